@@ -1,0 +1,87 @@
+"""The three ways to cut an epoch into steps."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from trainers.features import rows_by_class
+from trainers.settings import EncoderSettings
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`anchors` and `groups` index the batch's rows, not the dataset's."""
+
+    rows: np.ndarray
+    """[n]: the training rows to encode."""
+    labels: np.ndarray
+    """[n]"""
+    anchors: np.ndarray
+    """The rows that a classification loss counts."""
+    groups: np.ndarray
+    """[groups, K + 1]: rows of one class each. In a sampled batch, the first is the anchor."""
+    negatives: np.ndarray
+    """[groups, n]: whether a row is a negative of a group."""
+
+    @staticmethod
+    def plain(rows: np.ndarray, labels: np.ndarray) -> "Batch":
+        """Rows with no groups among them."""
+        return Batch(rows, labels, np.arange(len(rows)), np.empty((0, 2), int), np.empty((0, len(rows)), bool))
+
+
+class Batches:
+    """Each pass over it is one epoch, of `len()` steps."""
+
+    def __init__(self, labels: np.ndarray, settings: EncoderSettings, random: np.random.Generator) -> None:
+        self.labels, self.settings, self.random = labels, settings, random
+        self.classes = [rows for rows in rows_by_class(labels, labels.max() + 1) if len(rows)]
+        self.group_size = settings.positives + 1
+
+    def __len__(self) -> int:
+        if self.settings.batches != "grouped":
+            return -(-len(self.labels) // self.settings.batch_size)
+        groups = sum(-(-len(rows) // self.group_size) for rows in self.classes)
+        return -(-groups // max(2, self.settings.batch_size // self.group_size))
+
+    def __iter__(self) -> Iterator[Batch]:
+        if self.settings.batches == "grouped":
+            return map(self._grouped, np.array_split(self._groups(), len(self)))
+        parts = np.array_split(self.random.permutation(len(self.labels)), len(self))
+        if self.settings.batches == "sampled":
+            return map(self._sampled, parts)
+        return (Batch.plain(rows, self.labels[rows]) for rows in parts)
+
+    def _groups(self) -> np.ndarray:
+        groups, places = [], []
+        for rows in self.classes:
+            count = -(-len(rows) // self.group_size)
+            # `resize` repeats rows to fill the last group.
+            groups.append(np.resize(self.random.permutation(rows), (count, self.group_size)))
+            # Spread each class evenly over the epoch, so that a batch has as many classes as it can.
+            places.append((np.arange(count) + self.random.random(count)) / count)
+        return np.concatenate(groups)[np.argsort(np.concatenate(places))]
+
+    def _grouped(self, groups: np.ndarray) -> Batch:
+        rows = groups.ravel()
+        labels, places = self.labels[rows], np.arange(len(rows))
+        negatives = self.labels[groups[:, :1]] != labels
+        return Batch(rows, labels, places, places.reshape(groups.shape), negatives)
+
+    def _sampled(self, anchors: np.ndarray) -> Batch:
+        table = np.stack([self._with_partners(anchor) for anchor in anchors])
+        rows, places = table.ravel(), np.arange(table.size).reshape(table.shape)
+        negatives = np.zeros((len(anchors), table.size), bool)
+        np.put_along_axis(negatives, places[:, self.group_size :], True, axis=1)
+        return Batch(rows, self.labels[rows], places[:, 0], places[:, : self.group_size], negatives)
+
+    def _with_partners(self, anchor: int) -> np.ndarray:
+        same = self.labels == self.labels[anchor]
+        others = np.flatnonzero(~same)
+        same[anchor] = same.sum() == 1
+        positives = self._draw(np.flatnonzero(same), self.settings.positives)
+        negatives = self._draw(others, self.settings.negatives if len(others) else 0)
+        return np.concatenate([[anchor], positives, negatives])
+
+    def _draw(self, rows: np.ndarray, count: int) -> np.ndarray:
+        return self.random.choice(rows, count, replace=len(rows) < count)

@@ -1,0 +1,30 @@
+"""DeepUnk's detector (Lin and Xu 2019): the local outlier factor rejects, and the classifier names."""
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.neighbors import LocalOutlierFactor
+
+from trainers.detectors import Detector, State, Verdict
+from trainers.detectors.shared import remembered
+from trainers.features import Features
+
+
+class LOF(Detector):
+    def fit(self, train: Features, dev: Features) -> State:
+        return {"rows": train.vectors}
+
+    def judge(self, state: State, features: Features) -> Verdict:
+        model = _fitted(state["rows"], self.settings.lof_neighbours)
+        # scikit-learn's own threshold, taken here so that a search over it refits nothing.
+        limit = np.quantile(-model.negative_outlier_factor_, 1 - self.settings.contamination)
+        return Verdict(1 - softmax(features.logits.astype(float), axis=1), _factors(model, features) - limit)
+
+
+@remembered
+def _fitted(rows: np.ndarray, neighbours: int) -> LocalOutlierFactor:
+    return LocalOutlierFactor(n_neighbors=min(neighbours, len(rows) - 1), novelty=True).fit(rows)
+
+
+@remembered
+def _factors(model: LocalOutlierFactor, features: Features) -> np.ndarray:
+    return -model.score_samples(features.vectors)

@@ -1,0 +1,50 @@
+"""A text's distance to a class is its mean distance to that class's nearest training rows."""
+
+import numpy as np
+
+from trainers.detectors import Detector, State, Verdict
+from trainers.detectors.shared import euclidean, remembered
+from trainers.features import Features, rows_by_class
+
+
+class Neighbours(Detector):
+    """The score is distance / radius − 1, with one radius for all classes."""
+
+    def fit(self, train: Features, dev: Features) -> State:
+        radius = self.settings.scale * _typical_reach(train, self.settings.neighbours)
+        return {"rows": train.vectors, "labels": train.labels, "radius": np.array([radius])}
+
+    def judge(self, state: State, features: Features) -> Verdict:
+        distances = _class_distances(features, state["rows"], state["labels"], self.settings.neighbours)
+        return Verdict(distances, distances.min(1) / state["radius"] - 1)
+
+    def add_examples(self, state: State, examples: Features) -> State:
+        rows = np.concatenate([state["rows"], examples.vectors])
+        return state | {"rows": rows, "labels": np.concatenate([state["labels"], examples.labels])}
+
+
+def _smallest(distances: np.ndarray, count: int) -> np.ndarray:
+    return np.partition(distances, min(count, distances.shape[1]) - 1)[:, :count]
+
+
+@remembered
+def _class_distances(features: Features, rows: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    columns = [
+        _smallest(euclidean(features.vectors, rows[own]), count).mean(1)
+        for own in rows_by_class(labels, features.classes)
+    ]
+    return np.stack(columns, axis=1)
+
+
+@remembered
+def _typical_reach(train: Features, count: int) -> float:
+    """The distance within which nine training rows in ten find their own class, themselves left out."""
+    reaches = [
+        np.sort(_smallest(euclidean(train.vectors[own[:200]], train.vectors[own]), count + 1))[:, 1:].mean(1)
+        for own in rows_by_class(train.labels, train.classes)
+        if len(own) > 1
+    ]
+    if not reaches:
+        # Every class has one row, so go half-way to the next one.
+        reaches = [_smallest(euclidean(train.vectors, train.vectors), 2).max(1) / 2]
+    return max(float(np.quantile(np.concatenate(reaches), 0.9)), 1e-3)

@@ -1,0 +1,20 @@
+"""The two ways in which work ends early. Each message names the cause and the fix."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class BadInput(ValueError):
+    """What was asked for cannot be done as it stands."""
+
+
+class WorkFailed(RuntimeError):
+    """The request was sound, but carrying it out failed."""
+
+
+def unknown_name(kind: str, name: str, choices: Iterable[str]) -> BadInput:
+    names = list(choices)
+    close = difflib.get_close_matches(name, names, n=1)
+    hint = f"Did you mean '{close[0]}'? " if close else ""
+    listed = f"Choose from: {', '.join(names)}." if len(names) <= 20 or not close else ""
+    return BadInput(f"Unknown {kind} '{name}'. {hint}{listed}".strip())

@@ -1,0 +1,45 @@
+"""What stage 1 hands to stage 2."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    vectors: np.ndarray
+    """[rows, width]"""
+    logits: np.ndarray
+    """[rows, classes]"""
+    labels: np.ndarray
+    """[rows]: a class's index, or UNKNOWN."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def classes(self) -> int:
+        return self.logits.shape[1]
+
+    def joined(self, other: "Features") -> "Features":
+        return Features(
+            np.concatenate([self.vectors, other.vectors]),
+            np.concatenate([self.logits, other.logits]),
+            np.concatenate([self.labels, other.labels]),
+        )
+
+
+class Point(NamedTuple):
+    """One value logged while something learned."""
+
+    step: int
+    name: str
+    value: float
+
+
+def rows_by_class(labels: np.ndarray, classes: int) -> list[np.ndarray]:
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.searchsorted(labels[order], np.arange(1, classes)))

@@ -1,0 +1,36 @@
+"""Writing a file so that a crash leaves the whole of it or none."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from trainers.errors import WorkFailed
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a refusal by the disk into a message that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise WorkFailed(
+            f"Cannot write {path}: {error.strerror or error}. "
+            "Free some space or make the folder writable, then give the same command again."
+        ) from error
+
+
+def write_atomically(path: Path, content: bytes | memoryview | str) -> None:
+    """The caller must be the only writer of `path`: the draft has a fixed name, so none piles up."""
+    draft = path.with_name(f".{path.name}")
+    with writing(path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            with suppress(OSError):
+                draft.unlink()

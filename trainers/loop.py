@@ -1,0 +1,132 @@
+"""The one training loop. Encoders and boundaries both learn in it, on the DeepSpeed engine."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import nn
+
+from trainers import ranks
+from trainers.clock import busy
+from trainers.errors import WorkFailed
+from trainers.features import Point
+
+BETAS = (0.9, 0.999)
+WATCH_EVERY = 20
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """`EncoderSettings` explains the fields that it shares."""
+
+    epochs: int
+    steps_per_epoch: int
+    learning_rate: float
+    patience: int = 0
+    min_gain: float = 0.0
+    weight_decay: float = 0.0
+    warmup: float = 0.0
+    decay: str = "none"
+    bias_correction: bool = True
+    clip: float = 0.0
+    deepspeed: dict[str, Any] = field(default_factory=dict)
+
+    def rate_factor(self, step: int) -> float:
+        total = max(1, self.epochs * self.steps_per_epoch)
+        rising = int(self.warmup * total)
+        if step < rising:
+            factor = (step + 1) / rising
+        else:
+            factor = (total - step) / (total - rising) if self.decay == "linear" else 1.0
+        if not self.bias_correction:
+            # Undo the correction that torch's fused Adam always makes.
+            factor *= (1 - BETAS[0] ** (step + 1)) / math.sqrt(1 - BETAS[1] ** (step + 1))
+        return factor
+
+
+def fit(
+    objective: nn.Module,
+    epoch: Callable[[], Iterable[Any]],
+    schedule: Schedule,
+    dev_score: Callable[[], float] | None = None,
+    watch: Callable[[], dict[str, float]] = dict,
+) -> list[Point]:
+    """Minimise `objective(batch)` over the batches of each `epoch()`, and return what was logged.
+
+    With patience, the weights of the epoch with the highest `dev_score` are kept.
+    """
+    curve = [Point(0, *item) for item in watch().items()]
+    best_score, best_weights, waited, step = -math.inf, None, 0, 0
+    with _engine(objective, schedule) as engine, busy.running():
+        for _ in range(schedule.epochs):
+            losses = []
+            objective.train()
+            for batch in epoch():
+                loss = engine(batch)
+                engine.backward(loss)
+                engine.step()
+                losses.append(loss.detach())
+                step += 1
+                if step % WATCH_EVERY == 0:
+                    curve += [Point(step, *item) for item in watch().items()]
+                    objective.train()
+            # Read once an epoch: reading a loss makes the host wait for a GPU.
+            mean_loss = torch.stack(losses).mean().item()
+            if not math.isfinite(mean_loss):
+                raise WorkFailed(f"The loss became {mean_loss} by step {step}. Lower the learning rate.")
+            curve.append(Point(step, "loss", mean_loss))
+            if dev_score is None or not schedule.patience:
+                continue
+            score = ranks.agreed(dev_score(), engine.device)
+            curve.append(Point(step, "dev_score", score))
+            gained = best_weights is None or score > best_score + schedule.min_gain * abs(best_score)
+            waited = 0 if gained else waited + 1
+            if score > best_score:
+                best_score = score
+                best_weights = {name: t.clone() for name, t in objective.state_dict().items()}
+            if waited >= schedule.patience:
+                break
+    if best_weights is not None:
+        objective.load_state_dict(best_weights)
+    return curve
+
+
+@contextmanager
+def _engine(objective: nn.Module, schedule: Schedule) -> Iterator[Any]:
+    import deepspeed
+
+    # Without this, DeepSpeed spends minutes compiling a shared-memory extension that we don't use.
+    deepspeed.ops.__compatible_ops__ = {"deepspeed_shm_comm": False}
+    ranks.join_group()
+    trained = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+    groups = [
+        {"params": [p for p in trained if p.ndim > 1], "weight_decay": schedule.weight_decay},
+        {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
+    ]
+    optimizer = torch.optim.AdamW(
+        [group for group in groups if group["params"]], schedule.learning_rate, BETAS, fused=True
+    )
+    config = {
+        # We hand the engine whole batches, so it only uses this for its own statistics.
+        "train_micro_batch_size_per_gpu": 1,
+        "gradient_clipping": schedule.clip,
+        **schedule.deepspeed,
+    }
+    if ranks.rank_count() > 1:
+        # ZeRO allocates its buckets whole, and by default they are 2 GB each.
+        bucket = min(sum(p.numel() for p in trained), 50_000_000)
+        zero = {"stage": 1, "reduce_bucket_size": bucket, "allgather_bucket_size": bucket}
+        config["zero_optimization"] = zero | schedule.deepspeed.get("zero_optimization", {})
+    engine, *_ = deepspeed.initialize(
+        model=objective,
+        optimizer=optimizer,
+        lr_scheduler=torch.optim.lr_scheduler.LambdaLR(optimizer, schedule.rate_factor),
+        config=config,
+    )
+    try:
+        yield engine
+    finally:
+        engine.destroy()

@@ -1,0 +1,83 @@
+"""A batch as one [tokens, width] matrix, so that no linear layer ever computes on padding.
+
+Only attention and pooling need to know where sentences end. A layout does those two.
+"""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from trainers.hardware import send
+
+
+class Layout(Protocol):
+    def attend(self, qkv: Tensor, bias: Tensor | None, dropout: float) -> Tensor:
+        """[tokens, 3, heads, head width] to [tokens, width]. `bias` is [heads, positions, positions]."""
+
+    def mean(self, states: Tensor) -> Tensor:
+        """[tokens, width] to [sentences, width]."""
+
+
+class Runs:
+    """Neighbouring sentences of equal length attend as one block: no padding or mask. For CPUs."""
+
+    def __init__(self, lengths: np.ndarray) -> None:
+        self.runs = [(len(list(run)), length) for length, run in groupby(lengths.tolist())]
+
+    def _blocks(self, packed: Tensor) -> Iterator[Tensor]:
+        parts = packed.split([count * length for count, length in self.runs])
+        return (part.unflatten(0, run) for part, run in zip(parts, self.runs, strict=True))
+
+    def attend(self, qkv: Tensor, bias: Tensor | None, dropout: float) -> Tensor:
+        return torch.cat([_attend(block, bias, None, dropout) for block in self._blocks(qkv)])
+
+    def mean(self, states: Tensor) -> Tensor:
+        return torch.cat([block.mean(1) for block in self._blocks(states)])
+
+
+class Padded:
+    """All sentences attend as one padded block: few kernel launches. For GPUs."""
+
+    def __init__(self, lengths: np.ndarray, device: torch.device) -> None:
+        real = np.arange(lengths.max()) < lengths[:, None]
+        self.shape = real.shape
+        self.places = send(np.flatnonzero(real), device)
+        self.mask = send(np.where(real, 0, -np.inf).astype(np.float32), device)[:, None, None, :]
+        self.lengths = send(lengths, device)
+
+    def _pad(self, packed: Tensor) -> Tensor:
+        empty = packed.new_zeros(self.shape[0] * self.shape[1], *packed.shape[1:])
+        return empty.index_copy(0, self.places, packed).unflatten(0, self.shape)
+
+    def attend(self, qkv: Tensor, bias: Tensor | None, dropout: float) -> Tensor:
+        return _attend(self._pad(qkv), bias, self.mask, dropout).index_select(0, self.places)
+
+    def mean(self, states: Tensor) -> Tensor:
+        return self._pad(states).sum(1) / self.lengths[:, None]
+
+
+def layout_for(lengths: np.ndarray, device: torch.device) -> Layout:
+    return Runs(lengths) if device.type == "cpu" else Padded(lengths, device)
+
+
+def similar_length_batches(lengths: np.ndarray, device: str) -> list[np.ndarray]:
+    """Indices into `lengths`, shortest first, in batches whose activations suit the device's caches."""
+    order = np.argsort(lengths, kind="stable")
+    batch_numbers = np.cumsum(lengths[order]) // (1024 if device == "cpu" else 16384)
+    return np.split(order, np.flatnonzero(np.diff(batch_numbers)) + 1) if len(order) else []
+
+
+def _attend(block: Tensor, bias: Tensor | None, mask: Tensor | None, dropout: float) -> Tensor:
+    sentences, length = block.shape[:2]
+    if bias is not None:
+        bias = bias[None, :, :length, :length]
+        mask = bias if mask is None else mask + bias
+    query, key, value = (part.transpose(1, 2) for part in block.unbind(2))
+    mask = None if mask is None else mask.to(query.dtype)
+    mixed = F.scaled_dot_product_attention(query, key, value, mask, dropout)
+    return mixed.transpose(1, 2).reshape(sentences * length, -1)

@@ -1,0 +1,95 @@
+"""Stage 1: training an encoder on stored trunk states."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from trainers import ranks
+from trainers.backbone import Backbone
+from trainers.batches import Batch, Batches
+from trainers.encoder import Encoder
+from trainers.features import Point, rows_by_class
+from trainers.hardware import Hardware, send
+from trainers.loop import Schedule, fit
+from trainers.losses import Loss
+from trainers.settings import Settings
+from trainers.states import States
+
+STAGE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Labelled:
+    states: States
+    labels: np.ndarray
+    """[rows]: class indices from 0."""
+
+    def first_of_each_class(self, rows: int, classes: int) -> "Labelled":
+        chosen = np.concatenate([own[:rows] for own in rows_by_class(self.labels, classes)[:classes]])
+        return Labelled(self.states.select(chosen), self.labels[chosen])
+
+
+class Objective(nn.Module):
+    def __init__(self, encoder: Encoder, loss: Loss, states: States) -> None:
+        super().__init__()
+        self.encoder, self.loss, self.states = encoder, loss, states
+
+    def forward(self, batch: Batch) -> Tensor:
+        vectors = ranks.encode_together(lambda rows: self.encoder(self.states.select(rows)), batch.rows)
+        return self.loss(vectors, self.encoder.logits(vectors), batch)
+
+    @torch.no_grad()
+    def dev_score(self, dev: Labelled) -> float:
+        vectors = self.encoder.vectors(dev.states)
+        logits = self.encoder.logits(vectors)
+        if self.encoder.settings.stop_on == "accuracy":
+            return float((logits.argmax(1).cpu().numpy() == dev.labels).mean())
+        return -self.loss(vectors, logits, Batch.plain(np.arange(len(dev.labels)), dev.labels)).item()
+
+
+def train_encoder(
+    backbone: Backbone, settings: Settings, train: Labelled, dev: Labelled, seed: int, hardware: Hardware
+) -> tuple[Encoder, list[Point]]:
+    """Every class must have a row in `train`. `dev` may be empty, and then all epochs are run."""
+    classes, chosen = int(train.labels.max()) + 1, settings.encoder
+    torch.manual_seed(seed)
+    encoder = Encoder(backbone, settings, classes, hardware)
+    loss = settings.parts.loss_class()(chosen).to(hardware.device)
+    if chosen.classifier == "cosine":
+        encoder.get_buffer("logit_offset").fill_(loss.cosine_offset)
+        if chosen.start_from_means:
+            _start_from_means(encoder, train.first_of_each_class(16, classes))
+    if ranks.rank():
+        # All ranks start from the same weights, but must not draw the same dropout masks.
+        torch.manual_seed(seed + 1_000_003 * ranks.rank())
+    objective = Objective(encoder, loss, train.states)
+    batches = Batches(train.labels, chosen, np.random.default_rng(seed))
+    shared = {f.name: getattr(chosen, f.name) for f in fields(Schedule) if f.name != "steps_per_epoch"}
+    probe = dev.first_of_each_class(4, min(classes, 16))
+    curve = fit(
+        objective,
+        lambda: batches,
+        Schedule(steps_per_epoch=len(batches), **shared),
+        dev_score=(lambda: objective.dev_score(dev)) if len(dev.labels) else None,
+        watch=lambda: _similarities(encoder, probe),
+    )
+    return encoder, curve
+
+
+@torch.no_grad()
+def _start_from_means(encoder: Encoder, sample: Labelled) -> None:
+    vectors = F.normalize(encoder.vectors(sample.states))
+    members = F.one_hot(send(sample.labels, vectors.device)).float()
+    encoder.classifier.weight.copy_(F.normalize(members.T @ vectors))
+
+
+def _similarities(encoder: Encoder, probe: Labelled) -> dict[str, float]:
+    """The mean cosine within and between classes, for CLAB's Figure 2."""
+    vectors = F.normalize(encoder.vectors(probe.states)).cpu().numpy()
+    same = probe.labels[:, None] == probe.labels
+    pairs = {"similarity_within": same & ~np.eye(len(same), dtype=bool), "similarity_between": ~same}
+    cosines = vectors @ vectors.T
+    return {name: float(cosines[chosen].mean()) for name, chosen in pairs.items() if chosen.any()}
