@@ -1,0 +1,1 @@
+"""Starting or joining Ray, and running jobs on it with Ray Tune."""

@@ -1,0 +1,1 @@
+"""Recipes and search spaces as YAML, and the loader that checks them."""

@@ -23,7 +23,11 @@ class Encoder(nn.Module):
         self.settings, self.unit_length, self.hardware = settings.encoder, settings.unit_length, hardware
         shape, width = backbone.shape, backbone.width
         self.layers = nn.ModuleList(
-            Layer({name: t.clone() for name, t in backbone.layer_tensors(i).items()}, shape, self.settings.dropout)
+            Layer(
+                {name: t.clone() for name, t in backbone.layer_tensors(i).items()},
+                shape,
+                self.settings.dropout,
+            )
             for i in range(shape.depth - self.settings.trained_layers, shape.depth)
         )
         self.head = nn.Linear(width, width) if self.settings.head == "relu" else None
@@ -67,7 +71,9 @@ class Encoder(nn.Module):
         return vectors
 
     @torch.no_grad()
-    def features(self, states: States, labels: np.ndarray | None = None, with_dropout: bool = False) -> Features:
+    def features(
+        self, states: States, labels: np.ndarray | None = None, with_dropout: bool = False
+    ) -> Features:
         vectors = self.vectors(states, with_dropout)
         logits = self.logits(vectors)
         if self.unit_length:

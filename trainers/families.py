@@ -5,11 +5,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel
 
 from trainers.backbone import Backbone
 from trainers.errors import BadInput
 from trainers.layer import Shape
+from trainers.model_files import load_tokenizer
 
 _BERT_PARTS = {
     "qkv": ["attention.self.query", "attention.self.key", "attention.self.value"],
@@ -35,10 +36,6 @@ _OTHER_PARTS = {
         "down_norm": ["output_layer_norm"],
     },
 }
-
-
-def load_tokenizer(folder: Path) -> Any:
-    return AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer
 
 
 @torch.no_grad()

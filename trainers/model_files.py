@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from trainers.errors import BadInput
 from trainers.keys import files_key
@@ -11,7 +12,13 @@ FAMILIES = ("bert", "distilbert", "mpnet", "roberta", "xlm-roberta")
 
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model")
-_OTHERS = ("config.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "merges.txt")
+_OTHERS = (
+    "config.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "merges.txt",
+)
 
 
 @dataclass(frozen=True)
@@ -22,13 +29,25 @@ class ModelFiles:
     depth: int
     width: int
 
+    def tokenizer(self) -> Any:
+        return load_tokenizer(self.folder)
+
+
+def load_tokenizer(folder: Path) -> Any:
+    """The `tokenizers` object behind the model's tokenizer."""
+    from transformers import AutoTokenizer
+
+    return AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer
+
 
 def find_model(name: str) -> ModelFiles:
     """`name` is a folder, or else a name on the Hugging Face hub."""
     folder = Path(name).expanduser()
     folder = folder.absolute() if folder.is_dir() else _download(name)
     weights = [file for file in _WEIGHTS if (folder / file).is_file()][:1]
-    files = {file: folder / file for file in (*weights, *_VOCABULARIES, *_OTHERS) if (folder / file).is_file()}
+    files = {
+        file: folder / file for file in (*weights, *_VOCABULARIES, *_OTHERS) if (folder / file).is_file()
+    }
     for needed in (("config.json",), _WEIGHTS, _VOCABULARIES):
         if files.keys().isdisjoint(needed):
             raise BadInput(
@@ -45,7 +64,9 @@ def find_model(name: str) -> ModelFiles:
             f"Choose an encoder of one of these types: {', '.join(FAMILIES)}."
         )
     depth = config.get("num_hidden_layers", config.get("n_layers", 12))
-    return ModelFiles(folder, files, files_key(files), depth, config.get("hidden_size", config.get("dim", 768)))
+    return ModelFiles(
+        folder, files, files_key(files), depth, config.get("hidden_size", config.get("dim", 768))
+    )
 
 
 def _download(name: str) -> Path:

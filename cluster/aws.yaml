@@ -1,0 +1,62 @@
+# AWS: a small head that stays, and spot GPU workers that come and go with the work.
+# It needs `pip install boto3` and AWS credentials. Run from the checkout:
+#
+#   ray up cluster/aws.yaml
+#
+# This file passes Ray's schema, but has not been run on AWS.
+cluster_name: study
+max_workers: 8
+idle_timeout_minutes: 5
+
+provider:
+  type: aws
+  region: us-west-2
+  cache_stopped_nodes: false
+
+auth:
+  ssh_user: ubuntu
+
+head_node_type: head
+available_node_types:
+  head:
+    # No trial runs on the head: it holds the study folder, and must stay responsive.
+    resources: {CPU: 0}
+    node_config:
+      InstanceType: m6i.xlarge
+      # An Ubuntu image of your region with NVIDIA's driver, such as the Deep Learning Base AMI.
+      ImageId: &image YOUR_IMAGE_ID
+      BlockDeviceMappings: &disk
+        - DeviceName: /dev/sda1
+          Ebs: {VolumeSize: 150}
+  gpu_spot:
+    min_workers: 0
+    max_workers: 8
+    resources: {CPU: 4, GPU: 1}
+    node_config:
+      InstanceType: g5.xlarge
+      ImageId: *image
+      BlockDeviceMappings: *disk
+      InstanceMarketOptions: {MarketType: spot}
+
+# On the node: on this machine. Add your data, space, model folder or modules here.
+file_mounts:
+  ~/study-source: .
+rsync_exclude: ["**/.git", "**/.venv", "**/studies", "**/__pycache__", "**/.*_cache"]
+
+setup_commands:
+  - sudo apt-get update -q && sudo apt-get install -qy python3.11 python3.11-venv tmux
+  - >-
+    python3.11 -m venv ~/study-env &&
+    ~/study-env/bin/pip install -q -c ~/study-source/constraints.txt ~/'study-source[cluster]' boto3 &&
+    (grep -q study-env ~/.bashrc || echo 'export PATH="$HOME/study-env/bin:$PATH"' >> ~/.bashrc)
+head_setup_commands: []
+
+head_start_ray_commands:
+  - ray stop
+  - >-
+    RAY_USAGE_STATS_REPORT_URL=
+    ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml --disable-usage-stats
+
+worker_start_ray_commands:
+  - ray stop
+  - RAY_USAGE_STATS_REPORT_URL= ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats

@@ -1,0 +1,66 @@
+"""Watching a cluster's size while work runs on it."""
+
+import time
+
+import ray
+
+from cluster.resources import Node, Resources, read_launch
+
+_SECONDS_BETWEEN_LOOKS = 1.0
+
+
+class Capacity:
+    """A private Ray never grows. A joined one may, so a trial that doesn't fit waits `patience` seconds."""
+
+    def __init__(self, asked: Resources, private: bool, patience: float) -> None:
+        self.asked, self.private, self.patience = asked, private, patience
+        self.launch = None if private else read_launch()
+        self.nodes: list[Node] = []
+        self.slots = 0
+        self._looked = -_SECONDS_BETWEEN_LOOKS
+        self._had_room = time.monotonic()
+        self._started = False
+        self.resources = asked
+
+    def undecided(self) -> bool:
+        """Settle what a trial takes. True while that must wait: only a worker can show if there are GPUs."""
+        self.nodes = _live_nodes()
+        planned = self.launch.nodes if self.launch else None
+        self.resources = self.asked.settled(planned or self.nodes)
+        head_alone = bool(self.launch and self.launch.workers and not planned and len(self.nodes) == 1)
+        in_time = time.monotonic() - self._had_room < self.patience
+        return head_alone and self.asked.gpus is None and not self.resources.gpus and in_time
+
+    def look(self) -> None:
+        """Update `slots`, and refuse if no trial will ever fit."""
+        now = time.monotonic()
+        if now - self._looked < _SECONDS_BETWEEN_LOOKS:
+            return
+        self._looked, self.nodes = now, _live_nodes()
+        self.slots = self.resources.slots(self.nodes)
+        if self.slots:
+            self._had_room, self._started = now, True
+            return
+        largest = self._largest()
+        if largest is not None and not self.resources.slots(largest):
+            raise self.resources.refusal(largest)
+        # Once work has run, missing nodes are pre-empted ones, and will be replaced.
+        if not self._started and now - self._had_room > self.patience:
+            raise self.resources.refusal(self.nodes)
+
+    @property
+    def wanted(self) -> int:
+        """How many jobs to have out. An autoscaler adds nodes only for jobs that wait."""
+        return self.slots if self._is_full_grown() else 2 * self.slots + 1
+
+    def _is_full_grown(self) -> bool:
+        return self.private or (self.launch is not None and len(self.nodes) > self.launch.workers)
+
+    def _largest(self) -> list[Node] | None:
+        if self._is_full_grown():
+            return self.nodes
+        return self.launch.nodes if self.launch else None
+
+
+def _live_nodes() -> list[Node]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]

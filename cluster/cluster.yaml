@@ -1,0 +1,39 @@
+# Machines that you reach by SSH. Fill in the addresses and the user, and run from the checkout:
+#
+#   ray up cluster/cluster.yaml
+#
+# Each machine needs Python 3.11 with venv, rsync, and tmux for `ray submit --tmux`.
+# The addresses must be on a private network: see docs/cluster.md.
+cluster_name: study
+
+provider:
+  type: local
+  head_ip: HEAD_ADDRESS
+  worker_ips: [WORKER_ADDRESS_1, WORKER_ADDRESS_2]
+
+auth:
+  ssh_user: YOUR_USER
+  # The head gets a copy of this key, to reach the workers. Make one for the cluster alone.
+  ssh_private_key: ~/.ssh/study_cluster
+
+# On the node: on this machine. Add your data, space, model folder or modules here.
+file_mounts:
+  ~/study-source: .
+rsync_exclude: ["**/.git", "**/.venv", "**/studies", "**/__pycache__", "**/.*_cache"]
+
+setup_commands:
+  - >-
+    python3.11 -m venv ~/study-env &&
+    ~/study-env/bin/pip install -q -c ~/study-source/constraints.txt ~/'study-source[cluster]' &&
+    (grep -q study-env ~/.bashrc || echo 'export PATH="$HOME/study-env/bin:$PATH"' >> ~/.bashrc)
+
+# Ray's newer autoscaler does not start the workers of a `local` provider.
+head_start_ray_commands:
+  - ray stop
+  - >-
+    RAY_enable_autoscaler_v2=0 RAY_USAGE_STATS_REPORT_URL=
+    ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml --disable-usage-stats
+
+worker_start_ray_commands:
+  - ray stop
+  - RAY_USAGE_STATS_REPORT_URL= ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats

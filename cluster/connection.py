@@ -1,0 +1,145 @@
+"""A connection to Ray: to a running cluster, or to a private one that lives as long as the work."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+from filelock import FileLock, Timeout
+
+from trainers.cache_location import cache_folder
+from trainers.errors import BadInput
+
+_PREFIX = "study-ray-"
+# Ray puts sockets about 70 characters below its folder, and a socket's path may have about 104.
+_LONGEST_TEMPORARY_ROOT = 16
+
+_EVERY_DRIVER = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "",
+    "RAY_DEDUP_LOGS": "0",
+}
+
+
+def private_environment(scratch: Path) -> dict[str, str]:
+    """What keeps a private Ray on loopback, and from contacting anything."""
+    home = scratch / "home"
+    home.mkdir()
+    # Unless this file exists, Ray asks the cloud metadata address which cloud it is on.
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    return _EVERY_DRIVER | {
+        "HOME": str(home),
+        # Whatever is found through the home must stay where it was.
+        "STUDY_CACHE_DIR": str(cache_folder()),
+        "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE", str(Path.home() / ".local")),
+        "HF_HUB_OFFLINE": "1",
+        # Despite its name, this is what binds Ray to loopback, on Linux too.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        # Each step frees and takes the same large blocks. glibc would hand them back to the kernel.
+        "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+        "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    }
+
+
+@contextmanager
+def environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+@contextmanager
+def connected(address: str | None, cpus: int | None = None, gpus: int | None = None) -> Iterator[Path]:
+    """Gives a scratch folder. `cpus` and `gpus` replace what a private Ray would find on this machine."""
+    with _scratch_folder() as scratch, _joined(address) if address else _private(scratch, cpus, gpus):
+        yield scratch
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    if address.startswith(("ray://", "http://", "https://")):
+        raise BadInput(
+            f"'{address}' is a client or dashboard address. Run the command on a node of the cluster, "
+            "by `ray submit` or `ray job submit`, with --address auto."
+        )
+    with environment(_EVERY_DRIVER):
+        import ray
+
+        try:
+            try:
+                ray.init(address=address)
+            except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+                raise BadInput(
+                    f"Cannot join Ray at '{address}': {str(error).strip().splitlines()[0]} "
+                    "Run the command on one of its nodes, with its token, or leave out --address."
+                ) from None
+            yield
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _private(scratch: Path, cpus: int | None, gpus: int | None) -> Iterator[None]:
+    strangers = set(psutil.Process().children(recursive=True))
+    with environment(private_environment(scratch)):
+        import ray
+        from ray._private import ray_constants
+        from ray._raylet import AuthenticationTokenLoader
+
+        if ray.is_initialized():
+            raise BadInput("This process is already connected to Ray. Call ray.shutdown() first.")
+        # Ray reads its switch once, on import, which a calling program may have done before us.
+        was_enabled, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
+        AuthenticationTokenLoader.instance().reset_cache()
+        try:
+            ray.init(
+                address="local",
+                num_cpus=cpus,
+                num_gpus=gpus,
+                include_dashboard=False,
+                object_store_memory=1 << 30,
+                _temp_dir=str(scratch),
+            )
+            yield
+        finally:
+            ours = set(psutil.Process().children(recursive=True)) - strangers
+            ray.shutdown()
+            # A worker in the middle of a step outlives `shutdown`.
+            for process in ours:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            ray_constants.ENABLE_RAY_CLUSTER = was_enabled
+            AuthenticationTokenLoader.instance().reset_cache()
+
+
+@contextmanager
+def _scratch_folder() -> Iterator[Path]:
+    root = Path(tempfile.gettempdir())
+    root = root if len(os.fsencode(root)) <= _LONGEST_TEMPORARY_ROOT else Path("/tmp")
+    _remove_abandoned(root)
+    scratch = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=root))
+    with FileLock(scratch / "lock"):
+        (scratch / "claimed").touch()
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _remove_abandoned(root: Path) -> None:
+    """A killed driver cannot tidy up, but its lock dies with it."""
+    for folder in root.glob(f"{_PREFIX}*"):
+        with suppress(OSError, Timeout):
+            if (folder / "claimed").stat().st_uid == os.getuid():
+                with FileLock(folder / "lock", blocking=False):
+                    shutil.rmtree(folder)

@@ -1,0 +1,102 @@
+"""The ranks of one trial, each an actor in a bundle of the trial's placement group."""
+
+import os
+import socket
+from collections.abc import Callable
+from typing import Any
+
+import psutil
+import ray
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
+
+from cluster.resources import Resources
+from cluster.versions import check_version
+
+
+def prepare_process(resources: Resources, gpu: str) -> None:
+    """Before torch first looks at the machine."""
+    # Ray leaves all GPUs visible to an actor that asked for none.
+    os.environ["CUDA_VISIBLE_DEVICES"] = gpu if resources.gpus else ""
+    os.environ["RAYON_NUM_THREADS"] = str(resources.cpus)
+    import torch
+
+    torch.set_num_threads(resources.cpus)
+
+
+class Rank:
+    def __init__(self, resources: Resources, gpu: str | None) -> None:
+        prepare_process(resources, os.environ.get("CUDA_VISIBLE_DEVICES", "") if gpu is None else gpu)
+        self.ranks, self.address = resources.ranks, ray.util.get_node_ip_address()
+        self.store: Any = None
+
+    def host_store(self) -> tuple[str, int]:
+        import torch.distributed as dist
+
+        # Given only a port, torch would listen on every interface.
+        listener = socket.create_server((self.address, 0))
+        port = listener.getsockname()[1]
+        self.store = dist.TCPStore(
+            self.address, port, is_master=True, wait_for_workers=False, master_listen_fd=listener.detach()
+        )
+        return self.address, port
+
+    def prepare(self, version: str, factory: list[Any]) -> None:
+        check_version(version)
+        self.workshop = ray.get(factory[0])(None)
+
+    def join(self, rank: int, host: str, port: int) -> None:
+        import torch.distributed as dist
+
+        from trainers.ranks import join_group
+
+        for name, addresses in psutil.net_if_addrs().items():
+            if any(entry.address == self.address for entry in addresses):
+                os.environ.setdefault("GLOO_SOCKET_IFNAME", name)
+                os.environ.setdefault("NCCL_SOCKET_IFNAME", name)
+        join_group(self.store or dist.TCPStore(host, port), rank, self.ranks)
+
+    def run(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        return work(self.workshop, *arguments)
+
+
+class RankActors:
+    """The first rank is a process apart from the worker, whose own process group has one member."""
+
+    def __init__(self, resources: Resources, factory: Any, version: str) -> None:
+        self.resources, self.factory, self.version = resources, factory, version
+        self.actors: list[Any] = []
+
+    def run(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            if not self.actors:
+                self._start()
+            return _all_or_first_error([actor.run.remote(work, *arguments) for actor in self.actors])[0]
+        except Exception:
+            # The other ranks are stuck in a collective, so the group cannot be used again.
+            for actor in self.actors:
+                ray.kill(actor)
+            self.actors = []
+            raise
+
+    def _start(self) -> None:
+        group = ray.util.get_current_placement_group()
+        for rank in range(self.resources.ranks):
+            # The worker holds the first bundle, and lends it to the first rank while it waits.
+            options = {
+                "num_cpus": self.resources.cpus if rank else 0,
+                "num_gpus": self.resources.gpus if rank else 0,
+                "scheduling_strategy": PlacementGroupSchedulingStrategy(group, rank),
+            }
+            gpu = None if rank else os.environ["CUDA_VISIBLE_DEVICES"]
+            self.actors.append(ray.remote(Rank).options(**options).remote(self.resources, gpu))
+        _all_or_first_error([actor.prepare.remote(self.version, [self.factory]) for actor in self.actors])
+        host = ray.get(self.actors[0].host_store.remote())
+        _all_or_first_error([actor.join.remote(rank, *host) for rank, actor in enumerate(self.actors)])
+
+
+def _all_or_first_error(calls: list[Any]) -> list[Any]:
+    pending = calls
+    while pending:
+        ended, pending = ray.wait(pending)
+        ray.get(ended)
+    return ray.get(calls)

@@ -1,0 +1,164 @@
+"""Running all of a command's jobs in one Tune experiment, so that actors go from trials on to seeds.
+
+Tune keeps no state that we need: what is done is in the study folder, so nothing is ever restored.
+"""
+
+import pickle
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray import tune
+from ray.tune.schedulers import FIFOScheduler, TrialScheduler
+from ray.tune.search import Searcher
+
+from cluster.capacity import Capacity
+from cluster.connection import environment
+from cluster.jobs import Feed, Job, MakeWorkshop, Sealed
+from cluster.versions import project_version
+from cluster.worker import Worker, describe
+from trainers.errors import BadInput
+
+# A job whose worker dies is started again this many times. One that raises is not.
+RESTARTS = 2
+
+_TUNE_SETTINGS = {
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
+    "TUNE_MAX_PENDING_TRIALS_PG": "10000",
+    "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S": "1000000000",
+}
+
+
+def dispatch(
+    feed: Feed,
+    make_workshop: MakeWorkshop,
+    capacity: Capacity,
+    scratch: Path,
+    most_at_once: int | None = None,
+) -> None:
+    while capacity.undecided():
+        feed.on_tick(0, "the first worker, to see whether it has a GPU")
+        time.sleep(0.5)
+    capacity.look()
+    resources = capacity.resources
+    worker = tune.with_parameters(
+        Worker, version=project_version(), resources=resources, factory=[ray.put(make_workshop)]
+    )
+    desk = _Desk(feed, capacity, most_at_once)
+    with environment(_TUNE_SETTINGS):
+        try:
+            tune.Tuner(
+                tune.with_resources(worker, tune.PlacementGroupFactory([resources.bundle] * resources.ranks)),
+                tune_config=tune.TuneConfig(
+                    search_alg=_Searcher(desk),
+                    scheduler=_Scheduler(desk),
+                    num_samples=-1,
+                    reuse_actors=True,
+                    trial_dirname_creator=lambda trial: trial.trial_id,
+                ),
+                run_config=tune.RunConfig(
+                    name="jobs",
+                    storage_path=str(scratch / "tune"),
+                    verbose=0,
+                    callbacks=[_Watcher(desk)],
+                    failure_config=tune.FailureConfig(max_failures=RESTARTS),
+                    checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+                ),
+            ).fit()
+        except _Leave as leave:
+            if leave.__cause__ is not None:
+                raise leave.__cause__ from None
+
+
+class _Leave(BaseException):
+    """Not an `Exception`: Tune would wrap that, and wait for every running step before giving up."""
+
+
+@contextmanager
+def _past_tune() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise _Leave from error
+
+
+class _Desk:
+    """The jobs that are out, by Tune's trial id."""
+
+    def __init__(self, feed: Feed, capacity: Capacity, most_at_once: int | None) -> None:
+        self.feed, self.capacity, self.most_at_once = feed, capacity, most_at_once
+        self.jobs: dict[str, Job] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Tune pickles its searcher and callbacks for a restore that we never make.
+        return dict, ()
+
+
+class _Searcher(Searcher):
+    def __init__(self, desk: _Desk) -> None:
+        super().__init__(metric="training_iteration", mode="max")
+        self.desk = desk
+
+    def suggest(self, trial_id: str) -> dict[str, Any] | None:
+        desk = self.desk
+        if len(desk.jobs) >= min(desk.capacity.wanted, desk.most_at_once or desk.capacity.wanted):
+            return None
+        with _past_tune():
+            job = desk.feed.next_job()
+        if job is None:
+            if not desk.jobs:
+                raise _Leave
+            return None
+        desk.jobs[trial_id] = job
+        return {"job": Sealed(pickle.dumps(job))}
+
+    def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
+        pass
+
+    def get_state(self) -> dict[str, Any]:
+        return {}
+
+    def save(self, checkpoint_path: str) -> None:
+        Path(checkpoint_path).touch()
+
+
+class _Scheduler(FIFOScheduler):
+    def __init__(self, desk: _Desk) -> None:
+        super().__init__()
+        self.desk = desk
+
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        job = self.desk.jobs[trial.trial_id]
+        with _past_tune():
+            if "refusal" in result:
+                raise BadInput(result["refusal"])
+            if "failure" in result:
+                self.desk.feed.on_failure(job, result["failure"])
+            elif self.desk.feed.on_step(job, result["outcome"].take()):
+                return TrialScheduler.CONTINUE
+        del self.desk.jobs[trial.trial_id]
+        return TrialScheduler.STOP
+
+
+class _Watcher(tune.Callback):
+    def __init__(self, desk: _Desk) -> None:
+        self.desk = desk
+
+    def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
+        capacity = self.desk.capacity
+        with _past_tune():
+            capacity.look()
+            lacking = None if capacity.slots else f"nodes: {capacity.resources.shortfall(capacity.nodes)}"
+            self.desk.feed.on_tick(capacity.slots, lacking)
+
+    def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        error = trial.get_error()
+        reason = describe(error) if "running low on memory" not in str(error) else "Out of memory."
+        with _past_tune():
+            job = self.desk.jobs.pop(trial.trial_id)
+            self.desk.feed.on_failure(job, f"Its worker was killed or died, {RESTARTS + 1} times. {reason}")

@@ -1,0 +1,52 @@
+"""What the dispatcher needs of the work that it runs."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+
+class Job(Protocol):
+    def steps(self, workshop: Any) -> Iterator[Any]:
+        """Runs on a worker. If the worker dies, the job starts again elsewhere, from its first step."""
+
+
+class Crew(Protocol):
+    """The ranks of one trial."""
+
+    def run(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """Call `work(workshop, *arguments)` on all ranks at once, and give the first rank's result."""
+
+
+MakeWorkshop = Callable[[Crew | None], Any]
+"""Called once in each worker process. What it makes is kept from job to job."""
+
+
+class Feed(Protocol):
+    """Lives on the driver. It hands out jobs, and may make new ones from the results of others."""
+
+    def next_job(self) -> Job | None:
+        """None if there is nothing to do until a running job ends."""
+
+    def on_step(self, job: Any, outcome: Any) -> bool:
+        """Whether the job should take another step."""
+
+    def on_failure(self, job: Any, reason: str) -> None: ...
+
+    def on_tick(self, slots: int, waiting_for: str | None) -> None:
+        """Called several times a second. Raising here stops all work."""
+
+
+class Sealed:
+    """Carries a value past Tune, which would otherwise copy, flatten, print and keep it."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __deepcopy__(self, memo: Any) -> "Sealed":
+        return self
+
+    def __repr__(self) -> str:
+        return "sealed"
+
+    def take(self) -> Any:
+        value, self.value = self.value, None
+        return value

@@ -1,0 +1,84 @@
+"""What one trial asks of a cluster, and how many such trials the cluster has room for."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import yaml
+
+from trainers.errors import BadInput
+
+# A step of one layer cannot fill a GPU: it is bound by kernel launches.
+DEFAULT_GPU_SHARE = 0.25
+
+Node = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Resources:
+    """`cpus` and `gpus` are for each rank. `gpus=None` takes GPUs if the cluster has any."""
+
+    cpus: int = 1
+    gpus: float | None = None
+    ranks: int = 1
+
+    def __post_init__(self) -> None:
+        if self.gpus is not None and self.gpus > 1:
+            raise BadInput(f"A rank uses one GPU at most. For more, give --ranks {self.gpus:.0f} instead.")
+        if self.ranks > 1 and self.gpus not in (None, 0, 1):
+            raise BadInput("Ranks cannot share a GPU. With --ranks, give --gpus-per-trial 1 or 0.")
+
+    def settled(self, nodes: list[Node]) -> "Resources":
+        if self.gpus is not None:
+            return self
+        share = DEFAULT_GPU_SHARE if self.ranks == 1 else 1.0
+        return replace(self, gpus=share if any(node.get("GPU") for node in nodes) else 0.0)
+
+    @property
+    def bundle(self) -> Node:
+        return {"CPU": self.cpus} | ({"GPU": self.gpus} if self.gpus else {})
+
+    def slots(self, nodes: list[Node]) -> int:
+        # A share never spans two GPUs.
+        each_gpu = int(1 / self.gpus + 1e-9) if self.gpus else 0
+        room = [
+            min(node.get("CPU", 0) // self.cpus, node.get("GPU", 0) * each_gpu if self.gpus else float("inf"))
+            for node in nodes
+        ]
+        return int(sum(room)) // self.ranks
+
+    def shortfall(self, nodes: list[Node]) -> str:
+        cpus, gpus = ([node.get(name, 0) for node in nodes] or [0] for name in ("CPU", "GPU"))
+        return (
+            f"a trial needs {self.ranks} × ({self.cpus} CPU, {self.gpus or 0:g} GPU), and the cluster has "
+            f"{sum(cpus):g} CPU and {sum(gpus):g} GPU on {len(nodes)} node(s), "
+            f"at most {max(cpus):g} CPU and {max(gpus):g} GPU on one"
+        )
+
+    def refusal(self, nodes: list[Node]) -> BadInput:
+        return BadInput(
+            f"Cannot run: {self.shortfall(nodes)}. "
+            "Lower --cpus-per-trial, --gpus-per-trial or --ranks, or add nodes."
+        )
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What `ray up` was told to start."""
+
+    workers: int
+    nodes: list[Node] | None
+    """The cluster at its largest, or None where the configuration doesn't give the machines' sizes."""
+
+
+def read_launch() -> Launch | None:
+    """`ray up` leaves its configuration in the head's home."""
+    path = Path.home() / "ray_bootstrap_config.yaml"
+    config = yaml.safe_load(path.read_bytes()) if path.is_file() else None
+    if not config or "available_node_types" not in config:
+        return None
+    types = config["available_node_types"]
+    workers = [
+        kind.get("resources", {}) for kind in types.values() for _ in range(kind.get("max_workers", 0))
+    ]
+    nodes = [types[config["head_node_type"]].get("resources", {}), *workers]
+    return Launch(len(workers), nodes if all("CPU" in node for node in nodes) else None)

@@ -1,0 +1,70 @@
+"""The actor that Tune reuses for job after job."""
+
+import os
+import pickle
+import socket
+import traceback
+from collections.abc import Iterator
+from typing import Any
+
+import ray
+from ray import tune
+
+from cluster.crew import RankActors, prepare_process
+from cluster.jobs import Sealed
+from cluster.resources import Resources
+from cluster.versions import check_version
+from trainers.errors import BadInput, WorkFailed
+
+
+class Worker(tune.Trainable):
+    """A step gives one of `outcome`, `failure` (this job has failed) and `refusal` (no job can run)."""
+
+    def setup(self, config: dict[str, Any], version: str, resources: Resources, factory: list[Any]) -> None:
+        # The factory comes as a reference, so that nothing is unpickled before the versions are compared.
+        self.driver_version, self.resources, (self.factory,) = version, resources, factory
+        self.workshop: Any = None
+        self.reset_config(config)
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self.job = new_config["job"].value
+        self.outcomes: Iterator[Any] | None = None
+        return True
+
+    def step(self) -> dict[str, Any]:
+        try:
+            check_version(self.driver_version)
+        except BadInput as error:
+            return {"refusal": str(error)}
+        try:
+            if self.workshop is None:
+                self.workshop = self._make_workshop()
+            if self.outcomes is None:
+                self.outcomes = pickle.loads(self.job).steps(self.workshop)
+            return {"outcome": Sealed(next(self.outcomes))}
+        except ray.exceptions.RayActorError:
+            # A rank has died. Tune starts the job again on new actors.
+            raise
+        except Exception as error:
+            traceback.print_exc()
+            return {"failure": f"{describe(error)} (on {socket.gethostname()})"}
+
+    def _make_workshop(self) -> Any:
+        prepare_process(self.resources, os.environ.get("CUDA_VISIBLE_DEVICES", ""))
+        crew = (
+            RankActors(self.resources, self.factory, self.driver_version)
+            if self.resources.ranks > 1
+            else None
+        )
+        return ray.get(self.factory)(crew)
+
+
+def describe(error: BaseException) -> str:
+    error = getattr(error, "cause", None) or error
+    text = " ".join(str(error).split())[:500]
+    if isinstance(error, BadInput | WorkFailed):
+        return text
+    # torch has an error class for CUDA's memory, and only a message for the CPU's.
+    if "MemoryError" in type(error).__name__ or "can't allocate memory" in text:
+        return f"Out of memory: {text} Lower encoder.batch_size, or give each trial more of the machine."
+    return f"{type(error).__name__}: {text}"

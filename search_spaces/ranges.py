@@ -1,0 +1,58 @@
+"""The two kinds of range that may stand in a space in place of a value."""
+
+import math
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from trainers.settings import Frozen
+
+
+class Interval(Frozen):
+    """Of whole numbers if both ends are `int`."""
+
+    low: int | float
+    high: int | float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _is_ordered(self) -> Self:
+        if self.low > self.high:
+            raise ValueError(f"low ({self.low}) is above high ({self.high}); swap them")
+        if self.log and self.low <= 0:
+            raise ValueError("a log range needs a low above 0")
+        return self
+
+    @property
+    def whole(self) -> bool:
+        return isinstance(self.low, int) and isinstance(self.high, int)
+
+    @property
+    def corners(self) -> list[Any]:
+        return [self.low, self.high]
+
+    def holds(self, value: Any) -> bool:
+        return isinstance(value, int | float) and self.low <= value <= self.high
+
+    def at(self, share: float) -> int | float:
+        """The value that this share of the way along the range has, for 0 ≤ share < 1."""
+        low, high = self.low, self.high + self.whole
+        value = low * (high / low) ** share if self.log else low + (high - low) * share
+        return min(math.floor(value) if self.whole else max(float(f"{value:.4g}"), low), self.high)
+
+
+class Choices(Frozen):
+    choices: list[bool | int | float | str | None] = Field(min_length=1)
+
+    @property
+    def corners(self) -> list[Any]:
+        return self.choices
+
+    def holds(self, value: Any) -> bool:
+        return value in self.choices
+
+    def at(self, share: float) -> Any:
+        return self.choices[int(share * len(self.choices))]
+
+
+Range = Interval | Choices

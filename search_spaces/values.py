@@ -1,0 +1,80 @@
+"""Settings as a flat mapping with dotted keys, such as `encoder.epochs`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from search_spaces.ranges import Choices, Interval
+from trainers.errors import BadInput, unknown_name
+from trainers.settings import BoundarySettings, EncoderSettings, Settings
+
+FIELDS = {
+    **{f"encoder.{name}": field for name, field in EncoderSettings.model_fields.items()},
+    **{f"boundary.{name}": field for name, field in BoundarySettings.model_fields.items()},
+}
+_SECTIONS = ("encoder", "boundary", "encoder.options", "boundary.options")
+
+
+def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    """Check the keys, and turn each range into an `Interval` or `Choices`."""
+    flat: dict[str, Any] = {}
+    for name, value in nested.items():
+        key = f"{prefix}{name}"
+        if key in _SECTIONS:
+            if not isinstance(value, dict | None):
+                raise BadInput(f"'{key}' must hold settings, such as '{key}.NAME: VALUE'.")
+            flat |= flatten(value or {}, f"{key}.")
+        elif key in ("method", "model"):
+            if not isinstance(value, str):
+                raise BadInput(f"'{key}' must be one name. To compare several, give a command for each.")
+            flat[key] = value
+        elif key in FIELDS or key.rpartition(".")[0].endswith(".options"):
+            flat[key] = (
+                _range(key, value) if isinstance(value, dict) and key != "encoder.deepspeed" else value
+            )
+        else:
+            raise unknown_name("setting", key, ["method", "model", *FIELDS])
+    return flat
+
+
+def _range(key: str, written: dict[str, Any]) -> Interval | Choices:
+    try:
+        if "choices" in written:
+            return Choices.model_validate(written)
+        interval = Interval.model_validate(written)
+    except ValidationError as error:
+        raise BadInput(
+            f"The range of {key} is wrong: {explain(error)}. "
+            "Write {low: A, high: B}, with log: true if you like, or {choices: [A, B]}."
+        ) from None
+    if key in FIELDS and FIELDS[key].annotation is not int:
+        return Interval(low=float(interval.low), high=float(interval.high), log=interval.log)
+    return interval
+
+
+def to_settings(flat: Mapping[str, Any]) -> Settings:
+    nested: dict[str, Any] = {}
+    for key, value in flat.items():
+        *sections, name = key.split(".")
+        place = nested
+        for section in sections:
+            place = place.setdefault(section, {})
+        place[name] = value
+    try:
+        return Settings.model_validate(nested)
+    except ValidationError as error:
+        raise BadInput(f"A setting is wrong: {explain(error)}.") from None
+
+
+def from_settings(settings: Settings) -> dict[str, Any]:
+    return flatten(settings.model_dump())
+
+
+def explain(error: ValidationError) -> str:
+    """The first fault, in one line."""
+    fault = error.errors()[0]
+    message = fault["msg"].removeprefix("Value error, ").rstrip(".")
+    place = ".".join(str(part) for part in fault["loc"])
+    given = "" if fault["type"] in ("value_error", "missing") else f" is {fault['input']!r}"
+    return f"{place}{given}: {message}" if place else message

@@ -1,0 +1,1 @@
+"""Datasets: reading them, splitting them, and drawing known intents from them."""

@@ -1,0 +1,43 @@
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from trainers.keys import key_of
+
+SPLITS = ("train", "dev", "test")
+
+
+class Row(NamedTuple):
+    text: str
+    label: str | None
+    """None for a row that is marked as out of scope."""
+    number: int = 0
+    """Where its file has it, for messages."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    train: list[Row]
+    dev: list[Row]
+    test: list[Row]
+    own: bool = False
+    """A user's data, not a benchmark or the demo."""
+    made: tuple[str, ...] = ()
+    """The splits that were cut from the training file, not given."""
+
+    @cached_property
+    def intents(self) -> list[str]:
+        return sorted({row.label for row in self.train if row.label is not None})
+
+    @cached_property
+    def digest(self) -> str:
+        return key_of([[row[:2] for row in rows] for _, rows in self.splits()])
+
+    def splits(self) -> Iterator[tuple[str, list[Row]]]:
+        return ((split, getattr(self, split)) for split in SPLITS)
+
+
+def texts_of(rows: Iterable[Row]) -> list[str]:
+    return [row.text for row in rows]

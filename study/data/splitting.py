@@ -1,0 +1,81 @@
+"""Cutting dev and test rows from a training file, intent by intent."""
+
+import random
+import re
+from collections import defaultdict
+
+from study.data.dataset import Row
+
+HELD_SHARE = 0.15
+# An intent gives up a sentence to a split only if it has this many that differ.
+_FEWEST_GROUPS = {"dev": 3, "test": 5}
+# Two sentences are near copies if this share of the words that either has is in both.
+_NEAR_COPY = 0.5
+# Each sentence is compared with this many groups at most, which keeps a huge intent quick.
+_MOST_COMPARISONS = 300
+
+
+def copy_key(text: str) -> str:
+    """Equal for texts that differ only in case, spacing and punctuation."""
+    return " ".join(re.findall(r"\w+", text.casefold())) or text
+
+
+def cut_splits(rows: list[Row], wanted: tuple[str, ...]) -> dict[str, list[Row]]:
+    """`train` and the `wanted` splits. Copies and near copies of a sentence stay on one side.
+
+    Bots' sentences are often one sentence with a word changed. Split at random, dev would look much
+    closer to train than any live message is, and every threshold set on it would be too tight.
+    """
+    keys = [copy_key(row.text) for row in rows]
+    labels_of: dict[str, set[str | None]] = defaultdict(set)
+    keys_of: dict[str | None, list[str]] = defaultdict(list)
+    for key, row in zip(keys, rows, strict=True):
+        labels_of[key].add(row.label)
+        keys_of[row.label].append(key)
+
+    side_of: dict[str, str] = {}
+    for label, own in keys_of.items():
+        # Sorted, so that the order of a file's rows doesn't decide which are held out.
+        groups = _near_copies(sorted(set(own)))
+        if len(groups) < max(_FEWEST_GROUPS.values()):
+            groups = [[key] for group in groups for key in group]
+        total = len(groups)
+        # A sentence under two labels can't be right under both, so it tests nothing.
+        groups = [group for group in groups if all(len(labels_of[key]) == 1 for key in group)]
+        random.Random(0).shuffle(groups)
+        if label is None:
+            sides = ("dev", "test") if "test" in wanted else ("dev",)
+            side_of |= {key: sides[i % len(sides)] for i, group in enumerate(groups) for key in group}
+            continue
+        for side in wanted:
+            if total >= _FEWEST_GROUPS[side]:
+                side_of |= dict.fromkeys(_take(groups, HELD_SHARE * len(set(own))), side)
+
+    splits: dict[str, list[Row]] = {side: [] for side in ("train", "dev", *wanted)}
+    for key, row in zip(keys, rows, strict=True):
+        side = side_of.get(key, "train")
+        if row.label is not None or side != "train":
+            splits[side].append(row)
+    return splits
+
+
+def _take(groups: list[list[str]], wanted: float) -> list[str]:
+    """Remove about this many sentences from `groups`, in whole groups, and never the last group."""
+    taken: list[str] = []
+    for index in reversed(range(len(groups))):
+        if len(groups) > 1 and len(taken) + len(groups[index]) / 2 <= max(wanted, 1):
+            taken += groups.pop(index)
+    return taken
+
+
+def _near_copies(keys: list[str]) -> list[list[str]]:
+    groups: list[tuple[set[str], list[str]]] = []
+    for key in keys:
+        words = set(key.split())
+        for first, members in groups[-_MOST_COMPARISONS:]:
+            if (shared := len(words & first)) >= _NEAR_COPY * (len(words) + len(first) - shared):
+                members.append(key)
+                break
+        else:
+            groups.append((words, [key]))
+    return [members for _, members in groups]

@@ -1,0 +1,78 @@
+"""What a user should know about their data before training starts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from study.data.dataset import Dataset, Row
+from study.data.splitting import copy_key
+from study.text import count, first_few, quoted
+
+# Above this share of unknown tokens in a text, the encoder mostly sees placeholders.
+_UNREADABLE_SHARE = 0.3
+_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def summarise(dataset: Dataset, tokenizer: Any, max_length: int) -> list[str]:
+    """`tokenizer` is one of the `tokenizers` library."""
+    placed = [(_place(dataset, split, row), row) for split, rows in dataset.splits() for row in rows]
+    sizes = Counter(row.label for _, row in placed)
+    smallest = sorted(dataset.intents, key=sizes.__getitem__)[:5]
+    splits = ", ".join(f"{len(rows):,} {split}" for split, rows in dataset.splits())
+    made = f"; {' and '.join(dataset.made)} cut from the training file" if dataset.made else ""
+    return [
+        f"{dataset.name}: {count(len(placed), 'row')} ({splits}{made}), "
+        f"{count(len(dataset.intents), 'intent')}, {sizes[None]:,} out of scope.",
+        f"Smallest intents: {', '.join(f'{name} ({sizes[name]})' for name in smallest)}.",
+        *_label_warnings(dataset, placed),
+        *_token_warnings(placed, tokenizer, max_length),
+    ]
+
+
+def _place(dataset: Dataset, split: str, row: Row) -> str:
+    return f"{row.number}" if split in ("train", *dataset.made) else f"{row.number} of {split}"
+
+
+def _label_warnings(dataset: Dataset, placed: list[tuple[str, Row]]) -> Iterator[str]:
+    by_text: dict[str, dict[str | None, tuple[str, Row]]] = defaultdict(dict)
+    for place, row in placed:
+        by_text[copy_key(row.text)].setdefault(row.label, (place, row))
+    conflicts = [list(labels.values()) for labels in by_text.values() if len(labels) > 1]
+    for uses in conflicts[:5]:
+        where = " and ".join(f"{row.label or 'out of scope'} (row {place})" for place, row in uses)
+        yield f"Warning: {quoted(uses[0][1].text)} is under {where}."
+    if len(conflicts) > 5:
+        yield f"Warning: {count(len(conflicts) - 5, 'more sentence')} stand under two labels."
+
+    spellings = defaultdict(list)
+    for intent in dataset.intents:
+        spellings[intent.casefold()].append(intent)
+    if alike := [" / ".join(names) for names in spellings.values() if len(names) > 1]:
+        yield f"Warning: labels that differ only in case are separate intents: {first_few(alike)}."
+    if untrained := sorted({row.label for _, row in placed if row.label} - set(dataset.intents)):
+        yield f"Warning: labels with no training row count as unknown in the test: {first_few(untrained)}."
+
+
+def _token_warnings(placed: list[tuple[str, Row]], tokenizer: Any, max_length: int) -> Iterator[str]:
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    unknown = {tokenizer.token_to_id(token) for token in ("[UNK]", "<unk>")}
+    cut, unreadable = [], []
+    for start in range(0, len(placed), 10_000):
+        part = placed[start : start + 10_000]
+        encodings = tokenizer.encode_batch_fast([row.text for _, row in part], add_special_tokens=False)
+        for (place, _), ids in zip(part, (encoding.ids for encoding in encodings), strict=True):
+            if len(ids) + 2 > max_length:
+                cut.append(place)
+            if sum(token in unknown for token in ids) > _UNREADABLE_SHARE * len(ids):
+                unreadable.append(place)
+    if cut:
+        yield (
+            f"{count(len(cut), 'text')} will be cut at {max_length} tokens (row {first_few(cut)}). "
+            "--set encoder.max_length=N changes that."
+        )
+    if unreadable:
+        yield (
+            f"Warning: this model's tokenizer can't read {count(len(unreadable), 'text')} "
+            f"(row {first_few(unreadable)}). For other languages, try --model {_MULTILINGUAL}."
+        )

@@ -1,0 +1,53 @@
+"""Users' own losses and detectors. A recipe, study or model may name a module, but only the user allows it."""
+
+import importlib
+import sys
+from collections.abc import Collection
+from pathlib import Path
+
+from trainers.errors import BadInput
+from trainers.methods import Method
+
+
+def import_allowed(module: str, allowed: Collection[str]) -> None:
+    if module not in allowed:
+        raise BadInput(
+            f"This needs the module '{module}', and importing it runs its code. "
+            f"If you trust it, add --allow-import {module}."
+        )
+    # An installed command doesn't look in the current folder, which is where such a module usually is.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        importlib.import_module(module)
+    except Exception as error:
+        raise BadInput(
+            f"Cannot import '{module}' ({type(error).__name__}: {error}). "
+            "It must be in the current folder, or installed."
+        ) from None
+
+
+def check_own_parts(method: Method, allowed: Collection[str]) -> None:
+    for name, base, load in (
+        (method.loss, "trainers.losses:Loss", method.loss_class),
+        (method.detector, "trainers.detectors:Detector", method.detector_class),
+    ):
+        if ":" in name:
+            import_allowed(name.split(":")[0], allowed)
+            base_module, base_class = base.split(":")
+            try:
+                fits = issubclass(load(), getattr(importlib.import_module(base_module), base_class))
+            except (AttributeError, TypeError):
+                fits = False
+            if not fits:
+                raise BadInput(f"'{name}' is not a subclass of {base_module}.{base_class}. Check its name.")
+
+
+def source_files(module: str) -> tuple[Path, dict[str, Path]]:
+    """The folder that an imported module is found from, and its file or its whole package's files."""
+    top = sys.modules[module.split(".")[0]]
+    if not hasattr(top, "__path__"):
+        path = Path(str(top.__file__))
+        return path.parent, {path.name: path}
+    package = Path(next(iter(top.__path__)))
+    return package.parent, {str(path.relative_to(package.parent)): path for path in package.rglob("*.py")}

@@ -1,0 +1,1 @@
+"""A study folder: `study.json`, and tables of Arrow files that are written once and never changed."""

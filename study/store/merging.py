@@ -1,0 +1,75 @@
+"""Joining studies into one, with one file for each table."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from study.store.reader import Studies
+from study.store.schemas import MERGED
+from study.store.writer import StudyWriter, open_for_writing
+from trainers.errors import BadInput
+from trainers.files import writing
+
+
+def merge(folders: Sequence[Path], to: Path, scores_only: bool = False) -> int:
+    """Returns the number of runs."""
+    if to.is_file() or any(to.glob("*")):
+        raise BadInput(f"{to} is not empty. Give --to a new folder.")
+    studies = Studies(folders)
+    _refuse_rival_searches(studies)
+    # Built beside its place and moved in last, so that an interrupted merge leaves no partial study.
+    draft = to.absolute().with_name(f".{to.absolute().name}.merging")
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        with open_for_writing(draft) as merged:
+            runs = _fill(merged, studies, scores_only)
+        with writing(to):
+            draft.replace(to)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return runs
+
+
+def _fill(merged: StudyWriter, studies: Studies, scores_only: bool) -> int:
+    runs = studies.records("runs")
+    run_ids = {run["run_id"] for run in runs}
+    tables = {"runs": runs, "trials": studies.records("trials")}
+    if not scores_only:
+        tables["failures"] = [row for row in studies.records("failures") if row["run_id"] not in run_ids]
+        tables |= {name: studies.of_runs(name, run_ids) for name in ("predictions", "curves")}
+    for name, rows in tables.items():
+        if len(rows):
+            merged.write(name, MERGED, rows)
+    for study in studies.members:
+        for name in ("recipes",) if scores_only else ("recipes", "data"):
+            if (study.folder / name).is_dir():
+                with writing(merged.folder / name):
+                    hidden = shutil.ignore_patterns(".*")
+                    shutil.copytree(
+                        study.folder / name, merged.folder / name, ignore=hidden, dirs_exist_ok=True
+                    )
+    merged.manifest |= {
+        "commands": list(
+            dict.fromkeys(line for study in studies.members for line in study.manifest["commands"])
+        ),
+        "inputs": studies.merged("inputs"),
+        "datasets": studies.merged("datasets"),
+        "seeds": studies.seeds_asked(),
+    }
+    merged.save_manifest()
+    return len(runs)
+
+
+def _refuse_rival_searches(studies: Studies) -> None:
+    """Two goes at one search number their trials alike, and one's would be lost."""
+    seen: dict[tuple[str, int], tuple[str, Path]] = {}
+    for study in studies.members:
+        for trial in study.records("trials"):
+            proposal, folder = seen.setdefault(
+                (trial["search_id"], trial["number"]), (trial["proposal"], study.folder)
+            )
+            if proposal != trial["proposal"]:
+                raise BadInput(
+                    f"{folder} and {study.folder} each ran the same search, with different trials. "
+                    "Merge one of them, or give both to `study report`."
+                )

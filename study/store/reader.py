@@ -1,0 +1,131 @@
+"""Reading study folders. It needs no lock, as no file is ever half written under its own name."""
+
+import json
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from study.data.dataset import SPLITS, Dataset, Row
+from study.store.schemas import FORMAT, MERGED, SCHEMAS
+from trainers.errors import BadInput
+
+DEFAULT_ROOT = Path("studies")
+Record = dict[str, Any]
+
+
+class Study:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = self._read_manifest()
+
+    def _read_manifest(self) -> Record:
+        path = self.folder / "study.json"
+        try:
+            manifest = json.loads(path.read_bytes())
+            if manifest["format"] > FORMAT:
+                raise BadInput(
+                    f"{self.folder} has format {manifest['format']}, and this version of study reads "
+                    f"formats up to {FORMAT}. Upgrade study."
+                )
+            return {"commands": [], "inputs": {}, "seeds": {}, "datasets": {}} | manifest
+        except (FileNotFoundError, NotADirectoryError):
+            raise BadInput(f"{self.folder} is not a study: it has no study.json. Check the path.") from None
+        except BadInput:
+            raise
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise BadInput(f"Cannot read {path} ({error}). Restore it from a copy.") from None
+
+    def table(self, name: str, run_ids: Collection[str] | None = None) -> pa.Table:
+        files = sorted((self.folder / name).glob("[!.]*.arrow"))
+        if run_ids is not None:
+            files = [path for path in files if path.stem == MERGED or path.stem in run_ids]
+        table = _joined(name, map(_read_file, files))
+        return (
+            table
+            if run_ids is None
+            else table.filter(pc.field("run_id").isin(pa.array(run_ids, pa.string())))
+        )
+
+    def records(self, name: str) -> list[Record]:
+        return self.table(name).to_pylist()
+
+    def own_dataset(self, name: str, digest: str) -> Dataset:
+        """From the study's copy of a user's rows."""
+        path = self.folder / "data" / f"{digest}.arrow"
+        if not path.is_file():
+            raise BadInput(f"{self.folder} has no copy of the rows of '{name}'. Use the study that ran it.")
+        stored = _read_file(path).to_pylist()
+        train, dev, test = (
+            [Row(r["text"], r["label"], r["row"]) for r in stored if r["split"] == s] for s in SPLITS
+        )
+        return Dataset(
+            name, train, dev, test, own=True, made=tuple(self.manifest["datasets"][digest]["made"])
+        )
+
+
+class Studies:
+    """Several studies read as one. A run or trial that two of them hold counts once."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self.members = [Study(folder) for folder in folders or default_folders()]
+
+    def records(self, name: str) -> list[Record]:
+        keys = ("search_id", "number") if name == "trials" else ("run_id",)
+        unique: dict[tuple[Any, ...], Record] = {}
+        for study in self.members:
+            for record in study.records(name):
+                unique.setdefault(tuple(record[key] for key in keys), record)
+        return list(unique.values())
+
+    def of_runs(self, name: str, run_ids: Collection[str]) -> pa.Table:
+        """The predictions or curves of these runs, each from the first study that finished it."""
+        wanted, tables = set(run_ids), []
+        for study in self.members:
+            here = (
+                wanted
+                if len(self.members) == 1
+                else wanted & set(study.table("runs", wanted)["run_id"].to_pylist())
+            )
+            tables.append(study.table(name, here))
+            wanted = wanted - here
+        return _joined(name, tables)
+
+    def merged(self, section: str) -> Record:
+        return {key: value for study in self.members for key, value in study.manifest[section].items()}
+
+    def seeds_asked(self) -> dict[str, int]:
+        return dict(sorted(item for study in self.members for item in study.manifest["seeds"].items()))
+
+
+def default_folders() -> list[Path]:
+    if Path("study.json").is_file():
+        return [Path()]
+    if found := sorted(path.parent for path in DEFAULT_ROOT.glob("*/study.json")):
+        return found
+    raise BadInput(f"There is no study under {DEFAULT_ROOT}/. Name a study's folder, or run `study search`.")
+
+
+def _joined(name: str, tables: Iterable[pa.Table]) -> pa.Table:
+    # A file from before a column was added reads as null there.
+    return pa.concat_tables(
+        [SCHEMAS[name].empty_table(), *tables], promote_options="default"
+    ).combine_chunks()
+
+
+def _read_file(path: Path) -> pa.Table:
+    try:
+        table = pa.ipc.open_file(pa.py_buffer(path.read_bytes())).read_all()
+        table.validate(full=True)
+        return table
+    except (OSError, pa.ArrowException) as error:
+        fix = (
+            f"Remove it and runs/{path.name}"
+            if path.parent.name in ("predictions", "curves")
+            else "Remove it"
+        )
+        raise BadInput(
+            f"{path} is cut off or damaged ({error}). {fix}, and give the study's command again to compute it anew."
+        ) from None

@@ -1,0 +1,86 @@
+"""The stored format. docs/format.md explains each column; none may be removed or change its meaning."""
+
+import pyarrow as pa
+
+FORMAT = 1
+
+_TEXT, _REAL, _WHOLE = pa.string(), pa.float64(), pa.int64()
+
+_RUN_IDENTITY = {
+    "run_id": _TEXT,
+    "dataset": _TEXT,
+    "known_ratio": _REAL,
+    "labeled_ratio": _REAL,
+    "method": _TEXT,
+    "recipe": _TEXT,
+    "variant": _TEXT,
+    "model": _TEXT,
+    "seed": _WHOLE,
+    "group_id": _TEXT,
+    "own_data": pa.bool_(),
+    "data_digest": _TEXT,
+    "model_digest": _TEXT,
+    "params": _TEXT,
+    "settings": _TEXT,
+    "search_id": _TEXT,
+}
+
+SCHEMAS = {
+    "runs": pa.schema(
+        _RUN_IDENTITY
+        | {
+            "known_classes": pa.list_(_TEXT),
+            "accuracy": _REAL,
+            "f1_all": _REAL,
+            "f1_unknown": _REAL,
+            "f1_known": _REAL,
+            "seconds": _REAL,
+            "busy_seconds": _REAL,
+            "node": _TEXT,
+            "device": _TEXT,
+            "gpu": _TEXT,
+            "precision": _TEXT,
+            "threads": _WHOLE,
+            "ranks": _WHOLE,
+            "versions": _TEXT,
+        }
+    ),
+    "failures": pa.schema(_RUN_IDENTITY | {"reason": _TEXT}),
+    "predictions": pa.schema(
+        {
+            "run_id": _TEXT,
+            "row": _WHOLE,
+            "label": _TEXT,
+            "predicted": _TEXT,
+            "nearest": _TEXT,
+            "distance": _REAL,
+            "score": _REAL,
+        }
+    ),
+    "trials": pa.schema(
+        {
+            "search_id": _TEXT,
+            "dataset": _TEXT,
+            "known_ratio": _REAL,
+            "method": _TEXT,
+            "space": _TEXT,
+            "seed": _WHOLE,
+            "metric": _TEXT,
+            "open_share": _REAL,
+            "number": _WHOLE,
+            "state": _TEXT,
+            "params": _TEXT,
+            "proposal": _TEXT,
+            "value": _REAL,
+            "running_values": pa.list_(_REAL),
+            "reason": _TEXT,
+            "seconds": _REAL,
+            "busy_seconds": _REAL,
+            "node": _TEXT,
+        }
+    ),
+    "curves": pa.schema({"run_id": _TEXT, "stage": _TEXT, "step": _WHOLE, "name": _TEXT, "value": _REAL}),
+    "data": pa.schema({"split": _TEXT, "row": _WHOLE, "text": _TEXT, "label": _TEXT}),
+}
+
+MERGED = "merged"

@@ -1,0 +1,104 @@
+"""Writing a study folder. One driver does at a time, and holds a lock that dies with it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from filelock import FileLock, Timeout
+
+from study.data.dataset import Dataset
+from study.store.reader import Record, Study
+from study.store.schemas import FORMAT, SCHEMAS
+from study.text import first_few
+from trainers.errors import BadInput
+from trainers.files import write_atomically, writing
+
+LOCK = ".lock"
+
+
+class StudyWriter(Study):
+    def write(self, name: str, stem: str, rows: list[Record] | Mapping[str, Any] | pa.Table) -> None:
+        """`rows` may also be columns by name."""
+        schema = SCHEMAS[name]
+        table = pa.Table.from_pylist(rows, schema) if isinstance(rows, list) else pa.table(rows, schema)
+        sink = pa.BufferOutputStream()
+        options = pa.ipc.IpcWriteOptions(compression="zstd" if len(table) > 1 else None)
+        with pa.ipc.new_file(sink, schema, options=options) as file:
+            file.write_table(table)
+        write_atomically(self.folder / name / f"{stem}.arrow", memoryview(sink.getvalue()))
+
+    def save_manifest(self) -> None:
+        write_atomically(self.folder / "study.json", json.dumps(self.manifest, indent=1))
+
+    def keep_dataset(self, dataset: Dataset) -> None:
+        """Record its sizes, and copy a user's rows, so that the study can be exported after a move."""
+        lengths = [len(row.text.split()) for _, rows in dataset.splits() for row in rows]
+        self.manifest["datasets"][dataset.digest] = {
+            "name": dataset.name,
+            "made": dataset.made,
+            "intents": len(dataset.intents),
+            **{split: len(rows) for split, rows in dataset.splits()},
+            "most_words": max(lengths),
+            "mean_words": sum(lengths) / len(lengths),
+        }
+        if dataset.own and not (self.folder / "data" / f"{dataset.digest}.arrow").exists():
+            copy = [
+                {"split": split, "row": row.number, "text": row.text, "label": row.label}
+                for split, rows in dataset.splits()
+                for row in rows
+            ]
+            self.write("data", dataset.digest, copy)
+
+
+@contextmanager
+def open_for_writing(folder: Path) -> Iterator[StudyWriter]:
+    manifest = folder / "study.json"
+    if manifest.exists():
+        Study(folder)
+    elif folder.is_file() or any(folder.glob("[!.]*")):
+        raise BadInput(f"{folder} is not empty, and is not a study. Choose a new folder.")
+    with writing(folder / LOCK):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            # `study status` holds the lock for an instant, to see whether it is free.
+            lock = FileLock(folder / LOCK).acquire(timeout=0.5)
+        except Timeout:
+            raise BadInput(
+                f"Another command is working in {folder}. Watch it with `study status`, or choose another --out."
+            ) from None
+    with lock:
+        if not manifest.exists():
+            write_atomically(manifest, json.dumps({"format": FORMAT}))
+        yield StudyWriter(folder)
+
+
+def is_being_written(folder: Path) -> bool:
+    try:
+        with FileLock(folder / LOCK, blocking=False):
+            return False
+    except Timeout:
+        return True
+    except OSError:
+        return False
+
+
+def refuse_changes(study: Study, inputs: Mapping[str, Record]) -> None:
+    """A name must mean one thing in a study. `inputs` says what each name stands for now."""
+    for name, now in inputs.items():
+        before = study.manifest["inputs"].get(name, now)
+        changes = [
+            f"{key} was {json.dumps(before.get(key))}, and is {json.dumps(now.get(key))}"
+            # A setting that only one side has came with a later version.
+            for key in sorted(
+                before.keys() & now.keys() | {key for key in (*before, *now) if ".options." in key}
+            )
+            if before.get(key) != now.get(key)
+        ]
+        if changes:
+            raise BadInput(
+                f"The {name} has changed since {study.folder} was started: {first_few(changes, 3)}. "
+                "Change it back, or use a new folder with --out."
+            )

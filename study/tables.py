@@ -1,0 +1,86 @@
+"""The grid of runs behind each of the papers' tables."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from trainers.errors import unknown_name
+
+
+@dataclass(frozen=True)
+class Line:
+    """One method as a table shows it."""
+
+    label: str
+    method: str
+    variant: str = ""
+    """Names `changes`, which the table makes to any recipe."""
+    changes: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class PaperTable:
+    name: str
+    title: str
+    lines: tuple[Line, ...]
+    datasets: tuple[str, ...] = ("banking", "oos", "stackoverflow")
+    known_ratios: tuple[float, ...] = (0.25, 0.5, 0.75)
+    labeled_ratios: tuple[float, ...] = (1.0,)
+    scores: tuple[str, ...] = ("f1_all", "f1_unknown", "f1_known")
+    reference: str = "CLAB"
+    """The line that the others are compared with."""
+
+
+def _sampled(label: str, method: str, positives: int = 3) -> Line:
+    """Without early stopping, so that all lines take the same number of steps."""
+    changes = {"encoder.batches": "sampled", "encoder.positives": positives, "encoder.patience": 0}
+    return Line(label, method, f"sampled-k{positives}", changes)
+
+
+_SIX = tuple(Line(label, label.lower()) for label in ("MSP", "DOC", "OpenMax", "DeepUnk", "ADB", "CLAB"))
+
+TABLES = {
+    table.name: table
+    for table in (
+        PaperTable("main", "F1 (CLAB Table 2, ADB Table 3)", _SIX),
+        PaperTable("accuracy", "Accuracy and F1 (ADB Table 2)", _SIX, scores=("accuracy", "f1_all")),
+        PaperTable(
+            "ablation",
+            "Ablation (CLAB Table 3)",
+            (*_SIX[4:], Line("w/o ADBES", "kccl+adb"), Line("w/o KCCL", "ce+adbes")),
+            known_ratios=(0.25,),
+        ),
+        PaperTable(
+            "contrastive",
+            "KCCL against KCL (CLAB Table 4)",
+            (
+                _sampled("ADBES", "ce+adbes"),
+                _sampled("KCL+ADBES", "kcl+adbes"),
+                _sampled("KCCL+ADBES", "clab"),
+            ),
+            datasets=("banking",),
+            reference="KCCL+ADBES",
+        ),
+        PaperTable(
+            "positives",
+            "F1 by the number of positives (CLAB Table 5)",
+            tuple(_sampled(f"K={k}", "clab", k) for k in range(1, 11)),
+            known_ratios=(0.25,),
+            scores=("f1_all",),
+            reference="K=1",
+        ),
+        PaperTable(
+            "labeled-ratio",
+            "Accuracy by labelled ratio (ADB Figure 5)",
+            _SIX,
+            labeled_ratios=(0.2, 0.4, 0.6, 0.8, 1.0),
+            scores=("accuracy",),
+        ),
+        PaperTable("datasets", "Datasets (Table 1)", ()),
+    )
+}
+
+
+def paper_table(name: str) -> PaperTable:
+    if name not in TABLES:
+        raise unknown_name("table", name, TABLES)
+    return TABLES[name]

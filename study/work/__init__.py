@@ -1,0 +1,1 @@
+"""From a request to stored results: planning on the driver, and computing on workers."""

@@ -1,0 +1,143 @@
+"""The two jobs that workers do: a search's trial, fold by fold, and the runs that share an encoder."""
+
+import os
+import socket
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cluster.jobs import Crew
+from cluster.versions import all_versions
+from study.data import protocol
+from study.store.reader import Record
+from study.work.runs import Run
+from study.work.searches import Search
+from study.work.supplies import Supplies
+from trainers.clock import busy
+from trainers.detectors.shared import forget
+from trainers.keys import canonical_json
+from trainers.scores import score
+
+if TYPE_CHECKING:
+    # The driver handles jobs too, and has no other need of torch.
+    from study.work.workshop import Trained, Workshop
+
+
+def make_workshop(supplies: Supplies, rank_count: int, crew: Crew | None) -> "Workshop":
+    from study.work.workshop import Workshop
+
+    return Workshop(supplies, rank_count, crew)
+
+
+class _Stopwatch:
+    def __init__(self) -> None:
+        self.start, self.busy_before = time.perf_counter(), busy.seconds
+
+    def columns(self) -> Record:
+        return {
+            "seconds": time.perf_counter() - self.start,
+            "busy_seconds": busy.seconds - self.busy_before,
+            "node": socket.gethostname(),
+        }
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    fold: int
+    scores: np.ndarray
+    """One for each of the search's boundary candidates."""
+    columns: Record
+    """Where the trial ran, and for how long so far."""
+
+
+@dataclass(frozen=True)
+class TrialJob:
+    search: Search
+    number: int
+    proposal: dict[str, Any]
+
+    def steps(self, workshop: "Workshop") -> Iterator[FoldResult]:
+        from study.work.workshop import Training
+
+        search, watch = self.search, _Stopwatch()
+        dataset = workshop.supplies.datasets[search.dataset]
+        candidates = [search.space.at(self.proposal | values) for values in search.boundary_candidates()]
+        for index, fold in enumerate(protocol.folds(dataset, search.known_ratio, search.seed, search.folds)):
+            forget()
+            trained = workshop.trained(Training(search.dataset, fold.draw, candidates[0], search.seed))
+            unknown = trained.features("train", fold.unknown_train).joined(
+                trained.features("dev", fold.unknown_dev)
+            )
+            held_out = trained.dev.joined(unknown)
+            values = []
+            for settings in candidates:
+                predicted = trained.boundary(settings).judge(held_out).predicted
+                scores = score(held_out.labels, predicted, held_out.classes, search.open_share)
+                values.append(scores.accuracy if search.metric == "accuracy" else scores.f1_all)
+            yield FoldResult(index, np.array(values), watch.columns())
+
+
+@dataclass(frozen=True)
+class RunResult:
+    row: Record
+    predictions: dict[str, Any]
+    curves: list[Record]
+
+
+@dataclass(frozen=True)
+class RunsJob:
+    runs: tuple[Run, ...]
+
+    def steps(self, workshop: "Workshop") -> Iterator[RunResult]:
+        from study.work.workshop import Training
+
+        trained = None
+        for run in self.runs:
+            forget()
+            watch = _Stopwatch()
+            if trained is None or trained.encoder.unit_length != run.settings.unit_length:
+                dataset = workshop.supplies.datasets[run.dataset]
+                draw = protocol.draw(dataset, run.known_ratio, run.labeled_ratio, run.seed)
+                trained = workshop.trained(Training(run.dataset, draw, run.settings, run.seed))
+            yield _test(run, trained, watch)
+
+
+def _test(run: Run, trained: "Trained", watch: _Stopwatch) -> RunResult:
+    boundary, test = trained.boundary(run.settings), trained.test
+    verdict = boundary.judge(test)
+    known, hardware = trained.training.draw.known, trained.workshop.hardware
+    # UNKNOWN is −1, so it picks the None at the end.
+    names = np.array([*known, None], dtype=object)
+    predictions = {
+        "run_id": [run.id] * len(test),
+        "row": np.arange(len(test)),
+        "label": names[test.labels].tolist(),
+        "predicted": names[verdict.predicted].tolist(),
+        "nearest": names[verdict.nearest].tolist(),
+        "distance": verdict.distances.min(1).astype(float),
+        "score": verdict.score.astype(float),
+    }
+    stages = {"encoder": trained.curve, "boundary": boundary.detector.curve}
+    curves = [
+        {"run_id": run.id, "stage": stage, **p._asdict()} for stage, curve in stages.items() for p in curve
+    ]
+    if boundary.shift:
+        curves.append(
+            {"run_id": run.id, "stage": "boundary", "step": 0, "name": "shift", "value": boundary.shift}
+        )
+    row = {
+        **run.identity,
+        **score(test.labels, verdict.predicted, len(known))._asdict(),
+        **watch.columns(),
+        "known_classes": known,
+        "device": hardware.device,
+        "gpu": os.environ.get("CUDA_VISIBLE_DEVICES") or None,
+        "precision": hardware.precision,
+        "threads": hardware.threads,
+        "ranks": trained.workshop.rank_count,
+        "versions": canonical_json(all_versions()),
+    }
+    return RunResult(row, predictions, curves)
