@@ -94,7 +94,7 @@ def _private(scratch: Path, cpus: int | None, gpus: int | None) -> Iterator[None
     with environment(private_environment(scratch)):
         import ray
         from ray._private import ray_constants
-        from ray._raylet import AuthenticationTokenLoader
+        from ray._private.authentication.authentication_token_setup import AuthenticationTokenLoader
 
         if ray.is_initialized():
             raise BadInput("This process is already connected to Ray. Call ray.shutdown() first.")

@@ -17,10 +17,8 @@ def prepare_process(resources: Resources, gpu: str) -> None:
     """Before torch first looks at the machine."""
     # Ray leaves all GPUs visible to an actor that asked for none.
     os.environ["CUDA_VISIBLE_DEVICES"] = gpu if resources.gpus else ""
-    os.environ["RAYON_NUM_THREADS"] = str(resources.cpus)
-    import torch
-
-    torch.set_num_threads(resources.cpus)
+    for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"):
+        os.environ[name] = str(resources.cpus)
 
 
 class Rank:

@@ -17,9 +17,7 @@ class Parcel:
 
     @staticmethod
     def of(folder: Path, files: Mapping[str, Path], travels: bool) -> "Parcel":
-        return Parcel(
-            folder, {name: np.fromfile(p, np.uint8) for name, p in files.items()} if travels else None
-        )
+        return Parcel(folder, {name: np.fromfile(p, np.uint8) for name, p in files.items()} if travels else None)
 
     @contextmanager
     def opened(self) -> Iterator[Path]:

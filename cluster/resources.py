@@ -56,8 +56,7 @@ class Resources:
 
     def refusal(self, nodes: list[Node]) -> BadInput:
         return BadInput(
-            f"Cannot run: {self.shortfall(nodes)}. "
-            "Lower --cpus-per-trial, --gpus-per-trial or --ranks, or add nodes."
+            f"Cannot run: {self.shortfall(nodes)}. Lower --cpus-per-trial, --gpus-per-trial or --ranks, or add nodes."
         )
 
 
@@ -77,8 +76,6 @@ def read_launch() -> Launch | None:
     if not config or "available_node_types" not in config:
         return None
     types = config["available_node_types"]
-    workers = [
-        kind.get("resources", {}) for kind in types.values() for _ in range(kind.get("max_workers", 0))
-    ]
+    workers = [kind.get("resources", {}) for kind in types.values() for _ in range(kind.get("max_workers", 0))]
     nodes = [types[config["head_node_type"]].get("resources", {}), *workers]
     return Launch(len(workers), nodes if all("CPU" in node for node in nodes) else None)

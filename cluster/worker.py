@@ -51,11 +51,7 @@ class Worker(tune.Trainable):
 
     def _make_workshop(self) -> Any:
         prepare_process(self.resources, os.environ.get("CUDA_VISIBLE_DEVICES", ""))
-        crew = (
-            RankActors(self.resources, self.factory, self.driver_version)
-            if self.resources.ranks > 1
-            else None
-        )
+        crew = RankActors(self.resources, self.factory, self.driver_version) if self.resources.ranks > 1 else None
         return ray.get(self.factory)(crew)
 
 

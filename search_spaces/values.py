@@ -30,9 +30,7 @@ def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
                 raise BadInput(f"'{key}' must be one name. To compare several, give a command for each.")
             flat[key] = value
         elif key in FIELDS or key.rpartition(".")[0].endswith(".options"):
-            flat[key] = (
-                _range(key, value) if isinstance(value, dict) and key != "encoder.deepspeed" else value
-            )
+            flat[key] = _range(key, value) if isinstance(value, dict) and key != "encoder.deepspeed" else value
         else:
             raise unknown_name("setting", key, ["method", "model", *FIELDS])
     return flat

@@ -75,9 +75,7 @@ class Trunk:
         words = send(np.fromiter(chain.from_iterable(ids), np.int64), device)
         positions = send(np.concatenate([np.arange(length) for length in lengths]), device)
         states = F.embedding(words, tables["words"]) + F.embedding(positions, tables["positions"])
-        states = F.layer_norm(
-            states, (self.width,), tables["norm_weight"], tables["norm_bias"], self.shape.norm_eps
-        )
+        states = F.layer_norm(states, (self.width,), tables["norm_weight"], tables["norm_bias"], self.shape.norm_eps)
         layout = layout_for(lengths, states.device)
         with self.hardware.autocast():
             for layer in self.layers:

@@ -27,9 +27,7 @@ class Batch:
     @staticmethod
     def plain(rows: np.ndarray, labels: np.ndarray) -> "Batch":
         """Rows with no groups among them."""
-        return Batch(
-            rows, labels, np.arange(len(rows)), np.empty((0, 2), int), np.empty((0, len(rows)), bool)
-        )
+        return Batch(rows, labels, np.arange(len(rows)), np.empty((0, 2), int), np.empty((0, len(rows)), bool))
 
 
 class Batches:

@@ -71,9 +71,7 @@ class Encoder(nn.Module):
         return vectors
 
     @torch.no_grad()
-    def features(
-        self, states: States, labels: np.ndarray | None = None, with_dropout: bool = False
-    ) -> Features:
+    def features(self, states: States, labels: np.ndarray | None = None, with_dropout: bool = False) -> Features:
         vectors = self.vectors(states, with_dropout)
         logits = self.logits(vectors)
         if self.unit_length:

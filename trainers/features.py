@@ -24,6 +24,9 @@ class Features:
     def classes(self) -> int:
         return self.logits.shape[1]
 
+    def select(self, rows: np.ndarray) -> "Features":
+        return Features(self.vectors[rows], self.logits[rows], self.labels[rows])
+
     def joined(self, other: "Features") -> "Features":
         return Features(
             np.concatenate([self.vectors, other.vectors]),

@@ -45,9 +45,7 @@ def find_model(name: str) -> ModelFiles:
     folder = Path(name).expanduser()
     folder = folder.absolute() if folder.is_dir() else _download(name)
     weights = [file for file in _WEIGHTS if (folder / file).is_file()][:1]
-    files = {
-        file: folder / file for file in (*weights, *_VOCABULARIES, *_OTHERS) if (folder / file).is_file()
-    }
+    files = {file: folder / file for file in (*weights, *_VOCABULARIES, *_OTHERS) if (folder / file).is_file()}
     for needed in (("config.json",), _WEIGHTS, _VOCABULARIES):
         if files.keys().isdisjoint(needed):
             raise BadInput(
@@ -64,9 +62,7 @@ def find_model(name: str) -> ModelFiles:
             f"Choose an encoder of one of these types: {', '.join(FAMILIES)}."
         )
     depth = config.get("num_hidden_layers", config.get("n_layers", 12))
-    return ModelFiles(
-        folder, files, files_key(files), depth, config.get("hidden_size", config.get("dim", 768))
-    )
+    return ModelFiles(folder, files, files_key(files), depth, config.get("hidden_size", config.get("dim", 768)))
 
 
 def _download(name: str) -> Path:

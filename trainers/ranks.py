@@ -24,9 +24,7 @@ def join_group(store: dist.Store | None = None, rank: int = 0, ranks: int = 1) -
         # Left alone, gloo listens on whatever address the host's name has.
         os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if os.uname().sysname == "Darwin" else "lo"
     backend = "nccl" if ranks > 1 and Hardware.detect().device == "cuda" else "gloo"
-    dist.init_process_group(
-        backend, store=store or dist.HashStore(), rank=rank, world_size=ranks, timeout=TIMEOUT
-    )
+    dist.init_process_group(backend, store=store or dist.HashStore(), rank=rank, world_size=ranks, timeout=TIMEOUT)
 
 
 def rank() -> int:

@@ -1,4 +1,7 @@
-"""Every setting of a run, as frozen plain values. Importing this needs no torch."""
+"""Every setting of a run, as frozen plain values. Importing this needs no torch.
+
+The defaults are part of the stored format, as runs' ids leave them out. Change a recipe, never a default.
+"""
 
 from typing import Any, Literal, Self
 

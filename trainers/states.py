@@ -65,6 +65,4 @@ def cached_states(texts: Sequence[str], trunk: Callable[[], Trunk], trunk_key: s
     shards = [(key_of("trunk", STAGE_VERSION, trunk_key, part), partial(encode, part)) for part in parts]
     # First the shards that nobody else is filling, and only then wait for the others.
     found = [cache.get_unless_busy(*shard) for shard in shards]
-    return States.of(
-        [(entry or cache.get(*shard)).tensors for entry, shard in zip(found, shards, strict=True)]
-    )
+    return States.of([(entry or cache.get(*shard)).tensors for entry, shard in zip(found, shards, strict=True)])

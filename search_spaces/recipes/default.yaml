@@ -3,13 +3,13 @@ base: null
 method: clab
 model: sentence-transformers/all-MiniLM-L6-v2
 
-# Every method trains until its own loss on dev stops falling.
+# Every method trains until an epoch lowers its own loss on dev by less than 2 %.
 encoder:
   batches: grouped
   batch_size: 64
   learning_rate: 2.0e-4
   epochs: 8
-  patience: 2
+  patience: 1
   stop_on: loss
   min_gain: 0.02
 
@@ -18,9 +18,11 @@ overrides:
   - when: {detector: [adb, adbes, neighbours]}
     boundary: {keep: 0.85, prior_rows: 2}
 
-  # A few hundred sentences in batches of 64 would make too few steps.
+  # A bot's intents are small and of many shapes, which balls fit badly. And a few hundred sentences
+  # in batches of 64 would make too few steps.
   - when: {own_data: true}
-    encoder: {batch_size: 32}
+    method: kccl+neighbours
+    encoder: {batch_size: 32, patience: 2}
 
   - when: {equal_steps: true}
     encoder: {batch_size: 32, epochs: 2}

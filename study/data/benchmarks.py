@@ -9,8 +9,7 @@ from trainers.errors import BadInput
 from trainers.keys import file_digest
 
 SOURCE = (
-    "https://raw.githubusercontent.com/thuiar/Adaptive-Decision-Boundary/"
-    "727dfca95cd254cbfa165a43517304403f6a59ea/data"
+    "https://raw.githubusercontent.com/thuiar/Adaptive-Decision-Boundary/727dfca95cd254cbfa165a43517304403f6a59ea/data"
 )
 
 SHA256 = {

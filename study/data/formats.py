@@ -35,9 +35,7 @@ def read_sheets(path: Path, is_header: IsHeader) -> list[Sheet]:
 
 def read_bytes(path: Path) -> bytes:
     if (size := path.stat().st_size) > MOST_BYTES:
-        raise BadInput(
-            f"It has {size / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:.0f}. Take a sample."
-        )
+        raise BadInput(f"It has {size / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:.0f}. Take a sample.")
     return path.read_bytes()
 
 
@@ -63,9 +61,7 @@ def _delimited(path: Path, is_header: IsHeader) -> list[Sheet]:
 
 
 def _records(text: str, delimiter: str) -> Iterator[Line]:
-    reader = csv.reader(
-        io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True)
     number = 0
     try:
         for number, cells in enumerate(reader, 1):
@@ -98,9 +94,7 @@ def _parse_json(text: str, lines_before: int, advice: str) -> Any:
         # Numbers stay as they were typed.
         return json.loads(text.rstrip(), parse_int=str, parse_float=str, parse_constant=lambda _: None)
     except json.JSONDecodeError as error:
-        raise BadInput(
-            f"Line {lines_before + error.lineno} is not valid JSON: {error.msg}.{advice}"
-        ) from None
+        raise BadInput(f"Line {lines_before + error.lineno} is not valid JSON: {error.msg}.{advice}") from None
 
 
 def _from_objects(name: str, numbered: Iterable[tuple[int, Any]]) -> Sheet:
@@ -110,17 +104,12 @@ def _from_objects(name: str, numbered: Iterable[tuple[int, Any]]) -> Sheet:
         return Sheet(name, [(number, [_cell(item)]) for number, item in items])
     if strays := [number for number, item in items if not isinstance(item, dict | None)]:
         raise BadInput(f'Row {strays[0]} is not an object. Write it as {{"text": "…", "label": "…"}}.')
-    return Sheet(
-        name, [(0, keys), *((n, [_cell(item.get(key)) for key in keys]) for n, item in items if item)]
-    )
+    return Sheet(name, [(0, keys), *((n, [_cell(item.get(key)) for key in keys]) for n, item in items if item)])
 
 
 def _from_columns(columns: dict[str, Any]) -> Sheet:
     # pandas writes a column as an object by row index.
-    values = [
-        list(c.values()) if isinstance(c, dict) else c if isinstance(c, list) else [c]
-        for c in columns.values()
-    ]
+    values = [list(c.values()) if isinstance(c, dict) else c if isinstance(c, list) else [c] for c in columns.values()]
     if len({len(column) for column in values}) > 1:
         raise BadInput("Its columns differ in length. Give each text one label.")
     rows = enumerate(zip(*values, strict=True), 1)
@@ -144,15 +133,10 @@ def _workbook(path: Path, is_header: IsHeader) -> list[Sheet]:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
-        grids = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names
-        }
+        grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
     except CalamineError as error:
         raise BadInput(f"It is not a workbook that can be opened ({error}). Save it again as xlsx.") from None
-    return [
-        Sheet(name, [(n, list(map(_cell, row))) for n, row in enumerate(grid, 1)])
-        for name, grid in grids.items()
-    ]
+    return [Sheet(name, [(n, list(map(_cell, row))) for n, row in enumerate(grid, 1)]) for name, grid in grids.items()]
 
 
 class Nested(str):

@@ -18,11 +18,10 @@ _SPLIT_OF_STEM = {"valid": "dev", "val": "dev", "validation": "dev"} | {split: s
 def load_dataset(name: str, data_dir: Path | None = None, columns: Columns | None = None) -> Dataset:
     if name in BENCHMARKS:
         files = benchmark_files(name, data_dir)
-        return Dataset(name, *(read_rows(files[split], Columns()) for split in SPLITS))
+        train, dev, test = (read_rows(files[split], Columns()) for split in SPLITS)
+        return Dataset(name, train, dev, test)
     if name == "demo":
-        return _completed(
-            name, {"train": read_rows(Path(__file__).with_name("demo.csv"), Columns())}, own=False
-        )
+        return _completed(name, {"train": read_rows(Path(__file__).with_name("demo.csv"), Columns())}, own=False)
     path = Path(name).expanduser()
     if not path.exists():
         if path.suffix or len(path.parts) > 1:
@@ -52,9 +51,7 @@ def _files_in(folder: Path) -> dict[str, Path]:
 def _completed(name: str, given: dict[str, list[Row]], own: bool) -> Dataset:
     intents = sorted({row.label for row in given["train"] if row.label is not None})
     if len(intents) < 2:
-        raise BadInput(
-            f"'{name}' has {len(intents)} intent(s) to train on, and 2 are needed. Check the labels."
-        )
+        raise BadInput(f"'{name}' has {len(intents)} intent(s) to train on, and 2 are needed. Check the labels.")
     if len(intents) > MOST_INTENTS:
         raise BadInput(
             f"'{name}' has {len(intents):,} intents, and the limit is {MOST_INTENTS:,}. Check --label-column: "

@@ -69,9 +69,7 @@ def folds(dataset: Dataset, known_ratio: float, seed: int, count: int) -> list[F
             f"known intents, and '{dataset.name}' gives {len(known)}. Use `study run` on it instead."
         )
     if count > len(known):
-        raise BadInput(
-            f"{count} folds need as many known intents, and there are {len(known)}. Lower --folds."
-        )
+        raise BadInput(f"{count} folds need as many known intents, and there are {len(known)}. Lower --folds.")
     dealt = []
     for index in range(count):
         hidden = known[index::count]

@@ -30,9 +30,7 @@ class Columns:
         given = getattr(self, role)
         wanted = [_name(given)] if given else [name + s for name in USUAL_NAMES[role] for s in ("", "s")]
         taken = self.label if role == "text" else self.text
-        return [
-            i for i, cell in enumerate(header) if _name(cell) in wanted and _name(cell) != _name(taken or "")
-        ]
+        return [i for i, cell in enumerate(header) if _name(cell) in wanted and _name(cell) != _name(taken or "")]
 
 
 def clean(text: str) -> str:
@@ -58,9 +56,7 @@ def read_rows(path: Path, columns: Columns) -> list[Row]:
             raise BadInput("It has a header, but no rows. Add a row for each sentence.")
         for index, role in enumerate(("text", "label")):
             if empty := [row.number for row in rows if not row[index]]:
-                raise BadInput(
-                    f"There is no {role} in row {first_few(empty)}. Fill it in, or remove the row."
-                )
+                raise BadInput(f"There is no {role} in row {first_few(empty)}. Fill it in, or remove the row.")
         if long := [row.number for row in rows if len(row.text) > MOST_CHARACTERS]:
             raise BadInput(f"Row {first_few(long)} has over {MOST_CHARACTERS:,} characters. Shorten it.")
     unknown = columns.unknown_label and clean(columns.unknown_label).strip()
@@ -91,15 +87,11 @@ def _read(path: Path, columns: Columns, roles: tuple[str, ...]) -> Iterator[Line
             )
         chosen = [cells[place] if place < len(cells) else "" for place in places]
         if nested := [cell for cell in chosen if isinstance(cell, Nested)]:
-            raise BadInput(
-                f"Row {number} has {quoted(nested[0])} in one cell. Give each row one text and label."
-            )
+            raise BadInput(f"Row {number} has {quoted(nested[0])} in one cell. Give each row one text and label.")
         yield number, [clean(cell).strip() for cell in chosen]
 
 
-def _find_table(
-    sheets: list[Sheet], columns: Columns, roles: tuple[str, ...]
-) -> tuple[list[str], Iterator[Line]]:
+def _find_table(sheets: list[Sheet], columns: Columns, roles: tuple[str, ...]) -> tuple[list[str], Iterator[Line]]:
     found, openings = {}, []
     for sheet in sheets:
         lines = iter(sheet.lines)
@@ -114,9 +106,7 @@ def _find_table(
         return found.popitem()[1]
     if not openings:
         raise BadInput(f"It has no rows. It needs a table with the columns {' and '.join(roles)}.")
-    likeliest = max(
-        openings, key=lambda cells: (sum(bool(columns.places(r, cells)) for r in roles), len(cells))
-    )
+    likeliest = max(openings, key=lambda cells: (sum(bool(columns.places(r, cells)) for r in roles), len(cells)))
     role = next(role for role in roles if not columns.places(role, likeliest))
     sought = getattr(columns, role) or ", ".join(USUAL_NAMES[role])
     raise BadInput(
@@ -129,9 +119,7 @@ def _only_place(role: str, header: list[str], columns: Columns) -> int:
     place, *others = columns.places(role, header)
     if others:
         names = first_few([quoted(header[index]) for index in (place, *others)])
-        raise BadInput(
-            f"Several columns could be the {role}: {names}. Choose with --{role}-column, or rename one."
-        )
+        raise BadInput(f"Several columns could be the {role}: {names}. Choose with --{role}-column, or rename one.")
     return place
 
 

@@ -45,13 +45,9 @@ def _fill(merged: StudyWriter, studies: Studies, scores_only: bool) -> int:
             if (study.folder / name).is_dir():
                 with writing(merged.folder / name):
                     hidden = shutil.ignore_patterns(".*")
-                    shutil.copytree(
-                        study.folder / name, merged.folder / name, ignore=hidden, dirs_exist_ok=True
-                    )
+                    shutil.copytree(study.folder / name, merged.folder / name, ignore=hidden, dirs_exist_ok=True)
     merged.manifest |= {
-        "commands": list(
-            dict.fromkeys(line for study in studies.members for line in study.manifest["commands"])
-        ),
+        "commands": list(dict.fromkeys(line for study in studies.members for line in study.manifest["commands"])),
         "inputs": studies.merged("inputs"),
         "datasets": studies.merged("datasets"),
         "seeds": studies.seeds_asked(),
@@ -65,9 +61,7 @@ def _refuse_rival_searches(studies: Studies) -> None:
     seen: dict[tuple[str, int], tuple[str, Path]] = {}
     for study in studies.members:
         for trial in study.records("trials"):
-            proposal, folder = seen.setdefault(
-                (trial["search_id"], trial["number"]), (trial["proposal"], study.folder)
-            )
+            proposal, folder = seen.setdefault((trial["search_id"], trial["number"]), (trial["proposal"], study.folder))
             if proposal != trial["proposal"]:
                 raise BadInput(
                     f"{folder} and {study.folder} each ran the same search, with different trials. "

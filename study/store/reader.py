@@ -43,11 +43,7 @@ class Study:
         if run_ids is not None:
             files = [path for path in files if path.stem == MERGED or path.stem in run_ids]
         table = _joined(name, map(_read_file, files))
-        return (
-            table
-            if run_ids is None
-            else table.filter(pc.field("run_id").isin(pa.array(run_ids, pa.string())))
-        )
+        return table if run_ids is None else table.filter(pc.field("run_id").isin(pa.array(run_ids, pa.string())))
 
     def records(self, name: str) -> list[Record]:
         return self.table(name).to_pylist()
@@ -58,12 +54,8 @@ class Study:
         if not path.is_file():
             raise BadInput(f"{self.folder} has no copy of the rows of '{name}'. Use the study that ran it.")
         stored = _read_file(path).to_pylist()
-        train, dev, test = (
-            [Row(r["text"], r["label"], r["row"]) for r in stored if r["split"] == s] for s in SPLITS
-        )
-        return Dataset(
-            name, train, dev, test, own=True, made=tuple(self.manifest["datasets"][digest]["made"])
-        )
+        train, dev, test = ([Row(r["text"], r["label"], r["row"]) for r in stored if r["split"] == s] for s in SPLITS)
+        return Dataset(name, train, dev, test, own=True, made=tuple(self.manifest["datasets"][digest]["made"]))
 
 
 class Studies:
@@ -84,11 +76,7 @@ class Studies:
         """The predictions or curves of these runs, each from the first study that finished it."""
         wanted, tables = set(run_ids), []
         for study in self.members:
-            here = (
-                wanted
-                if len(self.members) == 1
-                else wanted & set(study.table("runs", wanted)["run_id"].to_pylist())
-            )
+            here = wanted if len(self.members) == 1 else wanted & set(study.table("runs", wanted)["run_id"].to_pylist())
             tables.append(study.table(name, here))
             wanted = wanted - here
         return _joined(name, tables)
@@ -110,9 +98,7 @@ def default_folders() -> list[Path]:
 
 def _joined(name: str, tables: Iterable[pa.Table]) -> pa.Table:
     # A file from before a column was added reads as null there.
-    return pa.concat_tables(
-        [SCHEMAS[name].empty_table(), *tables], promote_options="default"
-    ).combine_chunks()
+    return pa.concat_tables([SCHEMAS[name].empty_table(), *tables], promote_options="default").combine_chunks()
 
 
 def _read_file(path: Path) -> pa.Table:
@@ -121,11 +107,13 @@ def _read_file(path: Path) -> pa.Table:
         table.validate(full=True)
         return table
     except (OSError, pa.ArrowException) as error:
-        fix = (
-            f"Remove it and runs/{path.name}"
-            if path.parent.name in ("predictions", "curves")
-            else "Remove it"
-        )
+        fix = f"Remove it and runs/{path.name}" if path.parent.name in ("predictions", "curves") else "Remove it"
         raise BadInput(
             f"{path} is cut off or damaged ({error}). {fix}, and give the study's command again to compute it anew."
         ) from None
+
+
+def winning_trial(run: Record, trials: Iterable[Record]) -> Record | None:
+    """The trial whose settings a run has, if a search asked for the run."""
+    own = (t for t in trials if t["search_id"] == run["search_id"] and t["state"] == "COMPLETE")
+    return min((t for t in own if t["params"] == run["settings"]), key=lambda t: t["number"], default=None)

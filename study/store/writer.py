@@ -92,9 +92,7 @@ def refuse_changes(study: Study, inputs: Mapping[str, Record]) -> None:
         changes = [
             f"{key} was {json.dumps(before.get(key))}, and is {json.dumps(now.get(key))}"
             # A setting that only one side has came with a later version.
-            for key in sorted(
-                before.keys() & now.keys() | {key for key in (*before, *now) if ".options." in key}
-            )
+            for key in sorted(before.keys() & now.keys() | {key for key in (*before, *now) if ".options." in key})
             if before.get(key) != now.get(key)
         ]
         if changes:

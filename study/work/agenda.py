@@ -95,8 +95,7 @@ class Agenda:
             best=max((winner["value"] for winner in winners if winner), default=None),
             runs_done=len(self.asked & self.finished),
             runs_failed=self._failed_runs,
-            runs=len(self.asked)
-            + sum(1 if search.per_seed else self.plan.request.seeds for search in searches),
+            runs=len(self.asked) + sum(1 if search.per_seed else self.plan.request.seeds for search in searches),
         )
 
     def _add_runs(self, runs: Iterable[Run]) -> None:
@@ -109,9 +108,7 @@ class Agenda:
             self.asked.add(run.id)
         self.store.save_manifest()
         # Seed by seed, so that a table that is only partly done is complete in its first seeds.
-        self.queue += (
-            RunsJob(tuple(runs)) for runs in sorted(by_encoder.values(), key=lambda runs: runs[0].seed)
-        )
+        self.queue += (RunsJob(tuple(runs)) for runs in sorted(by_encoder.values(), key=lambda runs: runs[0].seed))
 
     def _store_run(self, run: Run, result: RunResult) -> None:
         self.store.write("predictions", run.id, result.predictions)
@@ -126,9 +123,7 @@ class Agenda:
     def _trial_ended(self, job: TrialJob, row: Record) -> None:
         failed = row["state"] == "FAIL"
         outcome = f"failed: {row['reason']}" if failed else f"{row['value']:.2f} ({row['state'].lower()})"
-        self.progress.note(
-            f"Trial {job.number} of the {job.search}: {outcome}", self.counts(), routine=not failed
-        )
+        self.progress.note(f"Trial {job.number} of the {job.search}: {outcome}", self.counts(), routine=not failed)
         self._settle(self.searchers[job.search.id])
 
     def _settle(self, searcher: Searcher) -> None:

@@ -9,7 +9,6 @@ from rich.console import Console
 from cluster.connection import connected
 from study.data.summary import summarise
 from study.store.writer import open_for_writing, refuse_changes
-from study.text import first_few
 from study.work.jobs import make_workshop
 from study.work.planning import Plan
 from study.work.process import StopSignals, chatter_to
@@ -29,14 +28,13 @@ class Outcome:
 
     def raise_failures(self) -> None:
         if self.failures:
-            raise WorkFailed(f"{first_few(self.failures, 1)}\nThe same command tries failed seeds again.")
+            more = f" ({len(self.failures)} failures in all.)" if len(self.failures) > 1 else ""
+            raise WorkFailed(f"{self.failures[0]}{more} The same command tries failed seeds again.")
 
 
 def data_summary(plan: Plan) -> list[str]:
     """Of users' own datasets."""
-    planned = [(s.dataset, s.space.start) for s in plan.searches] + [
-        (r.dataset, r.settings) for r in plan.runs
-    ]
+    planned = [(s.dataset, s.space.start) for s in plan.searches] + [(r.dataset, r.settings) for r in plan.runs]
     lines = []
     for name, settings in dict(planned).items():
         if (dataset := plan.supplies.datasets[name]).own:
@@ -56,9 +54,11 @@ def carry_out(plan: Plan) -> Outcome:
 
         refuse_changes(store, inputs)
         store.manifest["inputs"] |= inputs
-        store.manifest["commands"] = list(
-            dict.fromkeys([*store.manifest["commands"], plan.request.command()])
-        )
+        command = plan.request.command()
+        store.manifest["commands"] = [
+            *(line for line in store.manifest["commands"] if line != command),
+            command,
+        ]
         for dataset in plan.supplies.datasets.values():
             store.keep_dataset(dataset)
         with Progress(Console(file=terminal), plan.folder, signals.check) as progress:
@@ -83,6 +83,4 @@ def _check_cache_is_writable() -> None:
     with writing(folder := cache_folder()):
         folder.mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):
-        raise BadInput(
-            f"The cache {folder} is read-only. Set STUDY_CACHE_DIR to a folder that you can write."
-        )
+        raise BadInput(f"The cache {folder} is read-only. Set STUDY_CACHE_DIR to a folder that you can write.")

@@ -30,9 +30,7 @@ def dry_run(plan: Plan) -> Iterator[str]:
 
     runs, flops, trunks = list(plan.runs), 0.0, {}
     for search in plan.searches:
-        ended = [
-            trial for trial in trials if trial["search_id"] == search.id and trial["number"] < search.trials
-        ]
+        ended = [trial for trial in trials if trial["search_id"] == search.id and trial["number"] < search.trials]
         if missing := search.trials - len(ended):
             seeds = 1 if search.per_seed else plan.request.seeds
             yield f"The {search}: {count(missing, 'trial')}, then {count(seeds, 'seed')}"
@@ -49,9 +47,7 @@ def dry_run(plan: Plan) -> Iterator[str]:
         encoders[run.encoder_id], trunks[run.dataset] = run, run.settings
     for name, group in by_group.items():
         yield f"{name}: seeds {', '.join(str(run.seed) for run in group)}"
-    flops += sum(
-        _run_flops(plan, r.dataset, r.known_ratio, r.labeled_ratio, r.settings) for r in encoders.values()
-    )
+    flops += sum(_run_flops(plan, r.dataset, r.known_ratio, r.labeled_ratio, r.settings) for r in encoders.values())
     flops += sum(_trunk_flops(plan, dataset, settings) for dataset, settings in trunks.items())
 
     if not trunks:
@@ -61,7 +57,7 @@ def dry_run(plan: Plan) -> Iterator[str]:
     missing_runs = sum(map(len, by_group.values()))
     listed = f"{count(missing_runs, 'run')} missing, with {count(len(encoders), 'encoder')} to train. "
     yield (
-        f"{listed if missing_runs else ''}Roughly {duration(seconds)} on this machine's {os.cpu_count()} cores in fp32, "
+        f"{listed if missing_runs else ''}Roughly {duration(seconds)} on these {os.cpu_count()} cores in fp32, "
         "with an empty cache."
     )
 
@@ -71,9 +67,7 @@ def _layer_flops(plan: Plan, dataset: str, split: str, settings: Settings) -> fl
     rows = getattr(plan.supplies.datasets[dataset], split)
     sample = rows[:: max(1, len(rows) // 200)]
     tokens = [min(_TOKENS_A_WORD * len(row.text.split()) + 2, settings.encoder.max_length) for row in sample]
-    return (
-        24 * plan.supplies.models[settings.model].width ** 2 * sum(tokens) * len(rows) / max(1, len(sample))
-    )
+    return 24 * plan.supplies.models[settings.model].width ** 2 * sum(tokens) * len(rows) / max(1, len(sample))
 
 
 def _trunk_flops(plan: Plan, dataset: str, settings: Settings) -> float:
@@ -81,13 +75,11 @@ def _trunk_flops(plan: Plan, dataset: str, settings: Settings) -> float:
     return frozen * sum(_layer_flops(plan, dataset, split, settings) for split in ("train", "dev", "test"))
 
 
-def _run_flops(
-    plan: Plan, dataset: str, known_ratio: float, labeled_ratio: float, settings: Settings
-) -> float:
+def _run_flops(plan: Plan, dataset: str, known_ratio: float, labeled_ratio: float, settings: Settings) -> float:
     encoder = settings.encoder
     train = _layer_flops(plan, dataset, "train", settings) * known_ratio * labeled_ratio
     encoded = 1 + encoder.positives + encoder.negatives if encoder.batches == "sampled" else 1
-    epochs = encoder.epochs * (0.65 if encoder.patience else 1)
+    epochs = encoder.epochs * (0.5 if encoder.patience else 1)
     testing = train + _layer_flops(plan, dataset, "test", settings)
     return encoder.trained_layers * (3 * train * encoded * epochs + testing)
 

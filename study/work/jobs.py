@@ -17,7 +17,7 @@ from study.work.runs import Run
 from study.work.searches import Search
 from study.work.supplies import Supplies
 from trainers.clock import busy
-from trainers.detectors.shared import forget
+from trainers.detectors.shared import remembering
 from trainers.keys import canonical_json
 from trainers.scores import score
 
@@ -66,17 +66,15 @@ class TrialJob:
         dataset = workshop.supplies.datasets[search.dataset]
         candidates = [search.space.at(self.proposal | values) for values in search.boundary_candidates()]
         for index, fold in enumerate(protocol.folds(dataset, search.known_ratio, search.seed, search.folds)):
-            forget()
             trained = workshop.trained(Training(search.dataset, fold.draw, candidates[0], search.seed))
-            unknown = trained.features("train", fold.unknown_train).joined(
-                trained.features("dev", fold.unknown_dev)
-            )
+            unknown = trained.features("train", fold.unknown_train).joined(trained.features("dev", fold.unknown_dev))
             held_out = trained.dev.joined(unknown)
             values = []
-            for settings in candidates:
-                predicted = trained.boundary(settings).judge(held_out).predicted
-                scores = score(held_out.labels, predicted, held_out.classes, search.open_share)
-                values.append(scores.accuracy if search.metric == "accuracy" else scores.f1_all)
+            with remembering():
+                for settings in candidates:
+                    predicted = trained.boundary(settings).judge(held_out).predicted
+                    scores = score(held_out.labels, predicted, held_out.classes, search.open_share)
+                    values.append(scores.accuracy if search.metric == "accuracy" else scores.f1_all)
             yield FoldResult(index, np.array(values), watch.columns())
 
 
@@ -96,7 +94,6 @@ class RunsJob:
 
         trained = None
         for run in self.runs:
-            forget()
             watch = _Stopwatch()
             if trained is None or trained.encoder.unit_length != run.settings.unit_length:
                 dataset = workshop.supplies.datasets[run.dataset]
@@ -121,13 +118,9 @@ def _test(run: Run, trained: "Trained", watch: _Stopwatch) -> RunResult:
         "score": verdict.score.astype(float),
     }
     stages = {"encoder": trained.curve, "boundary": boundary.detector.curve}
-    curves = [
-        {"run_id": run.id, "stage": stage, **p._asdict()} for stage, curve in stages.items() for p in curve
-    ]
+    curves = [{"run_id": run.id, "stage": stage, **p._asdict()} for stage, curve in stages.items() for p in curve]
     if boundary.shift:
-        curves.append(
-            {"run_id": run.id, "stage": "boundary", "step": 0, "name": "shift", "value": boundary.shift}
-        )
+        curves.append({"run_id": run.id, "stage": "boundary", "step": 0, "name": "shift", "value": boundary.shift})
     row = {
         **run.identity,
         **score(test.labels, verdict.predicted, len(known))._asdict(),

@@ -41,9 +41,7 @@ class Plan:
         """What each name stands for. A study refuses a plan that differs in one of these."""
         supplies = self.supplies
         return {
-            **{
-                f"dataset '{name}'": {"digest of its rows": d.digest} for name, d in supplies.datasets.items()
-            },
+            **{f"dataset '{name}'": {"digest of its rows": d.digest} for name, d in supplies.datasets.items()},
             **{f"model '{name}'": {"digest of its files": m.digest} for name, m in supplies.models.items()},
             **{f"module '{name}'": {"digest of its code": d} for name, d in supplies.module_digests.items()},
             **{f"space of the {search}": search.definition() for search in self.searches},
@@ -75,9 +73,7 @@ def _plan_searches(plan: Plan, request: SearchRequest) -> None:
                 # Hundreds of descents for each fold would cost far more than the encoder.
                 settled = space.with_values({"boundary.solver": "exact"}).settle(situation, method)
             if not settled.ranges:
-                raise BadInput(
-                    f"The space '{space.name}' has no range. Add one, or use `study run --recipe`."
-                )
+                raise BadInput(f"The space '{space.name}' has no range. Add one, or use `study run --recipe`.")
             for key, span in settled.ranges.items():
                 for corner in span.corners:
                     plan.supplies.provide(settled.at({key: corner}), request.allow_import)
@@ -117,9 +113,7 @@ def _plan_grid(plan: Plan, request: RunRequest) -> None:
                     "Give it one value, or use `study search --space`."
                 )
             plan.supplies.provide(settled.start, request.allow_import)
-            group = Group(
-                dataset.name, ratio, labeled_ratio, recipe.name, settled.start.model_dump(), line.variant
-            )
+            group = Group(dataset.name, ratio, labeled_ratio, recipe.name, settled.start.model_dump(), line.variant)
             plan.runs += [group.run(seed, settled.start, plan.supplies) for seed in range(request.seeds)]
     # The tables have many runs in common, so they share a folder.
     plan.folder = (request.out or DEFAULT_ROOT / "tables") if table else _folder(plan, "")
@@ -156,9 +150,7 @@ def _space(request: Request, name: str, kind: Kind) -> Space:
 
 def _datasets(plan: Plan, names: tuple[str, ...]) -> list[Dataset]:
     if not names:
-        raise BadInput(
-            "Name a dataset with --dataset: banking, oos, stackoverflow, demo, a file or a folder."
-        )
+        raise BadInput("Name a dataset with --dataset: banking, oos, stackoverflow, demo, a file or a folder.")
     request, datasets = plan.request, plan.supplies.datasets
     columns = Columns(request.text_column, request.label_column, request.unknown_label)
     for name in names:

@@ -25,9 +25,7 @@ def chatter_to(log: Path) -> Iterator[TextIO]:
         # In a notebook, sys.stderr is not the file descriptor.
         terminal = sys.stderr
         if terminal is sys.__stderr__:
-            terminal = stack.enter_context(
-                os.fdopen(os.dup(2), "w", 1, terminal.encoding, "backslashreplace")
-            )
+            terminal = stack.enter_context(os.fdopen(os.dup(2), "w", 1, terminal.encoding, "backslashreplace"))
         for descriptor, stream in ((1, sys.stdout), (2, sys.stderr)):
             stream.flush()
             saved = os.dup(descriptor)

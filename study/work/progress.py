@@ -33,12 +33,7 @@ class Counts:
 
     @property
     def work_left(self) -> float:
-        return (
-            TRIAL_COST_IN_RUNS * (self.trials - self.trials_done)
-            + self.runs
-            - self.runs_done
-            - self.runs_failed
-        )
+        return TRIAL_COST_IN_RUNS * (self.trials - self.trials_done) + self.runs - self.runs_done - self.runs_failed
 
     def __str__(self) -> str:
         parts = [f"trials {self.trials_done}/{self.trials}"] if self.trials else []

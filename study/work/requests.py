@@ -22,11 +22,27 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
 Ratios = Annotated[tuple[Annotated[float, Field(gt=0, le=1)], ...], BeforeValidator(_several)]
 
 
-class Request(Frozen):
-    """Each field is the option of the same name: see `study search --help`."""
+class Options(Frozen):
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> Self:
+        try:
+            return cls.model_validate({name: value for name, value in options.items() if value is not None})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = str(fault["loc"][0])
+            if fault["type"] == "extra_forbidden":
+                raise unknown_name("option", name, cls.model_fields) from None
+            raise BadInput(f"--{name.replace('_', '-')} is {fault['input']}: {fault['msg']}.") from None
 
+
+class Narrowing(Options):
     dataset: Names = ()
     known_ratio: Ratios = ()
+
+
+class Request(Narrowing):
+    """Each field is the option of the same name: see `study search --help`."""
+
     method: Names = ()
     seeds: int = Field(10, ge=0)
     model: Name | None = None
@@ -45,23 +61,10 @@ class Request(Frozen):
     concurrency: int | None = Field(None, ge=1)
     wait: float = Field(900, ge=0)
 
-    @classmethod
-    def of(cls, options: dict[str, Any]) -> Self:
-        try:
-            return cls.model_validate({name: value for name, value in options.items() if value is not None})
-        except ValidationError as error:
-            fault = error.errors()[0]
-            name = str(fault["loc"][0])
-            if fault["type"] == "extra_forbidden":
-                raise unknown_name("option", name, cls.model_fields) from None
-            raise BadInput(f"--{name.replace('_', '-')} is {fault['input']}: {fault['msg']}.") from None
-
     def command(self) -> str:
         """The command that asks for this, without the options that only say where things are."""
         words = ["study", "search" if isinstance(self, SearchRequest) else "run"]
-        for name, value in self.model_dump(
-            exclude_defaults=True, exclude={"out", "data_dir", "address"}
-        ).items():
+        for name, value in self.model_dump(exclude_defaults=True, exclude={"out", "data_dir", "address"}).items():
             flag = f"--{name.replace('_', '-')}"
             if name == "set":
                 words += [word for key, item in value.items() for word in (flag, f"{key}={item}")]

@@ -79,9 +79,7 @@ def without_defaults(params: dict[str, Any], defaults: dict[str, Any] | None = N
     """Ids are made from this, so that a setting added by a later version changes none of them."""
     defaults = Settings().model_dump() if defaults is None else defaults
     return {
-        key: without_defaults(value, defaults[key])
-        if key in ("encoder", "boundary") and key in defaults
-        else value
+        key: without_defaults(value, defaults[key]) if key in ("encoder", "boundary") and key in defaults else value
         for key, value in params.items()
         if key in ("encoder", "boundary") or key not in defaults or value != defaults[key]
     }

@@ -59,10 +59,7 @@ class Searcher:
 
     def next_job(self) -> TrialJob | None:
         with self._journalling():
-            while (
-                not self.waiting
-                and (number := len(self.study.get_trials(deepcopy=False))) < self.search.trials
-            ):
+            while not self.waiting and (number := len(self.study.get_trials(deepcopy=False))) < self.search.trials:
                 trial = self._propose(self.study.ask())
                 if number in self.ended:
                     self._tell(trial, self.ended[number])
@@ -83,7 +80,8 @@ class Searcher:
         trial = self.running[job.number]
         with self._journalling():
             trial.report(float(self._running_means(job)[-1].max()), result.fold + 1)
-            pruned = trial.should_prune()
+            # The first trial is the recipe itself. It runs all folds, so that a winner is known to beat it.
+            pruned = trial.should_prune() and job.number > 0
         return self._end(job, "PRUNED") if pruned else None
 
     def on_failure(self, job: TrialJob, reason: str) -> Record:

@@ -62,9 +62,7 @@ class Search:
 
     def columns(self) -> Record:
         names = ("dataset", "known_ratio", "method", "seed", "metric", "open_share")
-        return {"search_id": self.id, "space": self.space_name} | {
-            name: getattr(self, name) for name in names
-        }
+        return {"search_id": self.id, "space": self.space_name} | {name: getattr(self, name) for name in names}
 
     def first_values(self, section: str) -> dict[str, Any]:
         """The recipe's own values for a section's ranges, where the ranges allow them."""
@@ -75,13 +73,8 @@ class Search:
     def boundary_candidates(self) -> list[dict[str, Any]]:
         """A Latin hypercube over the boundary's ranges. All trials and folds use the same one."""
         random, ranges = np.random.RandomState(0), self.space.section("boundary")
-        shares = {
-            key: (random.permutation(BOUNDARY_CANDIDATES) + 0.5) / BOUNDARY_CANDIDATES
-            for key in sorted(ranges)
-        }
-        drawn = [
-            {key: ranges[key].at(float(shares[key][i])) for key in shares} for i in range(BOUNDARY_CANDIDATES)
-        ]
+        shares = {key: (random.permutation(BOUNDARY_CANDIDATES) + 0.5) / BOUNDARY_CANDIDATES for key in sorted(ranges)}
+        drawn = [{key: ranges[key].at(float(shares[key][i])) for key in shares} for i in range(BOUNDARY_CANDIDATES)]
         drawn[0] |= self.first_values("boundary")
         return list({json.dumps(candidate): candidate for candidate in drawn}.values())
 
@@ -104,6 +97,4 @@ class Search:
             name = f"{self.space_name}-per-seed-{self.trials}-trials"
             group = replace(group, recipe=name, params={"search": self.definition()})
         group = replace(group, search_id=self.id)
-        return [
-            group.run(seed, settings, supplies) for seed in ([self.seed] if self.per_seed else range(seeds))
-        ]
+        return [group.run(seed, settings, supplies) for seed in ([self.seed] if self.per_seed else range(seeds))]

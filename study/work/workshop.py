@@ -59,27 +59,19 @@ class Workshop:
             return Entry(made.tensors, {"shape": made.shape.model_dump(), "tokenizer": made.tokenizer_json})
 
         if model not in self._backbones:
-            entry = self.cache.get(
-                key_of("backbone", _BACKBONE_VERSION, self.supplies.models[model].digest), convert
-            )
-            self._backbones[model] = Backbone(
-                Shape(**entry.notes["shape"]), entry.tensors, entry.notes["tokenizer"]
-            )
+            entry = self.cache.get(key_of("backbone", _BACKBONE_VERSION, self.supplies.models[model].digest), convert)
+            self._backbones[model] = Backbone(Shape(**entry.notes["shape"]), entry.tensors, entry.notes["tokenizer"])
         return self._backbones[model]
 
     def _trunk_key(self, settings: Settings) -> str:
         digest, encoder = self.supplies.models[settings.model].digest, settings.encoder
-        return key_of(
-            digest, _BACKBONE_VERSION, encoder.trained_layers, encoder.max_length, asdict(self.hardware)
-        )
+        return key_of(digest, _BACKBONE_VERSION, encoder.trained_layers, encoder.max_length, asdict(self.hardware))
 
     def states(self, dataset: str, split: str, settings: Settings) -> States:
         key, encoder = self._trunk_key(settings), settings.encoder
         if (dataset, key, split) not in self._states:
             # Only one dataset's states are held, as they may be on a GPU.
-            self._states = {
-                held: states for held, states in self._states.items() if held[:2] == (dataset, key)
-            }
+            self._states = {held: states for held, states in self._states.items() if held[:2] == (dataset, key)}
             backbone = self.backbone(settings.model)
             states = cached_states(
                 texts_of(getattr(self.supplies.datasets[dataset], split)),
@@ -101,9 +93,7 @@ class Workshop:
         """With several ranks, all call this at once, and the first returns the weights."""
         train, dev = (self.labelled(training, split) for split in ("train", "dev"))
         backbone = self.backbone(training.settings.model)
-        encoder, curve = stage1.train_encoder(
-            backbone, training.settings, train, dev, training.seed, self.hardware
-        )
+        encoder, curve = stage1.train_encoder(backbone, training.settings, train, dev, training.seed, self.hardware)
         weights = {name: tensor.cpu().clone() for name, tensor in encoder.state_dict().items()}
         return None if ranks.rank() else Entry(weights, {"curve": curve})
 

@@ -54,9 +54,7 @@ class ADBES(ADB):
         return self.settings.eta
 
 
-def _pulled_to_pooled(
-    radii: np.ndarray, train: Features, centres: np.ndarray, prior_rows: float
-) -> np.ndarray:
+def _pulled_to_pooled(radii: np.ndarray, train: Features, centres: np.ndarray, prior_rows: float) -> np.ndarray:
     """A class's first row says nothing of its spread, as it lies on the centre. So n rows weigh n − 1."""
     evidence = np.bincount(train.labels, minlength=train.classes) - 1
     if evidence.any():

@@ -10,11 +10,16 @@ from trainers.features import Features
 
 
 class LOF(Detector):
+    # scikit-learn's model cannot be stored as arrays, so a loaded detector fits it again, once.
+    _model: tuple[np.ndarray, LocalOutlierFactor] | None = None
+
     def fit(self, train: Features, dev: Features) -> State:
         return {"rows": train.vectors}
 
     def judge(self, state: State, features: Features) -> Verdict:
-        model = _fitted(state["rows"], self.settings.lof_neighbours)
+        if self._model is None or self._model[0] is not state["rows"]:
+            self._model = state["rows"], _fitted(state["rows"], self.settings.lof_neighbours)
+        model = self._model[1]
         # scikit-learn's own threshold, taken here so that a search over it refits nothing.
         limit = np.quantile(-model.negative_outlier_factor_, 1 - self.settings.contamination)
         return Verdict(1 - softmax(features.logits.astype(float), axis=1), _factors(model, features) - limit)

@@ -1,7 +1,9 @@
 """Arithmetic that detectors have in common, and a way not to repeat it for each setting of a search."""
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -11,21 +13,22 @@ from trainers.features import Features, rows_by_class
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_MEMORIES: list[OrderedDict[Any, Any]] = []
+_MOST_RESULTS = 48
+_MEMORY: ContextVar[OrderedDict[Any, Any] | None] = ContextVar("memory", default=None)
 
 
 def remembered(function: Function) -> Function:
-    """Reuse recent results. Numbers are told apart by value, and arrays and features by identity."""
-    memory: OrderedDict[Any, Any] = OrderedDict()
-    _MEMORIES.append(memory)
+    """Reuse results while `remembering`. Numbers are compared by value, and all else by identity."""
 
     @wraps(function)
     def recall(*arguments: Any) -> Any:
-        key = tuple(value if isinstance(value, int | float) else ("id", id(value)) for value in arguments)
+        if (memory := _MEMORY.get()) is None:
+            return function(*arguments)
+        key = function, *(v if isinstance(v, int | float) else ("id", id(v)) for v in arguments)
         if key not in memory:
             # Holding the arguments keeps their ids from being given to other objects.
             memory[key] = arguments, function(*arguments)
-            if len(memory) > 24:
+            if len(memory) > _MOST_RESULTS:
                 memory.popitem(last=False)
         memory.move_to_end(key)
         return memory[key][1]
@@ -33,10 +36,13 @@ def remembered(function: Function) -> Function:
     return cast(Function, recall)
 
 
-def forget() -> None:
-    """Free what `remembered` functions hold."""
-    for memory in _MEMORIES:
-        memory.clear()
+@contextmanager
+def remembering() -> Iterator[None]:
+    token = _MEMORY.set(OrderedDict())
+    try:
+        yield
+    finally:
+        _MEMORY.reset(token)
 
 
 def euclidean(rows: np.ndarray, others: np.ndarray) -> np.ndarray:

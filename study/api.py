@@ -1,0 +1,60 @@
+"""The commands as functions. Each imports what it needs when it is called, so `import study` is instant."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from study.model.classifier import Classifier
+    from study.work.requests import Request
+
+
+def search(dataset: str | Path | list[str], **options: Any) -> Path:
+    """`study search`, with its options as keywords. Returns the study's folder."""
+    from study.work.requests import SearchRequest
+
+    return _carry_out(SearchRequest.of({"dataset": dataset, **options}))
+
+
+def run(dataset: str | Path | list[str] | None = None, **options: Any) -> Path:
+    """`study run`, with its options as keywords. Returns the study's folder."""
+    from study.work.requests import RunRequest
+
+    return _carry_out(RunRequest.of({"dataset": dataset, **options}))
+
+
+def results(*folders: str | Path) -> pa.Table:
+    """One row for each finished run of these studies, by default of all under `studies/`."""
+    import pyarrow as pa
+
+    from study.store.reader import Studies
+    from study.store.schemas import SCHEMAS
+
+    return pa.Table.from_pylist(Studies([Path(folder) for folder in folders]).records("runs"), SCHEMAS["runs"])
+
+
+def export(folder: str | Path, to: str | Path, **options: Any) -> Classifier:
+    """`study export`, with its options as keywords. Returns the model that it wrote."""
+    from study.model import exporting
+
+    return exporting.export(exporting.ExportRequest.of({"folder": folder, "to": to, **options}))[0]
+
+
+def load(model: str | Path, allow_import: str | Collection[str] = ()) -> Classifier:
+    """An exported model. It imports a user's own detector only if `allow_import` names its module."""
+    from study.model.classifier import load_classifier
+
+    return load_classifier(Path(model), [allow_import] if isinstance(allow_import, str) else allow_import)
+
+
+def _carry_out(request: Request) -> Path:
+    from study.work.driver import carry_out
+    from study.work.planning import make_plan
+
+    plan = make_plan(request)
+    carry_out(plan).raise_failures()
+    return plan.folder

@@ -1,0 +1,33 @@
+"""The `study` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import os
+import sys
+
+import typer
+
+from study.cli import models, reading, working
+from study.cli.output import say
+from trainers.errors import BadInput, WorkFailed
+
+app = typer.Typer(
+    help="Study and tune open intent classifiers: they name a text's intent, or say that it is none they know.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    *(working.search, working.run),
+    *(reading.report, reading.status, reading.merge),
+    *(models.export, models.predict, models.evaluate),
+):
+    app.command()(command)
+
+
+def main() -> None:
+    for name in ("TRANSFORMERS_VERBOSITY", "HF_HUB_VERBOSITY"):
+        os.environ.setdefault(name, "error")
+    try:
+        app(prog_name="study")
+    except (BadInput, WorkFailed) as error:
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, BadInput) else 1)

@@ -1,0 +1,31 @@
+"""What a model says about one text."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Nearby:
+    intent: str
+    distance: float
+
+
+@dataclass(frozen=True)
+class Example:
+    text: str
+    intent: str
+    distance: float
+
+
+@dataclass(frozen=True)
+class Prediction:
+    text: str
+    intent: str | None
+    """None if the text is of no known intent."""
+    nearest: str
+    """The closest intent, also when the text is unknown."""
+    score: float
+    """How far outside the boundary the text is. Below 0, it is inside."""
+    candidates: tuple[Nearby, ...]
+    """The three closest intents, closest first."""
+    examples: tuple[Example, ...] = ()
+    """With `explain`, the three closest training sentences."""

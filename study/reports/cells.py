@@ -1,0 +1,120 @@
+"""The cells and notes that all layouts share."""
+
+from collections.abc import Iterable, Iterator
+
+from study.reports import published
+from study.reports.results import Series
+from study.reports.statistics import holm, paired
+from study.reports.table import Cell, Row
+from study.store.reader import Record
+from study.text import first_few
+
+SCORE_NAMES = {"accuracy": "Accuracy", "f1_all": "F1 all", "f1_unknown": "F1 unknown", "f1_known": "F1 known"}
+SIGNIFICANCE = 0.05
+COMPARISON_NOTE = (
+    "The mean difference over the seeds that both have, and its 95% interval. "
+    f"* marks p < {SIGNIFICANCE} in a paired t-test, after Holm's correction over this table."
+)
+
+
+def place_name(dataset: str, known_ratio: float, labeled_ratio: float = 1.0) -> str:
+    return f"{dataset}, {percent(known_ratio)} known" + (f", {percent(labeled_ratio)} labelled" * (labeled_ratio < 1))
+
+
+def percent(ratio: float) -> str:
+    return f"{100 * ratio:g}%"
+
+
+def measured(series: Series | None, score: str) -> Cell:
+    if series is None:
+        return Cell("not run")
+    summary = series.summary(score)
+    short = f" ({len(series.runs)}/{series.asked})" if series.is_short else ""
+    numbers = {"mean": summary.mean, "std": summary.std, "seeds": summary.seeds, "seeds_asked": series.asked}
+    return Cell(f"{summary}{short}", {"kind": "measured", **series.describe(), "score": score, **numbers})
+
+
+def as_published(place: tuple[str, float, float], method: str, score: str, value: float | None) -> Cell:
+    if value is None:
+        return Cell()
+    where = dict(zip(("dataset", "known_ratio", "labeled_ratio"), place, strict=True))
+    record = {"kind": "published", **where, "method": method, "model": published.ENCODER, "score": score}
+    return Cell(f"{value:.2f}", record | {"mean": value})
+
+
+def from_published(ours: Cell, theirs: Cell) -> Cell:
+    if not ours.record or not theirs.record or ours.record["mean"] is None:
+        return Cell()
+    difference = ours.record["mean"] - theirs.record["mean"]
+    return Cell(
+        f"{difference:+.2f}",
+        ours.record | {"kind": "difference", "reference": "published", "mean": difference},
+    )
+
+
+def compared(series: Series | None, reference: Series | None, score: str) -> Cell:
+    """Seeds pair only on the same rows: a seed draws the known intents."""
+    if series is None or reference is None or series.first["data_digest"] != reference.first["data_digest"]:
+        return Cell()
+    pairs = [(run[score], reference.runs[seed][score]) for seed, run in series.runs.items() if seed in reference.runs]
+    pairs = [pair for pair in pairs if None not in pair]
+    if len(pairs) < 2:
+        return Cell()
+    result = paired(*zip(*pairs, strict=True))
+    record = {
+        "kind": "comparison",
+        **series.describe(),
+        "reference": f"{reference.method} ({reference.full_recipe})",
+        "score": score,
+        "mean": result.difference,
+        "low": result.low,
+        "high": result.high,
+        "p": result.p,
+        "seeds": len(pairs),
+    }
+    asked = max(series.asked, reference.asked)
+    short = f" ({len(pairs)}/{asked})" if len(pairs) < asked else ""
+    return Cell(f"{result.difference:+.2f} [{result.low:+.2f}, {result.high:+.2f}]{short}", record)
+
+
+def mark_significant(rows: list[Row]) -> bool:
+    """Whether there was any comparison to mark."""
+    tests = [(cell, cell.record) for row in rows for cell in row.cells if cell.record]
+    for (cell, record), p in zip(tests, holm([record["p"] for _, record in tests]), strict=True):
+        record |= {"p_holm": p, "significant": p < SIGNIFICANCE}
+        cell.text += " *" if record["significant"] else ""
+    return bool(tests)
+
+
+def embolden_best(rows: list[Row]) -> None:
+    """Among measured cells, in each column."""
+    for column in zip(*(row.cells for row in rows), strict=True):
+        means = [(c, c.record["mean"]) for c in column if c.record and c.record["kind"] == "measured"]
+        means = [(cell, mean) for cell, mean in means if mean is not None]
+        for cell, mean in means if len(means) > 1 else ():
+            cell.bold = mean == max(other for _, other in means)
+
+
+def series_notes(shown: Iterable[Series]) -> Iterator[str]:
+    shown = list(shown)
+    counts = " or ".join(str(number) for number in sorted({series.asked for series in shown}))
+    short = " (k/n) marks a cell with only k of its n seeds." * any(series.is_short for series in shown)
+    yield f"In percent: mean ± standard deviation over {counts} seed{'s' * (counts != '1')}.{short}"
+    for series in shown:
+        if series.failures:
+            seeds, reason = sorted(series.failures), next(iter(series.failures.values()))["reason"]
+            yield f"Failed: seed {first_few(seeds)} of {series.method} on {place_name(*series.place)}. {reason}"
+    if any(s.place[0] == "stackoverflow" and s.encoder.startswith("all-") for s in shown):
+        yield "The all-* encoders were pretrained on StackExchange titles, which helps on stackoverflow."
+    if searched := [series for series in shown if series.first["search_id"]]:
+        yield "A searched recipe goes beyond the papers' protocol: the search was told the share of unknown rows."
+        if any(s.place[1] < 1 and len({r["search_id"] for r in s.runs.values()}) < len(s.runs) for s in searched):
+            yield "Also, it saw seed 0's known intents, some of which are unknown in other seeds (see --per-seed)."
+
+
+def held_out_estimate(trial: Record) -> str:
+    metric = "accuracy" if trial["metric"] == "accuracy" else "F1"
+    return (
+        f"With some known intents held out to stand for unknown ones, at {percent(trial['open_share'])} of rows, "
+        f"the search estimated {metric} at {trial['value']:.2f}. It was tuned on those rows, so this is optimistic."
+    )

@@ -1,0 +1,45 @@
+"""A finished table, ready to be drawn in any format."""
+
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, NamedTuple
+
+
+@dataclass
+class Cell:
+    text: str = ""
+    record: dict[str, Any] | None = None
+    """Its numbers and what they are of, for CSV and JSON."""
+    bold: bool = False
+
+
+class Column(NamedTuple):
+    group: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.group} {self.name}".strip()
+
+
+@dataclass
+class Row:
+    labels: tuple[str, ...]
+    cells: list[Cell]
+    starts_block: bool = False
+
+
+@dataclass
+class Table:
+    title: str
+    heads: tuple[str, ...]
+    """Above the rows' labels."""
+    columns: list[Column]
+    rows: list[Row]
+    notes: list[str] = field(default_factory=list)
+
+    def column_groups(self) -> list[tuple[str, list[int]]]:
+        groups = groupby(range(len(self.columns)), key=lambda index: self.columns[index].group)
+        return [(name, list(indices)) for name, indices in groups]
+
+    def records(self) -> list[dict[str, Any]]:
+        return [cell.record for row in self.rows for cell in row.cells if cell.record]
