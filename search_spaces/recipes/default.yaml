@@ -18,6 +18,17 @@ overrides:
   - when: {detector: [adb, adbes, neighbours]}
     boundary: {keep: 0.85, prior_rows: 2}
 
+  # Each from the same search on held-out intents, in which only the boundary moves:
+  #   study search --dataset banking --method M --trials 1 --seeds 0
+  - when: {dataset: banking, known_ratio: 0.25, own_data: false, method: adb}
+    boundary: {keep: 0.8242, rule: any, prior_rows: 96.61}
+  - when: {dataset: banking, known_ratio: 0.25, own_data: false, method: kccl+adb}
+    boundary: {keep: 0.8841, rule: any, prior_rows: 35.89}
+  - when: {dataset: banking, known_ratio: 0.25, own_data: false, method: [clab, ce+adbes]}
+    boundary: {keep: 0.8555, rule: nearest, prior_rows: 3.199, eta: 0.585, expand: 0.6715, shrink: 0.1725}
+  - when: {dataset: banking, known_ratio: 0.25, own_data: false, method: kcl+adbes}
+    boundary: {keep: 0.8723, rule: nearest, prior_rows: 2.213, eta: 0.4817, expand: 0.6552, shrink: 0.1642}
+
   # A bot's intents are small and of many shapes, which balls fit badly. And a few hundred sentences
   # in batches of 64 would make too few steps.
   - when: {own_data: true}

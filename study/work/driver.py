@@ -1,14 +1,18 @@
 """Carrying out a plan."""
 
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
 from rich.console import Console
 
 from cluster.connection import connected
+from cluster.resources import Resources
 from study.data.summary import summarise
-from study.store.writer import open_for_writing, refuse_changes
+from study.store.writer import StudyWriter, open_for_writing, refuse_changes
+from study.work.agenda import Agenda
 from study.work.jobs import make_workshop
 from study.work.planning import Plan
 from study.work.process import StopSignals, chatter_to
@@ -44,42 +48,47 @@ def data_summary(plan: Plan) -> list[str]:
 
 
 def carry_out(plan: Plan) -> Outcome:
-    inputs = plan.inputs()
+    if not plan.address:
+        _check_this_machine(plan.resources)
     with (
         open_for_writing(plan.folder) as store,
         StopSignals() as signals,
         chatter_to(plan.folder / LOG) as terminal,
+        agenda_for(plan, store, Console(file=terminal), signals.check) as agenda,
     ):
-        from study.work.agenda import Agenda
+        if agenda.has_work:
+            with connected(plan.address) as scratch:
+                from cluster.capacity import Capacity
+                from cluster.dispatch import dispatch
 
-        refuse_changes(store, inputs)
-        store.manifest["inputs"] |= inputs
-        command = plan.request.command()
-        store.manifest["commands"] = [
-            *(line for line in store.manifest["commands"] if line != command),
-            command,
-        ]
-        for dataset in plan.supplies.datasets.values():
-            store.keep_dataset(dataset)
-        with Progress(Console(file=terminal), plan.folder, signals.check) as progress:
-            agenda = Agenda(plan, store, progress)
-            progress.begin(agenda.counts())
-            if agenda.has_work:
-                if not plan.address:
-                    _check_cache_is_writable()
-                with connected(plan.address) as scratch:
-                    from cluster.capacity import Capacity
-                    from cluster.dispatch import dispatch
-
-                    signals.listen()
-                    capacity = Capacity(plan.resources, private=not plan.address, patience=plan.request.wait)
-                    factory = partial(make_workshop, plan.supplies, plan.resources.ranks)
-                    dispatch(agenda, factory, capacity, scratch, plan.request.concurrency)
+                signals.listen()
+                capacity = Capacity(plan.resources, private=not plan.address, patience=plan.request.wait)
+                factory = partial(make_workshop, plan.supplies, plan.resources.ranks)
+                dispatch(agenda, factory, capacity, scratch, plan.request.concurrency)
         return Outcome(agenda.asked, agenda.failures)
 
 
-def _check_cache_is_writable() -> None:
-    """Here, as in a worker it would fail trials, and use them up."""
+@contextmanager
+def agenda_for(plan: Plan, store: StudyWriter, console: Console, check_stop: Callable[[], object]) -> Iterator[Agenda]:
+    """Enter the plan in the study, and find what it still lacks."""
+    inputs, command = plan.inputs(), plan.request.command()
+    refuse_changes(store, inputs)
+    store.manifest["inputs"] |= inputs
+    store.manifest["commands"] = [*(line for line in store.manifest["commands"] if line != command), command]
+    for dataset in plan.supplies.datasets.values():
+        store.keep_dataset(dataset)
+    with Progress(console, plan.folder, check_stop) as progress:
+        agenda = Agenda(plan, store, progress)
+        progress.begin(agenda.counts())
+        yield agenda
+
+
+def _check_this_machine(resources: Resources) -> None:
+    # Only Ray can say which GPUs there are.
+    machine = [{"CPU": float(os.cpu_count() or 1)}]
+    if not resources.gpus and not resources.slots(machine):
+        raise resources.refusal(machine)
+    # In a worker, this would fail trials, and use them up.
     with writing(folder := cache_folder()):
         folder.mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import optuna
 from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend
 
@@ -22,6 +23,7 @@ class _NoLock:
 
 
 def open_journal(folder: Path) -> JournalStorage:
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
     path = folder / JOURNAL
     with writing(path):
         _drop_damaged_end(path)

@@ -24,7 +24,7 @@ def chatter_to(log: Path) -> Iterator[TextIO]:
         stack.callback(_close_quietly, file)
         # In a notebook, sys.stderr is not the file descriptor.
         terminal = sys.stderr
-        if terminal is sys.__stderr__:
+        if _is_descriptor_2(terminal):
             terminal = stack.enter_context(os.fdopen(os.dup(2), "w", 1, terminal.encoding, "backslashreplace"))
         for descriptor, stream in ((1, sys.stdout), (2, sys.stderr)):
             stream.flush()
@@ -33,11 +33,16 @@ def chatter_to(log: Path) -> Iterator[TextIO]:
             stack.callback(os.dup2, saved, descriptor)
             stack.callback(stream.flush)
             os.dup2(file.fileno(), descriptor)
+        # Libraries first imported in here would keep logging to the file after it is closed.
+        stack.callback(_point_loggers, file, sys.stderr)
         stack.enter_context(redirect_stdout(file))
         stack.enter_context(redirect_stderr(file))
-        # Libraries first imported in here would keep logging to the file after it is closed.
-        stack.callback(_point_loggers, file, sys.__stderr__)
+
         yield terminal
+
+
+def _is_descriptor_2(stream: TextIO) -> bool:
+    return stream is sys.__stderr__
 
 
 def _close_quietly(file: TextIO) -> None:

@@ -43,7 +43,7 @@ class Counts:
 
 
 class Progress:
-    def __init__(self, console: Console, folder: Path, check_stop: Callable[[], None]) -> None:
+    def __init__(self, console: Console, folder: Path, check_stop: Callable[[], object]) -> None:
         self.console, self.folder, self.check_stop = console, folder, check_stop
         self.counts, self.activity = Counts(), "starting"
         self._start, self._work_at_start = time.monotonic(), 0.0

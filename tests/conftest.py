@@ -1,0 +1,73 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from study.data.loading import load_dataset
+from tests.support import TINY, demo_rows, run_study, write_csv
+from trainers.errors import BadInput
+from trainers.model_files import find_model
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("STUDY_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("RAY_ADDRESS", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone():
+    from trainers.families import load_backbone
+
+    return load_backbone(find_model(TINY).folder)
+
+
+@pytest.fixture
+def benchmarks():
+    """The folder with the three benchmarks."""
+    folder = os.environ.get("STUDY_DATA_DIR")
+    if not folder or not all(Path(folder, name, "test.tsv").exists() for name in ("banking", "oos", "stackoverflow")):
+        pytest.skip("the benchmarks are absent: set STUDY_DATA_DIR to their folder")
+    return Path(folder)
+
+
+@pytest.fixture
+def bot_file(tmp_path):
+    return write_csv(tmp_path / "bot.csv", demo_rows(intents=6))
+
+
+@pytest.fixture
+def refused():
+    """Gives the message with which a call is refused."""
+
+    def message(call, *arguments, **options):
+        with pytest.raises(BadInput) as caught:
+            call(*arguments, **options)
+        return str(caught.value)
+
+    return message
+
+
+@pytest.fixture(scope="session")
+def bot_folder(tmp_path_factory):
+    """Train, dev and test files. Two of the test's intents are not in train."""
+    folder, demo = tmp_path_factory.mktemp("data") / "bot", load_dataset("demo")
+    for split, rows in demo.splits():
+        wanted = demo.intents[: 10 if split == "test" else 8]
+        write_csv(folder / f"{split}.csv", [row[:2] for row in rows if row.label in wanted])
+    return folder
+
+
+SEARCH = ["search", "--model", TINY, "--method", "clab", "--trials", "5", "--seeds", "2", "--concurrency", "1"]
+
+
+@pytest.fixture(scope="session")
+def searched(tmp_path_factory, bot_folder):
+    """A whole search by the real command, in a deep folder with spaces and accents. Don't change it."""
+    out = tmp_path_factory.mktemp("searched").joinpath(*["a déep folder"] * 10)
+    ended = run_study(*SEARCH, "--dataset", bot_folder, "--out", out)
+    assert ended.returncode == 0, ended.stderr
+    ended.folder = out
+    return ended

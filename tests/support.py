@@ -1,0 +1,126 @@
+"""What several test files share."""
+
+import csv
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pyarrow.dataset
+from rich.console import Console
+
+from cluster.worker import describe
+from study.data.reading import Columns, read_rows
+from study.store.writer import open_for_writing
+from study.work import driver
+from study.work.jobs import make_workshop
+from study.work.planning import make_plan
+from study.work.requests import RunRequest, SearchRequest
+from trainers.features import Features
+
+TINY = "google/bert_uncased_L-2_H-128_A-2"
+ROOT = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-P", "-m", "study"]
+
+
+def run_study(*arguments, env=None, **options):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, env=os.environ | (env or {}), **options
+    )
+
+
+def start_study(*arguments, env=None, **options):
+    """In a process group of its own, as a shell would."""
+    return subprocess.Popen(
+        [*COMMAND, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        env=os.environ | (env or {}),
+        **options,
+    )
+
+
+def kill_tree(process):
+    with suppress(psutil.NoSuchProcess):
+        root = psutil.Process(process.pid)
+        # Stopped first, so that it starts nothing between our look and the kill.
+        root.suspend()
+        for member in [*root.children(recursive=True), root]:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+    process.communicate()
+
+
+def wait_until(condition, process=None, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert process is None or process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+
+
+def stored(folder, table):
+    """As a user would read it."""
+    path = Path(folder, table)
+    return pyarrow.dataset.dataset(path, format="arrow").to_table().to_pylist() if path.exists() else []
+
+
+def predictions_by_run(folder):
+    runs = {run["run_id"]: (run["method"], run["seed"]) for run in stored(folder, "runs")}
+    found = {key: [] for key in runs.values()}
+    for row in stored(folder, "predictions"):
+        found[runs[row["run_id"]]].append((row["row"], row["predicted"], row["score"]))
+    return found
+
+
+def work_here(stop_after=None, reverse=False, **options):
+    """Do a request's jobs in this process, one by one, to spare a test Ray's start.
+
+    All else is real. `stop_after` ends it after so many steps, with nothing tidied, as a kill would.
+    """
+    searching = "trials" in options or "space" in options
+    plan = make_plan((SearchRequest if searching else RunRequest).of({"model": TINY} | options))
+    if reverse:
+        plan.runs.reverse()
+    steps = 0
+    with open_for_writing(plan.folder) as store, driver.agenda_for(plan, store, Console(quiet=True), int) as agenda:
+        workshop = make_workshop(plan.supplies, 1, None)
+        while job := agenda.next_job():
+            outcomes, going = job.steps(workshop), True
+            while going:
+                if steps == stop_after:
+                    return steps
+                steps += 1
+                try:
+                    outcome = next(outcomes)
+                except Exception as error:
+                    agenda.on_failure(job, describe(error))
+                    break
+                going = agenda.on_step(job, outcome)
+    return steps
+
+
+def demo_rows(intents):
+    rows = read_rows(ROOT / "study/data/demo.csv", Columns())
+    return [row[:2] for row in rows[: 30 * intents]]
+
+
+def write_csv(path, rows, header=("text", "label")):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+def blobs(sizes, seed=0, spread=0.15):
+    """Features in clusters around the axes, with logits that favour the right class."""
+    random, labels = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
+    random.shuffle(labels)
+    vectors = (np.eye(8)[labels] + spread * random.normal(size=(len(labels), 8))).astype(np.float32)
+    return Features(vectors, 10 * vectors[:, : len(sizes)] - 5, labels)

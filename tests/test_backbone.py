@@ -1,0 +1,112 @@
+"""The split, packed model against transformers' whole, padded one."""
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from tests.support import TINY
+from trainers import packing
+from trainers.backbone import Trunk
+from trainers.cache import Cache
+from trainers.encoder import Encoder
+from trainers.families import load_backbone
+from trainers.hardware import Hardware
+from trainers.layer import dropout
+from trainers.model_files import find_model
+from trainers.settings import Settings
+from trainers.states import States, cached_states
+
+FP32 = Hardware("cpu", "fp32", 1)
+TEXTS = ["where is my card", "", "hi", "one two three four", "a much longer one " * 9, "where is my money"]
+SIZES = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4, "intermediate_size": 48}
+CONFIGS = {
+    "bert": SIZES,
+    "roberta": SIZES,
+    "xlm-roberta": SIZES,
+    "mpnet": SIZES,
+    "distilbert": {"dim": 32, "n_layers": 3, "n_heads": 4, "hidden_dim": 48},
+}
+
+
+@pytest.fixture(scope="module", params=[*CONFIGS, TINY, Settings().model])
+def folder(request, tmp_path_factory):
+    if request.param not in CONFIGS:
+        return find_model(request.param).folder
+    folder = tmp_path_factory.mktemp(request.param)
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(request.param, vocab_size=30522, **CONFIGS[request.param])
+    model = transformers.AutoModel.from_config(config)
+    with torch.no_grad():
+        # Biases and norms start at 0 and 1, which would hide a mix-up among them.
+        for parameter in model.parameters():
+            parameter += 0.1 * torch.randn_like(parameter)
+    model.save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(find_model(TINY).folder).save_pretrained(folder)
+    return find_model(str(folder)).folder
+
+
+def whole(folder):
+    model = transformers.AutoModel.from_pretrained(folder).eval()
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    batch = tokenizer(TEXTS, padding=True, truncation=True, max_length=24, return_tensors="pt")
+    mask = batch["attention_mask"]
+    states = model(input_ids=batch["input_ids"], attention_mask=mask).last_hidden_state
+    return model, (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
+def split(backbone, trained_layers, hardware=FP32):
+    encoder = Encoder(backbone, Settings(encoder={"trained_layers": trained_layers}), 2, hardware).eval()
+    return encoder, encoder(States.of([Trunk(backbone, trained_layers, 24, hardware).encode(TEXTS)]))
+
+
+@pytest.mark.parametrize("padded", [False, True], ids=["cpu layout", "gpu layout"])
+def test_split_model_equals_the_whole_one(folder, padded, monkeypatch):
+    if padded:
+        monkeypatch.setattr(packing, "Runs", lambda lengths: packing.Padded(lengths, torch.device("cpu")))
+    backbone, (model, expected) = load_backbone(folder), whole(folder)
+    for trained_layers in (0, 1, backbone.shape.depth):
+        encoder, vectors = split(backbone, trained_layers)
+        torch.testing.assert_close(vectors, expected, atol=2e-5, rtol=1e-4)
+
+    direction = torch.randn(expected.shape, generator=torch.Generator().manual_seed(0))
+    (vectors * direction).sum().backward()
+    (expected * direction).sum().backward()
+    query = next(p for name, p in model.named_parameters() if ".0.attention." in name and p.ndim == 2)
+    ours = encoder.layers[0].weights["qkv_weight"].grad[: backbone.width]
+    torch.testing.assert_close(ours, query.grad, atol=1e-4, rtol=1e-3)
+
+
+def test_bf16_is_close_to_fp32(tiny_backbone):
+    _, exact = split(tiny_backbone, 1)
+    encoder, rough = split(tiny_backbone, 1, Hardware("cpu", "bf16", 1))
+    rough.sum().backward()
+    assert not torch.equal(rough, exact)
+    assert torch.cosine_similarity(rough, exact).min() > 0.999
+    assert encoder.layers[0].weights["up_weight"].grad.dtype == torch.float32
+
+
+def test_cached_shards_equal_one_pass(tiny_backbone, tmp_path, monkeypatch):
+    monkeypatch.setattr("trainers.states.SHARD_ROWS", 4)
+    trunk, rows = Trunk(tiny_backbone, 1, 24, FP32), np.array([5, 0, 4, 4])
+    cached_states(TEXTS, lambda: trunk, "key", Cache(tmp_path))
+    cached = cached_states(TEXTS, lambda: pytest.fail("it was filled again"), "key", Cache(tmp_path))
+    assert len(cached.shards) == 2
+    torch.testing.assert_close(cached.select(rows).packed(), States.of([trunk.encode(TEXTS)]).select(rows).packed())
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.5])
+def test_cheap_dropout_is_dropout(rate):
+    torch.manual_seed(0)
+    dropped = dropout(torch.ones(100_001, 4), rate)
+    assert dropped.unique().tolist() == pytest.approx([0, 1 / (1 - rate)])
+    # The four columns are cut from one draw.
+    assert (dropped == 0).float().mean(0).tolist() == pytest.approx([rate] * 4, abs=0.01)
+    assert (torch.corrcoef(dropped.T) - torch.eye(4)).abs().max() < 0.02
+
+
+def test_a_model_without_all_its_weights_is_refused(tmp_path, refused):
+    model = transformers.AutoModel.from_pretrained(find_model(TINY).folder)
+    model.config.num_hidden_layers = 3
+    model.save_pretrained(tmp_path)
+    assert "lacks weights" in refused(load_backbone, tmp_path)

@@ -1,0 +1,56 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+
+from trainers.cache import Cache, Entry
+from trainers.errors import WorkFailed
+
+
+class Maker:
+    def __init__(self):
+        self.calls = 0
+
+    def __call__(self):
+        self.calls += 1
+        time.sleep(0.02)
+        return Entry({"values": torch.arange(1000.0)}, {"note": 123})
+
+
+def test_many_askers_fill_an_entry_once(tmp_path):
+    make = Maker()
+    with ThreadPoolExecutor(6) as pool:
+        entries = list(pool.map(lambda _: Cache(tmp_path).get("key", make), range(6)))
+    assert make.calls == 1
+    assert [entry.notes for entry in entries] == [{"note": 123}] * 6
+
+
+@pytest.mark.parametrize("suffix", ["json", "safetensors"])
+@pytest.mark.parametrize("damage", ["cut", "empty", "changed", "removed"])
+def test_a_damaged_entry_is_rebuilt(tmp_path, suffix, damage):
+    make, path = Maker(), tmp_path / "tensors" / f"key.{suffix}"
+    Cache(tmp_path).get("key", make)
+    content = path.read_bytes()
+    path.unlink()
+    if damage != "removed":
+        path.write_bytes({"cut": content[:-9], "empty": b"", "changed": content[:-3] + b"9" + content[-2:]}[damage])
+    entry = Cache(tmp_path).get("key", make)
+    assert make.calls == 2
+    assert torch.equal(entry.tensors["values"], torch.arange(1000.0))
+
+
+def test_what_was_used_longest_ago_is_dropped(tmp_path):
+    cache, make = Cache(tmp_path, limit=13_000), Maker()
+    held = [cache.get(key, make) for key in ("a", "b", "c", "a", "d")]
+    assert sorted(path.stem for path in cache.folder.glob("*.safetensors")) == ["a", "c", "d"]
+    assert held[1].tensors["values"][-1] == 999
+
+
+def test_a_full_disk_is_named_and_leaves_no_entry(tmp_path):
+    cache = Cache(tmp_path)
+    cache.folder.mkdir()
+    (cache.folder / ".key.safetensors").symlink_to("/dev/full")
+    with pytest.raises(WorkFailed, match=r"key\.safetensors: No space left"):
+        cache.get("key", Maker())
+    assert not list(cache.folder.glob("*key*"))

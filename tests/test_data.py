@@ -1,0 +1,136 @@
+"""Benchmarks, draws and made splits."""
+
+import csv
+import shutil
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import numpy as np
+import pytest
+
+from study.data import benchmarks as sources
+from study.data import protocol
+from study.data.dataset import Row
+from study.data.loading import load_dataset
+from study.data.reading import Columns
+from study.data.splitting import copy_key, cut_splits
+from study.data.summary import summarise
+from tests.support import TINY, demo_rows, write_csv
+from trainers.keys import file_digest
+from trainers.model_files import find_model
+
+
+def test_draws_equal_those_of_adbs_code(benchmarks):
+    if not (listed := benchmarks / "known_classes.csv").exists():
+        pytest.skip(f"{listed.name} is not beside the benchmarks")
+    lines = list(csv.DictReader(listed.read_text().splitlines()))
+    datasets = {name: load_dataset(name) for name in {line["dataset"] for line in lines}}
+    assert len(lines) == 90
+    for line in lines:
+        dataset = datasets[line["dataset"]]
+        draw = protocol.draw(dataset, float(line["known_ratio"]), 1.0, int(line["seed"]))
+        assert draw.known == line["known_classes"].split()
+        counts = len(draw.train), len(draw.dev), (draw.labels(dataset.test) < 0).sum()
+        assert counts == tuple(int(line[name]) for name in ("train_rows", "dev_rows", "test_open_rows"))
+
+
+def test_the_labelled_ratio_draws_one_number_for_each_known_row():
+    demo, random = load_dataset("demo"), np.random.RandomState(3)
+    known = list(random.choice(np.array(demo.intents), 10, replace=False))
+    kept = [i for i, row in enumerate(demo.train) if row.label in known and random.uniform(0, 1) <= 0.6]
+    assert protocol.draw(demo, 0.5, 0.6, 3).train.tolist() == kept
+    sparse = protocol.draw(demo, 0.5, 0.01, 3)
+    assert {demo.train[row].label for row in sparse.train} == set(known)
+
+
+def test_folds_hide_each_known_intent_once():
+    demo, hidden = load_dataset("demo"), []
+    for fold in protocol.folds(demo, 0.5, 0, 3):
+        unknown = {demo.train[row].label for row in fold.unknown_train}
+        assert unknown.isdisjoint(demo.train[row].label for row in fold.draw.train)
+        hidden += unknown
+    assert sorted(hidden) == sorted(protocol.draw(demo, 0.5, 1, 0).known)
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    files = {
+        split: write_csv(tmp_path / "site/toy" / f"{split}.tsv", [(split, "a")]) for split in ("train", "dev", "test")
+    }
+    monkeypatch.setitem(sources.SHA256, "toy", {split: file_digest(path) for split, path in files.items()})
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")) as site:
+        threading.Thread(target=site.serve_forever, args=(0.01,)).start()
+        yield f"http://127.0.0.1:{site.server_port}"
+        site.shutdown()
+
+
+def test_a_benchmark_is_downloaded_once_and_checked(server, tmp_path, refused):
+    files = sources.benchmark_files("toy", tmp_path / "data", server)
+    shutil.rmtree(tmp_path / "site/toy")
+    assert sources.benchmark_files("toy", tmp_path / "data", server) == files
+    files["dev"].write_text("changed")
+    assert "dev.tsv is not the papers' file" in refused(sources.benchmark_files, "toy", tmp_path / "data", server)
+
+
+@pytest.mark.parametrize("fault", ["missing", "changed"])
+def test_a_failed_download_names_the_url_the_folder_and_the_demo(server, tmp_path, refused, fault):
+    served = tmp_path / "site/toy/train.tsv"
+    served.unlink() if fault == "missing" else served.write_text("changed")
+    message = refused(sources.benchmark_files, "toy", tmp_path / "data", server)
+    assert all(part in message for part in (f"{server}/toy/train.tsv", str(tmp_path / "data/toy"), "--dataset demo"))
+    assert not (tmp_path / "data/toy/train.tsv").exists()
+
+
+def test_made_splits_keep_copies_on_one_side_and_lose_no_row():
+    rows = [Row(*row) for row in demo_rows(4)]
+    rows += [Row(f"{row.text.upper()}!", row.label) for row in rows] + [Row(row.text, "other") for row in rows[:9]]
+    rows += [Row("alone", "one"), Row("this", "two"), Row("that", "two")]
+    splits = cut_splits(rows, ("dev", "test"))
+    keys = [{copy_key(row.text) for row in part} for part in splits.values()]
+    assert sum(map(len, keys)) == len(set.union(*keys))
+    assert sorted(row for part in splits.values() for row in part) == sorted(rows)
+    assert {row.label for row in splits["train"]} == {row.label for row in rows}
+    assert 24 <= len(splits["dev"]) <= 48
+    assert {side: sorted(part) for side, part in cut_splits(rows[::-1], ("dev", "test")).items()} == {
+        side: sorted(part) for side, part in splits.items()
+    }
+
+
+def test_near_copies_stay_on_one_side():
+    rows = [Row(f"first{i} second{i} third{i} {end}", "a") for i in range(20) for end in ("now", "please")]
+    splits = cut_splits(rows, ("dev", "test"))
+    firsts = [{row.text.split()[0] for row in part} for part in splits.values()]
+    assert list(map(len, firsts)) == [14, 3, 3]
+
+
+def test_out_of_scope_rows_validate_and_test_but_are_no_class(tmp_path, refused):
+    rows = [*demo_rows(4), *((text, "none") for text, _ in demo_rows(5)[-20:])]
+    path = str(write_csv(tmp_path / "bot.csv", rows))
+    dataset = load_dataset(path, columns=Columns(unknown_label="none"))
+    assert len(dataset.intents) == 4
+    train, dev, test = (sum(row.label is None for row in part) for _, part in dataset.splits())
+    assert train == 0 and dev > 5 and test > 5 and dev + test == 20
+    assert all(None in {dataset.dev[r].label for r in fold.unknown_dev} for fold in protocol.folds(dataset, 1, 0, 3))
+    assert "Did you mean 'none'" in refused(load_dataset, path, columns=Columns(unknown_label="None"))
+
+
+def test_the_summary_names_what_a_user_should_know(tmp_path):
+    rows = [
+        *demo_rows(2),
+        ("Wake me up at half past six!", "tiny"),
+        ("word " * 99, "tiny"),
+        ("帮我订明天的闹钟", "Tiny"),
+    ]
+    dataset = load_dataset(str(write_csv(tmp_path / "bot.csv", rows)))
+    summary = "\n".join(summarise(dataset, find_model(TINY).tokenizer(), 64))
+    for part in (
+        "63 rows",
+        "4 intents",
+        "Tiny (1), tiny (2)",
+        "set_alarm (row 2) and tiny (row 62)",
+        "cut at 64 tokens (row 63)",
+        "can't read 1 text (row 64)",
+        "Tiny / tiny",
+    ):
+        assert part in summary

@@ -1,0 +1,170 @@
+"""One contract for all detectors, and each against a plain version of its rule."""
+
+import math
+from contextlib import nullcontext
+
+import numpy as np
+import pytest
+from scipy.stats import weibull_min
+from sklearn.neighbors import LocalOutlierFactor
+
+from tests.support import blobs
+from trainers.detectors.shared import remembering
+from trainers.features import UNKNOWN, Features
+from trainers.methods import DETECTORS, Method
+from trainers.settings import BoundarySettings
+from trainers.stage2 import fit_boundary
+
+NO_DEV = blobs([1, 1, 1]).select(np.arange(0))
+
+
+def fitted(name, train, dev=NO_DEV, **settings):
+    return fit_boundary(Method("ce", name), BoundarySettings(**settings), train, dev, seed=0)
+
+
+def of(rows, labels=None):
+    """The same numbers as vectors and as logits."""
+    rows = np.array(rows, np.float32)
+    return Features(rows, rows, np.array(labels or [UNKNOWN] * len(rows)))
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+class TestContract:
+    def test_it_names_centres_and_rejects_what_is_far(self, name):
+        vectors = np.eye(8, dtype=np.float32)[[0, 1, 2, 7]]
+        probes = Features(vectors, 10 * vectors[:, :3] - 5, np.full(4, UNKNOWN))
+        verdict = fitted(name, blobs([40, 30, 50])).judge(probes)
+        assert verdict.distances.shape == (4, 3)
+        assert verdict.predicted.tolist() == [0, 1, 2, UNKNOWN]
+
+    @pytest.mark.parametrize("sizes", [[1, 1, 1], [1, 2, 30], [3, 3, 3]])
+    def test_tiny_classes_get_finite_answers(self, name, sizes):
+        train = blobs(sizes, spread=0.05)
+        verdict = fitted(name, train, prior_rows=2, keep=0.9).judge(train)
+        assert np.isfinite(verdict.score).all()
+        assert (verdict.nearest == train.labels).all()
+
+    def test_keep_accepts_that_share_of_new_rows(self, name):
+        boundary = fitted(name, blobs([60] * 3), blobs([400] * 3, seed=1), keep=0.8)
+        assert (boundary.judge(blobs([400] * 3, seed=2)).score <= 0).mean() == pytest.approx(0.8, abs=0.04)
+
+    def test_the_state_alone_gives_the_same_answers_row_by_row(self, name):
+        boundary, probes = fitted(name, blobs([30] * 3)), blobs([2] * 3, seed=1, spread=0.4)
+        fresh, state = type(boundary.detector)(BoundarySettings()), {k: v.copy() for k, v in boundary.state.items()}
+        singly = [fresh.judge(state, probes.select([row])).score[0] for row in range(6)]
+        assert singly == pytest.approx(boundary.judge(probes).score, abs=1e-4)
+
+    def test_remembering_changes_no_answer(self, name):
+        trains, probes, answers = [blobs([30] * 3, seed) for seed in (0, 1)], blobs([9] * 3, seed=2), []
+        grid = [{"eta": k / 5, "neighbours": k, "tail": k + 5, "lof_neighbours": k, "revised": k} for k in (1, 3, 1)]
+        for context in (nullcontext, remembering):
+            with context():
+                answers.append([fitted(name, train, **s).judge(probes).score for train in trains for s in grid])
+        assert np.array_equal(*answers)
+
+
+def test_msp_by_hand():
+    verdict = fitted("msp", blobs([2] * 3)).judge(of(np.log([[0.6, 0.3, 0.1], [0.3, 0.3, 0.4]])))
+    assert verdict.predicted.tolist() == [0, UNKNOWN]
+    assert verdict.score == pytest.approx([-0.1, 0.1], abs=1e-6)
+
+
+def test_doc_by_hand():
+    def logits(p):
+        return np.log(np.array(p) / (1 - np.array(p)))
+
+    # Class 0: σ = √((0.1² + 0.1²) / 2) = 0.1, so 0.7. Class 1: σ = 0.3, so the floor of 0.5.
+    boundary = fitted("doc", of(logits([[0.9, 0.1], [0.9, 0.2], [0.1, 0.7]]), [0, 0, 1]))
+    assert boundary.state["thresholds"] == pytest.approx([0.7, 0.5], abs=1e-6)
+    verdict = boundary.judge(of(logits([[0.75, 0.1], [0.65, 0.45], [0.1, 0.55]])))
+    assert verdict.predicted.tolist() == [0, UNKNOWN, 1]
+
+
+def test_openmax_equals_a_plain_loop():
+    train, probes = blobs([12] * 3, spread=0.35), blobs([10] * 3, seed=1, spread=0.5)
+    means, tails = [], []
+    for label in range(3):
+        own = [v for v, y in zip(train.logits, train.labels, strict=True) if y == label == v.argmax()]
+        means.append(np.mean(own, axis=0))
+        tail = np.array(sorted(math.dist(v, means[-1]) for v in own)[-5:])
+        shape, _, scale = weibull_min.fit(tail - tail[0] + 1, floc=0)
+        tails.append((tail[0] - 1, shape, scale))
+    expected, scores = [], []
+    for logits in probes.logits:
+        revised = [*map(float, logits), 0.0]
+        for rank, label in enumerate(np.argsort(-logits)[:2]):
+            start, shape, scale = tails[label]
+            outlying = 1 - math.exp(-((max(math.dist(logits, means[label]) - start, 0) / scale) ** shape))
+            taken = logits[label] * outlying * (2 - rank) / 2
+            revised[label] -= taken
+            revised[3] += taken
+        p = np.exp(revised) / np.exp(revised).sum()
+        expected.append(UNKNOWN if p.argmax() == 3 or p.max() < 0.5 else p.argmax())
+        scores.append(max(p[3], 0.5) - p[:3].max())
+    verdict = fitted("openmax", train, tail=5, revised=2).judge(probes)
+    assert set(expected) == {UNKNOWN, 0, 1, 2}
+    assert verdict.predicted.tolist() == expected
+    assert verdict.score == pytest.approx(scores, abs=1e-3)
+
+
+def test_lof_equals_scikit_learn_and_a_case_by_hand():
+    train, probes = blobs([40] * 3), blobs([30] * 3, seed=1, spread=0.2)
+    outliers = LocalOutlierFactor(20, contamination=0.05, novelty=True).fit(train.vectors).predict(probes.vectors) < 0
+    assert 0 < outliers.sum() < 90
+    assert ((fitted("lof", train).judge(probes).predicted == UNKNOWN) == outliers).all()
+    # Rows 1 apart all have the factor 1. A row 3 beyond the last has the factor 3.
+    line = fitted("lof", of([[0, 0], [1, 0], [2, 0]], [0, 0, 1]), lof_neighbours=1)
+    assert line.judge(of([[5, 0]])).score == pytest.approx([2])
+
+
+def test_neighbours_by_hand():
+    boundary = fitted("neighbours", of([[0, 0], [1, 0], [2, 0], [9, 0]], [0, 0, 0, 1]), neighbours=2)
+    verdict = boundary.judge(of([[3, 0], [6, 0]]))
+    assert verdict.distances == pytest.approx(np.array([[1.5, 6], [4.5, 3]]))
+    # Left out, the three rows of class 0 reach 1.5, 1 and 1.5.
+    assert verdict.score == pytest.approx([0, 1])
+    assert boundary.with_examples(of([[6, 0]], [1])).judge(of([[6, 0]])).distances[0, 1] == pytest.approx(1.5)
+
+
+def test_the_two_rules_differ_inside_a_further_ball():
+    train = of([[-0.1, 0], [0.1, 0], [3, -2.5], [3, 2.5]], [0, 0, 1, 1])
+    assert [fitted("adb", train, rule=rule).judge(of([[1, 0]])).predicted[0] for rule in ("any", "nearest")] == [0, -1]
+
+
+def test_a_small_intent_gets_the_pooled_radius():
+    radii = fitted("adb", blobs([1, 2, 200]), prior_rows=2).state["radii"]
+    assert radii[0] == pytest.approx(radii[2], rel=0.02)
+    assert fitted("adb", blobs([1, 2, 200])).state["radii"][1] < radii[1] < radii[2]
+
+
+def plain_boundary_loss(train, label, radius, eta, expand, shrink):
+    distances = np.linalg.norm(train.vectors - train.vectors[train.labels == label].mean(0), axis=1).astype(float)
+    own, others = distances[train.labels == label], distances[train.labels != label]
+    adjustments = [max(0, d - radius - expand) + max(0, radius + shrink - d) for d in others]
+    return np.mean([abs(d - radius) for d in own]) + eta * np.mean(adjustments)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_radius_has_a_lower_loss_than_the_exact_one(seed):
+    random = np.random.default_rng(seed)
+    train, settings = blobs(random.integers(2, 12, 3), seed, 0.3), random.uniform(0, [2, 1.2, 0.5])
+    radii = fitted("adbes", train, **dict(zip(("eta", "expand", "shrink"), settings, strict=True))).state["radii"]
+    for label, radius in enumerate(radii):
+        least = min(plain_boundary_loss(train, label, r, *settings) for r in np.linspace(0, 3, 301))
+        assert plain_boundary_loss(train, label, radius, *settings) <= least + 1e-5
+
+
+def test_adb_takes_the_median_and_the_middle_of_a_tie():
+    train = blobs([10, 11, 4])
+    state = fitted("adb", train).state
+    own = [np.linalg.norm(train.vectors[train.labels == c] - state["centres"][c], axis=1) for c in range(3)]
+    assert state["radii"] == pytest.approx([np.median(distances) for distances in own], abs=1e-6)
+
+
+@pytest.mark.parametrize(("name", "eta"), [("adb", 0.0), ("adbes", 0.6)])
+def test_descent_reaches_the_exact_loss(name, eta):
+    train, losses = blobs([60, 80, 70]), []
+    for solver in ("exact", "gradient"):
+        radii = fitted(name, train, eta=eta, solver=solver, epochs=150, learning_rate=0.02).state["radii"]
+        losses.append(sum(plain_boundary_loss(train, c, radii[c], eta, 0.5, 0.1) for c in range(3)))
+    assert losses[0] - 1e-6 <= losses[1] < losses[0] * 1.002

@@ -1,0 +1,111 @@
+"""Resources, and the dispatcher on a real Ray that is told it has GPUs."""
+
+import os
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import yaml
+from ray.autoscaler._private.util import prepare_config, validate_config
+
+from cluster.capacity import Capacity
+from cluster.connection import connected
+from cluster.dispatch import dispatch
+from cluster.parcel import Parcel
+from cluster.resources import Resources, read_launch
+from tests.support import ROOT
+
+
+@dataclass(frozen=True)
+class Meeting:
+    """Ends only when so many jobs are running at once."""
+
+    room: Path
+    size: int
+
+    def steps(self, workshop):
+        (self.room / str(os.getpid())).touch()
+        deadline = time.monotonic() + 120
+        while len(list(self.room.iterdir())) < self.size and time.monotonic() < deadline:
+            time.sleep(0.05)
+        yield os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"]
+
+
+class Queue:
+    def __init__(self, jobs):
+        self.jobs, self.outcomes = jobs, []
+
+    def next_job(self):
+        return self.jobs.pop() if self.jobs else None
+
+    def on_step(self, job, outcome):
+        self.outcomes.append(outcome)
+        return False
+
+    def on_failure(self, job, reason):
+        pytest.fail(reason)
+
+    def on_tick(self, slots, waiting_for):
+        pass
+
+
+def test_trials_are_packed_on_gpus_as_asked(tmp_path, monkeypatch, refused):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    with connected(None, cpus=5, gpus=2) as scratch:
+
+        def actors_by_gpu(resources, at_once):
+            (room := tmp_path / str(len(list(tmp_path.iterdir())))).mkdir()
+            queue = Queue([Meeting(room, at_once)] * 2 * at_once)
+            dispatch(queue, str, Capacity(resources, private=True, patience=0), scratch)
+            assert len(queue.outcomes) == 2 * at_once
+            return Counter(gpu for _, gpu in set(queue.outcomes))
+
+        assert actors_by_gpu(Resources(gpus=0.5), 4) == {"0": 2, "1": 2}
+        assert actors_by_gpu(Resources(gpus=1), 2) == {"0": 1, "1": 1}
+        assert actors_by_gpu(Resources(cpus=5, gpus=0), 1) == {"": 1}
+        assert "needs 3 × (1 CPU, 1 GPU), and the cluster has 5 CPU and 2 GPU" in refused(
+            actors_by_gpu, Resources(ranks=3), 1
+        )
+        monkeypatch.setattr("cluster.dispatch.project_version", lambda: "0.0.1+other")
+        message = refused(actors_by_gpu, Resources(), 1)
+        assert os.uname().nodename in message and "the driver has 0.0.1+other" in message
+
+
+@pytest.mark.parametrize(
+    ("resources", "slots"),
+    [
+        (Resources(), 4 + 2),
+        (Resources(gpus=0), 8 + 2 + 3),
+        (Resources(gpus=0.4), 2 + 2),
+        (Resources(cpus=3, gpus=0), 2 + 1),
+        (Resources(ranks=2), 1),
+        (Resources(cpus=9), 0),
+    ],
+)
+def test_slots(resources, slots):
+    nodes = [{"CPU": 8, "GPU": 1}, {"CPU": 2, "GPU": 2}, {"CPU": 3}]
+    assert resources.settled(nodes).slots(nodes) == slots
+
+
+@pytest.mark.parametrize(("name", "workers", "slots"), [("cluster.yaml", 2, None), ("aws.yaml", 8, 32)])
+def test_the_cluster_files_pass_rays_schema_and_tell_their_size(name, workers, slots, tmp_path, monkeypatch):
+    if name == "aws.yaml":
+        pytest.importorskip("boto3", reason="Ray reads an AWS file only with boto3")
+    config = prepare_config(yaml.safe_load((ROOT / "cluster" / name).read_text()))
+    validate_config(config)
+    (tmp_path / "ray_bootstrap_config.yaml").write_text(yaml.safe_dump(config))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    launch = read_launch()
+    assert launch.workers == workers
+    assert (launch.nodes and Resources().settled(launch.nodes).slots(launch.nodes)) == slots
+
+
+def test_a_parcel_that_travels_needs_no_folder(tmp_path):
+    (path := tmp_path / "code.py").write_text("x = 1")
+    parcel = Parcel.of(tmp_path, {"package/code.py": path}, travels=True)
+    path.unlink()
+    with parcel.opened() as folder:
+        assert (folder / "package/code.py").read_text() == "x = 1"

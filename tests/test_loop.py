@@ -1,0 +1,55 @@
+import pytest
+import torch
+from torch import nn
+
+from trainers.errors import WorkFailed
+from trainers.loop import Schedule, fit
+
+
+class Line(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight, self.bias = nn.Parameter(torch.ones(1, 3)), nn.Parameter(torch.ones(1))
+
+    def forward(self, rows):
+        return ((rows @ self.weight.T + self.bias - rows.sum(1, keepdim=True) * 3) ** 2).mean()
+
+
+BATCHES = list(torch.randn(10, 4, 3, generator=torch.Generator().manual_seed(0)))
+
+
+@pytest.mark.parametrize("corrected", [True, False])
+def test_the_engine_takes_the_steps_of_adam_written_out(corrected):
+    trained, plain, decay = Line(), Line(), 0.1 * corrected
+    options = {"warmup": 0.2, "decay": "linear", "clip": 1.0, "weight_decay": decay, "bias_correction": corrected}
+    fit(trained, lambda: BATCHES, Schedule(2, 10, 0.01, **options))
+
+    moments = dict.fromkeys(plain.parameters(), (0, 0))
+    for step, batch in enumerate(BATCHES * 2):
+        rate = 0.01 * ((step + 1) / 4 if step < 4 else (20 - step) / 16)
+        plain.zero_grad()
+        plain(batch).backward()
+        nn.utils.clip_grad_norm_(plain.parameters(), 1.0)
+        for p, (m, v) in moments.items():
+            m, v = moments[p] = 0.9 * m + 0.1 * p.grad, 0.999 * v + 0.001 * p.grad**2
+            if corrected:
+                m, v = m / (1 - 0.9 ** (step + 1)), v / (1 - 0.999 ** (step + 1))
+            p.data -= rate * (m / (v.sqrt() + 1e-8) + decay * (p.ndim > 1) * p.data)
+    torch.testing.assert_close(trained.state_dict(), plain.state_dict())
+
+
+def test_patience_stops_and_keeps_the_best_epoch():
+    line, scores, seen = Line(), iter([1.0, 3.0, 3.01, 2.0, 9.0]), []
+
+    def dev_score():
+        seen.append(line.weight.detach().clone())
+        return next(scores)
+
+    fit(line, lambda: BATCHES, Schedule(9, 10, 0.01, patience=2, min_gain=0.02), dev_score)
+    assert len(seen) == 4
+    assert torch.equal(line.weight, seen[2])
+
+
+def test_a_loss_of_nan_is_an_error():
+    with pytest.raises(WorkFailed, match="nan"):
+        fit(Line(), lambda: [BATCHES[0] * torch.nan], Schedule(1, 1, 0.01))

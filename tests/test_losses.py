@@ -1,0 +1,100 @@
+"""One contract for all losses, and each against a plain loop over its equation."""
+
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+
+from trainers.batches import Batch, Batches
+from trainers.methods import LOSSES, Method
+from trainers.settings import EncoderSettings
+
+LABELS = {
+    "ordinary": [0, 1, 2] * 9,
+    "one class": [0] * 9,
+    "a class with fewer than K + 1 rows": [0] * 8 + [1, 1, 2],
+}
+
+
+def plain_cross_entropy(logits, label):
+    return -math.log(math.exp(logits[label]) / sum(map(math.exp, logits)))
+
+
+def plain_contrastive(name, vectors, batch, settings):
+    units = [vector / np.linalg.norm(vector) for vector in vectors]
+
+    def s(a, b):
+        return math.exp(units[a] @ units[b] / settings.temperature)
+
+    terms = []
+    for group, is_negative in zip(batch.groups, batch.negatives, strict=True):
+        for m in group:
+            for n in group:
+                if m != n and (name == "kccl" or m in batch.anchors):
+                    rest = sum(s(m, v) + (s(n, v) if name == "kccl" else 0) for v in np.flatnonzero(is_negative))
+                    terms.append(-math.log(s(m, n) / (s(m, n) + rest)))
+    return np.mean(terms)
+
+
+def plain_loss(name, vectors, logits, batch, settings):
+    terms = []
+    for row in batch.anchors:
+        own, label = list(logits[row]), batch.labels[row]
+        if name == "sigmoid":
+            p = [1 / (1 + math.exp(-logit)) for logit in own]
+            terms.append(-sum(math.log(p[c] if c == label else 1 - p[c]) for c in range(len(p))))
+        elif name == "lmcl":
+            cosines = [logit / settings.logit_scale - 0.35 * (c == label) for c, logit in enumerate(own)]
+            terms.append(plain_cross_entropy([30 * cosine for cosine in cosines], label))
+        else:
+            terms.append(plain_cross_entropy(own, label))
+    if name in ("kcl", "kccl"):
+        return 0.25 * plain_contrastive(name, vectors, batch, settings) + 0.75 * np.mean(terms)
+    return np.mean(terms)
+
+
+@pytest.mark.parametrize("labels", LABELS.values(), ids=LABELS)
+@pytest.mark.parametrize("batches", ["grouped", "sampled"])
+@pytest.mark.parametrize("name", LOSSES)
+def test_loss_equals_its_equation(name, batches, labels):
+    settings = EncoderSettings(batches=batches, batch_size=12, negatives=2, temperature=0.3)
+    torch.manual_seed(0)
+    for batch in Batches(np.array(labels), settings, np.random.default_rng(0)):
+        vectors, logits = (torch.randn(len(batch.rows), width, requires_grad=True) for width in (6, 3))
+        loss = Method(name, "adb").loss_class()(settings)(vectors, logits, batch)
+        expected = plain_loss(
+            name, vectors.detach().double().numpy(), logits.detach().double().numpy(), batch, settings
+        )
+        assert loss.item() == pytest.approx(expected, rel=1e-4)
+        loss.backward()
+        assert all(tensor.grad is None or tensor.grad.isfinite().all() for tensor in (vectors, logits))
+
+
+@pytest.mark.parametrize("name", LOSSES)
+def test_loss_prefers_right_logits_on_rows_without_groups(name):
+    loss, batch = Method(name, "adb").loss_class()(EncoderSettings()), Batch.plain(np.arange(3), np.arange(3))
+    right = 16 * torch.eye(3) - 8
+    assert loss(torch.eye(3), right, batch) < loss(torch.eye(3), right.roll(1, 0), batch)
+
+
+@pytest.mark.parametrize("kind", ["grouped", "sampled", "shuffled"])
+@pytest.mark.parametrize("seed", range(5))
+def test_an_epoch_covers_every_row_with_true_partners(kind, seed):
+    random = np.random.default_rng(seed)
+    labels = random.permutation(np.repeat(np.arange(5), random.integers(1, 20, 5)))
+    batches = Batches(labels, EncoderSettings(batches=kind, batch_size=16, negatives=2), random)
+    epoch = list(batches)
+    anchors = Counter(row for batch in epoch for row in batch.rows[batch.anchors])
+    assert len(epoch) == len(batches)
+    assert set(anchors) == set(range(len(labels)))
+    assert kind == "grouped" or set(anchors.values()) == {1}
+    for batch in epoch:
+        assert (batch.labels == labels[batch.rows]).all()
+        for group, negatives in zip(batch.groups, batch.negatives, strict=True):
+            label = batch.labels[group[0]]
+            assert (batch.labels[group] == label).all()
+            assert len(set(batch.rows[group])) == 4 or (labels == label).sum() < 4
+            assert (batch.labels[negatives] != label).all()
+            assert negatives.sum() == (2 if kind == "sampled" else (batch.labels != label).sum())

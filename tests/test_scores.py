@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.metrics import accuracy_score, f1_score
+
+from study.reports.statistics import holm, paired, summarise
+from trainers.scores import score
+
+
+@pytest.mark.parametrize("open_share", [None, 0.75])
+@pytest.mark.parametrize("seed", range(5))
+def test_scores_equal_scikit_learns(seed, open_share):
+    random = np.random.default_rng(seed)
+    labels, predicted = random.integers(-1, 4, 200), random.integers(-1, 3, 200)
+    weights = np.where(labels < 0, 0.75 / (labels < 0).sum(), 0.25 / (labels >= 0).sum()) if open_share else None
+    f1 = 100 * f1_score(labels, predicted, labels=range(-1, 4), average=None, sample_weight=weights)
+    accuracy = 100 * accuracy_score(labels, predicted, sample_weight=weights)
+    assert score(labels, predicted, 4, open_share) == pytest.approx((accuracy, f1.mean(), f1[0], f1[1:].mean()))
+
+
+def test_a_class_with_no_test_row_is_left_out():
+    assert score(np.array([0, 0, 1]), np.array([0, -1, 1]), 3) == pytest.approx((200 / 3, 250 / 3, None, 250 / 3))
+    assert score(np.array([], int), np.array([], int), 3) == (None,) * 4
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_statistics_equal_scipys(seed):
+    first, second = np.random.default_rng(seed).normal(80, 2, (2, 2 + 2 * seed))
+    ours, theirs = paired(first, second), stats.ttest_rel(first, second)
+    assert (ours.p, ours.low, ours.high) == pytest.approx((theirs.pvalue, *theirs.confidence_interval()))
+    assert summarise(first).std == pytest.approx(stats.tstd(first))
+
+
+def test_equal_scores_are_no_difference():
+    assert paired([1, 2], [1, 2]).p == 1
+
+
+def test_holm_by_hand():
+    assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])

@@ -1,0 +1,110 @@
+"""A search by the real command, with Ray, Optuna and DeepSpeed."""
+
+import json
+import random
+import shutil
+
+import optuna
+import pytest
+from sklearn.metrics import accuracy_score, f1_score
+
+from search_spaces.loader import Situation, load
+from study.data.reading import Columns, read_rows
+from study.work.journal import open_journal
+from tests.conftest import SEARCH
+from tests.support import predictions_by_run, run_study, stored, work_here, write_csv
+
+
+def test_it_prints_a_table_and_no_chatter(searched):
+    assert "±" in searched.stdout and "F1 unknown" in searched.stdout
+    assert "trials 5/5" in searched.stderr and "seeds 2/2" in searched.stderr and "left" in searched.stderr
+    for word in ("Ray", "pid=", "WARNING", "Loading weights", "Traceback", "\x1b"):
+        assert word not in searched.stdout + searched.stderr
+    assert "Ray" in (searched.folder / "study.log").read_text()
+
+
+def test_the_best_complete_trial_is_the_recipe_that_was_run(searched):
+    trials = sorted(stored(searched.folder, "trials"), key=lambda trial: trial["number"])
+    assert {(t["state"], len(t["running_values"])) for t in trials} == {("COMPLETE", 3), ("PRUNED", 1)}
+    assert json.loads(trials[0]["proposal"])["encoder.learning_rate"] == 2e-4
+    winner = max((t for t in trials if t["state"] == "COMPLETE"), key=lambda trial: trial["value"])
+    (path,) = (searched.folder / "recipes").iterdir()
+    recipe = load(str(path), "recipe")
+    assert recipe.settle(Situation("bot", 1)).start.model_dump() == json.loads(winner["params"])
+    assert {(run["recipe"], run["params"]) for run in stored(searched.folder, "runs")} == {
+        (recipe.name, winner["params"])
+    }
+    journal = optuna.load_study(study_name=winner["search_id"], storage=open_journal(searched.folder))
+    assert [trial.state.name for trial in journal.trials] == [trial["state"] for trial in trials]
+
+
+def test_scikit_learn_gets_the_stored_scores_from_the_stored_predictions(searched):
+    runs, predictions = stored(searched.folder, "runs"), stored(searched.folder, "predictions")
+    assert sorted(run["seed"] for run in runs) == [0, 1]
+    for run in runs:
+        rows = [row for row in predictions if row["run_id"] == run["run_id"]]
+        labels, predicted = ([row[column] or "?" for row in rows] for column in ("label", "predicted"))
+        f1 = 100 * f1_score(labels, predicted, labels=["?", *run["known_classes"]], average=None)
+        expected = 100 * accuracy_score(labels, predicted), f1.mean(), f1[0], f1[1:].mean()
+        assert [run[name] for name in ("accuracy", "f1_all", "f1_unknown", "f1_known")] == pytest.approx(expected)
+        assert all((row["predicted"] is None) == (row["score"] > 0) for row in rows)
+        assert run["f1_all"] > 40
+
+
+def test_test_labels_change_no_trial_winner_or_prediction(searched, bot_folder, tmp_path):
+    shuffled = shutil.copytree(bot_folder, tmp_path / "bot")
+    texts, labels, _ = zip(*read_rows(shuffled / "test.csv", Columns()), strict=True)
+    write_csv(shuffled / "test.csv", zip(texts, random.Random(0).sample(labels, len(labels)), strict=True))
+    out = tmp_path / "out"
+    ended = run_study(*SEARCH, "--dataset", shuffled, "--out", out, env={"STUDY_CACHE_DIR": str(tmp_path / "cache")})
+    assert ended.returncode == 0, ended.stderr
+
+    def trials(folder):
+        return sorted((t["number"], t["state"], t["value"], t["params"]) for t in stored(folder, "trials"))
+
+    assert trials(out) == trials(searched.folder)
+    assert [p.name for p in (out / "recipes").iterdir()] == [p.name for p in (searched.folder / "recipes").iterdir()]
+    assert predictions_by_run(out) == predictions_by_run(searched.folder)
+    assert max(run["f1_all"] for run in stored(out, "runs")) < 30
+
+
+def test_a_moved_study_repeats_no_work_and_starts_no_ray(searched, bot_folder, tmp_path):
+    moved = shutil.copytree(searched.folder, tmp_path / "moved")
+    (moved / "study.log").unlink()
+    before = {path: path.stat().st_mtime_ns for path in moved.rglob("*.arrow")}
+    ended = run_study(*SEARCH, "--dataset", bot_folder, "--out", moved)
+    assert (ended.returncode, ended.stdout) == (0, searched.stdout)
+    assert {path: path.stat().st_mtime_ns for path in moved.rglob("*.arrow")} == before
+    assert "Ray" not in (moved / "study.log").read_text()
+    assert "moved: finished" in run_study("status", moved).stdout
+
+
+@pytest.mark.parametrize("method", ["msp", "doc", "openmax", "deepunk", "adb", "kccl+neighbours"])
+def test_any_detector_can_be_searched(bot_file, tmp_path, method):
+    work_here(
+        dataset=bot_file, method=method, trials=1, folds=2, seeds=1, out=tmp_path / "out", set={"encoder.epochs": 1}
+    )
+    (trial,), (run,) = (stored(tmp_path / "out", table) for table in ("trials", "runs"))
+    assert (trial["state"], run["method"]) == ("COMPLETE", method)
+    assert 0.6 <= json.loads(run["params"])["boundary"]["keep"] <= 0.99
+
+
+def test_per_seed_searches_inside_each_seeds_intents(tmp_path):
+    options = {"dataset": "demo", "known_ratio": 0.25, "set": {"encoder.epochs": 1}, "out": tmp_path}
+    work_here(trials=1, seeds=2, per_seed=True, **options)
+    runs = stored(tmp_path, "runs")
+    assert {run["search_id"] for run in runs} == {trial["search_id"] for trial in stored(tmp_path, "trials")}
+    assert [len({run[name] for run in runs}) for name in ("search_id", "params", "group_id")] == [2, 1, 1]
+
+
+def test_a_users_own_loss_and_detector_are_searched_only_when_allowed(bot_file, tmp_path, refused):
+    options = {
+        "dataset": bot_file,
+        "method": "tests.own_parts:Smoothed+tests.own_parts:TopLogit",
+        "set": {"encoder.epochs": 1, "encoder.options.smoothing": {"low": 0.2, "high": 0.3}},
+        "out": tmp_path / "out",
+    }
+    assert "--allow-import tests.own_parts" in refused(work_here, trials=1, seeds=1, **options)
+    work_here(trials=1, seeds=1, allow_import="tests.own_parts", **options)
+    (run,) = stored(tmp_path / "out", "runs")
+    assert 0.2 <= json.loads(run["params"])["encoder"]["options"]["smoothing"] <= 0.3

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+from search_spaces.loader import Situation, as_recipe, load, shipped
+from search_spaces.ranges import Interval
+from search_spaces.values import FIELDS, from_settings
+from study.tables import TABLES
+from tests.support import ROOT
+
+BANKING = Situation("banking", 0.25)
+METHODS = sorted({line.method for table in TABLES.values() for line in table.lines} | {"kccl+neighbours"})
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("name", shipped("space"))
+def test_each_shipped_space_searches_every_method_from_its_recipe(name, method):
+    if (name, method) == ("paper", "kccl+neighbours"):
+        method = "ce+neighbours"
+    space, recipe = (load(name, kind).settle(BANKING, method) for kind in ("space", "recipe"))
+    assert space.start == recipe.start and space.ranges and not recipe.ranges
+    assert all(span.holds(from_settings(recipe.start)[key]) for key, span in space.section("encoder").items())
+
+
+def test_the_default_recipe_is_fair():
+    settings = {method: load("default", "recipe").settle(BANKING, method).start for method in METHODS}
+    assert len({str(each.encoder) for each in settings.values()}) == 1
+    for method in ("msp", "doc", "openmax", "deepunk"):
+        assert settings[method].boundary == type(settings[method].boundary)()
+    assert settings["msp"].training_inputs() == settings["adb"].training_inputs()
+
+
+def test_later_clauses_and_changes_win(tmp_path):
+    (path := tmp_path / "mine.yaml").write_text(
+        "encoder: {epochs: 5, learning_rate: {low: 2e-5, high: 1e-3, log: true}}\n"
+        "overrides:\n  - when: {dataset: oos, method: kccl+adbes}\n    encoder: {epochs: 6}\n"
+    )
+    space = load(str(path), "space")
+    assert [space.settle(Situation(name, 0.5)).start.encoder.epochs for name in ("banking", "oos")] == [5, 6]
+    assert space.settle(BANKING).ranges == {"encoder.learning_rate": Interval(low=2e-5, high=1e-3, log=True)}
+    changed = space.changed({"encoder.learning_rate": 0.1})
+    assert (changed.name, changed.settle(BANKING).ranges) == ("mine[encoder.learning_rate=0.1]", {})
+
+
+def test_a_written_recipe_reads_back_the_same(tmp_path):
+    settings = load("paper", "recipe").changed({"encoder.options.x": 1}).settle(BANKING, "adb").start
+    (path := tmp_path / "winner.yaml").write_text(as_recipe("paper-trial3", settings))
+    recipe = load(str(path), "recipe")
+    assert (recipe.name, recipe.settle(Situation("oos", 0.5, own_data=True)).start) == ("paper-trial3", settings)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("encoder: {epoch: 3}", "Did you mean 'encoder.epochs'"),
+        ("encoder: {epochs: {low: 5, high: 2}}", "low (5) is above high (2)"),
+        ("encoder: {epochs: {low: 1.5, high: 4}}", "encoder.epochs"),
+        ("encoder: {dropout: {low: 0, high: 0.5, log: true}}", "above 0"),
+        ("encoder: {dropout: {low: 0, high: 2}}", "encoder.dropout is 2.0"),
+        ("encoder: {head: {choices: [none, tanh]}}", "'tanh'"),
+        ("encoder: {batches: shuffled}", "kccl needs positives"),
+        ("encoder: {deepspeed: {zero_optimization: {stage: 3}}}", "0, 1 or 2"),
+        ("method: kcl+adbs", "Did you mean"),
+        ("overrides: [{when: {datset: oos}}]", "Did you mean 'dataset'"),
+        ("format: 2", "Upgrade study"),
+        ("model: !!python/object/apply:os.getcwd []", "could not determine a constructor"),
+        ("[1, 2", "bad.yaml"),
+    ],
+)
+def test_a_bad_space_is_refused_with_its_cause(tmp_path, refused, content, cause):
+    (path := tmp_path / "bad.yaml").write_text(content)
+    assert cause in refused(lambda: load(str(path), "space").settle(BANKING))
+
+
+def test_ranges_are_covered_evenly():
+    shares = (np.arange(300) + 0.5) / 300
+    assert np.bincount([Interval(low=1, high=3).at(share) for share in shares]).tolist() == [0, 100, 100, 100]
+    assert Interval(low=1e-4, high=1.0, log=True).at(0.5) == pytest.approx(1e-2)
+
+
+def test_the_docs_name_every_setting():
+    page = (ROOT / "docs/recipes.md").read_text()
+    assert [key for key in FIELDS if f"`{key.split('.')[1]}`" not in page] == []
