@@ -71,8 +71,7 @@ def dispatch(
                 ),
             ).fit()
         except _Leave as leave:
-            if leave.__cause__ is not None:
-                raise leave.__cause__ from None
+            raise leave.args[0] from None
 
 
 class _Leave(BaseException):
@@ -84,7 +83,7 @@ def _past_tune() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise _Leave from error
+        raise _Leave(error) from error
 
 
 class _Desk:
@@ -104,16 +103,14 @@ class _Searcher(Searcher):
         super().__init__(metric="training_iteration", mode="max")
         self.desk = desk
 
-    def suggest(self, trial_id: str) -> dict[str, Any] | None:
+    def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
         desk = self.desk
         if len(desk.jobs) >= min(desk.capacity.wanted, desk.most_at_once or desk.capacity.wanted):
             return None
         with _past_tune():
             job = desk.feed.next_job()
         if job is None:
-            if not desk.jobs:
-                raise _Leave
-            return None
+            return None if desk.jobs else Searcher.FINISHED
         desk.jobs[trial_id] = job
         return {"job": Sealed(pickle.dumps(job))}
 

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 
 from study.data.loading import load_dataset
 from tests.support import TINY, demo_rows, run_study, write_csv
@@ -14,6 +15,8 @@ def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("STUDY_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("RAY_ADDRESS", raising=False)
+        # As in a worker. A second thread only slows the tiny model.
+        torch.set_num_threads(1)
         yield
 
 

@@ -92,8 +92,6 @@ def test_slots(resources, slots):
 
 @pytest.mark.parametrize(("name", "workers", "slots"), [("cluster.yaml", 2, None), ("aws.yaml", 8, 32)])
 def test_the_cluster_files_pass_rays_schema_and_tell_their_size(name, workers, slots, tmp_path, monkeypatch):
-    if name == "aws.yaml":
-        pytest.importorskip("boto3", reason="Ray reads an AWS file only with boto3")
     config = prepare_config(yaml.safe_load((ROOT / "cluster" / name).read_text()))
     validate_config(config)
     (tmp_path / "ray_bootstrap_config.yaml").write_text(yaml.safe_dump(config))

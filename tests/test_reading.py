@@ -20,6 +20,7 @@ SAVED = {
     "utf16.csv": CSV.encode("utf-16"),
     "mac.csv": CSV.replace("\n", "\r").encode(),
     "decomposed.csv": CSV.replace("é", "e\u0301").encode(),
+    "hard spaces.csv": CSV.replace("a c", "a\xa0c").encode(),
     "title.csv": f"My bot\n\n{CSV},\n\n".encode(),
     "joined.csv": CSV.replace("null,", "Text,Label\nnull,").encode(),
     "semicolons.csv": "\n".join(

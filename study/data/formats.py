@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import charset_normalizer
 
+from study.text import quoted
 from trainers.errors import BadInput
 
 MOST_BYTES = 200_000_000
@@ -74,7 +75,7 @@ def _records(text: str, delimiter: str) -> Iterator[Line]:
 
 
 def _json(path: Path, is_header: IsHeader) -> list[Sheet]:
-    content = _parse_json(read_text(path), 0, " If it has one object a line, name it .jsonl.")
+    content = _parse_json(read_text(path), 0)
     if isinstance(content, dict):
         if is_header(list(content)):
             return [_from_columns(content)]
@@ -85,16 +86,19 @@ def _json(path: Path, is_header: IsHeader) -> list[Sheet]:
 
 def _json_lines(path: Path, is_header: IsHeader) -> list[Sheet]:
     lines = enumerate(io.StringIO(read_text(path), newline=None))
-    advice = " A .jsonl file has one whole object a line."
-    return [_from_objects("", ((i + 1, _parse_json(line, i, advice)) for i, line in lines if line.strip()))]
+    return [_from_objects("", ((i + 1, _parse_json(line, i)) for i, line in lines if line.strip()))]
 
 
-def _parse_json(text: str, lines_before: int, advice: str) -> Any:
+def _parse_json(text: str, lines_before: int) -> Any:
     try:
         # Numbers stay as they were typed.
         return json.loads(text.rstrip(), parse_int=str, parse_float=str, parse_constant=lambda _: None)
     except json.JSONDecodeError as error:
-        raise BadInput(f"Line {lines_before + error.lineno} is not valid JSON: {error.msg}.{advice}") from None
+        raise BadInput(
+            f"Line {lines_before + error.lineno} is not valid JSON at {quoted(text[error.pos :].strip(), 20)}: "
+            f"{error.msg}. Remove any comment or last comma. A .json file has one list; "
+            "if it has one object a line, name it .jsonl."
+        ) from None
 
 
 def _from_objects(name: str, numbered: Iterable[tuple[int, Any]]) -> Sheet:

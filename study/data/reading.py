@@ -35,7 +35,7 @@ class Columns:
 
 def clean(text: str) -> str:
     """One spelling for text that looks the same, and none of the halves of characters that JSON allows."""
-    return unicodedata.normalize("NFC", re.sub("[\ud800-\udfff]", "\ufffd", text))
+    return unicodedata.normalize("NFC", re.sub("[\ud800-\udfff]", "\ufffd", text)).replace("\xa0", " ")
 
 
 @contextmanager
@@ -55,8 +55,9 @@ def read_rows(path: Path, columns: Columns) -> list[Row]:
         if not rows:
             raise BadInput("It has a header, but no rows. Add a row for each sentence.")
         for index, role in enumerate(("text", "label")):
-            if empty := [row.number for row in rows if not row[index]]:
-                raise BadInput(f"There is no {role} in row {first_few(empty)}. Fill it in, or remove the row.")
+            if empty := [row for row in rows if not row[index]]:
+                shown = first_few([f"{row.number} ({quoted(row.text or str(row.label), 30)})" for row in empty], 3)
+                raise BadInput(f"There is no {role} in row {shown}. Fill it in, or remove the row.")
         if long := [row.number for row in rows if len(row.text) > MOST_CHARACTERS]:
             raise BadInput(f"Row {first_few(long)} has over {MOST_CHARACTERS:,} characters. Shorten it.")
     unknown = columns.unknown_label and clean(columns.unknown_label).strip()

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: install models demo test test-faults test-cluster lint bench
+
+install: $(VENV)/.dev
+
+$(VENV)/.base: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) --editable .
+	touch $@
+
+# One of the extras in pyproject.toml: dev, cluster or bench.
+$(VENV)/.dev $(VENV)/.cluster $(VENV)/.bench: $(VENV)/.%: $(VENV)/.base
+	$(PIP) --editable '.[$*]'
+	touch $@
+
+# The tests fetch these when they need them. This is for running them without a network.
+models: $(VENV)/.base
+	$(BIN)/python -c 'from trainers.model_files import find_model as f; f("google/bert_uncased_L-2_H-128_A-2"); f("sentence-transformers/all-MiniLM-L6-v2")'
+
+demo: $(VENV)/.base
+	$(BIN)/study search --dataset demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q
+
+test-faults: $(VENV)/.dev
+	$(BIN)/pytest -q -m faults
+
+test-cluster: $(VENV)/.dev $(VENV)/.cluster
+	$(BIN)/pytest -q -m cluster
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks $(PARTS)

@@ -1,0 +1,38 @@
+"""`python -m benchmarks [PART...]` measures these parts, or all. Leave the machine alone meanwhile."""
+
+import importlib
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import torch
+import transformers
+
+from study.data.benchmarks import benchmark_files
+from trainers.errors import BadInput
+from trainers.hardware import Hardware
+
+PARTS = ("search", "boundaries", "training", "encoding", "predicting", "scaling", "reporting", "scheduling")
+
+
+def main(parts: list[str]) -> None:
+    if strangers := set(parts) - set(PARTS):
+        sys.exit(f"Unknown part {strangers.pop()}. Choose from: {', '.join(PARTS)}.")
+    try:
+        os.environ["STUDY_DATA_DIR"] = str(benchmark_files("banking", None)["train"].absolute().parent.parent)
+    except BadInput as error:
+        sys.exit(str(error))
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    print(f"{torch.cpu.get_capabilities()['cpu_name']}, {Hardware.detect()}, torch {torch.__version__}")
+    for part in parts or PARTS:
+        print(f"\n{part}")
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["STUDY_CACHE_DIR"] = str(Path(scratch, "cache"))
+            for line in importlib.import_module(f"benchmarks.{part}").measure(Path(scratch)):
+                print(f"  {line}", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

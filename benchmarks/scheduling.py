@@ -1,0 +1,92 @@
+"""A simulation: how many trials a second one driver proposes, schedules and stores, when trials only sleep.
+
+All else is real: Tune, TPE, ASHA, the journal and the Arrow files. The actors share the driver's machine,
+so a cluster's driver would be faster.
+"""
+
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+
+from cluster.connection import connected, environment
+from study.store.writer import open_for_writing
+from study.work.agenda import Agenda
+from study.work.driver import agenda_for
+from study.work.jobs import FoldResult, TrialJob
+from study.work.planning import make_plan
+from study.work.process import chatter_to
+from study.work.requests import SearchRequest
+
+_TIMED_TRIALS = 150
+_FOLD_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class SleepingTrial(TrialJob):
+    room: Path
+    slots: int
+    candidates: int
+
+    def steps(self, workshop: Any) -> Iterator[FoldResult]:
+        # No trial ends until all actors have started, so that their start is not in the time.
+        (self.room / str(os.getpid())).touch()
+        while len(list(self.room.iterdir())) < self.slots:
+            time.sleep(1)
+        for fold in range(self.search.folds):
+            time.sleep(_FOLD_SECONDS)
+            yield FoldResult(fold, np.random.default_rng([self.number, fold]).uniform(size=self.candidates), {})
+
+
+class _Sleepy:
+    def __init__(self, agenda: Agenda, room: Path, slots: int) -> None:
+        self.agenda, self.room, self.slots = agenda, room, slots
+        self.on_failure, self.on_tick = agenda.on_failure, agenda.on_tick
+        self.ends: list[float] = []
+
+    def next_job(self) -> SleepingTrial | None:
+        if not isinstance(job := self.agenda.next_job(), TrialJob):
+            return None
+        candidates = len(self.agenda.searchers[job.search.id].candidates)
+        return SleepingTrial(job.search, job.number, job.proposal, self.room, self.slots, candidates)
+
+    def on_step(self, job: Any, outcome: Any) -> bool:
+        if not (going := self.agenda.on_step(job, outcome)):
+            self.ends.append(time.perf_counter())
+        return going
+
+
+def _trials_a_second(slots: int, folder: Path) -> float:
+    options = {"dataset": "demo", "trials": _TIMED_TRIALS + 2 * slots, "seeds": 0, "out": folder / "study"}
+    plan = make_plan(SearchRequest.of(options))
+    (room := folder / "room").mkdir(parents=True)
+    with (
+        open_for_writing(plan.folder) as store,
+        chatter_to(folder / "log"),
+        agenda_for(plan, store, Console(quiet=True), int) as agenda,
+        # Workers import the sleeping trial from here.
+        environment({"PYTHONPATH": str(Path(__file__).parent.parent)}),
+        connected(None, cpus=slots, gpus=0) as scratch,
+    ):
+        from cluster.capacity import Capacity
+        from cluster.dispatch import dispatch
+
+        feed = _Sleepy(agenda, room, slots)
+        dispatch(feed, str, Capacity(plan.resources, private=True, patience=0), scratch)
+    # Without the first wave, which was proposed beforehand, and the last, which proposes nothing.
+    return _TIMED_TRIALS / (feed.ends[slots + _TIMED_TRIALS - 1] - feed.ends[slots - 1])
+
+
+def measure(scratch: Path) -> Iterator[str]:
+    rates: list[float] = []
+    for slots in (8, 32, 64):
+        rates.append(_trials_a_second(slots, scratch / str(slots)))
+        yield f"{slots} slots: {rates[-1]:.1f} trials a second, {rates[-1] / rates[0]:.2f} times the rate with 8"
+    # N slots that are 90 % busy end 0.9 N / T trials a second. Let that be 90 % of what the driver can do.
+    for length in (5, 50):
+        yield f"with trials of {length} s, one driver keeps about {min(rates) * length:.0f} slots 90% busy"

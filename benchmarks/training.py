@@ -1,0 +1,58 @@
+"""Stage 1 with BERT-base on BANKING, against two plain loops and against the machine's matmul rate."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.baselines import PlainTrainer
+from benchmarks.common import BERT, best_of_turns, first_run, seconds
+from trainers.backbone import Trunk
+from trainers.batches import Batches
+from trainers.hardware import Hardware
+from trainers.stage1 import Labelled, train_encoder
+from trainers.states import States
+
+
+def matmul_rate(hardware: Hardware) -> float:
+    size = 2048 if hardware.device == "cpu" else 8192
+    matrix = torch.randn(size, size, dtype=hardware.dtype, device=hardware.device)
+    return 2 * size**3 / best_of_turns(10, lambda: matrix @ matrix)[0]
+
+
+def measure(scratch: Path) -> Iterator[str]:
+    changes = {"encoder.epochs": 1, "encoder.max_length": 55, "encoder.start_from_means": False}
+    workshop, training = first_run(model=BERT, set=changes)
+    hardware, backbone, settings = workshop.hardware, workshop.backbone(BERT), training.settings
+    rows = [workshop.supplies.datasets["banking"].train[row] for row in training.draw.train[::2]]
+    texts, labels = [row.text for row in rows], training.draw.labels(rows)
+    states = States.of([Trunk(backbone, 1, 55, hardware).encode(texts)]).near(hardware.device)
+    train, no_dev = Labelled(states, labels), Labelled(states.select(np.arange(0)), labels[:0])
+    stepped = np.concatenate([batch.rows for batch in Batches(labels, settings.encoder, np.random.default_rng(0))])
+
+    papers = PlainTrainer(BERT, labels.max() + 1, replace(hardware, precision="fp32"), padded_to=55)
+    careful = PlainTrainer(BERT, labels.max() + 1, hardware, padded_to=None)
+    by_length = np.array_split(np.argsort(states.lengths), len(rows) // 64)
+    # Every fourth batch of a sorted epoch, scaled below by its share of the epoch's padded tokens.
+    padded = [len(part) * states.lengths[part].max() for part in by_length]
+    some = [careful.prepare([texts[i] for i in part], labels[part].tolist()) for part in by_length[2::4]]
+    one = [papers.prepare(texts[:128], labels[:128].tolist())]
+
+    def ours() -> None:
+        train_encoder(backbone, settings, train, no_dev, 0, hardware)
+
+    seconds(ours)
+    times = best_of_turns(2, ours, lambda: papers.train(one), lambda: careful.train(some))
+    rate, papers_rate = len(stepped) / times[0], 128 / times[1]
+    careful_rate = len(rows) / (times[2] * sum(padded) / sum(padded[2::4]))
+    yield f"ours: {rate:.1f} sentences a second, with KCCL and the engine's start"
+    yield f"the papers' way: {papers_rate:.1f}, so ours is {rate / papers_rate:.1f} times as fast"
+    yield f"the careful loop: {careful_rate:.1f}, so ours is {rate / careful_rate:.2f} times as fast"
+
+    # Forward, and the gradients of weights and inputs. The layer's own input needs no gradient.
+    weights = {name: t.numel() for name, t in backbone.layer_tensors(0).items() if t.ndim == 2}
+    flops = states.lengths[stepped].sum() * (6 * sum(weights.values()) - 2 * weights["qkv_weight"]) / times[0]
+    peak = matmul_rate(hardware)
+    yield f"work on real tokens: {flops / 1e9:.0f} GFLOP/s, {flops / peak:.0%} of the matmul rate, {peak / 1e9:.0f}"
