@@ -1,8 +1,11 @@
 """The ranks of one trial, each an actor in a bundle of the trial's placement group."""
 
+import ipaddress
 import os
 import socket
+import uuid
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -27,8 +30,12 @@ class Rank:
         self.ranks, self.address = resources.ranks, ray.util.get_node_ip_address()
         self.store: Any = None
 
-    def host_store(self) -> tuple[str, int]:
+    def host_store(self) -> tuple[str, int] | None:
+        """None on a Ray that is on loopback: a file serves there, and torch's TCP store would ask DNS."""
         import torch.distributed as dist
+
+        if ipaddress.ip_address(self.address).is_loopback:
+            return None
 
         # Given only a port, torch would listen on every interface.
         listener = socket.create_server((self.address, 0))
@@ -42,7 +49,7 @@ class Rank:
         check_version(version)
         self.workshop = ray.get(factory[0])(None)
 
-    def join(self, rank: int, host: str, port: int) -> None:
+    def join(self, rank: int, host: tuple[str, int] | None, file: str) -> None:
         import torch.distributed as dist
 
         from trainers.ranks import join_group
@@ -51,7 +58,8 @@ class Rank:
             if any(entry.address == self.address for entry in addresses):
                 os.environ.setdefault("GLOO_SOCKET_IFNAME", name)
                 os.environ.setdefault("NCCL_SOCKET_IFNAME", name)
-        join_group(self.store or dist.TCPStore(host, port), rank, self.ranks)
+        store = self.store or (dist.TCPStore(*host) if host else dist.FileStore(file, self.ranks))
+        join_group(store, rank, self.ranks)
 
     def run(self, work: Callable[..., Any], *arguments: Any) -> Any:
         return work(self.workshop, *arguments)
@@ -89,7 +97,9 @@ class RankActors:
             self.actors.append(ray.remote(Rank).options(**options).remote(self.resources, gpu))
         _all_or_first_error([actor.prepare.remote(self.version, [self.factory]) for actor in self.actors])
         host = ray.get(self.actors[0].host_store.remote())
-        _all_or_first_error([actor.join.remote(rank, *host) for rank, actor in enumerate(self.actors)])
+        # Tune runs a worker in a folder of Ray's own.
+        file = str(Path.cwd() / f"ranks-{uuid.uuid4()}")
+        _all_or_first_error([actor.join.remote(rank, host, file) for rank, actor in enumerate(self.actors)])
 
 
 def _all_or_first_error(calls: list[Any]) -> list[Any]:

@@ -32,7 +32,8 @@ def of(rows, labels=None):
 class TestContract:
     def test_it_names_centres_and_rejects_what_is_far(self, name):
         vectors = np.eye(8, dtype=np.float32)[[0, 1, 2, 7]]
-        probes = Features(vectors, 10 * vectors[:, :3] - 5, np.full(4, UNKNOWN))
+        logits = np.float32([*(10 * np.eye(3) - 5), [-0.5] * 3])
+        probes = Features(vectors, logits, np.full(4, UNKNOWN))
         verdict = fitted(name, blobs([40, 30, 50])).judge(probes)
         assert verdict.distances.shape == (4, 3)
         assert verdict.predicted.tolist() == [0, 1, 2, UNKNOWN]
@@ -134,7 +135,7 @@ def test_the_two_rules_differ_inside_a_further_ball():
 def test_a_small_intent_gets_the_pooled_radius():
     radii = fitted("adb", blobs([1, 2, 200]), prior_rows=2).state["radii"]
     assert radii[0] == pytest.approx(radii[2], rel=0.02)
-    assert fitted("adb", blobs([1, 2, 200])).state["radii"][1] < radii[1] < radii[2]
+    assert radii[1] == pytest.approx((fitted("adb", blobs([1, 2, 200])).state["radii"][1] + 2 * radii[0]) / 3)
 
 
 def plain_boundary_loss(train, label, radius, eta, expand, shrink):

@@ -108,7 +108,10 @@ def test_two_studies_share_a_cache_and_stop_cleanly_on_ctrl_c_and_sigterm(tmp_pa
 
 
 def failing_search(tmp_path, faults, trials):
-    (space := tmp_path / "space.yaml").write_text(f"encoder: {{options: {{fault: {{choices: {faults}}}}}}}")
+    (space := tmp_path / "space.yaml").write_text(
+        "encoder: {options: {fault: none}}\n"
+        f"overrides: [{{when: {{}}, encoder: {{options: {{fault: {{choices: {faults}}}}}}}}}]"
+    )
     own = ["--method", "tests.own_parts:Failing+tests.own_parts:FailsAtSeedOne", "--allow-import", "tests.own_parts"]
     options = ["--space", space, "--trials", trials, "--seeds", 2, "--concurrency", 1, "--out", tmp_path / "out"]
     ended = run_study("search", *QUICK, *own, *options, cwd=ROOT)

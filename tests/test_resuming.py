@@ -51,11 +51,13 @@ def test_a_cut_off_journal_is_repaired(search, tmp_path, kept):
 
 
 def test_more_trials_and_seeds_extend_a_study_and_a_new_winner_stands_apart(tmp_path):
-    # The first trial has the lowest rate, at which the tiny model hardly learns.
-    (space := tmp_path / "wide.yaml").write_text("encoder: {learning_rate: {low: 2e-4, high: 3e-3}}\n")
+    # The first trial reads only two tokens of each text.
+    (space := tmp_path / "wide.yaml").write_text(
+        "encoder: {epochs: 1, max_length: 4}\noverrides: [{when: {}, encoder: {max_length: {low: 4, high: 30}}}]"
+    )
     options = {"dataset": "demo", "space": space, "out": tmp_path / "out"}
     work_here(trials=1, seeds=1, **options)
-    work_here(trials=4, seeds=2, **options)
+    work_here(trials=2, seeds=2, **options)
     runs = sorted((run["recipe"].split("-trial")[1] != "0", run["seed"]) for run in stored(tmp_path / "out", "runs"))
     assert runs == [(False, 0), (True, 0), (True, 1)]
     cells = json.loads(run_study("report", tmp_path / "out", "--format", "json").stdout)["tables"][1]["cells"]

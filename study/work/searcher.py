@@ -14,7 +14,7 @@ from contextlib import contextmanager
 import numpy as np
 import optuna
 from optuna.samplers import PartialFixedSampler, TPESampler
-from optuna.trial import TrialState
+from optuna.trial import BaseTrial, TrialState
 
 from search_spaces.ranges import Choices, Range
 from study.store.reader import Record
@@ -37,7 +37,7 @@ class Searcher:
         self.search, self.store = search, store
         self.ended = {trial["number"]: trial for trial in ended}
         self.candidates = search.boundary_candidates()
-        self.running: dict[int, optuna.Trial] = {}
+        self.running: dict[int, BaseTrial] = {}
         self.folds: dict[int, list[FoldResult]] = {}
         with self._journalling():
             self.study = optuna.create_study(
@@ -112,10 +112,15 @@ class Searcher:
             self._tell(self.running.pop(job.number), row)
         return row
 
-    def _recover(self) -> Iterator[optuna.Trial]:
-        for frozen in self.study.get_trials(states=(TrialState.RUNNING,)):
-            # Optuna has no public way to take up a running trial.
-            trial = self._propose(optuna.Trial(self.study, frozen._trial_id))
+    def _recover(self) -> Iterator[BaseTrial]:
+        for frozen in self.study.get_trials():
+            trial: BaseTrial
+            if frozen.state == TrialState.RUNNING:
+                # Optuna has no public way to take up a running trial.
+                trial = self._propose(optuna.Trial(self.study, frozen._trial_id))
+            else:
+                # If its row was removed, it is run again without Optuna, which takes no second result.
+                trial = frozen
             if frozen.number in self.ended:
                 self._tell(trial, self.ended[frozen.number])
             elif frozen.number < self.search.trials:
@@ -134,7 +139,9 @@ class Searcher:
             _suggest(trial, key, span)
         return trial
 
-    def _tell(self, trial: optuna.Trial, row: Record) -> None:
+    def _tell(self, trial: BaseTrial, row: Record) -> None:
+        if not isinstance(trial, optuna.Trial):
+            return
         for step, value in enumerate(row["running_values"][: self.search.folds - 1], 1):
             # A no-op, unless the journal lost this trial: then later ones need it to be ranked against.
             trial.report(value, step)
