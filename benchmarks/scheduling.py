@@ -62,7 +62,13 @@ class _Sleepy:
 
 
 def _trials_a_second(slots: int, folder: Path) -> float:
-    options = {"dataset": "demo", "trials": _TIMED_TRIALS + 2 * slots, "seeds": 0, "out": folder / "study"}
+    options = {
+        "dataset": "demo",
+        "trials": _TIMED_TRIALS + 2 * slots,
+        "seeds": 0,
+        "concurrency": slots,
+        "out": folder / "study",
+    }
     plan = make_plan(SearchRequest.of(options))
     (room := folder / "room").mkdir(parents=True)
     with (

@@ -23,7 +23,7 @@ available_node_types:
     resources: {CPU: 0}
     node_config:
       InstanceType: m6i.xlarge
-      # An Ubuntu image of your region with NVIDIA's driver, such as the Deep Learning Base AMI.
+      # An Ubuntu 22.04 image of your region with NVIDIA's driver, such as the Deep Learning Base AMI.
       ImageId: &image YOUR_IMAGE_ID
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
@@ -51,12 +51,15 @@ setup_commands:
     (grep -q study-env ~/.bashrc || echo 'export PATH="$HOME/study-env/bin:$PATH"' >> ~/.bashrc)
 head_setup_commands: []
 
+# Ray's memory monitor is off, as its kills stop Tune, where the kernel's only fail a trial.
 head_start_ray_commands:
   - ray stop
   - >-
-    RAY_USAGE_STATS_REPORT_URL=
+    RAY_USAGE_STATS_REPORT_URL= RAY_memory_monitor_refresh_ms=0
     ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml --disable-usage-stats
 
 worker_start_ray_commands:
   - ray stop
-  - RAY_USAGE_STATS_REPORT_URL= ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats
+  - >-
+    RAY_USAGE_STATS_REPORT_URL= RAY_memory_monitor_refresh_ms=0
+    ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats

@@ -36,6 +36,8 @@ def private_environment(scratch: Path) -> dict[str, str]:
         "STUDY_CACHE_DIR": str(cache_folder()),
         "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE", str(Path.home() / ".local")),
         "HF_HUB_OFFLINE": "1",
+        # A kill by Ray's memory monitor would stop Tune. The kernel's, which picks workers first, does not.
+        "RAY_memory_monitor_refresh_ms": "0",
         # Despite its name, this is what binds Ray to loopback, on Linux too.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         # Each step frees and takes the same large blocks. glibc would hand them back to the kernel.

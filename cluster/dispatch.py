@@ -20,10 +20,11 @@ from cluster.connection import environment
 from cluster.jobs import Feed, Job, MakeWorkshop, Sealed
 from cluster.versions import project_version
 from cluster.worker import Worker, describe
-from trainers.errors import BadInput
+from trainers.errors import WorkFailed
 
 # A job whose worker dies is started again this many times. One that raises is not.
 RESTARTS = 2
+_SECONDS_TO_START_AN_ACTOR = 30
 
 _TUNE_SETTINGS = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
@@ -72,6 +73,9 @@ def dispatch(
             ).fit()
         except _Leave as leave:
             raise leave.args[0] from None
+        except (RuntimeError, tune.TuneError) as error:
+            # Among these is a kill by Ray's memory monitor, which Tune doesn't take for a worker's death.
+            raise WorkFailed(f"Ray Tune stopped: {describe(error)} The same command goes on.") from error
 
 
 class _Leave(BaseException):
@@ -132,8 +136,8 @@ class _Scheduler(FIFOScheduler):
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         job = self.desk.jobs[trial.trial_id]
         with _past_tune():
-            if "refusal" in result:
-                raise BadInput(result["refusal"])
+            if "stop" in result:
+                raise result["stop"].take()
             if "failure" in result:
                 self.desk.feed.on_failure(job, result["failure"])
             elif self.desk.feed.on_step(job, result["outcome"].take()):
@@ -144,18 +148,26 @@ class _Scheduler(FIFOScheduler):
 
 class _Watcher(tune.Callback):
     def __init__(self, desk: _Desk) -> None:
-        self.desk = desk
+        self.desk, self.last_running = desk, time.monotonic()
 
     def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
-        capacity = self.desk.capacity
+        capacity, now = self.desk.capacity, time.monotonic()
+        if any(trial.status == trial.RUNNING for trial in reversed(trials)):
+            self.last_running = now
         with _past_tune():
             capacity.look()
-            lacking = None if capacity.slots else f"nodes: {capacity.resources.shortfall(capacity.nodes)}"
-            self.desk.feed.on_tick(capacity.slots, lacking)
+            waiting_for = None
+            if not capacity.slots:
+                waiting_for = f"nodes: {capacity.resources.shortfall(capacity.nodes)}"
+            elif not capacity.private and now - self.last_running > _SECONDS_TO_START_AN_ACTOR:
+                waiting_for = "other work to free the cluster's CPUs or GPUs"
+            self.desk.feed.on_tick(capacity.slots, waiting_for)
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        error = trial.get_error()
-        reason = describe(error) if "running low on memory" not in str(error) else "Out of memory."
         with _past_tune():
-            job = self.desk.jobs.pop(trial.trial_id)
-            self.desk.feed.on_failure(job, f"Its worker was killed or died, {RESTARTS + 1} times. {reason}")
+            last_line = Path(trial.error_file).read_text().strip().splitlines()[-1]
+            self.desk.feed.on_failure(
+                self.desk.jobs.pop(trial.trial_id),
+                f"Its worker was killed or died {RESTARTS + 1} times, most often for want of memory. "
+                f"Ray says: {last_line[:200]}",
+            )

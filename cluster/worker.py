@@ -14,11 +14,11 @@ from cluster.crew import RankActors, prepare_process
 from cluster.jobs import Sealed
 from cluster.resources import Resources
 from cluster.versions import check_version
-from trainers.errors import BadInput, WorkFailed
+from trainers.errors import BadInput, CannotWrite, WorkFailed
 
 
 class Worker(tune.Trainable):
-    """A step gives one of `outcome`, `failure` (this job has failed) and `refusal` (no job can run)."""
+    """A step gives one of `outcome`, `failure` (this job has failed) and `stop` (an error that ends all work)."""
 
     def setup(self, config: dict[str, Any], version: str, resources: Resources, factory: list[Any]) -> None:
         # The factory comes as a reference, so that nothing is unpickled before the versions are compared.
@@ -35,7 +35,7 @@ class Worker(tune.Trainable):
         try:
             check_version(self.driver_version)
         except BadInput as error:
-            return {"refusal": str(error)}
+            return {"stop": Sealed(error)}
         try:
             if self.workshop is None:
                 self.workshop = self._make_workshop()
@@ -47,7 +47,9 @@ class Worker(tune.Trainable):
             raise
         except Exception as error:
             traceback.print_exc()
-            return {"failure": f"{describe(error)} (on {socket.gethostname()})"}
+            reason = f"{describe(error)} (on {socket.gethostname()})"
+            # Recorded as a failure, it would use up one trial after another.
+            return {"stop": Sealed(WorkFailed(reason))} if isinstance(error, CannotWrite) else {"failure": reason}
 
     def _make_workshop(self) -> Any:
         prepare_process(self.resources, os.environ.get("CUDA_VISIBLE_DEVICES", ""))

@@ -46,9 +46,13 @@ def _range(key: str, written: dict[str, Any]) -> Interval | Choices:
             f"The range of {key} is wrong: {explain(error)}. "
             "Write {low: A, high: B}, with log: true if you like, or {choices: [A, B]}."
         ) from None
-    if key in FIELDS and FIELDS[key].annotation is not int:
-        return Interval(low=float(interval.low), high=float(interval.high), log=interval.log)
-    return interval
+    if key not in FIELDS:
+        return interval
+    # The setting decides whether the range is of whole numbers, not the way in which its ends are written.
+    kind = int if FIELDS[key].annotation is int else float
+    if [kind(end) for end in interval.corners] != interval.corners:
+        raise BadInput(f"{key} is a whole number. Give its range whole ends.")
+    return Interval(low=kind(interval.low), high=kind(interval.high), log=interval.log)
 
 
 def to_settings(flat: Mapping[str, Any]) -> Settings:

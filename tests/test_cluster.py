@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import safetensors.torch
@@ -47,14 +48,19 @@ def on_one_machine(bed, monkeypatch, cache, **options):
 
 
 def test_a_search_on_the_laptops_data_runs_on_both_workers(bed):
-    # Straight after `ray up`, so the workers join late.
     own = ["--method", "mine:Smoothed+adbes", "--allow-import", "mine"]
-    ended = submit(bed, "search", *INPUTS, *own, "--trials", 16, "--seeds", 6)
-    assert "Waiting for" in ended.stdout or "waiting for" in ended.stdout
+    progress = bed.home("head") / "studies/bot/progress.json"
+    with ThreadPoolExecutor(1) as pool:
+        search = pool.submit(submit, bed, "search", *INPUTS, *own, "--trials", 10, "--seeds", 6)
+        # The workers are switched on only once the search is waiting for them.
+        wait_until(lambda: search.done() or (progress.exists() and "waiting for" in progress.read_text()))
+        for name in WORKERS:
+            bed.boot(name)
+    assert "Waiting for the first worker" in search.result().stdout
     bed.laptop("ray", "rsync-down", CLUSTER, "studies/bot", HOME)
     assert "over 6 seeds" in bed.laptop("study", "report", f"{HOME}/bot").stdout
     trials, runs = (stored(bed.home("laptop") / "bot", table) for table in ("trials", "runs"))
-    assert (len(trials), len(runs)) == (16, 6)
+    assert (len(trials), len(runs)) == (10, 6)
     assert {row["node"] for row in trials + runs} == WORKERS
     assert not any(list(bed.home(name).glob("inputs")) for name in WORKERS)
     assert (bed.home("worker1") / ".ray/auth_token").exists()

@@ -16,6 +16,8 @@ from cluster.dispatch import dispatch
 from cluster.parcel import Parcel
 from cluster.resources import Resources, read_launch
 from tests.support import ROOT
+from trainers.errors import WorkFailed
+from trainers.files import write_atomically
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,11 @@ class Meeting:
         while len(list(self.room.iterdir())) < self.size and time.monotonic() < deadline:
             time.sleep(0.05)
         yield os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"]
+
+
+class Unwritable:
+    def steps(self, workshop):
+        yield write_atomically(Path("/sys/entry"), "")
 
 
 class Queue:
@@ -69,8 +76,10 @@ def test_trials_are_packed_on_gpus_as_asked(tmp_path, monkeypatch, refused):
         assert "needs 3 × (1 CPU, 1 GPU), and the cluster has 5 CPU and 2 GPU" in refused(
             actors_by_gpu, Resources(ranks=3), 1
         )
+        with pytest.raises(WorkFailed, match=r"Cannot write /sys/entry.*\(on "):
+            dispatch(Queue([Unwritable()]), str, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
         monkeypatch.setattr("cluster.dispatch.project_version", lambda: "0.0.1+other")
-        message = refused(actors_by_gpu, Resources(), 1)
+        message = refused(actors_by_gpu, Resources(gpus=0), 1)
         assert os.uname().nodename in message and "the driver has 0.0.1+other" in message
 
 

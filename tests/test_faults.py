@@ -134,5 +134,5 @@ def test_failing_trials_are_recorded_and_a_failed_seed_gives_status_1(tmp_path):
 @pytest.mark.faults
 def test_a_trial_that_is_always_killed_is_recorded_and_the_search_goes_on(tmp_path):
     _, outcomes = failing_search(tmp_path, ["kill", "none"], 3)
-    assert outcomes["kill"][0] == "FAIL" and "killed" in outcomes["kill"][1]
+    assert outcomes["kill"][0] == "FAIL" and "killed" in outcomes["kill"][1] and "Ray says: " in outcomes["kill"][1]
     assert outcomes["none"] == ("COMPLETE", None)

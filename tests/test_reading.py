@@ -58,8 +58,8 @@ def test_parquet_and_xlsx(tmp_path):
 
 
 def test_columns_can_be_named_and_labels_left_out(tmp_path):
-    (path := tmp_path / "bot.csv").write_text("Frage,intent,category\nhallo,greet,chat\n,none,chat\n")
-    assert read_texts(path, Columns(text="frage")) == ["hallo", ""]
+    (path := tmp_path / "bot.csv").write_text("Frage,intent,category\nhallo,greet,chat\n,none,chat\n\nFrage\n,,\n")
+    assert read_texts(path, Columns(text="frage")) == ["hallo", "", "", "Frage"]
     path.write_text("Frage,intent,category\nhallo,greet,chat\n")
     assert pairs(path, text="frage", label="category") == [("hallo", "chat")]
 

@@ -128,6 +128,21 @@ def test_a_search_stops_when_its_first_trials_all_fail(search):
         search(trials=20, set=QUICK | {"encoder.options.fault": "raise"}, **options)
 
 
+def test_a_search_with_no_winner_tries_its_failed_trials_again(search, tmp_path):
+    options = {"method": "tests.own_parts:Failing+msp", "allow_import": "tests.own_parts", "trials": 1}
+    for _ in range(2):
+        assert search(set=QUICK | {"encoder.options.fault": "raise"}, **options) == 1
+    assert [trial[:2] for trial in trials_of(tmp_path / "out")] == [(0, "FAIL")]
+
+
+def test_seeds_that_failed_before_do_not_stop_a_grid(bot_file, tmp_path):
+    options = {"dataset": bot_file, "out": tmp_path / "out", "allow_import": "tests.own_parts"}
+    options |= {"method": "ce+msp,tests.own_parts:Failing+msp", "set": QUICK | {"encoder.options.fault": "raise"}}
+    for seeds in (4, 5):
+        work_here(seeds=seeds, **options)
+    assert len(stored(tmp_path / "out", "runs")) == len(stored(tmp_path / "out", "failures")) == 5
+
+
 def test_a_failed_seed_is_shown_and_tried_again(bot_file, tmp_path, monkeypatch):
     options = {"dataset": bot_file, "seeds": 3, "set": QUICK, "out": tmp_path / "out"}
     options |= {"method": "ce+tests.own_parts:FailsAtSeedOne,ce+msp", "allow_import": "tests.own_parts"}

@@ -71,6 +71,12 @@ def test_a_bad_space_is_refused_with_its_cause(tmp_path, refused, content, cause
     assert cause in refused(lambda: load(str(path), "space").settle(BANKING))
 
 
+def test_the_setting_decides_whether_a_range_is_whole():
+    changes = {"encoder.epochs": {"low": 2.0, "high": 6.0}, "boundary.eta": {"low": 0, "high": 1}}
+    ranges = load("default", "recipe").changed(changes).settle(BANKING).ranges
+    assert (ranges["encoder.epochs"].whole, ranges["boundary.eta"].whole) == (True, False)
+
+
 def test_ranges_are_covered_evenly():
     shares = (np.arange(300) + 0.5) / 300
     assert np.bincount([Interval(low=1, high=3).at(share) for share in shares]).tolist() == [0, 100, 100, 100]

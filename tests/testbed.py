@@ -127,6 +127,7 @@ class Testbed:
 
 @contextmanager
 def testbed():
+    """With the workers still switched off."""
     with tempfile.TemporaryDirectory(prefix="study", dir="/var/tmp") as root, ExitStack() as cleanup:
         bed = Testbed(Path(root))
         sh(f"ssh-keygen -q -t ed25519 -N '' -f {root}/key")
@@ -134,6 +135,7 @@ def testbed():
         for name in ADDRESSES:
             bed.furnish(name)
             cleanup.callback(bed.power_off, name)
+        for name in ("laptop", "head"):
             bed.boot(name)
         bed.write_cluster_file()
         yield bed

@@ -12,6 +12,10 @@ class WorkFailed(RuntimeError):
     """The request was sound, but carrying it out failed."""
 
 
+class CannotWrite(WorkFailed):
+    """A fault of the machine, not of the job that met it."""
+
+
 def unknown_name(kind: str, name: str, choices: Iterable[str]) -> BadInput:
     names = list(choices)
     close = difflib.get_close_matches(name, names, n=1)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from trainers.errors import WorkFailed
+from trainers.errors import CannotWrite
 
 
 @contextmanager
@@ -14,7 +14,7 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise WorkFailed(
+        raise CannotWrite(
             f"Cannot write {path}: {error.strerror or error}. "
             "Free some space or make the folder writable, then give the same command again."
         ) from error
@@ -31,6 +31,12 @@ def write_atomically(path: Path, content: bytes | memoryview | str) -> None:
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(path)
+            # Or a power cut could keep a later file and lose this one.
+            folder = os.open(path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
         finally:
             with suppress(OSError):
                 draft.unlink()

@@ -1,6 +1,7 @@
 """The one training loop. Encoders and boundaries both learn in it, on the DeepSpeed engine."""
 
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from trainers import ranks
 from trainers.clock import busy
 from trainers.errors import WorkFailed
 from trainers.features import Point
+from trainers.hardware import Hardware
 
 BETAS = (0.9, 0.999)
 WATCH_EVERY = 20
@@ -96,6 +98,8 @@ def fit(
 
 @contextmanager
 def _engine(objective: nn.Module, schedule: Schedule) -> Iterator[Any]:
+    # Left alone, DeepSpeed would also choose devices that we don't use, such as Apple's.
+    os.environ["DS_ACCELERATOR"] = Hardware.detect().device
     import deepspeed
 
     # Without this, DeepSpeed spends minutes compiling a shared-memory extension that we don't use.
@@ -109,10 +113,14 @@ def _engine(objective: nn.Module, schedule: Schedule) -> Iterator[Any]:
     optimizer = torch.optim.AdamW(
         [group for group in groups if group["params"]], schedule.learning_rate, BETAS, fused=True
     )
+    # DeepSpeed averages and clips through collectives even with one rank, which makes the host wait for a GPU.
+    alone = ranks.rank_count() == 1 and not schedule.deepspeed
+    if alone and schedule.clip:
+        optimizer.register_step_pre_hook(lambda *_: _clip(trained, schedule.clip))
     config = {
         # We hand the engine whole batches, so it only uses this for its own statistics.
         "train_micro_batch_size_per_gpu": 1,
-        "gradient_clipping": schedule.clip,
+        "gradient_clipping": 0.0 if alone else schedule.clip,
         **schedule.deepspeed,
     }
     if ranks.rank_count() > 1:
@@ -126,7 +134,12 @@ def _engine(objective: nn.Module, schedule: Schedule) -> Iterator[Any]:
         lr_scheduler=torch.optim.lr_scheduler.LambdaLR(optimizer, schedule.rate_factor),
         config=config,
     )
+    engine.enable_backward_allreduce = not alone
     try:
         yield engine
     finally:
         engine.destroy()
+
+
+def _clip(parameters: list[nn.Parameter], norm: float) -> None:
+    nn.utils.clip_grad_norm_(parameters, norm, foreach=True)

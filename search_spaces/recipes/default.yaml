@@ -3,7 +3,7 @@ base: null
 method: clab
 model: sentence-transformers/all-MiniLM-L6-v2
 
-# Every method trains until an epoch lowers its own loss on dev by less than 2 %.
+# Every method trains until an epoch lowers its classification loss on dev by less than 2 %.
 encoder:
   batches: grouped
   batch_size: 64
@@ -20,13 +20,13 @@ overrides:
 
   # Each from the same search on held-out intents, in which only the boundary moves:
   #   study search --dataset banking --method M --trials 1 --seeds 0
-  - when: {dataset: banking, known_ratio: 0.25, own_data: false, method: adb}
+  - when: {dataset: banking, known_ratio: 0.25, own_data: false, equal_steps: false, method: adb}
     boundary: {keep: 0.8242, rule: any, prior_rows: 96.61}
-  - when: {dataset: banking, known_ratio: 0.25, own_data: false, method: kccl+adb}
+  - when: {dataset: banking, known_ratio: 0.25, own_data: false, equal_steps: false, method: kccl+adb}
     boundary: {keep: 0.8841, rule: any, prior_rows: 35.89}
-  - when: {dataset: banking, known_ratio: 0.25, own_data: false, method: [clab, ce+adbes]}
+  - when: {dataset: banking, known_ratio: 0.25, own_data: false, equal_steps: false, method: [clab, ce+adbes]}
     boundary: {keep: 0.8555, rule: nearest, prior_rows: 3.199, eta: 0.585, expand: 0.6715, shrink: 0.1725}
-  - when: {dataset: banking, known_ratio: 0.25, own_data: false, method: kcl+adbes}
+  - when: {dataset: banking, known_ratio: 0.25, own_data: false, equal_steps: false, method: kcl+adbes}
     boundary: {keep: 0.8723, rule: nearest, prior_rows: 2.213, eta: 0.4817, expand: 0.6552, shrink: 0.1642}
 
   # A bot's intents are small and of many shapes, which balls fit badly. And a few hundred sentences
@@ -35,5 +35,6 @@ overrides:
     method: kccl+neighbours
     encoder: {batch_size: 32, patience: 2}
 
+  # All lines of those tables have one boundary, so that only the loss differs.
   - when: {equal_steps: true}
     encoder: {batch_size: 32, epochs: 2}

@@ -66,20 +66,25 @@ def read_rows(path: Path, columns: Columns) -> list[Row]:
 
 def read_texts(path: Path, columns: Columns) -> list[str]:
     with naming(path):
-        return [text for _, (text,) in _read(path, columns, ("text",))]
+        texts = [text for _, (text,) in _read(path, columns, ("text",), every_row=True)]
+    # Empty rows within the table keep the answers in line with it. Those after it are only a spreadsheet's.
+    while texts and not texts[-1]:
+        texts.pop()
+    return texts
 
 
-def _read(path: Path, columns: Columns, roles: tuple[str, ...]) -> Iterator[Line]:
+def _read(path: Path, columns: Columns, roles: tuple[str, ...], every_row: bool = False) -> Iterator[Line]:
     def is_header(cells: list[str]) -> bool:
         return all(columns.places(role, cells) for role in roles)
 
     header, lines = _find_table(read_sheets(path, is_header), columns, roles)
     places = [_only_place(role, header, columns) for role in roles]
+    names = list(map(_name, header))
     for index, (number, cells) in enumerate(lines):
         if index >= MOST_ROWS:
             raise BadInput(f"It has over {MOST_ROWS:,} rows, which is the limit. Take a sample.")
         # Joined files repeat their header.
-        if not any(cell.strip() for cell in cells) or list(map(_name, cells)) == list(map(_name, header)):
+        if not every_row and (not "".join(cells).strip() or list(map(_name, cells)) == names):
             continue
         if any(cell.strip() for cell in cells[_last_named(header) + 1 :]) and len(cells) > len(header):
             raise BadInput(

@@ -37,7 +37,8 @@ def cut_splits(rows: list[Row], wanted: tuple[str, ...]) -> dict[str, list[Row]]
     for label, own in keys_of.items():
         # Sorted, so that the order of a file's rows doesn't decide which are held out.
         groups = _near_copies(sorted(set(own)))
-        if len(groups) < max(_FEWEST_GROUPS.values()):
+        if len(groups) < _FEWEST_GROUPS["dev"]:
+            # Too alike to spare a whole group, and a threshold needs some rows.
             groups = [[key] for group in groups for key in group]
         total = len(groups)
         # A sentence under two labels can't be right under both, so it tests nothing.

@@ -106,6 +106,11 @@ def series_notes(shown: Iterable[Series]) -> Iterator[str]:
             yield f"Failed: seed {first_few(seeds)} of {series.method} on {place_name(*series.place)}. {reason}"
     if any(s.place[0] == "stackoverflow" and s.encoder.startswith("all-") for s in shown):
         yield "The all-* encoders were pretrained on StackExchange titles, which helps on stackoverflow."
+    if any(s.keeps_a_share and not s.first["search_id"] for s in shown):
+        yield (
+            "Thresholds by boundary.keep go beyond the papers' protocol: the default recipe's were chosen on "
+            "held-out intents of banking's seed 0, for a known share of unknown rows."
+        )
     if searched := [series for series in shown if series.first["search_id"]]:
         yield "A searched recipe goes beyond the papers' protocol: the search was told the share of unknown rows."
         if any(s.place[1] < 1 and len({r["search_id"] for r in s.runs.values()}) < len(s.runs) for s in searched):

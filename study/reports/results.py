@@ -1,5 +1,6 @@
 """A report's runs, sorted into the series that may be averaged."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -41,6 +42,10 @@ class Series:
     @property
     def is_short(self) -> bool:
         return len(self.runs) < self.asked
+
+    @property
+    def keeps_a_share(self) -> bool:
+        return json.loads(self.first["settings"] or "{}").get("boundary", {}).get("keep") is not None
 
     def summary(self, score: str) -> Summary:
         return summarise(run[score] for _, run in sorted(self.runs.items()))

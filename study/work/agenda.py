@@ -27,6 +27,7 @@ class Agenda:
         self.asked: set[str] = set()
         self.queue: deque[RunsJob] = deque()
         self.failures: list[str] = []
+        self._failed_before = set(store.table("failures")["run_id"].to_pylist())
         self._streak: int | None = 0
         self._failed_runs = 0
         trials = store.records("trials")
@@ -47,7 +48,9 @@ class Agenda:
 
     def next_job(self) -> TrialJob | RunsJob | None:
         for search_id, searcher in self.searchers.items():
-            if search_id in self._unsettled and (job := searcher.next_job()):
+            # TPE learns only from trials that have ended. With all out at once, it would be a random search.
+            most = self.plan.request.concurrency or max(4, searcher.search.trials // 4)
+            if search_id in self._unsettled and len(searcher.running) < most and (job := searcher.next_job()):
                 return job
         return self.queue.popleft() if self.queue else None
 
@@ -77,7 +80,8 @@ class Agenda:
             self.progress.note(self.failures[-1], self.counts())
             if rest:
                 self.queue.append(RunsJob(tuple(rest)))
-        if self._streak is not None:
+        # A run that has failed before says nothing of the others.
+        if self._streak is not None and (isinstance(job, TrialJob) or run.id not in self._failed_before):
             self._streak += 1
             if self._streak == FAILURES_TO_GIVE_UP:
                 raise WorkFailed(f"Stopped, as the first {self._streak} jobs all failed. The last: {reason}")
@@ -134,9 +138,7 @@ class Agenda:
         self._unsettled.remove(search.id)
         if (winner := searcher.winner) is None:
             reasons = [trial["reason"] for trial in searcher.ended.values() if trial["reason"]]
-            self.failures.append(
-                f"No trial of the {search} ran all its folds. {reasons[-1]} Mend that, and raise --trials."
-            )
+            self.failures.append(f"No trial of the {search} ran all its folds. {reasons[-1]} ")
             return
         recipe = as_recipe(search.recipe_name(winner), Settings.model_validate_json(winner["params"]))
         write_atomically(self.store.folder / "recipes" / search.recipe_file(winner), recipe)

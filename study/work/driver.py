@@ -33,7 +33,7 @@ class Outcome:
     def raise_failures(self) -> None:
         if self.failures:
             more = f" ({len(self.failures)} failures in all.)" if len(self.failures) > 1 else ""
-            raise WorkFailed(f"{self.failures[0]}{more} The same command tries failed seeds again.")
+            raise WorkFailed(f"{self.failures[0]}{more} The same command tries again.")
 
 
 def data_summary(plan: Plan) -> list[str]:
@@ -65,6 +65,8 @@ def carry_out(plan: Plan) -> Outcome:
                 capacity = Capacity(plan.resources, private=not plan.address, patience=plan.request.wait)
                 factory = partial(make_workshop, plan.supplies, plan.resources.ranks)
                 dispatch(agenda, factory, capacity, scratch, plan.request.concurrency)
+            if agenda.has_work:
+                raise WorkFailed(f"Ray Tune ended early: see {plan.folder / LOG}. The same command goes on.")
         return Outcome(agenda.asked, agenda.failures)
 
 

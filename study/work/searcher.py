@@ -36,6 +36,9 @@ class Searcher:
     ) -> None:
         self.search, self.store = search, store
         self.ended = {trial["number"]: trial for trial in ended}
+        if self.done == search.trials and self.winner is None:
+            # The search has come to nothing, so its failed trials are tried again.
+            self.ended = {number: trial for number, trial in self.ended.items() if trial["state"] != "FAIL"}
         self.candidates = search.boundary_candidates()
         self.running: dict[int, BaseTrial] = {}
         self.folds: dict[int, list[FoldResult]] = {}
