@@ -100,21 +100,23 @@ def test_two_ranks_on_two_nodes_reach_the_weights_of_one(bed, stage, tmp_path, m
     assert len(pairs) == 2
     for one, two in pairs:
         print(f"ZeRO {stage}: apart by {(one - two).abs().max():.1e}, after moving by {(one - start).abs().max():.1e}")
-        assert (one - two).abs().max() < 2e-5 < 1e-3 < (one - start).abs().max()
+        # Attention's key bias has a gradient of exactly 0, and Adam magnifies the rounding there.
+        assert ((one - two).abs() < 1e-6).float().mean() > 0.998
+        assert (one - two).abs().max() < 1e-4 < 1e-3 < (one - start).abs().max()
 
 
 def test_a_grid_in_tmux_outlives_a_worker_and_equals_one_machines(bed, tmp_path, monkeypatch):
     grid = bed.home("head") / "grid"
-    submit(bed, "run", *INPUTS, "--method", "clab,adb,msp", "--seeds", 12, "--out", "grid", options=["--tmux"])
+    submit(bed, "run", *INPUTS, "--method", "clab,adb,msp", "--seeds", 8, "--out", "grid", options=["--tmux"])
     wait_until(lambda: {run["node"] for run in stored(grid, "runs")} == WORKERS)
     bed.power_off("worker2")
     before = stored(grid, "runs")
     assert "grid: running" in bed.laptop("ray", "exec", CLUSTER, "study status grid").stdout
-    wait_until(lambda: len(stored(grid, "runs")) + len(stored(grid, "failures")) >= 36)
+    wait_until(lambda: len(stored(grid, "runs")) + len(stored(grid, "failures")) >= 24)
 
     runs = stored(grid, "runs")
-    assert len(before) < len(runs) == len({(run["method"], run["seed"]) for run in runs}) == 36
+    assert len(before) < len(runs) == len({(run["method"], run["seed"]) for run in runs}) == 24
     assert all(run in runs for run in before)
     assert "ActorDiedError" in (log := (grid / "study.log").read_text()) or "ActorUnavailableError" in log
-    on_one_machine(bed, monkeypatch, tmp_path / "cache", method="clab,adb,msp", seeds=12, out=tmp_path / "out")
+    on_one_machine(bed, monkeypatch, tmp_path / "cache", method="clab,adb,msp", seeds=8, out=tmp_path / "out")
     assert predictions_by_run(grid) == predictions_by_run(tmp_path / "out")

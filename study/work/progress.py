@@ -58,7 +58,7 @@ class Progress:
         )
 
     def __enter__(self) -> Self:
-        if self.console.is_terminal:
+        if self.console.is_interactive:
             self._live.start(refresh=True)
         return self
 
@@ -75,7 +75,7 @@ class Progress:
         if (done := self._work_at_start - counts.work_left) > 0:
             now = time.monotonic()
             self._ends_at = now + (now - self._start) * counts.work_left / done
-        if not self.console.is_terminal:
+        if not self.console.is_interactive:
             self._say(f"[{counts}{self._time_left(', ')}] {line}")
         elif not routine:
             self._say(line)
@@ -86,7 +86,7 @@ class Progress:
         activity = f"waiting for {waiting_for}" if waiting_for else f"room for {slots} at a time"
         if activity != self.activity:
             self.activity = activity
-            if not self.console.is_terminal:
+            if not self.console.is_interactive:
                 self._say(f"[{self.counts}] {activity[0].upper()}{activity[1:]}")
             self._save()
 
