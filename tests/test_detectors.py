@@ -108,6 +108,14 @@ def test_openmax_equals_a_plain_loop():
     assert verdict.score == pytest.approx(scores, abs=1e-3)
 
 
+def test_centred_openmax_ignores_the_logits_level():
+    plain, probes = blobs([30] * 3), blobs([5] * 3, seed=1, spread=0.4)
+    raised = [Features(each.vectors, each.logits + 9, each.labels) for each in (plain, probes)]
+    for centred in (True, False):
+        scores = [fitted("openmax", t, centred=centred).judge(p).score for t, p in ((plain, probes), raised)]
+        assert np.allclose(*scores, atol=1e-3) == centred
+
+
 def test_lof_equals_scikit_learn_and_a_case_by_hand():
     train, probes = blobs([40] * 3), blobs([30] * 3, seed=1, spread=0.2)
     outliers = LocalOutlierFactor(20, contamination=0.05, novelty=True).fit(train.vectors).predict(probes.vectors) < 0

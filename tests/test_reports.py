@@ -74,6 +74,7 @@ def test_every_figure_is_drawn_from_what_is_stored(tabled, searched, tmp_path):
     changes = {"encoder.epochs": 1, "boundary.solver": "gradient"}
     work_here(dataset="demo", known_ratio=0.25, method="adb", seeds=1, set=changes, out=tmp_path / "descent")
     descent = Results([tmp_path / "descent"])
+    assert len([row for row in stored(tmp_path / "descent", "curves") if row["name"] == "radius/0"]) > 5
     assert "radii" in [picture.name for picture in draw_figures(descent, descent.series)]
     page, figures = tmp_path / "page.html", tmp_path / "figures"
     ended = run_study("report", tabled, searched.folder, "--output", page, "--figures", figures)

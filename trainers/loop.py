@@ -17,7 +17,6 @@ from trainers.features import Point
 from trainers.hardware import Hardware
 
 BETAS = (0.9, 0.999)
-WATCH_EVERY = 20
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,7 @@ def fit(
     schedule: Schedule,
     dev_score: Callable[[], float] | None = None,
     watch: Callable[[], dict[str, float]] = dict,
+    watch_every: int = 20,
 ) -> list[Point]:
     """Minimise `objective(batch)` over the batches of each `epoch()`, and return what was logged.
 
@@ -72,7 +72,7 @@ def fit(
                 engine.step()
                 losses.append(loss.detach())
                 step += 1
-                if step % WATCH_EVERY == 0:
+                if step % watch_every == 0:
                     curve += [Point(step, *item) for item in watch().items()]
                     objective.train()
             # Read once an epoch: reading a loss makes the host wait for a GPU.

@@ -89,6 +89,7 @@ class BoundarySettings(Frozen):
     sigmas: float = Field(3.0, ge=0, description="DOC: standard deviations below 1.")
     tail: int = Field(20, ge=2, description="OpenMax: distances in each Weibull fit.")
     revised: int = Field(10, ge=1, description="OpenMax: how many top logits are revised.")
+    centred: bool = Field(False, description="OpenMax: take each row's mean off its logits first.")
     lof_neighbours: int = Field(20, ge=1, description="LOF: neighbours.")
     contamination: float = Field(0.05, gt=0, le=0.5, description="LOF: the share of training outliers.")
     neighbours: int = Field(3, ge=1, description="Neighbours: how many rows of a class are averaged.")

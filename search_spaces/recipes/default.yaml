@@ -18,6 +18,10 @@ overrides:
   - when: {detector: [adb, adbes, neighbours]}
     boundary: {keep: 0.85, prior_rows: 2}
 
+  # Cosine logits are mostly positive, where a linear classifier's lie around 0, as OpenMax assumes.
+  - when: {detector: openmax}
+    boundary: {centred: true}
+
   # Each from the same search on held-out intents, in which only the boundary moves:
   #   study search --dataset banking --method M --trials 1 --seeds 0
   - when: {dataset: banking, known_ratio: 0.25, own_data: false, equal_steps: false, method: adb}

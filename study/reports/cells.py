@@ -106,6 +106,7 @@ def series_notes(shown: Iterable[Series]) -> Iterator[str]:
             yield f"Failed: seed {first_few(seeds)} of {series.method} on {place_name(*series.place)}. {reason}"
     if any(s.place[0] == "stackoverflow" and s.encoder.startswith("all-") for s in shown):
         yield "The all-* encoders were pretrained on StackExchange titles, which helps on stackoverflow."
+    shown = [series for series in shown if not series.first["own_data"]]
     if any(s.keeps_a_share and not s.first["search_id"] for s in shown):
         yield (
             "Thresholds by boundary.keep go beyond the papers' protocol: the default recipe's were chosen on "

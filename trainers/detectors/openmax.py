@@ -1,5 +1,7 @@
 """OpenMax (Bendale and Boult 2016), with Euclidean distances both for fitting and for scoring."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import softmax
 from scipy.stats import weibull_min
@@ -11,11 +13,21 @@ from trainers.features import Features, rows_by_class
 
 class OpenMax(Detector):
     def fit(self, train: Features, dev: Features) -> State:
-        return _fit_tails(train, self.settings.tail)
+        return _fit_tails(self._levelled(train), self.settings.tail)
 
     def judge(self, state: State, features: Features) -> Verdict:
+        features = self._levelled(features)
         known, unknown = _probabilities(features, state["means"], state["weibulls"], self.settings.revised)
         return Verdict(1 - known, np.maximum(unknown, self.settings.threshold) - known.max(1))
+
+    def _levelled(self, features: Features) -> Features:
+        return _centred(features) if self.settings.centred else features
+
+
+@remembered
+def _centred(features: Features) -> Features:
+    """The logit of "unknown" is a sum of other logits, so their level matters, which softmax never set."""
+    return replace(features, logits=features.logits - features.logits.mean(1, keepdims=True))
 
 
 @remembered

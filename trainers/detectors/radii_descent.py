@@ -12,7 +12,7 @@ from trainers.hardware import send
 from trainers.loop import Schedule, fit
 from trainers.settings import BoundarySettings
 
-_WATCHED_CLASSES = 20
+_WATCHED_CLASSES = 10
 
 
 class BoundaryLoss(nn.Module):
@@ -58,6 +58,7 @@ def descend_radii(
         Schedule(settings.epochs, steps, settings.learning_rate, settings.patience),
         dev_score=(lambda: dev_score(loss.radii())) if dev_score else None,
         watch=lambda: {f"radius/{i}": float(r) for i, r in enumerate(loss.radii()[:_WATCHED_CLASSES])},
+        watch_every=min(steps, 20),
     )
     return loss.radii(), curve
 

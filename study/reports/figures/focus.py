@@ -18,6 +18,11 @@ _MOST_SERIES = 10
 Curve = dict[int, float]
 
 
+def label_among(series: Series, shown: list[Series]) -> str:
+    one_recipe = len({other.full_recipe for other in shown}) == 1
+    return printable(series.method if one_recipe else f"{series.method}, {series.full_recipe}")
+
+
 class Focus:
     """The place with the most series. `study report --dataset --known-ratio` chooses another."""
 
@@ -36,8 +41,7 @@ class Focus:
         return printable(f"{place_name(*self.place)}, {encoders}")
 
     def label(self, series: Series) -> str:
-        one_recipe = len({other.full_recipe for other in self.series}) == 1
-        return printable(series.method if one_recipe else f"{series.method}, {series.full_recipe}")
+        return label_among(series, self.series)
 
     @property
     def with_balls(self) -> list[Series]:

@@ -6,7 +6,7 @@ from itertools import product
 from matplotlib.figure import Figure
 
 from study.reports.cells import place_name
-from study.reports.figures.focus import Focus
+from study.reports.figures.focus import Focus, label_among
 from study.text import printable
 
 
@@ -15,19 +15,21 @@ def by_labeled_ratio(figure: Figure, focus: Focus) -> str | None:
     for series in focus.all_series:
         if (mean := series.summary("accuracy").mean) is not None:
             dataset, ratio, labeled = series.place
-            lines[dataset, ratio, printable(f"{series.method}, {series.full_recipe}")][100 * labeled] = mean
+            lines[dataset, ratio, label_among(series, focus.all_series)][100 * labeled] = mean
     if not (lines := {key: points for key, points in lines.items() if len(points) > 1}):
         return None
     datasets, ratios = sorted({key[0] for key in lines}), sorted({key[1] for key in lines})
     labels, handles = sorted({key[2] for key in lines}), {}
-    figure.set_size_inches(3 + 3.2 * len(ratios), 3 * len(datasets))
+    figure.set_size_inches(2.5 + 3.2 * len(ratios), 1 + 2.8 * len(datasets))
     panels = figure.subplots(len(datasets), len(ratios), squeeze=False).ravel()
     for axes, (dataset, ratio) in zip(panels, product(datasets, ratios), strict=True):
         for index, label in enumerate(labels):
             if points := lines.get((dataset, ratio, label)):
                 (handles[label],) = axes.plot(list(points), list(points.values()), marker=".", color=f"C{index}")
         axes.set(title=printable(place_name(dataset, ratio)), xlabel="labelled rows (%)", ylabel="accuracy (%)")
-    figure.legend(list(handles.values()), list(handles), loc="outside right center")
+    figure.legend(
+        list(handles.values()), list(handles), loc="outside lower center", ncols=6 if max(map(len, labels)) < 12 else 1
+    )
     encoders = ", ".join(sorted({series.encoder for series in focus.all_series}))
     return f"Accuracy against the labelled ratio, mean over seeds (ADB Figure 5). Encoder: {encoders}."
 

@@ -35,7 +35,7 @@ def radii(figure: Figure, focus: Focus) -> str | None:
         if curves:
             figure.set_size_inches(7, 3.5)
             axes = figure.subplots()
-            for name, curve in list(curves.items())[:10]:
+            for name, curve in curves.items():
                 intent = run["known_classes"][int(name.removeprefix("radius/"))]
                 axes.plot(list(curve), list(curve.values()), label=printable(intent[:35]))
             axes.set(xlabel="step", ylabel="radius")
