@@ -60,7 +60,8 @@ def check_search(out, trials, seeds):
 
 
 def test_a_search_goes_on_after_kills(tmp_path):
-    kill_again_and_again(["search", *QUICK, "--trials", 5, "--seeds", 2], tmp_path / "out", 2, random.Random(0))
+    command = ["search", *QUICK, "--trials", 5, "--seeds", 2, "--concurrency", 1]
+    kill_again_and_again(command, tmp_path / "out", 2, random.Random(0))
     check_search(tmp_path / "out", 5, 2)
 
 

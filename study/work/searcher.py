@@ -70,9 +70,9 @@ class Searcher:
                     self.waiting.append(trial)
         if not self.waiting:
             return None
-        trial = self.waiting.popleft()
-        self.running[trial.number], self.folds[trial.number] = trial, []
-        return TrialJob(self.search, trial.number, trial.params)
+        first = self.waiting.popleft()
+        self.running[first.number], self.folds[first.number] = first, []
+        return TrialJob(self.search, first.number, first.params)
 
     def on_fold(self, job: TrialJob, result: FoldResult) -> Record | None:
         """The trial's row, if this ends it."""
