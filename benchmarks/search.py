@@ -12,7 +12,6 @@ import psutil
 import torch
 
 from benchmarks.common import best_of_turns
-from study.reports.statistics import summarise
 from study.store.reader import Study
 from trainers.loop import Schedule, fit
 
@@ -51,13 +50,13 @@ def measure(scratch: Path) -> Iterator[str]:
     if process.returncode:
         raise SystemExit("The search failed.")
 
+    yield f"{wall / 60:.1f} min, at most {peak / 1e9:.1f} GB"
     study = Study(scratch / "studies/banking")
     runs, trials = study.records("runs"), study.records("trials")
     last_steps = {row["run_id"]: row["step"] for row in study.records("curves") if row["name"] == "loss"}
     engine = _engine_seconds_a_step() * sum(last_steps.values()) / sum(run["busy_seconds"] for run in runs)
     busy, in_jobs = (sum(row[name] for row in runs + trials) for name in ("busy_seconds", "seconds"))
     core_time = wall * (os.cpu_count() or 1)
-    yield f"{wall / 60:.1f} min, at most {peak / 1e9:.1f} GB; F1 {summarise(run['f1_all'] for run in runs)}"
     yield f"F1 by seed: {', '.join(format(run['f1_all'], '.2f') for run in sorted(runs, key=lambda run: run['seed']))}"
     yield f"training and encoding: {busy * (1 - engine) / core_time:.1%} of the core time"
     yield f"DeepSpeed's own part of steps: {busy * engine / core_time:.1%}"
