@@ -161,7 +161,7 @@ class _Watcher(tune.Callback):
                 waiting_for = f"nodes: {capacity.resources.shortfall(capacity.nodes)}"
             elif not capacity.private and now - self.last_running > _SECONDS_TO_START_AN_ACTOR:
                 waiting_for = "other work to free the cluster's CPUs or GPUs"
-            self.desk.feed.on_tick(capacity.slots, waiting_for)
+            self.desk.feed.on_tick(min(capacity.slots, self.desk.most_at_once or capacity.slots), waiting_for)
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         with _past_tune():

@@ -67,7 +67,7 @@ class Space:
         if not changes:
             return self
         shown = {**changes, **(shown or {})}
-        suffix = ",".join(f"{key}={shown[key]}" for key in sorted(shown))
+        suffix = ",".join(f"{key}={as_typed(shown[key])}" for key in sorted(shown))
         return replace(self.with_values(changes), name=f"{self.name}[{suffix}]")
 
     def with_values(self, values: Mapping[str, Any]) -> "Space":
@@ -144,6 +144,13 @@ def parse_value(text: str) -> Any:
         return yaml.safe_load(text)
     except yaml.YAMLError:
         raise BadInput(f"Cannot read the value '{text}'. Write it as in a YAML file.") from None
+
+
+def as_typed(value: Any) -> str:
+    """The reverse of `parse_value`."""
+    if isinstance(value, str):
+        return value
+    return yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=1000).strip()[1:-1]
 
 
 def as_recipe(name: str, settings: Settings) -> str:

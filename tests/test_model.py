@@ -158,6 +158,8 @@ def test_export_options_move_the_threshold_or_are_refused(searched, bot_folder, 
     assert "needs 999 in-scope rows" in refused(
         study.export, searched.folder, tmp_path / "model", max_false_reject=0.001
     )
+    misspelt = write_csv(tmp_path / "live.csv", [("wake me", "Book_Table")])
+    assert "intent is 'book_table'" in refused(study.export, searched.folder, tmp_path / "model", calibrate=misspelt)
     assert "--seed 5. It has: 0, 1" in refused(study.export, searched.folder, tmp_path / "model", seed=5)
     assert "other than an exported model" in refused(study.export, searched.folder, bot_folder)
     assert len(study.load(tmp_path / "model").intents) == 8

@@ -1,6 +1,7 @@
 """`study export`, `study predict` and `study evaluate`."""
 
 import json
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -59,6 +60,9 @@ def predict(
         raise unknown_name("format", format, LINE_FORMATS)
     if texts and input:
         raise BadInput("Give texts or --input, not both.")
+    if texts and len(texts) == 1 and "." in texts[0] and os.path.isfile(texts[0]):  # noqa: PTH113
+        # Unlike pathlib's, this test takes any text, however long.
+        say(f"'{texts[0]}' is taken as a text. To read the file of that name, use --input.")
     batches = [texts] if texts else batches_of_texts(input, text_column)
     classifier = load(model, (allow_import or "").split(","))
     write_lines((classifier.predict(batch, explain) for batch in batches), format, explain)
@@ -75,13 +79,14 @@ def evaluate(
 ) -> None:
     """Score a model on a labelled file."""
     from study.data.dataset import texts_of
-    from study.data.reading import Columns, read_rows
+    from study.data.reading import Columns, read_rows, refuse_misspelt_intents
     from study.model import evaluation
 
     if format not in ("text", "json"):
         raise unknown_name("format", format, ("text", "json"))
     rows = read_rows(file, Columns(text_column, label_column, unknown_label))
     classifier = load(model, (allow_import or "").split(","))
+    refuse_misspelt_intents(file, rows, classifier.intents)
     scores = evaluation.evaluate(classifier.intents, rows, classifier.predict(texts_of(rows)))
     for line in [json.dumps(scores)] if format == "json" else evaluation.as_lines(scores):
         show(line)

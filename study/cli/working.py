@@ -108,7 +108,11 @@ def _work(given: dict[str, Any], searching: bool) -> None:
     if outcome.run_ids or searching or given["table"] == "datasets":
         results = Results([plan.folder], datasets=list(plan.supplies.datasets), run_ids=outcome.run_ids)
         print_tables(tables_of(results, given.get("table")), Console())
-    say(f"The study is in {plan.folder}.")
+    own = outcome.run_ids and any(dataset.own for dataset in plan.supplies.datasets.values())
+    recipes = f", and its winner's settings in {plan.folder / 'recipes'}" if searching else ""
+    say(f"The study is in {plan.folder}{recipes}.")
+    if own:
+        say(f"For a model: study export {shlex.quote(str(plan.folder))} --to model")
     outcome.raise_failures()
 
 

@@ -64,6 +64,17 @@ def read_rows(path: Path, columns: Columns) -> list[Row]:
     return [row._replace(label=None) if row.label == unknown else row for row in rows]
 
 
+def refuse_misspelt_intents(path: Path, rows: list[Row], intents: list[str]) -> None:
+    """A label that is no intent counts as out of scope, which is surely not meant if only its case differs."""
+    known, by_folded = set(intents), {intent.casefold(): intent for intent in intents}
+    for row in rows:
+        if row.label and row.label not in known and (intent := by_folded.get(row.label.casefold())):
+            raise BadInput(
+                f"{path}: Row {row.number} has the label {quoted(row.label)}, and the model's intent is "
+                f"{quoted(intent)}. Spell it the same way, or it would count as out of scope."
+            )
+
+
 def read_texts(path: Path, columns: Columns) -> list[str]:
     with naming(path):
         texts = [text for _, (text,) in _read(path, columns, ("text",), every_row=True)]

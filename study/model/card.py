@@ -31,8 +31,8 @@ def model_card(choice: Choice, dataset: Dataset, notes: list[str]) -> str:
         paragraphs.append("No search ran, so nothing estimates how well it rejects. `study evaluate` can measure it.")
     if notes:
         paragraphs += [
-            "## Changed at export",
-            "The scores above are from before this.",
+            "## At export",
+            "The scores above are from before any change named here.",
             *map(markdown, notes),
         ]
     return "\n\n".join([f"# Intent classifier for {markdown(dataset.name)}", *paragraphs]) + "\n"

@@ -27,7 +27,7 @@ def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
     if "method" in wanted:
         wanted["method"] = Method.parse(wanted["method"]).name
     if not runs:
-        raise BadInput(f"{study.folder} has no finished run. Give its command again, with --seeds 1 or more.")
+        raise BadInput(f"{study.folder} has no finished run yet. See `study status`: it needs a seed to end.")
     matching = runs
     for name, value in (wanted | {"seed": seed}).items():
         offered = sorted({run[name] for run in matching})

@@ -12,7 +12,7 @@ from pydantic import Field
 from study.data import protocol
 from study.data.dataset import Dataset, Row, texts_of
 from study.data.loading import load_dataset
-from study.data.reading import Columns, read_rows
+from study.data.reading import Columns, read_rows, refuse_misspelt_intents
 from study.model.calibration import Calibrated, for_accuracy, for_false_rejects
 from study.model.card import model_card
 from study.model.choosing import Choice, choose
@@ -61,9 +61,14 @@ def export(request: ExportRequest) -> tuple[Classifier, list[str]]:
     columns = Columns(request.text_column, request.label_column, request.unknown_label)
     live = read_rows(request.calibrate, columns) if request.calibrate else None
     supplies, training = _gather(study, choice, request)
+    if request.calibrate and live:
+        refuse_misspelt_intents(request.calibrate, live, training.draw.known)
     with _threads(choice.run["threads"]), chatter_to(Path(os.devnull)):
         trained = Workshop(supplies, rank_count=1).trained(training)
         model, notes = _finish(trained, supplies.datasets[training.dataset], request, live)
+        if ":" in (detector := training.settings.parts.detector):
+            module = detector.split(":")[0]
+            notes.append(f"It needs your module '{module}' at hand, and --allow-import {module}, wherever it is used.")
         notes += _if_rebuilt_differently(trained, choice.run)
     with _replacing(request.to) as draft:
         save_classifier(model, draft, choice.run["run_id"])

@@ -99,7 +99,8 @@ def series_notes(shown: Iterable[Series]) -> Iterator[str]:
     shown = list(shown)
     counts = " or ".join(str(number) for number in sorted({series.asked for series in shown}))
     short = " (k/n) marks a cell with only k of its n seeds." * any(series.is_short for series in shown)
-    yield f"In percent: mean ± standard deviation over {counts} seed{'s' * (counts != '1')}.{short}"
+    spread = "from 1 seed" if counts == "1" else f"as mean ± standard deviation over {counts} seeds"
+    yield f"In percent, {spread}.{short}"
     for series in shown:
         if series.failures:
             seeds, reason = sorted(series.failures), next(iter(series.failures.values()))["reason"]

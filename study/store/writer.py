@@ -90,7 +90,9 @@ def refuse_changes(study: Study, inputs: Mapping[str, Record]) -> None:
     for name, now in inputs.items():
         before = study.manifest["inputs"].get(name, now)
         changes = [
-            f"{key} was {json.dumps(before.get(key))}, and is {json.dumps(now.get(key))}"
+            f"the {key} differs"
+            if key.startswith("digest")
+            else f"{key} was {json.dumps(before.get(key))}, and is {json.dumps(now.get(key))}"
             # A setting that only one side has came with a later version.
             for key in sorted(before.keys() & now.keys() | {key for key in (*before, *now) if ".options." in key})
             if before.get(key) != now.get(key)

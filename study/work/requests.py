@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError
 
+from search_spaces.loader import as_typed
 from trainers.errors import BadInput, unknown_name
 from trainers.settings import Frozen
 
@@ -67,7 +68,7 @@ class Request(Narrowing):
         for name, value in self.model_dump(exclude_defaults=True, exclude={"out", "data_dir", "address"}).items():
             flag = f"--{name.replace('_', '-')}"
             if name == "set":
-                words += [word for key, item in value.items() for word in (flag, f"{key}={item}")]
+                words += [word for key, item in value.items() for word in (flag, f"{key}={as_typed(item)}")]
             elif value is True:
                 words.append(flag)
             else:

@@ -1,6 +1,7 @@
 """How far a study is, seen from outside its driver."""
 
 import json
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 
@@ -30,7 +31,7 @@ def status_lines(study: Study) -> Iterator[str]:
         state = "finished, with failures" if failures else "finished"
     yield f"{study.folder}: {state}"
     if study.manifest["commands"]:
-        yield f"  Last command: {study.manifest['commands'][-1]}"
+        yield f"  Last command: {study.manifest['commands'][-1]} --out {shlex.quote(str(study.folder))}"
     if counts:
         yield f"  Its progress: {counts}"
     states = ", ".join(f"{n} {state.lower()}" for state, n in sorted(Counter(t["state"] for t in trials).items()))

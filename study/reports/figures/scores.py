@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from study.reports.cells import place_name
 from study.reports.figures.focus import Focus, label_among
-from study.text import printable
+from study.text import count, printable
 
 
 def by_labeled_ratio(figure: Figure, focus: Focus) -> str | None:
@@ -48,5 +48,6 @@ def confusions(figure: Figure, focus: Focus) -> str | None:
     axes = figure.subplots()
     axes.barh(range(len(labels)), counts, tick_label=list(map(printable, labels)))
     axes.invert_yaxis()
-    axes.set(xlabel=f"test rows, summed over {len(series.runs)} seeds")
+    axes.set(xlabel=f"test rows, summed over {count(len(series.runs), 'seed')}")
+    axes.locator_params(axis="x", integer=True)
     return f"The most confused intents of {focus.label(series)}, as true → predicted. {focus.where}."
