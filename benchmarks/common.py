@@ -41,6 +41,9 @@ def first_run(dataset: str | Path = "banking", **options: Any) -> tuple[Workshop
 def sentence_transformer(model: str) -> Any:
     """In the precision that we choose for this machine."""
     from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import Pooling, Transformer
 
     hardware = Hardware.detect()
-    return SentenceTransformer(str(find_model(model).folder), device=hardware.device).to(hardware.dtype)
+    files = find_model(model)
+    modules = [Transformer(str(files.folder)), Pooling(files.width, "mean")]
+    return SentenceTransformer(modules=modules, device=hardware.device).to(hardware.dtype)
