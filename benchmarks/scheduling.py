@@ -40,7 +40,8 @@ class SleepingTrial(TrialJob):
             time.sleep(1)
         for fold in range(self.search.folds):
             time.sleep(_FOLD_SECONDS)
-            yield FoldResult(fold, np.random.default_rng([self.number, fold]).uniform(size=self.candidates), {})
+            tallies = np.random.default_rng([self.number, fold]).uniform(size=(self.candidates, 3, 20))
+            yield FoldResult(fold, tallies, {})
 
 
 class _Sleepy:

@@ -6,9 +6,11 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 from scipy.stats import weibull_min
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.neighbors import LocalOutlierFactor
 
 from tests.support import blobs
+from trainers.detectors import kernel
 from trainers.detectors.shared import remembering
 from trainers.features import UNKNOWN, Features
 from trainers.methods import DETECTORS, Method
@@ -58,6 +60,7 @@ class TestContract:
     def test_remembering_changes_no_answer(self, name):
         trains, probes, answers = [blobs([30] * 3, seed) for seed in (0, 1)], blobs([9] * 3, seed=2), []
         grid = [{"eta": k / 5, "neighbours": k, "tail": k + 5, "lof_neighbours": k, "revised": k} for k in (1, 3, 1)]
+        grid += [{"sharpness": 2}, {"ridge": 1}, {"nearness": 0}]
         for context in (nullcontext, remembering):
             with context():
                 answers.append([fitted(name, train, **s).judge(probes).score for train in trains for s in grid])
@@ -133,6 +136,36 @@ def test_neighbours_by_hand():
     # Left out, the three rows of class 0 reach 1.5, 1 and 1.5.
     assert verdict.score == pytest.approx([0, 1])
     assert boundary.with_examples(of([[6, 0]], [1])).judge(of([[6, 0]])).distances[0, 1] == pytest.approx(1.5)
+
+
+def test_kernel_equals_scikit_learn_and_a_plain_loop():
+    train, probes = blobs([20, 30, 2]), blobs([400] * 3, seed=1, spread=0.4)
+    rows, queries = (each.vectors / np.linalg.norm(each.vectors, axis=1)[:, None] for each in (train, probes))
+    votes = KernelRidge(alpha=0.2, kernel="rbf", gamma=3 / 2).fit(rows, np.eye(3)[train.labels]).predict(queries)
+    near = [[np.mean(sorted(math.dist(q, r) for r in rows[train.labels == c])[:3]) for c in range(3)] for q in queries]
+    verdict = fitted("kernel", train, sharpness=3, ridge=0.2, nearness=0.7).judge(probes)
+    assert verdict.distances == pytest.approx(1 - votes + 0.7 * np.array(near), abs=1e-4)
+    alone = fitted("kernel", train, sharpness=3, ridge=0.2, nearness=0).judge(probes)
+    assert alone.score == pytest.approx(0.5 - votes.max(1), abs=1e-4)
+
+
+def test_kernel_takes_in_examples_as_if_it_had_been_fitted_on_them():
+    first, more, probes = blobs([9] * 3), blobs([4] * 3, seed=1), blobs([5] * 3, seed=2)
+    grown, whole = fitted("kernel", first).with_examples(more), fitted("kernel", first.joined(more))
+    assert grown.judge(probes).distances == pytest.approx(whole.judge(probes).distances, abs=1e-4)
+    assert grown.state["limit"] == fitted("kernel", first).state["limit"]
+
+
+def test_kernel_thins_only_the_largest_classes():
+    labels = fitted("kernel", blobs([1, 40, 60])).state["labels"]
+    assert len(labels) == 101
+    assert np.bincount(kernel._thinned(blobs([1, 40, 60]), 90).labels).tolist() == [1, 40, 49]
+    assert np.bincount(kernel._thinned(blobs([1, 40, 60]), 2).labels).tolist() == [1, 1, 1]
+
+
+def test_kernel_fits_thousands_of_copies_at_the_least_ridge():
+    train = blobs([1500, 1500], spread=0)
+    assert (fitted("kernel", train, ridge=0.01).judge(train).nearest == train.labels).all()
 
 
 def test_the_two_rules_differ_inside_a_further_ball():

@@ -9,10 +9,15 @@ import pytest
 from sklearn.metrics import accuracy_score, f1_score
 
 from search_spaces.loader import Situation, load
+from study.data import protocol
 from study.data.reading import Columns, read_rows
 from study.work.journal import open_journal
+from study.work.planning import make_plan
+from study.work.requests import RunRequest
+from study.work.workshop import Training, Workshop
 from tests.conftest import SEARCH
-from tests.support import predictions_by_run, run_study, stored, work_here, write_csv
+from tests.support import TINY, predictions_by_run, run_study, stored, work_here, write_csv
+from trainers.settings import Settings
 
 
 def test_it_prints_a_table_and_no_chatter(searched):
@@ -79,7 +84,7 @@ def test_a_moved_study_repeats_no_work_and_starts_no_ray(searched, bot_folder, t
     assert "moved: finished" in run_study("status", moved).stdout
 
 
-@pytest.mark.parametrize("method", ["msp", "doc", "openmax", "deepunk", "adb", "kccl+neighbours"])
+@pytest.mark.parametrize("method", ["msp", "doc", "openmax", "deepunk", "adb", "kccl+neighbours", "ce+kernel"])
 def test_any_detector_can_be_searched(bot_file, tmp_path, method):
     work_here(
         dataset=bot_file, method=method, trials=1, folds=2, seeds=1, out=tmp_path / "out", set={"encoder.epochs": 1}
@@ -87,6 +92,27 @@ def test_any_detector_can_be_searched(bot_file, tmp_path, method):
     (trial,), (run,) = (stored(tmp_path / "out", table) for table in ("trials", "runs"))
     assert (trial["state"], run["method"]) == ("COMPLETE", method)
     assert 0.6 <= json.loads(run["params"])["boundary"]["keep"] <= 0.99
+
+
+@pytest.mark.parametrize("metric", ["f1", "accuracy"])
+def test_a_trials_value_is_scikit_learns_score_of_all_folds_rows_together(tmp_path, metric):
+    options = {"dataset": "demo", "model": TINY, "set": {"encoder.epochs": 1}}
+    work_here(trials=1, seeds=0, metric=metric, out=tmp_path, **options)
+    (trial,) = stored(tmp_path, "trials")
+    settings = Settings.model_validate_json(trial["params"])
+    supplies = make_plan(RunRequest.of(options)).supplies
+    labels, predicted, weights = [], [], []
+    for fold in protocol.folds(supplies.datasets["demo"], 0.5, 0, 3):
+        trained = Workshop(supplies, 1).trained(Training("demo", fold.draw, settings, 0))
+        hidden = trained.features("train", fold.unknown_train).joined(trained.features("dev", fold.unknown_dev))
+        names = [*fold.draw.known, "?"]
+        for part in (trained.dev, hidden):
+            labels += [names[label] for label in part.labels]
+            predicted += [names[label] for label in trained.boundary(settings).judge(part).predicted]
+            weights += [len(trained.dev) / len(part)] * len(part)
+    f1 = f1_score(labels, predicted, average="macro", sample_weight=weights)
+    expected = f1 if metric == "f1" else accuracy_score(labels, predicted, sample_weight=weights)
+    assert trial["value"] == pytest.approx(100 * expected)
 
 
 def test_per_seed_searches_inside_each_seeds_intents(tmp_path):

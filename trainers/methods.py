@@ -23,6 +23,7 @@ DETECTORS = {
     "openmax": "trainers.detectors.openmax:OpenMax",
     "lof": "trainers.detectors.lof:LOF",
     "neighbours": "trainers.detectors.neighbours:Neighbours",
+    "kernel": "trainers.detectors.kernel:Kernel",
 }
 
 _OWN_CLASS = re.compile(r"[\w.]+:\w+")

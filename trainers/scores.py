@@ -15,24 +15,32 @@ class Scores(NamedTuple):
 
 
 def score(labels: np.ndarray, predicted: np.ndarray, classes: int, open_share: float | None = None) -> Scores:
-    """`open_share` weights the unknown rows so that they make up that share of all rows.
+    """The F1 of a class with no row in `labels` is undefined, and the means leave it out."""
+    counts = tally(labels, predicted, classes, open_share)
+    parts = (accuracy, counts), (macro_f1, counts), (macro_f1, counts[:, :1]), (macro_f1, counts[:, 1:])
+    return Scores(*(float(metric(part)) if part[0].any() else None for metric, part in parts))
 
-    The F1 of a class with no row in `labels` is undefined, and the means leave it out. This counts
-    with `bincount` because a search scores hundreds of settings for each fold.
+
+def tally(labels: np.ndarray, predicted: np.ndarray, classes: int, open_share: float | None = None) -> np.ndarray:
+    """[3, 1 + classes]: the rows that are of each class, were given it, and both. Unknown comes first.
+
+    `open_share` weights the unknown rows so that they make up that share of all rows. Tallies add up.
     """
     unknown = labels == UNKNOWN
     weights = np.ones(len(labels))
     if open_share is not None and 0 < unknown.sum() < len(labels):
         weights[unknown] = open_share / (1 - open_share) * (~unknown).sum() / unknown.sum()
-    # Shifted by one, so that the unknown class is at index 0.
-    actual = np.bincount(labels + 1, weights, classes + 1)
-    claimed = np.bincount(predicted + 1, weights, classes + 1)
-    right = np.bincount(labels + 1, weights * (labels == predicted), classes + 1)
-    present = actual > 0
-    f1 = 200 * right / np.where(present, actual + claimed, 1)
-    return Scores(
-        accuracy=float(100 * right.sum() / actual.sum()) if present.any() else None,
-        f1_all=float(f1[present].mean()) if present.any() else None,
-        f1_unknown=float(f1[0]) if present[0] else None,
-        f1_known=float(f1[1:][present[1:]].mean()) if present[1:].any() else None,
-    )
+    counted = (labels, weights), (predicted, weights), (labels, weights * (labels == predicted))
+    return np.stack([np.bincount(values + 1, weighed, classes + 1) for values, weighed in counted])
+
+
+def accuracy(tallies: np.ndarray) -> np.ndarray:
+    """[..., 3, classes] to [...]."""
+    actual, _, right = np.moveaxis(tallies.sum(-1), -1, 0)
+    return 100 * right / actual
+
+
+def macro_f1(tallies: np.ndarray) -> np.ndarray:
+    """[..., 3, classes] to [...], over the classes that have a row."""
+    actual, claimed, right = np.moveaxis(tallies, -2, 0)
+    return (200 * right / np.where(actual > 0, actual + claimed, 1)).sum(-1) / (actual > 0).sum(-1)

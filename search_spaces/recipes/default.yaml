@@ -15,7 +15,7 @@ encoder:
 
 overrides:
   # MSP, DOC, OpenMax and DeepUnk keep their published thresholds.
-  - when: {detector: [adb, adbes, neighbours]}
+  - when: {detector: [adb, adbes, neighbours, kernel]}
     boundary: {keep: 0.85, prior_rows: 2}
 
   # Cosine logits are mostly positive, where a linear classifier's lie around 0, as OpenMax assumes.

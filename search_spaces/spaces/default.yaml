@@ -33,6 +33,10 @@ overrides:
   - when: {detector: neighbours}
     boundary:
       neighbours: {choices: [1, 2, 3, 5, 10]}
+  - when: {detector: kernel}
+    boundary:
+      sharpness: {choices: [2, 5, 10]}
+      nearness: {choices: [0, 0.5, 1, 2, 4]}
   - when: {detector: lof}
     boundary:
       lof_neighbours: {choices: [5, 10, 20, 40]}

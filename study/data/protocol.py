@@ -32,6 +32,10 @@ class Fold:
     draw: Draw
     unknown_train: np.ndarray
     unknown_dev: np.ndarray
+    intents: int
+    """How many there are, shown and hidden."""
+    places: np.ndarray
+    """Each shown intent's index among those. It ends with UNKNOWN, which as an index picks itself."""
 
 
 def known_count(dataset: Dataset, known_ratio: float) -> int:
@@ -80,7 +84,9 @@ def folds(dataset: Dataset, known_ratio: float, seed: int, count: int) -> list[F
                 f"'{dataset.name}' has too few sentences to score a search on: an intent needs 3 to spare one. "
                 "Add sentences or a dev file, or use `study run` on it instead."
             )
-        dealt.append(Fold(seen, _rows_of(dataset.train, hidden), _rows_of(dataset.dev, [*hidden, None])))
+        places = np.array([*(place for place in range(len(known)) if place % count != index), UNKNOWN])
+        unknown = _rows_of(dataset.train, hidden), _rows_of(dataset.dev, [*hidden, None])
+        dealt.append(Fold(seen, *unknown, len(known), places))
     return dealt
 
 

@@ -1,6 +1,7 @@
 """From a table file to rows of text and label."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,7 +52,8 @@ def naming(path: Path) -> Iterator[None]:
 
 def read_rows(path: Path, columns: Columns) -> list[Row]:
     with naming(path):
-        rows = [Row(text, label, number) for number, (text, label) in _read(path, columns, ("text", "label"))]
+        lines = _read(path, columns, ("text", "label"))
+        rows = [Row(text, sys.intern(label), number) for number, (text, label) in lines]
         if not rows:
             raise BadInput("It has a header, but no rows. Add a row for each sentence.")
         for index, role in enumerate(("text", "label")):
@@ -91,13 +93,14 @@ def _read(path: Path, columns: Columns, roles: tuple[str, ...], every_row: bool 
     header, lines = _find_table(read_sheets(path, is_header), columns, roles)
     places = [_only_place(role, header, columns) for role in roles]
     names = list(map(_name, header))
+    named = 1 + max(index for index, cell in enumerate(header) if cell.strip())
     for index, (number, cells) in enumerate(lines):
         if index >= MOST_ROWS:
             raise BadInput(f"It has over {MOST_ROWS:,} rows, which is the limit. Take a sample.")
         # Joined files repeat their header.
         if not every_row and (not "".join(cells).strip() or list(map(_name, cells)) == names):
             continue
-        if any(cell.strip() for cell in cells[_last_named(header) + 1 :]) and len(cells) > len(header):
+        if len(cells) > len(header) and any(cell.strip() for cell in cells[named:]):
             raise BadInput(
                 f"Row {number} has {len(cells)} cells, and the header {len(header)}. "
                 "Put a text that contains the separator in quotes."
@@ -138,10 +141,6 @@ def _only_place(role: str, header: list[str], columns: Columns) -> int:
         names = first_few([quoted(header[index]) for index in (place, *others)])
         raise BadInput(f"Several columns could be the {role}: {names}. Choose with --{role}-column, or rename one.")
     return place
-
-
-def _last_named(header: list[str]) -> int:
-    return max(index for index, cell in enumerate(header) if cell.strip())
 
 
 def _name(cell: str) -> str:

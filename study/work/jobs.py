@@ -19,7 +19,7 @@ from study.work.supplies import Supplies
 from trainers.clock import busy
 from trainers.detectors.shared import remembering
 from trainers.keys import canonical_json
-from trainers.scores import score
+from trainers.scores import score, tally
 
 if TYPE_CHECKING:
     # The driver handles jobs too, and has no other need of torch.
@@ -47,8 +47,8 @@ class _Stopwatch:
 @dataclass(frozen=True)
 class FoldResult:
     fold: int
-    scores: np.ndarray
-    """One for each of the search's boundary candidates."""
+    tallies: np.ndarray
+    """One for each of the search's boundary candidates, over the intents of all folds."""
     columns: Record
     """Where the trial ran, and for how long so far."""
 
@@ -69,13 +69,12 @@ class TrialJob:
             trained = workshop.trained(Training(search.dataset, fold.draw, candidates[0], search.seed))
             unknown = trained.features("train", fold.unknown_train).joined(trained.features("dev", fold.unknown_dev))
             held_out = trained.dev.joined(unknown)
-            values = []
+            labels, tallies = fold.places[held_out.labels], []
             with remembering():
                 for settings in candidates:
-                    predicted = trained.boundary(settings).judge(held_out).predicted
-                    scores = score(held_out.labels, predicted, held_out.classes, search.open_share)
-                    values.append(scores.accuracy if search.metric == "accuracy" else scores.f1_all)
-            yield FoldResult(index, np.array(values), watch.columns())
+                    predicted = fold.places[trained.boundary(settings).judge(held_out).predicted]
+                    tallies.append(tally(labels, predicted, fold.intents, search.open_share))
+            yield FoldResult(index, np.array(tallies), watch.columns())
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import warnings
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 
 import numpy as np
 import optuna
@@ -24,6 +25,7 @@ from study.work.journal import JOURNAL
 from study.work.searches import Search
 from trainers.files import writing
 from trainers.keys import canonical_json
+from trainers.scores import accuracy, macro_f1
 
 _RANDOM_TRIALS = 6
 # A third of the trials go on after the first fold.
@@ -82,7 +84,7 @@ class Searcher:
             return self._end(job, "COMPLETE")
         trial = self.running[job.number]
         with self._journalling():
-            trial.report(float(self._running_means(job)[-1].max()), result.fold + 1)
+            trial.report(float(self._running_scores(job)[-1].max()), result.fold + 1)
             # The first trial is the recipe itself. It runs all folds, so that a winner is known to beat it.
             pruned = trial.should_prune() and job.number > 0
         return self._end(job, "PRUNED") if pruned else None
@@ -90,13 +92,18 @@ class Searcher:
     def on_failure(self, job: TrialJob, reason: str) -> Record:
         return self._end(job, "FAIL", reason)
 
-    def _running_means(self, job: TrialJob) -> list[np.ndarray]:
-        scores = [result.scores for result in self.folds[job.number]]
-        return [np.mean(scores[: index + 1], axis=0) for index in range(len(scores))]
+    def _running_scores(self, job: TrialJob) -> list[np.ndarray]:
+        """After each fold, each candidate's score on all rows so far.
+
+        A mean of the folds' F1s would choose too wide a boundary: a fold's few unknown intents are
+        mistaken for only a few known ones, and leave the others' F1 whole.
+        """
+        metric = accuracy if self.search.metric == "accuracy" else macro_f1
+        return [metric(total) for total in accumulate(result.tallies for result in self.folds[job.number])]
 
     def _end(self, job: TrialJob, state: str, reason: str | None = None) -> Record:
-        means = self._running_means(job)
-        boundary = self.candidates[int(means[-1].argmax()) if means else 0]
+        running = self._running_scores(job)
+        boundary = self.candidates[int(running[-1].argmax()) if running else 0]
         folds = self.folds.pop(job.number)
         row = {
             **self.search.columns(),
@@ -105,8 +112,8 @@ class Searcher:
             "state": state,
             "params": canonical_json(self.search.space.at(job.proposal | boundary).model_dump()),
             "proposal": canonical_json(job.proposal),
-            "value": None if state == "FAIL" else float(means[-1].max()),
-            "running_values": [float(mean.max()) for mean in means],
+            "value": None if state == "FAIL" else float(running[-1].max()),
+            "running_values": [float(scores.max()) for scores in running],
             "reason": reason,
         }
         self.store.write("trials", f"{self.search.id}-{job.number}", [row])

@@ -11,11 +11,11 @@ class Neighbours(Detector):
     """The score is distance / radius − 1, with one radius for all classes."""
 
     def fit(self, train: Features, dev: Features) -> State:
-        radius = self.settings.scale * _typical_reach(train, self.settings.neighbours)
+        radius = self.settings.scale * typical_reach(train, self.settings.neighbours)
         return {"rows": train.vectors, "labels": train.labels, "radius": np.array([radius])}
 
     def judge(self, state: State, features: Features) -> Verdict:
-        distances = _class_distances(features, state["rows"], state["labels"], self.settings.neighbours)
+        distances = class_distances(features, state["rows"], state["labels"], self.settings.neighbours)
         return Verdict(distances, distances.min(1) / state["radius"] - 1)
 
     def add_examples(self, state: State, examples: Features) -> State:
@@ -28,7 +28,7 @@ def _smallest(distances: np.ndarray, count: int) -> np.ndarray:
 
 
 @remembered
-def _class_distances(features: Features, rows: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+def class_distances(features: Features, rows: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     columns = [
         _smallest(euclidean(features.vectors, rows[own]), count).mean(1)
         for own in rows_by_class(labels, features.classes)
@@ -37,7 +37,7 @@ def _class_distances(features: Features, rows: np.ndarray, labels: np.ndarray, c
 
 
 @remembered
-def _typical_reach(train: Features, count: int) -> float:
+def typical_reach(train: Features, count: int) -> float:
     """The distance within which nine training rows in ten find their own class, themselves left out."""
     reaches = [
         np.sort(_smallest(euclidean(train.vectors[own[:200]], train.vectors[own]), count + 1))[:, 1:].mean(1)

@@ -1,0 +1,83 @@
+"""Kernel ridge regression from the training rows to their classes, joined with the nearest rows' distance.
+
+A class's vote is near 1 among its own rows, and falls to 0 both toward other classes and far from all rows.
+"""
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from trainers.detectors import Detector, State, Verdict
+from trainers.detectors.neighbours import class_distances, typical_reach
+from trainers.detectors.shared import remembered
+from trainers.features import Features, rows_by_class
+
+# The fit takes rows² of memory and rows³ of time, so beyond this the largest classes are thinned.
+MOST_ROWS = 12_000
+_QUERIES_AT_ONCE = 1024
+
+
+class Kernel(Detector):
+    """A class's distance is 1 − its vote + `nearness` · the distance to its nearest rows."""
+
+    def fit(self, train: Features, dev: Features) -> State:
+        settings, train = self.settings, _of_unit_length(train)
+        limit = 1 - settings.threshold + settings.nearness * typical_reach(train, settings.neighbours)
+        return self._solved(train) | {"limit": np.array([limit], np.float32)}
+
+    def judge(self, state: State, features: Features) -> Verdict:
+        settings, features = self.settings, _of_unit_length(features)
+        distances = 1 - _votes(features, state["rows"], state["weights"], settings.sharpness)
+        if settings.nearness:
+            near = class_distances(features, state["rows"], state["labels"], settings.neighbours)
+            distances += settings.nearness * near
+        return Verdict(distances, distances.min(1) - state["limit"])
+
+    def add_examples(self, state: State, examples: Features) -> State:
+        held = Features(state["rows"], np.zeros_like(state["weights"]), state["labels"])
+        return state | self._solved(held.joined(_of_unit_length(examples)))
+
+    def _solved(self, train: Features) -> State:
+        train = _thinned(train, MOST_ROWS)
+        weights = _weights(train, self.settings.sharpness, self.settings.ridge)
+        return {"rows": train.vectors, "labels": train.labels, "weights": weights}
+
+
+def _kernel(rows: np.ndarray, others: np.ndarray, sharpness: float) -> np.ndarray:
+    values = rows @ others.T
+    values -= 1
+    values *= sharpness
+    return np.exp(values, out=values)
+
+
+@remembered
+def _weights(train: Features, sharpness: float, ridge: float) -> np.ndarray:
+    """[rows, classes]"""
+    gram = _kernel(train.vectors, train.vectors, sharpness)
+    gram[np.diag_indices_from(gram)] += ridge
+    members = np.eye(train.classes, dtype=gram.dtype)[train.labels]
+    # The matrix is symmetric, and LAPACK works on its transpose without a copy.
+    factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    return np.ascontiguousarray(cho_solve(factor, members, check_finite=False))
+
+
+@remembered
+def _votes(features: Features, rows: np.ndarray, weights: np.ndarray, sharpness: float) -> np.ndarray:
+    parts = np.array_split(features.vectors, 1 + len(features) // _QUERIES_AT_ONCE)
+    return np.concatenate([_kernel(part, rows, sharpness) @ weights for part in parts])
+
+
+@remembered
+def _of_unit_length(features: Features) -> Features:
+    lengths = np.linalg.norm(features.vectors, axis=1, keepdims=True).clip(1e-12)
+    return Features(features.vectors / lengths, features.logits, features.labels)
+
+
+@remembered
+def _thinned(train: Features, most: int) -> Features:
+    """Evenly spaced rows of each class, as many as the same cap for all classes allows."""
+    if len(train) <= most:
+        return train
+    classes, sizes = rows_by_class(train.labels, train.classes), np.bincount(train.labels)
+    cap = next((cap for cap in range(min(most, sizes.max()), 0, -1) if sizes.clip(max=cap).sum() <= most), 1)
+    kept = [rows[np.linspace(0, len(rows) - 1, min(cap, len(rows))).astype(int)] for rows in classes]
+    return train.select(np.concatenate(kept))
