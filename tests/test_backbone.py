@@ -86,6 +86,25 @@ def test_bf16_is_close_to_fp32(tiny_backbone):
     assert encoder.layers[0].weights["up_weight"].grad.dtype == torch.float32
 
 
+@pytest.mark.parametrize("method", ["clab", "adb"])
+def test_words_take_their_share_of_the_cosine(tiny_backbone, method):
+    texts = ["where is my card", "card card lost", "hi", ""]
+    trunk = Trunk(tiny_backbone, 1, 24, FP32)
+    states = States.of([trunk.encode(texts[:1]), trunk.encode(texts[1:])])
+    encoders = [Encoder(tiny_backbone, Settings(method=method, encoder={"words": w}), 2, FP32) for w in (0, 0.3)]
+    plain, joined = (torch.from_numpy(encoder.features(states).vectors) for encoder in encoders)
+    table = tiny_backbone.tensors["words"]
+    sums = torch.stack([sum(table[trunk.tokenizer.token_to_id(w)] for w in set(text.split())) for text in texts[:3]])
+
+    def cosines(vectors):
+        return torch.cosine_similarity(vectors[:3, None], vectors[:3], dim=2)
+
+    torch.testing.assert_close(cosines(joined), 0.7 * cosines(plain) + 0.3 * cosines(sums))
+    torch.testing.assert_close(joined[:3].norm(dim=1), plain[:3].norm(dim=1))
+    assert not joined[3, tiny_backbone.width :].any()
+    assert encoders[1].features(states.select(np.arange(0))).vectors.shape == (0, 2 * tiny_backbone.width)
+
+
 def test_cached_shards_equal_one_pass(tiny_backbone, tmp_path, monkeypatch):
     monkeypatch.setattr("trainers.states.SHARD_ROWS", 4)
     trunk, rows = Trunk(tiny_backbone, 1, 24, FP32), np.array([5, 0, 4, 4])

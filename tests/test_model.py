@@ -61,6 +61,15 @@ def test_every_method_exports_and_loads(bot_file, tmp_path, method):
     assert expected[0].examples[0].text == texts[0]
 
 
+def test_the_best_recipe_exports_with_all_of_a_users_sentences(bot_file, tmp_path):
+    work_here(dataset=bot_file, space="best", trials=1, seeds=1, out=tmp_path / "out")
+    texts, labels = zip(*demo_rows(6), strict=True)
+    expected = study.export(tmp_path / "out", tmp_path / "model").predict([*texts, *ODD_TEXTS])
+    assert study.load(tmp_path / "model").predict([*texts, *ODD_TEXTS]) == expected
+    assert tuple(prediction.intent for prediction in expected[: len(texts)]) == labels
+    assert [expected[len(texts) + odd].intent for odd in (0, 1, 3, 7)] == [None] * 4
+
+
 def test_a_model_with_a_users_detector_loads_only_when_allowed(bot_file, tmp_path, refused):
     allowed = {"allow_import": "tests.own_parts"}
     work_here(dataset=bot_file, method="ce+tests.own_parts:TopLogit", seeds=1, out=tmp_path / "out", **allowed)

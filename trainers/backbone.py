@@ -57,22 +57,25 @@ class Trunk:
     @torch.no_grad()
     @busy.running()
     def encode(self, texts: Sequence[str]) -> dict[str, Tensor]:
-        """All texts' token `states` without padding, and each text's place there: `starts` and `lengths`."""
+        """All texts' tokens without padding, as `ids` and `states`, and each text's place: `starts` and `lengths`."""
         cut = [text[: self.max_length * _MOST_CHARACTERS_A_TOKEN] for text in texts]
         ids = [encoding.ids or [0] for encoding in self.tokenizer.encode_batch_fast(cut)]
         lengths = np.array([len(row) for row in ids])
         starts, filled = np.empty_like(lengths), 0
         states = torch.empty(int(lengths.sum()), self.width, dtype=self.hardware.dtype)
+        packed = np.empty(len(states), np.int64)
         for rows in similar_length_batches(lengths, self.hardware.device):
             ends = filled + np.cumsum(lengths[rows])
             starts[rows] = ends - lengths[rows]
-            states[filled : ends[-1]] = self._forward([ids[row] for row in rows], lengths[rows])
+            packed[filled : ends[-1]] = np.fromiter(chain.from_iterable(ids[row] for row in rows), np.int64)
+            states[filled : ends[-1]] = self._forward(packed[filled : ends[-1]], lengths[rows])
             filled = ends[-1]
-        return {"states": states, "starts": torch.from_numpy(starts), "lengths": torch.from_numpy(lengths)}
+        places = {"ids": packed, "starts": starts, "lengths": lengths}
+        return {"states": states} | {name: torch.from_numpy(values) for name, values in places.items()}
 
-    def _forward(self, ids: list[list[int]], lengths: np.ndarray) -> Tensor:
+    def _forward(self, ids: np.ndarray, lengths: np.ndarray) -> Tensor:
         tables, device = self.tables, self.hardware.device
-        words = send(np.fromiter(chain.from_iterable(ids), np.int64), device)
+        words = send(ids, device)
         positions = send(np.concatenate([np.arange(length) for length in lengths]), device)
         states = F.embedding(words, tables["words"]) + F.embedding(positions, tables["positions"])
         states = F.layer_norm(states, (self.width,), tables["norm_weight"], tables["norm_bias"], self.shape.norm_eps)

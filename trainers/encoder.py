@@ -22,6 +22,7 @@ class Encoder(nn.Module):
         super().__init__()
         self.settings, self.unit_length, self.hardware = settings.encoder, settings.unit_length, hardware
         shape, width = backbone.shape, backbone.width
+        self.word_table = backbone.tensors["words"]
         self.layers = nn.ModuleList(
             Layer(
                 {name: t.clone() for name, t in backbone.layer_tensors(i).items()},
@@ -77,4 +78,16 @@ class Encoder(nn.Module):
         if self.unit_length:
             F.normalize(vectors, out=vectors)
         labels = np.full(len(states), UNKNOWN) if labels is None else labels
-        return Features(vectors.cpu().numpy(), logits.cpu().numpy(), labels)
+        return Features(self._with_words(vectors.cpu(), states).numpy(), logits.cpu().numpy(), labels)
+
+    def _with_words(self, vectors: Tensor, states: States) -> Tensor:
+        """Beside each vector, the sum of its text's word embeddings, which keeps the keywords that pooling blurs."""
+        if not (share := self.settings.words):
+            return vectors
+        ids = states.distinct_ids()
+        offsets = torch.from_numpy(np.cumsum([0, *map(len, ids)])[:-1])
+        sums = F.embedding_bag(
+            torch.from_numpy(np.concatenate([np.empty(0, np.int64), *ids])), self.word_table, offsets, mode="sum"
+        )
+        words = F.normalize(sums) * vectors.norm(dim=1, keepdim=True)
+        return torch.cat([(1 - share) ** 0.5 * vectors, share**0.5 * words], dim=1)

@@ -32,6 +32,7 @@ class EncoderSettings(Frozen):
     max_length: int = Field(64, ge=4, description="Texts are cut at this many tokens.")
     head: Literal["none", "relu"] = Field("none", description="`relu` adds Linear, ReLU and dropout.")
     normalize: bool | None = Field(None, description="Unit-length features. Null follows the method.")
+    words: float = Field(0.0, ge=0, lt=1, description="The share of two features' cosine that their words decide.")
     dropout: float = Field(0.1, ge=0, lt=1, description="In the trained layers and the head.")
     classifier: Literal["cosine", "linear"] = Field("cosine", description="How features become logits.")
     logit_scale: float = Field(16.0, gt=0, description="Multiplies cosine logits.")
@@ -131,4 +132,5 @@ class Settings(Frozen):
         """What stage 1 depends on. Methods for which this is equal share one encoder."""
         # A cosine classifier never sees the features' length.
         normalize = self.unit_length if self.encoder.classifier == "linear" else None
-        return {"model": self.model, "loss": self.parts.loss, **dict(self.encoder), "normalize": normalize}
+        trained = self.encoder.model_dump(exclude={"words"})
+        return {"model": self.model, "loss": self.parts.loss, **trained, "normalize": normalize}

@@ -1,6 +1,6 @@
 """The trunk's output for a list of texts: computed once for each node, and read from the cache's maps."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache as once
 from functools import partial
@@ -13,7 +13,7 @@ from trainers.backbone import Trunk
 from trainers.cache import Cache, Entry
 from trainers.keys import key_of
 
-STAGE_VERSION = 1
+STAGE_VERSION = 2
 # Small enough for a node's trials to share one fill, and for a kill to lose little of it.
 SHARD_ROWS = 512
 
@@ -23,6 +23,8 @@ class States:
     """Row i's tokens are `shards[shard_of[i]][starts[i] : starts[i] + lengths[i]]`."""
 
     shards: list[Tensor]
+    ids: list[np.ndarray]
+    """The tokens' places in the vocabulary, laid out as the shards are."""
     shard_of: np.ndarray
     starts: np.ndarray
     lengths: np.ndarray
@@ -35,17 +37,24 @@ class States:
             for name in ("starts", "lengths")
         )
         shard_of = np.repeat(np.arange(len(encoded)), [len(part["lengths"]) for part in encoded])
-        return States([part["states"] for part in encoded], shard_of, starts, lengths)
+        ids = [part["ids"].numpy() for part in encoded]
+        return States([part["states"] for part in encoded], ids, shard_of, starts, lengths)
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     def select(self, rows: np.ndarray) -> "States":
-        return States(self.shards, self.shard_of[rows], self.starts[rows], self.lengths[rows])
+        return States(self.shards, self.ids, self.shard_of[rows], self.starts[rows], self.lengths[rows])
 
     def packed(self) -> Tensor:
-        places = zip(self.shard_of.tolist(), self.starts.tolist(), self.lengths.tolist(), strict=True)
-        return torch.cat([self.shards[shard].narrow(0, start, length) for shard, start, length in places])
+        return torch.cat([self.shards[shard].narrow(0, start, length) for shard, start, length in self._places()])
+
+    def distinct_ids(self) -> list[np.ndarray]:
+        """Each row's, without the special tokens at its two ends."""
+        return [np.unique(self.ids[shard][start + 1 : start + length - 1]) for shard, start, length in self._places()]
+
+    def _places(self) -> Iterator[tuple[int, int, int]]:
+        return zip(self.shard_of.tolist(), self.starts.tolist(), self.lengths.tolist(), strict=True)
 
     def near(self, device: str) -> "States":
         """On a GPU, if that takes a small part of its free memory: other trials share it."""

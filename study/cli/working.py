@@ -16,7 +16,7 @@ def search(
     dataset: o.Dataset = None,
     known_ratio: o.KnownRatio = None,
     method: o.Method = None,
-    space: Annotated[str, o.option("default, paper, or a YAML file.", "NAME|FILE")] = "default",
+    space: Annotated[str, o.option("default, paper, best, or a YAML file.", "NAME|FILE")] = "default",
     trials: Annotated[int, o.option("How many settings of the encoder to try.", "N")] = 20,
     folds: Annotated[int, o.option("How many parts the known intents are dealt into.", "N")] = 3,
     open_share: Annotated[
@@ -53,7 +53,7 @@ def run(
     dataset: o.Dataset = None,
     known_ratio: o.KnownRatio = None,
     method: o.Method = None,
-    recipe: Annotated[str, o.option("default, paper, or a YAML file.", "NAME|FILE")] = "default",
+    recipe: Annotated[str, o.option("default, paper, best, or a YAML file.", "NAME|FILE")] = "default",
     labeled_ratio: Annotated[str | None, o.option("The share of training rows that are used.", "R,...")] = None,
     table: Annotated[
         str | None,

@@ -110,8 +110,8 @@ def series_notes(shown: Iterable[Series]) -> Iterator[str]:
     shown = [series for series in shown if not series.first["own_data"]]
     if any(s.keeps_a_share and not s.first["search_id"] for s in shown):
         yield (
-            "Thresholds by boundary.keep go beyond the papers' protocol: the default recipe's were chosen on "
-            "held-out intents of banking's seed 0, for a known share of unknown rows."
+            "Thresholds by boundary.keep go beyond the papers' protocol: the shipped ones were chosen for a known "
+            "share of unknown rows, on seed 0's known intents, some of which are unknown in other seeds."
         )
     if searched := [series for series in shown if series.first["search_id"]]:
         yield "A searched recipe goes beyond the papers' protocol: the search was told the share of unknown rows."

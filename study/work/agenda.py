@@ -126,7 +126,13 @@ class Agenda:
 
     def _trial_ended(self, job: TrialJob, row: Record) -> None:
         failed = row["state"] == "FAIL"
-        outcome = f"failed: {row['reason']}" if failed else f"{row['value']:.2f} ({row['state'].lower()})"
+        if failed:
+            outcome = f"failed: {row['reason']}"
+        elif row["state"] == "PRUNED":
+            # Folds differ by several points, so its score would not compare with a complete trial's.
+            outcome = f"pruned after {len(row['running_values'])} of {job.search.folds} folds"
+        else:
+            outcome = f"{row['value']:.2f}"
         self.progress.note(f"Trial {job.number} of the {job.search}: {outcome}", self.counts(), routine=not failed)
         self._settle(self.searchers[job.search.id])
 
