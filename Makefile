@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: install models demo test test-faults test-cluster lint bench
+.PHONY: install models demo test test-faults test-cluster lint bench results
 
 install: $(VENV)/.dev
 
@@ -41,3 +41,7 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(PARTS)
+
+# Writes the tables of README.md and docs/results.md from the study in docs/results.
+results: $(VENV)/.base
+	$(BIN)/python -m benchmarks.results_page

@@ -34,7 +34,7 @@ def _write_copies(folder: Path, copies: int, intents: int | None) -> Path:
     return folder
 
 
-def _one_run(dataset: Path, known_ratio: float) -> tuple[float, int, int]:
+def _one_run(dataset: Path, known_ratio: float) -> tuple[float, int, int, int]:
     os.environ["STUDY_CACHE_DIR"] = str(cache := dataset.with_suffix(".cache"))
     changes = {"encoder.epochs": 2, "encoder.patience": 0, "encoder.batch_size": 64}
     options = {"model": os.environ.get("BENCH_SCALING_MODEL", TINY), "method": "clab", "set": changes}
@@ -43,14 +43,17 @@ def _one_run(dataset: Path, known_ratio: float) -> tuple[float, int, int]:
     workshop.trained(training)
 
     def run() -> None:
+        nonlocal status
         workshop, training = first_run(dataset, known_ratio=known_ratio, **options)
         trained = workshop.trained(training)
         trained.boundary(training.settings).judge(trained.test)
+        # Linux only. getrusage would give the parent's peak, which a child inherits.
+        status = Path("/proc/self/status").read_text()
 
+    status = ""
     spent = seconds(run)
-    # Linux only. getrusage would give the parent's peak, which a child inherits.
-    peak = 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-    return spent, peak, sum(path.stat().st_size for path in cache.rglob("*.safetensors"))
+    peak, private = (1024 * int(re.findall(rf"{name}:\s*(\d+)", status)[0]) for name in ("VmHWM", "RssAnon"))
+    return spent, peak, private, sum(path.stat().st_size for path in cache.rglob("*.safetensors"))
 
 
 def measure(scratch: Path) -> Iterator[str]:
@@ -59,9 +62,10 @@ def measure(scratch: Path) -> Iterator[str]:
     for index, (name, (copies, intents, ratio)) in enumerate(cases.items()):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             result = pool.submit(_one_run, _write_copies(scratch / f"case{index}", copies, intents), ratio).result()
-        (spent, peak, cache), first = result, first or result
+        (spent, peak, private, cache), first = result, first or result
         yield (
             f"{name}, {ratio:.0%} known: {spent:.1f} s ({spent / first[0]:.1f}×), "
             f"peak {peak / 1e6:,.0f} MB ({(peak - first[1]) / 1e6:+,.0f}), "
-            f"cache {cache / 1e6:,.0f} MB ({(cache - first[2]) / 1e6:+,.0f})"
+            f"private at the end {private / 1e6:,.0f} MB ({(private - first[2]) / 1e6:+,.0f}), "
+            f"cache {cache / 1e6:,.0f} MB ({(cache - first[3]) / 1e6:+,.0f})"
         )

@@ -27,11 +27,11 @@ overrides:
   - when: {dataset: banking, known_ratio: 0.25, own_data: false, equal_steps: false, method: adb}
     boundary: {keep: 0.8242, rule: any, prior_rows: 96.61}
   - when: {dataset: banking, known_ratio: 0.25, own_data: false, equal_steps: false, method: kccl+adb}
-    boundary: {keep: 0.8841, rule: any, prior_rows: 35.89}
+    boundary: {keep: 0.7917, rule: nearest, prior_rows: 6.531}
   - when: {dataset: banking, known_ratio: 0.25, own_data: false, equal_steps: false, method: [clab, ce+adbes]}
     boundary: {keep: 0.8555, rule: nearest, prior_rows: 3.199, eta: 0.585, expand: 0.6715, shrink: 0.1725}
   - when: {dataset: banking, known_ratio: 0.25, own_data: false, equal_steps: false, method: kcl+adbes}
-    boundary: {keep: 0.8723, rule: nearest, prior_rows: 2.213, eta: 0.4817, expand: 0.6552, shrink: 0.1642}
+    boundary: {keep: 0.8099, rule: nearest, prior_rows: 6.531, eta: 0.4283, expand: 0.9842, shrink: 0.4025}
 
   # A bot's intents are small and of many shapes, which balls fit badly. And a few hundred sentences
   # in batches of 64 would make too few steps.

@@ -1,0 +1,78 @@
+"""The committed study in docs/results, and the pages that are written from it."""
+
+import pytest
+from scipy import stats
+
+from benchmarks.hindsight import best_f1
+from benchmarks.repeating import repeated
+from benchmarks.results_page import PAGES, claims, filled
+from search_spaces.loader import Situation, load, shipped
+from study.reports.results import Results
+from study.tables import TABLES
+from tests.support import ROOT, stored, work_here
+from trainers.settings import Settings
+
+
+@pytest.fixture(scope="module")
+def committed():
+    return Results([ROOT / "docs/results"])
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_the_pages_show_the_committed_study(committed, path):
+    page = path.read_text()
+    assert "<!-- end -->" in page
+    assert filled(page, committed) == page, "run `make results`"
+
+
+def test_the_shipped_recipes_still_give_the_committed_settings(committed):
+    changes = {line.variant: line.changes for table in TABLES.values() for line in table.lines}
+    named = [series for series in committed.series if series.recipe in shipped("recipe")]
+    assert {series.recipe for series in named} == set(shipped("recipe"))
+    for series in named:
+        variant = series.first["variant"]
+        situation = Situation(*series.place[:2], equal_steps=bool(variant))
+        now = load(series.recipe, "recipe").with_values(changes[variant]).settle(situation, series.method).start
+        assert now == Settings.model_validate_json(series.first["settings"])
+
+
+def test_the_best_recipe_is_its_searches_winners(committed):
+    searches = [
+        trials for trials in committed.trials_by_search().values() if trials[0]["space"] == "best" and len(trials) > 1
+    ]
+    assert len(searches) == 9
+    for trials in searches:
+        winner = max((trial for trial in trials if trial["state"] == "COMPLETE"), key=lambda trial: trial["value"])
+        now = load("best", "recipe").settle(Situation(winner["dataset"], winner["known_ratio"])).start
+        assert now == Settings.model_validate_json(winner["params"])
+
+
+def test_a_claim_is_the_paired_difference_of_its_two_lines(committed):
+    (row,) = (
+        row
+        for row in claims(committed, "default").rows
+        if row.labels == ("KCCL over cross-entropy", "CLAB − w/o KCCL", "banking, 25% known")
+    )
+    runs = sorted(stored(ROOT / "docs/results", "runs"), key=lambda run: run["seed"])
+    wanted = [
+        r
+        for r in runs
+        if (r["recipe"], r["dataset"], r["known_ratio"], r["labeled_ratio"]) == ("default", "banking", 0.25, 1)
+    ]
+    theirs = stats.ttest_rel(
+        *([r["f1_all"] for r in wanted if r["method"] == method] for method in ("clab", "ce+adbes"))
+    )
+    assert (row.cells[0].record["low"], row.cells[0].record["high"]) == pytest.approx(theirs.confidence_interval())
+
+
+def test_a_run_repeats_from_its_stored_settings_with_an_empty_cache(tmp_path, monkeypatch):
+    work_here(dataset="demo", seeds=2, labeled_ratio=0.6, set={"encoder.epochs": 1}, out=tmp_path / "out")
+    run = max(stored(tmp_path / "out", "runs"), key=lambda run: run["seed"])
+    monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path / "cache"))
+    assert repeated(run)["f1_all"] == run["f1_all"]
+
+
+def test_hindsight_finds_the_threshold_that_parts_known_from_unknown():
+    rows = [{"label": label, "nearest": "a", "score": score} for label, score in (("a", 1), ("a", 2), (None, 3))]
+    assert best_f1(rows, ["a"]) == 100
+    assert best_f1([*rows, {"label": "a", "nearest": "a", "score": 4}], ["a"]) == pytest.approx((80 + 200 / 3) / 2)
