@@ -2,7 +2,7 @@
 
     python -m benchmarks.hindsight STUDY
 
-It needs the runs' predictions, so not a `--scores-only` study. It never sets a threshold.
+It never sets a threshold.
 """
 
 import sys
@@ -29,6 +29,8 @@ def best_f1(rows: list[Record], known: list[str]) -> float:
 
 def main(folder: str) -> None:
     results = Results([Path(folder)])
+    if not Path(folder, "predictions").is_dir():
+        sys.exit(f"{folder} holds scores only. Give the study that ran them.")
     for series in results.series:
         losses = [
             best_f1(results.studies.of_runs("predictions", [run["run_id"]]).to_pylist(), run["known_classes"])

@@ -42,6 +42,8 @@ def _one_run(dataset: Path, known_ratio: float) -> tuple[float, int, int, int]:
     workshop, training = first_run("demo", **options)
     workshop.trained(training)
 
+    status = ""
+
     def run() -> None:
         nonlocal status
         workshop, training = first_run(dataset, known_ratio=known_ratio, **options)
@@ -50,7 +52,6 @@ def _one_run(dataset: Path, known_ratio: float) -> tuple[float, int, int, int]:
         # Linux only. getrusage would give the parent's peak, which a child inherits.
         status = Path("/proc/self/status").read_text()
 
-    status = ""
     spent = seconds(run)
     peak, private = (1024 * int(re.findall(rf"{name}:\s*(\d+)", status)[0]) for name in ("VmHWM", "RssAnon"))
     return spent, peak, private, sum(path.stat().st_size for path in cache.rglob("*.safetensors"))

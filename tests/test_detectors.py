@@ -145,6 +145,11 @@ def test_kernel_equals_scikit_learn_and_a_plain_loop():
     near = [[np.mean(sorted(math.dist(q, r) for r in rows[train.labels == c])[:3]) for c in range(3)] for q in queries]
     verdict = fitted("kernel", train, sharpness=3, ridge=0.2, nearness=0.7).judge(probes)
     assert verdict.distances == pytest.approx(1 - votes + 0.7 * np.array(near), abs=1e-4)
+    left_out = [
+        np.mean(sorted(math.dist(row, r) for r in rows[train.labels == c])[1:4])
+        for row, c in zip(rows, train.labels, strict=True)
+    ]
+    assert verdict.score == pytest.approx(verdict.distances.min(1) - 0.5 - 0.7 * np.quantile(left_out, 0.9), abs=1e-3)
     alone = fitted("kernel", train, sharpness=3, ridge=0.2, nearness=0).judge(probes)
     assert alone.score == pytest.approx(0.5 - votes.max(1), abs=1e-4)
 
@@ -156,11 +161,14 @@ def test_kernel_takes_in_examples_as_if_it_had_been_fitted_on_them():
     assert grown.state["limit"] == fitted("kernel", first).state["limit"]
 
 
-def test_kernel_thins_only_the_largest_classes():
-    labels = fitted("kernel", blobs([1, 40, 60])).state["labels"]
-    assert len(labels) == 101
-    assert np.bincount(kernel._thinned(blobs([1, 40, 60]), 90).labels).tolist() == [1, 40, 49]
-    assert np.bincount(kernel._thinned(blobs([1, 40, 60]), 2).labels).tolist() == [1, 1, 1]
+@pytest.mark.parametrize(("most", "sizes"), [(101, [1, 40, 60]), (90, [1, 40, 49]), (2, [1, 1, 1])])
+def test_kernel_thins_only_the_largest_classes(monkeypatch, most, sizes):
+    monkeypatch.setattr(kernel, "MOST_ROWS", most)
+    for boundary in (
+        fitted("kernel", blobs([1, 40, 60])),
+        fitted("kernel", blobs([1, 40, 5])).with_examples(blobs([0, 0, 55])),
+    ):
+        assert np.bincount(boundary.state["labels"]).tolist() == sizes
 
 
 def test_kernel_fits_thousands_of_copies_at_the_least_ridge():

@@ -1,5 +1,7 @@
 """The committed study in docs/results, and the pages that are written from it."""
 
+import re
+
 import pytest
 from scipy import stats
 
@@ -21,7 +23,8 @@ def committed():
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_the_pages_show_the_committed_study(committed, path):
     page = path.read_text()
-    assert "<!-- end -->" in page
+    blocks = re.findall(r"-->\n(\|.*?)<!-- end -->", page, re.DOTALL)
+    assert blocks and all("±" in block or "\\[" in block for block in blocks)
     assert filled(page, committed) == page, "run `make results`"
 
 

@@ -11,6 +11,7 @@ from sklearn.metrics import accuracy_score, f1_score
 from search_spaces.loader import Situation, load
 from study.data import protocol
 from study.data.reading import Columns, read_rows
+from study.work.jobs import RunsJob
 from study.work.journal import open_journal
 from study.work.planning import make_plan
 from study.work.requests import RunRequest
@@ -134,3 +135,19 @@ def test_a_users_own_loss_and_detector_are_searched_only_when_allowed(bot_file, 
     work_here(trials=1, seeds=1, allow_import="tests.own_parts", **options)
     (run,) = stored(tmp_path / "out", "runs")
     assert 0.2 <= json.loads(run["params"])["encoder"]["options"]["smoothing"] <= 0.3
+
+
+def test_runs_that_share_weights_but_not_words_get_features_of_their_own():
+    plans = [
+        make_plan(
+            RunRequest.of(
+                {"dataset": "demo", "model": TINY, "seeds": 1, "set": {"encoder.epochs": 0, "encoder.words": w}}
+            )
+        )
+        for w in (0, 0.5)
+    ]
+    runs, workshop = [plan.runs[0] for plan in plans], Workshop(plans[0].supplies, 1)
+    assert runs[0].encoder_id == runs[1].encoder_id
+    together = [result.row["f1_all"] for result in RunsJob(tuple(runs)).steps(workshop)]
+    assert together == [next(RunsJob((run,)).steps(workshop)).row["f1_all"] for run in runs]
+    assert together[0] != together[1]

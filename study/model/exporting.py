@@ -119,7 +119,9 @@ def _finish(
             boundary = boundary.with_examples(split_features)
             rows, features = rows + split_rows, features.joined(split_features)
         if boundary.state is not before:
-            notes.append(f"The detector also holds the {len(rows) - len(draw.train):,} rows that the study held out.")
+            notes.append(
+                f"The detector was also given the {len(rows) - len(draw.train):,} rows that the study held out."
+            )
     examples = Examples(texts_of(rows), features.labels.tolist(), features.vectors)
     model = Classifier(settings, draw.known, backbone, trained.encoder, boundary, examples)
 

@@ -1,10 +1,10 @@
 format: 1
-name: best[encoder.words=0]-trial0
+name: default-trial0
 base: null
 method: ce+adbes
-model: sentence-transformers/all-mpnet-base-v2
+model: sentence-transformers/all-MiniLM-L6-v2
 encoder:
-  trained_layers: 0
+  trained_layers: 1
   max_length: 64
   head: none
   normalize: null
@@ -21,10 +21,10 @@ encoder:
   contrastive_weight: 0.25
   margin: 0.35
   margin_scale: 30.0
-  epochs: 0
-  patience: 0
-  stop_on: accuracy
-  min_gain: 0.0
+  epochs: 8
+  patience: 1
+  stop_on: loss
+  min_gain: 0.02
   learning_rate: 0.0002
   weight_decay: 0.01
   warmup: 0.1
@@ -34,15 +34,15 @@ encoder:
   deepspeed: {}
   options: {}
 boundary:
-  keep: 0.7204
+  keep: 0.8555
   dropout: false
   scale: 1.0
-  rule: any
+  rule: nearest
   unit_centres: false
-  prior_rows: 0.0
-  eta: 0.1
-  expand: 0.5
-  shrink: 0.1
+  prior_rows: 3.199
+  eta: 0.585
+  expand: 0.6715
+  shrink: 0.1725
   solver: exact
   learning_rate: 0.05
   batch_size: 128
@@ -56,7 +56,7 @@ boundary:
   lof_neighbours: 20
   contamination: 0.05
   neighbours: 3
-  sharpness: 2.0
+  sharpness: 4.0
   ridge: 0.1
-  nearness: 4.0
+  nearness: 1.0
   options: {}

@@ -34,7 +34,7 @@ encoder:
   deepspeed: {}
   options: {}
 boundary:
-  keep: 0.8088
+  keep: 0.8296
   dropout: false
   scale: 1.0
   rule: any

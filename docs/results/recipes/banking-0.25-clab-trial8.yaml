@@ -1,0 +1,62 @@
+format: 1
+name: default-trial8
+base: null
+method: clab
+model: sentence-transformers/all-MiniLM-L6-v2
+encoder:
+  trained_layers: 1
+  max_length: 64
+  head: none
+  normalize: null
+  words: 0.0
+  dropout: 0.1476720174779254
+  classifier: cosine
+  logit_scale: 30.952407943287607
+  start_from_means: true
+  batches: grouped
+  batch_size: 64
+  positives: 2
+  negatives: 1
+  temperature: 0.09475938167578739
+  contrastive_weight: 0.12072493258629444
+  margin: 0.35
+  margin_scale: 30.0
+  epochs: 8
+  patience: 1
+  stop_on: loss
+  min_gain: 0.02
+  learning_rate: 0.0005194973329367836
+  weight_decay: 0.01
+  warmup: 0.1
+  decay: linear
+  bias_correction: true
+  clip: 1.0
+  deepspeed: {}
+  options: {}
+boundary:
+  keep: 0.8372
+  dropout: false
+  scale: 1.0
+  rule: nearest
+  unit_centres: false
+  prior_rows: 4.519
+  eta: 0.8383
+  expand: 0.7182
+  shrink: 0.2508
+  solver: exact
+  learning_rate: 0.05
+  batch_size: 128
+  epochs: 100
+  patience: 10
+  threshold: 0.5
+  sigmas: 3.0
+  tail: 20
+  revised: 10
+  centred: false
+  lof_neighbours: 20
+  contamination: 0.05
+  neighbours: 3
+  sharpness: 4.0
+  ridge: 0.1
+  nearness: 1.0
+  options: {}
