@@ -137,20 +137,20 @@ def test_a_model_without_all_its_weights_is_refused(tmp_path, refused):
 STEPS_OF_MANY_SHAPES = f"""
 import numpy, psutil, torch
 from trainers.families import load_backbone
-from trainers.layer import Layer
+from trainers.hardware import Hardware
+from trainers.layer import Layer, through
 from trainers.model_files import find_model
-from trainers.packing import Runs
 
 torch.set_num_threads(1)
 backbone = load_backbone(find_model("{TINY}").folder)
 layer, sizes = Layer(backbone.layer_tensors(1), backbone.shape, 0.1), []
 for tokens in (1500, *numpy.random.default_rng(0).permutation(range(900, 1500))[:200]):
-    layer(torch.randn(tokens, 128), Runs(numpy.ones(tokens, int)), None).sum().backward()
+    through([layer], torch.randn(tokens, 128), numpy.ones(tokens, int), None, Hardware.detect()).sum().backward()
     sizes.append(psutil.Process().memory_info().rss)
 print(sizes[-1] - sizes[0])
 """
 
 
 def test_memory_does_not_grow_with_each_new_number_of_tokens():
-    """In a new process, whose heap has no room to spare. With oneDNN's usual caches it grows by 240 MB."""
+    """In a new process, whose heap has no room to spare. With kernels for each number it grows by 240 MB."""
     assert int(subprocess.check_output([sys.executable, "-c", STEPS_OF_MANY_SHAPES], cwd=ROOT)) < 130e6

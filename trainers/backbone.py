@@ -12,8 +12,8 @@ from torch.nn import functional as F
 
 from trainers.clock import busy
 from trainers.hardware import Hardware, send
-from trainers.layer import Layer, Shape
-from trainers.packing import layout_for, similar_length_batches
+from trainers.layer import Layer, Shape, through
+from trainers.packing import similar_length_batches
 
 # Far more than any real text has. It bounds the tokenizer's work on a huge one.
 _MOST_CHARACTERS_A_TOKEN = 100
@@ -46,7 +46,7 @@ class Trunk:
         self.shape, self.hardware, self.width = backbone.shape, hardware, backbone.width
         self.tables = {name: t.to(hardware.device) for name, t in backbone.tensors.items() if "." not in name}
         self.layers = [
-            Layer(backbone.layer_tensors(index), self.shape).to(hardware.device).eval()
+            Layer(_matrices_as(hardware.dtype, backbone.layer_tensors(index)), self.shape).to(hardware.device).eval()
             for index in range(self.shape.depth - trained_layers)
         ]
         self.max_length = min(max_length, len(self.tables["positions"]))
@@ -79,8 +79,9 @@ class Trunk:
         positions = send(np.concatenate([np.arange(length) for length in lengths]), device)
         states = F.embedding(words, tables["words"]) + F.embedding(positions, tables["positions"])
         states = F.layer_norm(states, (self.width,), tables["norm_weight"], tables["norm_bias"], self.shape.norm_eps)
-        layout = layout_for(lengths, states.device)
-        with self.hardware.autocast():
-            for layer in self.layers:
-                states = layer(states, layout, tables.get("attention_bias"))
-        return states
+        return through(self.layers, states, lengths, tables.get("attention_bias"), self.hardware)
+
+
+def _matrices_as(dtype: torch.dtype, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Autocast would convert them again for each batch."""
+    return {name: tensor.to(dtype) if tensor.ndim == 2 else tensor for name, tensor in tensors.items()}

@@ -9,7 +9,7 @@ from trainers.backbone import Backbone
 from trainers.clock import busy
 from trainers.features import UNKNOWN, Features
 from trainers.hardware import Hardware, send
-from trainers.layer import Layer, dropout
+from trainers.layer import Layer, dropout, through
 from trainers.packing import layout_for, similar_length_batches
 from trainers.settings import Settings
 from trainers.states import States
@@ -46,11 +46,8 @@ class Encoder(nn.Module):
         order = np.argsort(states.lengths, kind="stable")
         states = states.select(order)
         tokens = send(states.packed(), self.hardware.device)
-        layout = layout_for(states.lengths, tokens.device)
-        with self.hardware.autocast():
-            for layer in self.layers:
-                tokens = layer(tokens, layout, self.attention_bias)
-        vectors = layout.mean(tokens.float())[send(np.argsort(order), tokens.device)]
+        tokens = through(self.layers, tokens, states.lengths, self.attention_bias, self.hardware)
+        vectors = layout_for(states.lengths, tokens.device).mean(tokens.float())[send(np.argsort(order), tokens.device)]
         if self.head is not None:
             vectors = dropout(F.relu(self.head(vectors)), self.settings.dropout if self.training else 0.0)
         return vectors

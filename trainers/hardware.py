@@ -1,17 +1,11 @@
 """The device and precision that this process computes with."""
 
-import os
 from dataclasses import dataclass
 from typing import Literal
 
 import torch
 
 Precision = Literal["fp32", "bf16"]
-
-# oneDNN and torch's wrapper of it each keep kernels for 1,024 shapes, and packed tokens give almost every step a
-# new shape. Kept kernels pin the freed heap around them, which in a long training of BERT-base came to gigabytes.
-for _name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-    os.environ.setdefault(_name, "16")
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """The post-norm transformer layer that BERT, MiniLM, MPNet, RoBERTa and DistilBERT share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from trainers.packing import Layout
+from trainers.hardware import Hardware
+from trainers.packing import Layout, layout_for
 from trainers.settings import Frozen
 
 
@@ -55,3 +57,19 @@ class Layer(nn.Module):
         if self.shape.activation == "relu":
             return F.relu(values)
         return F.gelu(values, approximate="tanh" if self.shape.activation == "gelu_new" else "none")
+
+
+def through(
+    layers: Iterable[nn.Module], states: Tensor, lengths: np.ndarray, attention_bias: Tensor | None, hardware: Hardware
+) -> Tensor:
+    """Packed sentences of these lengths, after all the layers."""
+    tokens = len(states)
+    # oneDNN makes and keeps kernels for each number of tokens. Making them is a tenth of a bf16 step, and kept ones
+    # pin the freed heap around them. So one-token sentences fill a batch up to one of 16 sizes for each doubling.
+    if hardware.device == "cpu" and (filler := -tokens % 2 ** max(0, tokens.bit_length() - 5)):
+        states, lengths = F.pad(states, (0, 0, 0, filler)), np.append(lengths, [1] * filler)
+    layout = layout_for(lengths, states.device)
+    with hardware.autocast():
+        for layer in layers:
+            states = layer(states, layout, attention_bias)
+    return states[:tokens]

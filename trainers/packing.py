@@ -34,7 +34,9 @@ class Runs:
         return (part.unflatten(0, run) for part, run in zip(parts, self.runs, strict=True))
 
     def attend(self, qkv: Tensor, bias: Tensor | None, dropout: float) -> Tensor:
-        return torch.cat([_attend(block, bias, None, dropout) for block in self._blocks(qkv)])
+        # In bf16, each block's shape would get kernels of its own, which take longer to make than to run.
+        with torch.autocast("cpu", enabled=False):
+            return torch.cat([_attend(block, bias, None, dropout) for block in self._blocks(qkv.float())])
 
     def mean(self, states: Tensor) -> Tensor:
         return torch.cat([block.mean(1) for block in self._blocks(states)])

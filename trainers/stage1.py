@@ -18,7 +18,7 @@ from trainers.losses import Loss
 from trainers.settings import Settings
 from trainers.states import States
 
-STAGE_VERSION = 1
+STAGE_VERSION = 2
 
 
 @dataclass(frozen=True)

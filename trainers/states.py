@@ -13,7 +13,7 @@ from trainers.backbone import Trunk
 from trainers.cache import Cache, Entry
 from trainers.keys import key_of
 
-STAGE_VERSION = 2
+STAGE_VERSION = 3
 # Small enough for a node's trials to share one fill, and for a kill to lose little of it.
 SHARD_ROWS = 512
 
