@@ -31,14 +31,11 @@ RATIOS = (0.25, 0.5, 0.75)
 
 # A claim, the table that tests it, the line that is said to be better, and the line that it is said to beat.
 CLAIMS = (
-    *(
-        ("Boundaries over the baselines", "main", *pair)
-        for pair in product(("ADB", "CLAB"), ("MSP", "DOC", "OpenMax", "DeepUnk"))
-    ),
     ("CLAB over ADB", "main", "CLAB", "ADB"),
     ("ADBES over ADB", "ablation", "CLAB", "w/o ADBES"),
     ("KCCL over cross-entropy", "ablation", "CLAB", "w/o KCCL"),
     ("KCL over cross-entropy", "contrastive", "KCL+ADBES", "ADBES"),
+    ("KCCL over cross-entropy", "contrastive", "KCCL+ADBES", "ADBES"),
     ("KCCL over KCL", "contrastive", "KCCL+ADBES", "KCL+ADBES"),
     *(("More positives over one", "positives", f"K={k}", "K=1") for k in range(2, 11)),
 )
@@ -83,6 +80,24 @@ def beside_published(results: Results, name: str, recipe: str, scores: tuple[str
         cells.embolden_best(block)
         rows += block
     return _table(("data", "method"), [n for score in scores for n in (cells.SCORE_NAMES[score], "published")], rows)
+
+
+def over_baselines(results: Results, recipe: str) -> Table:
+    """Each boundary's lead in F1 over each baseline that has been run."""
+    found = {line.label: _by_place(results, recipe, line) for line in TABLES["main"].lines}
+    boundaries = ("ADB", "CLAB")
+    baselines = [label for label, places in found.items() if places and label not in boundaries]
+    rows = [
+        Row(
+            (label, cells.place_name(*place)),
+            [cells.compared(series, found[baseline].get(place), "f1_all") for baseline in baselines],
+        )
+        for label in boundaries
+        for place, series in found[label].items()
+        if place[2] == 1
+    ]
+    cells.mark_significant(rows)
+    return _table(("method", "data"), [f"over {baseline}" for baseline in baselines], rows)
 
 
 def claims(results: Results, recipe: str) -> Table:
@@ -158,6 +173,7 @@ BLOCKS: dict[str, Callable[[Results], Table]] = {
     "best": best,
     "ingredients": ingredients,
     "default search": default_search,
+    **{f"baselines, {recipe}": partial(over_baselines, recipe=recipe) for recipe in ("paper", "default")},
     **{f"claims, {recipe}": partial(claims, recipe=recipe) for recipe in ("paper", "default")},
     **{
         f"{name}, {recipe}": partial(beside_published, name=name, recipe=recipe, scores=scores)

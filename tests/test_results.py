@@ -5,13 +5,14 @@ import re
 import pytest
 from scipy import stats
 
+from benchmarks.against_random import pairs
 from benchmarks.hindsight import best_f1
 from benchmarks.repeating import repeated
 from benchmarks.results_page import PAGES, claims, filled
 from search_spaces.loader import Situation, load, shipped
 from study.reports.results import Results
 from study.tables import TABLES
-from tests.support import ROOT, stored, work_here
+from tests.support import ROOT, TINY, stored, work_here
 from trainers.settings import Settings
 
 
@@ -79,3 +80,9 @@ def test_hindsight_finds_the_threshold_that_parts_known_from_unknown():
     rows = [{"label": label, "nearest": "a", "score": score} for label, score in (("a", 1), ("a", 2), (None, 3))]
     assert best_f1(rows, ["a"]) == 100
     assert best_f1([*rows, {"label": "a", "nearest": "a", "score": 4}], ["a"]) == pytest.approx((80 + 200 / 3) / 2)
+
+
+def test_random_search_is_never_pruned_and_gets_at_least_our_compute():
+    ((ours, theirs),) = pairs(dataset="demo", model=TINY, seeds=1, trials=8, set={"encoder.epochs": 1})
+    assert ours.encoders < 3 * ours.trials
+    assert ours.encoders <= theirs.encoders == 3 * theirs.trials < ours.encoders + 3

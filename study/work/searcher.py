@@ -14,7 +14,7 @@ from itertools import accumulate
 
 import numpy as np
 import optuna
-from optuna.samplers import PartialFixedSampler, TPESampler
+from optuna.samplers import BaseSampler, PartialFixedSampler, TPESampler
 from optuna.trial import BaseTrial, TrialState
 
 from search_spaces.ranges import Choices, Range
@@ -61,6 +61,9 @@ class Searcher:
     @property
     def winner(self) -> Record | None:
         return self.search.winner(list(self.ended.values()))
+
+    def sampler(self, seed: int) -> BaseSampler:
+        return TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS, multivariate=True, constant_liar=True)
 
     def next_job(self) -> TrialJob | None:
         with self._journalling():
@@ -142,9 +145,7 @@ class Searcher:
         if trial.number in self.ended:
             fixed = json.loads(self.ended[trial.number]["proposal"])
         # Seeded by the trial, or a restarted search would propose its first trials again.
-        seed = 1_000_003 * self.search.seed + trial.number
-        tpe = TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS, multivariate=True, constant_liar=True)
-        self.study.sampler = PartialFixedSampler(fixed, tpe)
+        self.study.sampler = PartialFixedSampler(fixed, self.sampler(1_000_003 * self.search.seed + trial.number))
         for key, span in sorted(self.search.space.section("encoder").items()):
             _suggest(trial, key, span)
         return trial
