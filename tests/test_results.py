@@ -51,6 +51,14 @@ def test_the_best_recipe_is_its_searches_winners(committed):
         assert now == Settings.model_validate_json(winner["params"])
 
 
+def test_the_default_recipes_boundaries_are_its_searches_winners(committed):
+    firsts = [trials[0] for trials in committed.trials_by_search().values() if trials[0]["space"] == "default"]
+    assert len({(trial["dataset"], trial["known_ratio"]) for trial in firsts}) == 9
+    for trial in firsts:
+        now = load("default", "recipe").settle(Situation(trial["dataset"], trial["known_ratio"]), trial["method"]).start
+        assert now == Settings.model_validate_json(trial["params"])
+
+
 def test_a_claim_is_the_paired_difference_of_its_two_lines(committed):
     (row,) = (
         row
