@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from scipy.stats import weibull_min
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.neighbors import LocalOutlierFactor
 
+from search_spaces.loader import Situation, load
 from tests.support import blobs
 from trainers.detectors import kernel
 from trainers.detectors.shared import remembering
@@ -117,6 +119,19 @@ def test_centred_openmax_ignores_the_logits_level():
     for centred in (True, False):
         scores = [fitted("openmax", t, centred=centred).judge(p).score for t, p in ((plain, probes), raised)]
         assert np.allclose(*scores, atol=1e-3) == centred
+
+
+@pytest.mark.parametrize("intents", [10, 40, 110])
+def test_the_default_recipes_openmax_accepts_known_rows_among_many_similar_intents(intents):
+    random, labels = np.random.default_rng(0), np.repeat(np.arange(intents), 100)
+    centres = np.repeat(random.normal(size=(intents // 10, 64)), 10, axis=0) + random.normal(size=(intents, 64))
+
+    def drawn():
+        vectors = centres[labels] + 0.5 * random.normal(size=(len(labels), 64))
+        return Features(vectors, 16 * cosine_similarity(vectors, centres), labels)
+
+    settings = load("default", "recipe").settle(Situation("banking", 0.5), "openmax").start.boundary
+    assert (fitted("openmax", drawn(), **settings.model_dump()).judge(drawn()).predicted == labels).mean() > 0.75
 
 
 def test_lof_equals_scikit_learn_and_a_case_by_hand():

@@ -25,7 +25,7 @@ def test_the_default_recipe_is_fair():
     settings = {method: load("default", "recipe").settle(BANKING, method).start for method in METHODS}
     assert len({str(each.encoder) for each in settings.values()}) == 1
     for method in ("msp", "doc", "openmax", "deepunk"):
-        assert settings[method].boundary.model_dump(exclude_defaults=True).keys() <= {"centred"}
+        assert settings[method].boundary.model_dump(exclude_defaults=True).keys() <= {"centred", "revised"}
     assert settings["msp"].training_inputs() == settings["adb"].training_inputs()
 
 

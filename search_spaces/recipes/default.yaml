@@ -19,8 +19,9 @@ overrides:
     boundary: {keep: 0.85, prior_rows: 2}
 
   # Cosine logits are mostly positive, where a linear classifier's lie around 0, as OpenMax assumes.
+  # And similar intents' logits are high: among many intents, ten of them would add up to "unknown" for most rows.
   - when: {detector: openmax}
-    boundary: {centred: true}
+    boundary: {centred: true, revised: 2}
 
   # Each from the same search on held-out intents, in which only the boundary moves:
   #   study search --dataset D --known-ratio R --method M --trials 1 --seeds 0

@@ -43,3 +43,4 @@ overrides:
   - when: {detector: openmax}
     boundary:
       tail: {choices: [10, 20, 40]}
+      revised: {choices: [1, 2, 3, 5, 10]}
