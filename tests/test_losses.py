@@ -73,6 +73,16 @@ def test_loss_equals_its_equation(name, batches, labels):
 
 
 @pytest.mark.parametrize("name", LOSSES)
+def test_partners_are_left_out_only_where_the_loss_is_the_same_without_them(name):
+    method, settings = Method(name, "adb"), EncoderSettings(batches="sampled", batch_size=12)
+    batch = next(iter(Batches(np.array(LABELS["ordinary"]), settings, np.random.default_rng(0))))
+    torch.manual_seed(0)
+    vectors, logits, loss = torch.randn(27, 6), torch.randn(27, 3), method.loss_class()(settings)
+    whole, short = (loss(vectors[b.rows], logits[b.rows], b) for b in (batch, batch.without_partners()))
+    assert (whole != short) == method.reads_partners
+
+
+@pytest.mark.parametrize("name", LOSSES)
 def test_loss_prefers_right_logits_on_rows_without_groups(name):
     loss, batch = Method(name, "adb").loss_class()(EncoderSettings()), Batch.plain(np.arange(3), np.arange(3))
     right = 16 * torch.eye(3) - 8

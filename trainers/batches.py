@@ -29,6 +29,9 @@ class Batch:
         """Rows with no groups among them."""
         return Batch(rows, labels, np.arange(len(rows)), np.empty((0, 2), int), np.empty((0, len(rows)), bool))
 
+    def without_partners(self) -> "Batch":
+        return Batch.plain(self.rows[self.anchors], self.labels[self.anchors])
+
 
 class Batches:
     """Each pass over it is one epoch, of `len()` steps."""

@@ -26,6 +26,7 @@ DETECTORS = {
     "kernel": "trainers.detectors.kernel:Kernel",
 }
 
+_LOSSES_OF_ANCHORS_ALONE = ("ce", "sigmoid", "lmcl")
 _OWN_CLASS = re.compile(r"[\w.]+:\w+")
 
 
@@ -55,6 +56,11 @@ class Method:
     def own_modules(self) -> list[str]:
         """The user's modules that running this method would import."""
         return sorted({part.split(":")[0] for part in (self.loss, self.detector) if ":" in part})
+
+    @property
+    def reads_partners(self) -> bool:
+        """Whether the loss may look at an anchor's positives and negatives, which are otherwise not encoded."""
+        return self.loss not in _LOSSES_OF_ANCHORS_ALONE
 
     def loss_class(self) -> Any:
         return pkgutil.resolve_name(LOSSES.get(self.loss, self.loss))

@@ -71,7 +71,7 @@ def train_encoder(
     probe = dev.first_of_each_class(4, min(classes, 16))
     curve = fit(
         objective,
-        lambda: batches,
+        lambda: batches if settings.parts.reads_partners else map(Batch.without_partners, batches),
         Schedule(steps_per_epoch=len(batches), **shared),
         dev_score=(lambda: objective.dev_score(dev)) if len(dev.labels) else None,
         watch=lambda: _similarities(encoder, probe),
