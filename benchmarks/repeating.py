@@ -19,7 +19,7 @@ from study.work.workshop import Workshop
 from trainers.settings import Settings
 
 
-def repeated(stored: Record) -> Record:
+def again(stored: Record) -> tuple[Run, Workshop]:
     settings = Settings.model_validate_json(stored["settings"])
     supplies = Supplies(datasets={stored["dataset"]: load_dataset(stored["dataset"])})
     supplies.provide(settings, ())
@@ -32,17 +32,25 @@ def repeated(stored: Record) -> Record:
         settings,
         {"run_id": stored["run_id"]},
     )
-    return next(RunsJob((run,)).steps(Workshop(supplies, 1))).row
+    return run, Workshop(supplies, 1)
 
 
-def main(folder: str, *run_ids: str) -> None:
+def repeated(stored: Record) -> Record:
+    run, workshop = again(stored)
+    return next(RunsJob((run,)).steps(workshop)).row
+
+
+def chosen_runs(folder: str, *run_ids: str) -> list[Record]:
     runs = {run["run_id"]: run for run in Study(Path(folder)).records("runs")}
     if strangers := set(run_ids) - set(runs):
         sys.exit(f"{folder} has no run {strangers.pop()}. Take an id from the run_id column of its runs.")
-    for run in map(runs.__getitem__, run_ids):
-        name = f"Seed {run['seed']} of {run['method']} ({run['recipe']}) on {run['dataset']} at {run['known_ratio']}"
-        print(f"{name}: F1 {repeated(run)['f1_all']:.2f}, stored {run['f1_all']:.2f}")
+    return [runs[run_id] for run_id in run_ids]
+
+
+def title(run: Record) -> str:
+    return f"Seed {run['seed']} of {run['method']} ({run['recipe']}) on {run['dataset']} at {run['known_ratio']}"
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    for stored in chosen_runs(*sys.argv[1:]):
+        print(f"{title(stored)}: F1 {repeated(stored)['f1_all']:.2f}, stored {stored['f1_all']:.2f}")

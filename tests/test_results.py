@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from benchmarks.against_random import pairs
+from benchmarks.departures import variations
 from benchmarks.hindsight import best_f1
 from benchmarks.repeating import repeated
 from benchmarks.results_page import PAGES, claims, filled
@@ -82,6 +83,17 @@ def test_a_run_repeats_from_its_stored_settings_with_an_empty_cache(tmp_path, mo
     run = max(stored(tmp_path / "out", "runs"), key=lambda run: run["seed"])
     monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path / "cache"))
     assert repeated(run)["f1_all"] == run["f1_all"]
+
+
+def test_the_departures_start_from_the_stored_score_and_change_it(tmp_path):
+    changes = {"encoder.epochs": 1, "encoder.learning_rate": 1e-3, "boundary.solver": "exact"}
+    work_here(dataset="demo", recipe="paper", seeds=1, known_ratio=0.5, set=changes, out=tmp_path / "out")
+    (run,) = stored(tmp_path / "out", "runs")
+    found = dict(variations(run))
+    assert found["as it is"][0] == run["f1_all"]
+    assert all(value <= best for value, best in found.values())
+    del found["the nearest ball only"]
+    assert len(set(found.values())) == 4
 
 
 def test_hindsight_finds_the_threshold_that_parts_known_from_unknown():

@@ -1,0 +1,113 @@
+"""What the departures from the papers do to the test F1 of CLAB's `paper` runs. It diagnoses, and chooses nothing.
+
+    python -m benchmarks.departures STUDY RUN_ID...
+
+The run's own encoder comes from the cache, or is trained again. Two more are trained.
+"""
+
+import sys
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from benchmarks.repeating import again, chosen_runs, title
+from study.data import protocol
+from study.data.dataset import texts_of
+from study.store.reader import Record
+from study.work.workshop import Trained, Training
+from trainers.backbone import Trunk
+from trainers.batches import Batches
+from trainers.features import Features
+from trainers.layer import dropout
+from trainers.loop import Schedule, fit
+from trainers.scores import score
+from trainers.stage1 import Labelled, Objective, train_encoder
+from trainers.stage2 import fit_boundary
+from trainers.states import States
+
+# A new draw at each step would cost five times as much.
+DRAWS = 8
+
+
+@dataclass(frozen=True)
+class Redrawn(States):
+    """`DRAWS` draws of the same rows, one after another. Selecting a row takes any of its draws."""
+
+    def select(self, rows: np.ndarray) -> States:
+        return super().select(rows + len(self) // DRAWS * torch.randint(DRAWS, rows.shape).numpy())
+
+
+class EmbeddingDropout(nn.Dropout):
+    def forward(self, states: Tensor, *_: Any) -> Tensor:
+        return dropout(states, self.p)
+
+
+def with_dropout_in_the_trunk(trained: Trained) -> Redrawn:
+    """The training rows' states."""
+    workshop, training, settings = trained.workshop, trained.training, trained.encoder.settings
+    backbone = workshop.backbone(training.settings.model)
+    trunk: Any = Trunk(backbone, settings.trained_layers, settings.max_length, workshop.hardware)
+    for layer in trunk.layers:
+        layer.train().dropout_rate = settings.dropout
+    trunk.layers.insert(0, EmbeddingDropout(settings.dropout))
+    rows = workshop.supplies.datasets[training.dataset].train
+    texts = texts_of([rows[row] for row in training.draw.train])
+    torch.manual_seed(training.seed)
+    return Redrawn(**vars(States.of([trunk.encode(texts) for _ in range(DRAWS)])))
+
+
+def trained_on(trained: Trained, states: States) -> Trained:
+    workshop, training = trained.workshop, trained.training
+    train, dev = Labelled(states, trained.train.labels), workshop.labelled(training, "dev")
+    backbone = workshop.backbone(training.settings.model)
+    encoder, curve = train_encoder(backbone, training.settings, train, dev, training.seed, workshop.hardware)
+    return Trained(workshop, training, encoder, curve)
+
+
+def trained_longer(trained: Trained) -> Trained:
+    """By the recipe's most epochs, at its constant rate."""
+    training, encoder, settings = trained.training, deepcopy(trained.encoder), trained.encoder.settings
+    train = trained.workshop.labelled(training, "train")
+    objective = Objective(encoder, training.settings.parts.loss_class()(settings), train.states)
+    batches = Batches(train.labels, settings, np.random.default_rng([training.seed, 1]))
+    curve = fit(objective, lambda: batches, Schedule(settings.epochs, len(batches), settings.learning_rate))
+    return Trained(trained.workshop, training, encoder, curve)
+
+
+def f1s(trained: Trained, train: Features, **changes: Any) -> tuple[float, float]:
+    """With radii fitted to `train`, and with the scale of them that is best in hindsight."""
+    settings, test = trained.training.settings, trained.test
+    changed = settings.boundary.model_copy(update=changes)
+    boundary = fit_boundary(settings.parts, changed, train, trained.dev, trained.training.seed)
+    shifted = (replace(boundary, shift=shift) for shift in (0, *np.linspace(-0.5, 0.5, 101)))
+    found = [score(test.labels, one.judge(test).predicted, test.classes).f1_all or 0.0 for one in shifted]
+    return found[0], max(found)
+
+
+def variations(stored: Record) -> Iterator[tuple[str, tuple[float, float]]]:
+    run, workshop = again(stored)
+    draw = protocol.draw(workshop.supplies.datasets[run.dataset], run.known_ratio, run.labeled_ratio, run.seed)
+    usual = workshop.trained(Training(run.dataset, draw, run.settings, run.seed))
+    yield "as it is", f1s(usual, usual.train_with_dropout)
+    yield "the nearest ball only", f1s(usual, usual.train_with_dropout, rule="nearest")
+
+    noisy, labels = with_dropout_in_the_trunk(usual), usual.train.labels
+    one_draw = noisy.select(np.arange(len(labels)))
+    yield "dropout in all layers, for the radii", f1s(usual, usual.encoder.features(one_draw, labels, True))
+    other = trained_on(usual, noisy)
+    yield "dropout in all layers, for both stages", f1s(other, other.encoder.features(one_draw, labels, True))
+
+    longer = trained_longer(usual)
+    yield f"{run.settings.encoder.epochs} more epochs", f1s(longer, longer.train_with_dropout)
+
+
+if __name__ == "__main__":
+    for stored in chosen_runs(*sys.argv[1:]):
+        print(title(stored))
+        for name, (value, best) in variations(stored):
+            print(f"  {name}: {value:.2f}, or {best:.2f} at the best radii in hindsight", flush=True)
