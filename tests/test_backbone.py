@@ -80,6 +80,14 @@ def test_split_model_equals_the_whole_one(folder, padded, monkeypatch):
     torch.testing.assert_close(ours, query.grad, atol=1e-4, rtol=1e-3)
 
 
+@pytest.mark.parametrize(("value", "precision"), [("1", "fp32"), ("0", "bf16"), ("", "bf16")])
+def test_fp32_can_be_asked_for_where_bf16_is_native(monkeypatch, value, precision):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setenv("STUDY_FP32", value)
+    assert Hardware.detect().precision == precision
+
+
 def test_bf16_is_close_to_fp32(tiny_backbone):
     _, exact = split(tiny_backbone, 1)
     encoder, rough = split(tiny_backbone, 1, Hardware("cpu", "bf16", 1))

@@ -44,6 +44,7 @@ def submit(bed, *arguments, options=(), check=True):
 def on_one_machine(bed, monkeypatch, cache, **options):
     monkeypatch.chdir(bed.home("laptop"))
     monkeypatch.setenv("STUDY_CACHE_DIR", str(cache))
+    monkeypatch.setenv("STUDY_FP32", "1")
     work_here(dataset="inputs/bot.csv", model="inputs/encoder", **options)
 
 

@@ -55,7 +55,9 @@ class Testbed:
         shutil.copy(self.root / "key.pub", home / ".ssh/authorized_keys")
         # Two real cores serve all. With none on the head, every job must cross the network.
         cpus = 1 if name.startswith("worker") else 0
-        (home / ".bashrc").write_text(f"export RAY_OVERRIDE_RESOURCES='{{\"CPU\": {cpus}}}' HF_HUB_OFFLINE=1\n")
+        resources = f"RAY_OVERRIDE_RESOURCES='{{\"CPU\": {cpus}}}'"
+        # bf16's rounding would hide a fault in how ranks combine their gradients.
+        (home / ".bashrc").write_text(f"export {resources} HF_HUB_OFFLINE=1 STUDY_FP32=1\n")
         (home / ".profile").write_text(". ~/.bashrc\n")
         users = [line for line in Path("/etc/passwd").read_text().splitlines() if not line.startswith("root:")]
         (folder / "passwd").write_text("\n".join([f"root:x:0:0::{HOME}:/bin/bash", *users, ""]))

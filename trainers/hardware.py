@@ -1,5 +1,6 @@
 """The device and precision that this process computes with."""
 
+import os
 from dataclasses import dataclass
 from typing import Literal
 
@@ -22,7 +23,8 @@ class Hardware:
         else:
             abilities = torch.cpu.get_capabilities()
             device, native = "cpu", bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
-        return Hardware(device, "bf16" if native else "fp32", torch.get_num_threads())
+        allowed = os.environ.get("STUDY_FP32", "") in ("", "0")
+        return Hardware(device, "bf16" if native and allowed else "fp32", torch.get_num_threads())
 
     @property
     def dtype(self) -> torch.dtype:
