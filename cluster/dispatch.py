@@ -5,10 +5,11 @@ Tune keeps no state that we need: what is done is in the study folder, so nothin
 
 import pickle
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 from ray import tune
@@ -67,7 +68,6 @@ def dispatch(
                     storage_path=str(scratch / "tune"),
                     verbose=0,
                     callbacks=[_Watcher(desk)],
-                    failure_config=tune.FailureConfig(max_failures=RESTARTS),
                     checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                 ),
             ).fit()
@@ -90,12 +90,27 @@ def _past_tune() -> Iterator[None]:
         raise _Leave(error) from error
 
 
+class _Attempt(NamedTuple):
+    job: Job
+    restarts: int = 0
+
+
 class _Desk:
-    """The jobs that are out, by Tune's trial id."""
+    """The jobs that are out, by Tune's trial id, and those that wait to start again.
+
+    A restart is a new trial: Tune's own `max_failures` gives up at once if a worker dies between two jobs.
+    """
 
     def __init__(self, feed: Feed, capacity: Capacity, most_at_once: int | None) -> None:
         self.feed, self.capacity, self.most_at_once = feed, capacity, most_at_once
-        self.jobs: dict[str, Job] = {}
+        self.out: dict[str, _Attempt] = {}
+        self.again: deque[_Attempt] = deque()
+
+    def next_attempt(self) -> _Attempt | None:
+        if self.again:
+            return self.again.popleft()
+        job = self.feed.next_job()
+        return None if job is None else _Attempt(job)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Tune pickles its searcher and callbacks for a restore that we never make.
@@ -109,14 +124,14 @@ class _Searcher(Searcher):
 
     def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
         desk = self.desk
-        if len(desk.jobs) >= min(desk.capacity.wanted, desk.most_at_once or desk.capacity.wanted):
+        if len(desk.out) >= min(desk.capacity.wanted, desk.most_at_once or desk.capacity.wanted):
             return None
         with _past_tune():
-            job = desk.feed.next_job()
-        if job is None:
-            return None if desk.jobs else Searcher.FINISHED
-        desk.jobs[trial_id] = job
-        return {"job": Sealed(pickle.dumps(job))}
+            attempt = desk.next_attempt()
+        if attempt is None:
+            return None if desk.out else Searcher.FINISHED
+        desk.out[trial_id] = attempt
+        return {"job": Sealed(pickle.dumps(attempt.job))}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         pass
@@ -134,7 +149,7 @@ class _Scheduler(FIFOScheduler):
         self.desk = desk
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
-        job = self.desk.jobs[trial.trial_id]
+        job = self.desk.out[trial.trial_id].job
         with _past_tune():
             if "stop" in result:
                 raise result["stop"].take()
@@ -142,7 +157,7 @@ class _Scheduler(FIFOScheduler):
                 self.desk.feed.on_failure(job, result["failure"])
             elif self.desk.feed.on_step(job, result["outcome"].take()):
                 return TrialScheduler.CONTINUE
-        del self.desk.jobs[trial.trial_id]
+        del self.desk.out[trial.trial_id]
         return TrialScheduler.STOP
 
 
@@ -164,10 +179,14 @@ class _Watcher(tune.Callback):
             self.desk.feed.on_tick(min(capacity.slots, self.desk.most_at_once or capacity.slots), waiting_for)
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        job, restarts = self.desk.out.pop(trial.trial_id)
+        if restarts < RESTARTS:
+            self.desk.again.append(_Attempt(job, restarts + 1))
+            return
         with _past_tune():
             last_line = Path(trial.error_file).read_text().strip().splitlines()[-1]
             self.desk.feed.on_failure(
-                self.desk.jobs.pop(trial.trial_id),
+                job,
                 f"Its worker was killed or died {RESTARTS + 1} times, most often for want of memory. "
                 f"Ray says: {last_line[:200]}",
             )

@@ -43,7 +43,7 @@ class Worker(tune.Trainable):
                 self.outcomes = pickle.loads(self.job).steps(self.workshop)
             return {"outcome": Sealed(next(self.outcomes))}
         except ray.exceptions.RayActorError:
-            # A rank has died. Tune starts the job again on new actors.
+            # A rank has died. The job starts again on new actors.
             raise
         except Exception as error:
             traceback.print_exc()

@@ -1,6 +1,7 @@
 """Resources, and the dispatcher on a real Ray that is told it has GPUs."""
 
 import os
+import signal
 import time
 from collections import Counter
 from dataclasses import dataclass
@@ -56,6 +57,41 @@ class Queue:
 
     def on_tick(self, slots, waiting_for):
         pass
+
+
+@dataclass(frozen=True)
+class Mortal:
+    """Its worker dies in the first `deaths` tries."""
+
+    tries: Path
+    deaths: int
+
+    def steps(self, workshop):
+        with self.tries.open("a") as file:
+            file.write("x")
+        if len(self.tries.read_text()) <= self.deaths:
+            os.kill(os.getpid(), signal.SIGKILL)
+        yield os.getpid()
+
+
+class KillsBetweenJobs(Queue):
+    def on_step(self, job, outcome):
+        os.kill(outcome, signal.SIGKILL)
+        return super().on_step(job, outcome)
+
+
+def test_a_job_starts_again_twice_wherever_its_worker_dies(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    with connected(None, cpus=1) as scratch:
+        between = KillsBetweenJobs([Mortal(tmp_path / name, 0) for name in "ab"])
+        dispatch(between, str, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
+        assert len(set(between.outcomes)) == 2
+
+        within, failures = Queue([Mortal(tmp_path / "c", 2), doomed := Mortal(tmp_path / "d", 3)]), []
+        within.on_failure = lambda job, reason: failures.append((job, "died 3 times" in reason))
+        dispatch(within, str, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
+        assert len(within.outcomes) == 1 and failures == [(doomed, True)]
+    assert [len((tmp_path / name).read_text()) for name in "abcd"] == [1, 1, 3, 3]
 
 
 def test_trials_are_packed_on_gpus_as_asked(tmp_path, monkeypatch, refused):
