@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from threadpoolctl import threadpool_limits
 
 from study.data.loading import load_dataset
 from tests.support import TINY, demo_rows, run_study, write_csv
@@ -15,8 +16,9 @@ def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("STUDY_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("RAY_ADDRESS", raising=False)
-        # As in a worker. A second thread only slows the tiny model.
+        # As in a worker. A second thread slows the tiny model, and changes how numpy's products round.
         torch.set_num_threads(1)
+        threadpool_limits(1)
         yield
 
 
