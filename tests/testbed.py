@@ -20,6 +20,8 @@ from tests.support import ROOT, wait_until
 
 ADDRESSES = {"laptop": "10.77.0.9", "head": "10.77.0.10", "worker1": "10.77.0.11", "worker2": "10.77.0.12"}
 HOME = "/mnt"
+# These choose numpy's kernels. With others than the test's own, a machine would round differently.
+BLAS_SETTINGS = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
 
 
 def sh(command):
@@ -56,8 +58,9 @@ class Testbed:
         # Two real cores serve all. With none on the head, every job must cross the network.
         cpus = 1 if name.startswith("worker") else 0
         resources = f"RAY_OVERRIDE_RESOURCES='{{\"CPU\": {cpus}}}'"
+        blas = shlex.join(f"{key}={value}" for key, value in BLAS_SETTINGS.items())
         # bf16's rounding would hide a fault in how ranks combine their gradients.
-        (home / ".bashrc").write_text(f"export {resources} HF_HUB_OFFLINE=1 STUDY_FP32=1\n")
+        (home / ".bashrc").write_text(f"export {resources} {blas} HF_HUB_OFFLINE=1 STUDY_FP32=1\n")
         (home / ".profile").write_text(". ~/.bashrc\n")
         users = [line for line in Path("/etc/passwd").read_text().splitlines() if not line.startswith("root:")]
         (folder / "passwd").write_text("\n".join([f"root:x:0:0::{HOME}:/bin/bash", *users, ""]))
@@ -104,7 +107,7 @@ class Testbed:
         enter = ["nsenter", "--target", str(first.pid), "--all", "bash", "-c"]
         command = f"cd {shlex.quote(str(ROOT))} && {shlex.join(map(str, arguments))}"
         env = {"HOME": HOME, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "LANG": "C.UTF-8"}
-        env |= {"RAY_USAGE_STATS_ENABLED": "0", "TERM": "dumb"}
+        env |= {"RAY_USAGE_STATS_ENABLED": "0", "TERM": "dumb"} | BLAS_SETTINGS
         ended = subprocess.run(
             [*enter, command],
             env=env,
