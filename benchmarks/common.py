@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 
-from study.data import protocol
 from study.work.planning import make_plan
 from study.work.requests import RunRequest
 from study.work.workshop import Training, Workshop
@@ -34,8 +33,7 @@ def first_run(dataset: str | Path = "banking", **options: Any) -> tuple[Workshop
     """What a worker would have for seed 0 of this `study run`."""
     plan = make_plan(RunRequest.of({"dataset": dataset, "seeds": 1} | options))
     (run,) = plan.runs
-    draw = protocol.draw(plan.supplies.datasets[run.dataset], run.known_ratio, 1.0, 0)
-    return Workshop(plan.supplies, 1), Training(run.dataset, draw, run.settings, 0)
+    return Workshop(plan.supplies, 1), Training.of(run, plan.supplies)
 
 
 def sentence_transformer(model: str) -> Any:

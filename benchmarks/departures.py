@@ -16,7 +16,6 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.repeating import again, chosen_runs, title
-from study.data import protocol
 from study.data.dataset import texts_of
 from study.store.reader import Record
 from study.work.workshop import Trained, Training
@@ -91,8 +90,7 @@ def f1s(trained: Trained, train: Features, **changes: Any) -> tuple[float, float
 
 def variations(stored: Record) -> Iterator[tuple[str, tuple[float, float]]]:
     run, workshop = again(stored)
-    draw = protocol.draw(workshop.supplies.datasets[run.dataset], run.known_ratio, run.labeled_ratio, run.seed)
-    usual = workshop.trained(Training(run.dataset, draw, run.settings, run.seed))
+    usual = workshop.trained(Training.of(run, workshop.supplies))
     yield "as it is", f1s(usual, usual.train_with_dropout)
     yield "the nearest ball only", f1s(usual, usual.train_with_dropout, rule="nearest")
 

@@ -97,9 +97,7 @@ class RunsJob:
             # Runs that share an encoder's weights may still differ in how it makes their features.
             making = run.settings.encoder, run.settings.unit_length
             if trained is None or (trained.encoder.settings, trained.encoder.unit_length) != making:
-                dataset = workshop.supplies.datasets[run.dataset]
-                draw = protocol.draw(dataset, run.known_ratio, run.labeled_ratio, run.seed)
-                trained = workshop.trained(Training(run.dataset, draw, run.settings, run.seed))
+                trained = workshop.trained(Training.of(run, workshop.supplies))
             yield _test(run, trained, watch)
 
 

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from cluster.jobs import Crew
+from study.data import protocol
 from study.data.dataset import texts_of
-from study.data.protocol import Draw
+from study.work.runs import Run
 from study.work.supplies import Supplies
 from trainers import ranks, stage1
 from trainers.backbone import Backbone, Trunk
@@ -33,9 +34,14 @@ class Training:
     """What an encoder is trained from."""
 
     dataset: str
-    draw: Draw
+    draw: protocol.Draw
     settings: Settings
     seed: int
+
+    @staticmethod
+    def of(run: Run, supplies: Supplies) -> "Training":
+        draw = protocol.draw(supplies.datasets[run.dataset], run.known_ratio, run.labeled_ratio, run.seed)
+        return Training(run.dataset, draw, run.settings, run.seed)
 
 
 class Workshop:
