@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -78,21 +78,31 @@ def trained_longer(trained: Trained) -> Trained:
     return Trained(trained.workshop, training, encoder, curve)
 
 
-def f1s(trained: Trained, train: Features, **changes: Any) -> tuple[float, float]:
-    """With radii fitted to `train`, and with the scale of them that is best in hindsight."""
+class F1s(NamedTuple):
+    as_fitted: float
+    in_hindsight: float
+    best_scale: float
+    """Of the radii."""
+
+
+def f1s(trained: Trained, train: Features, **changes: Any) -> F1s:
+    """With radii fitted to `train`."""
     settings, test = trained.training.settings, trained.test
     changed = settings.boundary.model_copy(update=changes)
     boundary = fit_boundary(settings.parts, changed, train, trained.dev, trained.training.seed)
-    shifted = (replace(boundary, shift=shift) for shift in (0, *np.linspace(-0.5, 0.5, 101)))
+    shifts = (0, *np.linspace(-0.5, 0.5, 101))
+    shifted = (replace(boundary, shift=shift) for shift in shifts)
     found = [score(test.labels, one.judge(test).predicted, test.classes).f1_all or 0.0 for one in shifted]
-    return found[0], max(found)
+    return F1s(found[0], max(found), 1 + shifts[np.argmax(found)])
 
 
-def variations(stored: Record) -> Iterator[tuple[str, tuple[float, float]]]:
+def variations(stored: Record) -> Iterator[tuple[str, F1s]]:
     run, workshop = again(stored)
     usual = workshop.trained(Training.of(run, workshop.supplies))
     yield "as it is", f1s(usual, usual.train_with_dropout)
     yield "the nearest ball only", f1s(usual, usual.train_with_dropout, rule="nearest")
+    yield "the exact solver", f1s(usual, usual.train_with_dropout, solver="exact")
+    yield "no dropout for the radii", f1s(usual, usual.train)
 
     noisy, labels = with_dropout_in_the_trunk(usual), usual.train.labels
     one_draw = noisy.select(np.arange(len(labels)))
@@ -107,5 +117,5 @@ def variations(stored: Record) -> Iterator[tuple[str, tuple[float, float]]]:
 if __name__ == "__main__":
     for stored in chosen_runs(*sys.argv[1:]):
         print(title(stored))
-        for name, (value, best) in variations(stored):
-            print(f"  {name}: {value:.2f}, or {best:.2f} at the best radii in hindsight", flush=True)
+        for name, (value, best, scale) in variations(stored):
+            print(f"  {name}: {value:.2f}, or in hindsight {best:.2f} at {scale:.2f} times the radii", flush=True)

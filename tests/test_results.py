@@ -90,10 +90,10 @@ def test_the_departures_start_from_the_stored_score_and_change_it(tmp_path):
     work_here(dataset="demo", recipe="paper", seeds=1, known_ratio=0.5, set=changes, out=tmp_path / "out")
     (run,) = stored(tmp_path / "out", "runs")
     found = dict(variations(run))
-    assert found["as it is"][0] == run["f1_all"]
-    assert all(value <= best for value, best in found.values())
+    assert found["as it is"].as_fitted == found.pop("the exact solver").as_fitted == run["f1_all"]
+    assert all(value <= best and (value < best) == (scale != 1) for value, best, scale in found.values())
     del found["the nearest ball only"]
-    assert len(set(found.values())) == 4
+    assert len(set(found.values())) == 5
 
 
 def test_hindsight_finds_the_threshold_that_parts_known_from_unknown():
