@@ -82,6 +82,24 @@ def beside_published(results: Results, name: str, recipe: str, scores: tuple[str
     return _table(("data", "method"), [n for score in scores for n in (cells.SCORE_NAMES[score], "published")], rows)
 
 
+def accuracies(results: Results, name: str, recipe: str) -> Table:
+    """A column for each line of a paper's table, with any published score in brackets."""
+    paper = TABLES[name]
+    found = {line.label: _by_place(results, recipe, line) for line in paper.lines}
+
+    def cell(label: str, place: Place) -> Cell:
+        theirs = published(name, *place).get(label, {}).get("accuracy")
+        return Cell(cells.measured(found[label].get(place), "accuracy").text + (f" ({theirs:.2f})" if theirs else ""))
+
+    rows = [
+        Row((cells.place_name(*place),), [cell(label, place) for label in found])
+        for place in product(paper.datasets, paper.known_ratios, paper.labeled_ratios)
+        # Without this, `labeled-ratio` would list every cell of `main`.
+        if any((*place[:2], min(paper.labeled_ratios)) in places for places in found.values())
+    ]
+    return _table(("data",), list(found), rows)
+
+
 def over_baselines(results: Results, recipe: str) -> Table:
     """Each boundary's lead in F1 over each baseline that has been run."""
     found = {line.label: _by_place(results, recipe, line) for line in TABLES["main"].lines}
@@ -174,17 +192,16 @@ BLOCKS: dict[str, Callable[[Results], Table]] = {
     "ingredients": ingredients,
     "default search": default_search,
     **{f"baselines, {recipe}": partial(over_baselines, recipe=recipe) for recipe in ("paper", "default")},
+    **{f"{name}, default": partial(accuracies, name=name, recipe="default") for name in ("accuracy", "labeled-ratio")},
     **{f"claims, {recipe}": partial(claims, recipe=recipe) for recipe in ("paper", "default")},
     **{
         f"{name}, {recipe}": partial(beside_published, name=name, recipe=recipe, scores=scores)
         for recipe in ("paper", "default")
         for name, scores in {
             "main": _F1S,
-            "accuracy": ("accuracy",),
             "ablation": _F1S,
             "contrastive": _F1S,
             "positives": ("f1_all",),
-            "labeled-ratio": ("accuracy",),
         }.items()
     },
 }
