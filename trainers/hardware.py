@@ -17,12 +17,16 @@ class Hardware:
 
     @staticmethod
     def detect() -> "Hardware":
-        """CUDA if there is any, and bf16 only where it is native: emulated, it is far slower than fp32."""
-        if torch.cuda.is_available():
-            device, native = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
+        return Hardware.of("cuda" if torch.cuda.is_available() else "cpu")
+
+    @staticmethod
+    def of(device: str) -> "Hardware":
+        """In bf16 only where that is native: emulated, it is far slower than fp32."""
+        if device == "cuda":
+            native = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
             abilities = torch.cpu.get_capabilities()
-            device, native = "cpu", bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
+            native = bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
         allowed = os.environ.get("STUDY_FP32", "") in ("", "0")
         return Hardware(device, "bf16" if native and allowed else "fp32", torch.get_num_threads())
 

@@ -88,7 +88,6 @@ def _work(given: dict[str, Any], searching: bool) -> None:
     from study.reports.results import Results
     from study.reports.terminal import print_tables
     from study.work.driver import carry_out, data_summary
-    from study.work.estimate import dry_run
     from study.work.planning import make_plan
     from study.work.requests import RunRequest, SearchRequest
 
@@ -98,6 +97,9 @@ def _work(given: dict[str, Any], searching: bool) -> None:
         for line in data_summary(plan):
             say(line)
         if given["dry_run"]:
+            # It imports torch, which the driver otherwise does without.
+            from study.work.estimate import dry_run
+
             for line in dry_run(plan):
                 show(line)
             return

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 
-import numpy as np
+import torch
 
 from study.store.reader import Study
 from study.store.writer import refuse_changes
@@ -13,11 +13,12 @@ from study.text import count, duration
 from study.work.planning import Plan
 from study.work.progress import TRIAL_COST_IN_RUNS
 from study.work.runs import Run
+from trainers.hardware import Hardware
 from trainers.settings import Settings
 
 # Fitted to MiniLM and BERT-base on BANKING.
 _TOKENS_A_WORD = 1.25
-_SHARE_OF_MATMUL_RATE = 0.6
+_SHARE_OF_MATMUL_RATE = {"fp32": 0.6, "bf16": 0.35}
 _START_SECONDS = 20
 
 
@@ -53,12 +54,13 @@ def dry_run(plan: Plan) -> Iterator[str]:
     if not trunks:
         yield f"Nothing is missing in {plan.folder}."
         return
-    seconds = _START_SECONDS + flops / (_SHARE_OF_MATMUL_RATE * _matmul_rate())
+    cpu = Hardware.of("cpu")
+    seconds = _START_SECONDS + flops / (_SHARE_OF_MATMUL_RATE[cpu.precision] * _matmul_rate(cpu))
     missing_runs = sum(map(len, by_group.values()))
     listed = f"{count(missing_runs, 'run')} missing, with {count(len(encoders), 'encoder')} to train. "
     yield (
-        f"{listed if missing_runs else ''}Roughly {duration(seconds)} on these {os.cpu_count()} cores in fp32, "
-        "with an empty cache."
+        f"{listed if missing_runs else ''}Roughly {duration(seconds)} on these {os.cpu_count()} cores "
+        f"in {cpu.precision}, with an empty cache."
     )
 
 
@@ -78,16 +80,19 @@ def _trunk_flops(plan: Plan, dataset: str, settings: Settings) -> float:
 def _run_flops(plan: Plan, dataset: str, known_ratio: float, labeled_ratio: float, settings: Settings) -> float:
     encoder = settings.encoder
     train = _layer_flops(plan, dataset, "train", settings) * known_ratio * labeled_ratio
-    encoded = 1 + encoder.positives + encoder.negatives if encoder.batches == "sampled" else 1
+    with_partners = encoder.batches == "sampled" and settings.parts.reads_partners
+    encoded = 1 + encoder.positives + encoder.negatives if with_partners else 1
     epochs = encoder.epochs * (0.5 if encoder.patience else 1)
     testing = train + _layer_flops(plan, dataset, "test", settings)
     return encoder.trained_layers * (3 * train * encoded * epochs + testing)
 
 
-def _matmul_rate() -> float:
-    matrix, times = np.ones((1024, 1024), np.float32), []
+def _matmul_rate(cpu: Hardware) -> float:
+    """Of all cores, each with a job of its own."""
+    torch.set_num_threads(1)
+    matrix, times = torch.ones(1024, 1024, dtype=cpu.dtype), []
     for _ in range(8):
         start = time.perf_counter()
         matrix @ matrix
         times.append(time.perf_counter() - start)
-    return 2 * 1024**3 / min(times)
+    return (os.cpu_count() or 1) * 2 * 1024**3 / min(times)
