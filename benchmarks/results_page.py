@@ -149,9 +149,9 @@ def headline(results: Results) -> Table:
     return _table(("data",), [f"{cells.percent(ratio)} known" for ratio in RATIOS], rows)
 
 
-def best(results: Results) -> Table:
+def _against_bars(barred: Iterator[tuple[Series, float]], bar_name: str) -> Table:
     rows = []
-    for series, bar in _best_series(results):
+    for series, bar in barred:
         scores = [run["f1_all"] for run in series.runs.values()]
         gain = paired(scores, [bar] * len(scores))
         lead = Cell(f"{gain.difference:+.2f} [{gain.low:+.2f}, {gain.high:+.2f}]")
@@ -159,7 +159,19 @@ def best(results: Results) -> Table:
         rows.append(
             Row((cells.place_name(*series.place),), [cells.measured(series, "f1_all"), Cell(str(bar)), lead, *others])
         )
-    return _table(("data",), ["F1 all", "best published", "difference", "F1 unknown", "Accuracy"], rows)
+    return _table(("data",), ["F1 all", bar_name, "difference", "F1 unknown", "Accuracy"], rows)
+
+
+def best(results: Results) -> Table:
+    return _against_bars(_best_series(results), "best published")
+
+
+def like_for_like(results: Results) -> Table:
+    """The winners of bert.yaml."""
+    winners = (series for series in results.series if series.recipe.startswith("bert-trial"))
+    return _against_bars(
+        ((series, published("main", *series.place)["CLAB"]["f1_all"]) for series in winners), "CLAB, published"
+    )
 
 
 def ingredients(results: Results) -> Table:
@@ -189,6 +201,7 @@ _F1S = ("f1_all", "f1_unknown", "f1_known")
 BLOCKS: dict[str, Callable[[Results], Table]] = {
     "headline": headline,
     "best": best,
+    "like for like": like_for_like,
     "ingredients": ingredients,
     "default search": default_search,
     **{f"baselines, {recipe}": partial(over_baselines, recipe=recipe) for recipe in ("paper", "default")},
