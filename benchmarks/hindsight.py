@@ -33,11 +33,14 @@ def main(folder: str) -> None:
         sys.exit(f"{folder} holds scores only. Give the study that ran them.")
     for series in results.series:
         losses = [
-            best_f1(results.studies.of_runs("predictions", [run["run_id"]]).to_pylist(), run["known_classes"])
-            - run["f1_all"]
+            best_f1(rows, run["known_classes"]) - run["f1_all"]
             for run in series.runs.values()
+            # A study that began as a copy of docs/results has predictions for its own runs only.
+            if (rows := results.studies.of_runs("predictions", [run["run_id"]]).to_pylist())
         ]
-        print(f"{series.method} ({series.full_recipe}) on {place_name(*series.place)}: {np.mean(losses):.2f}")
+        if losses:
+            where = f"{place_name(*series.place)}, {len(losses)} of {len(series.runs)} seeds"
+            print(f"{series.method} ({series.full_recipe}) on {where}: {np.mean(losses):.2f}")
 
 
 if __name__ == "__main__":

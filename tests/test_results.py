@@ -1,13 +1,14 @@
 """The committed study in docs/results, and the pages that are written from it."""
 
 import re
+import shutil
 
 import pytest
 from scipy import stats
 
+from benchmarks import hindsight
 from benchmarks.against_random import pairs
 from benchmarks.departures import variations
-from benchmarks.hindsight import best_f1
 from benchmarks.repeating import repeated
 from benchmarks.results_page import PAGES, claims, filled
 from search_spaces.loader import Situation, load, shipped
@@ -98,8 +99,18 @@ def test_the_departures_start_from_the_stored_score_and_change_it(tmp_path):
 
 def test_hindsight_finds_the_threshold_that_parts_known_from_unknown():
     rows = [{"label": label, "nearest": "a", "score": score} for label, score in (("a", 1), ("a", 2), (None, 3))]
-    assert best_f1(rows, ["a"]) == 100
-    assert best_f1([*rows, {"label": "a", "nearest": "a", "score": 4}], ["a"]) == pytest.approx((80 + 200 / 3) / 2)
+    assert hindsight.best_f1(rows, ["a"]) == 100
+    rows.append({"label": "a", "nearest": "a", "score": 4})
+    assert hindsight.best_f1(rows, ["a"]) == pytest.approx((80 + 200 / 3) / 2)
+
+
+def test_hindsight_passes_over_runs_that_kept_only_their_scores(tmp_path, capsys):
+    shutil.copytree(ROOT / "docs/results", tmp_path / "more")
+    work_here(dataset="demo", seeds=1, set={"encoder.epochs": 1}, out=tmp_path / "more")
+    capsys.readouterr()
+    hindsight.main(str(tmp_path / "more"))
+    (line,) = capsys.readouterr().out.splitlines()
+    assert "on demo" in line and "1 of 1 seeds" in line
 
 
 def test_random_search_is_never_pruned_and_gets_at_least_our_compute():
