@@ -166,9 +166,9 @@ def best(results: Results) -> Table:
     return _against_bars(_best_series(results), "best published")
 
 
-def like_for_like(results: Results) -> Table:
-    """The winners of bert.yaml."""
-    winners = (series for series in results.series if series.recipe.startswith("bert-trial"))
+def like_for_like(results: Results, prefix: str) -> Table:
+    """The winners of bert.yaml whose recipes' names start with `prefix`."""
+    winners = (series for series in results.series if series.recipe.startswith(prefix))
     return _against_bars(
         ((series, published("main", *series.place)["CLAB"]["f1_all"]) for series in winners), "CLAB, published"
     )
@@ -201,7 +201,8 @@ _F1S = ("f1_all", "f1_unknown", "f1_known")
 BLOCKS: dict[str, Callable[[Results], Table]] = {
     "headline": headline,
     "best": best,
-    "like for like": like_for_like,
+    "like for like": partial(like_for_like, prefix="bert-trial"),
+    "like for like, per seed": partial(like_for_like, prefix="bert-per-seed"),
     "ingredients": ingredients,
     "default search": default_search,
     **{f"baselines, {recipe}": partial(over_baselines, recipe=recipe) for recipe in ("paper", "default")},
