@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: install models demo test test-faults test-cluster lint bench results
+.PHONY: install models demo test test-faults test-cluster test-gpu gpu-bundle lint bench results
 
 install: $(VENV)/.dev
 
@@ -32,6 +32,16 @@ test-faults: $(VENV)/.dev
 
 test-cluster: $(VENV)/.dev $(VENV)/.cluster
 	$(BIN)/pytest -q -m cluster
+
+# In an unpacked bundle, ./python stands for the environment. DEVICE=cpu tries the tests without a GPU.
+BUNDLED := $(wildcard ./python)
+test-gpu: $(if $(BUNDLED),,$(VENV)/.dev)
+	$(or $(BUNDLED),$(BIN)/python) -m pytest -q --confcutdir tests/gpu tests/gpu/test_*.py
+
+# For a GPU machine with no network. GPU_PYTHON is its version of Python.
+GPU_PYTHON ?= 3.12
+gpu-bundle: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.bundle --python $(GPU_PYTHON)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

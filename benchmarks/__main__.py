@@ -1,4 +1,4 @@
-"""`python -m benchmarks [PART...]` measures these parts, or all. Leave the machine alone meanwhile."""
+"""`python -m benchmarks [PART...]` measures these parts, or all but `gpu`. Leave the machine alone meanwhile."""
 
 import importlib
 import os
@@ -17,8 +17,8 @@ PARTS = ("search", "boundaries", "training", "encoding", "predicting", "scaling"
 
 
 def main(parts: list[str]) -> None:
-    if strangers := set(parts) - set(PARTS):
-        sys.exit(f"Unknown part {strangers.pop()}. Choose from: {', '.join(PARTS)}.")
+    if strangers := set(parts) - {*PARTS, "gpu"}:
+        sys.exit(f"Unknown part {strangers.pop()}. Choose from: {', '.join(PARTS)}, gpu.")
     try:
         os.environ["STUDY_DATA_DIR"] = str(benchmark_files("banking", None)["train"].absolute().parent.parent)
     except BadInput as error:

@@ -24,6 +24,7 @@ from study.work.requests import SearchRequest
 from study.work.searcher import Searcher
 from study.work.searches import Search
 from study.work.workshop import Workshop
+from trainers.hardware import Hardware
 
 
 class RandomSearcher(Searcher):
@@ -62,7 +63,7 @@ def found_by(kind: type[Searcher], search: Search, workshop: Workshop) -> Found:
 def pairs(**options: Any) -> Iterator[tuple[Found, Found]]:
     """Ours and random search's, for each seed of these options to `study search --per-seed`."""
     plan = make_plan(SearchRequest.of(options | {"per_seed": True}))
-    workshop = Workshop(plan.supplies, 1)
+    workshop = Workshop(plan.supplies, Hardware.detect())
     for search in plan.searches:
         ours = found_by(Searcher, search, workshop)
         yield ours, found_by(RandomSearcher, replace(search, trials=-(-ours.encoders // search.folds)), workshop)

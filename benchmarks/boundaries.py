@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import first_run, seconds
+from benchmarks.common import first_run
+from benchmarks.timing import seconds
 from trainers.detectors.shared import remembering
 from trainers.scores import score
 

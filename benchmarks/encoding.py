@@ -4,7 +4,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.common import BERT, best_of_turns, first_run, sentence_transformer
+from benchmarks.common import first_run, sentence_transformer
+from benchmarks.models import BERT
+from benchmarks.timing import best_of_turns
 from study.data.dataset import texts_of
 from trainers.backbone import Trunk
 from trainers.cache import Cache

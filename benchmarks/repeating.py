@@ -16,6 +16,7 @@ from study.work.jobs import RunsJob
 from study.work.runs import Run
 from study.work.supplies import Supplies
 from study.work.workshop import Workshop
+from trainers.hardware import Hardware
 from trainers.settings import Settings
 
 
@@ -32,7 +33,7 @@ def again(stored: Record) -> tuple[Run, Workshop]:
         settings,
         {"run_id": stored["run_id"]},
     )
-    return run, Workshop(supplies, 1)
+    return run, Workshop(supplies, Hardware.detect())
 
 
 def repeated(stored: Record) -> Record:

@@ -13,7 +13,9 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.common import TINY, first_run, seconds
+from benchmarks.common import first_run
+from benchmarks.models import TINY
+from benchmarks.timing import seconds
 from study.data.loading import load_dataset
 
 

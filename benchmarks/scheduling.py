@@ -84,7 +84,7 @@ def _trials_a_second(slots: int, folder: Path) -> float:
         from cluster.dispatch import dispatch
 
         feed = _Sleepy(agenda, room, slots)
-        dispatch(feed, str, Capacity(plan.resources, private=True, patience=0), scratch)
+        dispatch(feed, lambda *_: None, Capacity(plan.resources, private=True, patience=0), scratch)
     # Without the first wave, which was proposed beforehand, and the last, which proposes nothing.
     return _TIMED_TRIALS / (feed.ends[slots + _TIMED_TRIALS - 1] - feed.ends[slots - 1])
 

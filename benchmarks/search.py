@@ -1,6 +1,5 @@
 """`study search --dataset banking` from an empty cache: its time, its memory, and where its cores went."""
 
-import os
 import subprocess
 import sys
 import time
@@ -11,7 +10,8 @@ from pathlib import Path
 import psutil
 import torch
 
-from benchmarks.common import best_of_turns
+from benchmarks.timing import best_of_turns
+from cluster.resources import usable_cpus
 from study.store.reader import Study
 from trainers.loop import Schedule, fit
 
@@ -56,7 +56,7 @@ def measure(scratch: Path) -> Iterator[str]:
     last_steps = {row["run_id"]: row["step"] for row in study.records("curves") if row["name"] == "loss"}
     engine = _engine_seconds_a_step() * sum(last_steps.values()) / sum(run["busy_seconds"] for run in runs)
     busy, in_jobs = (sum(row[name] for row in runs + trials) for name in ("busy_seconds", "seconds"))
-    core_time = wall * (os.cpu_count() or 1)
+    core_time = wall * usable_cpus()
     yield f"F1 by seed: {', '.join(format(run['f1_all'], '.2f') for run in sorted(runs, key=lambda run: run['seed']))}"
     yield f"training and encoding: {busy * (1 - engine) / core_time:.1%} of the core time"
     yield f"DeepSpeed's own part of steps: {busy * engine / core_time:.1%}"

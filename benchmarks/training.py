@@ -1,25 +1,18 @@
 """Stage 1 with BERT-base on BANKING, against two plain loops and against the machine's matmul rate."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from benchmarks.baselines import PlainTrainer
-from benchmarks.common import BERT, best_of_turns, first_run, seconds
+from benchmarks.common import first_run
+from benchmarks.models import BERT
+from benchmarks.timing import best_of_turns, flops_a_token, matmul_rate, seconds
 from trainers.backbone import Trunk
 from trainers.batches import Batches
-from trainers.hardware import Hardware
 from trainers.stage1 import Labelled, train_encoder
 from trainers.states import States
-
-
-def matmul_rate(hardware: Hardware) -> float:
-    size = 2048 if hardware.device == "cpu" else 8192
-    matrix = torch.randn(size, size, dtype=hardware.dtype, device=hardware.device)
-    return 2 * size**3 / best_of_turns(10, lambda: matrix @ matrix)[0]
 
 
 def measure(scratch: Path) -> Iterator[str]:
@@ -32,7 +25,7 @@ def measure(scratch: Path) -> Iterator[str]:
     train, no_dev = Labelled(states, labels), Labelled(states.select(np.arange(0)), labels[:0])
     stepped = np.concatenate([batch.rows for batch in Batches(labels, settings.encoder, np.random.default_rng(0))])
 
-    papers = PlainTrainer(BERT, labels.max() + 1, replace(hardware, precision="fp32"), padded_to=55)
+    papers = PlainTrainer(BERT, labels.max() + 1, hardware.at_most("fp32"), padded_to=55)
     careful = PlainTrainer(BERT, labels.max() + 1, hardware, padded_to=None)
     by_length = np.array_split(np.argsort(states.lengths), len(rows) // 64)
     # Every fourth batch of a sorted epoch, scaled below by its share of the epoch's padded tokens.
@@ -51,8 +44,6 @@ def measure(scratch: Path) -> Iterator[str]:
     yield f"the papers' way: {papers_rate:.1f}, so ours is {rate / papers_rate:.1f} times as fast"
     yield f"the careful loop: {careful_rate:.1f}, so ours is {rate / careful_rate:.2f} times as fast"
 
-    # Forward, and the gradients of weights and inputs. The layer's own input needs no gradient.
-    weights = {name: t.numel() for name, t in backbone.layer_tensors(0).items() if t.ndim == 2}
-    flops = states.lengths[stepped].sum() * (6 * sum(weights.values()) - 2 * weights["qkv_weight"]) / times[0]
+    flops = states.lengths[stepped].sum() * flops_a_token(backbone) / times[0]
     peak = matmul_rate(hardware)
     yield f"work on real tokens: {flops / 1e9:.0f} GFLOP/s, {flops / peak:.0%} of the matmul rate, {peak / 1e9:.0f}"

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 from filelock import FileLock, Timeout
 
+from cluster.resources import usable_cpus
 from trainers.cache_location import cache_folder
 from trainers.errors import BadInput
 
@@ -38,6 +39,8 @@ def private_environment(scratch: Path) -> dict[str, str]:
         "HF_HUB_OFFLINE": "1",
         # A kill by Ray's memory monitor would stop Tune. The kernel's, which picks workers first, does not.
         "RAY_memory_monitor_refresh_ms": "0",
+        # At Ray's own 15, a study starves beside any other work.
+        "RAY_worker_niceness": os.environ.get("RAY_worker_niceness", "0"),  # noqa: SIM112
         # Despite its name, this is what binds Ray to loopback, on Linux too.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         # Each step frees and takes the same large blocks. glibc would hand them back to the kernel.
@@ -97,6 +100,7 @@ def _private(scratch: Path, cpus: int | None, gpus: int | None) -> Iterator[None
         import ray
         from ray._private import ray_constants
         from ray._private.authentication.authentication_token_setup import AuthenticationTokenLoader
+        from ray._private.utils import get_num_cpus
 
         if ray.is_initialized():
             raise BadInput("This process is already connected to Ray. Call ray.shutdown() first.")
@@ -106,7 +110,8 @@ def _private(scratch: Path, cpus: int | None, gpus: int | None) -> Iterator[None
         try:
             ray.init(
                 address="local",
-                num_cpus=cpus,
+                # Ray heeds a container's limit, but not the affinity.
+                num_cpus=cpus or min(get_num_cpus(), usable_cpus()),
                 num_gpus=gpus,
                 include_dashboard=False,
                 object_store_memory=1 << 30,

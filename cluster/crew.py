@@ -12,7 +12,7 @@ import psutil
 import ray
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
-from cluster.resources import Resources
+from cluster.resources import THREAD_VARIABLES, Resources
 from cluster.versions import check_version
 
 
@@ -20,15 +20,25 @@ def prepare_process(resources: Resources, gpu: str) -> None:
     """Before torch first looks at the machine."""
     # Ray leaves all GPUs visible to an actor that asked for none.
     os.environ["CUDA_VISIBLE_DEVICES"] = gpu if resources.gpus else ""
-    for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"):
+    for name in THREAD_VARIABLES:
         os.environ[name] = str(resources.cpus)
 
 
+def shared_gpus(ranks: list[tuple[str, str]]) -> list[str]:
+    """From each rank's node and GPU to the GPUs that it should see: its own, then those of its node's other ranks.
+
+    Ray Train does the same. NCCL can't copy directly to a GPU that a rank does not see.
+    """
+    return [",".join(dict.fromkeys([own, *(gpu for other, gpu in ranks if other == node)])) for node, own in ranks]
+
+
 class Rank:
-    def __init__(self, resources: Resources, gpu: str | None) -> None:
-        prepare_process(resources, os.environ.get("CUDA_VISIBLE_DEVICES", "") if gpu is None else gpu)
-        self.ranks, self.address = resources.ranks, ray.util.get_node_ip_address()
+    def __init__(self, resources: Resources) -> None:
+        self.resources, self.ranks, self.address = resources, resources.ranks, ray.util.get_node_ip_address()
         self.store: Any = None
+
+    def node_and_gpu(self) -> tuple[str, str]:
+        return ray.get_runtime_context().get_node_id(), os.environ.get("CUDA_VISIBLE_DEVICES", "")
 
     def host_store(self) -> tuple[str, int] | None:
         """None on a Ray that is on loopback: a file serves there, and torch's TCP store would ask DNS."""
@@ -45,9 +55,10 @@ class Rank:
         )
         return self.address, port
 
-    def prepare(self, version: str, factory: list[Any]) -> None:
+    def prepare(self, version: str, factory: list[Any], gpus: str) -> None:
         check_version(version)
-        self.workshop = ray.get(factory[0])(None)
+        prepare_process(self.resources, gpus)
+        self.workshop = ray.get(factory[0])(self.resources, None)
 
     def join(self, rank: int, host: tuple[str, int] | None, file: str) -> None:
         import torch.distributed as dist
@@ -59,7 +70,7 @@ class Rank:
                 os.environ.setdefault("GLOO_SOCKET_IFNAME", name)
                 os.environ.setdefault("NCCL_SOCKET_IFNAME", name)
         store = self.store or (dist.TCPStore(*host) if host else dist.FileStore(file, self.ranks))
-        join_group(store, rank, self.ranks)
+        join_group(store, rank, self.ranks, self.resources.device)
 
     def run(self, work: Callable[..., Any], *arguments: Any) -> Any:
         return work(self.workshop, *arguments)
@@ -93,9 +104,11 @@ class RankActors:
                 "num_gpus": self.resources.gpus if rank else 0,
                 "scheduling_strategy": PlacementGroupSchedulingStrategy(group, rank),
             }
-            gpu = None if rank else os.environ["CUDA_VISIBLE_DEVICES"]
-            self.actors.append(ray.remote(Rank).options(**options).remote(self.resources, gpu))
-        _all_or_first_error([actor.prepare.remote(self.version, [self.factory]) for actor in self.actors])
+            self.actors.append(ray.remote(Rank).options(**options).remote(self.resources))
+        places = _all_or_first_error([actor.node_and_gpu.remote() for actor in self.actors])
+        places[0] = places[0][0], os.environ["CUDA_VISIBLE_DEVICES"]
+        seeing = zip(self.actors, shared_gpus(places), strict=True)
+        _all_or_first_error([actor.prepare.remote(self.version, [self.factory], gpus) for actor, gpus in seeing])
         host = ray.get(self.actors[0].host_store.remote())
         # Tune runs a worker in a folder of Ray's own.
         file = str(Path.cwd() / f"ranks-{uuid.uuid4()}")

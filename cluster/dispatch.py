@@ -20,7 +20,7 @@ from cluster.capacity import Capacity
 from cluster.connection import environment
 from cluster.jobs import Feed, Job, MakeWorkshop, Sealed
 from cluster.versions import project_version
-from cluster.worker import Worker, describe
+from cluster.worker import FailedOnGpu, Worker, describe
 from trainers.errors import WorkFailed
 
 # A job whose worker dies is started again this many times. One that raises is not.
@@ -180,6 +180,10 @@ class _Watcher(tune.Callback):
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         job, restarts = self.desk.out.pop(trial.trial_id)
+        if isinstance(error := getattr(trial.get_pickled_error(), "cause", None), FailedOnGpu):
+            with _past_tune():
+                self.desk.feed.on_failure(job, str(error))
+            return
         if restarts < RESTARTS:
             self.desk.again.append(_Attempt(job, restarts + 1))
             return

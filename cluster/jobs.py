@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
+from cluster.resources import Resources
+
 
 class Job(Protocol):
     def steps(self, workshop: Any) -> Iterator[Any]:
@@ -16,7 +18,7 @@ class Crew(Protocol):
         """Call `work(workshop, *arguments)` on all ranks at once, and give the first rank's result."""
 
 
-MakeWorkshop = Callable[[Crew | None], Any]
+MakeWorkshop = Callable[[Resources, Crew | None], Any]
 """Called once in each worker process. What it makes is kept from job to job."""
 
 

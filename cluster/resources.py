@@ -1,5 +1,6 @@
 """What one trial asks of a cluster, and how many such trials the cluster has room for."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,8 +10,14 @@ from trainers.errors import BadInput
 
 # A step of one layer cannot fill a GPU: it is bound by kernel launches.
 DEFAULT_GPU_SHARE = 0.25
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
 
 Node = dict[str, float]
+
+
+def usable_cpus() -> int:
+    """Those that Slurm or `taskset` leave to this process."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,11 @@ class Resources:
             return self
         share = DEFAULT_GPU_SHARE if self.ranks == 1 else 1.0
         return replace(self, gpus=share if any(node.get("GPU") for node in nodes) else 0.0)
+
+    @property
+    def device(self) -> str:
+        """What a trial computes on. Nothing later chooses again, so that no trial falls to the CPU in silence."""
+        return "cuda" if self.gpus else "cpu"
 
     @property
     def bundle(self) -> Node:

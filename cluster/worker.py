@@ -14,7 +14,11 @@ from cluster.crew import RankActors, prepare_process
 from cluster.jobs import Sealed
 from cluster.resources import Resources
 from cluster.versions import check_version
-from trainers.errors import BadInput, CannotWrite, WorkFailed
+from trainers.errors import BadInput, MachineFault, WorkFailed
+
+
+class FailedOnGpu(Exception):
+    """Raised, not returned, so that Tune replaces the actor: after a CUDA error, all later calls in it fail."""
 
 
 class Worker(tune.Trainable):
@@ -48,13 +52,17 @@ class Worker(tune.Trainable):
         except Exception as error:
             traceback.print_exc()
             reason = f"{describe(error)} (on {socket.gethostname()})"
-            # Recorded as a failure, it would use up one trial after another.
-            return {"stop": Sealed(WorkFailed(reason))} if isinstance(error, CannotWrite) else {"failure": reason}
+            if isinstance(error, MachineFault):
+                # Recorded as a failure, it would use up one trial after another.
+                return {"stop": Sealed(WorkFailed(reason))}
+            if self.resources.gpus:
+                raise FailedOnGpu(reason) from None
+            return {"failure": reason}
 
     def _make_workshop(self) -> Any:
         prepare_process(self.resources, os.environ.get("CUDA_VISIBLE_DEVICES", ""))
         crew = RankActors(self.resources, self.factory, self.driver_version) if self.resources.ranks > 1 else None
-        return ray.get(self.factory)(crew)
+        return ray.get(self.factory)(self.resources, crew)
 
 
 def describe(error: BaseException) -> str:

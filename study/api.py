@@ -44,11 +44,14 @@ def export(folder: str | Path, to: str | Path, **options: Any) -> Classifier:
     return exporting.export(exporting.ExportRequest.of({"folder": folder, "to": to, **options}))[0]
 
 
-def load(model: str | Path, allow_import: str | Collection[str] = ()) -> Classifier:
-    """An exported model. It imports a user's own detector only if `allow_import` names its module."""
+def load(model: str | Path, allow_import: str | Collection[str] = (), *, device: str | None = None) -> Classifier:
+    """An exported model. It imports a user's own detector only if `allow_import` names its module.
+
+    `device` is "cpu" or "cuda". By default it is a GPU, if there is one.
+    """
     from study.model.classifier import load_classifier
 
-    return load_classifier(Path(model), [allow_import] if isinstance(allow_import, str) else allow_import)
+    return load_classifier(Path(model), [allow_import] if isinstance(allow_import, str) else allow_import, device)
 
 
 def _carry_out(request: Request) -> Path:

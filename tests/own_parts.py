@@ -31,6 +31,8 @@ class Failing(Smoothed):
             raise ZeroDivisionError("on purpose")
         if fault == "memory":
             torch.empty(2**60, dtype=torch.uint8)
+        if fault == "index":
+            logits[torch.tensor([len(logits)], device=logits.device)].sum().item()
         if fault == "kill":
             os.kill(os.getpid(), signal.SIGKILL)
         return super().forward(vectors, logits, batch) * (float("nan") if fault == "nan" else 1)

@@ -13,6 +13,7 @@ import psutil
 import pyarrow.dataset
 from rich.console import Console
 
+from cluster.resources import Resources
 from cluster.worker import describe
 from study.data.reading import Columns, read_rows
 from study.store.writer import open_for_writing
@@ -90,7 +91,7 @@ def work_here(stop_after=None, reverse=False, **options):
         plan.runs.reverse()
     steps = 0
     with open_for_writing(plan.folder) as store, driver.agenda_for(plan, store, Console(quiet=True), int) as agenda:
-        workshop = make_workshop(plan.supplies, 1, None)
+        workshop = make_workshop(plan.supplies, Resources(gpus=0), None)
         while job := agenda.next_job():
             outcomes, going = job.steps(workshop), True
             while going:

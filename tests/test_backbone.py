@@ -63,10 +63,15 @@ def split(backbone, trained_layers, hardware=FP32):
     return encoder, encoder(States.of([Trunk(backbone, trained_layers, 24, hardware).encode(TEXTS)]))
 
 
+def gpu_layout(lengths, device):
+    return packing.Padded(*map(torch.from_numpy, packing.padded_places(lengths, lengths.max())))
+
+
 @pytest.mark.parametrize("padded", [False, True], ids=["cpu layout", "gpu layout"])
 def test_split_model_equals_the_whole_one(folder, padded, monkeypatch):
     if padded:
-        monkeypatch.setattr(packing, "Runs", lambda lengths: packing.Padded(lengths, torch.device("cpu")))
+        for module in ("backbone", "encoder"):
+            monkeypatch.setattr(f"trainers.{module}.layout_for", gpu_layout)
     backbone, (model, expected) = load_backbone(folder), whole(folder)
     for trained_layers in (0, 1, backbone.shape.depth):
         encoder, vectors = split(backbone, trained_layers)
@@ -146,14 +151,16 @@ STEPS_OF_MANY_SHAPES = f"""
 import numpy, psutil, torch
 from trainers.families import load_backbone
 from trainers.hardware import Hardware
-from trainers.layer import Layer, through
+from trainers.layer import Layer, run_layers
 from trainers.model_files import find_model
+from trainers.packing import Runs
 
 torch.set_num_threads(1)
 backbone = load_backbone(find_model("{TINY}").folder)
 layer, sizes = Layer(backbone.layer_tensors(1), backbone.shape, 0.1), []
 for tokens in (1500, *numpy.random.default_rng(0).permutation(range(900, 1500))[:200]):
-    through([layer], torch.randn(tokens, 128), numpy.ones(tokens, int), None, Hardware.detect()).sum().backward()
+    layout = Runs(numpy.ones(tokens, int))
+    run_layers([layer], torch.randn(tokens, 128), layout, None, Hardware.of("cpu")).sum().backward()
     sizes.append(psutil.Process().memory_info().rss)
 print(sizes[-1] - sizes[0])
 """

@@ -36,6 +36,10 @@ class Meeting:
         yield os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"]
 
 
+def no_pipeline(resources, ranks):
+    return None
+
+
 class Unwritable:
     def steps(self, workshop):
         yield write_atomically(Path("/sys/entry"), "")
@@ -84,12 +88,12 @@ def test_a_job_starts_again_twice_wherever_its_worker_dies(tmp_path, monkeypatch
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     with connected(None, cpus=1) as scratch:
         between = KillsBetweenJobs([Mortal(tmp_path / name, 0) for name in "ab"])
-        dispatch(between, str, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
+        dispatch(between, no_pipeline, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
         assert len(set(between.outcomes)) == 2
 
         within, failures = Queue([Mortal(tmp_path / "c", 2), doomed := Mortal(tmp_path / "d", 3)]), []
         within.on_failure = lambda job, reason: failures.append((job, "died 3 times" in reason))
-        dispatch(within, str, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
+        dispatch(within, no_pipeline, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
         assert len(within.outcomes) == 1 and failures == [(doomed, True)]
     assert [len((tmp_path / name).read_text()) for name in "abcd"] == [1, 1, 3, 3]
 
@@ -102,7 +106,7 @@ def test_trials_are_packed_on_gpus_as_asked(tmp_path, monkeypatch, refused):
         def actors_by_gpu(resources, at_once):
             (room := tmp_path / str(len(list(tmp_path.iterdir())))).mkdir()
             queue = Queue([Meeting(room, at_once)] * 2 * at_once)
-            dispatch(queue, str, Capacity(resources, private=True, patience=0), scratch)
+            dispatch(queue, no_pipeline, Capacity(resources, private=True, patience=0), scratch)
             assert len(queue.outcomes) == 2 * at_once
             return Counter(gpu for _, gpu in set(queue.outcomes))
 
@@ -113,7 +117,7 @@ def test_trials_are_packed_on_gpus_as_asked(tmp_path, monkeypatch, refused):
             actors_by_gpu, Resources(ranks=3), 1
         )
         with pytest.raises(WorkFailed, match=r"Cannot write /sys/entry.*\(on "):
-            dispatch(Queue([Unwritable()]), str, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
+            dispatch(Queue([Unwritable()]), no_pipeline, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
         monkeypatch.setattr("cluster.dispatch.project_version", lambda: "0.0.1+other")
         message = refused(actors_by_gpu, Resources(gpus=0), 1)
         assert os.uname().nodename in message and "the driver has 0.0.1+other" in message

@@ -18,6 +18,7 @@ from study.work.requests import RunRequest
 from study.work.workshop import Training, Workshop
 from tests.conftest import SEARCH
 from tests.support import TINY, predictions_by_run, run_study, stored, work_here, write_csv
+from trainers.hardware import Hardware
 from trainers.settings import Settings
 
 
@@ -104,7 +105,7 @@ def test_a_trials_value_is_scikit_learns_score_of_all_folds_rows_together(tmp_pa
     supplies = make_plan(RunRequest.of(options)).supplies
     labels, predicted, weights = [], [], []
     for fold in protocol.folds(supplies.datasets["demo"], 0.5, 0, 3):
-        trained = Workshop(supplies, 1).trained(Training("demo", fold.draw, settings, 0))
+        trained = Workshop(supplies, Hardware.of("cpu")).trained(Training("demo", fold.draw, settings, 0))
         hidden = trained.features("train", fold.unknown_train).joined(trained.features("dev", fold.unknown_dev))
         names = [*fold.draw.known, "?"]
         for part in (trained.dev, hidden):
@@ -146,7 +147,7 @@ def test_runs_that_share_weights_but_not_words_get_features_of_their_own():
         )
         for w in (0, 0.5)
     ]
-    runs, workshop = [plan.runs[0] for plan in plans], Workshop(plans[0].supplies, 1)
+    runs, workshop = [plan.runs[0] for plan in plans], Workshop(plans[0].supplies, Hardware.of("cpu"))
     assert runs[0].encoder_id == runs[1].encoder_id
     together = [result.row["f1_all"] for result in RunsJob(tuple(runs)).steps(workshop)]
     assert together == [next(RunsJob((run,)).steps(workshop)).row["f1_all"] for run in runs]

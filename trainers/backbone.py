@@ -12,8 +12,8 @@ from torch.nn import functional as F
 
 from trainers.clock import busy
 from trainers.hardware import Hardware, send
-from trainers.layer import Layer, Shape, through
-from trainers.packing import similar_length_batches
+from trainers.layer import Layer, Shape, run_layers
+from trainers.packing import layout_for, similar_length_batches
 
 # Far more than any real text has. It bounds the tokenizer's work on a huge one.
 _MOST_CHARACTERS_A_TOKEN = 100
@@ -79,7 +79,8 @@ class Trunk:
         positions = send(np.concatenate([np.arange(length) for length in lengths]), device)
         states = F.embedding(words, tables["words"]) + F.embedding(positions, tables["positions"])
         states = F.layer_norm(states, (self.width,), tables["norm_weight"], tables["norm_bias"], self.shape.norm_eps)
-        return through(self.layers, states, lengths, tables.get("attention_bias"), self.hardware)
+        layout = layout_for(lengths, states.device)
+        return run_layers(self.layers, states, layout, tables.get("attention_bias"), self.hardware)
 
 
 def _matrices_as(dtype: torch.dtype, tensors: dict[str, Tensor]) -> dict[str, Tensor]:

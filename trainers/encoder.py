@@ -9,8 +9,8 @@ from trainers.backbone import Backbone
 from trainers.clock import busy
 from trainers.features import UNKNOWN, Features
 from trainers.hardware import Hardware, send
-from trainers.layer import Layer, dropout, through
-from trainers.packing import layout_for, similar_length_batches
+from trainers.layer import Layer, dropout, run_layers
+from trainers.packing import Layout, layout_for, similar_length_batches
 from trainers.settings import Settings
 from trainers.states import States
 
@@ -46,8 +46,13 @@ class Encoder(nn.Module):
         order = np.argsort(states.lengths, kind="stable")
         states = states.select(order)
         tokens = send(states.packed(), self.hardware.device)
-        tokens = through(self.layers, tokens, states.lengths, self.attention_bias, self.hardware)
-        vectors = layout_for(states.lengths, tokens.device).mean(tokens.float())[send(np.argsort(order), tokens.device)]
+        vectors = self.pooled(tokens, layout_for(states.lengths, tokens.device))
+        return self.projected(vectors[send(np.argsort(order), tokens.device)])
+
+    def pooled(self, tokens: Tensor, layout: Layout) -> Tensor:
+        return layout.mean(run_layers(self.layers, tokens, layout, self.attention_bias, self.hardware).float())
+
+    def projected(self, vectors: Tensor) -> Tensor:
         if self.head is not None:
             vectors = dropout(F.relu(self.head(vectors)), self.settings.dropout if self.training else 0.0)
         return vectors

@@ -12,8 +12,12 @@ class WorkFailed(RuntimeError):
     """The request was sound, but carrying it out failed."""
 
 
-class CannotWrite(WorkFailed):
+class MachineFault(WorkFailed):
     """A fault of the machine, not of the job that met it."""
+
+
+class CannotWrite(MachineFault):
+    """The disk is full or read-only."""
 
 
 def unknown_name(kind: str, name: str, choices: Iterable[str]) -> BadInput:

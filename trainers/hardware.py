@@ -1,11 +1,14 @@
 """The device and precision that this process computes with."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import torch
 
+from trainers.errors import MachineFault, unknown_name
+
+DEVICES = ("cpu", "cuda")
 Precision = Literal["fp32", "bf16"]
 
 
@@ -22,7 +25,10 @@ class Hardware:
     @staticmethod
     def of(device: str) -> "Hardware":
         """In bf16 only where that is native: emulated, it is far slower than fp32."""
+        if device not in DEVICES:
+            raise unknown_name("device", device, DEVICES)
         if device == "cuda":
+            _check_cuda()
             native = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
             abilities = torch.cpu.get_capabilities()
@@ -30,12 +36,33 @@ class Hardware:
         allowed = os.environ.get("STUDY_FP32", "") in ("", "0")
         return Hardware(device, "bf16" if native and allowed else "fp32", torch.get_num_threads())
 
+    def at_most(self, precision: str) -> "Hardware":
+        """What was computed in fp32 is not computed again in bf16."""
+        return replace(self, precision="fp32") if precision == "fp32" else self
+
     @property
     def dtype(self) -> torch.dtype:
         return torch.bfloat16 if self.precision == "bf16" else torch.float32
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device, torch.bfloat16, enabled=self.precision == "bf16")
+
+
+def _check_cuda() -> None:
+    """`torch.cuda.is_available` hides the cause, and says yes to a GPU that this build has no kernels for."""
+    if torch.version.cuda is None and torch.version.hip is None:
+        cause, fix = "it is a build for CPUs", "Install a CUDA build of torch"
+    else:
+        try:
+            torch.ones(1, device="cuda").item()
+            return
+        except RuntimeError as error:
+            cause = str(error).strip().splitlines()[0].split(". ")[0].rstrip(".")
+        fix = f"It needs a free GPU whose driver supports CUDA {torch.version.cuda}, which nvidia-smi shows. "
+        fix += "Update the driver, or install a build of torch that suits it and the GPU"
+    raise MachineFault(
+        f"torch {torch.__version__} cannot use the GPU: {cause}. {fix}. To study on CPUs, give --gpus-per-trial 0."
+    )
 
 
 def send(values: object, device: torch.device | str) -> torch.Tensor:

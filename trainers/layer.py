@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from trainers.hardware import Hardware
-from trainers.packing import Layout, layout_for
+from trainers.packing import Layout, Runs
 from trainers.settings import Frozen
 
 
@@ -59,16 +59,15 @@ class Layer(nn.Module):
         return F.gelu(values, approximate="tanh" if self.shape.activation == "gelu_new" else "none")
 
 
-def through(
-    layers: Iterable[nn.Module], states: Tensor, lengths: np.ndarray, attention_bias: Tensor | None, hardware: Hardware
+def run_layers(
+    layers: Iterable[nn.Module], states: Tensor, layout: Layout, attention_bias: Tensor | None, hardware: Hardware
 ) -> Tensor:
-    """Packed sentences of these lengths, after all the layers."""
+    """Packed sentences, after all the layers."""
     tokens = len(states)
     # oneDNN makes and keeps kernels for each number of tokens. Making them is a tenth of a bf16 step, and kept ones
     # pin the freed heap around them. So one-token sentences fill a batch up to one of 16 sizes for each doubling.
-    if hardware.device == "cpu" and (filler := -tokens % 2 ** max(0, tokens.bit_length() - 5)):
-        states, lengths = F.pad(states, (0, 0, 0, filler)), np.append(lengths, [1] * filler)
-    layout = layout_for(lengths, states.device)
+    if isinstance(layout, Runs) and (filler := -tokens % 2 ** max(0, tokens.bit_length() - 5)):
+        states, layout = F.pad(states, (0, 0, 0, filler)), Runs(np.append(layout.lengths, [1] * filler))
     with hardware.autocast():
         for layer in layers:
             states = layer(states, layout, attention_bias)

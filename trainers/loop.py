@@ -2,19 +2,21 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+import pkgutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from trainers import ranks
 from trainers.clock import busy
+from trainers.cuda_graphs import graphed
 from trainers.errors import WorkFailed
 from trainers.features import Point
-from trainers.hardware import Hardware
 
 BETAS = (0.9, 0.999)
 
@@ -55,22 +57,22 @@ def fit(
     dev_score: Callable[[], float] | None = None,
     watch: Callable[[], dict[str, float]] = dict,
     watch_every: int = 20,
+    as_arrays: Callable[[Any], Sequence[np.ndarray]] | None = None,
 ) -> list[Point]:
     """Minimise `objective(batch)` over the batches of each `epoch()`, and return what was logged.
 
     With patience, the weights of the epoch with the highest `dev_score` are kept.
+    With `as_arrays`, the objective gets tensors of those arrays, and its steps are replayed as CUDA graphs.
     """
     curve = [Point(0, *item) for item in watch().items()]
     best_score, best_weights, waited, step = -math.inf, None, 0, 0
-    with _engine(objective, schedule) as engine, busy.running():
+    device = next(objective.parameters()).device
+    with _training_step(objective, schedule, device, as_arrays) as take_step, busy.running():
         for _ in range(schedule.epochs):
             losses = []
             objective.train()
             for batch in epoch():
-                loss = engine(batch)
-                engine.backward(loss)
-                engine.step()
-                losses.append(loss.detach())
+                losses.append(take_step(batch, schedule.learning_rate * schedule.rate_factor(step)))
                 step += 1
                 if step % watch_every == 0:
                     curve += [Point(step, *item) for item in watch().items()]
@@ -82,7 +84,7 @@ def fit(
             curve.append(Point(step, "loss", mean_loss))
             if dev_score is None or not schedule.patience:
                 continue
-            score = ranks.agreed(dev_score(), engine.device)
+            score = ranks.agreed(dev_score(), device)
             curve.append(Point(step, "dev_score", score))
             gained = best_weights is None or score > best_score + schedule.min_gain * abs(best_score)
             waited = 0 if gained else waited + 1
@@ -97,13 +99,52 @@ def fit(
 
 
 @contextmanager
-def _engine(objective: nn.Module, schedule: Schedule) -> Iterator[Any]:
-    # Left alone, DeepSpeed would also choose devices that we don't use, such as Apple's.
-    os.environ["DS_ACCELERATOR"] = Hardware.detect().device
+def _training_step(
+    objective: nn.Module,
+    schedule: Schedule,
+    device: torch.device,
+    as_arrays: Callable[[Any], Sequence[np.ndarray]] | None,
+) -> Iterator[Callable[[Any, float], Tensor]]:
+    """Gives a function from a batch and a learning rate to the loss."""
+
+    def step(batch: Any) -> Tensor:
+        loss = engine(batch)
+        engine.backward(loss)
+        engine.step()
+        return loss.detach()
+
+    def at_rate(batch: Any, rate: float) -> Tensor:
+        if as_arrays:
+            # A graph keeps a number as it was when recorded, and reads a tensor anew.
+            rate_on_device.fill_(rate)
+        for group in engine.optimizer.param_groups:
+            group["lr"] = rate_on_device if as_arrays else rate
+        return run(as_arrays(batch) if as_arrays else batch)
+
+    rate_on_device = torch.zeros((), device=device)
+    with (
+        graphed(step) if as_arrays else nullcontext(step) as run,
+        _engine(objective, schedule, device, capturable=bool(as_arrays)) as engine,
+    ):
+        yield at_rate
+
+
+def _import_deepspeed(device: torch.device) -> Any:
+    # Left alone, DeepSpeed would choose a device itself, once for the process, and move every model there.
+    os.environ["DS_ACCELERATOR"] = device.type
     import deepspeed
 
+    if deepspeed.get_accelerator().device_name() != device.type:
+        module = f"deepspeed.accelerator.{device.type}_accelerator"
+        deepspeed.accelerator.set_accelerator(pkgutil.resolve_name(f"{module}:{device.type.upper()}_Accelerator")())
     # Without this, DeepSpeed spends minutes compiling a shared-memory extension that we don't use.
     deepspeed.ops.__compatible_ops__ = {"deepspeed_shm_comm": False}
+    return deepspeed
+
+
+@contextmanager
+def _engine(objective: nn.Module, schedule: Schedule, device: torch.device, capturable: bool) -> Iterator[Any]:
+    deepspeed = _import_deepspeed(device)
     ranks.join_group()
     trained = [parameter for parameter in objective.parameters() if parameter.requires_grad]
     groups = [
@@ -111,7 +152,7 @@ def _engine(objective: nn.Module, schedule: Schedule) -> Iterator[Any]:
         {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
     ]
     optimizer = torch.optim.AdamW(
-        [group for group in groups if group["params"]], schedule.learning_rate, BETAS, fused=True
+        [group for group in groups if group["params"]], schedule.learning_rate, BETAS, fused=True, capturable=capturable
     )
     # DeepSpeed averages and clips through collectives even with one rank, which makes the host wait for a GPU.
     alone = ranks.rank_count() == 1 and not schedule.deepspeed
@@ -121,6 +162,8 @@ def _engine(objective: nn.Module, schedule: Schedule) -> Iterator[Any]:
         # We hand the engine whole batches, so it only uses this for its own statistics.
         "train_micro_batch_size_per_gpu": 1,
         "gradient_clipping": 0.0 if alone else schedule.clip,
+        # This timer waits for the device twice a step.
+        "timers": {"throughput": {"enabled": False}},
         **schedule.deepspeed,
     }
     if ranks.rank_count() > 1:
@@ -128,12 +171,7 @@ def _engine(objective: nn.Module, schedule: Schedule) -> Iterator[Any]:
         bucket = min(sum(p.numel() for p in trained), 50_000_000)
         zero = {"stage": 1, "reduce_bucket_size": bucket, "allgather_bucket_size": bucket}
         config["zero_optimization"] = zero | schedule.deepspeed.get("zero_optimization", {})
-    engine, *_ = deepspeed.initialize(
-        model=objective,
-        optimizer=optimizer,
-        lr_scheduler=torch.optim.lr_scheduler.LambdaLR(optimizer, schedule.rate_factor),
-        config=config,
-    )
+    engine, *_ = deepspeed.initialize(model=objective, optimizer=optimizer, config=config)
     engine.enable_backward_allreduce = not alone
     try:
         yield engine

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from trainers.hardware import send
 
@@ -27,6 +28,7 @@ class Runs:
     """Neighbouring sentences of equal length attend as one block: no padding or mask. For CPUs."""
 
     def __init__(self, lengths: np.ndarray) -> None:
+        self.lengths = lengths
         self.runs = [(len(list(run)), length) for length, run in groupby(lengths.tolist())]
 
     def _blocks(self, packed: Tensor) -> Iterator[Tensor]:
@@ -45,26 +47,39 @@ class Runs:
 class Padded:
     """All sentences attend as one padded block: few kernel launches. For GPUs."""
 
-    def __init__(self, lengths: np.ndarray, device: torch.device) -> None:
-        real = np.arange(lengths.max()) < lengths[:, None]
-        self.shape = real.shape
-        self.places = send(np.flatnonzero(real), device)
-        self.mask = send(np.where(real, 0, -np.inf).astype(np.float32), device)[:, None, None, :]
-        self.lengths = send(lengths, device)
+    def __init__(self, real: Tensor, places: Tensor) -> None:
+        """Tensors of what `padded_places` gives."""
+        self.shape, self.slots, self.places = real.shape, real.numel(), places
+        self.mask = real.float().log()[:, None, None, :]
+        self.lengths = real.sum(1, keepdim=True)
 
     def _pad(self, packed: Tensor) -> Tensor:
-        empty = packed.new_zeros(self.shape[0] * self.shape[1], *packed.shape[1:])
-        return empty.index_copy(0, self.places, packed).unflatten(0, self.shape)
+        block = packed.new_zeros(self.slots + 1, *packed.shape[1:]).index_copy_(0, self.places, packed)
+        return block[: self.slots].unflatten(0, self.shape)
 
     def attend(self, qkv: Tensor, bias: Tensor | None, dropout: float) -> Tensor:
-        return _attend(self._pad(qkv), bias, self.mask, dropout).index_select(0, self.places)
+        # cuDNN's attention, which torch prefers on Hopper, builds a plan for each new shape.
+        with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]):
+            mixed = _attend(self._pad(qkv), bias, self.mask, dropout)
+        return mixed.index_select(0, self.places % self.slots)
 
     def mean(self, states: Tensor) -> Tensor:
-        return self._pad(states).sum(1) / self.lengths[:, None]
+        return self._pad(states).sum(1) / self.lengths
+
+
+def padded_places(lengths: np.ndarray, longest: int, filler: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """[sentences, longest], true at real tokens, and each packed token's place in that block.
+
+    `filler` more tokens all go to one place beyond the block, so that they have no effect.
+    """
+    real = np.arange(longest) < lengths[:, None]
+    return real, np.append(np.flatnonzero(real), np.full(filler, real.size))
 
 
 def layout_for(lengths: np.ndarray, device: torch.device) -> Layout:
-    return Runs(lengths) if device.type == "cpu" else Padded(lengths, device)
+    if device.type == "cpu":
+        return Runs(lengths)
+    return Padded(*(send(array, device) for array in padded_places(lengths, lengths.max())))
 
 
 def similar_length_batches(lengths: np.ndarray, device: str) -> list[np.ndarray]:

@@ -9,21 +9,19 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from trainers.hardware import Hardware
-
 TIMEOUT = timedelta(minutes=10)
 
 
-def join_group(store: dist.Store | None = None, rank: int = 0, ranks: int = 1) -> None:
+def join_group(store: dist.Store | None = None, rank: int = 0, ranks: int = 1, device: str = "cpu") -> None:
     """Make this process's one process group. Alone, it needs no port, so parallel trials never clash."""
     if dist.is_initialized():
         return
-    # Each process sees one GPU at most.
+    # A process's own GPU is the first that it sees.
     os.environ.update(LOCAL_RANK="0", RANK=str(rank), WORLD_SIZE=str(ranks))
     if ranks == 1:
         # Left alone, gloo listens on whatever address the host's name has.
         os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if os.uname().sysname == "Darwin" else "lo"
-    backend = "nccl" if ranks > 1 and Hardware.detect().device == "cuda" else "gloo"
+    backend = "nccl" if device == "cuda" else "gloo"
     dist.init_process_group(backend, store=store or dist.HashStore(), rank=rank, world_size=ranks, timeout=TIMEOUT)
 
 

@@ -1,6 +1,8 @@
 """Stage 1: training an encoder on stored trunk states."""
 
+import math
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +17,8 @@ from trainers.features import Point, rows_by_class
 from trainers.hardware import Hardware, send
 from trainers.loop import Schedule, fit
 from trainers.losses import Loss
+from trainers.methods import LOSSES
+from trainers.packing import Padded, padded_places
 from trainers.settings import Settings
 from trainers.states import States
 
@@ -50,8 +54,36 @@ class Objective(nn.Module):
         return -self.loss(vectors, logits, Batch.plain(np.arange(len(dev.labels)), dev.labels)).item()
 
 
+class FixedShapeObjective(Objective):
+    """The same on batches that are filled up to a few shapes, so that a CUDA graph can replay its steps."""
+
+    capacity = 0
+
+    def arrays(self, batch: Batch) -> list[np.ndarray]:
+        states = self.states.select(batch.rows)
+        tokens = states.token_indices()
+        if len(tokens) > self.capacity:
+            # With room to spare, as each new capacity needs a new graph.
+            self.capacity = 64 * math.ceil(1.1 * len(tokens) / 64)
+        filler = self.capacity - len(tokens)
+        longest = min(64 * math.ceil(states.lengths.max() / 64), self.states.lengths.max())
+        return [np.pad(tokens, (0, filler)), *padded_places(states.lengths, longest, filler), *vars(batch).values()]
+
+    def forward(self, arrays: Any) -> Tensor:
+        tokens, real, places, *of_batch, negatives = arrays
+        pooled = self.encoder.pooled(self.states.shards[0].index_select(0, tokens), Padded(real, places))
+        vectors = self.encoder.projected(pooled)
+        return self.loss(vectors, self.encoder.logits(vectors), Batch(*of_batch, negatives.bool()))  # type: ignore[call-arg]
+
+
 def train_encoder(
-    backbone: Backbone, settings: Settings, train: Labelled, dev: Labelled, seed: int, hardware: Hardware
+    backbone: Backbone,
+    settings: Settings,
+    train: Labelled,
+    dev: Labelled,
+    seed: int,
+    hardware: Hardware,
+    graphs: bool = True,
 ) -> tuple[Encoder, list[Point]]:
     """Every class must have a row in `train`. `dev` may be empty, and then all epochs are run."""
     classes, chosen = int(train.labels.max()) + 1, settings.encoder
@@ -65,7 +97,9 @@ def train_encoder(
     if ranks.rank():
         # All ranks start from the same weights, but must not draw the same dropout masks.
         torch.manual_seed(seed + 1_000_003 * ranks.rank())
-    objective = Objective(encoder, loss, train.states)
+    # A user's loss may read a batch's values, and ranks and DeepSpeed's options may read the gradients'.
+    graphs &= train.states.on_gpu and settings.parts.loss in LOSSES and ranks.rank_count() == 1 and not chosen.deepspeed
+    objective = (FixedShapeObjective if graphs else Objective)(encoder, loss, train.states)
     batches = Batches(train.labels, chosen, np.random.default_rng(seed))
     shared = {f.name: getattr(chosen, f.name) for f in fields(Schedule) if f.name != "steps_per_epoch"}
     probe = dev.first_of_each_class(4, min(classes, 16))
@@ -75,6 +109,7 @@ def train_encoder(
         Schedule(steps_per_epoch=len(batches), **shared),
         dev_score=(lambda: objective.dev_score(dev)) if len(dev.labels) else None,
         watch=lambda: _similarities(encoder, probe),
+        as_arrays=objective.arrays if isinstance(objective, FixedShapeObjective) else None,
     )
     return encoder, curve
 

@@ -1,7 +1,7 @@
 """The trunk's output for a list of texts: computed once for each node, and read from the cache's maps."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache as once
 from functools import partial
 
@@ -11,6 +11,7 @@ from torch import Tensor
 
 from trainers.backbone import Trunk
 from trainers.cache import Cache, Entry
+from trainers.hardware import send
 from trainers.keys import key_of
 
 STAGE_VERSION = 3
@@ -46,7 +47,20 @@ class States:
     def select(self, rows: np.ndarray) -> "States":
         return States(self.shards, self.ids, self.shard_of[rows], self.starts[rows], self.lengths[rows])
 
+    @property
+    def on_gpu(self) -> bool:
+        """If so, all rows are in one shard."""
+        return bool(self.shards) and self.shards[0].is_cuda
+
+    def token_indices(self) -> np.ndarray:
+        """Of all rows' tokens in turn, each within its shard."""
+        return np.repeat(self.starts - np.cumsum(self.lengths) + self.lengths, self.lengths) + np.arange(
+            self.lengths.sum()
+        )
+
     def packed(self) -> Tensor:
+        if self.on_gpu:
+            return self.shards[0].index_select(0, send(self.token_indices(), "cuda"))
         return torch.cat([self.shards[shard].narrow(0, start, length) for shard, start, length in self._places()])
 
     def distinct_ids(self) -> list[np.ndarray]:
@@ -58,9 +72,12 @@ class States:
 
     def near(self, device: str) -> "States":
         """On a GPU, if that takes a small part of its free memory: other trials share it."""
-        if device == "cuda" and sum(shard.nbytes for shard in self.shards) < torch.cuda.mem_get_info()[0] / 8:
-            return replace(self, shards=[shard.to(device) for shard in self.shards])
-        return self
+        if device == "cpu" or not 0 < sum(shard.nbytes for shard in self.shards) < torch.cuda.mem_get_info()[0] / 8:
+            return self
+        firsts = np.cumsum([0, *map(len, self.shards)])
+        joined = torch.cat([shard.to(device) for shard in self.shards])
+        starts = self.starts + firsts[self.shard_of]
+        return States([joined], [np.concatenate(self.ids)], np.zeros_like(self.shard_of), starts, self.lengths)
 
 
 def cached_states(texts: Sequence[str], trunk: Callable[[], Trunk], trunk_key: str, cache: Cache) -> States:

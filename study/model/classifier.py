@@ -126,7 +126,7 @@ def save_classifier(model: Classifier, folder: Path, run_id: str) -> None:
     write_atomically(folder / DESCRIPTION, description.model_dump_json(indent=1))
 
 
-def load_classifier(folder: Path, allow_import: Collection[str] = ()) -> Classifier:
+def load_classifier(folder: Path, allow_import: Collection[str] = (), device: str | None = None) -> Classifier:
     description = read_description(folder)
     settings = description.settings
     # Only the detector is needed to predict.
@@ -141,9 +141,7 @@ def load_classifier(folder: Path, allow_import: Collection[str] = ()) -> Classif
 
     tokenizer = (folder / TOKENIZER).read_text(encoding="utf-8")
     backbone = Backbone(Shape.model_validate(description.shape), part("backbone."), tokenizer)
-    hardware = Hardware.detect()
-    if description.precision == "fp32":
-        hardware = replace(hardware, precision="fp32")
+    hardware = (Hardware.of(device) if device else Hardware.detect()).at_most(description.precision)
     with torch.random.fork_rng(devices=[]):
         encoder = Encoder(backbone, settings, len(description.intents), hardware)
     encoder.load_state_dict(encoder.state_dict() | part("encoder."))

@@ -27,6 +27,7 @@ from study.work.workshop import Trained, Training, Workshop
 from trainers.errors import BadInput
 from trainers.features import UNKNOWN, Features
 from trainers.files import write_atomically, writing
+from trainers.hardware import Hardware
 from trainers.scores import score
 from trainers.settings import Settings
 
@@ -64,7 +65,7 @@ def export(request: ExportRequest) -> tuple[Classifier, list[str]]:
     if request.calibrate and live:
         refuse_misspelt_intents(request.calibrate, live, training.draw.known)
     with _threads(choice.run["threads"]), chatter_to(Path(os.devnull)):
-        trained = Workshop(supplies, rank_count=1).trained(training)
+        trained = Workshop(supplies, _hardware_of(choice.run)).trained(training)
         model, notes = _finish(trained, supplies.datasets[training.dataset], request, live)
         if ":" in (detector := training.settings.parts.detector):
             module = detector.split(":")[0]
@@ -149,6 +150,12 @@ def _if_rebuilt_differently(trained: Trained, run: Record) -> list[str]:
     if scores.f1_all == run["f1_all"]:
         return []
     return [f"Trained again on this machine, it has a test F1 of {scores.f1_all:.2f}; the run had {run['f1_all']:.2f}."]
+
+
+def _hardware_of(run: Record) -> Hardware:
+    """The run's device and precision, as far as this machine has them."""
+    device = run["device"] if torch.cuda.is_available() else "cpu"
+    return Hardware.of(device).at_most(run["precision"])
 
 
 @contextmanager

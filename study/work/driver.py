@@ -9,7 +9,7 @@ from functools import partial
 from rich.console import Console
 
 from cluster.connection import connected
-from cluster.resources import Resources
+from cluster.resources import Resources, usable_cpus
 from study.data.summary import summarise
 from study.store.writer import StudyWriter, open_for_writing, refuse_changes
 from study.work.agenda import Agenda
@@ -63,7 +63,7 @@ def carry_out(plan: Plan) -> Outcome:
 
                 signals.listen()
                 capacity = Capacity(plan.resources, private=not plan.address, patience=plan.request.wait)
-                factory = partial(make_workshop, plan.supplies, plan.resources.ranks)
+                factory = partial(make_workshop, plan.supplies)
                 dispatch(agenda, factory, capacity, scratch, plan.request.concurrency)
             if agenda.has_work:
                 raise WorkFailed(f"Ray Tune ended early: see {plan.folder / LOG}. The same command goes on.")
@@ -87,7 +87,7 @@ def agenda_for(plan: Plan, store: StudyWriter, console: Console, check_stop: Cal
 
 def _check_this_machine(resources: Resources) -> None:
     # Only Ray can say which GPUs there are.
-    machine = [{"CPU": float(os.cpu_count() or 1)}]
+    machine = [{"CPU": float(usable_cpus())}]
     if not resources.gpus and not resources.slots(machine):
         raise resources.refusal(machine)
     # In a worker, this would fail trials, and use them up.

@@ -1,12 +1,12 @@
 """`--dry-run`: what is missing, and roughly how long it would take on this machine's CPUs."""
 
-import os
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 
 import torch
 
+from cluster.resources import usable_cpus
 from study.store.reader import Study
 from study.store.writer import refuse_changes
 from study.text import count, duration
@@ -59,7 +59,7 @@ def dry_run(plan: Plan) -> Iterator[str]:
     missing_runs = sum(map(len, by_group.values()))
     listed = f"{count(missing_runs, 'run')} missing, with {count(len(encoders), 'encoder')} to train. "
     yield (
-        f"{listed if missing_runs else ''}Roughly {duration(seconds)} on these {os.cpu_count()} cores "
+        f"{listed if missing_runs else ''}Roughly {duration(seconds)} on these {usable_cpus()} cores "
         f"in {cpu.precision}, with an empty cache."
     )
 
@@ -95,4 +95,4 @@ def _matmul_rate(cpu: Hardware) -> float:
         start = time.perf_counter()
         matrix @ matrix
         times.append(time.perf_counter() - start)
-    return (os.cpu_count() or 1) * 2 * 1024**3 / min(times)
+    return usable_cpus() * 2 * 1024**3 / min(times)

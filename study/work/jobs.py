@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cluster.jobs import Crew
+from cluster.resources import Resources
 from cluster.versions import all_versions
 from study.data import protocol
 from study.store.reader import Record
@@ -26,10 +27,11 @@ if TYPE_CHECKING:
     from study.work.workshop import Trained, Workshop
 
 
-def make_workshop(supplies: Supplies, rank_count: int, crew: Crew | None) -> "Workshop":
+def make_workshop(supplies: Supplies, resources: Resources, crew: Crew | None) -> "Workshop":
     from study.work.workshop import Workshop
+    from trainers.hardware import Hardware
 
-    return Workshop(supplies, rank_count, crew)
+    return Workshop(supplies, Hardware.of(resources.device), resources.ranks, crew)
 
 
 class _Stopwatch:

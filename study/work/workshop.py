@@ -45,9 +45,9 @@ class Training:
 
 
 class Workshop:
-    def __init__(self, supplies: Supplies, rank_count: int, crew: Crew | None = None) -> None:
+    def __init__(self, supplies: Supplies, hardware: Hardware, rank_count: int = 1, crew: Crew | None = None) -> None:
         self.supplies, self.rank_count, self.crew = supplies, rank_count, crew
-        self.hardware, self.cache = Hardware.detect(), Cache()
+        self.hardware, self.cache = hardware, Cache()
         self._backbones: dict[str, Backbone] = {}
         self._states: dict[tuple[str, str, str], States] = {}
         self._unpacked = ExitStack()

@@ -1,0 +1,156 @@
+"""Stage 1 on a GPU: against two plain loops and the matmul rate, and with several trials on the one GPU.
+
+It needs no network. The encoder is a BERT-base with random weights, which take as long as trained ones.
+On a CPU it runs on a few rows, only to show that it works.
+"""
+
+import multiprocessing
+import time
+from collections.abc import Iterator
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import numpy as np
+import torch
+import transformers
+
+from benchmarks.baselines import PlainTrainer
+from benchmarks.models import TINY
+from benchmarks.timing import best_of_turns, flops_a_token, matmul_rate, seconds
+from cluster.connection import environment
+from cluster.resources import THREAD_VARIABLES, usable_cpus
+from study.data import protocol
+from study.data.dataset import texts_of
+from study.data.loading import load_dataset
+from trainers.backbone import Trunk
+from trainers.batches import Batches
+from trainers.detectors.shared import remembering
+from trainers.encoder import Encoder
+from trainers.families import load_backbone
+from trainers.hardware import Hardware
+from trainers.model_files import find_model
+from trainers.scores import tally
+from trainers.settings import BoundarySettings, Settings
+from trainers.stage1 import Labelled, train_encoder
+from trainers.stage2 import fit_boundary
+from trainers.states import States
+
+_MAX_LENGTH = 55
+_SECONDS_OF_SHARING = 6
+
+
+class _Workload:
+    """BANKING's rows at 25 % known, through the trunk."""
+
+    def __init__(self, model: Path) -> None:
+        self.hardware, self.backbone = Hardware.detect(), load_backbone(model)
+        self.on_gpu, banking = self.hardware.device == "cuda", load_dataset("banking")
+        draw = protocol.draw(banking, 0.25, 1.0, 0)
+        rows = [banking.train[row] for row in draw.train[:: 1 if self.on_gpu else 16]]
+        self.texts, self.trunk = texts_of(rows), Trunk(self.backbone, 1, _MAX_LENGTH, self.hardware)
+        states = States.of([self.trunk.encode(self.texts)]).near(self.hardware.device)
+        self.rows = Labelled(states, draw.labels(rows))
+
+    def settings(self, batch_size: int, epochs: int) -> Settings:
+        encoder = {"batch_size": batch_size, "epochs": epochs if self.on_gpu else 1, "max_length": _MAX_LENGTH}
+        return Settings.model_validate({"encoder": encoder})
+
+    def train(self, settings: Settings, graphs: bool = True) -> Encoder:
+        no_dev = Labelled(self.rows.states.select(np.arange(0)), self.rows.labels[:0])
+        return train_encoder(self.backbone, settings, self.rows, no_dev, 0, self.hardware, graphs)[0]
+
+    def fold(self) -> None:
+        """As in a search: a short training, the rows' features, and 300 boundaries."""
+        settings = self.settings(64, 4)
+        features = self.train(settings).features(self.rows.states, self.rows.labels)
+        dev, held_out = features.select(np.arange(0, len(features), 9)), features.select(np.arange(len(features) // 2))
+        with remembering():
+            for eta in np.linspace(0, 1, 300):
+                boundary = fit_boundary(settings.parts, BoundarySettings(eta=eta, keep=0.85), features, dev, 0)
+                tally(held_out.labels, boundary.judge(held_out).predicted, features.classes)
+
+
+def _plain_rates(model: Path, work: _Workload) -> list[float]:
+    """Sentences a second, the papers' way and in a careful loop."""
+    labels, rows = work.rows.labels, np.random.default_rng(0).permutation(len(work.texts))
+    papers = PlainTrainer(str(model), labels.max() + 1, work.hardware.at_most("fp32"), padded_to=_MAX_LENGTH)
+    careful = PlainTrainer(str(model), labels.max() + 1, work.hardware, padded_to=None)
+    epochs = {
+        papers: np.split(rows[: len(rows) // 128 * 128], len(rows) // 128),
+        careful: np.array_split(np.argsort(work.rows.states.lengths), len(rows) // 64),
+    }
+    rates = []
+    for trainer, parts in epochs.items():
+        batches = [trainer.prepare([work.texts[row] for row in part], labels[part].tolist()) for part in parts]
+        (spent,) = best_of_turns(3 if work.on_gpu else 1, lambda: trainer.train(batches))  # noqa: B023
+        rates.append(sum(map(len, parts)) / spent)
+    return rates
+
+
+def _stage_one(model: Path) -> Iterator[str]:
+    work = _Workload(model)
+    (papers, careful), peak = _plain_rates(model, work), matmul_rate(work.hardware)
+    yield f"the matmul rate: {peak / 1e12:,.2f} TFLOP/s"
+    yield f"the papers' way: {papers:,.0f} sentences a second; the careful loop: {careful:,.0f}"
+    yield f"the trunk: {len(work.texts) / seconds(lambda: work.trunk.encode(work.texts)):,.0f} sentences a second"
+    work.train(work.settings(64, 1))
+    cases = [(64, False), (64, True), (128, True), (256, True), (512, True), (1024, True)]
+    for size, graphs in cases if work.on_gpu else cases[:1]:
+        settings = work.settings(size, 30)
+        batches = Batches(work.rows.labels, settings.encoder, np.random.default_rng(0))
+        stepped = np.concatenate([batch.rows for _ in range(settings.encoder.epochs) for batch in batches])
+        (spent,) = best_of_turns(2, lambda: work.train(settings, graphs))  # noqa: B023
+        rate = len(stepped) / spent
+        flops = work.rows.states.lengths[stepped].sum() * flops_a_token(work.backbone) / spent
+        yield (
+            f"batches of {size}{'' if graphs else ', without CUDA graphs'}: {rate:,.0f} sentences a second, "
+            f"{rate / papers:.1f} times the papers' way, {rate / careful:.1f} times the careful loop, "
+            f"{flops / peak:.1%} of the matmul rate"
+        )
+
+
+def _trial(model: Path, pipe: Connection) -> None:
+    """Answers each deadline with its folds a second until then."""
+    transformers.logging.disable_progress_bar()
+    work = _Workload(model)
+    work.fold()
+    pipe.send(0.0)
+    while deadline := pipe.recv():
+        times = [seconds(work.fold)]
+        while time.monotonic() < deadline:
+            times.append(seconds(work.fold))
+        pipe.send(len(times) / sum(times))
+
+
+def _sharing(model: Path, hardware: Hardware) -> Iterator[str]:
+    counts = [count for count in (1, 2, 4, 8, 16) if count <= usable_cpus()]
+    context, on_gpu = multiprocessing.get_context("spawn"), hardware.device == "cuda"
+    free = torch.cuda.mem_get_info()[0] if on_gpu else 0
+    pipes = []
+    with environment(dict.fromkeys(THREAD_VARIABLES, "1")):
+        for _ in range(counts[-1]):
+            ours, theirs = context.Pipe()
+            context.Process(target=_trial, args=(model, theirs), daemon=True).start()
+            theirs.close()
+            pipes.append(ours)
+    for pipe in pipes:
+        pipe.recv()
+    rates = []
+    for count in counts:
+        for pipe in pipes[:count]:
+            pipe.send(time.monotonic() + _SECONDS_OF_SHARING)
+        rates.append(sum(pipe.recv() for pipe in pipes[:count]))
+        yield f"{count} at a time: {rates[-1]:.2f} folds a second, {rates[-1] / rates[0]:.2f} times the rate of one"
+    if on_gpu:
+        yield f"each trial holds {(free - torch.cuda.mem_get_info()[0]) / len(pipes) / 1e9:.1f} GB of the GPU's memory"
+    for pipe in pipes:
+        pipe.send(None)
+
+
+def measure(scratch: Path) -> Iterator[str]:
+    hardware, model = Hardware.detect(), scratch / "bert-base"
+    yield torch.cuda.get_device_name() if hardware.device == "cuda" else "No GPU: these figures mean nothing."
+    transformers.BertModel(transformers.BertConfig()).save_pretrained(model)
+    transformers.AutoTokenizer.from_pretrained(find_model(TINY).folder).save_pretrained(model)
+    yield from _stage_one(model)
+    yield from _sharing(model, hardware)

@@ -1,0 +1,39 @@
+from functools import cache
+
+import numpy as np
+import torch
+
+from study.data.loading import load_dataset
+from trainers.backbone import Trunk
+from trainers.families import load_backbone
+from trainers.hardware import Hardware
+from trainers.model_files import find_model
+from trainers.settings import Settings
+from trainers.stage1 import Labelled, train_encoder
+from trainers.states import States
+
+TINY = "google/bert_uncased_L-2_H-128_A-2"
+CPU = Hardware("cpu", "fp32", 1)
+
+
+@cache
+def tiny_backbone():
+    return load_backbone(find_model(TINY).folder)
+
+
+def demo_split(split, hardware, backbone=None):
+    """Six intents, in two shards."""
+    demo = load_dataset("demo")
+    rows = [row for row in getattr(demo, split) if row.label in demo.intents[:6]]
+    texts, trunk = [row.text for row in rows], Trunk(backbone or tiny_backbone(), 1, 64, hardware)
+    states = States.of([trunk.encode(texts[:9]), trunk.encode(texts[9:])]).near(hardware.device)
+    return Labelled(states, np.array([demo.intents.index(row.label) for row in rows]))
+
+
+def trained(hardware, method="clab", graphs=True, backbone=None, **encoder):
+    """The features of dev after a short training, and each epoch's loss."""
+    settings = Settings(method=method, encoder={"epochs": 3, "batch_size": 24, "dropout": 0} | encoder)
+    train, dev = (demo_split(split, hardware, backbone) for split in ("train", "dev"))
+    encoder, curve = train_encoder(backbone or tiny_backbone(), settings, train, dev, 0, hardware, graphs)
+    features = encoder.features(dev.states)
+    return torch.from_numpy(features.vectors), [point.value for point in curve if point.name == "loss"]
