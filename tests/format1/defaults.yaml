@@ -1,0 +1,2 @@
+base: null
+model: encoder

@@ -1,0 +1,7 @@
+base: null
+model: encoder
+encoder:
+  epochs: 2
+  learning_rate: {low: 1.0e-4, high: 1.0e-2, log: true}
+boundary:
+  keep: {choices: [0.6, 0.75, 0.9]}

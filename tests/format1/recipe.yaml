@@ -1,0 +1,6 @@
+base: null
+model: encoder
+encoder:
+  epochs: 1
+boundary:
+  keep: 0.8
