@@ -1,6 +1,5 @@
 """A report's runs, sorted into the series that may be averaged."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from study.reports.statistics import Summary, summarise
 from study.store.reader import Record, Studies
+from study.store.settings import read_settings
 from study.text import first_few
 from trainers.errors import BadInput
 
@@ -45,7 +45,7 @@ class Series:
 
     @property
     def keeps_a_share(self) -> bool:
-        return json.loads(self.first["settings"] or "{}").get("boundary", {}).get("keep") is not None
+        return read_settings(self.first["settings"])["boundary"]["keep"] is not None
 
     def summary(self, score: str) -> Summary:
         return summarise(run[score] for _, run in sorted(self.runs.items()))

@@ -1,5 +1,6 @@
 """Joining studies into one, with one file for each table."""
 
+import json
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -62,7 +63,7 @@ def _refuse_rival_searches(studies: Studies) -> None:
     for study in studies.members:
         for trial in study.records("trials"):
             proposal, folder = seen.setdefault((trial["search_id"], trial["number"]), (trial["proposal"], study.folder))
-            if proposal != trial["proposal"]:
+            if json.loads(proposal) != json.loads(trial["proposal"]):
                 raise BadInput(
                     f"{folder} and {study.folder} each ran the same search, with different trials. "
                     "Merge one of them, or give both to `study report`."

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from study.data.dataset import SPLITS, Dataset, Row
 from study.store.schemas import FORMAT, MERGED, SCHEMAS
+from study.store.settings import read_settings
 from trainers.errors import BadInput
 
 DEFAULT_ROOT = Path("studies")
@@ -70,7 +71,7 @@ class Studies:
         for study in self.members:
             for record in study.records(name):
                 unique.setdefault(tuple(record[key] for key in keys), record)
-        return list(unique.values())
+        return _with_one_params_a_group(unique.values()) if name == "runs" else list(unique.values())
 
     def of_runs(self, name: str, run_ids: Collection[str]) -> pa.Table:
         """The predictions or curves of these runs, each from the first study that finished it."""
@@ -96,6 +97,12 @@ def default_folders() -> list[Path]:
     raise BadInput(f"There is no study under {DEFAULT_ROOT}/. Name a study's folder, or run `study search`.")
 
 
+def _with_one_params_a_group(runs: Collection[Record]) -> list[Record]:
+    """Seeds that a later version ran also list the settings that it added. So the longest text holds for all."""
+    longest = {run["group_id"]: run["params"] for run in sorted(runs, key=lambda run: len(run["params"] or ""))}
+    return [run | {"params": longest[run["group_id"]]} for run in runs]
+
+
 def _joined(name: str, tables: Iterable[pa.Table]) -> pa.Table:
     # A file from before a column was added reads as null there.
     return pa.concat_tables([SCHEMAS[name].empty_table(), *tables], promote_options="default").combine_chunks()
@@ -116,4 +123,5 @@ def _read_file(path: Path) -> pa.Table:
 def winning_trial(run: Record, trials: Iterable[Record]) -> Record | None:
     """The trial whose settings a run has, if a search asked for the run."""
     own = (t for t in trials if t["search_id"] == run["search_id"] and t["state"] == "COMPLETE")
-    return min((t for t in own if t["params"] == run["settings"]), key=lambda t: t["number"], default=None)
+    settings = read_settings(run["settings"])
+    return min((t for t in own if read_settings(t["params"]) == settings), key=lambda t: t["number"], default=None)

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from study.data.dataset import Dataset
 from study.store.reader import Record, Study
 from study.store.schemas import FORMAT, SCHEMAS
+from study.store.settings import flat_defaults
 from study.text import first_few
 from trainers.errors import BadInput
 from trainers.files import write_atomically, writing
@@ -88,12 +89,12 @@ def is_being_written(folder: Path) -> bool:
 def refuse_changes(study: Study, inputs: Mapping[str, Record]) -> None:
     """A name must mean one thing in a study. `inputs` says what each name stands for now."""
     for name, now in inputs.items():
-        before = study.manifest["inputs"].get(name, now)
+        # A setting that came with a later version was at its default.
+        before = flat_defaults() | study.manifest["inputs"].get(name, now)
         changes = [
             f"the {key} differs"
             if key.startswith("digest")
             else f"{key} was {json.dumps(before.get(key))}, and is {json.dumps(now.get(key))}"
-            # A setting that only one side has came with a later version.
             for key in sorted(before.keys() & now.keys() | {key for key in (*before, *now) if ".options." in key})
             if before.get(key) != now.get(key)
         ]

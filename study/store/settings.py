@@ -1,0 +1,41 @@
+"""Stored settings as values. Texts of equal settings differ, as each version writes all the settings it has."""
+
+import json
+from functools import cache
+from typing import Any
+
+import yaml
+
+from trainers.settings import Settings
+
+_SECTIONS = ("encoder", "boundary")
+
+
+@cache
+def _defaults() -> dict[str, Any]:
+    return Settings().model_dump()
+
+
+def _with_defaults(stored: dict[str, Any]) -> dict[str, Any]:
+    return _defaults() | stored | {name: _defaults()[name] | stored.get(name, {}) for name in _SECTIONS}
+
+
+def read_settings(text: str | None) -> dict[str, Any]:
+    """A run's `settings` or a trial's `params`, with the settings that it lacks at their defaults."""
+    return _with_defaults(json.loads(text or "{}"))
+
+
+def flat_defaults() -> dict[str, Any]:
+    """By dotted key, as `study.json` has settings."""
+    return {f"{section}.{name}": value for section in _SECTIONS for name, value in _defaults()[section].items()}
+
+
+def same_recipe(first: bytes, second: bytes) -> bool:
+    """Only a recipe with `base: null`, as a winner's is, takes what it lacks from the defaults."""
+    if first == second:
+        return True
+    try:
+        one, other = yaml.safe_load(first), yaml.safe_load(second)
+        return one["base"] is None and _with_defaults(one) == _with_defaults(other)
+    except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError):
+        return False
