@@ -42,11 +42,13 @@ def _fill(merged: StudyWriter, studies: Studies, scores_only: bool) -> int:
         if len(rows):
             merged.write(name, MERGED, rows)
     for study in studies.members:
-        for name in ("recipes",) if scores_only else ("recipes", "data"):
-            if (study.folder / name).is_dir():
-                with writing(merged.folder / name):
-                    hidden = shutil.ignore_patterns(".*")
-                    shutil.copytree(study.folder / name, merged.folder / name, ignore=hidden, dirs_exist_ok=True)
+        for name, content in study.recipes().items():
+            merged.write_recipe(name, content)
+        if not scores_only and (study.folder / "data").is_dir():
+            # These files are named by their digests, so two of one name hold the same rows.
+            with writing(merged.folder / "data"):
+                hidden = shutil.ignore_patterns(".*")
+                shutil.copytree(study.folder / "data", merged.folder / "data", ignore=hidden, dirs_exist_ok=True)
     merged.manifest |= {
         "commands": list(dict.fromkeys(line for study in studies.members for line in study.manifest["commands"])),
         "inputs": studies.merged("inputs"),

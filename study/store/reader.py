@@ -49,6 +49,15 @@ class Study:
     def records(self, name: str) -> list[Record]:
         return self.table(name).to_pylist()
 
+    def recipes(self) -> dict[str, bytes]:
+        """The files under `recipes/`, by name. `NAME.yaml` comes before `NAME-2.yaml`."""
+        folder = self.folder / "recipes"
+        paths = sorted((path for path in folder.rglob("[!.]*") if path.is_file()), key=lambda path: path.stem)
+        try:
+            return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+        except OSError as error:
+            raise BadInput(f"Cannot read {error.filename} ({error.strerror}). Make it readable.") from None
+
     def own_dataset(self, name: str, digest: str) -> Dataset:
         """From the study's copy of a user's rows."""
         path = self.folder / "data" / f"{digest}.arrow"

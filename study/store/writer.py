@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from study.data.dataset import Dataset
 from study.store.reader import Record, Study
 from study.store.schemas import FORMAT, SCHEMAS
-from study.store.settings import flat_defaults
+from study.store.settings import flat_defaults, same_recipe
 from study.text import first_few
 from trainers.errors import BadInput
 from trainers.files import write_atomically, writing
@@ -30,6 +30,20 @@ class StudyWriter(Study):
         with pa.ipc.new_file(sink, schema, options=options) as file:
             file.write_table(table)
         write_atomically(self.folder / name / f"{stem}.arrow", memoryview(sink.getvalue()))
+
+    def write_recipe(self, name: str, recipe: str | bytes) -> Path:
+        """If another recipe has this file's name, this one gets `-2`, `-3` and so on. None is ever replaced."""
+        content = recipe.encode() if isinstance(recipe, str) else recipe
+        path = wanted = self.folder / "recipes" / name
+        number = 1
+        with writing(wanted):
+            while path.exists():
+                if same_recipe(path.read_bytes(), content):
+                    return path
+                number += 1
+                path = wanted.with_stem(f"{wanted.stem}-{number}")
+        write_atomically(path, content)
+        return path
 
     def save_manifest(self) -> None:
         write_atomically(self.folder / "study.json", json.dumps(self.manifest, indent=1))

@@ -13,7 +13,7 @@ from study.work.progress import Counts, Progress
 from study.work.runs import Run
 from study.work.searcher import Searcher
 from trainers.errors import WorkFailed
-from trainers.files import write_atomically, writing
+from trainers.files import writing
 from trainers.settings import Settings
 
 # When this many jobs fail before any succeeds, the rest would too.
@@ -147,5 +147,5 @@ class Agenda:
             self.failures.append(f"No trial of the {search} ran all its folds. {reasons[-1]} ")
             return
         recipe = as_recipe(search.recipe_name(winner), Settings.model_validate_json(winner["params"]))
-        write_atomically(self.store.folder / "recipes" / search.recipe_file(winner), recipe)
+        self.store.write_recipe(search.recipe_file(winner), recipe)
         self._add_runs(search.runs_of(winner, self.plan.request.seeds, self.plan.supplies))
