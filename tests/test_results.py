@@ -53,6 +53,15 @@ def test_the_best_recipe_is_its_searches_winners(committed):
         assert now == Settings.model_validate_json(winner["params"])
 
 
+def test_each_committed_search_has_its_winners_recipe(committed):
+    files = [load(str(path), "recipe") for path in (ROOT / "docs/results/recipes").iterdir()]
+    recipes = [(recipe.name, recipe.settle(Situation("any", 1)).start) for recipe in files]
+    for trials in committed.trials_by_search().values():
+        winner = max((trial for trial in trials if trial["state"] == "COMPLETE"), key=lambda trial: trial["value"])
+        assert (f"{winner['space']}-trial{winner['number']}", Settings.model_validate_json(winner["params"])) in recipes
+    assert len(recipes) == len(committed.trials_by_search())
+
+
 def test_the_default_recipes_boundaries_are_its_searches_winners(committed):
     firsts = [trials[0] for trials in committed.trials_by_search().values() if trials[0]["space"] == "default"]
     assert len({(trial["dataset"], trial["known_ratio"]) for trial in firsts}) == 9

@@ -1,0 +1,62 @@
+format: 1
+name: best[encoder.words=0]-trial0
+base: null
+method: ce+adbes
+model: sentence-transformers/all-mpnet-base-v2
+encoder:
+  trained_layers: 0
+  max_length: 64
+  head: none
+  normalize: null
+  words: 0.0
+  dropout: 0.1
+  classifier: cosine
+  logit_scale: 16.0
+  start_from_means: true
+  batches: grouped
+  batch_size: 64
+  positives: 3
+  negatives: 1
+  temperature: 0.1
+  contrastive_weight: 0.25
+  margin: 0.35
+  margin_scale: 30.0
+  epochs: 0
+  patience: 0
+  stop_on: accuracy
+  min_gain: 0.0
+  learning_rate: 0.0002
+  weight_decay: 0.01
+  warmup: 0.1
+  decay: linear
+  bias_correction: true
+  clip: 1.0
+  deepspeed: {}
+  options: {}
+boundary:
+  keep: 0.7615
+  dropout: false
+  scale: 1.0
+  rule: any
+  unit_centres: false
+  prior_rows: 71.61
+  eta: 0.265
+  expand: 0.6225
+  shrink: 0.3392
+  solver: exact
+  learning_rate: 0.05
+  batch_size: 128
+  epochs: 100
+  patience: 10
+  threshold: 0.5
+  sigmas: 3.0
+  tail: 20
+  revised: 10
+  centred: false
+  lof_neighbours: 20
+  contamination: 0.05
+  neighbours: 3
+  sharpness: 2.0
+  ridge: 0.1
+  nearness: 4.0
+  options: {}
