@@ -9,6 +9,7 @@ import subprocess
 import numpy as np
 import pytest
 from scipy import stats
+from torch.nn.modules.module import register_module_forward_pre_hook
 
 from study.reports import escaping
 from study.reports.figures import draw_figures
@@ -20,6 +21,7 @@ from study.store.merging import merge
 from study.store.writer import open_for_writing
 from study.tables import TABLES
 from tests.support import TINY, predictions_by_run, run_study, stored, work_here
+from trainers.losses import Loss
 
 HOSTILE = "=1+1 <script>x</script> | **b** \\input{x} 50% $_#& [bold]é中\x1b[2J"
 
@@ -53,7 +55,25 @@ def test_every_table_prints_in_every_format(tabled, name, format):
         assert max(map(len, content.splitlines())) <= 80 and "…" not in content
 
 
-def test_methods_that_share_an_encoder_train_it_once(tabled):
+def test_methods_that_share_an_encoder_train_it_once(tmp_path, monkeypatch):
+    calls = []
+
+    def calls_of_the_loss(method, cache):
+        calls.clear()
+        monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path / cache))
+        options = {"dataset": "demo", "known_ratio": 0.25, "seeds": 1, "set": {"encoder.epochs": 1}}
+        with register_module_forward_pre_hook(lambda module, _: calls.append(isinstance(module, Loss))):
+            work_here(method=method, out=tmp_path / method, **options)
+        assert len(stored(tmp_path / method, "runs")) == len(method.split(","))
+        return sum(calls)
+
+    once = calls_of_the_loss("msp", "first")
+    assert calls_of_the_loss("msp,openmax,adb", "second") == once > 0
+    assert calls_of_the_loss("clab,kccl+adb,msp,adb", "third") == 2 * once
+    assert calls_of_the_loss("openmax", "first") == 0
+
+
+def test_methods_that_share_an_encoder_each_store_its_curve(tabled):
     runs = [run for run in stored(tabled, "runs") if (run["seed"], run["labeled_ratio"], run["variant"]) == (0, 1, "")]
     losses = {
         run["method"]: [
