@@ -6,6 +6,7 @@ from study.reports import published
 from study.reports.results import Series
 from study.reports.statistics import holm, paired
 from study.reports.table import Cell, Row
+from study.store.conflicts import describe_conflicts
 from study.store.reader import Record
 from study.text import first_few
 
@@ -105,7 +106,10 @@ def series_notes(shown: Iterable[Series]) -> Iterator[str]:
         if series.failures:
             seeds, reason = sorted(series.failures), next(iter(series.failures.values()))["reason"]
             yield f"Failed: seed {first_few(seeds)} of {series.method} on {place_name(*series.place)}. {reason}"
-    if any(s.place[0] == "stackoverflow" and s.encoder.startswith("all-") for s in shown):
+    yield from describe_conflicts("runs", (conflict for series in shown for conflict in series.conflicts))
+    if marked := sorted({s.first["dataset"] for s in shown if s.dataset != s.first["dataset"]}):
+        yield f"The studies have different rows under the name {first_few(marked)}. A mark after # tells them apart."
+    if any(s.first["dataset"] == "stackoverflow" and s.encoder.startswith("all-") for s in shown):
         yield "The all-* encoders were pretrained on StackExchange titles, which helps on stackoverflow."
     shown = [series for series in shown if not series.first["own_data"]]
     if any(s.keeps_a_share and not s.first["search_id"] for s in shown):

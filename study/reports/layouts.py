@@ -60,7 +60,7 @@ class _Sheet:
         self.datasets = sorted({s.place[0] for s in family})
         self.ratios = sorted({s.place[1] for s in family})
         self.labeled = sorted({s.place[2] for s in family})
-        self.own = {s.place[0] for s in family if s.first["own_data"]}
+        self.benchmarks = {s.dataset: s.first["dataset"] for s in family if not s.first["own_data"]}
         self.heads = ("Data" if paper.name == "ablation" else "Known", "Method")
 
     def _at(self, place: Place, line: Line) -> Series | None:
@@ -103,7 +103,8 @@ class _Sheet:
         return Table(f"{self.paper.title}: {self.subtitle}", self.heads, [spot.column for spot in spots], rows, notes)
 
     def _published(self, spot: _Spot, line: Line) -> Cell:
-        theirs = {} if spot.place[0] in self.own else published.published(self.paper.name, *spot.place)
+        benchmark = self.benchmarks.get(spot.place[0])
+        theirs = published.published(self.paper.name, benchmark, *spot.place[1:]) if benchmark else {}
         return cells.as_published(spot.place, line.method, spot.score, theirs.get(line.label, {}).get(spot.score))
 
     def comparison(self, reference: Line) -> Table | None:

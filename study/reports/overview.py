@@ -8,6 +8,7 @@ from study.reports import cells, published
 from study.reports.cells import SCORE_NAMES
 from study.reports.results import Results, Series
 from study.reports.table import Cell, Column, Row, Table
+from study.store.conflicts import describe_conflicts
 from study.store.reader import Record, winning_trial
 from trainers.errors import unknown_name
 
@@ -40,7 +41,7 @@ def _scores(shown: list[Series], trials: list[Record]) -> Table:
             estimate = cells.held_out_estimate(trial) if trial else "`study search` would estimate it."
             notes.append(f"No test row is unknown, so {series.recipe}'s scores say nothing of rejection. {estimate}")
     table = "main" if place[2] == 1 else "labeled-ratio"
-    theirs = {} if shown[0].first["own_data"] else published.published(table, *place)
+    theirs = {} if shown[0].first["own_data"] else published.published(table, shown[0].first["dataset"], *place[1:])
     methods = {"adb", "clab", *(series.method for series in shown)}
     for index, label in enumerate(label for label in theirs if label.lower() in methods):
         row = [cells.as_published(place, label.lower(), score, theirs[label].get(score)) for score in SCORE_NAMES]
@@ -87,5 +88,8 @@ def _searches(results: Results) -> Table:
             ]
         rows.append(Row(labels, [*(Cell(str(states[s])) for s in ("COMPLETE", "PRUNED", "FAIL")), *outcome]))
         notes += dict.fromkeys(f"A trial failed: {trial['reason']}" for trial in trials if trial["reason"])
+    shown = results.trials_by_search()
+    conflicts = (c for c in results.studies.conflicts["trials"] if c.record["search_id"] in shown)
+    notes += describe_conflicts("trials", conflicts)
     columns = [Column("", name) for name in ("Complete", "Pruned", "Failed", "Best trial", "Score")]
     return Table("Searches", ("Data", "Method", "Space"), columns, rows, notes)

@@ -6,10 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from study.reports.statistics import Summary, summarise
+from study.store.conflicts import Conflict
 from study.store.reader import Record, Studies
 from study.store.settings import read_settings
 from study.text import first_few
 from trainers.errors import BadInput
+
+# A dataset's name in a report, by its stored name and its digest.
+DatasetNames = dict[tuple[str, str], str]
 
 
 @dataclass(eq=False)
@@ -17,15 +21,18 @@ class Series:
     """The seeds of one recipe on one dataset. Runs that differ in anything else are never in one."""
 
     first: Record
+    dataset: str
+    """With a mark if the studies have other rows under the same name."""
     recipe: str
     """Without the table's variant, and with a mark if another series has the same name."""
     asked: int
     runs: dict[int, Record] = field(default_factory=dict)
     failures: dict[int, Record] = field(default_factory=dict)
+    conflicts: list[Conflict] = field(default_factory=list)
 
     @property
     def place(self) -> tuple[str, float, float]:
-        return self.first["dataset"], self.first["known_ratio"], self.first["labeled_ratio"]
+        return self.dataset, self.first["known_ratio"], self.first["labeled_ratio"]
 
     @property
     def method(self) -> str:
@@ -52,7 +59,7 @@ class Series:
 
     def describe(self) -> Record:
         names = ("dataset", "known_ratio", "labeled_ratio", "method", "model")
-        return {name: self.first[name] for name in names} | {"recipe": self.full_recipe}
+        return {name: self.first[name] for name in names} | {"dataset": self.dataset, "recipe": self.full_recipe}
 
 
 class Results:
@@ -66,8 +73,18 @@ class Results:
     ) -> None:
         """`run_ids` keeps only the series that have one of these runs."""
         self.studies = Studies(folders)
-        self.datasets = [d for d in self.studies.merged("datasets").values() if d["name"] in (datasets or [d["name"]])]
-        self.series, self.trials = _sort_into_series(self.studies), self.studies.records("trials")
+        tables = {name: self.studies.records(name) for name in ("runs", "failures")}
+        sizes = self.studies.merged("datasets")
+        names = _dataset_names(
+            {(row["dataset"], row["data_digest"]) for rows in tables.values() for row in rows}
+            | {(dataset["name"], digest) for digest, dataset in sizes.items()}
+        )
+        # A marked dataset is asked for by either name.
+        chosen = {shown for (name, _), shown in names.items() if not datasets or name in datasets or shown in datasets}
+        self.datasets = [d | {"name": names[d["name"], digest]} for digest, d in sizes.items()]
+        self.datasets = [dataset for dataset in self.datasets if dataset["name"] in chosen]
+        self.series = _sort_into_series(self.studies, tables, names)
+        self.trials = _with_dataset_names(self.studies, self.series, names)
         if run_ids is not None:
             self.series = [
                 s for s in self.series if any(r["run_id"] in run_ids for r in (s.failures | s.runs).values())
@@ -80,10 +97,12 @@ class Results:
         if recipe is not None or run_ids:
             searches = {run["search_id"] for series in self.series for run in series.runs.values()}
             self.trials = [trial for trial in self.trials if trial["search_id"] in searches]
-        for name, wanted in (("dataset", datasets), ("known_ratio", known_ratios)):
-            if wanted:
-                self.series = [series for series in self.series if series.first[name] in wanted]
-                self.trials = [trial for trial in self.trials if trial[name] in wanted]
+        if datasets:
+            self.series = [series for series in self.series if series.dataset in chosen]
+            self.trials = [trial for trial in self.trials if trial["dataset"] in {*chosen, *datasets}]
+        if known_ratios:
+            self.series = [series for series in self.series if series.first["known_ratio"] in known_ratios]
+            self.trials = [trial for trial in self.trials if trial["known_ratio"] in known_ratios]
 
     def trials_by_search(self) -> dict[str, list[Record]]:
         searches = defaultdict(list)
@@ -92,16 +111,35 @@ class Results:
         return dict(searches)
 
 
-def _sort_into_series(studies: Studies) -> list[Series]:
+def _dataset_names(datasets: set[tuple[str, str]]) -> DatasetNames:
+    uses = Counter(name for name, _ in datasets)
+    return {(name, digest): f"{name} #{digest[:6]}" if uses[name] > 1 else name for name, digest in datasets}
+
+
+def _with_dataset_names(studies: Studies, series: list[Series], names: DatasetNames) -> list[Record]:
+    """The trials. They store no digest, so their search's runs say which rows they had, or else their study."""
+    found = {run["search_id"]: s.dataset for s in series for run in (s.failures | s.runs).values()}
+    if any(name != shown for (name, _), shown in names.items()):
+        for study in studies.members:
+            for trial in study.records("trials"):
+                digests = [key for key, d in study.manifest["datasets"].items() if d["name"] == trial["dataset"]]
+                if len(digests) == 1:
+                    found.setdefault(trial["search_id"], names.get((trial["dataset"], digests[0]), trial["dataset"]))
+    return [trial | {"dataset": found.get(trial["search_id"], trial["dataset"])} for trial in studies.records("trials")]
+
+
+def _sort_into_series(studies: Studies, tables: dict[str, list[Record]], datasets: DatasetNames) -> list[Series]:
     asked, found = studies.seeds_asked(), {}
-    for table in ("runs", "failures"):
-        for row in studies.records(table):
+    for table, rows in tables.items():
+        for row in rows:
             if (group := row["group_id"]) not in found:
                 recipe = row["recipe"].removesuffix(f"/{row['variant']}") if row["variant"] else row["recipe"]
-                found[group] = Series(row, recipe, asked.get(group, 0))
+                found[group] = Series(row, datasets[row["dataset"], row["data_digest"]], recipe, asked.get(group, 0))
             if row["seed"] not in found[group].runs:
                 getattr(found[group], table)[row["seed"]] = row
             found[group].asked = max(found[group].asked, row["seed"] + 1)
+    for conflict in studies.conflicts["runs"]:
+        found[conflict.record["group_id"]].conflicts.append(conflict)
     names = {group: (series.place, series.method, series.full_recipe) for group, series in found.items()}
     uses = Counter(names.values())
     for group, series in found.items():

@@ -1,6 +1,7 @@
 """Reading study folders. It needs no lock, as no file is ever half written under its own name."""
 
 import json
+import logging
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from study.data.dataset import SPLITS, Dataset, Row
+from study.store.conflicts import Conflict, describe_conflicts, differ
 from study.store.schemas import FORMAT, MERGED, SCHEMAS
 from study.store.settings import read_settings
+from study.text import printable
 from trainers.errors import BadInput
 
 DEFAULT_ROOT = Path("studies")
@@ -69,18 +72,28 @@ class Study:
 
 
 class Studies:
-    """Several studies read as one. A run or trial that two of them hold counts once."""
+    """Several studies read as one. Of a run or trial that two of them hold, the first study's counts."""
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self.members = [Study(folder) for folder in folders or default_folders()]
+        self.conflicts: dict[str, list[Conflict]] = {}
+        """By table, for the tables that have been read."""
 
     def records(self, name: str) -> list[Record]:
+        """Warns if the studies differ in a result."""
         keys = ("search_id", "number") if name == "trials" else ("run_id",)
-        unique: dict[tuple[Any, ...], Record] = {}
+        unique: dict[tuple[Any, ...], tuple[Record, Path]] = {}
+        conflicts = self.conflicts[name] = []
         for study in self.members:
             for record in study.records(name):
-                unique.setdefault(tuple(record[key] for key in keys), record)
-        return _with_one_params_a_group(unique.values()) if name == "runs" else list(unique.values())
+                first, folder = unique.setdefault(tuple(record[key] for key in keys), (record, study.folder))
+                if differ(name, first, record):
+                    conflicts.append(Conflict(first, folder, record, study.folder))
+        for message in describe_conflicts(name, conflicts):
+            # Unless a program sets logging up, this is a plain line on standard error.
+            logging.getLogger("study").warning("Warning: %s", printable(message))
+        records = [record for record, _ in unique.values()]
+        return _with_one_params_a_group(records) if name == "runs" else records
 
     def of_runs(self, name: str, run_ids: Collection[str]) -> pa.Table:
         """The predictions or curves of these runs, each from the first study that finished it."""
