@@ -77,7 +77,11 @@ class Results:
         sizes = self.studies.merged("datasets")
         names = _dataset_names(
             {(row["dataset"], row["data_digest"]) for rows in tables.values() for row in rows}
-            | {(dataset["name"], digest) for digest, dataset in sizes.items()}
+            | {
+                (d["name"], digest)
+                for study in self.studies.members
+                for digest, d in study.manifest["datasets"].items()
+            }
         )
         # A marked dataset is asked for by either name.
         chosen = {shown for (name, _), shown in names.items() if not datasets or name in datasets or shown in datasets}
@@ -124,7 +128,7 @@ def _with_dataset_names(studies: Studies, series: list[Series], names: DatasetNa
             for trial in study.records("trials"):
                 digests = [key for key, d in study.manifest["datasets"].items() if d["name"] == trial["dataset"]]
                 if len(digests) == 1:
-                    found.setdefault(trial["search_id"], names.get((trial["dataset"], digests[0]), trial["dataset"]))
+                    found.setdefault(trial["search_id"], names[trial["dataset"], digests[0]])
     return [trial | {"dataset": found.get(trial["search_id"], trial["dataset"])} for trial in studies.records("trials")]
 
 
