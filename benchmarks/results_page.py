@@ -23,9 +23,9 @@ Place = tuple[str, float, float]
 
 # docs/results.md names each one's source.
 BEST_PUBLISHED = {
-    "banking": (77.75, 83.72, 88.12),
+    "banking": (78.86, 84.93, 88.39),
     "oos": (84.54, 88.86, 90.53),
-    "stackoverflow": (86.61, 87.68, 88.11),
+    "stackoverflow": (86.61, 87.68, 89.46),
 }
 RATIOS = (0.25, 0.5, 0.75)
 
