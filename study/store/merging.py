@@ -1,5 +1,6 @@
 """Joining studies into one, with one file for each table."""
 
+import json
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,11 +42,13 @@ def _fill(merged: StudyWriter, studies: Studies, scores_only: bool) -> int:
         if len(rows):
             merged.write(name, MERGED, rows)
     for study in studies.members:
-        for name in ("recipes",) if scores_only else ("recipes", "data"):
-            if (study.folder / name).is_dir():
-                with writing(merged.folder / name):
-                    hidden = shutil.ignore_patterns(".*")
-                    shutil.copytree(study.folder / name, merged.folder / name, ignore=hidden, dirs_exist_ok=True)
+        for name, content in study.recipes().items():
+            merged.write_recipe(name, content)
+        if not scores_only and (study.folder / "data").is_dir():
+            # These files are named by their digests, so two of one name hold the same rows.
+            with writing(merged.folder / "data"):
+                hidden = shutil.ignore_patterns(".*")
+                shutil.copytree(study.folder / "data", merged.folder / "data", ignore=hidden, dirs_exist_ok=True)
     merged.manifest |= {
         "commands": list(dict.fromkeys(line for study in studies.members for line in study.manifest["commands"])),
         "inputs": studies.merged("inputs"),
@@ -62,7 +65,7 @@ def _refuse_rival_searches(studies: Studies) -> None:
     for study in studies.members:
         for trial in study.records("trials"):
             proposal, folder = seen.setdefault((trial["search_id"], trial["number"]), (trial["proposal"], study.folder))
-            if proposal != trial["proposal"]:
+            if json.loads(proposal) != json.loads(trial["proposal"]):
                 raise BadInput(
                     f"{folder} and {study.folder} each ran the same search, with different trials. "
                     "Merge one of them, or give both to `study report`."

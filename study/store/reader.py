@@ -1,6 +1,7 @@
 """Reading study folders. It needs no lock, as no file is ever half written under its own name."""
 
 import json
+import logging
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from study.data.dataset import SPLITS, Dataset, Row
+from study.store.conflicts import Conflict, describe_conflicts, differ
 from study.store.schemas import FORMAT, MERGED, SCHEMAS
+from study.store.settings import read_settings
+from study.text import printable
 from trainers.errors import BadInput
 
 DEFAULT_ROOT = Path("studies")
@@ -48,6 +52,15 @@ class Study:
     def records(self, name: str) -> list[Record]:
         return self.table(name).to_pylist()
 
+    def recipes(self) -> dict[str, bytes]:
+        """The files under `recipes/`, by name. `NAME.yaml` comes before `NAME-2.yaml`."""
+        folder = self.folder / "recipes"
+        paths = sorted((path for path in folder.rglob("[!.]*") if path.is_file()), key=lambda path: path.stem)
+        try:
+            return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+        except OSError as error:
+            raise BadInput(f"Cannot read {error.filename} ({error.strerror}). Make it readable.") from None
+
     def own_dataset(self, name: str, digest: str) -> Dataset:
         """From the study's copy of a user's rows."""
         path = self.folder / "data" / f"{digest}.arrow"
@@ -59,18 +72,28 @@ class Study:
 
 
 class Studies:
-    """Several studies read as one. A run or trial that two of them hold counts once."""
+    """Several studies read as one. Of a run or trial that two of them hold, the first study's counts."""
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self.members = [Study(folder) for folder in folders or default_folders()]
+        self.conflicts: dict[str, list[Conflict]] = {}
+        """By table, for the tables that have been read."""
 
     def records(self, name: str) -> list[Record]:
+        """Warns if the studies differ in a result."""
         keys = ("search_id", "number") if name == "trials" else ("run_id",)
-        unique: dict[tuple[Any, ...], Record] = {}
+        unique: dict[tuple[Any, ...], tuple[Record, Path]] = {}
+        conflicts = self.conflicts[name] = []
         for study in self.members:
             for record in study.records(name):
-                unique.setdefault(tuple(record[key] for key in keys), record)
-        return list(unique.values())
+                first, folder = unique.setdefault(tuple(record[key] for key in keys), (record, study.folder))
+                if differ(name, first, record):
+                    conflicts.append(Conflict(first, folder, record, study.folder))
+        for message in describe_conflicts(name, conflicts):
+            # Unless a program sets logging up, this is a plain line on standard error.
+            logging.getLogger("study").warning("Warning: %s", printable(message))
+        records = [record for record, _ in unique.values()]
+        return _with_one_params_a_group(records) if name == "runs" else records
 
     def of_runs(self, name: str, run_ids: Collection[str]) -> pa.Table:
         """The predictions or curves of these runs, each from the first study that finished it."""
@@ -96,6 +119,12 @@ def default_folders() -> list[Path]:
     raise BadInput(f"There is no study under {DEFAULT_ROOT}/. Name a study's folder, or run `study search`.")
 
 
+def _with_one_params_a_group(runs: Collection[Record]) -> list[Record]:
+    """Seeds that a later version ran also list the settings that it added. So the longest text holds for all."""
+    longest = {run["group_id"]: run["params"] for run in sorted(runs, key=lambda run: len(run["params"] or ""))}
+    return [run | {"params": longest[run["group_id"]]} for run in runs]
+
+
 def _joined(name: str, tables: Iterable[pa.Table]) -> pa.Table:
     # A file from before a column was added reads as null there.
     return pa.concat_tables([SCHEMAS[name].empty_table(), *tables], promote_options="default").combine_chunks()
@@ -116,4 +145,5 @@ def _read_file(path: Path) -> pa.Table:
 def winning_trial(run: Record, trials: Iterable[Record]) -> Record | None:
     """The trial whose settings a run has, if a search asked for the run."""
     own = (t for t in trials if t["search_id"] == run["search_id"] and t["state"] == "COMPLETE")
-    return min((t for t in own if t["params"] == run["settings"]), key=lambda t: t["number"], default=None)
+    settings = read_settings(run["settings"])
+    return min((t for t in own if read_settings(t["params"]) == settings), key=lambda t: t["number"], default=None)
