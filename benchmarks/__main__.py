@@ -10,15 +10,15 @@ import torch
 import transformers
 
 from study.data.benchmarks import benchmark_files
+from trainers.common.hardware import Hardware
 from trainers.errors import BadInput
-from trainers.hardware import Hardware
 
 PARTS = ("search", "boundaries", "training", "encoding", "predicting", "scaling", "reporting", "scheduling")
 
 
 def main(parts: list[str]) -> None:
-    if strangers := set(parts) - {*PARTS, "gpu"}:
-        sys.exit(f"Unknown part {strangers.pop()}. Choose from: {', '.join(PARTS)}, gpu.")
+    if others := set(parts) - {*PARTS, "gpu"}:
+        sys.exit(f"Unknown part {others.pop()}. Choose from: {', '.join(PARTS)}, gpu.")
     try:
         os.environ["STUDY_DATA_DIR"] = str(benchmark_files("banking", None)["train"].absolute().parent.parent)
     except BadInput as error:

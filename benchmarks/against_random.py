@@ -16,15 +16,15 @@ from typing import Any, NamedTuple
 
 import optuna
 
+from study.execute.jobs import RunsJob
+from study.execute.pipeline import Pipeline
+from study.plan.planning import make_plan
+from study.plan.searches import Search
 from study.reports.statistics import paired
+from study.requests import SearchRequest
+from study.searching.searcher import Searcher
 from study.store.writer import open_for_writing
-from study.work.jobs import RunsJob
-from study.work.planning import make_plan
-from study.work.requests import SearchRequest
-from study.work.searcher import Searcher
-from study.work.searches import Search
-from study.work.workshop import Workshop
-from trainers.hardware import Hardware
+from trainers.common.hardware import Hardware
 
 
 class RandomSearcher(Searcher):
@@ -46,16 +46,16 @@ class Found(NamedTuple):
         return f"{self.trials} trials, {self.encoders} encoders, {self.held_out:.2f} held out, {self.test:.2f} on test"
 
 
-def found_by(kind: type[Searcher], search: Search, workshop: Workshop) -> Found:
+def found_by(kind: type[Searcher], search: Search, pipeline: Pipeline) -> Found:
     with tempfile.TemporaryDirectory() as scratch, open_for_writing(Path(scratch, "study")) as store:
         searcher = kind(search, [], store, optuna.storages.InMemoryStorage())
         while job := searcher.next_job():
-            for fold in job.steps(workshop):
+            for fold in job.steps(pipeline):
                 if searcher.on_fold(job, fold):
                     break
     winner = searcher.winner
     assert winner, "the first trial runs all folds"
-    (tested,) = RunsJob(tuple(search.runs_of(winner, 1, workshop.supplies))).steps(workshop)
+    (tested,) = RunsJob(tuple(search.runs_of(winner, 1, pipeline.inputs))).steps(pipeline)
     encoders = sum(len(trial["running_values"]) for trial in searcher.ended.values())
     return Found(search.trials, encoders, winner["value"], tested.row["f1_all"])
 
@@ -63,10 +63,10 @@ def found_by(kind: type[Searcher], search: Search, workshop: Workshop) -> Found:
 def pairs(**options: Any) -> Iterator[tuple[Found, Found]]:
     """Ours and random search's, for each seed of these options to `study search --per-seed`."""
     plan = make_plan(SearchRequest.of(options | {"per_seed": True}))
-    workshop = Workshop(plan.supplies, Hardware.detect())
+    pipeline = Pipeline(plan.inputs, Hardware.detect())
     for search in plan.searches:
-        ours = found_by(Searcher, search, workshop)
-        yield ours, found_by(RandomSearcher, replace(search, trials=-(-ours.encoders // search.folds)), workshop)
+        ours = found_by(Searcher, search, pipeline)
+        yield ours, found_by(RandomSearcher, replace(search, trials=-(-ours.encoders // search.folds)), pipeline)
 
 
 def main(dataset: str, seeds: str) -> None:

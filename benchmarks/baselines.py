@@ -4,8 +4,8 @@ import torch
 from torch import nn
 from transformers import AutoModel, AutoTokenizer
 
-from trainers.hardware import Hardware
-from trainers.model_files import find_model
+from trainers.common.hardware import Hardware
+from trainers.encoders.model_files import find_model
 
 
 class PlainTrainer:

@@ -7,22 +7,22 @@ import numpy as np
 
 from benchmarks.common import first_run
 from benchmarks.timing import seconds
-from trainers.detectors.shared import remembering
+from trainers.common.memoize import memoizing
 from trainers.scores import score
 
 
 def measure(scratch: Path) -> Iterator[str]:
-    workshop, training = first_run(known_ratio=0.75)
+    pipeline, training = first_run(known_ratio=0.75)
     for split in ("train", "dev"):
-        workshop.states("banking", split, training.settings)
-    training_seconds = seconds(lambda: workshop.trained(training))
-    trained = workshop.trained(training)
+        pipeline.states("banking", split, training.settings)
+    training_seconds = seconds(lambda: pipeline.trained(training))
+    trained = pipeline.trained(training)
     # As in a fold, the unknown rows are the other intents' training rows.
-    others = np.flatnonzero(training.draw.labels(workshop.supplies.datasets["banking"].train) < 0)
+    others = np.flatnonzero(training.open_set.labels(pipeline.inputs.datasets["banking"].train) < 0)
     held_out, classes = trained.dev.joined(trained.features("train", others)), trained.train.classes
 
     def try_settings() -> None:
-        with remembering():
+        with memoizing():
             for values in np.random.default_rng(0).uniform([0, 0.5, 0, 0.6], [1, 1.2, 0.5, 0.99], (1000, 4)):
                 changes = dict(zip(("eta", "expand", "shrink", "keep"), values, strict=True))
                 boundary = training.settings.boundary.model_copy(update=changes)

@@ -1,18 +1,18 @@
 from pathlib import Path
 from typing import Any
 
-from study.work.planning import make_plan
-from study.work.requests import RunRequest
-from study.work.workshop import Training, Workshop
-from trainers.hardware import Hardware
-from trainers.model_files import find_model
+from study.execute.pipeline import Pipeline, TrainingSpec
+from study.plan.planning import make_plan
+from study.requests import RunRequest
+from trainers.common.hardware import Hardware
+from trainers.encoders.model_files import find_model
 
 
-def first_run(dataset: str | Path = "banking", **options: Any) -> tuple[Workshop, Training]:
+def first_run(dataset: str | Path = "banking", **options: Any) -> tuple[Pipeline, TrainingSpec]:
     """What a worker would have for seed 0 of this `study run`."""
     plan = make_plan(RunRequest.of({"dataset": dataset, "seeds": 1} | options))
     (run,) = plan.runs
-    return Workshop(plan.supplies, Hardware.detect()), Training.of(run, plan.supplies)
+    return Pipeline(plan.inputs, Hardware.detect()), TrainingSpec.of(run, plan.inputs)
 
 
 def sentence_transformer(model: str) -> Any:

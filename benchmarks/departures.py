@@ -17,17 +17,17 @@ from torch import Tensor, nn
 
 from benchmarks.repeating import again, chosen_runs, title
 from study.data.dataset import texts_of
+from study.execute.pipeline import TrainedEncoder, TrainingSpec
 from study.store.reader import Record
-from study.work.workshop import Trained, Training
-from trainers.backbone import Trunk
 from trainers.batches import Batches
+from trainers.detectors.boundary import fit_boundary
+from trainers.encoders.backbone import Trunk
+from trainers.encoders.layer import dropout
+from trainers.encoders.states import States
 from trainers.features import Features
-from trainers.layer import dropout
-from trainers.loop import Schedule, fit
 from trainers.scores import score
-from trainers.stage1 import Labelled, Objective, train_encoder
-from trainers.stage2 import fit_boundary
-from trainers.states import States
+from trainers.training.encoder_training import LabelledStates, Objective, train_encoder
+from trainers.training.loop import Schedule, fit
 
 # A new draw at each step would cost five times as much.
 DRAWS = 8
@@ -46,36 +46,36 @@ class EmbeddingDropout(nn.Dropout):
         return dropout(states, self.p)
 
 
-def with_dropout_in_the_trunk(trained: Trained) -> Redrawn:
+def with_dropout_in_the_trunk(trained: TrainedEncoder) -> Redrawn:
     """The training rows' states."""
-    workshop, training, settings = trained.workshop, trained.training, trained.encoder.settings
-    backbone = workshop.backbone(training.settings.model)
-    trunk: Any = Trunk(backbone, settings.trained_layers, settings.max_length, workshop.hardware)
+    pipeline, training, settings = trained.pipeline, trained.training, trained.encoder.settings
+    backbone = pipeline.backbone(training.settings.model)
+    trunk: Any = Trunk(backbone, settings.trained_layers, settings.max_length, pipeline.hardware)
     for layer in trunk.layers:
         layer.train().dropout_rate = settings.dropout
     trunk.layers.insert(0, EmbeddingDropout(settings.dropout))
-    rows = workshop.supplies.datasets[training.dataset].train
-    texts = texts_of([rows[row] for row in training.draw.train])
+    rows = pipeline.inputs.datasets[training.dataset].train
+    texts = texts_of([rows[row] for row in training.open_set.train])
     torch.manual_seed(training.seed)
     return Redrawn(**vars(States.of([trunk.encode(texts) for _ in range(DRAWS)])))
 
 
-def trained_on(trained: Trained, states: States) -> Trained:
-    workshop, training = trained.workshop, trained.training
-    train, dev = Labelled(states, trained.train.labels), workshop.labelled(training, "dev")
-    backbone = workshop.backbone(training.settings.model)
-    encoder, curve = train_encoder(backbone, training.settings, train, dev, training.seed, workshop.hardware)
-    return Trained(workshop, training, encoder, curve)
+def trained_on(trained: TrainedEncoder, states: States) -> TrainedEncoder:
+    pipeline, training = trained.pipeline, trained.training
+    train, dev = LabelledStates(states, trained.train.labels), pipeline.labelled(training, "dev")
+    backbone = pipeline.backbone(training.settings.model)
+    encoder, curve = train_encoder(backbone, training.settings, train, dev, training.seed, pipeline.hardware)
+    return TrainedEncoder(pipeline, training, encoder, curve)
 
 
-def trained_longer(trained: Trained) -> Trained:
+def trained_longer(trained: TrainedEncoder) -> TrainedEncoder:
     """By the recipe's most epochs, at its constant rate."""
     training, encoder, settings = trained.training, deepcopy(trained.encoder), trained.encoder.settings
-    train = trained.workshop.labelled(training, "train")
+    train = trained.pipeline.labelled(training, "train")
     objective = Objective(encoder, training.settings.parts.loss_class()(settings), train.states)
     batches = Batches(train.labels, settings, np.random.default_rng([training.seed, 1]))
     curve = fit(objective, lambda: batches, Schedule(settings.epochs, len(batches), settings.learning_rate))
-    return Trained(trained.workshop, training, encoder, curve)
+    return TrainedEncoder(trained.pipeline, training, encoder, curve)
 
 
 class F1s(NamedTuple):
@@ -85,7 +85,7 @@ class F1s(NamedTuple):
     """Of the radii."""
 
 
-def f1s(trained: Trained, train: Features, **changes: Any) -> F1s:
+def f1s(trained: TrainedEncoder, train: Features, **changes: Any) -> F1s:
     """With radii fitted to `train`."""
     settings, test = trained.training.settings, trained.test
     changed = settings.boundary.model_copy(update=changes)
@@ -97,8 +97,8 @@ def f1s(trained: Trained, train: Features, **changes: Any) -> F1s:
 
 
 def variations(stored: Record) -> Iterator[tuple[str, F1s]]:
-    run, workshop = again(stored)
-    usual = workshop.trained(Training.of(run, workshop.supplies))
+    run, pipeline = again(stored)
+    usual = pipeline.trained(TrainingSpec.of(run, pipeline.inputs))
     yield "as it is", f1s(usual, usual.train_with_dropout)
     yield "the nearest ball only", f1s(usual, usual.train_with_dropout, rule="nearest")
     yield "the exact solver", f1s(usual, usual.train_with_dropout, solver="exact")

@@ -8,16 +8,16 @@ from benchmarks.common import first_run, sentence_transformer
 from benchmarks.models import BERT
 from benchmarks.timing import best_of_turns
 from study.data.dataset import texts_of
-from trainers.backbone import Trunk
-from trainers.cache import Cache
-from trainers.states import cached_states
+from trainers.common.cache import Cache
+from trainers.encoders.backbone import Trunk
+from trainers.encoders.states import cached_states
 
 
 def measure(scratch: Path) -> Iterator[str]:
-    workshop, _ = first_run(model=BERT)
-    backbone, theirs = workshop.backbone(BERT), sentence_transformer(BERT)
-    texts = texts_of(workshop.supplies.datasets["banking"].dev)
-    trunk, theirs.max_seq_length = Trunk(backbone, 1, 55, workshop.hardware), 55
+    pipeline, _ = first_run(model=BERT)
+    backbone, theirs = pipeline.backbone(BERT), sentence_transformer(BERT)
+    texts = texts_of(pipeline.inputs.datasets["banking"].dev)
+    trunk, theirs.max_seq_length = Trunk(backbone, 1, 55, pipeline.hardware), 55
 
     def fill() -> None:
         shutil.rmtree(scratch / "fill", ignore_errors=True)

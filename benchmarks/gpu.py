@@ -22,18 +22,18 @@ from cluster.resources import THREAD_VARIABLES, usable_cpus
 from study.data import protocol
 from study.data.dataset import texts_of
 from study.data.loading import load_dataset
-from trainers.backbone import Trunk
 from trainers.batches import Batches
-from trainers.detectors.shared import remembering
-from trainers.encoder import Encoder
-from trainers.families import load_backbone
-from trainers.hardware import Hardware
-from trainers.model_files import find_model
+from trainers.common.hardware import Hardware
+from trainers.common.memoize import memoizing
+from trainers.detectors.boundary import fit_boundary
+from trainers.encoders.backbone import Trunk
+from trainers.encoders.conversion import load_backbone
+from trainers.encoders.encoder import Encoder
+from trainers.encoders.model_files import find_model
+from trainers.encoders.states import States
 from trainers.scores import tally
 from trainers.settings import BoundarySettings, Settings
-from trainers.stage1 import Labelled, train_encoder
-from trainers.stage2 import fit_boundary
-from trainers.states import States
+from trainers.training.encoder_training import LabelledStates, train_encoder
 
 _MAX_LENGTH = 55
 _SECONDS_OF_SHARING = 6
@@ -45,18 +45,18 @@ class _Workload:
     def __init__(self, model: Path) -> None:
         self.hardware, self.backbone = Hardware.detect(), load_backbone(model)
         self.on_gpu, banking = self.hardware.device == "cuda", load_dataset("banking")
-        draw = protocol.draw(banking, 0.25, 1.0, 0)
-        rows = [banking.train[row] for row in draw.train[:: 1 if self.on_gpu else 16]]
+        open_set = protocol.open_set_split(banking, 0.25, 1.0, 0)
+        rows = [banking.train[row] for row in open_set.train[:: 1 if self.on_gpu else 16]]
         self.texts, self.trunk = texts_of(rows), Trunk(self.backbone, 1, _MAX_LENGTH, self.hardware)
-        states = States.of([self.trunk.encode(self.texts)]).near(self.hardware.device)
-        self.rows = Labelled(states, draw.labels(rows))
+        states = States.of([self.trunk.encode(self.texts)]).moved_to(self.hardware.device)
+        self.rows = LabelledStates(states, open_set.labels(rows))
 
     def settings(self, batch_size: int, epochs: int) -> Settings:
         encoder = {"batch_size": batch_size, "epochs": epochs if self.on_gpu else 1, "max_length": _MAX_LENGTH}
         return Settings.model_validate({"encoder": encoder})
 
     def train(self, settings: Settings, graphs: bool = True) -> Encoder:
-        no_dev = Labelled(self.rows.states.select(np.arange(0)), self.rows.labels[:0])
+        no_dev = LabelledStates(self.rows.states.select(np.arange(0)), self.rows.labels[:0])
         return train_encoder(self.backbone, settings, self.rows, no_dev, 0, self.hardware, graphs)[0]
 
     def fold(self) -> None:
@@ -64,7 +64,7 @@ class _Workload:
         settings = self.settings(64, 4)
         features = self.train(settings).features(self.rows.states, self.rows.labels)
         dev, held_out = features.select(np.arange(0, len(features), 9)), features.select(np.arange(len(features) // 2))
-        with remembering():
+        with memoizing():
             for eta in np.linspace(0, 1, 300):
                 boundary = fit_boundary(settings.parts, BoundarySettings(eta=eta, keep=0.85), features, dev, 0)
                 tally(held_out.labels, boundary.judge(held_out).predicted, features.classes)

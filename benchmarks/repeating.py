@@ -11,19 +11,19 @@ from pathlib import Path
 import torch
 
 from study.data.loading import load_dataset
+from study.execute.jobs import RunsJob
+from study.execute.pipeline import Pipeline
+from study.plan.inputs import StudyInputs
+from study.plan.runs import Run
 from study.store.reader import Record, Study
-from study.work.jobs import RunsJob
-from study.work.runs import Run
-from study.work.supplies import Supplies
-from study.work.workshop import Workshop
-from trainers.hardware import Hardware
+from trainers.common.hardware import Hardware
 from trainers.settings import Settings
 
 
-def again(stored: Record) -> tuple[Run, Workshop]:
+def again(stored: Record) -> tuple[Run, Pipeline]:
     settings = Settings.model_validate_json(stored["settings"])
-    supplies = Supplies(datasets={stored["dataset"]: load_dataset(stored["dataset"])})
-    supplies.provide(settings, ())
+    inputs = StudyInputs(datasets={stored["dataset"]: load_dataset(stored["dataset"])})
+    inputs.add(settings, ())
     torch.set_num_threads(stored["threads"])
     run = Run(
         stored["dataset"],
@@ -33,18 +33,18 @@ def again(stored: Record) -> tuple[Run, Workshop]:
         settings,
         {"run_id": stored["run_id"]},
     )
-    return run, Workshop(supplies, Hardware.detect())
+    return run, Pipeline(inputs, Hardware.detect())
 
 
 def repeated(stored: Record) -> Record:
-    run, workshop = again(stored)
-    return next(RunsJob((run,)).steps(workshop)).row
+    run, pipeline = again(stored)
+    return next(RunsJob((run,)).steps(pipeline)).row
 
 
 def chosen_runs(folder: str, *run_ids: str) -> list[Record]:
     runs = {run["run_id"]: run for run in Study(Path(folder)).records("runs")}
-    if strangers := set(run_ids) - set(runs):
-        sys.exit(f"{folder} has no run {strangers.pop()}. Take an id from the run_id column of its runs.")
+    if others := set(run_ids) - set(runs):
+        sys.exit(f"{folder} has no run {others.pop()}. Take an id from the run_id column of its runs.")
     return [runs[run_id] for run_id in run_ids]
 
 

@@ -41,15 +41,15 @@ def _one_run(dataset: Path, known_ratio: float) -> tuple[float, int, int, int]:
     changes = {"encoder.epochs": 2, "encoder.patience": 0, "encoder.batch_size": 64}
     options = {"model": os.environ.get("BENCH_SCALING_MODEL", TINY), "method": "clab", "set": changes}
     # So that imports are not in the time, where they would flatter the ratio.
-    workshop, training = first_run("demo", **options)
-    workshop.trained(training)
+    pipeline, training = first_run("demo", **options)
+    pipeline.trained(training)
 
     status = ""
 
     def run() -> None:
         nonlocal status
-        workshop, training = first_run(dataset, known_ratio=known_ratio, **options)
-        trained = workshop.trained(training)
+        pipeline, training = first_run(dataset, known_ratio=known_ratio, **options)
+        trained = pipeline.trained(training)
         trained.boundary(training.settings).judge(trained.test)
         # Linux only. getrusage would give the parent's peak, which a child inherits.
         status = Path("/proc/self/status").read_text()

@@ -15,13 +15,13 @@ import numpy as np
 from rich.console import Console
 
 from cluster.connection import connected, environment
+from study.execute.driver import job_queue_for
+from study.execute.job_queue import JobQueue
+from study.execute.jobs import FoldResult, TrialJob
+from study.execute.logs import output_redirected
+from study.plan.planning import make_plan
+from study.requests import SearchRequest
 from study.store.writer import open_for_writing
-from study.work.agenda import Agenda
-from study.work.driver import agenda_for
-from study.work.jobs import FoldResult, TrialJob
-from study.work.planning import make_plan
-from study.work.process import chatter_to
-from study.work.requests import SearchRequest
 
 _TIMED_TRIALS = 150
 _FOLD_SECONDS = 0.02
@@ -33,7 +33,7 @@ class SleepingTrial(TrialJob):
     slots: int
     candidates: int
 
-    def steps(self, workshop: Any) -> Iterator[FoldResult]:
+    def steps(self, pipeline: Any) -> Iterator[FoldResult]:
         # No trial ends until all actors have started, so that their start is not in the time.
         (self.room / str(os.getpid())).touch()
         while len(list(self.room.iterdir())) < self.slots:
@@ -45,19 +45,19 @@ class SleepingTrial(TrialJob):
 
 
 class _Sleepy:
-    def __init__(self, agenda: Agenda, room: Path, slots: int) -> None:
-        self.agenda, self.room, self.slots = agenda, room, slots
-        self.on_failure, self.on_tick = agenda.on_failure, agenda.on_tick
+    def __init__(self, queue: JobQueue, room: Path, slots: int) -> None:
+        self.queue, self.room, self.slots = queue, room, slots
+        self.on_failure, self.on_tick = queue.on_failure, queue.on_tick
         self.ends: list[float] = []
 
     def next_job(self) -> SleepingTrial | None:
-        if not isinstance(job := self.agenda.next_job(), TrialJob):
+        if not isinstance(job := self.queue.next_job(), TrialJob):
             return None
-        candidates = len(self.agenda.searchers[job.search.id].candidates)
+        candidates = len(self.queue.searchers[job.search.id].candidates)
         return SleepingTrial(job.search, job.number, job.proposal, self.room, self.slots, candidates)
 
     def on_step(self, job: Any, outcome: Any) -> bool:
-        if not (going := self.agenda.on_step(job, outcome)):
+        if not (going := self.queue.on_step(job, outcome)):
             self.ends.append(time.perf_counter())
         return going
 
@@ -74,8 +74,8 @@ def _trials_a_second(slots: int, folder: Path) -> float:
     (room := folder / "room").mkdir(parents=True)
     with (
         open_for_writing(plan.folder) as store,
-        chatter_to(folder / "log"),
-        agenda_for(plan, store, Console(quiet=True), int) as agenda,
+        output_redirected(folder / "log"),
+        job_queue_for(plan, store, Console(quiet=True), int) as queue,
         # Workers import the sleeping trial from here.
         environment({"PYTHONPATH": str(Path(__file__).parent.parent)}),
         connected(None, cpus=slots, gpus=0) as scratch,
@@ -83,10 +83,10 @@ def _trials_a_second(slots: int, folder: Path) -> float:
         from cluster.capacity import Capacity
         from cluster.dispatch import dispatch
 
-        feed = _Sleepy(agenda, room, slots)
-        dispatch(feed, lambda *_: None, Capacity(plan.resources, private=True, patience=0), scratch)
+        source = _Sleepy(queue, room, slots)
+        dispatch(source, lambda *_: None, Capacity(plan.resources, private=True, patience=0), scratch)
     # Without the first wave, which was proposed beforehand, and the last, which proposes nothing.
-    return _TIMED_TRIALS / (feed.ends[slots + _TIMED_TRIALS - 1] - feed.ends[slots - 1])
+    return _TIMED_TRIALS / (source.ends[slots + _TIMED_TRIALS - 1] - source.ends[slots - 1])
 
 
 def measure(scratch: Path) -> Iterator[str]:

@@ -13,7 +13,7 @@ import torch
 from benchmarks.timing import best_of_turns
 from cluster.resources import usable_cpus
 from study.store.reader import Study
-from trainers.loop import Schedule, fit
+from trainers.training.loop import Schedule, fit
 
 
 def _memory(process: psutil.Process) -> int:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import torch
 
-from trainers.backbone import Backbone
-from trainers.hardware import Hardware
+from trainers.common.hardware import Hardware
+from trainers.encoders.backbone import Backbone
 
 
 def seconds(work: Callable[[], object]) -> float:

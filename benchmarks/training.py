@@ -9,20 +9,20 @@ from benchmarks.baselines import PlainTrainer
 from benchmarks.common import first_run
 from benchmarks.models import BERT
 from benchmarks.timing import best_of_turns, flops_a_token, matmul_rate, seconds
-from trainers.backbone import Trunk
 from trainers.batches import Batches
-from trainers.stage1 import Labelled, train_encoder
-from trainers.states import States
+from trainers.encoders.backbone import Trunk
+from trainers.encoders.states import States
+from trainers.training.encoder_training import LabelledStates, train_encoder
 
 
 def measure(scratch: Path) -> Iterator[str]:
     changes = {"encoder.epochs": 1, "encoder.max_length": 55, "encoder.start_from_means": False}
-    workshop, training = first_run(model=BERT, set=changes)
-    hardware, backbone, settings = workshop.hardware, workshop.backbone(BERT), training.settings
-    rows = [workshop.supplies.datasets["banking"].train[row] for row in training.draw.train[::2]]
-    texts, labels = [row.text for row in rows], training.draw.labels(rows)
-    states = States.of([Trunk(backbone, 1, 55, hardware).encode(texts)]).near(hardware.device)
-    train, no_dev = Labelled(states, labels), Labelled(states.select(np.arange(0)), labels[:0])
+    pipeline, training = first_run(model=BERT, set=changes)
+    hardware, backbone, settings = pipeline.hardware, pipeline.backbone(BERT), training.settings
+    rows = [pipeline.inputs.datasets["banking"].train[row] for row in training.open_set.train[::2]]
+    texts, labels = [row.text for row in rows], training.open_set.labels(rows)
+    states = States.of([Trunk(backbone, 1, 55, hardware).encode(texts)]).moved_to(hardware.device)
+    train, no_dev = LabelledStates(states, labels), LabelledStates(states.select(np.arange(0)), labels[:0])
     stepped = np.concatenate([batch.rows for batch in Batches(labels, settings.encoder, np.random.default_rng(0))])
 
     papers = PlainTrainer(BERT, labels.max() + 1, hardware.at_most("fp32"), padded_to=55)

@@ -26,7 +26,7 @@ class Capacity:
         """Settle what a trial takes. True while that must wait: only a worker can show if there are GPUs."""
         self.nodes = _live_nodes()
         planned = self.launch.nodes if self.launch else None
-        self.resources = self.asked.settled(planned or self.nodes)
+        self.resources = self.asked.resolved(planned or self.nodes)
         head_alone = bool(self.launch and self.launch.workers and not planned and len(self.nodes) == 1)
         in_time = time.monotonic() - self._had_room < self.patience
         return head_alone and self.asked.gpus is None and not self.resources.gpus and in_time

@@ -11,7 +11,7 @@ import psutil
 from filelock import FileLock, Timeout
 
 from cluster.resources import usable_cpus
-from trainers.cache_location import cache_folder
+from trainers.common.cache_location import cache_folder
 from trainers.errors import BadInput
 
 _PREFIX = "study-ray-"
@@ -95,7 +95,7 @@ def _joined(address: str) -> Iterator[None]:
 
 @contextmanager
 def _private(scratch: Path, cpus: int | None, gpus: int | None) -> Iterator[None]:
-    strangers = set(psutil.Process().children(recursive=True))
+    others = set(psutil.Process().children(recursive=True))
     with environment(private_environment(scratch)):
         import ray
         from ray._private import ray_constants
@@ -119,7 +119,7 @@ def _private(scratch: Path, cpus: int | None, gpus: int | None) -> Iterator[None
             )
             yield
         finally:
-            ours = set(psutil.Process().children(recursive=True)) - strangers
+            ours = set(psutil.Process().children(recursive=True)) - others
             ray.shutdown()
             # A worker in the middle of a step outlives `shutdown`.
             for process in ours:

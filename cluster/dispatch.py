@@ -18,7 +18,7 @@ from ray.tune.search import Searcher
 
 from cluster.capacity import Capacity
 from cluster.connection import environment
-from cluster.jobs import Feed, Job, MakeWorkshop, Sealed
+from cluster.jobs import Job, JobSource, MakePipeline, Opaque
 from cluster.versions import project_version
 from cluster.worker import FailedOnGpu, Worker, describe
 from trainers.errors import WorkFailed
@@ -37,28 +37,28 @@ _TUNE_SETTINGS = {
 
 
 def dispatch(
-    feed: Feed,
-    make_workshop: MakeWorkshop,
+    source: JobSource,
+    make_pipeline: MakePipeline,
     capacity: Capacity,
     scratch: Path,
     most_at_once: int | None = None,
 ) -> None:
     while capacity.undecided():
-        feed.on_tick(0, "the first worker, to see whether it has a GPU")
+        source.on_tick(0, "the first worker, to see whether it has a GPU")
         time.sleep(0.5)
     capacity.look()
     resources = capacity.resources
     worker = tune.with_parameters(
-        Worker, version=project_version(), resources=resources, factory=[ray.put(make_workshop)]
+        Worker, version=project_version(), resources=resources, factory=[ray.put(make_pipeline)]
     )
-    desk = _Desk(feed, capacity, most_at_once)
+    active = _ActiveJobs(source, capacity, most_at_once)
     with environment(_TUNE_SETTINGS):
         try:
             tune.Tuner(
                 tune.with_resources(worker, tune.PlacementGroupFactory([resources.bundle] * resources.ranks)),
                 tune_config=tune.TuneConfig(
-                    search_alg=_Searcher(desk),
-                    scheduler=_Scheduler(desk),
+                    search_alg=_Searcher(active),
+                    scheduler=_Scheduler(active),
                     num_samples=-1,
                     reuse_actors=True,
                     trial_dirname_creator=lambda trial: trial.trial_id,
@@ -67,27 +67,27 @@ def dispatch(
                     name="jobs",
                     storage_path=str(scratch / "tune"),
                     verbose=0,
-                    callbacks=[_Watcher(desk)],
+                    callbacks=[_Watcher(active)],
                     checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                 ),
             ).fit()
-        except _Leave as leave:
+        except _Abort as leave:
             raise leave.args[0] from None
         except (RuntimeError, tune.TuneError) as error:
             # Among these is a kill by Ray's memory monitor, which Tune doesn't take for a worker's death.
             raise WorkFailed(f"Ray Tune stopped: {describe(error)} The same command goes on.") from error
 
 
-class _Leave(BaseException):
+class _Abort(BaseException):
     """Not an `Exception`: Tune would wrap that, and wait for every running step before giving up."""
 
 
 @contextmanager
-def _past_tune() -> Iterator[None]:
+def _aborting_on_error() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise _Leave(error) from error
+        raise _Abort(error) from error
 
 
 class _Attempt(NamedTuple):
@@ -95,21 +95,21 @@ class _Attempt(NamedTuple):
     restarts: int = 0
 
 
-class _Desk:
+class _ActiveJobs:
     """The jobs that are out, by Tune's trial id, and those that wait to start again.
 
     A restart is a new trial: Tune's own `max_failures` gives up at once if a worker dies between two jobs.
     """
 
-    def __init__(self, feed: Feed, capacity: Capacity, most_at_once: int | None) -> None:
-        self.feed, self.capacity, self.most_at_once = feed, capacity, most_at_once
+    def __init__(self, source: JobSource, capacity: Capacity, most_at_once: int | None) -> None:
+        self.source, self.capacity, self.most_at_once = source, capacity, most_at_once
         self.out: dict[str, _Attempt] = {}
         self.again: deque[_Attempt] = deque()
 
     def next_attempt(self) -> _Attempt | None:
         if self.again:
             return self.again.popleft()
-        job = self.feed.next_job()
+        job = self.source.next_job()
         return None if job is None else _Attempt(job)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -118,20 +118,20 @@ class _Desk:
 
 
 class _Searcher(Searcher):
-    def __init__(self, desk: _Desk) -> None:
+    def __init__(self, active: _ActiveJobs) -> None:
         super().__init__(metric="training_iteration", mode="max")
-        self.desk = desk
+        self.active = active
 
     def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
-        desk = self.desk
-        if len(desk.out) >= min(desk.capacity.wanted, desk.most_at_once or desk.capacity.wanted):
+        active = self.active
+        if len(active.out) >= min(active.capacity.wanted, active.most_at_once or active.capacity.wanted):
             return None
-        with _past_tune():
-            attempt = desk.next_attempt()
+        with _aborting_on_error():
+            attempt = active.next_attempt()
         if attempt is None:
-            return None if desk.out else Searcher.FINISHED
-        desk.out[trial_id] = attempt
-        return {"job": Sealed(pickle.dumps(attempt.job))}
+            return None if active.out else Searcher.FINISHED
+        active.out[trial_id] = attempt
+        return {"job": Opaque(pickle.dumps(attempt.job))}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         pass
@@ -144,52 +144,52 @@ class _Searcher(Searcher):
 
 
 class _Scheduler(FIFOScheduler):
-    def __init__(self, desk: _Desk) -> None:
+    def __init__(self, active: _ActiveJobs) -> None:
         super().__init__()
-        self.desk = desk
+        self.active = active
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
-        job = self.desk.out[trial.trial_id].job
-        with _past_tune():
+        job = self.active.out[trial.trial_id].job
+        with _aborting_on_error():
             if "stop" in result:
                 raise result["stop"].take()
             if "failure" in result:
-                self.desk.feed.on_failure(job, result["failure"])
-            elif self.desk.feed.on_step(job, result["outcome"].take()):
+                self.active.source.on_failure(job, result["failure"])
+            elif self.active.source.on_step(job, result["outcome"].take()):
                 return TrialScheduler.CONTINUE
-        del self.desk.out[trial.trial_id]
+        del self.active.out[trial.trial_id]
         return TrialScheduler.STOP
 
 
 class _Watcher(tune.Callback):
-    def __init__(self, desk: _Desk) -> None:
-        self.desk, self.last_running = desk, time.monotonic()
+    def __init__(self, active: _ActiveJobs) -> None:
+        self.active, self.last_running = active, time.monotonic()
 
     def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
-        capacity, now = self.desk.capacity, time.monotonic()
+        capacity, now = self.active.capacity, time.monotonic()
         if any(trial.status == trial.RUNNING for trial in reversed(trials)):
             self.last_running = now
-        with _past_tune():
+        with _aborting_on_error():
             capacity.look()
             waiting_for = None
             if not capacity.slots:
                 waiting_for = f"nodes: {capacity.resources.shortfall(capacity.nodes)}"
             elif not capacity.private and now - self.last_running > _SECONDS_TO_START_AN_ACTOR:
                 waiting_for = "other work to free the cluster's CPUs or GPUs"
-            self.desk.feed.on_tick(min(capacity.slots, self.desk.most_at_once or capacity.slots), waiting_for)
+            self.active.source.on_tick(min(capacity.slots, self.active.most_at_once or capacity.slots), waiting_for)
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        job, restarts = self.desk.out.pop(trial.trial_id)
+        job, restarts = self.active.out.pop(trial.trial_id)
         if isinstance(error := getattr(trial.get_pickled_error(), "cause", None), FailedOnGpu):
-            with _past_tune():
-                self.desk.feed.on_failure(job, str(error))
+            with _aborting_on_error():
+                self.active.source.on_failure(job, str(error))
             return
         if restarts < RESTARTS:
-            self.desk.again.append(_Attempt(job, restarts + 1))
+            self.active.again.append(_Attempt(job, restarts + 1))
             return
-        with _past_tune():
+        with _aborting_on_error():
             last_line = Path(trial.error_file).read_text().strip().splitlines()[-1]
-            self.desk.feed.on_failure(
+            self.active.source.on_failure(
                 job,
                 f"Its worker was killed or died {RESTARTS + 1} times, most often for want of memory. "
                 f"Ray says: {last_line[:200]}",

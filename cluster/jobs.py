@@ -7,22 +7,22 @@ from cluster.resources import Resources
 
 
 class Job(Protocol):
-    def steps(self, workshop: Any) -> Iterator[Any]:
+    def steps(self, pipeline: Any) -> Iterator[Any]:
         """Runs on a worker. If the worker dies, the job starts again elsewhere, from its first step."""
 
 
-class Crew(Protocol):
+class RankGroup(Protocol):
     """The ranks of one trial."""
 
     def run(self, work: Callable[..., Any], *arguments: Any) -> Any:
         """Call `work(workshop, *arguments)` on all ranks at once, and give the first rank's result."""
 
 
-MakeWorkshop = Callable[[Resources, Crew | None], Any]
+MakePipeline = Callable[[Resources, RankGroup | None], Any]
 """Called once in each worker process. What it makes is kept from job to job."""
 
 
-class Feed(Protocol):
+class JobSource(Protocol):
     """Lives on the driver. It hands out jobs, and may make new ones from the results of others."""
 
     def next_job(self) -> Job | None:
@@ -37,13 +37,13 @@ class Feed(Protocol):
         """Called several times a second. Raising here stops all work."""
 
 
-class Sealed:
+class Opaque:
     """Carries a value past Tune, which would otherwise copy, flatten, print and keep it."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
 
-    def __deepcopy__(self, memo: Any) -> "Sealed":
+    def __deepcopy__(self, memo: Any) -> "Opaque":
         return self
 
     def __repr__(self) -> str:

@@ -34,7 +34,7 @@ class Resources:
         if self.ranks > 1 and self.gpus not in (None, 0, 1):
             raise BadInput("Ranks cannot share a GPU. With --ranks, give --gpus-per-trial 1 or 0.")
 
-    def settled(self, nodes: list[Node]) -> "Resources":
+    def resolved(self, nodes: list[Node]) -> "Resources":
         if self.gpus is not None:
             return self
         share = DEFAULT_GPU_SHARE if self.ranks == 1 else 1.0

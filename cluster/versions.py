@@ -5,8 +5,8 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+from trainers.common.keys import files_key
 from trainers.errors import BadInput
-from trainers.keys import files_key
 
 _PACKAGES = ("study", "trainers", "search_spaces", "cluster")
 _LIBRARIES = ("torch", "transformers", "deepspeed", "ray", "optuna", "pyarrow", "numpy", "scikit-learn")

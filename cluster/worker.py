@@ -10,8 +10,8 @@ from typing import Any
 import ray
 from ray import tune
 
-from cluster.crew import RankActors, prepare_process
-from cluster.jobs import Sealed
+from cluster.jobs import Opaque
+from cluster.rank_group import RankActors, prepare_process
 from cluster.resources import Resources
 from cluster.versions import check_version
 from trainers.errors import BadInput, MachineFault, WorkFailed
@@ -27,7 +27,7 @@ class Worker(tune.Trainable):
     def setup(self, config: dict[str, Any], version: str, resources: Resources, factory: list[Any]) -> None:
         # The factory comes as a reference, so that nothing is unpickled before the versions are compared.
         self.driver_version, self.resources, (self.factory,) = version, resources, factory
-        self.workshop: Any = None
+        self.pipeline: Any = None
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -39,13 +39,13 @@ class Worker(tune.Trainable):
         try:
             check_version(self.driver_version)
         except BadInput as error:
-            return {"stop": Sealed(error)}
+            return {"stop": Opaque(error)}
         try:
-            if self.workshop is None:
-                self.workshop = self._make_workshop()
+            if self.pipeline is None:
+                self.pipeline = self._make_pipeline()
             if self.outcomes is None:
-                self.outcomes = pickle.loads(self.job).steps(self.workshop)
-            return {"outcome": Sealed(next(self.outcomes))}
+                self.outcomes = pickle.loads(self.job).steps(self.pipeline)
+            return {"outcome": Opaque(next(self.outcomes))}
         except ray.exceptions.RayActorError:
             # A rank has died. The job starts again on new actors.
             raise
@@ -54,15 +54,15 @@ class Worker(tune.Trainable):
             reason = f"{describe(error)} (on {socket.gethostname()})"
             if isinstance(error, MachineFault):
                 # Recorded as a failure, it would use up one trial after another.
-                return {"stop": Sealed(WorkFailed(reason))}
+                return {"stop": Opaque(WorkFailed(reason))}
             if self.resources.gpus:
                 raise FailedOnGpu(reason) from None
             return {"failure": reason}
 
-    def _make_workshop(self) -> Any:
+    def _make_pipeline(self) -> Any:
         prepare_process(self.resources, os.environ.get("CUDA_VISIBLE_DEVICES", ""))
-        crew = RankActors(self.resources, self.factory, self.driver_version) if self.resources.ranks > 1 else None
-        return ray.get(self.factory)(self.resources, crew)
+        rank_group = RankActors(self.resources, self.factory, self.driver_version) if self.resources.ranks > 1 else None
+        return ray.get(self.factory)(self.resources, rank_group)
 
 
 def describe(error: BaseException) -> str:

@@ -18,7 +18,7 @@ Kind = Literal["recipe", "space"]
 
 
 @dataclass(frozen=True)
-class Situation:
+class RecipeContext:
     """What an override's `when` may ask about, besides `method`, `loss` and `detector`."""
 
     dataset: str
@@ -27,7 +27,7 @@ class Situation:
     equal_steps: bool = False
 
 
-_CONDITIONS = [*(field.name for field in fields(Situation)), "method", "loss", "detector"]
+_CONDITIONS = [*(field.name for field in fields(RecipeContext)), "method", "loss", "detector"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Clause:
 
 
 @dataclass(frozen=True)
-class Settled:
+class ResolvedSpace:
     start: Settings
     """Where a setting has a range, the value that it had before the range was given."""
     ranges: dict[str, Range]
@@ -73,8 +73,8 @@ class Space:
     def with_values(self, values: Mapping[str, Any]) -> "Space":
         return replace(self, clauses=(*self.clauses, Clause({}, flatten(values))))
 
-    def settle(self, situation: Situation, method: str | None = None) -> Settled:
-        facts = asdict(situation)
+    def resolve(self, context: RecipeContext, method: str | None = None) -> ResolvedSpace:
+        facts = asdict(context)
         named = [c.values["method"] for c in self.clauses if "method" in c.values and c.applies(facts)]
         parts = Method.parse(method or named[-1])
         facts |= {"method": parts.name, "loss": parts.loss, "detector": parts.detector}
@@ -87,11 +87,11 @@ class Space:
                 else:
                     values[key] = value
                     ranges.pop(key, None)
-        settled = Settled(to_settings(values | {"method": parts.name}), ranges)
+        resolved = ResolvedSpace(to_settings(values | {"method": parts.name}), ranges)
         for key, span in ranges.items():
             for corner in span.corners:
-                settled.at({key: corner})
-        return settled
+                resolved.at({key: corner})
+        return resolved
 
 
 def shipped(kind: Kind) -> dict[str, Path]:

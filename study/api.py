@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from study.model.classifier import Classifier
-    from study.work.requests import Request
+    from study.inference.classifier import Classifier
+    from study.requests import Request
 
 
 def search(dataset: str | Path | list[str], **options: Any) -> Path:
     """`study search`, with its options as keywords. Returns the study's folder."""
-    from study.work.requests import SearchRequest
+    from study.requests import SearchRequest
 
-    return _carry_out(SearchRequest.of({"dataset": dataset, **options}))
+    return _execute(SearchRequest.of({"dataset": dataset, **options}))
 
 
 def run(dataset: str | Path | list[str] | None = None, **options: Any) -> Path:
     """`study run`, with its options as keywords. Returns the study's folder."""
-    from study.work.requests import RunRequest
+    from study.requests import RunRequest
 
-    return _carry_out(RunRequest.of({"dataset": dataset, **options}))
+    return _execute(RunRequest.of({"dataset": dataset, **options}))
 
 
 def results(*folders: str | Path) -> pa.Table:
@@ -39,9 +39,9 @@ def results(*folders: str | Path) -> pa.Table:
 
 def export(folder: str | Path, to: str | Path, **options: Any) -> Classifier:
     """`study export`, with its options as keywords. Returns the model that it wrote."""
-    from study.model import exporting
+    from study.exporting.export import ExportRequest, export_model
 
-    return exporting.export(exporting.ExportRequest.of({"folder": folder, "to": to, **options}))[0]
+    return export_model(ExportRequest.of({"folder": folder, "to": to, **options}))[0]
 
 
 def load(model: str | Path, allow_import: str | Collection[str] = (), *, device: str | None = None) -> Classifier:
@@ -49,15 +49,15 @@ def load(model: str | Path, allow_import: str | Collection[str] = (), *, device:
 
     `device` is "cpu" or "cuda". By default it is a GPU, if there is one.
     """
-    from study.model.classifier import load_classifier
+    from study.inference.classifier import load_classifier
 
     return load_classifier(Path(model), [allow_import] if isinstance(allow_import, str) else allow_import, device)
 
 
-def _carry_out(request: Request) -> Path:
-    from study.work.driver import carry_out
-    from study.work.planning import make_plan
+def _execute(request: Request) -> Path:
+    from study.execute.driver import execute
+    from study.plan.planning import make_plan
 
     plan = make_plan(request)
-    carry_out(plan).raise_failures()
+    execute(plan).raise_failures()
     return plan.folder

@@ -16,11 +16,11 @@ from rich.console import Console
 from cluster.resources import Resources
 from cluster.worker import describe
 from study.data.reading import Columns, read_rows
+from study.execute import driver
+from study.execute.jobs import make_pipeline
+from study.plan.planning import make_plan
+from study.requests import RunRequest, SearchRequest
 from study.store.writer import open_for_writing
-from study.work import driver
-from study.work.jobs import make_workshop
-from study.work.planning import make_plan
-from study.work.requests import RunRequest, SearchRequest
 from trainers.features import Features
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
@@ -90,10 +90,10 @@ def work_here(stop_after=None, reverse=False, **options):
     if reverse:
         plan.runs.reverse()
     steps = 0
-    with open_for_writing(plan.folder) as store, driver.agenda_for(plan, store, Console(quiet=True), int) as agenda:
-        workshop = make_workshop(plan.supplies, Resources(gpus=0), None)
-        while job := agenda.next_job():
-            outcomes, going = job.steps(workshop), True
+    with open_for_writing(plan.folder) as store, driver.job_queue_for(plan, store, Console(quiet=True), int) as queue:
+        pipeline = make_pipeline(plan.inputs, Resources(gpus=0), None)
+        while job := queue.next_job():
+            outcomes, going = job.steps(pipeline), True
             while going:
                 if steps == stop_after:
                     return steps
@@ -101,9 +101,9 @@ def work_here(stop_after=None, reverse=False, **options):
                 try:
                     outcome = next(outcomes)
                 except Exception as error:
-                    agenda.on_failure(job, describe(error))
+                    queue.on_failure(job, describe(error))
                     break
-                going = agenda.on_step(job, outcome)
+                going = queue.on_step(job, outcome)
     return steps
 
 

@@ -9,16 +9,16 @@ import torch
 import transformers
 
 from tests.support import ROOT, TINY
-from trainers import packing
-from trainers.backbone import Trunk
-from trainers.cache import Cache
-from trainers.encoder import Encoder
-from trainers.families import load_backbone
-from trainers.hardware import Hardware
-from trainers.layer import dropout
-from trainers.model_files import find_model
+from trainers.common.cache import Cache
+from trainers.common.hardware import Hardware
+from trainers.encoders import packing
+from trainers.encoders.backbone import Trunk
+from trainers.encoders.conversion import load_backbone
+from trainers.encoders.encoder import Encoder
+from trainers.encoders.layer import dropout
+from trainers.encoders.model_files import find_model
+from trainers.encoders.states import States, cached_states
 from trainers.settings import Settings
-from trainers.states import States, cached_states
 
 FP32 = Hardware("cpu", "fp32", 1)
 TEXTS = ["where is my card", "", "hi", "one two three four", "a much longer one " * 9, "where is my money"]
@@ -64,14 +64,14 @@ def split(backbone, trained_layers, hardware=FP32):
 
 
 def gpu_layout(lengths, device):
-    return packing.Padded(*map(torch.from_numpy, packing.padded_places(lengths, lengths.max())))
+    return packing.PaddedBlock(*map(torch.from_numpy, packing.padded_places(lengths, lengths.max())))
 
 
 @pytest.mark.parametrize("padded", [False, True], ids=["cpu layout", "gpu layout"])
 def test_split_model_equals_the_whole_one(folder, padded, monkeypatch):
     if padded:
         for module in ("backbone", "encoder"):
-            monkeypatch.setattr(f"trainers.{module}.layout_for", gpu_layout)
+            monkeypatch.setattr(f"trainers.encoders.{module}.layout_for", gpu_layout)
     backbone, (model, expected) = load_backbone(folder), whole(folder)
     for trained_layers in (0, 1, backbone.shape.depth):
         encoder, vectors = split(backbone, trained_layers)
@@ -122,7 +122,7 @@ def test_words_take_their_share_of_the_cosine(tiny_backbone, method):
 
 
 def test_cached_shards_equal_one_pass(tiny_backbone, tmp_path, monkeypatch):
-    monkeypatch.setattr("trainers.states.SHARD_ROWS", 4)
+    monkeypatch.setattr("trainers.encoders.states.SHARD_ROWS", 4)
     trunk, rows = Trunk(tiny_backbone, 1, 24, FP32), np.array([5, 0, 4, 4])
     cached_states(TEXTS, lambda: trunk, "key", Cache(tmp_path))
     cached = cached_states(TEXTS, lambda: pytest.fail("it was filled again"), "key", Cache(tmp_path))
@@ -149,17 +149,17 @@ def test_a_model_without_all_its_weights_is_refused(tmp_path, refused):
 
 STEPS_OF_MANY_SHAPES = f"""
 import numpy, psutil, torch
-from trainers.families import load_backbone
-from trainers.hardware import Hardware
-from trainers.layer import Layer, run_layers
-from trainers.model_files import find_model
-from trainers.packing import Runs
+from trainers.encoders.conversion import load_backbone
+from trainers.common.hardware import Hardware
+from trainers.encoders.layer import Layer, run_layers
+from trainers.encoders.model_files import find_model
+from trainers.encoders.packing import EqualLengthBlocks
 
 torch.set_num_threads(1)
 backbone = load_backbone(find_model("{TINY}").folder)
 layer, sizes = Layer(backbone.layer_tensors(1), backbone.shape, 0.1), []
 for tokens in (1500, *numpy.random.default_rng(0).permutation(range(900, 1500))[:200]):
-    layout = Runs(numpy.ones(tokens, int))
+    layout = EqualLengthBlocks(numpy.ones(tokens, int))
     run_layers([layer], torch.randn(tokens, 128), layout, None, Hardware.of("cpu")).sum().backward()
     sizes.append(psutil.Process().memory_info().rss)
 print(sizes[-1] - sizes[0])

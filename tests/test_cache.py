@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from trainers.cache import Cache, Entry
+from trainers.common.cache import Cache, Entry
 from trainers.errors import WorkFailed
 
 

@@ -12,7 +12,7 @@ import torch
 from tests import testbed
 from tests.support import ROOT, TINY, demo_rows, predictions_by_run, stored, wait_until, work_here, write_csv
 from tests.testbed import HOME
-from trainers.model_files import find_model
+from trainers.encoders.model_files import find_model
 
 pytestmark = pytest.mark.cluster
 

@@ -17,8 +17,8 @@ from study.data.reading import Columns
 from study.data.splitting import copy_key, cut_splits
 from study.data.summary import summarise
 from tests.support import TINY, demo_rows, write_csv
-from trainers.keys import file_digest
-from trainers.model_files import find_model
+from trainers.common.keys import file_digest
+from trainers.encoders.model_files import find_model
 
 
 def test_draws_equal_those_of_adbs_code(benchmarks):
@@ -29,9 +29,9 @@ def test_draws_equal_those_of_adbs_code(benchmarks):
     assert len(lines) == 90
     for line in lines:
         dataset = datasets[line["dataset"]]
-        draw = protocol.draw(dataset, float(line["known_ratio"]), 1.0, int(line["seed"]))
-        assert draw.known == line["known_classes"].split()
-        counts = len(draw.train), len(draw.dev), (draw.labels(dataset.test) < 0).sum()
+        open_set = protocol.open_set_split(dataset, float(line["known_ratio"]), 1.0, int(line["seed"]))
+        assert open_set.known == line["known_classes"].split()
+        counts = len(open_set.train), len(open_set.dev), (open_set.labels(dataset.test) < 0).sum()
         assert counts == tuple(int(line[name]) for name in ("train_rows", "dev_rows", "test_open_rows"))
 
 
@@ -39,8 +39,8 @@ def test_the_labelled_ratio_draws_one_number_for_each_known_row():
     demo, random = load_dataset("demo"), np.random.RandomState(3)
     known = list(random.choice(np.array(demo.intents), 10, replace=False))
     kept = [i for i, row in enumerate(demo.train) if row.label in known and random.uniform(0, 1) <= 0.6]
-    assert protocol.draw(demo, 0.5, 0.6, 3).train.tolist() == kept
-    sparse = protocol.draw(demo, 0.5, 0.01, 3)
+    assert protocol.open_set_split(demo, 0.5, 0.6, 3).train.tolist() == kept
+    sparse = protocol.open_set_split(demo, 0.5, 0.01, 3)
     assert {demo.train[row].label for row in sparse.train} == set(known)
 
 
@@ -48,9 +48,9 @@ def test_folds_hide_each_known_intent_once():
     demo, hidden = load_dataset("demo"), []
     for fold in protocol.folds(demo, 0.5, 0, 3):
         unknown = {demo.train[row].label for row in fold.unknown_train}
-        assert unknown.isdisjoint(demo.train[row].label for row in fold.draw.train)
+        assert unknown.isdisjoint(demo.train[row].label for row in fold.open_set.train)
         hidden += unknown
-    assert sorted(hidden) == sorted(protocol.draw(demo, 0.5, 1, 0).known)
+    assert sorted(hidden) == sorted(protocol.open_set_split(demo, 0.5, 1, 0).known)
 
 
 @pytest.fixture

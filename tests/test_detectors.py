@@ -10,14 +10,14 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.neighbors import LocalOutlierFactor
 
-from search_spaces.loader import Situation, load
+from search_spaces.loader import RecipeContext, load
 from tests.support import blobs
+from trainers.common.memoize import memoizing
 from trainers.detectors import kernel
-from trainers.detectors.shared import remembering
+from trainers.detectors.boundary import fit_boundary
 from trainers.features import UNKNOWN, Features
 from trainers.methods import DETECTORS, Method
 from trainers.settings import BoundarySettings
-from trainers.stage2 import fit_boundary
 
 NO_DEV = blobs([1, 1, 1]).select(np.arange(0))
 
@@ -63,7 +63,7 @@ class TestContract:
         trains, probes, answers = [blobs([30] * 3, seed) for seed in (0, 1)], blobs([9] * 3, seed=2), []
         grid = [{"eta": k / 5, "neighbours": k, "tail": k + 5, "lof_neighbours": k, "revised": k} for k in (1, 3, 1)]
         grid += [{"sharpness": 2}, {"ridge": 1}, {"nearness": 0}]
-        for context in (nullcontext, remembering):
+        for context in (nullcontext, memoizing):
             with context():
                 answers.append([fitted(name, train, **s).judge(probes).score for train in trains for s in grid])
         assert np.array_equal(*answers)
@@ -130,7 +130,7 @@ def test_the_default_recipes_openmax_accepts_known_rows_among_many_similar_inten
         vectors = centres[labels] + 0.5 * random.normal(size=(len(labels), 64))
         return Features(vectors, 16 * cosine_similarity(vectors, centres), labels)
 
-    settings = load("default", "recipe").settle(Situation("banking", 0.5), "openmax").start.boundary
+    settings = load("default", "recipe").resolve(RecipeContext("banking", 0.5), "openmax").start.boundary
     assert (fitted("openmax", drawn(), **settings.model_dump()).judge(drawn()).predicted == labels).mean() > 0.75
 
 

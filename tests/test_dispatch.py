@@ -14,11 +14,11 @@ from ray.autoscaler._private.util import prepare_config, validate_config
 from cluster.capacity import Capacity
 from cluster.connection import connected
 from cluster.dispatch import dispatch
-from cluster.parcel import Parcel
+from cluster.file_bundle import FileBundle
 from cluster.resources import Resources, read_launch
 from tests.support import ROOT
+from trainers.common.files import write_atomically
 from trainers.errors import WorkFailed
-from trainers.files import write_atomically
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Meeting:
     room: Path
     size: int
 
-    def steps(self, workshop):
+    def steps(self, pipeline):
         (self.room / str(os.getpid())).touch()
         deadline = time.monotonic() + 120
         while len(list(self.room.iterdir())) < self.size and time.monotonic() < deadline:
@@ -41,7 +41,7 @@ def no_pipeline(resources, ranks):
 
 
 class Unwritable:
-    def steps(self, workshop):
+    def steps(self, pipeline):
         yield write_atomically(Path("/sys/entry"), "")
 
 
@@ -70,7 +70,7 @@ class Mortal:
     tries: Path
     deaths: int
 
-    def steps(self, workshop):
+    def steps(self, pipeline):
         with self.tries.open("a") as file:
             file.write("x")
         if len(self.tries.read_text()) <= self.deaths:
@@ -136,7 +136,7 @@ def test_trials_are_packed_on_gpus_as_asked(tmp_path, monkeypatch, refused):
 )
 def test_slots(resources, slots):
     nodes = [{"CPU": 8, "GPU": 1}, {"CPU": 2, "GPU": 2}, {"CPU": 3}]
-    assert resources.settled(nodes).slots(nodes) == slots
+    assert resources.resolved(nodes).slots(nodes) == slots
 
 
 @pytest.mark.parametrize(("name", "workers", "slots"), [("cluster.yaml", 2, None), ("aws.yaml", 8, 32)])
@@ -147,12 +147,12 @@ def test_the_cluster_files_pass_rays_schema_and_tell_their_size(name, workers, s
     monkeypatch.setenv("HOME", str(tmp_path))
     launch = read_launch()
     assert launch.workers == workers
-    assert (launch.nodes and Resources().settled(launch.nodes).slots(launch.nodes)) == slots
+    assert (launch.nodes and Resources().resolved(launch.nodes).slots(launch.nodes)) == slots
 
 
 def test_a_parcel_that_travels_needs_no_folder(tmp_path):
     (path := tmp_path / "code.py").write_text("x = 1")
-    parcel = Parcel.of(tmp_path, {"package/code.py": path}, travels=True)
+    bundle = FileBundle.of(tmp_path, {"package/code.py": path}, remote=True)
     path.unlink()
-    with parcel.opened() as folder:
+    with bundle.opened() as folder:
         assert (folder / "package/code.py").read_text() == "x = 1"

@@ -3,7 +3,7 @@ import torch
 from torch import nn
 
 from trainers.errors import WorkFailed
-from trainers.loop import Schedule, fit
+from trainers.training.loop import Schedule, fit
 
 
 class Line(nn.Module):

@@ -11,7 +11,7 @@ from benchmarks.against_random import pairs
 from benchmarks.departures import variations
 from benchmarks.repeating import repeated
 from benchmarks.results_page import PAGES, claims, filled
-from search_spaces.loader import Situation, load, shipped
+from search_spaces.loader import RecipeContext, load, shipped
 from study.reports.results import Results
 from study.tables import TABLES
 from tests.support import ROOT, TINY, stored, work_here
@@ -37,8 +37,8 @@ def test_the_shipped_recipes_still_give_the_committed_settings(committed):
     assert {series.recipe for series in named} == set(shipped("recipe"))
     for series in named:
         variant = series.first["variant"]
-        situation = Situation(*series.place[:2], equal_steps=bool(variant))
-        now = load(series.recipe, "recipe").with_values(changes[variant]).settle(situation, series.method).start
+        context = RecipeContext(*series.place[:2], equal_steps=bool(variant))
+        now = load(series.recipe, "recipe").with_values(changes[variant]).resolve(context, series.method).start
         assert now == Settings.model_validate_json(series.first["settings"])
 
 
@@ -49,13 +49,13 @@ def test_the_best_recipe_is_its_searches_winners(committed):
     assert len(searches) == 9
     for trials in searches:
         winner = max((trial for trial in trials if trial["state"] == "COMPLETE"), key=lambda trial: trial["value"])
-        now = load("best", "recipe").settle(Situation(winner["dataset"], winner["known_ratio"])).start
+        now = load("best", "recipe").resolve(RecipeContext(winner["dataset"], winner["known_ratio"])).start
         assert now == Settings.model_validate_json(winner["params"])
 
 
 def test_each_committed_search_has_its_winners_recipe(committed):
     files = [load(str(path), "recipe") for path in (ROOT / "docs/results/recipes").iterdir()]
-    recipes = [(recipe.name, recipe.settle(Situation("any", 1)).start) for recipe in files]
+    recipes = [(recipe.name, recipe.resolve(RecipeContext("any", 1)).start) for recipe in files]
     for trials in committed.trials_by_search().values():
         winner = max((trial for trial in trials if trial["state"] == "COMPLETE"), key=lambda trial: trial["value"])
         assert (f"{winner['space']}-trial{winner['number']}", Settings.model_validate_json(winner["params"])) in recipes
@@ -66,7 +66,11 @@ def test_the_default_recipes_boundaries_are_its_searches_winners(committed):
     firsts = [trials[0] for trials in committed.trials_by_search().values() if trials[0]["space"] == "default"]
     assert len({(trial["dataset"], trial["known_ratio"]) for trial in firsts}) == 9
     for trial in firsts:
-        now = load("default", "recipe").settle(Situation(trial["dataset"], trial["known_ratio"]), trial["method"]).start
+        now = (
+            load("default", "recipe")
+            .resolve(RecipeContext(trial["dataset"], trial["known_ratio"]), trial["method"])
+            .start
+        )
         assert now == Settings.model_validate_json(trial["params"])
 
 

@@ -8,11 +8,11 @@ import optuna
 import pytest
 
 import study
+from study.searching.journal import JOURNAL, open_journal
 from study.store.writer import open_for_writing
-from study.work.journal import JOURNAL, open_journal
 from tests.support import ROOT, TINY, demo_rows, predictions_by_run, run_study, stored, work_here, write_csv
+from trainers.encoders.model_files import find_model
 from trainers.errors import WorkFailed
-from trainers.model_files import find_model
 
 QUICK = {"encoder.epochs": 1, "boundary.keep": 0.8}
 

@@ -8,17 +8,17 @@ import optuna
 import pytest
 from sklearn.metrics import accuracy_score, f1_score
 
-from search_spaces.loader import Situation, load
+from search_spaces.loader import RecipeContext, load
 from study.data import protocol
 from study.data.reading import Columns, read_rows
-from study.work.jobs import RunsJob
-from study.work.journal import open_journal
-from study.work.planning import make_plan
-from study.work.requests import RunRequest
-from study.work.workshop import Training, Workshop
+from study.execute.jobs import RunsJob
+from study.execute.pipeline import Pipeline, TrainingSpec
+from study.plan.planning import make_plan
+from study.requests import RunRequest
+from study.searching.journal import open_journal
 from tests.conftest import SEARCH
 from tests.support import TINY, predictions_by_run, run_study, stored, work_here, write_csv
-from trainers.hardware import Hardware
+from trainers.common.hardware import Hardware
 from trainers.settings import Settings
 
 
@@ -37,7 +37,7 @@ def test_the_best_complete_trial_is_the_recipe_that_was_run(searched):
     winner = max((t for t in trials if t["state"] == "COMPLETE"), key=lambda trial: trial["value"])
     (path,) = (searched.folder / "recipes").iterdir()
     recipe = load(str(path), "recipe")
-    assert recipe.settle(Situation("bot", 1)).start.model_dump() == json.loads(winner["params"])
+    assert recipe.resolve(RecipeContext("bot", 1)).start.model_dump() == json.loads(winner["params"])
     assert {(run["recipe"], run["params"]) for run in stored(searched.folder, "runs")} == {
         (recipe.name, winner["params"])
     }
@@ -102,12 +102,12 @@ def test_a_trials_value_is_scikit_learns_score_of_all_folds_rows_together(tmp_pa
     work_here(trials=1, seeds=0, metric=metric, out=tmp_path, **options)
     (trial,) = stored(tmp_path, "trials")
     settings = Settings.model_validate_json(trial["params"])
-    supplies = make_plan(RunRequest.of(options)).supplies
+    inputs = make_plan(RunRequest.of(options)).inputs
     labels, predicted, weights = [], [], []
-    for fold in protocol.folds(supplies.datasets["demo"], 0.5, 0, 3):
-        trained = Workshop(supplies, Hardware.of("cpu")).trained(Training("demo", fold.draw, settings, 0))
+    for fold in protocol.folds(inputs.datasets["demo"], 0.5, 0, 3):
+        trained = Pipeline(inputs, Hardware.of("cpu")).trained(TrainingSpec("demo", fold.open_set, settings, 0))
         hidden = trained.features("train", fold.unknown_train).joined(trained.features("dev", fold.unknown_dev))
-        names = [*fold.draw.known, "?"]
+        names = [*fold.open_set.known, "?"]
         for part in (trained.dev, hidden):
             labels += [names[label] for label in part.labels]
             predicted += [names[label] for label in trained.boundary(settings).judge(part).predicted]
@@ -147,8 +147,8 @@ def test_runs_that_share_weights_but_not_words_get_features_of_their_own():
         )
         for w in (0, 0.5)
     ]
-    runs, workshop = [plan.runs[0] for plan in plans], Workshop(plans[0].supplies, Hardware.of("cpu"))
+    runs, pipeline = [plan.runs[0] for plan in plans], Pipeline(plans[0].inputs, Hardware.of("cpu"))
     assert runs[0].encoder_id == runs[1].encoder_id
-    together = [result.row["f1_all"] for result in RunsJob(tuple(runs)).steps(workshop)]
-    assert together == [next(RunsJob((run,)).steps(workshop)).row["f1_all"] for run in runs]
+    together = [result.row["f1_all"] for result in RunsJob(tuple(runs)).steps(pipeline)]
+    assert together == [next(RunsJob((run,)).steps(pipeline)).row["f1_all"] for run in runs]
     assert together[0] != together[1]

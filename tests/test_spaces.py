@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from search_spaces.loader import Situation, as_recipe, load, shipped
+from search_spaces.loader import RecipeContext, as_recipe, load, shipped
 from search_spaces.ranges import Interval
 from search_spaces.values import FIELDS, from_settings
 from study.tables import TABLES
 from tests.support import ROOT
 
-BANKING = Situation("banking", 0.25)
+BANKING = RecipeContext("banking", 0.25)
 METHODS = sorted({line.method for table in TABLES.values() for line in table.lines} | {"kccl+neighbours"})
 
 
@@ -16,13 +16,13 @@ METHODS = sorted({line.method for table in TABLES.values() for line in table.lin
 def test_each_shipped_space_searches_every_method_from_its_recipe(name, method):
     if (name, method) == ("paper", "kccl+neighbours"):
         method = "ce+neighbours"
-    space, recipe = (load(name, kind).settle(BANKING, method) for kind in ("space", "recipe"))
+    space, recipe = (load(name, kind).resolve(BANKING, method) for kind in ("space", "recipe"))
     assert space.start == recipe.start and space.ranges and not recipe.ranges
     assert all(span.holds(from_settings(recipe.start)[key]) for key, span in space.section("encoder").items())
 
 
 def test_the_default_recipe_is_fair():
-    settings = {method: load("default", "recipe").settle(BANKING, method).start for method in METHODS}
+    settings = {method: load("default", "recipe").resolve(BANKING, method).start for method in METHODS}
     assert len({str(each.encoder) for each in settings.values()}) == 1
     for method in ("msp", "doc", "openmax", "deepunk"):
         assert settings[method].boundary.model_dump(exclude_defaults=True).keys() <= {"centred", "revised"}
@@ -35,17 +35,17 @@ def test_later_clauses_and_changes_win(tmp_path):
         "overrides:\n  - when: {dataset: oos, method: kccl+adbes}\n    encoder: {epochs: 6}\n"
     )
     space = load(str(path), "space")
-    assert [space.settle(Situation(name, 0.5)).start.encoder.epochs for name in ("banking", "oos")] == [5, 6]
-    assert space.settle(BANKING).ranges == {"encoder.learning_rate": Interval(low=2e-5, high=1e-3, log=True)}
+    assert [space.resolve(RecipeContext(name, 0.5)).start.encoder.epochs for name in ("banking", "oos")] == [5, 6]
+    assert space.resolve(BANKING).ranges == {"encoder.learning_rate": Interval(low=2e-5, high=1e-3, log=True)}
     changed = space.changed({"encoder.learning_rate": 0.1})
-    assert (changed.name, changed.settle(BANKING).ranges) == ("mine[encoder.learning_rate=0.1]", {})
+    assert (changed.name, changed.resolve(BANKING).ranges) == ("mine[encoder.learning_rate=0.1]", {})
 
 
 def test_a_written_recipe_reads_back_the_same(tmp_path):
-    settings = load("paper", "recipe").changed({"encoder.options.x": 1}).settle(BANKING, "adb").start
+    settings = load("paper", "recipe").changed({"encoder.options.x": 1}).resolve(BANKING, "adb").start
     (path := tmp_path / "winner.yaml").write_text(as_recipe("paper-trial3", settings))
     recipe = load(str(path), "recipe")
-    assert (recipe.name, recipe.settle(Situation("oos", 0.5, own_data=True)).start) == ("paper-trial3", settings)
+    assert (recipe.name, recipe.resolve(RecipeContext("oos", 0.5, own_data=True)).start) == ("paper-trial3", settings)
 
 
 @pytest.mark.parametrize(
@@ -68,12 +68,12 @@ def test_a_written_recipe_reads_back_the_same(tmp_path):
 )
 def test_a_bad_space_is_refused_with_its_cause(tmp_path, refused, content, cause):
     (path := tmp_path / "bad.yaml").write_text(content)
-    assert cause in refused(lambda: load(str(path), "space").settle(BANKING))
+    assert cause in refused(lambda: load(str(path), "space").resolve(BANKING))
 
 
 def test_the_setting_decides_whether_a_range_is_whole():
     changes = {"encoder.epochs": {"low": 2.0, "high": 6.0}, "boundary.eta": {"low": 0, "high": 1}}
-    ranges = load("default", "recipe").changed(changes).settle(BANKING).ranges
+    ranges = load("default", "recipe").changed(changes).resolve(BANKING).ranges
     assert (ranges["encoder.epochs"].whole, ranges["boundary.eta"].whole) == (True, False)
 
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from study.cli import models, reading, working
+from study.cli import models, reports, studies
 from study.cli.output import say
 from trainers.errors import BadInput, WorkFailed
 
@@ -16,8 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    *(working.search, working.run),
-    *(reading.report, reading.status, reading.merge),
+    *(studies.search, studies.run),
+    *(reports.report, reports.status, reports.merge),
     *(models.export, models.predict, models.evaluate),
 ):
     app.command()(command)

@@ -38,9 +38,9 @@ def export(
     allow_import: o.AllowImport = None,
 ) -> None:
     """Write a study's model to a folder that stands alone."""
-    from study.model import exporting
+    from study.exporting.export import ExportRequest, export_model
 
-    for line in exporting.export(exporting.ExportRequest.of(context.params))[1]:
+    for line in export_model(ExportRequest.of(context.params))[1]:
         say(line)
 
 
@@ -54,7 +54,7 @@ def predict(
     allow_import: o.AllowImport = None,
 ) -> None:
     """Name each text's intent, or say that it is unknown."""
-    from study.model.streaming import LINE_FORMATS, batches_of_texts, write_lines
+    from study.inference.streaming import LINE_FORMATS, batches_of_texts, write_lines
 
     if format not in LINE_FORMATS:
         raise unknown_name("format", format, LINE_FORMATS)
@@ -80,7 +80,7 @@ def evaluate(
     """Score a model on a labelled file."""
     from study.data.dataset import texts_of
     from study.data.reading import Columns, read_rows, refuse_misspelt_intents
-    from study.model import evaluation
+    from study.inference import evaluation
 
     if format not in ("text", "json"):
         raise unknown_name("format", format, ("text", "json"))

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from study.data.dataset import SPLITS
-from trainers.cache_location import cache_folder
+from trainers.common.cache_location import cache_folder
+from trainers.common.keys import file_digest
 from trainers.errors import BadInput
-from trainers.keys import file_digest
 
 SOURCE = (
     "https://raw.githubusercontent.com/thuiar/Adaptive-Decision-Boundary/727dfca95cd254cbfa165a43517304403f6a59ea/data"

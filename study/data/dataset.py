@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from trainers.keys import key_of
+from trainers.common.keys import key_of
 
 SPLITS = ("train", "dev", "test")
 

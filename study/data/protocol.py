@@ -14,7 +14,7 @@ FEWEST_INTENTS_TO_SEARCH = 4
 
 
 @dataclass(frozen=True)
-class Draw:
+class OpenSetSplit:
     known: list[str]
     train: np.ndarray
     """Indices of training rows."""
@@ -29,7 +29,7 @@ class Draw:
 class Fold:
     """A draw with some of its intents hidden from the encoder and the detector."""
 
-    draw: Draw
+    open_set: OpenSetSplit
     unknown_train: np.ndarray
     unknown_dev: np.ndarray
     intents: int
@@ -48,7 +48,7 @@ def known_count(dataset: Dataset, known_ratio: float) -> int:
     return count
 
 
-def draw(dataset: Dataset, known_ratio: float, labeled_ratio: float, seed: int) -> Draw:
+def open_set_split(dataset: Dataset, known_ratio: float, labeled_ratio: float, seed: int) -> OpenSetSplit:
     """The same generator and order of draws as ADB's released code, so that seeds pair with theirs."""
     random = np.random.RandomState(seed)
     places = random.choice(len(dataset.intents), known_count(dataset, known_ratio), replace=False)
@@ -61,12 +61,12 @@ def draw(dataset: Dataset, known_ratio: float, labeled_ratio: float, seed: int) 
         if (label := dataset.train[row].label) in lost:
             kept[place] = True
             lost.remove(label)
-    return Draw(known, train[kept], _rows_of(dataset.dev, known))
+    return OpenSetSplit(known, train[kept], _rows_of(dataset.dev, known))
 
 
 def folds(dataset: Dataset, known_ratio: float, seed: int, count: int) -> list[Fold]:
     """Deal a seed's known intents into folds. Rows marked as out of scope are unknown in every fold."""
-    known = draw(dataset, known_ratio, 1.0, seed).known
+    known = open_set_split(dataset, known_ratio, 1.0, seed).known
     if len(known) < FEWEST_INTENTS_TO_SEARCH:
         raise BadInput(
             f"A search hides some intents to stand for unknown ones, so it needs {FEWEST_INTENTS_TO_SEARCH} "
@@ -78,7 +78,7 @@ def folds(dataset: Dataset, known_ratio: float, seed: int, count: int) -> list[F
     for index in range(count):
         hidden = known[index::count]
         shown = [name for name in known if name not in set(hidden)]
-        seen = Draw(shown, _rows_of(dataset.train, shown), _rows_of(dataset.dev, shown))
+        seen = OpenSetSplit(shown, _rows_of(dataset.train, shown), _rows_of(dataset.dev, shown))
         if not len(seen.dev):
             raise BadInput(
                 f"'{dataset.name}' has too few sentences to score a search on: an intent needs 3 to spare one. "

@@ -8,8 +8,8 @@ from pathlib import Path
 from study.store.reader import Studies
 from study.store.schemas import MERGED
 from study.store.writer import StudyWriter, open_for_writing
+from trainers.common.files import writing
 from trainers.errors import BadInput
-from trainers.files import writing
 
 
 def merge(folders: Sequence[Path], to: Path, scores_only: bool = False) -> int:

@@ -14,8 +14,8 @@ from study.store.reader import Record, Study
 from study.store.schemas import FORMAT, SCHEMAS
 from study.store.settings import flat_defaults, same_recipe
 from study.text import first_few
+from trainers.common.files import write_atomically, writing
 from trainers.errors import BadInput
-from trainers.files import write_atomically, writing
 
 LOCK = ".lock"
 

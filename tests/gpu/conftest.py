@@ -5,8 +5,8 @@ import os
 import pytest
 import torch
 
+from trainers.common.hardware import Hardware
 from trainers.errors import MachineFault
-from trainers.hardware import Hardware
 
 
 @pytest.fixture(scope="session", autouse=True)

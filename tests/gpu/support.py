@@ -4,13 +4,13 @@ import numpy as np
 import torch
 
 from study.data.loading import load_dataset
-from trainers.backbone import Trunk
-from trainers.families import load_backbone
-from trainers.hardware import Hardware
-from trainers.model_files import find_model
+from trainers.common.hardware import Hardware
+from trainers.encoders.backbone import Trunk
+from trainers.encoders.conversion import load_backbone
+from trainers.encoders.model_files import find_model
+from trainers.encoders.states import States
 from trainers.settings import Settings
-from trainers.stage1 import Labelled, train_encoder
-from trainers.states import States
+from trainers.training.encoder_training import LabelledStates, train_encoder
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 CPU = Hardware("cpu", "fp32", 1)
@@ -26,8 +26,8 @@ def demo_split(split, hardware, backbone=None):
     demo = load_dataset("demo")
     rows = [row for row in getattr(demo, split) if row.label in demo.intents[:6]]
     texts, trunk = [row.text for row in rows], Trunk(backbone or tiny_backbone(), 1, 64, hardware)
-    states = States.of([trunk.encode(texts[:9]), trunk.encode(texts[9:])]).near(hardware.device)
-    return Labelled(states, np.array([demo.intents.index(row.label) for row in rows]))
+    states = States.of([trunk.encode(texts[:9]), trunk.encode(texts[9:])]).moved_to(hardware.device)
+    return LabelledStates(states, np.array([demo.intents.index(row.label) for row in rows]))
 
 
 def trained(hardware, method="clab", graphs=True, backbone=None, **encoder):

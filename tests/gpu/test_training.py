@@ -11,13 +11,13 @@ import torch
 import transformers
 
 from tests.gpu.support import CPU, TINY, demo_split, tiny_backbone, trained
-from trainers import ranks
-from trainers.families import load_backbone
-from trainers.hardware import Hardware
+from trainers.common.hardware import Hardware
+from trainers.encoders.conversion import load_backbone
+from trainers.encoders.model_files import find_model
 from trainers.methods import LOSSES
-from trainers.model_files import find_model
 from trainers.settings import Settings
-from trainers.stage1 import train_encoder
+from trainers.training import ranks
+from trainers.training.encoder_training import train_encoder
 
 PAPER_ADB = {"head": "relu", "classifier": "linear", "batches": "shuffled", "bias_correction": False}
 CASES = {

@@ -3,8 +3,8 @@
 import numpy as np
 
 from trainers.detectors import Detector, State, Verdict
+from trainers.detectors.geometry import class_centres, distances_between
 from trainers.detectors.radii_exact import exact_radii
-from trainers.detectors.shared import class_centres, distances_between
 from trainers.features import Features, Point
 from trainers.scores import score
 

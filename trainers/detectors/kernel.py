@@ -6,9 +6,9 @@ A class's vote is near 1 among its own rows, and falls to 0 both toward other cl
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
+from trainers.common.memoize import memoized
 from trainers.detectors import Detector, State, Verdict
-from trainers.detectors.neighbours import class_distances, typical_reach
-from trainers.detectors.shared import remembered
+from trainers.detectors.neighbours import class_distances, typical_distance
 from trainers.features import Features, rows_by_class
 
 # The fit takes rows² of memory and rows³ of time, so beyond this the largest classes are thinned.
@@ -21,7 +21,7 @@ class Kernel(Detector):
 
     def fit(self, train: Features, dev: Features) -> State:
         settings, train = self.settings, _of_unit_length(train)
-        limit = 1 - settings.threshold + settings.nearness * typical_reach(train, settings.neighbours)
+        limit = 1 - settings.threshold + settings.nearness * typical_distance(train, settings.neighbours)
         return self._solved(train) | {"limit": np.array([limit], np.float32)}
 
     def judge(self, state: State, features: Features) -> Verdict:
@@ -49,7 +49,7 @@ def _kernel(rows: np.ndarray, others: np.ndarray, sharpness: float) -> np.ndarra
     return np.exp(values, out=values)
 
 
-@remembered
+@memoized
 def _weights(train: Features, sharpness: float, ridge: float) -> np.ndarray:
     """[rows, classes]"""
     gram = _kernel(train.vectors, train.vectors, sharpness)
@@ -60,19 +60,19 @@ def _weights(train: Features, sharpness: float, ridge: float) -> np.ndarray:
     return np.ascontiguousarray(cho_solve(factor, members, check_finite=False))
 
 
-@remembered
+@memoized
 def _votes(features: Features, rows: np.ndarray, weights: np.ndarray, sharpness: float) -> np.ndarray:
     parts = np.array_split(features.vectors, 1 + len(features) // _QUERIES_AT_ONCE)
     return np.concatenate([_kernel(part, rows, sharpness) @ weights for part in parts])
 
 
-@remembered
+@memoized
 def _of_unit_length(features: Features) -> Features:
     lengths = np.linalg.norm(features.vectors, axis=1, keepdims=True).clip(1e-12)
     return Features(features.vectors / lengths, features.logits, features.labels)
 
 
-@remembered
+@memoized
 def _thinned(train: Features, most: int) -> Features:
     """Evenly spaced rows of each class, as many as the same cap for all classes allows."""
     if len(train) <= most:

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.neighbors import LocalOutlierFactor
 
+from trainers.common.memoize import memoized
 from trainers.detectors import Detector, State, Verdict
-from trainers.detectors.shared import remembered
 from trainers.features import Features
 
 
@@ -25,11 +25,11 @@ class LOF(Detector):
         return Verdict(1 - softmax(features.logits.astype(float), axis=1), _factors(model, features) - limit)
 
 
-@remembered
+@memoized
 def _fitted(rows: np.ndarray, neighbours: int) -> LocalOutlierFactor:
     return LocalOutlierFactor(n_neighbors=min(neighbours, len(rows) - 1), novelty=True).fit(rows)
 
 
-@remembered
+@memoized
 def _factors(model: LocalOutlierFactor, features: Features) -> np.ndarray:
     return -model.score_samples(features.vectors)

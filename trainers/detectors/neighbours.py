@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from trainers.common.memoize import memoized
 from trainers.detectors import Detector, State, Verdict
-from trainers.detectors.shared import euclidean, remembered
+from trainers.detectors.geometry import euclidean
 from trainers.features import Features, rows_by_class
 
 
@@ -11,7 +12,7 @@ class Neighbours(Detector):
     """The score is distance / radius − 1, with one radius for all classes."""
 
     def fit(self, train: Features, dev: Features) -> State:
-        radius = self.settings.scale * typical_reach(train, self.settings.neighbours)
+        radius = self.settings.scale * typical_distance(train, self.settings.neighbours)
         return {"rows": train.vectors, "labels": train.labels, "radius": np.array([radius])}
 
     def judge(self, state: State, features: Features) -> Verdict:
@@ -27,7 +28,7 @@ def _smallest(distances: np.ndarray, count: int) -> np.ndarray:
     return np.partition(distances, min(count, distances.shape[1]) - 1)[:, :count]
 
 
-@remembered
+@memoized
 def class_distances(features: Features, rows: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     columns = [
         _smallest(euclidean(features.vectors, rows[own]), count).mean(1)
@@ -36,8 +37,8 @@ def class_distances(features: Features, rows: np.ndarray, labels: np.ndarray, co
     return np.stack(columns, axis=1)
 
 
-@remembered
-def typical_reach(train: Features, count: int) -> float:
+@memoized
+def typical_distance(train: Features, count: int) -> float:
     """The distance within which nine training rows in ten find their own class, themselves left out."""
     reaches = [
         np.sort(_smallest(euclidean(train.vectors[own[:200]], train.vectors[own]), count + 1))[:, 1:].mean(1)

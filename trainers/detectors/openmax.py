@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import softmax
 from scipy.stats import weibull_min
 
+from trainers.common.memoize import memoized
 from trainers.detectors import Detector, State, Verdict
-from trainers.detectors.shared import distances_between, remembered
+from trainers.detectors.geometry import distances_between
 from trainers.features import Features, rows_by_class
 
 
@@ -24,13 +25,13 @@ class OpenMax(Detector):
         return _centred(features) if self.settings.centred else features
 
 
-@remembered
+@memoized
 def _centred(features: Features) -> Features:
     """The logit of "unknown" is a sum of other logits, so their level matters, which softmax never set."""
     return replace(features, logits=features.logits - features.logits.mean(1, keepdims=True))
 
 
-@remembered
+@memoized
 def _fit_tails(train: Features, tail: int) -> State:
     means, weibulls = [], []
     for label, rows in enumerate(rows_by_class(train.labels, train.classes)):
@@ -51,7 +52,7 @@ def _weibull(tail: np.ndarray) -> tuple[float, float, float]:
     return weibull_min.fit(tail, floc=location)
 
 
-@remembered
+@memoized
 def _probabilities(
     features: Features, means: np.ndarray, weibulls: np.ndarray, revised: int
 ) -> tuple[np.ndarray, np.ndarray]:

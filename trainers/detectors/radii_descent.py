@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from trainers.common.hardware import send
 from trainers.features import Features, Point
-from trainers.hardware import send
-from trainers.loop import Schedule, fit
 from trainers.settings import BoundarySettings
+from trainers.training.loop import Schedule, fit
 
 _WATCHED_CLASSES = 10
 

@@ -10,7 +10,8 @@ slope's sign finds both ends of the interval of minima, for all classes at once.
 
 import numpy as np
 
-from trainers.detectors.shared import euclidean, remembered
+from trainers.common.memoize import memoized
+from trainers.detectors.geometry import euclidean
 from trainers.features import Features, rows_by_class
 
 # Beyond this many training rows, evenly spaced ones stand for all as negatives. It bounds the memory.
@@ -36,13 +37,13 @@ class SortedDistances:
         return np.where(self.counts, below / np.maximum(self.counts, 1), 0.5)
 
 
-@remembered
+@memoized
 def own_distances(train: Features, centres: np.ndarray) -> SortedDistances:
     classes = zip(rows_by_class(train.labels, train.classes), centres, strict=True)
     return SortedDistances([np.linalg.norm(train.vectors[rows] - centre, axis=1) for rows, centre in classes])
 
 
-@remembered
+@memoized
 def other_distances(train: Features, centres: np.ndarray) -> SortedDistances:
     rows = slice(None, None, -(-len(train) // MOST_NEGATIVES))
     distances, labels = euclidean(centres, train.vectors[rows]), train.labels[rows]

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from trainers.batches import Batch
-from trainers.hardware import send
+from trainers.common.hardware import send
 from trainers.settings import EncoderSettings
 
 

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from trainers.batches import Batch
-from trainers.hardware import send
+from trainers.common.hardware import send
 from trainers.losses.cross_entropy import CrossEntropy
 
 # Finite, so that a group with no negatives has a loss of 0 and a gradient of 0, not NaN.

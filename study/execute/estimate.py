@@ -1,0 +1,98 @@
+"""`--dry-run`: what is missing, and roughly how long it would take on this machine's CPUs."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+
+import torch
+
+from cluster.resources import usable_cpus
+from study.execute.progress import TRIAL_COST_IN_RUNS
+from study.plan.planning import Plan
+from study.plan.runs import Run
+from study.store.reader import Study
+from study.store.writer import refuse_changes
+from study.text import count, duration
+from trainers.common.hardware import Hardware
+from trainers.settings import Settings
+
+# Fitted to MiniLM and BERT-base on BANKING.
+_TOKENS_A_WORD = 1.25
+_SHARE_OF_MATMUL_RATE = {"fp32": 0.6, "bf16": 0.35}
+_START_SECONDS = 20
+
+
+def dry_run(plan: Plan) -> Iterator[str]:
+    done, trials = set(), []
+    if (plan.folder / "study.json").exists():
+        study = Study(plan.folder)
+        refuse_changes(study, plan.definitions())
+        done, trials = set(study.table("runs")["run_id"].to_pylist()), study.records("trials")
+
+    runs, flops, trunks = list(plan.runs), 0.0, {}
+    for search in plan.searches:
+        ended = [trial for trial in trials if trial["search_id"] == search.id and trial["number"] < search.trials]
+        if missing := search.trials - len(ended):
+            seeds = 1 if search.per_seed else plan.request.seeds
+            yield f"The {search}: {count(missing, 'trial')}, then {count(seeds, 'seed')}"
+            cost = _run_flops(plan, search.dataset, search.known_ratio, 1.0, search.space.start)
+            flops += (missing * TRIAL_COST_IN_RUNS + seeds) * cost
+            trunks[search.dataset] = search.space.start
+        elif winner := search.winner(ended):
+            runs += search.runs_of(winner, plan.request.seeds, plan.inputs)
+
+    by_group: dict[str, list[Run]] = defaultdict(list)
+    encoders = {}
+    for run in (run for run in runs if run.id not in done):
+        by_group[str(run)].append(run)
+        encoders[run.encoder_id], trunks[run.dataset] = run, run.settings
+    for name, group in by_group.items():
+        yield f"{name}: seeds {', '.join(str(run.seed) for run in group)}"
+    flops += sum(_run_flops(plan, r.dataset, r.known_ratio, r.labeled_ratio, r.settings) for r in encoders.values())
+    flops += sum(_trunk_flops(plan, dataset, settings) for dataset, settings in trunks.items())
+
+    if not trunks:
+        yield f"Nothing is missing in {plan.folder}."
+        return
+    cpu = Hardware.of("cpu")
+    seconds = _START_SECONDS + flops / (_SHARE_OF_MATMUL_RATE[cpu.precision] * _matmul_rate(cpu))
+    missing_runs = sum(map(len, by_group.values()))
+    listed = f"{count(missing_runs, 'run')} missing, with {count(len(encoders), 'encoder')} to train. "
+    yield (
+        f"{listed if missing_runs else ''}Roughly {duration(seconds)} on these {usable_cpus()} cores "
+        f"in {cpu.precision}, with an empty cache."
+    )
+
+
+def _layer_flops(plan: Plan, dataset: str, split: str, settings: Settings) -> float:
+    """One layer's forward pass over a split."""
+    rows = getattr(plan.inputs.datasets[dataset], split)
+    sample = rows[:: max(1, len(rows) // 200)]
+    tokens = [min(_TOKENS_A_WORD * len(row.text.split()) + 2, settings.encoder.max_length) for row in sample]
+    return 24 * plan.inputs.models[settings.model].width ** 2 * sum(tokens) * len(rows) / max(1, len(sample))
+
+
+def _trunk_flops(plan: Plan, dataset: str, settings: Settings) -> float:
+    frozen = plan.inputs.models[settings.model].depth - settings.encoder.trained_layers
+    return frozen * sum(_layer_flops(plan, dataset, split, settings) for split in ("train", "dev", "test"))
+
+
+def _run_flops(plan: Plan, dataset: str, known_ratio: float, labeled_ratio: float, settings: Settings) -> float:
+    encoder = settings.encoder
+    train = _layer_flops(plan, dataset, "train", settings) * known_ratio * labeled_ratio
+    with_partners = encoder.batches == "sampled" and settings.parts.reads_partners
+    encoded = 1 + encoder.positives + encoder.negatives if with_partners else 1
+    epochs = encoder.epochs * (0.5 if encoder.patience else 1)
+    testing = train + _layer_flops(plan, dataset, "test", settings)
+    return encoder.trained_layers * (3 * train * encoded * epochs + testing)
+
+
+def _matmul_rate(cpu: Hardware) -> float:
+    """Of all cores, each with a job of its own."""
+    torch.set_num_threads(1)
+    matrix, times = torch.ones(1024, 1024, dtype=cpu.dtype), []
+    for _ in range(8):
+        start = time.perf_counter()
+        matrix @ matrix
+        times.append(time.perf_counter() - start)
+    return usable_cpus() * 2 * 1024**3 / min(times)

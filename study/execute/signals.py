@@ -1,0 +1,40 @@
+"""How Ctrl-C and SIGTERM stop the driver."""
+
+import signal
+import threading
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class StopSignals:
+    """Ctrl-C and SIGTERM set a flag, and the work stops where it next looks: never in the middle of a write."""
+
+    def __init__(self) -> None:
+        self.received = False
+        self._before = {number: signal.getsignal(number) for number in _SIGNALS}
+
+    def __enter__(self) -> "StopSignals":
+        self.listen()
+        return self
+
+    def __exit__(self, kind: type | None, *_: object) -> None:
+        if threading.current_thread() is threading.main_thread():
+            for number, handler in self._before.items():
+                signal.signal(number, handler)
+        # While Ray starts, its own handler turns SIGTERM into SystemExit. And what fails after a signal
+        # has reached Ray's processes too is a consequence, not a cause.
+        if kind is SystemExit or (self.received and kind is not None):
+            raise KeyboardInterrupt
+
+    def listen(self) -> None:
+        """Call again after Ray has started, as it installs a handler of its own."""
+        if threading.current_thread() is threading.main_thread():
+            for number in _SIGNALS:
+                signal.signal(number, self._receive)
+
+    def check(self) -> None:
+        if self.received:
+            raise KeyboardInterrupt
+
+    def _receive(self, *_: object) -> None:
+        self.received = True

@@ -1,0 +1,193 @@
+"""From a study's run to a folder that stands alone."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+from pydantic import Field
+
+from study.data import protocol
+from study.data.dataset import Dataset, Row, texts_of
+from study.data.loading import load_dataset
+from study.data.reading import Columns, read_rows, refuse_misspelt_intents
+from study.execute.logs import output_redirected
+from study.execute.pipeline import Pipeline, TrainedEncoder, TrainingSpec
+from study.exporting.calibration import Calibrated, for_accuracy, for_false_rejects
+from study.exporting.card import model_card
+from study.exporting.choosing import Choice, choose
+from study.inference.classifier import Classifier, Examples, save_classifier
+from study.inference.description import CARD, DESCRIPTION, EXAMPLES, TOKENIZER, WEIGHTS
+from study.plan.inputs import StudyInputs
+from study.requests import Name, Names, Options
+from study.store.reader import Record, Study
+from study.text import first_few
+from trainers.common.files import write_atomically, writing
+from trainers.common.hardware import Hardware
+from trainers.errors import BadInput
+from trainers.features import UNKNOWN, Features
+from trainers.scores import score
+from trainers.settings import Settings
+
+
+class ExportRequest(Options):
+    """Each field is the option of the same name: see `study export --help`."""
+
+    folder: Path
+    to: Path
+    seed: int = Field(0, ge=0)
+    dataset: str | None = None
+    known_ratio: float | None = None
+    labeled_ratio: float | None = None
+    method: str | None = None
+    recipe: str | None = None
+    max_false_reject: float | None = Field(None, gt=0, lt=1)
+    calibrate: Path | None = None
+    text_column: str | None = None
+    label_column: str | None = None
+    unknown_label: str | None = None
+    model: Name | None = None
+    data_dir: Path | None = None
+    allow_import: Names = ()
+
+
+def export_model(request: ExportRequest) -> tuple[Classifier, list[str]]:
+    """The model, and what the user should be told about it."""
+    study = Study(request.folder)
+    wanted = request.model_dump(include={"dataset", "known_ratio", "labeled_ratio", "method", "recipe"})
+    choice = choose(study, request.seed, wanted)
+    _refuse_overwriting(request.to)
+    columns = Columns(request.text_column, request.label_column, request.unknown_label)
+    live = read_rows(request.calibrate, columns) if request.calibrate else None
+    inputs, training = _gather(study, choice, request)
+    if request.calibrate and live:
+        refuse_misspelt_intents(request.calibrate, live, training.open_set.known)
+    with _threads(choice.run["threads"]), output_redirected(Path(os.devnull)):
+        trained = Pipeline(inputs, _hardware_of(choice.run)).trained(training)
+        model, notes = _finish(trained, inputs.datasets[training.dataset], request, live)
+        if ":" in (detector := training.settings.parts.detector):
+            module = detector.split(":")[0]
+            notes.append(f"It needs your module '{module}' at hand, and --allow-import {module}, wherever it is used.")
+        notes += _if_rebuilt_differently(trained, choice.run)
+    with _replacing(request.to) as draft:
+        save_classifier(model, draft, choice.run["run_id"])
+        write_atomically(draft / CARD, model_card(choice, inputs.datasets[training.dataset], notes))
+    run = choice.run
+    return model, [
+        f"Exported seed {run['seed']} of {run['method']} ({run['recipe']}) to {request.to}.",
+        *notes,
+    ]
+
+
+def _gather(study: Study, choice: Choice, request: ExportRequest) -> tuple[StudyInputs, TrainingSpec]:
+    run = choice.run
+    if run["own_data"]:
+        dataset = study.own_dataset(run["dataset"], run["data_digest"])
+    else:
+        dataset = load_dataset(run["dataset"], request.data_dir)
+    settings = Settings.model_validate_json(run["settings"])
+    settings = settings.model_copy(update={"model": request.model or settings.model})
+    inputs = StudyInputs(datasets={dataset.name: dataset})
+    inputs.add(settings, request.allow_import)
+    if dataset.digest != run["data_digest"]:
+        raise BadInput(f"The rows of '{dataset.name}' are not those that the study ran on. Run a new study.")
+    if inputs.models[settings.model].digest != run["model_digest"]:
+        raise BadInput(f"The files of '{settings.model}' are not those that the study used. Give --model their folder.")
+    open_set = protocol.open_set_split(dataset, run["known_ratio"], run["labeled_ratio"], run["seed"])
+    return inputs, TrainingSpec(dataset.name, open_set, settings, run["seed"])
+
+
+def _finish(
+    trained: TrainedEncoder, dataset: Dataset, request: ExportRequest, live: list[Row] | None
+) -> tuple[Classifier, list[str]]:
+    settings, open_set = trained.training.settings, trained.training.open_set
+    backbone, boundary = trained.pipeline.backbone(settings.model), trained.boundary(settings)
+    held = {"dev": ([dataset.dev[row] for row in open_set.dev], trained.dev)}
+    if dataset.own and "test" in dataset.made:
+        known = trained.test.labels != UNKNOWN
+        held["test"] = (
+            [row for row, kept in zip(dataset.test, known, strict=True) if kept],
+            trained.test.select(known),
+        )
+    rows, features, notes = [dataset.train[row] for row in open_set.train], trained.train, []
+
+    # Rows that we held out of the user's file go back in, unless they are to set the threshold.
+    if dataset.own and (live or not request.max_false_reject):
+        before = boundary.state
+        for split_rows, split_features in (held[split] for split in dataset.made):
+            boundary = boundary.with_examples(split_features)
+            rows, features = rows + split_rows, features.joined(split_features)
+        if boundary.state is not before:
+            notes.append(
+                f"The detector was also given the {len(rows) - len(open_set.train):,} rows that the study held out."
+            )
+    examples = Examples(texts_of(rows), features.labels.tolist(), features.vectors)
+    model = Classifier(settings, open_set.known, backbone, trained.encoder, boundary, examples)
+
+    calibrated: Calibrated | None = None
+    if live and request.calibrate:
+        seen = model._features(texts_of(live))
+        seen, source = Features(seen.vectors, seen.logits, open_set.labels(live)), request.calibrate.name
+        if others := sorted({row.label for row in live if row.label} - set(open_set.known)):
+            notes.append(f"In {source}, these labels count as out of scope: {first_few(others)}.")
+        rate = request.max_false_reject
+        calibrated = for_false_rejects(boundary, rate, seen, source) if rate else for_accuracy(boundary, seen, source)
+    elif request.max_false_reject:
+        spare = held["dev"][1].joined(held["test"][1]) if "test" in held else held["dev"][1]
+        calibrated = for_false_rejects(boundary, request.max_false_reject, spare, "the held-out rows")
+    if calibrated:
+        model._boundary = calibrated.boundary
+        notes.append(calibrated.account)
+    return model, notes
+
+
+def _if_rebuilt_differently(trained: TrainedEncoder, run: Record) -> list[str]:
+    """The study stores no weights, and other hardware or fewer ranks train slightly other ones."""
+    predicted = trained.boundary(trained.training.settings).judge(trained.test).predicted
+    scores = score(trained.test.labels, predicted, trained.test.classes)
+    if scores.f1_all == run["f1_all"]:
+        return []
+    return [f"Trained again on this machine, it has a test F1 of {scores.f1_all:.2f}; the run had {run['f1_all']:.2f}."]
+
+
+def _hardware_of(run: Record) -> Hardware:
+    """The run's device and precision, as far as this machine has them."""
+    device = run["device"] if torch.cuda.is_available() else "cpu"
+    return Hardware.of(device).at_most(run["precision"])
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[None]:
+    """With the run's thread count, its encoder is found in the cache, or trained to the same bits."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def _refuse_overwriting(folder: Path) -> None:
+    names = {path.name for path in folder.glob("*")}
+    is_a_model = DESCRIPTION in names and names <= {DESCRIPTION, WEIGHTS, TOKENIZER, EXAMPLES, CARD}
+    if folder.is_file() or (names and not is_a_model):
+        raise BadInput(f"{folder} holds something other than an exported model. Give --to a new folder.")
+
+
+@contextmanager
+def _replacing(folder: Path) -> Iterator[Path]:
+    """An earlier export stays whole until the new one is."""
+    folder = folder.resolve()
+    draft, old = (folder.with_name(f".{folder.name}.{suffix}") for suffix in ("new", "old"))
+    try:
+        yield draft
+        with writing(folder):
+            shutil.rmtree(old, ignore_errors=True)
+            if folder.exists():
+                folder.rename(old)
+            draft.rename(folder)
+        shutil.rmtree(old, ignore_errors=True)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

@@ -1,1 +1,0 @@
-"""Exported models: writing them, loading them, and asking them about texts."""

@@ -1,0 +1,85 @@
+"""A run as it is planned: one method on one dataset with one seed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from study.plan.inputs import StudyInputs
+from study.store.reader import Record
+from trainers.common.keys import canonical_json, key_of
+from trainers.settings import Settings
+
+
+@dataclass(frozen=True)
+class Run:
+    dataset: str
+    known_ratio: float
+    labeled_ratio: float
+    seed: int
+    settings: Settings
+    identity: Record
+    """The columns that say which run this is."""
+
+    @property
+    def id(self) -> str:
+        return self.identity["run_id"]
+
+    @property
+    def encoder_id(self) -> str:
+        """Equal for runs that can share one encoder."""
+        inputs = self.settings.training_inputs()
+        return key_of(self.dataset, self.known_ratio, self.labeled_ratio, self.seed, inputs)
+
+    def __str__(self) -> str:
+        labelled = f", {self.labeled_ratio:.0%} labelled" if self.labeled_ratio < 1 else ""
+        where = f"{self.dataset}, {self.known_ratio:.0%} known{labelled}"
+        return f"{self.settings.method} ({self.identity['recipe']}) on {where}"
+
+
+@dataclass(frozen=True)
+class Group:
+    """The runs that differ only in their seed, and so may be averaged."""
+
+    dataset: str
+    known_ratio: float
+    labeled_ratio: float
+    recipe: str
+    params: dict[str, Any]
+    """The settings. If each seed has a search of its own, the space."""
+    variant: str = ""
+    search_id: str | None = None
+
+    def run(self, seed: int, settings: Settings, inputs: StudyInputs) -> Run:
+        dataset = inputs.datasets[self.dataset]
+        shared = {
+            "dataset": self.dataset,
+            "known_ratio": self.known_ratio,
+            "labeled_ratio": self.labeled_ratio,
+            "method": settings.method,
+            "recipe": f"{self.recipe}/{self.variant}" if self.variant else self.recipe,
+            "model": settings.model,
+        }
+        digests = inputs.digests(self.dataset, settings)
+        group_id = key_of(shared, digests, without_defaults(self.params))
+        identity = shared | {
+            "run_id": key_of(group_id, seed, without_defaults(settings.model_dump())),
+            "group_id": group_id,
+            "seed": seed,
+            "variant": self.variant,
+            "own_data": dataset.own,
+            "data_digest": digests[0],
+            "model_digest": digests[1],
+            "params": canonical_json(self.params),
+            "settings": canonical_json(settings.model_dump()),
+            "search_id": self.search_id,
+        }
+        return Run(self.dataset, self.known_ratio, self.labeled_ratio, seed, settings, identity)
+
+
+def without_defaults(params: dict[str, Any], defaults: dict[str, Any] | None = None) -> dict[str, Any]:
+    """Ids are made from this, so that a setting added by a later version changes none of them."""
+    defaults = Settings().model_dump() if defaults is None else defaults
+    return {
+        key: without_defaults(value, defaults[key]) if key in ("encoder", "boundary") and key in defaults else value
+        for key, value in params.items()
+        if key in ("encoder", "boundary") or key not in defaults or value != defaults[key]
+    }

@@ -1,0 +1,1 @@
+"""A search under way: Optuna's proposals, its pruning and its journal."""

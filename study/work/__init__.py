@@ -1,1 +1,0 @@
-"""From a request to stored results: planning on the driver, and computing on workers."""

@@ -1,0 +1,1 @@
+"""What the other packages share: the cache, content keys, safe writes and the hardware."""

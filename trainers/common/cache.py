@@ -1,0 +1,99 @@
+"""A node's store of computed tensors: filled once, checked before use, and bounded in size."""
+
+import json
+import os
+import zlib
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from filelock import FileLock, Timeout
+
+from trainers.common.cache_location import cache_folder, cache_limit
+from trainers.common.files import write_atomically, writing
+
+
+@dataclass(frozen=True)
+class Entry:
+    tensors: dict[str, torch.Tensor]
+    notes: dict[str, Any] = field(default_factory=dict)
+
+
+class Cache:
+    """An entry is `KEY.safetensors`, and `KEY.json` with its notes and checksum, which is written last."""
+
+    def __init__(self, folder: Path | None = None, limit: int | None = None) -> None:
+        self.folder = (folder or cache_folder()) / "tensors"
+        self.limit = cache_limit() if limit is None else limit
+
+    def get(self, key: str, make: Callable[[], Entry]) -> Entry:
+        """The entry, memory-mapped. Of several processes that miss at once, one makes it."""
+        with writing(self.folder):
+            lock = self._lock(key).acquire()
+        with lock:
+            return self._read(key) or self._write(key, make())
+
+    def get_unless_busy(self, key: str, make: Callable[[], Entry]) -> Entry | None:
+        """Like `get`, but gives None at once if another process is at this entry."""
+        with writing(self.folder):
+            try:
+                lock = self._lock(key).acquire(blocking=False)
+            except Timeout:
+                return None
+        with lock:
+            return self._read(key) or self._write(key, make())
+
+    def _lock(self, key: str) -> FileLock:
+        return FileLock(self.folder / "locks" / key)
+
+    def _read(self, key: str) -> Entry | None:
+        marker, path = self.folder / f"{key}.json", self.folder / f"{key}.safetensors"
+        try:
+            record = json.loads(marker.read_bytes())
+            if record["checksum"] != _checksum(path, record["notes"]):
+                return None
+            os.utime(marker)
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+        return Entry(safetensors.torch.load_file(path), record["notes"])
+
+    def _write(self, key: str, entry: Entry) -> Entry:
+        path = self.folder / f"{key}.safetensors"
+        content = safetensors.torch.save({name: t.cpu().contiguous() for name, t in entry.tensors.items()})
+        self._make_room(len(content))
+        write_atomically(path, content)
+        record = {"checksum": zlib.crc32(content, _notes_checksum(entry.notes)), "notes": entry.notes}
+        write_atomically(self.folder / f"{key}.json", json.dumps(record))
+        return Entry(safetensors.torch.load_file(path), json.loads(json.dumps(entry.notes)))
+
+    def _make_room(self, needed: int) -> None:
+        """Drop what was used longest ago. A process that has a dropped file mapped keeps its view."""
+        entries: dict[str, dict[Path, os.stat_result]] = defaultdict(dict)
+        for path in self.folder.glob("*.*"):
+            with suppress(FileNotFoundError):
+                entries[path.name.lstrip(".").split(".")[0]][path] = path.stat()
+        total = needed + sum(stat.st_size for files in entries.values() for stat in files.values())
+        for key in sorted(entries, key=lambda key: max(stat.st_mtime_ns for stat in entries[key].values())):
+            if total <= self.limit:
+                return
+            with suppress(Timeout), self._lock(key).acquire(blocking=False):
+                for path, stat in entries[key].items():
+                    path.unlink(missing_ok=True)
+                    total -= stat.st_size
+
+
+def _notes_checksum(notes: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(notes).encode())
+
+
+def _checksum(path: Path, notes: dict[str, Any]) -> int:
+    checksum = _notes_checksum(notes)
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

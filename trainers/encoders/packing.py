@@ -1,0 +1,100 @@
+"""A batch as one [tokens, width] matrix, so that no linear layer ever computes on padding.
+
+Only attention and pooling need to know where sentences end. A layout does those two.
+"""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from trainers.common.hardware import send
+
+
+class Layout(Protocol):
+    def attend(self, qkv: Tensor, bias: Tensor | None, dropout: float) -> Tensor:
+        """[tokens, 3, heads, head width] to [tokens, width]. `bias` is [heads, positions, positions]."""
+
+    def mean(self, states: Tensor) -> Tensor:
+        """[tokens, width] to [sentences, width]."""
+
+
+class EqualLengthBlocks:
+    """Neighbouring sentences of equal length attend as one block: no padding or mask. For CPUs."""
+
+    def __init__(self, lengths: np.ndarray) -> None:
+        self.lengths = lengths
+        self.runs = [(len(list(run)), length) for length, run in groupby(lengths.tolist())]
+
+    def _blocks(self, packed: Tensor) -> Iterator[Tensor]:
+        parts = packed.split([count * length for count, length in self.runs])
+        return (part.unflatten(0, run) for part, run in zip(parts, self.runs, strict=True))
+
+    def attend(self, qkv: Tensor, bias: Tensor | None, dropout: float) -> Tensor:
+        # In bf16, each block's shape would get kernels of its own, which take longer to make than to run.
+        with torch.autocast("cpu", enabled=False):
+            return torch.cat([_attend(block, bias, None, dropout) for block in self._blocks(qkv.float())])
+
+    def mean(self, states: Tensor) -> Tensor:
+        return torch.cat([block.mean(1) for block in self._blocks(states)])
+
+
+class PaddedBlock:
+    """All sentences attend as one padded block: few kernel launches. For GPUs."""
+
+    def __init__(self, real: Tensor, places: Tensor) -> None:
+        """Tensors of what `padded_places` gives."""
+        self.shape, self.slots, self.places = real.shape, real.numel(), places
+        self.mask = real.float().log()[:, None, None, :]
+        self.lengths = real.sum(1, keepdim=True)
+
+    def _pad(self, packed: Tensor) -> Tensor:
+        block = packed.new_zeros(self.slots + 1, *packed.shape[1:]).index_copy_(0, self.places, packed)
+        return block[: self.slots].unflatten(0, self.shape)
+
+    def attend(self, qkv: Tensor, bias: Tensor | None, dropout: float) -> Tensor:
+        # cuDNN's attention, which torch prefers on Hopper, builds a plan for each new shape.
+        with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]):
+            mixed = _attend(self._pad(qkv), bias, self.mask, dropout)
+        return mixed.index_select(0, self.places % self.slots)
+
+    def mean(self, states: Tensor) -> Tensor:
+        return self._pad(states).sum(1) / self.lengths
+
+
+def padded_places(lengths: np.ndarray, longest: int, filler: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """[sentences, longest], true at real tokens, and each packed token's place in that block.
+
+    `filler` more tokens all go to one place beyond the block, so that they have no effect.
+    """
+    real = np.arange(longest) < lengths[:, None]
+    return real, np.append(np.flatnonzero(real), np.full(filler, real.size))
+
+
+def layout_for(lengths: np.ndarray, device: torch.device) -> Layout:
+    if device.type == "cpu":
+        return EqualLengthBlocks(lengths)
+    return PaddedBlock(*(send(array, device) for array in padded_places(lengths, lengths.max())))
+
+
+def similar_length_batches(lengths: np.ndarray, device: str) -> list[np.ndarray]:
+    """Indices into `lengths`, shortest first, in batches whose activations suit the device's caches."""
+    order = np.argsort(lengths, kind="stable")
+    batch_numbers = np.cumsum(lengths[order]) // (1024 if device == "cpu" else 16384)
+    return np.split(order, np.flatnonzero(np.diff(batch_numbers)) + 1) if len(order) else []
+
+
+def _attend(block: Tensor, bias: Tensor | None, mask: Tensor | None, dropout: float) -> Tensor:
+    sentences, length = block.shape[:2]
+    if bias is not None:
+        bias = bias[None, :, :length, :length]
+        mask = bias if mask is None else mask + bias
+    query, key, value = (part.transpose(1, 2) for part in block.unbind(2))
+    mask = None if mask is None else mask.to(query.dtype)
+    mixed = F.scaled_dot_product_attention(query, key, value, mask, dropout)
+    return mixed.transpose(1, 2).reshape(sentences * length, -1)

@@ -1,0 +1,1 @@
+"""The one DeepSpeed loop, and what trains an encoder in it."""

@@ -1,0 +1,183 @@
+"""The one training loop. Encoders and boundaries both learn in it, on the DeepSpeed engine."""
+
+import math
+import os
+import pkgutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from trainers.common.clock import busy
+from trainers.errors import WorkFailed
+from trainers.features import Point
+from trainers.training import ranks
+from trainers.training.cuda_graphs import graphed
+
+BETAS = (0.9, 0.999)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """`EncoderSettings` explains the fields that it shares."""
+
+    epochs: int
+    steps_per_epoch: int
+    learning_rate: float
+    patience: int = 0
+    min_gain: float = 0.0
+    weight_decay: float = 0.0
+    warmup: float = 0.0
+    decay: str = "none"
+    bias_correction: bool = True
+    clip: float = 0.0
+    deepspeed: dict[str, Any] = field(default_factory=dict)
+
+    def rate_factor(self, step: int) -> float:
+        total = max(1, self.epochs * self.steps_per_epoch)
+        rising = int(self.warmup * total)
+        if step < rising:
+            factor = (step + 1) / rising
+        else:
+            factor = (total - step) / (total - rising) if self.decay == "linear" else 1.0
+        if not self.bias_correction:
+            # Undo the correction that torch's fused Adam always makes.
+            factor *= (1 - BETAS[0] ** (step + 1)) / math.sqrt(1 - BETAS[1] ** (step + 1))
+        return factor
+
+
+def fit(
+    objective: nn.Module,
+    epoch: Callable[[], Iterable[Any]],
+    schedule: Schedule,
+    dev_score: Callable[[], float] | None = None,
+    watch: Callable[[], dict[str, float]] = dict,
+    watch_every: int = 20,
+    as_arrays: Callable[[Any], Sequence[np.ndarray]] | None = None,
+) -> list[Point]:
+    """Minimise `objective(batch)` over the batches of each `epoch()`, and return what was logged.
+
+    With patience, the weights of the epoch with the highest `dev_score` are kept.
+    With `as_arrays`, the objective gets tensors of those arrays, and its steps are replayed as CUDA graphs.
+    """
+    curve = [Point(0, *item) for item in watch().items()]
+    best_score, best_weights, waited, step = -math.inf, None, 0, 0
+    device = next(objective.parameters()).device
+    with _training_step(objective, schedule, device, as_arrays) as take_step, busy.running():
+        for _ in range(schedule.epochs):
+            losses = []
+            objective.train()
+            for batch in epoch():
+                losses.append(take_step(batch, schedule.learning_rate * schedule.rate_factor(step)))
+                step += 1
+                if step % watch_every == 0:
+                    curve += [Point(step, *item) for item in watch().items()]
+                    objective.train()
+            # Read once an epoch: reading a loss makes the host wait for a GPU.
+            mean_loss = torch.stack(losses).mean().item()
+            if not math.isfinite(mean_loss):
+                raise WorkFailed(f"The loss became {mean_loss} by step {step}. Lower the learning rate.")
+            curve.append(Point(step, "loss", mean_loss))
+            if dev_score is None or not schedule.patience:
+                continue
+            score = ranks.from_first_rank(dev_score(), device)
+            curve.append(Point(step, "dev_score", score))
+            gained = best_weights is None or score > best_score + schedule.min_gain * abs(best_score)
+            waited = 0 if gained else waited + 1
+            if score > best_score:
+                best_score = score
+                best_weights = {name: t.clone() for name, t in objective.state_dict().items()}
+            if waited >= schedule.patience:
+                break
+    if best_weights is not None:
+        objective.load_state_dict(best_weights)
+    return curve
+
+
+@contextmanager
+def _training_step(
+    objective: nn.Module,
+    schedule: Schedule,
+    device: torch.device,
+    as_arrays: Callable[[Any], Sequence[np.ndarray]] | None,
+) -> Iterator[Callable[[Any, float], Tensor]]:
+    """Gives a function from a batch and a learning rate to the loss."""
+
+    def step(batch: Any) -> Tensor:
+        loss = engine(batch)
+        engine.backward(loss)
+        engine.step()
+        return loss.detach()
+
+    def at_rate(batch: Any, rate: float) -> Tensor:
+        if as_arrays:
+            # A graph keeps a number as it was when recorded, and reads a tensor anew.
+            rate_on_device.fill_(rate)
+        for group in engine.optimizer.param_groups:
+            group["lr"] = rate_on_device if as_arrays else rate
+        return run(as_arrays(batch) if as_arrays else batch)
+
+    rate_on_device = torch.zeros((), device=device)
+    with (
+        graphed(step) if as_arrays else nullcontext(step) as run,
+        _engine(objective, schedule, device, capturable=bool(as_arrays)) as engine,
+    ):
+        yield at_rate
+
+
+def _import_deepspeed(device: torch.device) -> Any:
+    # Left alone, DeepSpeed would choose a device itself, once for the process, and move every model there.
+    os.environ["DS_ACCELERATOR"] = device.type
+    import deepspeed
+
+    if deepspeed.get_accelerator().device_name() != device.type:
+        module = f"deepspeed.accelerator.{device.type}_accelerator"
+        deepspeed.accelerator.set_accelerator(pkgutil.resolve_name(f"{module}:{device.type.upper()}_Accelerator")())
+    # Without this, DeepSpeed spends minutes compiling a shared-memory extension that we don't use.
+    deepspeed.ops.__compatible_ops__ = {"deepspeed_shm_comm": False}
+    return deepspeed
+
+
+@contextmanager
+def _engine(objective: nn.Module, schedule: Schedule, device: torch.device, capturable: bool) -> Iterator[Any]:
+    deepspeed = _import_deepspeed(device)
+    ranks.join_group()
+    trained = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+    groups = [
+        {"params": [p for p in trained if p.ndim > 1], "weight_decay": schedule.weight_decay},
+        {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
+    ]
+    optimizer = torch.optim.AdamW(
+        [group for group in groups if group["params"]], schedule.learning_rate, BETAS, fused=True, capturable=capturable
+    )
+    # DeepSpeed averages and clips through collectives even with one rank, which makes the host wait for a GPU.
+    alone = ranks.rank_count() == 1 and not schedule.deepspeed
+    if alone and schedule.clip:
+        optimizer.register_step_pre_hook(lambda *_: _clip(trained, schedule.clip))
+    config = {
+        # We hand the engine whole batches, so it only uses this for its own statistics.
+        "train_micro_batch_size_per_gpu": 1,
+        "gradient_clipping": 0.0 if alone else schedule.clip,
+        # This timer waits for the device twice a step.
+        "timers": {"throughput": {"enabled": False}},
+        **schedule.deepspeed,
+    }
+    if ranks.rank_count() > 1:
+        # ZeRO allocates its buckets whole, and by default they are 2 GB each.
+        bucket = min(sum(p.numel() for p in trained), 50_000_000)
+        zero = {"stage": 1, "reduce_bucket_size": bucket, "allgather_bucket_size": bucket}
+        config["zero_optimization"] = zero | schedule.deepspeed.get("zero_optimization", {})
+    engine, *_ = deepspeed.initialize(model=objective, optimizer=optimizer, config=config)
+    engine.enable_backward_allreduce = not alone
+    try:
+        yield engine
+    finally:
+        engine.destroy()
+
+
+def _clip(parameters: list[nn.Parameter], norm: float) -> None:
+    nn.utils.clip_grad_norm_(parameters, norm, foreach=True)
