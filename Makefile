@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: install models demo test test-faults test-cluster test-gpu gpu-bundle lint bench results
+.PHONY: install models demo test test-fast test-faults test-cluster test-gpu gpu-bundle lint bench results
 
 install: $(VENV)/.dev
 
@@ -26,6 +26,9 @@ demo: $(VENV)/.base
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -q
+
+test-fast: $(VENV)/.dev
+	$(BIN)/pytest -q -m 'not slow and not faults and not cluster'
 
 test-faults: $(VENV)/.dev
 	$(BIN)/pytest -q -m faults

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import optuna
 
-from study.execute.jobs import RunsJob
+from study.execute.jobs import RunsJob, TrialJob
 from study.execute.pipeline import Pipeline
 from study.plan.planning import make_plan
 from study.plan.searches import Search
@@ -49,9 +49,9 @@ class Found(NamedTuple):
 def found_by(kind: type[Searcher], search: Search, pipeline: Pipeline) -> Found:
     with tempfile.TemporaryDirectory() as scratch, open_for_writing(Path(scratch, "study")) as store:
         searcher = kind(search, [], store, optuna.storages.InMemoryStorage())
-        while job := searcher.next_job():
-            for fold in job.steps(pipeline):
-                if searcher.on_fold(job, fold):
+        while trial := searcher.next_trial():
+            for fold in TrialJob(**vars(trial)).steps(pipeline):
+                if searcher.on_fold(trial, fold):
                     break
     winner = searcher.winner
     assert winner, "the first trial runs all folds"

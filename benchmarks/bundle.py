@@ -53,7 +53,7 @@ def needed_packages(wanted: list[Requirement]) -> dict[str, str]:
 
 
 def _add_packages(folder: Path, python: str, scratch: Path) -> None:
-    pins = needed_packages([Requirement("study"), Requirement("pytest"), Requirement("threadpoolctl")])
+    pins = needed_packages([Requirement("study"), Requirement("pytest")])
     # The project itself travels as source. Only its version is read from the metadata.
     metadata = folder / f"study-{pins.pop('study')}.dist-info"
     pip = [sys.executable, "-m", "pip", "--quiet"]

@@ -25,6 +25,7 @@ from study.data.loading import load_dataset
 from trainers.batches import Batches
 from trainers.common.hardware import Hardware
 from trainers.common.memoize import memoizing
+from trainers.detectors.balls import ADBESSettings
 from trainers.detectors.boundary import fit_boundary
 from trainers.encoders.backbone import Trunk
 from trainers.encoders.conversion import load_backbone
@@ -32,7 +33,7 @@ from trainers.encoders.encoder import Encoder
 from trainers.encoders.model_files import find_model
 from trainers.encoders.states import States
 from trainers.scores import tally
-from trainers.settings import BoundarySettings, Settings
+from trainers.settings import Settings
 from trainers.training.encoder_training import LabelledStates, train_encoder
 
 _MAX_LENGTH = 55
@@ -66,7 +67,7 @@ class _Workload:
         dev, held_out = features.select(np.arange(0, len(features), 9)), features.select(np.arange(len(features) // 2))
         with memoizing():
             for eta in np.linspace(0, 1, 300):
-                boundary = fit_boundary(settings.parts, BoundarySettings(eta=eta, keep=0.85), features, dev, 0)
+                boundary = fit_boundary(settings.parts, ADBESSettings(eta=eta, keep=0.85), features, dev, 0)
                 tally(held_out.labels, boundary.judge(held_out).predicted, features.classes)
 
 

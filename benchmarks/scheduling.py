@@ -17,10 +17,11 @@ from rich.console import Console
 from cluster.connection import connected, environment
 from study.execute.driver import job_queue_for
 from study.execute.job_queue import JobQueue
-from study.execute.jobs import FoldResult, TrialJob
+from study.execute.jobs import TrialJob
 from study.execute.logs import output_redirected
 from study.plan.planning import make_plan
 from study.requests import SearchRequest
+from study.searching.trials import FoldResult
 from study.store.writer import open_for_writing
 
 _TIMED_TRIALS = 150

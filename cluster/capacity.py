@@ -23,7 +23,7 @@ class Capacity:
         self.resources = asked
 
     def undecided(self) -> bool:
-        """Settle what a trial takes. True while that must wait: only a worker can show if there are GPUs."""
+        """Decide what a trial takes. True while that must wait: only a worker can show if there are GPUs."""
         self.nodes = _live_nodes()
         planned = self.launch.nodes if self.launch else None
         self.resources = self.asked.resolved(planned or self.nodes)

@@ -25,6 +25,12 @@ _EVERY_DRIVER = {
 }
 
 
+def ray_address(given: str | None) -> str | None:
+    """The cluster to join, or None for a private Ray."""
+    address = given or os.environ.get("RAY_ADDRESS")
+    return None if address == "local" else address or None
+
+
 def private_environment(scratch: Path) -> dict[str, str]:
     """What keeps a private Ray on loopback, and from contacting anything."""
     home = scratch / "home"

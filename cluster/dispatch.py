@@ -18,9 +18,9 @@ from ray.tune.search import Searcher
 
 from cluster.capacity import Capacity
 from cluster.connection import environment
-from cluster.jobs import Job, JobSource, MakePipeline, Opaque
+from cluster.jobs import Job, JobSource, MakePipeline, Opaque, describe
 from cluster.versions import project_version
-from cluster.worker import FailedOnGpu, Worker, describe
+from cluster.worker import FailedOnGpu, Worker
 from trainers.errors import WorkFailed
 
 # A job whose worker dies is started again this many times. One that raises is not.

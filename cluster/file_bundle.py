@@ -24,7 +24,7 @@ class FileBundle:
         if self.contents is None:
             yield self.folder
             return
-        with tempfile.TemporaryDirectory(prefix="study-parcel-") as scratch:
+        with tempfile.TemporaryDirectory(prefix="study-files-") as scratch:
             for name, content in self.contents.items():
                 path = Path(scratch, name)
                 path.parent.mkdir(parents=True, exist_ok=True)

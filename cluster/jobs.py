@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from cluster.resources import Resources
+from trainers.errors import BadInput, WorkFailed
 
 
 class Job(Protocol):
@@ -15,7 +16,7 @@ class RankGroup(Protocol):
     """The ranks of one trial."""
 
     def run(self, work: Callable[..., Any], *arguments: Any) -> Any:
-        """Call `work(workshop, *arguments)` on all ranks at once, and give the first rank's result."""
+        """Call `work(pipeline, *arguments)` on all ranks at once, and give the first rank's result."""
 
 
 MakePipeline = Callable[[Resources, RankGroup | None], Any]
@@ -47,8 +48,19 @@ class Opaque:
         return self
 
     def __repr__(self) -> str:
-        return "sealed"
+        return "opaque"
 
     def take(self) -> Any:
         value, self.value = self.value, None
         return value
+
+
+def describe(error: BaseException) -> str:
+    error = getattr(error, "cause", None) or error
+    text = " ".join(str(error).split())[:500]
+    if isinstance(error, BadInput | WorkFailed):
+        return text
+    # torch has an error class for CUDA's memory, and only a message for the CPU's.
+    if "MemoryError" in type(error).__name__ or "can't allocate memory" in text:
+        return f"Out of memory: {text} Lower encoder.batch_size, or give each trial more of the machine."
+    return f"{type(error).__name__}: {text}"

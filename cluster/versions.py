@@ -8,7 +8,7 @@ from pathlib import Path
 from trainers.common.keys import files_key
 from trainers.errors import BadInput
 
-_PACKAGES = ("study", "trainers", "search_spaces", "cluster")
+PACKAGES = ("study", "trainers", "search_spaces", "cluster")
 _LIBRARIES = ("torch", "transformers", "deepspeed", "ray", "optuna", "pyarrow", "numpy", "scikit-learn")
 
 
@@ -16,7 +16,7 @@ _LIBRARIES = ("torch", "transformers", "deepspeed", "ray", "optuna", "pyarrow", 
 def project_version() -> str:
     """With a digest of the source, as two installs from git can differ under one version number."""
     root = Path(__file__).parent.parent
-    sources = {str(p.relative_to(root)): p for package in _PACKAGES for p in (root / package).rglob("*.py")}
+    sources = {str(p.relative_to(root)): p for package in PACKAGES for p in (root / package).rglob("*.py")}
     return f"{version('study')}+{files_key(sources)[:8]}"
 
 

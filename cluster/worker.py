@@ -10,7 +10,7 @@ from typing import Any
 import ray
 from ray import tune
 
-from cluster.jobs import Opaque
+from cluster.jobs import Opaque, describe
 from cluster.rank_group import RankActors, prepare_process
 from cluster.resources import Resources
 from cluster.versions import check_version
@@ -63,14 +63,3 @@ class Worker(tune.Trainable):
         prepare_process(self.resources, os.environ.get("CUDA_VISIBLE_DEVICES", ""))
         rank_group = RankActors(self.resources, self.factory, self.driver_version) if self.resources.ranks > 1 else None
         return ray.get(self.factory)(self.resources, rank_group)
-
-
-def describe(error: BaseException) -> str:
-    error = getattr(error, "cause", None) or error
-    text = " ".join(str(error).split())[:500]
-    if isinstance(error, BadInput | WorkFailed):
-        return text
-    # torch has an error class for CUDA's memory, and only a message for the CPU's.
-    if "MemoryError" in type(error).__name__ or "can't allocate memory" in text:
-        return f"Out of memory: {text} Lower encoder.batch_size, or give each trial more of the machine."
-    return f"{type(error).__name__}: {text}"

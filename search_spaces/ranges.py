@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from trainers.settings import Frozen
+from trainers.common.frozen import Frozen
 
 
 class Interval(Frozen):

@@ -39,7 +39,8 @@ def results(*folders: str | Path) -> pa.Table:
 
 def export(folder: str | Path, to: str | Path, **options: Any) -> Classifier:
     """`study export`, with its options as keywords. Returns the model that it wrote."""
-    from study.exporting.export import ExportRequest, export_model
+    from study.exporting.export import export_model
+    from study.requests import ExportRequest
 
     return export_model(ExportRequest.of({"folder": folder, "to": to, **options}))[0]
 
@@ -59,5 +60,6 @@ def _execute(request: Request) -> Path:
     from study.plan.planning import make_plan
 
     plan = make_plan(request)
+    plan.warn()
     execute(plan).raise_failures()
     return plan.folder

@@ -41,13 +41,3 @@ def check_own_parts(method: Method, allowed: Collection[str]) -> None:
                 fits = False
             if not fits:
                 raise BadInput(f"'{name}' is not a subclass of {base_module}.{base_class}. Check its name.")
-
-
-def source_files(module: str) -> tuple[Path, dict[str, Path]]:
-    """The folder that an imported module is found from, and its file or its whole package's files."""
-    top = sys.modules[module.split(".")[0]]
-    if not hasattr(top, "__path__"):
-        path = Path(str(top.__file__))
-        return path.parent, {path.name: path}
-    package = Path(next(iter(top.__path__)))
-    return package.parent, {str(path.relative_to(package.parent)): path for path in package.rglob("*.py")}

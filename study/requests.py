@@ -1,91 +1,138 @@
-"""What `search` and `run` can be asked. The command line and the Python functions both make these."""
+"""What `search`, `run` and `export` can be asked. Each field is both an option and a keyword of the function."""
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field
 
-from search_spaces.loader import as_typed
-from trainers.errors import BadInput, unknown_name
-from trainers.settings import Frozen
+from study.options import (
+    COMPUTE,
+    Address,
+    AllowImport,
+    DataDir,
+    LabelColumn,
+    Name,
+    Names,
+    Option,
+    Options,
+    Ratios,
+    TextColumn,
+    UnknownLabel,
+    flag,
+)
+from study.text import warn
+from trainers.errors import BadInput
 
-
-def _several(value: Any) -> Any:
-    if isinstance(value, str) and not Path(value).exists():
-        value = [part.strip() for part in value.split(",") if part.strip()]
-    values = value if isinstance(value, list | tuple) else [value]
-    return tuple(dict.fromkeys(str(item) if isinstance(item, Path) else item for item in values))
-
-
-Name = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
-Ratios = Annotated[tuple[Annotated[float, Field(gt=0, le=1)], ...], BeforeValidator(_several)]
-
-
-class Options(Frozen):
-    @classmethod
-    def of(cls, options: dict[str, Any]) -> Self:
-        try:
-            return cls.model_validate({name: value for name, value in options.items() if value is not None})
-        except ValidationError as error:
-            fault = error.errors()[0]
-            name = str(fault["loc"][0])
-            if fault["type"] == "extra_forbidden":
-                raise unknown_name("option", name, cls.model_fields) from None
-            raise BadInput(f"--{name.replace('_', '-')} is {fault['input']}: {fault['msg']}.") from None
+_SHIPPED = Option("default, paper, best, or a YAML file.", "NAME|FILE")
+_CHOOSING = "If the study has several models"
 
 
-class Narrowing(Options):
-    dataset: Names = ()
-    known_ratio: Ratios = ()
+def _changes(given: Any) -> Any:
+    """The command line gives a list of KEY=VALUE."""
+    if not isinstance(given, list | tuple):
+        return given
+    from search_spaces.loader import parse_value
+
+    changes: dict[str, Any] = {}
+    for assignment in given:
+        key, equals, text = (part.strip() for part in str(assignment).partition("="))
+        if not equals:
+            raise BadInput(f"--set takes KEY=VALUE, as in encoder.epochs=3, and got '{assignment}'.")
+        if changes.get(key, value := parse_value(text)) != value:
+            warn(f"--set gives {key} more than once, and only the last value counts: {text}.")
+        changes[key] = value
+    return changes
 
 
-class Request(Narrowing):
-    """Each field is the option of the same name: see `study search --help`."""
-
-    method: Names = ()
-    seeds: int = Field(10, ge=0)
-    model: Name | None = None
-    set: dict[str, Any] = Field(default_factory=dict)
-    out: Path | None = None
-    data_dir: Path | None = None
-    text_column: str | None = None
-    label_column: str | None = None
-    unknown_label: str | None = None
-    allow_import: Names = ()
-    address: str | None = None
-    cpus_per_trial: int = Field(1, ge=1)
-    gpus_per_trial: float | None = Field(None, ge=0)
-    ranks: int = Field(1, ge=1)
-    deepspeed: Path | None = None
-    concurrency: int | None = Field(None, ge=1)
-    wait: float = Field(900, ge=0)
+class Request(Options):
+    dataset: Annotated[Names, Option("banking, oos, stackoverflow, demo, a file or a folder.", "NAME|PATH,...")] = ()
+    known_ratio: Annotated[
+        Ratios, Option("The share of intents that are known. Usually 0.25; 1 for your data; 0.5 for demo.", "R,...")
+    ] = ()
+    method: Annotated[Names, Option("msp, doc, openmax, deepunk, adb, clab, or LOSS+DETECTOR.", "M,...")] = ()
+    seeds: Annotated[int, Option("Run seeds 0 to N−1.", "N")] = Field(10, ge=0)
+    model: Annotated[Name | None, Option("A Hugging Face encoder, by name or folder.", "ID|DIR")] = None
+    set: Annotated[
+        dict[str, Any],
+        BeforeValidator(_changes),
+        Option("Change a setting, as in encoder.epochs=3. Repeatable.", "KEY=VALUE", many=True),
+    ] = Field({})
+    out: Annotated[Path | None, Option("The study's folder. By default, under studies/.", "DIR")] = None
+    data_dir: DataDir = None
+    text_column: TextColumn = None
+    label_column: LabelColumn = None
+    unknown_label: UnknownLabel = None
+    allow_import: AllowImport = ()
+    address: Address = None
+    cpus_per_trial: Annotated[int, Option("CPUs for a trial, or for each of its ranks.", "N", COMPUTE)] = Field(1, ge=1)
+    gpus_per_trial: Annotated[
+        float | None, Option("A GPU's share, or 0. By default 0.25 if there are GPUs.", "G", COMPUTE)
+    ] = Field(None, ge=0)
+    ranks: Annotated[int, Option("Train each trial data-parallel on N ranks, with ZeRO.", "N", COMPUTE)] = Field(
+        1, ge=1
+    )
+    deepspeed: Annotated[Path | None, Option("JSON to add to DeepSpeed's configuration.", "FILE", COMPUTE)] = None
+    concurrency: Annotated[int | None, Option("The most trials at a time.", "N", COMPUTE)] = Field(None, ge=1)
+    wait: Annotated[float, Option("How long to wait for a joined cluster to fit one trial.", "SECONDS", COMPUTE)] = (
+        Field(900, ge=0)
+    )
 
     def command(self) -> str:
-        """The command that asks for this, without the options that only say where things are."""
+        """The command that asks for this, without the options that only say where things are or run."""
+        from search_spaces.loader import as_typed
+
         words = ["study", "search" if isinstance(self, SearchRequest) else "run"]
-        for name, value in self.model_dump(exclude_defaults=True, exclude={"out", "data_dir", "address"}).items():
-            flag = f"--{name.replace('_', '-')}"
+        places = {"out", "data_dir", "address", "executor"}
+        for name, value in self.model_dump(exclude_defaults=True, exclude=places).items():
             if name == "set":
-                words += [word for key, item in value.items() for word in (flag, f"{key}={as_typed(item)}")]
+                words += [word for key, item in value.items() for word in ("--set", f"{key}={as_typed(item)}")]
             elif value is True:
-                words.append(flag)
+                words.append(flag(name))
             else:
-                words += [flag, ",".join(map(str, value)) if isinstance(value, tuple) else str(value)]
+                words += [flag(name), ",".join(map(str, value)) if isinstance(value, tuple) else str(value)]
         return shlex.join(words)
 
 
 class SearchRequest(Request):
-    space: Name = "default"
-    trials: int = Field(20, ge=1)
-    folds: int = Field(3, ge=2)
-    open_share: float | None = Field(None, gt=0, lt=1)
-    metric: Literal["f1", "accuracy"] = "f1"
-    per_seed: bool = False
+    space: Annotated[Name, _SHIPPED] = "default"
+    trials: Annotated[int, Option("How many settings of the encoder to try.", "N")] = Field(20, ge=1)
+    folds: Annotated[int, Option("How many parts the known intents are dealt into.", "N")] = Field(3, ge=2)
+    open_share: Annotated[
+        float | None, Option("The share of unknown texts in use. By default 1 − known ratio, or 0.3.", "S")
+    ] = Field(None, gt=0, lt=1)
+    metric: Annotated[Literal["f1", "accuracy"], Option("What a trial is scored on.", "f1|accuracy")] = "f1"
+    per_seed: Annotated[bool, Option("Search again inside each seed's known intents.")] = False
 
 
 class RunRequest(Request):
-    recipe: Name = "default"
-    labeled_ratio: Ratios = ()
-    table: str | None = None
+    recipe: Annotated[Name, _SHIPPED] = "default"
+    labeled_ratio: Annotated[Ratios, Option("The share of training rows that are used.", "R,...")] = ()
+    table: Annotated[
+        str | None, Option("main, accuracy, ablation, contrastive, positives, labeled-ratio or datasets.", "NAME")
+    ] = None
+    executor: Annotated[
+        Literal["ray", "process"] | None,
+        Option("`process` runs without Ray, for debugging. By default only small work does.", "ray|process", COMPUTE),
+    ] = None
+
+
+class ExportRequest(Options):
+    folder: Annotated[Path, Option("A study.", "DIR", positional=True)]
+    to: Annotated[Path, Option("The model's folder.", "MODEL")]
+    seed: Annotated[int, Option("Whose run to export.", "N")] = Field(0, ge=0)
+    max_false_reject: Annotated[
+        float | None, Option("Set the threshold to turn away this share of in-scope texts.", "RATE")
+    ] = Field(None, gt=0, lt=1)
+    calibrate: Annotated[Path | None, Option("Set the threshold from these labelled live messages.", "FILE")] = None
+    model: Annotated[Name | None, Option("Where the study's encoder is now, if it has moved.", "ID|DIR")] = None
+    data_dir: DataDir = None
+    dataset: Annotated[str | None, Option("Its dataset.", "NAME", _CHOOSING)] = None
+    known_ratio: Annotated[float | None, Option("Its known ratio.", "R", _CHOOSING)] = None
+    labeled_ratio: Annotated[float | None, Option("Its labelled ratio.", "R", _CHOOSING)] = None
+    method: Annotated[str | None, Option("Its method.", "M", _CHOOSING)] = None
+    recipe: Annotated[str | None, Option("Its recipe, as the report names it.", "NAME", _CHOOSING)] = None
+    text_column: TextColumn = None
+    label_column: LabelColumn = None
+    unknown_label: UnknownLabel = None
+    allow_import: AllowImport = ()

@@ -1,5 +1,6 @@
 """Showing users' text in a terminal."""
 
+import logging
 import re
 from collections.abc import Sequence
 
@@ -10,6 +11,11 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u
 def printable(text: str) -> str:
     """One line that a terminal shows, and does not obey."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def warn(message: str) -> None:
+    """Unless a program sets logging up, this is a plain line on standard error."""
+    logging.getLogger("study").warning("Warning: %s", printable(message))
 
 
 def quoted(text: str, most: int = 60) -> str:

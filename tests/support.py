@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +14,9 @@ import pyarrow.dataset
 from rich.console import Console
 
 from cluster.resources import Resources
-from cluster.worker import describe
 from study.data.reading import Columns, read_rows
 from study.execute import driver
-from study.execute.jobs import make_pipeline
+from study.execute.in_process import execute_in_process
 from study.plan.planning import make_plan
 from study.requests import RunRequest, SearchRequest
 from study.store.writer import open_for_writing
@@ -80,30 +79,35 @@ def predictions_by_run(folder):
     return found
 
 
-def work_here(stop_after=None, reverse=False, **options):
-    """Do a request's jobs in this process, one by one, to spare a test Ray's start.
+class Killed(BaseException):
+    pass
 
-    All else is real. `stop_after` ends it after so many steps, with nothing tidied, as a kill would.
+
+def work_here(stop_after=None, reverse=False, **options):
+    """Do a request's jobs with the in-process executor, searches too, and give the number of steps.
+
+    `stop_after` ends it after so many steps, as a kill would.
     """
     searching = "trials" in options or "space" in options
     plan = make_plan((SearchRequest if searching else RunRequest).of({"model": TINY} | options))
     if reverse:
         plan.runs.reverse()
     steps = 0
-    with open_for_writing(plan.folder) as store, driver.job_queue_for(plan, store, Console(quiet=True), int) as queue:
-        pipeline = make_pipeline(plan.inputs, Resources(gpus=0), None)
-        while job := queue.next_job():
-            outcomes, going = job.steps(pipeline), True
-            while going:
-                if steps == stop_after:
-                    return steps
-                steps += 1
-                try:
-                    outcome = next(outcomes)
-                except Exception as error:
-                    queue.on_failure(job, describe(error))
-                    break
-                going = queue.on_step(job, outcome)
+
+    def counting():
+        nonlocal steps
+        if steps == stop_after:
+            raise Killed
+        steps += 1
+        return nullcontext()
+
+    with (
+        suppress(Killed),
+        open_for_writing(plan.folder) as store,
+        driver.job_queue_for(plan, store, Console(quiet=True), int) as queue,
+    ):
+        if queue.has_work:
+            execute_in_process(queue, plan.inputs, Resources(gpus=0), counting)
     return steps
 
 

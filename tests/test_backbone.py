@@ -15,6 +15,7 @@ from trainers.encoders import packing
 from trainers.encoders.backbone import Trunk
 from trainers.encoders.conversion import load_backbone
 from trainers.encoders.encoder import Encoder
+from trainers.encoders.families import FAMILIES
 from trainers.encoders.layer import dropout
 from trainers.encoders.model_files import find_model
 from trainers.encoders.states import States, cached_states
@@ -23,13 +24,7 @@ from trainers.settings import Settings
 FP32 = Hardware("cpu", "fp32", 1)
 TEXTS = ["where is my card", "", "hi", "one two three four", "a much longer one " * 9, "where is my money"]
 SIZES = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4, "intermediate_size": 48}
-CONFIGS = {
-    "bert": SIZES,
-    "roberta": SIZES,
-    "xlm-roberta": SIZES,
-    "mpnet": SIZES,
-    "distilbert": {"dim": 32, "n_layers": 3, "n_heads": 4, "hidden_dim": 48},
-}
+CONFIGS = dict.fromkeys(FAMILIES, SIZES) | {"distilbert": {"dim": 32, "n_layers": 3, "n_heads": 4, "hidden_dim": 48}}
 
 
 @pytest.fixture(scope="module", params=[*CONFIGS, TINY, Settings().model])

@@ -1,12 +1,19 @@
 """Bad input, and what the commands import."""
 
+import json
 import re
+import shutil
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+import typer
+from typer.testing import CliRunner
 
-from study.cli import main
-from tests.support import TINY, demo_rows, run_study, work_here, write_csv
+import study
+from study.cli import app, main
+from tests.support import ROOT, TINY, demo_rows, run_study, work_here, write_csv
 
 DEMO = ["--dataset", "demo", "--model", TINY]
 
@@ -42,6 +49,7 @@ DEMO = ["--dataset", "demo", "--model", TINY]
         (["run", *DEMO, "--deepspeed", "three.csv"], "as JSON"),
         (["run", *DEMO, "--ranks", "2", "--gpus-per-trial", "0.5"], "Ranks cannot share a GPU"),
         (["run", *DEMO, "--cpus-per-trial", "9999"], "a trial needs 1 × (9999 CPU"),
+        (["run", *DEMO, "--executor", "process", "--ranks", "2"], "uses no Ray"),
         (["report"], "no study under studies/"),
         (["report", "."], "not a study"),
         (["export", ".", "--to", "model"], "not a study"),
@@ -57,6 +65,46 @@ def test_bad_input_gets_one_line_and_status_2(arguments, cause, tmp_path, monkey
     assert (ended.value.code, output, errors.count("\n")) == (2, "", 1)
     assert cause in errors
     assert not (tmp_path / "studies").exists() and "this" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("repeated", "warning"),
+    [
+        (["--model", TINY], "--model is given 2 times, and only the last counts"),
+        (["--method", "msp", "--method=adb"], "only the last counts: adb. For several, put commas between them."),
+        (["--set", "encoder.epochs=1", "--set", "encoder.epochs=2"], "encoder.epochs more than once"),
+        (["--set", "model=other"], "--model and --set both name a model"),
+        (["--set", "encoder.epochs=1", "--set", "encoder.dropout=0"], ""),
+    ],
+)
+def test_a_value_that_a_later_one_replaces_is_warned_of(repeated, warning, tmp_path, caplog):
+    app(["run", *DEMO, *repeated, "--seeds", "0", "--out", str(tmp_path)], standalone_mode=False)
+    assert [warning in message for message in caplog.messages] == [True] * bool(warning)
+
+
+@pytest.mark.parametrize("command", ["", *typer.main.get_command(app).commands])
+def test_help_shows_no_type_of_pythons(command):
+    shown = CliRunner().invoke(app, [*command.split(), "--help"]).output
+    assert "Show this message" in shown and not re.search(r"<\w", shown)
+
+
+def test_the_export_command_takes_a_later_seed_of_an_old_search(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(ROOT / "tests/format1", tmp_path / "format1"))
+    work_here(dataset="intents.csv", space="space.yaml", model=None, out="study", trials=2, seeds=3)
+    app(["export", "study", "--to", "again", "--seed", "2", "--max-false-reject", "0.2"], standalone_mode=False)
+    assert "Exported seed 2 of clab (space-trial0) to again." in capsys.readouterr().err
+    card = Path("again/README.md").read_text()
+    assert "estimated F1" in card and "turns away 20.0%" in card
+    # As the shell hands over bytes that are not UTF-8.
+    app(["predict", "again", "caf\udce9", "--format", "jsonl"], standalone_mode=False)
+    assert json.loads(capsys.readouterr().out)["nearest"] in study.load("again").intents
+
+
+def test_settings_need_neither_torch_nor_scipy():
+    code = "import sys, trainers.settings; print(*sys.modules)"
+    assert not {"torch", "scipy", "sklearn"} & set(
+        subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    )
 
 
 def imported(*arguments):

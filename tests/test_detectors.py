@@ -17,7 +17,7 @@ from trainers.detectors import kernel
 from trainers.detectors.boundary import fit_boundary
 from trainers.features import UNKNOWN, Features
 from trainers.methods import DETECTORS, Method
-from trainers.settings import BoundarySettings
+from trainers.settings import DETECTOR_SETTINGS, BoundarySettings
 
 NO_DEV = blobs([1, 1, 1]).select(np.arange(0))
 
@@ -59,7 +59,28 @@ class TestContract:
         singly = [fresh.judge(state, probes.select([row])).score[0] for row in range(6)]
         assert singly == pytest.approx(boundary.judge(probes).score, abs=1e-4)
 
-    def test_remembering_changes_no_answer(self, name):
+    def test_it_reads_only_the_settings_that_it_declares(self, name):
+        train, own = blobs([9, 9, 9]), DETECTOR_SETTINGS[name]()
+        verdict = fit_boundary(Method("ce", name), own, train, NO_DEV, seed=0).judge(train)
+        assert np.array_equal(verdict.score, fitted(name, train).judge(train).score)
+
+    def test_it_judges_no_rows(self, name):
+        verdict = fitted(name, blobs([9, 9, 9])).judge(NO_DEV)
+        assert (verdict.distances.shape, verdict.predicted.shape) == ((0, 3), (0,))
+
+    def test_it_names_the_settings_that_keep_overrides(self, name):
+        train, dev, probes = (blobs([30] * 3, seed, spread) for seed, spread in ((0, 0.3), (1, 0.3), (2, 0.5)))
+
+        def answers(**settings):
+            return fitted(name, train, dev, **settings).judge(probes).predicted.tolist()
+
+        own = DETECTOR_SETTINGS[name]
+        for key in own.replaced_by_keep:
+            changed = {key: 1.8 * own.model_fields[key].default}
+            assert answers(keep=0.8, **changed) == answers(keep=0.8) and answers(**changed) != answers()
+            assert key in own(keep=0.8).unused() and key not in own().unused()
+
+    def test_memoizing_changes_no_answer(self, name):
         trains, probes, answers = [blobs([30] * 3, seed) for seed in (0, 1)], blobs([9] * 3, seed=2), []
         grid = [{"eta": k / 5, "neighbours": k, "tail": k + 5, "lof_neighbours": k, "revised": k} for k in (1, 3, 1)]
         grid += [{"sharpness": 2}, {"ridge": 1}, {"nearness": 0}]

@@ -15,6 +15,7 @@ from cluster.capacity import Capacity
 from cluster.connection import connected
 from cluster.dispatch import dispatch
 from cluster.file_bundle import FileBundle
+from cluster.rank_group import shared_gpus
 from cluster.resources import Resources, read_launch
 from tests.support import ROOT
 from trainers.common.files import write_atomically
@@ -38,6 +39,18 @@ class Meeting:
 
 def no_pipeline(resources, ranks):
     return None
+
+
+@dataclass(frozen=True)
+class Reporting:
+    """Gives its process, or fails with that as the reason."""
+
+    fails: bool = False
+
+    def steps(self, pipeline):
+        if self.fails:
+            raise RuntimeError(f"CUDA error in {os.getpid()}")
+        yield os.getpid(), os.nice(0)
 
 
 class Unwritable:
@@ -116,11 +129,21 @@ def test_trials_are_packed_on_gpus_as_asked(tmp_path, monkeypatch, refused):
         assert "needs 3 × (1 CPU, 1 GPU), and the cluster has 5 CPU and 2 GPU" in refused(
             actors_by_gpu, Resources(ranks=3), 1
         )
+        queue, reasons = Queue([Reporting(), Reporting(fails=True), Reporting()]), []
+        queue.on_failure = lambda job, reason: reasons.append(reason)
+        dispatch(queue, no_pipeline, Capacity(Resources(cpus=5, gpus=1), private=True, patience=0), scratch)
+        (first, niceness), (last, _) = queue.outcomes
+        assert len(reasons) == 1 and f"CUDA error in {first} " in reasons[0] and last != first
+        assert niceness == os.nice(0)
         with pytest.raises(WorkFailed, match=r"Cannot write /sys/entry.*\(on "):
             dispatch(Queue([Unwritable()]), no_pipeline, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
         monkeypatch.setattr("cluster.dispatch.project_version", lambda: "0.0.1+other")
         message = refused(actors_by_gpu, Resources(gpus=0), 1)
         assert os.uname().nodename in message and "the driver has 0.0.1+other" in message
+
+
+def test_a_rank_sees_its_own_gpu_first_and_then_its_nodes_others():
+    assert shared_gpus([("a", "2"), ("b", "0"), ("a", "0"), ("a", "3")]) == ["2,0,3", "0", "0,2,3", "3,2,0"]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +173,7 @@ def test_the_cluster_files_pass_rays_schema_and_tell_their_size(name, workers, s
     assert (launch.nodes and Resources().resolved(launch.nodes).slots(launch.nodes)) == slots
 
 
-def test_a_parcel_that_travels_needs_no_folder(tmp_path):
+def test_a_bundle_for_other_machines_needs_no_folder(tmp_path):
     (path := tmp_path / "code.py").write_text("x = 1")
     bundle = FileBundle.of(tmp_path, {"package/code.py": path}, remote=True)
     path.unlink()

@@ -13,6 +13,9 @@ import pytest
 from tests.support import ROOT, TINY, kill_tree, predictions_by_run, run_study, start_study, stored, wait_until
 
 QUICK = ["--dataset", "demo", "--model", TINY, "--set", "encoder.epochs=2"]
+ON_RAY = ["--executor", "ray"]
+
+pytestmark = pytest.mark.slow
 
 
 def result_files(folder):
@@ -73,7 +76,7 @@ def test_a_search_survives_25_kills(tmp_path):
 
 @pytest.mark.faults
 def test_a_grid_survives_25_kills_with_the_scores_of_an_undisturbed_one(tmp_path):
-    command = ["run", *QUICK, "--method", "clab,adb,msp", "--seeds", 30]
+    command = ["run", *QUICK, "--method", "clab,adb,msp", "--seeds", 30, *ON_RAY]
     kill_again_and_again(command, tmp_path / "out", 25, random.Random(2))
     assert run_study(*command, "--out", tmp_path / "calm").returncode == 0
     assert len(stored(tmp_path / "out", "runs")) == 90
@@ -81,7 +84,10 @@ def test_a_grid_survives_25_kills_with_the_scores_of_an_undisturbed_one(tmp_path
 
 
 def test_two_studies_share_a_cache_and_stop_cleanly_on_ctrl_c_and_sigterm(tmp_path):
-    command, env = ["run", *QUICK, "--seeds", 500, "--concurrency", 1], {"STUDY_CACHE_DIR": str(tmp_path / "cache")}
+    command, env = (
+        ["run", *QUICK, "--seeds", 500, "--concurrency", 1, *ON_RAY],
+        {"STUDY_CACHE_DIR": str(tmp_path / "cache")},
+    )
     drivers = {name: start_study(*command, "--out", tmp_path / name, env=env) for name in ("ctrl c", "sigterm")}
     try:
         for name, driver in drivers.items():

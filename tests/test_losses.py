@@ -9,7 +9,7 @@ import torch
 
 from trainers.batches import Batch, Batches
 from trainers.methods import LOSSES, Method
-from trainers.settings import EncoderSettings
+from trainers.settings import LOSS_SETTINGS, EncoderSettings
 
 LABELS = {
     "ordinary": [0, 1, 2] * 9,
@@ -74,7 +74,7 @@ def test_loss_equals_its_equation(name, batches, labels):
 
 @pytest.mark.parametrize("name", LOSSES)
 def test_partners_are_left_out_only_where_the_loss_is_the_same_without_them(name):
-    method, settings = Method(name, "adb"), EncoderSettings(batches="sampled", batch_size=12)
+    method, settings = Method(name, "adb"), LOSS_SETTINGS[name](batches="sampled", batch_size=12)
     batch = next(iter(Batches(np.array(LABELS["ordinary"]), settings, np.random.default_rng(0))))
     torch.manual_seed(0)
     vectors, logits, loss = torch.randn(27, 6), torch.randn(27, 3), method.loss_class()(settings)

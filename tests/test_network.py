@@ -27,6 +27,7 @@ def show(**options):
     sys.exit()
 
 ray.init = show
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 with connected(None):
     pass
 """
@@ -46,6 +47,7 @@ def check_what_ray_is_given(environment):
     assert (seen["RAY_USAGE_STATS_ENABLED"], seen["RAY_USAGE_STATS_REPORT_URL"]) == ("0", "")
     assert (seen["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"], seen["enabled"]) == ("0", False)
     assert (seen["options"]["address"], seen["options"]["include_dashboard"]) == ("local", False)
+    assert seen["options"]["num_cpus"] == 1
     assert "RAY_AUTH_MODE" not in seen
 
 

@@ -22,7 +22,7 @@ from trainers.common.hardware import Hardware
 from trainers.settings import Settings
 
 
-def test_it_prints_a_table_and_no_chatter(searched):
+def test_it_prints_a_table_and_no_library_output(searched):
     assert "±" in searched.stdout and "F1 unknown" in searched.stdout
     assert "trials 5/5" in searched.stderr and "seeds 2/2" in searched.stderr and "left" in searched.stderr
     for word in ("Ray", "pid=", "WARNING", "Loading weights", "Traceback", "\x1b"):

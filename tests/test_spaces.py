@@ -1,11 +1,16 @@
+import re
+from itertools import product
+
 import numpy as np
 import pytest
 
-from search_spaces.loader import RecipeContext, as_recipe, load, shipped
+from search_spaces.loader import RecipeContext, as_recipe, as_typed, load, shipped
 from search_spaces.ranges import Interval
 from search_spaces.values import FIELDS, from_settings
 from study.tables import TABLES
 from tests.support import ROOT
+from trainers.methods import DETECTORS, LOSSES
+from trainers.settings import DETECTOR_SETTINGS, LOSS_SETTINGS
 
 BANKING = RecipeContext("banking", 0.25)
 METHODS = sorted({line.method for table in TABLES.values() for line in table.lines} | {"kccl+neighbours"})
@@ -14,11 +19,18 @@ METHODS = sorted({line.method for table in TABLES.values() for line in table.lin
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("name", shipped("space"))
 def test_each_shipped_space_searches_every_method_from_its_recipe(name, method):
-    if (name, method) == ("paper", "kccl+neighbours"):
-        method = "ce+neighbours"
     space, recipe = (load(name, kind).resolve(BANKING, method) for kind in ("space", "recipe"))
     assert space.start == recipe.start and space.ranges and not recipe.ranges
     assert all(span.holds(from_settings(recipe.start)[key]) for key, span in space.section("encoder").items())
+
+
+@pytest.mark.parametrize("kind", ["recipe", "space"])
+@pytest.mark.parametrize("name", shipped("recipe"))
+def test_each_shipped_file_takes_any_loss_with_any_detector(name, kind):
+    space = load(name, kind)
+    for loss, detector in product(LOSSES, DETECTORS):
+        parts = space.resolve(BANKING, f"{loss}+{detector}").start.parts
+        assert (parts.loss, parts.detector) == (loss, detector)
 
 
 def test_the_default_recipe_is_fair():
@@ -43,7 +55,7 @@ def test_later_clauses_and_changes_win(tmp_path):
 
 def test_a_written_recipe_reads_back_the_same(tmp_path):
     settings = load("paper", "recipe").changed({"encoder.options.x": 1}).resolve(BANKING, "adb").start
-    (path := tmp_path / "winner.yaml").write_text(as_recipe("paper-trial3", settings))
+    (path := tmp_path / "winner.yaml").write_text(as_recipe("paper-trial3", settings, "banking", 0.25))
     recipe = load(str(path), "recipe")
     assert (recipe.name, recipe.resolve(RecipeContext("oos", 0.5, own_data=True)).start) == ("paper-trial3", settings)
 
@@ -83,6 +95,23 @@ def test_ranges_are_covered_evenly():
     assert Interval(low=1e-4, high=1.0, log=True).at(0.5) == pytest.approx(1e-2)
 
 
-def test_the_docs_name_every_setting():
-    page = (ROOT / "docs/recipes.md").read_text()
-    assert [key for key in FIELDS if f"`{key.split('.')[1]}`" not in page] == []
+def readers_of(key):
+    section, name = key.split(".")
+    parts = LOSS_SETTINGS if section == "encoder" else DETECTOR_SETTINGS
+    found = {part: own.model_fields[name] for part, own in parts.items() if name in own.model_fields}
+    return found, "all" if len(found) == len(parts) else ", ".join(found)
+
+
+def test_parts_that_share_a_settings_name_agree_on_its_values():
+    for key in FIELDS:
+        assert len({str((f.annotation, f.default, f.metadata)) for f in readers_of(key)[0].values()}) == 1, key
+
+
+def test_the_docs_give_each_setting_with_its_default_and_who_reads_it():
+    _, *tables = re.split(r"### `(\w+)`", (ROOT / "docs/recipes.md").read_text())
+    rows = {
+        f"{section}.{name}": (default, readers)
+        for section, table in zip(tables[::2], tables[1::2], strict=True)
+        for name, default, readers in re.findall(r"^\| `(\w+)` \| (.+?) \| (.+?) \|", table, re.MULTILINE)
+    }
+    assert rows == {key: (as_typed(field.default), readers_of(key)[1]) for key, field in FIELDS.items()}

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trainers.encoders.settings import CommonEncoderSettings
 from trainers.features import rows_by_class
-from trainers.settings import EncoderSettings
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Batch:
 class Batches:
     """Each pass over it is one epoch, of `len()` steps."""
 
-    def __init__(self, labels: np.ndarray, settings: EncoderSettings, random: np.random.Generator) -> None:
+    def __init__(self, labels: np.ndarray, settings: CommonEncoderSettings, random: np.random.Generator) -> None:
         self.labels, self.settings, self.random = labels, settings, random
         self.classes = [rows for rows in rows_by_class(labels, labels.max() + 1) if len(rows)]
         self.group_size = settings.positives + 1

@@ -1,4 +1,4 @@
-"""The two ways in which work ends early. Each message names the cause and the fix."""
+"""The ways in which work ends early. Each message names the cause and the fix."""
 
 import difflib
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ class BadInput(ValueError):
 
 
 class WorkFailed(RuntimeError):
-    """The request was sound, but carrying it out failed."""
+    """The request was sound, but the work failed."""
 
 
 class MachineFault(WorkFailed):
@@ -18,6 +18,13 @@ class MachineFault(WorkFailed):
 
 class CannotWrite(MachineFault):
     """The disk is full or read-only."""
+
+
+def refuse_newer_format(what: object, found: int, newest: int) -> None:
+    if found > newest:
+        raise BadInput(
+            f"{what} has format {found}, and this version of study reads formats up to {newest}. Upgrade study."
+        )
 
 
 def unknown_name(kind: str, name: str, choices: Iterable[str]) -> BadInput:

@@ -1,4 +1,4 @@
-"""What stage 1 hands to stage 2."""
+"""What an encoder hands to a detector."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,18 +1,29 @@
-"""The names of losses, detectors and methods. Classes are imported only when they are used."""
+"""The names of losses, detectors and methods."""
 
 import pkgutil
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from trainers.encoders.settings import CommonEncoderSettings
 from trainers.errors import unknown_name
+from trainers.losses.settings import ContrastiveSettings, LargeMarginSettings
+
+
+class RegisteredLoss(NamedTuple):
+    path: str
+    settings: type[CommonEncoderSettings] = CommonEncoderSettings
+    reads_partners: bool = False
+    """Whether it looks at an anchor's positives and negatives, which are otherwise not encoded."""
+
 
 LOSSES = {
-    "ce": "trainers.losses.cross_entropy:CrossEntropy",
-    "kcl": "trainers.losses.contrastive:KCL",
-    "kccl": "trainers.losses.contrastive:KCCL",
-    "sigmoid": "trainers.losses.sigmoid:OneVersusRest",
-    "lmcl": "trainers.losses.large_margin:LargeMarginCosine",
+    "ce": RegisteredLoss("trainers.losses.cross_entropy:CrossEntropy"),
+    "kcl": RegisteredLoss("trainers.losses.contrastive:KCL", ContrastiveSettings, reads_partners=True),
+    "kccl": RegisteredLoss("trainers.losses.contrastive:KCCL", ContrastiveSettings, reads_partners=True),
+    "sigmoid": RegisteredLoss("trainers.losses.sigmoid:OneVersusRest"),
+    "lmcl": RegisteredLoss("trainers.losses.large_margin:LargeMarginCosine", LargeMarginSettings),
 }
 
 DETECTORS = {
@@ -26,7 +37,6 @@ DETECTORS = {
     "kernel": "trainers.detectors.kernel:Kernel",
 }
 
-_LOSSES_OF_ANCHORS_ALONE = ("ce", "sigmoid", "lmcl")
 _OWN_CLASS = re.compile(r"[\w.]+:\w+")
 
 
@@ -59,11 +69,10 @@ class Method:
 
     @property
     def reads_partners(self) -> bool:
-        """Whether the loss may look at an anchor's positives and negatives, which are otherwise not encoded."""
-        return self.loss not in _LOSSES_OF_ANCHORS_ALONE
+        return self.loss not in LOSSES or LOSSES[self.loss].reads_partners
 
     def loss_class(self) -> Any:
-        return pkgutil.resolve_name(LOSSES.get(self.loss, self.loss))
+        return pkgutil.resolve_name(LOSSES[self.loss].path if self.loss in LOSSES else self.loss)
 
     def detector_class(self) -> Any:
         return pkgutil.resolve_name(DETECTORS.get(self.detector, self.detector))
@@ -79,7 +88,7 @@ NAMED = {
 }
 
 
-def _part(kind: str, name: str, registered: dict[str, str]) -> str:
+def _part(kind: str, name: str, registered: Collection[str]) -> str:
     if _OWN_CLASS.fullmatch(name):
         return name
     if name.lower() not in registered:

@@ -5,12 +5,14 @@ import sys
 
 import typer
 
-from study.cli import models, reports, studies
+from study.cli import doctor, models, reports, studies
+from study.cli.commands import Group, add_command
 from study.cli.output import say
 from trainers.errors import BadInput, WorkFailed
 
 app = typer.Typer(
     help="Study and tune open intent classifiers: they name a text's intent, or say that it is none they know.",
+    cls=Group,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -19,8 +21,9 @@ for command in (
     *(studies.search, studies.run),
     *(reports.report, reports.status, reports.merge),
     *(models.export, models.predict, models.evaluate),
+    doctor.doctor,
 ):
-    app.command()(command)
+    add_command(app, command)
 
 
 def main() -> None:

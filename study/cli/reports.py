@@ -4,33 +4,32 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from study.cli.options import option
 from study.cli.output import say, show
+from study.options import Names, Option, Options, Ratios
 from study.text import count
 from trainers.errors import unknown_name
-
-Folders = Annotated[list[Path] | None, typer.Argument(metavar="[DIR]...", help="By default, all under studies/.")]
 
 _FORMAT_OF_SUFFIX = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".json": "json", ".html": "html"}
 
 
-def report(
-    folders: Folders = None,
-    table: Annotated[str | None, option("Lay the scores out as one of the papers' tables.", "NAME")] = None,
-    recipe: Annotated[str | None, option("Only the runs of this recipe.", "NAME")] = None,
-    dataset: Annotated[str | None, option("Only these datasets.", "NAME,...")] = None,
-    known_ratio: Annotated[str | None, option("Only these known ratios.", "R,...")] = None,
-    published: Annotated[bool, typer.Option("--published", help="Add published scores to a --table.")] = False,
-    against: Annotated[str | None, option("The line that others are compared with. Usually CLAB.", "NAME")] = None,
+class ReportOptions(Options):
+    folders: Annotated[
+        tuple[Path, ...], Option("By default, all under studies/.", "DIR", positional=True, many=True)
+    ] = ()
+    table: Annotated[str | None, Option("Lay the scores out as one of the papers' tables.", "NAME")] = None
+    recipe: Annotated[str | None, Option("Only the runs of this recipe.", "NAME")] = None
+    dataset: Annotated[Names, Option("Only these datasets.", "NAME,...")] = ()
+    known_ratio: Annotated[Ratios, Option("Only these known ratios.", "R,...")] = ()
+    published: Annotated[bool, Option("Add published scores to a --table.")] = False
+    against: Annotated[str | None, Option("The line that others are compared with. Usually CLAB.", "NAME")] = None
     format: Annotated[
-        str | None,
-        option("text, markdown, latex, csv, json or html. By default as --output ends, or text.", "NAME"),
-    ] = None,
-    output: Annotated[Path | None, option("Write to this file.", "FILE")] = None,
-    figures: Annotated[Path | None, option("Also write the figures here, as PNG and PDF.", "DIR")] = None,
-) -> None:
+        str | None, Option("text, markdown, latex, csv, json or html. By default as --output ends, or text.", "NAME")
+    ] = None
+    output: Annotated[Path | None, Option("Write to this file.", "FILE")] = None
+    figures: Annotated[Path | None, Option("Also write the figures here, as PNG and PDF.", "DIR")] = None
+
+
+def report(options: ReportOptions) -> None:
     """Show studies' scores, with spreads and paired comparisons."""
     from rich.console import Console
 
@@ -39,16 +38,15 @@ def report(
     from study.reports.report import tables_of
     from study.reports.results import Results
     from study.reports.terminal import print_tables
-    from study.requests import Narrowing
     from study.tables import paper_table
     from trainers.common.files import write_atomically
 
-    format = format or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "text")
+    table, output, figures = options.table, options.output, options.figures
+    format = options.format or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "text")
     if format not in FORMATS:
         raise unknown_name("format", format, FORMATS)
-    only = Narrowing.of({"dataset": dataset, "known_ratio": known_ratio})
-    results = Results(folders or [], recipe, only.dataset, only.known_ratio)
-    tables, pictures = tables_of(results, table, published, against), []
+    results = Results(options.folders, options.recipe, options.dataset, options.known_ratio)
+    tables, pictures = tables_of(results, table, options.published, options.against), []
     if figures or format == "html":
         from study.reports.figures import draw_figures
 
@@ -70,24 +68,29 @@ def report(
         sys.stdout.buffer.write(content.encode())
 
 
-def status(
-    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="By default, all under studies/.")] = None,
-) -> None:
+class StatusOptions(Options):
+    folder: Annotated[Path | None, Option("By default, all under studies/.", "DIR", positional=True)] = None
+
+
+def status(options: StatusOptions) -> None:
     """Show how far a running or finished study is."""
     from study.execute.status import status_lines
     from study.store.reader import Studies
 
-    for study in Studies([folder] if folder else []).members:
+    for study in Studies([options.folder] if options.folder else []).members:
         for line in status_lines(study):
             show(line)
 
 
-def merge(
-    folders: Annotated[list[Path], typer.Argument(metavar="DIR...")],
-    to: Annotated[Path, option("A new folder.", "DIR")],
-    scores_only: Annotated[bool, typer.Option("--scores-only", help="Leave out predictions, curves and data.")] = False,
-) -> None:
+class MergeOptions(Options):
+    folders: Annotated[list[Path], Option("The studies.", "DIR", positional=True, many=True)]
+    to: Annotated[Path, Option("A new folder.", "DIR")]
+    scores_only: Annotated[bool, Option("Leave out predictions, curves and data.")] = False
+
+
+def merge(options: MergeOptions) -> None:
     """Join studies into one, with one file for each table."""
     from study.store import merging
 
-    say(f"{to} has {count(merging.merge(folders, to, scores_only), 'run')}.")
+    runs = merging.merge(options.folders, options.to, options.scores_only)
+    say(f"{options.to} has {count(runs, 'run')}.")

@@ -27,7 +27,7 @@ class OpenSetSplit:
 
 @dataclass(frozen=True)
 class Fold:
-    """A draw with some of its intents hidden from the encoder and the detector."""
+    """A split with some of its intents hidden from the encoder and the detector."""
 
     open_set: OpenSetSplit
     unknown_train: np.ndarray

@@ -1,28 +1,29 @@
-"""Carrying out a plan."""
+"""Executing a plan: opening its study, choosing an executor, and giving it the jobs."""
 
-import os
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import partial
 
 from rich.console import Console
 
-from cluster.connection import connected
 from cluster.resources import Resources, usable_cpus
 from study.data.summary import summarise
+from study.execute.estimate import flops_of_runs
 from study.execute.job_queue import JobQueue
-from study.execute.jobs import make_pipeline
 from study.execute.logs import output_redirected
+from study.execute.on_ray import execute_on_ray
 from study.execute.progress import Progress
 from study.execute.signals import StopSignals
 from study.plan.planning import Plan
+from study.requests import RunRequest
 from study.store.writer import StudyWriter, open_for_writing, refuse_changes
-from trainers.common.cache_location import cache_folder
-from trainers.common.files import writing
-from trainers.errors import BadInput, WorkFailed
+from trainers.common.cache_location import writable_cache_folder
+from trainers.errors import WorkFailed
 
 LOG = "study.log"
+# About ten seconds of one core, which is what Ray takes to start.
+_FLOPS_THAT_REPAY_RAY = 5e11
 
 
 @dataclass(frozen=True)
@@ -51,24 +52,37 @@ def data_summary(plan: Plan) -> list[str]:
 def execute(plan: Plan) -> Outcome:
     if not plan.address:
         _check_this_machine(plan.resources)
+    # A debugger and a loss's own prints need the terminal.
+    debugging = _chosen_executor(plan) == "process"
     with (
         open_for_writing(plan.folder) as store,
         StopSignals() as signals,
-        output_redirected(plan.folder / LOG) as terminal,
-        job_queue_for(plan, store, Console(file=terminal), signals.check) as queue,
+        nullcontext(sys.stderr) if debugging else output_redirected(plan.folder / LOG) as terminal,
+        job_queue_for(
+            plan, store, Console(file=terminal, force_interactive=False if debugging else None), signals.check
+        ) as queue,
     ):
-        if queue.has_work:
-            with connected(plan.address) as scratch:
-                from cluster.capacity import Capacity
-                from cluster.dispatch import dispatch
+        if queue.has_work and (_chosen_executor(plan) or _usual_executor(plan, queue)) == "process":
+            from study.execute.in_process import execute_in_process
 
-                signals.listen()
-                capacity = Capacity(plan.resources, private=not plan.address, patience=plan.request.wait)
-                factory = partial(make_pipeline, plan.inputs)
-                dispatch(queue, factory, capacity, scratch, plan.request.concurrency)
+            execute_in_process(queue, plan.inputs, plan.resources, signals.raising)
+        elif queue.has_work:
+            execute_on_ray(queue, plan, signals)
             if queue.has_work:
                 raise WorkFailed(f"Ray Tune ended early: see {plan.folder / LOG}. The same command goes on.")
         return Outcome(queue.asked, queue.failures)
+
+
+def _chosen_executor(plan: Plan) -> str | None:
+    return plan.request.executor if isinstance(plan.request, RunRequest) else "ray"
+
+
+def _usual_executor(plan: Plan, queue: JobQueue) -> str:
+    # A user's code gets a new process: it may crash, or have been edited since this one imported it.
+    if plan.address or plan.resources.ranks > 1 or plan.resources.gpus or plan.inputs.module_digests:
+        return "ray"
+    runs = [run for job in queue.waiting for run in job.runs]
+    return "process" if len(queue.waiting) == 1 or flops_of_runs(plan, runs) < _FLOPS_THAT_REPAY_RAY else "ray"
 
 
 @contextmanager
@@ -79,6 +93,7 @@ def job_queue_for(
     definitions, command = plan.definitions(), plan.request.command()
     refuse_changes(store, definitions)
     store.manifest["inputs"] |= definitions
+    store.manifest["defaults"] = plan.defaults_version
     store.manifest["commands"] = [*(line for line in store.manifest["commands"] if line != command), command]
     for dataset in plan.inputs.datasets.values():
         store.keep_dataset(dataset)
@@ -94,7 +109,4 @@ def _check_this_machine(resources: Resources) -> None:
     if not resources.gpus and not resources.slots(machine):
         raise resources.refusal(machine)
     # In a worker, this would fail trials, and use them up.
-    with writing(folder := cache_folder()):
-        folder.mkdir(parents=True, exist_ok=True)
-    if not os.access(folder, os.W_OK):
-        raise BadInput(f"The cache {folder} is read-only. Set STUDY_CACHE_DIR to a folder that you can write.")
+    writable_cache_folder()

@@ -1,10 +1,8 @@
-"""`--dry-run`: what is missing, and roughly how long it would take on this machine's CPUs."""
+"""How much work a plan still needs, and for `--dry-run`, roughly how long it would take on this machine's CPUs."""
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-
-import torch
+from collections.abc import Iterable, Iterator, Sequence
 
 from cluster.resources import usable_cpus
 from study.execute.progress import TRIAL_COST_IN_RUNS
@@ -13,7 +11,6 @@ from study.plan.runs import Run
 from study.store.reader import Study
 from study.store.writer import refuse_changes
 from study.text import count, duration
-from trainers.common.hardware import Hardware
 from trainers.settings import Settings
 
 # Fitted to MiniLM and BERT-base on BANKING.
@@ -48,20 +45,32 @@ def dry_run(plan: Plan) -> Iterator[str]:
         encoders[run.encoder_id], trunks[run.dataset] = run, run.settings
     for name, group in by_group.items():
         yield f"{name}: seeds {', '.join(str(run.seed) for run in group)}"
-    flops += sum(_run_flops(plan, r.dataset, r.known_ratio, r.labeled_ratio, r.settings) for r in encoders.values())
+    flops += _encoders_flops(plan, encoders.values())
     flops += sum(_trunk_flops(plan, dataset, settings) for dataset, settings in trunks.items())
 
     if not trunks:
         yield f"Nothing is missing in {plan.folder}."
         return
-    cpu = Hardware.of("cpu")
-    seconds = _START_SECONDS + flops / (_SHARE_OF_MATMUL_RATE[cpu.precision] * _matmul_rate(cpu))
+    precision, rate = _matmul_rate()
+    seconds = _START_SECONDS + flops / (_SHARE_OF_MATMUL_RATE[precision] * rate)
     missing_runs = sum(map(len, by_group.values()))
     listed = f"{count(missing_runs, 'run')} missing, with {count(len(encoders), 'encoder')} to train. "
     yield (
         f"{listed if missing_runs else ''}Roughly {duration(seconds)} on these {usable_cpus()} cores "
-        f"in {cpu.precision}, with an empty cache."
+        f"in {precision}, with an empty cache."
     )
+
+
+def flops_of_runs(plan: Plan, runs: Sequence[Run]) -> float:
+    """With an empty cache."""
+    return _encoders_flops(plan, runs) + sum(
+        _trunk_flops(plan, *pair) for pair in {r.dataset: r.settings for r in runs}.items()
+    )
+
+
+def _encoders_flops(plan: Plan, runs: Iterable[Run]) -> float:
+    encoders = {run.encoder_id: run for run in runs}.values()
+    return sum(_run_flops(plan, r.dataset, r.known_ratio, r.labeled_ratio, r.settings) for r in encoders)
 
 
 def _layer_flops(plan: Plan, dataset: str, split: str, settings: Settings) -> float:
@@ -87,12 +96,17 @@ def _run_flops(plan: Plan, dataset: str, known_ratio: float, labeled_ratio: floa
     return encoder.trained_layers * (3 * train * encoded * epochs + testing)
 
 
-def _matmul_rate(cpu: Hardware) -> float:
-    """Of all cores, each with a job of its own."""
+def _matmul_rate() -> tuple[str, float]:
+    """The CPU's precision, and the rate of all its cores, each with a job of its own."""
+    import torch
+
+    from trainers.common.hardware import Hardware
+
+    cpu = Hardware.of("cpu")
     torch.set_num_threads(1)
     matrix, times = torch.ones(1024, 1024, dtype=cpu.dtype), []
     for _ in range(8):
         start = time.perf_counter()
         matrix @ matrix
         times.append(time.perf_counter() - start)
-    return usable_cpus() * 2 * 1024**3 / min(times)
+    return cpu.precision, usable_cpus() * 2 * 1024**3 / min(times)

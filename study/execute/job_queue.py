@@ -4,12 +4,13 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 
 from search_spaces.loader import as_recipe
-from study.execute.jobs import FoldResult, RunResult, RunsJob, TrialJob
+from study.execute.jobs import RunResult, RunsJob, TrialJob
 from study.execute.progress import Counts, Progress
 from study.plan.planning import Plan
 from study.plan.runs import Run
 from study.searching.journal import open_journal
 from study.searching.searcher import Searcher
+from study.searching.trials import FoldResult
 from study.store.reader import Record
 from study.store.writer import StudyWriter
 from trainers.common.files import writing
@@ -23,7 +24,10 @@ FAILURES_TO_GIVE_UP = 4
 class JobQueue:
     def __init__(self, plan: Plan, store: StudyWriter, progress: Progress) -> None:
         self.plan, self.store, self.progress = plan, store, progress
-        self.finished = set(store.table("runs")["run_id"].to_pylist())
+        stored = store.table("runs").select(["run_id", "group_id", "params"]).to_pydict()
+        self.finished = set(stored["run_id"])
+        # A later version lists more settings, and a group's runs must all have one text.
+        self._params = dict(zip(stored["group_id"], stored["params"], strict=True))
         self.asked: set[str] = set()
         self.waiting: deque[RunsJob] = deque()
         self.failures: list[str] = []
@@ -50,8 +54,8 @@ class JobQueue:
         for search_id, searcher in self.searchers.items():
             # TPE learns only from trials that have ended. With all out at once, it would be a random search.
             most = self.plan.request.concurrency or max(4, searcher.search.trials // 4)
-            if search_id in self._unfinished and len(searcher.running) < most and (job := searcher.next_job()):
-                return job
+            if search_id in self._unfinished and len(searcher.running) < most and (trial := searcher.next_trial()):
+                return TrialJob(**vars(trial))
         return self.waiting.popleft() if self.waiting else None
 
     def on_step(self, job: TrialJob | RunsJob, outcome: FoldResult | RunResult) -> bool:
@@ -117,7 +121,8 @@ class JobQueue:
     def _store_run(self, run: Run, result: RunResult) -> None:
         self.store.write("predictions", run.id, result.predictions)
         self.store.write("curves", run.id, result.curves)
-        self.store.write("runs", run.id, [result.row])
+        params = self._params.get(result.row["group_id"], result.row["params"])
+        self.store.write("runs", run.id, [result.row | {"params": params}])
         with writing(failure := self.store.folder / "failures" / f"{run.id}.arrow"):
             failure.unlink(missing_ok=True)
         self.finished.add(run.id)
@@ -146,6 +151,7 @@ class JobQueue:
             reasons = [trial["reason"] for trial in searcher.ended.values() if trial["reason"]]
             self.failures.append(f"No trial of the {search} ran all its folds. {reasons[-1]} ")
             return
-        recipe = as_recipe(search.recipe_name(winner), Settings.model_validate_json(winner["params"]))
+        settings = Settings.model_validate_json(winner["params"])
+        recipe = as_recipe(search.recipe_name(winner), settings, search.dataset, search.known_ratio)
         self.store.write_recipe(search.recipe_file(winner), recipe)
         self._add_runs(search.runs_of(winner, self.plan.request.seeds, self.plan.inputs))

@@ -15,7 +15,7 @@ from cluster.versions import all_versions
 from study.data import protocol
 from study.plan.inputs import StudyInputs
 from study.plan.runs import Run
-from study.plan.searches import Search
+from study.searching.trials import FoldResult, Trial
 from study.store.reader import Record
 from trainers.common.clock import busy
 from trainers.common.keys import canonical_json
@@ -46,21 +46,7 @@ class _Stopwatch:
         }
 
 
-@dataclass(frozen=True)
-class FoldResult:
-    fold: int
-    tallies: np.ndarray
-    """One for each of the search's boundary candidates, over the intents of all folds."""
-    columns: Record
-    """Where the trial ran, and for how long so far."""
-
-
-@dataclass(frozen=True)
-class TrialJob:
-    search: Search
-    number: int
-    proposal: dict[str, Any]
-
+class TrialJob(Trial):
     def steps(self, pipeline: "Pipeline") -> Iterator[FoldResult]:
         from study.execute.pipeline import TrainingSpec
 

@@ -54,7 +54,8 @@ class Pipeline:
         self._states: dict[tuple[str, str, str], States] = {}
         self._unpacked = ExitStack()
         for bundle in inputs.module_bundles.values():
-            sys.path.append(str(self._unpacked.enter_context(bundle.opened())))
+            if (folder := str(self._unpacked.enter_context(bundle.opened()))) not in sys.path:
+                sys.path.append(folder)
 
     def backbone(self, model: str) -> Backbone:
         """Cached too, so that most workers never import transformers, and all share one map of the weights."""
@@ -91,7 +92,7 @@ class Pipeline:
         return self._states[dataset, key, split]
 
     def labelled(self, training: TrainingSpec, split: str, rows: np.ndarray | None = None) -> LabelledStates:
-        """By default the draw's own rows of train and dev, and all of test."""
+        """By default the open-set split's own rows of train and dev, and all of test."""
         labels = training.open_set.labels(getattr(self.inputs.datasets[training.dataset], split))
         if rows is None:
             rows = np.arange(len(labels)) if split == "test" else getattr(training.open_set, split)
@@ -109,7 +110,7 @@ class Pipeline:
 
     def trained(self, training: TrainingSpec) -> "TrainedEncoder":
         settings, open_set, dataset = training.settings, training.open_set, self.inputs.datasets[training.dataset]
-        own_loss = self.inputs.module_digests.get(settings.parts.loss.split(":")[0])
+        own_loss = self.inputs.code_digests.get(settings.parts.loss.split(":")[0])
         key = key_of(
             ["encoder", encoder_training.STAGE_VERSION, self._trunk_key(settings), self.rank_count, training.seed],
             settings.training_inputs() | {"model": None, "code": own_loss},
@@ -128,7 +129,7 @@ class Pipeline:
 
 @dataclass
 class TrainedEncoder:
-    """An encoder, and its features of the rows that it was drawn with."""
+    """An encoder, and its features of the rows of its open-set split."""
 
     pipeline: Pipeline
     training: TrainingSpec

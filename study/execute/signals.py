@@ -2,6 +2,8 @@
 
 import signal
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -10,7 +12,7 @@ class StopSignals:
     """Ctrl-C and SIGTERM set a flag, and the work stops where it next looks: never in the middle of a write."""
 
     def __init__(self) -> None:
-        self.received = False
+        self.received = self._at_once = False
         self._before = {number: signal.getsignal(number) for number in _SIGNALS}
 
     def __enter__(self) -> "StopSignals":
@@ -36,5 +38,17 @@ class StopSignals:
         if self.received:
             raise KeyboardInterrupt
 
+    @contextmanager
+    def raising(self) -> Iterator[None]:
+        """Around long work that writes nothing to the study, where a signal need not wait."""
+        self._at_once = True
+        try:
+            self.check()
+            yield
+        finally:
+            self._at_once = False
+
     def _receive(self, *_: object) -> None:
         self.received = True
+        if self._at_once:
+            raise KeyboardInterrupt

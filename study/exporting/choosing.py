@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from study.options import flag
 from study.store.reader import Record, Study, winning_trial
 from study.text import first_few
 from trainers.errors import BadInput
@@ -32,7 +33,7 @@ def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
     for name, value in (wanted | {"seed": seed}).items():
         offered = sorted({run[name] for run in matching})
         if not (matching := [run for run in matching if run[name] == value]):
-            raise BadInput(f"{study.folder} has no run with {_flag(name)} {value}. It has: {first_few(offered, 10)}.")
+            raise BadInput(f"{study.folder} has no run with {flag(name)} {value}. It has: {first_few(offered, 10)}.")
 
     choices = [
         Choice(run, [other for other in runs if other["group_id"] == run["group_id"]], winning_trial(run, trials))
@@ -45,9 +46,5 @@ def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
             return max(searched, key=lambda pair: pair[0]["value"])[1]
     for name in _CHOOSERS:
         if len(offered := sorted({choice.run[name] for choice in choices})) > 1:
-            raise BadInput(f"{study.folder} has several models. Choose with {_flag(name)}: {first_few(offered, 10)}.")
+            raise BadInput(f"{study.folder} has several models. Choose with {flag(name)}: {first_few(offered, 10)}.")
     return choices[0]
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"

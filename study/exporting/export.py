@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import torch
-from pydantic import Field
 
 from study.data import protocol
 from study.data.dataset import Dataset, Row, texts_of
@@ -15,13 +14,14 @@ from study.data.loading import load_dataset
 from study.data.reading import Columns, read_rows, refuse_misspelt_intents
 from study.execute.logs import output_redirected
 from study.execute.pipeline import Pipeline, TrainedEncoder, TrainingSpec
+from study.execute.threads import using_threads
 from study.exporting.calibration import Calibrated, for_accuracy, for_false_rejects
 from study.exporting.card import model_card
 from study.exporting.choosing import Choice, choose
 from study.inference.classifier import Classifier, Examples, save_classifier
 from study.inference.description import CARD, DESCRIPTION, EXAMPLES, TOKENIZER, WEIGHTS
 from study.plan.inputs import StudyInputs
-from study.requests import Name, Names, Options
+from study.requests import ExportRequest
 from study.store.reader import Record, Study
 from study.text import first_few
 from trainers.common.files import write_atomically, writing
@@ -30,27 +30,6 @@ from trainers.errors import BadInput
 from trainers.features import UNKNOWN, Features
 from trainers.scores import score
 from trainers.settings import Settings
-
-
-class ExportRequest(Options):
-    """Each field is the option of the same name: see `study export --help`."""
-
-    folder: Path
-    to: Path
-    seed: int = Field(0, ge=0)
-    dataset: str | None = None
-    known_ratio: float | None = None
-    labeled_ratio: float | None = None
-    method: str | None = None
-    recipe: str | None = None
-    max_false_reject: float | None = Field(None, gt=0, lt=1)
-    calibrate: Path | None = None
-    text_column: str | None = None
-    label_column: str | None = None
-    unknown_label: str | None = None
-    model: Name | None = None
-    data_dir: Path | None = None
-    allow_import: Names = ()
 
 
 def export_model(request: ExportRequest) -> tuple[Classifier, list[str]]:
@@ -64,7 +43,9 @@ def export_model(request: ExportRequest) -> tuple[Classifier, list[str]]:
     inputs, training = _gather(study, choice, request)
     if request.calibrate and live:
         refuse_misspelt_intents(request.calibrate, live, training.open_set.known)
-    with _threads(choice.run["threads"]), output_redirected(Path(os.devnull)):
+    inputs.refuse_stale_modules()
+    # With the run's threads and hardware, its encoder is found in the cache, or trained to the same bits.
+    with using_threads(choice.run["threads"]), output_redirected(Path(os.devnull)):
         trained = Pipeline(inputs, _hardware_of(choice.run)).trained(training)
         model, notes = _finish(trained, inputs.datasets[training.dataset], request, live)
         if ":" in (detector := training.settings.parts.detector):
@@ -156,17 +137,6 @@ def _hardware_of(run: Record) -> Hardware:
     """The run's device and precision, as far as this machine has them."""
     device = run["device"] if torch.cuda.is_available() else "cpu"
     return Hardware.of(device).at_most(run["precision"])
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    """With the run's thread count, its encoder is found in the cache, or trained to the same bits."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def _refuse_overwriting(folder: Path) -> None:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from trainers.errors import BadInput
-from trainers.settings import Frozen, Settings
+from trainers.common.frozen import Frozen
+from trainers.errors import BadInput, refuse_newer_format
+from trainers.settings import Settings
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS, TOKENIZER, EXAMPLES, CARD = (
@@ -35,11 +36,7 @@ def read_description(folder: Path) -> Description:
     path = folder / DESCRIPTION
     try:
         content = json.loads(path.read_bytes())
-        if content["format"] > FORMAT:
-            raise BadInput(
-                f"{folder} has format {content['format']}, and this version of study reads formats "
-                f"up to {FORMAT}. Upgrade study."
-            )
+        refuse_newer_format(folder, content["format"], FORMAT)
         return Description.model_validate(content)
     except (FileNotFoundError, NotADirectoryError):
         fix = f"Run `study export {folder} --to model` first" if (folder / "study.json").exists() else "Check the path"

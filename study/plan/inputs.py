@@ -1,24 +1,34 @@
 """All that workers need from the driver. It travels through Ray once, so no disk is shared."""
 
+import sys
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from cluster.file_bundle import FileBundle
 from study.data.dataset import Dataset
-from study.own_modules import check_own_parts, source_files
+from study.own_modules import check_own_parts
+from study.plan.own_code import own_sources
+from study.store.reader import Record
 from trainers.common.keys import files_key
 from trainers.encoders.model_files import ModelFiles, find_model
 from trainers.errors import BadInput
 from trainers.settings import Settings
+
+_ID_DIGEST = "digest of its code"
 
 
 @dataclass
 class StudyInputs:
     remote: bool = False
     """Whether workers may be on other machines."""
+    recorded: dict[str, Record] = field(default_factory=dict)
+    """The definitions that the study already has."""
     datasets: dict[str, Dataset] = field(default_factory=dict)
     models: dict[str, ModelFiles] = field(default_factory=dict)
     module_digests: dict[str, str] = field(default_factory=dict)
+    """For ids."""
+    code_digests: dict[str, str] = field(default_factory=dict)
+    """Of each module with all the user's code that it imports. For the cache."""
     model_bundles: dict[str, FileBundle] = field(default_factory=dict)
     module_bundles: dict[str, FileBundle] = field(default_factory=dict)
 
@@ -27,9 +37,7 @@ class StudyInputs:
         check_own_parts(settings.parts, allow_import)
         for module in settings.parts.own_modules:
             if module not in self.module_digests:
-                folder, files = source_files(module)
-                self.module_digests[module] = files_key(files)
-                self.module_bundles[module] = FileBundle.of(folder, files, self.remote)
+                self._add_module(module)
         if settings.model not in self.models:
             model = self.models[settings.model] = find_model(settings.model)
             self.model_bundles[settings.model] = FileBundle.of(model.folder, model.files, self.remote)
@@ -38,6 +46,32 @@ class StudyInputs:
                 f"encoder.trained_layers is {settings.encoder.trained_layers}, and '{settings.model}' "
                 f"has {depth} layers. Set it to {depth} or fewer."
             )
+
+    def _add_module(self, module: str) -> None:
+        sources = own_sources(module)
+        self.module_bundles |= {name: FileBundle.of(*source, self.remote) for name, source in sources.items()}
+        whole = files_key({name: path for source in sources.values() for name, path in source.files.items()})
+        # Release 1 left a module's imports out of its ids, and its studies go on with them.
+        alone = files_key(next(iter(sources.values())).files)
+        began_so = self.recorded.get(f"module '{module}'", {}).get(_ID_DIGEST) == alone
+        self.module_digests[module], self.code_digests[module] = alone if began_so else whole, whole
+        vars(sys.modules[module]).setdefault("_digest_when_imported", whole)
+
+    def refuse_stale_modules(self) -> None:
+        """Before computing in this process, which would store the old code's results under the new code's digest."""
+        for module, digest in self.code_digests.items():
+            if sys.modules[module]._digest_when_imported != digest:
+                raise BadInput(f"The code of '{module}' has changed since it was imported. Restart Python.")
+
+    def definitions(self) -> dict[str, Record]:
+        return {
+            **{f"dataset '{name}'": {"digest of its rows": d.digest} for name, d in self.datasets.items()},
+            **{f"model '{name}'": {"digest of its files": m.digest} for name, m in self.models.items()},
+            **{
+                f"module '{name}'": {_ID_DIGEST: digest, "digest of all that it imports": self.code_digests[name]}
+                for name, digest in self.module_digests.items()
+            },
+        }
 
     def digests(self, dataset: str, settings: Settings) -> list[str]:
         """Of all that a result depends on besides its settings."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from study.plan import ids
 from study.plan.inputs import StudyInputs
 from study.store.reader import Record
 from trainers.common.keys import canonical_json, key_of
@@ -59,9 +60,9 @@ class Group:
             "model": settings.model,
         }
         digests = inputs.digests(self.dataset, settings)
-        group_id = key_of(shared, digests, without_defaults(self.params))
+        group_id = ids.group_id(shared, digests, self.params)
         identity = shared | {
-            "run_id": key_of(group_id, seed, without_defaults(settings.model_dump())),
+            "run_id": ids.run_id(group_id, seed, settings),
             "group_id": group_id,
             "seed": seed,
             "variant": self.variant,
@@ -73,13 +74,3 @@ class Group:
             "search_id": self.search_id,
         }
         return Run(self.dataset, self.known_ratio, self.labeled_ratio, seed, settings, identity)
-
-
-def without_defaults(params: dict[str, Any], defaults: dict[str, Any] | None = None) -> dict[str, Any]:
-    """Ids are made from this, so that a setting added by a later version changes none of them."""
-    defaults = Settings().model_dump() if defaults is None else defaults
-    return {
-        key: without_defaults(value, defaults[key]) if key in ("encoder", "boundary") and key in defaults else value
-        for key, value in params.items()
-        if key in ("encoder", "boundary") or key not in defaults or value != defaults[key]
-    }

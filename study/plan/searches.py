@@ -10,10 +10,10 @@ import numpy as np
 
 from search_spaces.loader import ResolvedSpace
 from search_spaces.values import from_settings
+from study.plan import ids
 from study.plan.inputs import StudyInputs
-from study.plan.runs import Group, Run, without_defaults
+from study.plan.runs import Group, Run
 from study.store.reader import Record
-from trainers.common.keys import key_of
 from trainers.settings import Settings
 
 BOUNDARY_CANDIDATES = 300
@@ -35,16 +35,11 @@ class Search:
     per_seed: bool = False
 
     @cached_property
-    def family_id(self) -> str:
-        """Equal for the searches of one `--per-seed` table."""
-        ranges = {key: span.model_dump() for key, span in self.space.ranges.items()}
-        start = without_defaults(self.space.start.model_dump())
-        scoring = [self.folds, self.open_share, self.metric]
-        return key_of(self.dataset, self.known_ratio, self.space_name, start, ranges, scoring, self.digests)
-
-    @property
     def id(self) -> str:
-        return f"{self.family_id}-{self.seed}"
+        scoring = [self.folds, self.open_share, self.metric]
+        return ids.search_id(
+            self.dataset, self.known_ratio, self.space_name, self.space, scoring, self.digests, self.seed
+        )
 
     @property
     def method(self) -> str:
@@ -95,6 +90,6 @@ class Search:
         group = Group(self.dataset, self.known_ratio, 1.0, self.recipe_name(winner), settings.model_dump())
         if self.per_seed:
             name = f"{self.space_name}-per-seed-{self.trials}-trials"
-            group = replace(group, recipe=name, params={"search": self.definition()})
+            group = replace(group, recipe=name, params=ids.per_seed_params(self.definition()))
         group = replace(group, search_id=self.id)
         return [group.run(seed, settings, inputs) for seed in ([self.seed] if self.per_seed else range(seeds))]

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 
 @dataclass(frozen=True)
@@ -37,12 +36,17 @@ def summarise(scores: Iterable[float | None]) -> Summary:
 
 def paired(first: Sequence[float], second: Sequence[float]) -> Paired:
     """Two [seeds ≥ 2] to the mean of first − second, its 95% interval, and the two-sided t-test's p."""
+    # It takes half a second to import, and only comparisons need it.
+    from scipy.stats import ttest_rel
+
     differences = np.subtract(first, second)
-    mean, freedom = float(differences.mean()), len(differences) - 1
-    error = float(differences.std(ddof=1) / np.sqrt(len(differences)))
-    reach = float(stdtrit(freedom, 0.975)) * error
-    p = 2 * float(stdtr(freedom, -abs(mean) / error)) if error else float(mean == 0)
-    return Paired(mean, mean - reach, mean + reach, p)
+    mean = float(differences.mean())
+    if np.ptp(differences) < 1e-9:
+        # With no spread, the test is undefined.
+        return Paired(mean, mean, mean, float(abs(mean) < 1e-9))
+    test = ttest_rel(first, second)
+    low, high = test.confidence_interval()
+    return Paired(mean, float(low), float(high), float(test.pvalue))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

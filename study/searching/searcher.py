@@ -18,9 +18,9 @@ from optuna.samplers import BaseSampler, PartialFixedSampler, TPESampler
 from optuna.trial import BaseTrial, TrialState
 
 from search_spaces.ranges import Choices, Range
-from study.execute.jobs import FoldResult, TrialJob
 from study.plan.searches import Search
 from study.searching.journal import JOURNAL
+from study.searching.trials import FoldResult, Trial
 from study.store.reader import Record
 from study.store.writer import StudyWriter
 from trainers.common.files import writing
@@ -65,7 +65,7 @@ class Searcher:
     def sampler(self, seed: int) -> BaseSampler:
         return TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS, multivariate=True, constant_liar=True)
 
-    def next_job(self) -> TrialJob | None:
+    def next_trial(self) -> Trial | None:
         with self._journalling():
             while not self.waiting and (number := len(self.study.get_trials(deepcopy=False))) < self.search.trials:
                 trial = self._propose(self.study.ask())
@@ -77,52 +77,52 @@ class Searcher:
             return None
         first = self.waiting.popleft()
         self.running[first.number], self.folds[first.number] = first, []
-        return TrialJob(self.search, first.number, first.params)
+        return Trial(self.search, first.number, first.params)
 
-    def on_fold(self, job: TrialJob, result: FoldResult) -> Record | None:
+    def on_fold(self, trial: Trial, result: FoldResult) -> Record | None:
         """The trial's row, if this ends it."""
         # A trial whose worker died starts again from its first fold.
-        self.folds[job.number][result.fold :] = [result]
+        self.folds[trial.number][result.fold :] = [result]
         if result.fold + 1 == self.search.folds:
-            return self._end(job, "COMPLETE")
-        trial = self.running[job.number]
+            return self._end(trial, "COMPLETE")
+        optuna_trial = self.running[trial.number]
         with self._journalling():
-            trial.report(float(self._running_scores(job)[-1].max()), result.fold + 1)
+            optuna_trial.report(float(self._running_scores(trial)[-1].max()), result.fold + 1)
             # The first trial is the recipe itself. It runs all folds, so that a winner is known to beat it.
-            pruned = trial.should_prune() and job.number > 0
-        return self._end(job, "PRUNED") if pruned else None
+            pruned = optuna_trial.should_prune() and trial.number > 0
+        return self._end(trial, "PRUNED") if pruned else None
 
-    def on_failure(self, job: TrialJob, reason: str) -> Record:
-        return self._end(job, "FAIL", reason)
+    def on_failure(self, trial: Trial, reason: str) -> Record:
+        return self._end(trial, "FAIL", reason)
 
-    def _running_scores(self, job: TrialJob) -> list[np.ndarray]:
+    def _running_scores(self, trial: Trial) -> list[np.ndarray]:
         """After each fold, each candidate's score on all rows so far.
 
         A mean of the folds' F1s would choose too wide a boundary: a fold's few unknown intents are
         mistaken for only a few known ones, and leave the others' F1 whole.
         """
         metric = accuracy if self.search.metric == "accuracy" else macro_f1
-        return [metric(total) for total in accumulate(result.tallies for result in self.folds[job.number])]
+        return [metric(total) for total in accumulate(result.tallies for result in self.folds[trial.number])]
 
-    def _end(self, job: TrialJob, state: str, reason: str | None = None) -> Record:
-        running = self._running_scores(job)
+    def _end(self, trial: Trial, state: str, reason: str | None = None) -> Record:
+        running = self._running_scores(trial)
         boundary = self.candidates[int(running[-1].argmax()) if running else 0]
-        folds = self.folds.pop(job.number)
+        folds = self.folds.pop(trial.number)
         row = {
             **self.search.columns(),
             **(folds[-1].columns if folds else {}),
-            "number": job.number,
+            "number": trial.number,
             "state": state,
-            "params": canonical_json(self.search.space.at(job.proposal | boundary).model_dump()),
-            "proposal": canonical_json(job.proposal),
+            "params": canonical_json(self.search.space.at(trial.proposal | boundary).model_dump()),
+            "proposal": canonical_json(trial.proposal),
             "value": None if state == "FAIL" else float(running[-1].max()),
             "running_values": [float(scores.max()) for scores in running],
             "reason": reason,
         }
-        self.store.write("trials", f"{self.search.id}-{job.number}", [row])
-        self.ended[job.number] = row
+        self.store.write("trials", f"{self.search.id}-{trial.number}", [row])
+        self.ended[trial.number] = row
         with self._journalling():
-            self._tell(self.running.pop(job.number), row)
+            self._tell(self.running.pop(trial.number), row)
         return row
 
     def _recover(self) -> Iterator[BaseTrial]:

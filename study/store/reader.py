@@ -1,7 +1,6 @@
 """Reading study folders. It needs no lock, as no file is ever half written under its own name."""
 
 import json
-import logging
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,8 @@ from study.data.dataset import SPLITS, Dataset, Row
 from study.store.conflicts import Conflict, describe_conflicts, differ
 from study.store.schemas import FORMAT, MERGED, SCHEMAS
 from study.store.settings import read_settings
-from study.text import printable
-from trainers.errors import BadInput
+from study.text import warn
+from trainers.errors import BadInput, refuse_newer_format
 
 DEFAULT_ROOT = Path("studies")
 Record = dict[str, Any]
@@ -29,12 +28,8 @@ class Study:
         path = self.folder / "study.json"
         try:
             manifest = json.loads(path.read_bytes())
-            if manifest["format"] > FORMAT:
-                raise BadInput(
-                    f"{self.folder} has format {manifest['format']}, and this version of study reads "
-                    f"formats up to {FORMAT}. Upgrade study."
-                )
-            return {"commands": [], "inputs": {}, "seeds": {}, "datasets": {}} | manifest
+            refuse_newer_format(self.folder, manifest["format"], FORMAT)
+            return {"defaults": 1, "commands": [], "inputs": {}, "seeds": {}, "datasets": {}} | manifest
         except (FileNotFoundError, NotADirectoryError):
             raise BadInput(f"{self.folder} is not a study: it has no study.json. Check the path.") from None
         except BadInput:
@@ -90,8 +85,7 @@ class Studies:
                 if differ(name, first, record):
                     conflicts.append(Conflict(first, folder, record, study.folder))
         for message in describe_conflicts(name, conflicts):
-            # Unless a program sets logging up, this is a plain line on standard error.
-            logging.getLogger("study").warning("Warning: %s", printable(message))
+            warn(message)
         records = [record for record, _ in unique.values()]
         return _with_one_params_a_group(records) if name == "runs" else records
 

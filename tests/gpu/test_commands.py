@@ -50,6 +50,13 @@ def test_a_cuda_error_fails_one_job_and_not_the_later_ones(device, cuda, tmp_pat
     assert study.results(tmp_path)["method"].to_pylist() == ["adb"]
 
 
+def test_the_doctor_trains_on_each_device(device):
+    ended = subprocess.run([sys.executable, "-m", "study", "doctor"], capture_output=True, text=True)
+    print(ended.stdout)
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    assert ended.stdout.count("ten steps took the loss") >= 1 + (device == "cuda")
+
+
 def test_a_run_on_the_cpu_is_exported_from_the_cpu(tmp_path):
     assert command("cpu", "run", "--seeds", 1, "--out", tmp_path / "study").returncode == 0
     model = study.export(tmp_path / "study", tmp_path / "model")

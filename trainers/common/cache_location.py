@@ -5,6 +5,7 @@ from pathlib import Path
 
 import platformdirs
 
+from trainers.common.files import writing
 from trainers.errors import BadInput
 
 DEFAULT_LIMIT_GB = 20
@@ -13,6 +14,14 @@ DEFAULT_LIMIT_GB = 20
 def cache_folder() -> Path:
     chosen = os.environ.get("STUDY_CACHE_DIR") or platformdirs.user_cache_dir("study")
     return Path(chosen).expanduser().absolute()
+
+
+def writable_cache_folder() -> Path:
+    with writing(folder := cache_folder()):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise BadInput(f"The cache {folder} is read-only. Set STUDY_CACHE_DIR to a folder that you can write.")
+    return folder
 
 
 def cache_limit() -> int:

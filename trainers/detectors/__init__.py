@@ -1,11 +1,16 @@
-"""Stage 2's detectors. A new one subclasses `Detector`, and gets a line in `trainers.methods.DETECTORS`."""
+"""The detectors. A new one subclasses `Detector`, and gets a line in `trainers.methods.DETECTORS`.
+
+Every command imports them all for their settings. So they import SciPy, scikit-learn and torch only where used.
+"""
 
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
+from pydantic import Field
 
+from trainers.common.frozen import Frozen
 from trainers.features import UNKNOWN, Features, Point
-from trainers.settings import BoundarySettings
 
 State = dict[str, np.ndarray]
 
@@ -26,10 +31,29 @@ class Verdict:
         return np.where(self.score > 0, UNKNOWN, self.nearest)
 
 
+class DetectorSettings(Frozen):
+    """The `boundary` settings that apply to every detector."""
+
+    keep: float | None = Field(None, gt=0, lt=1, description="Move the threshold to keep this share of dev.")
+    dropout: bool = Field(False, description="Fit on features drawn with dropout on, as ADB's code does.")
+    options: dict[str, Any] = Field({}, description="Free values for a detector of your own.")
+
+    replaced_by_keep: ClassVar[tuple[str, ...]] = ()
+    """The settings that only place the threshold."""
+
+    def unused(self) -> dict[str, str]:
+        """The settings that have no effect at these values, each with the reason."""
+        reason = "boundary.keep moves the threshold afterwards, unless it is null"
+        return {} if self.keep is None else dict.fromkeys(self.replaced_by_keep, reason)
+
+
 class Detector:
     """All that a detector learns is in its state, which is arrays alone, so that it can be exported."""
 
-    def __init__(self, settings: BoundarySettings, seed: int = 0) -> None:
+    settings: DetectorSettings
+    """A subclass declares its own settings by annotating this with their class."""
+
+    def __init__(self, settings: DetectorSettings, seed: int = 0) -> None:
         self.settings, self.seed = settings, seed
         self.curve: list[Point] = []
 

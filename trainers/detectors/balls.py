@@ -1,26 +1,49 @@
 """ADB and ADBES: a ball around each class's centre. The score is distance / radius − 1."""
 
-import numpy as np
+from typing import Literal
 
-from trainers.detectors import Detector, State, Verdict
+import numpy as np
+from pydantic import Field
+
+from trainers.detectors import Detector, DetectorSettings, State, Verdict
 from trainers.detectors.geometry import class_centres, distances_between
-from trainers.detectors.radii_exact import exact_radii
+from trainers.detectors.radii_exact import Adjustment, exact_radii
 from trainers.features import Features, Point
 from trainers.scores import score
 
 _SMALLEST_RADIUS = 1e-3
 
 
+class ADBSettings(DetectorSettings):
+    scale: float = Field(1.0, gt=0, description="Multiplies the radii.")
+    rule: Literal["any", "nearest"] = Field("any", description="Which balls may accept a text.")
+    unit_centres: bool = Field(False, description="Scale the centres to unit length.")
+    prior_rows: float = Field(0.0, ge=0, description="The pooled radius's weight, in rows.")
+    solver: Literal["exact", "gradient"] = Field("exact", description="How radii are found.")
+    learning_rate: float = Field(0.05, gt=0, description="Gradient solver: Adam's rate.")
+    batch_size: int = Field(128, ge=1, description="Gradient solver: rows in a step.")
+    epochs: int = Field(100, ge=1, description="Gradient solver: the most epochs.")
+    patience: int = Field(10, ge=0, description="Gradient solver: epochs with no gain in dev F1. 0 is off.")
+
+    replaced_by_keep = ("scale",)
+
+    def unused(self) -> dict[str, str]:
+        of_descent = ("learning_rate", "batch_size", "epochs", "patience") if self.solver == "exact" else ()
+        return super().unused() | dict.fromkeys(of_descent, "boundary.solver is exact")
+
+
 class ADB(Detector):
+    settings: ADBSettings
+
     @property
-    def eta(self) -> float:
-        return 0.0
+    def adjustment(self) -> Adjustment:
+        return Adjustment()
 
     def fit(self, train: Features, dev: Features) -> State:
         settings = self.settings
         centres = class_centres(train, settings.unit_centres)
         if settings.solver == "exact":
-            radii = exact_radii(train, centres, self.eta, settings.expand, settings.shrink)
+            radii = exact_radii(train, centres, *self.adjustment)
         else:
             radii = self._descend(train, dev, centres)
         if settings.prior_rows:
@@ -43,15 +66,23 @@ class ADB(Detector):
             return score(dev.labels, verdict.predicted, dev.classes).f1_all or 0.0
 
         radii, self.curve = descend_radii(
-            train, centres, self.eta, self.settings, self.seed, dev_f1 if len(dev) else None
+            train, centres, self.adjustment, self.settings, self.seed, dev_f1 if len(dev) else None
         )
         return radii
 
 
+class ADBESSettings(ADBSettings):
+    eta: float = Field(0.1, ge=0, description="η, the weight of other classes' rows.")
+    expand: float = Field(0.5, ge=0, description="e. Rows further out than this widen the ball.")
+    shrink: float = Field(0.1, ge=0, description="s. Rows nearer than this narrow the ball.")
+
+
 class ADBES(ADB):
+    settings: ADBESSettings
+
     @property
-    def eta(self) -> float:
-        return self.settings.eta
+    def adjustment(self) -> Adjustment:
+        return Adjustment(self.settings.eta, self.settings.expand, self.settings.shrink)
 
 
 def _pulled_to_pooled(radii: np.ndarray, train: Features, centres: np.ndarray, prior_rows: float) -> np.ndarray:

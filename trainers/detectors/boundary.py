@@ -1,4 +1,4 @@
-"""Stage 2: fitting any detector, and moving its threshold."""
+"""Fitting any detector, and moving its threshold."""
 
 from dataclasses import dataclass, replace
 

@@ -4,10 +4,10 @@ A class's vote is near 1 among its own rows, and falls to 0 both toward other cl
 """
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from pydantic import Field
 
 from trainers.common.memoize import memoized
-from trainers.detectors import Detector, State, Verdict
+from trainers.detectors import Detector, DetectorSettings, State, Verdict
 from trainers.detectors.neighbours import class_distances, typical_distance
 from trainers.features import Features, rows_by_class
 
@@ -16,8 +16,20 @@ MOST_ROWS = 12_000
 _QUERIES_AT_ONCE = 1024
 
 
+class KernelSettings(DetectorSettings):
+    threshold: float = Field(0.5, ge=0, le=1, description="The least vote.")
+    neighbours: int = Field(3, ge=1, description="How many rows of a class are averaged.")
+    sharpness: float = Field(4.0, gt=0, le=80, description="γ in exp(γ · (cosine − 1)).")
+    ridge: float = Field(0.1, ge=0.01, description="Added to the diagonal. More gives smoother votes.")
+    nearness: float = Field(1.0, ge=0, description="The weight of the distance to the nearest rows.")
+
+    replaced_by_keep = ("threshold",)
+
+
 class Kernel(Detector):
     """A class's distance is 1 − its vote + `nearness` · the distance to its nearest rows."""
+
+    settings: KernelSettings
 
     def fit(self, train: Features, dev: Features) -> State:
         settings, train = self.settings, _of_unit_length(train)
@@ -52,6 +64,8 @@ def _kernel(rows: np.ndarray, others: np.ndarray, sharpness: float) -> np.ndarra
 @memoized
 def _weights(train: Features, sharpness: float, ridge: float) -> np.ndarray:
     """[rows, classes]"""
+    from scipy.linalg import cho_factor, cho_solve
+
     gram = _kernel(train.vectors, train.vectors, sharpness)
     gram[np.diag_indices_from(gram)] += ridge
     members = np.eye(train.classes, dtype=gram.dtype)[train.labels]

@@ -1,22 +1,34 @@
 """DeepUnk's detector (Lin and Xu 2019): the local outlier factor rejects, and the classifier names."""
 
+from typing import Any
+
 import numpy as np
-from scipy.special import softmax
-from sklearn.neighbors import LocalOutlierFactor
+from pydantic import Field
 
 from trainers.common.memoize import memoized
-from trainers.detectors import Detector, State, Verdict
+from trainers.detectors import Detector, DetectorSettings, State, Verdict
 from trainers.features import Features
 
 
+class LOFSettings(DetectorSettings):
+    lof_neighbours: int = Field(20, ge=1, description="Neighbours.")
+    contamination: float = Field(0.05, gt=0, le=0.5, description="The share of training outliers.")
+
+    replaced_by_keep = ("contamination",)
+
+
 class LOF(Detector):
+    settings: LOFSettings
+
     # scikit-learn's model cannot be stored as arrays, so a loaded detector fits it again, once.
-    _model: tuple[np.ndarray, LocalOutlierFactor] | None = None
+    _model: tuple[np.ndarray, Any] | None = None
 
     def fit(self, train: Features, dev: Features) -> State:
         return {"rows": train.vectors}
 
     def judge(self, state: State, features: Features) -> Verdict:
+        from scipy.special import softmax
+
         if self._model is None or self._model[0] is not state["rows"]:
             self._model = state["rows"], _fitted(state["rows"], self.settings.lof_neighbours)
         model = self._model[1]
@@ -26,10 +38,13 @@ class LOF(Detector):
 
 
 @memoized
-def _fitted(rows: np.ndarray, neighbours: int) -> LocalOutlierFactor:
+def _fitted(rows: np.ndarray, neighbours: int) -> Any:
+    from sklearn.neighbors import LocalOutlierFactor
+
     return LocalOutlierFactor(n_neighbors=min(neighbours, len(rows) - 1), novelty=True).fit(rows)
 
 
 @memoized
-def _factors(model: LocalOutlierFactor, features: Features) -> np.ndarray:
-    return -model.score_samples(features.vectors)
+def _factors(model: Any, features: Features) -> np.ndarray:
+    # scikit-learn refuses an empty array.
+    return -model.score_samples(features.vectors) if len(features) else np.empty(0)

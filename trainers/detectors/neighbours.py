@@ -1,15 +1,25 @@
 """A text's distance to a class is its mean distance to that class's nearest training rows."""
 
 import numpy as np
+from pydantic import Field
 
 from trainers.common.memoize import memoized
-from trainers.detectors import Detector, State, Verdict
+from trainers.detectors import Detector, DetectorSettings, State, Verdict
 from trainers.detectors.geometry import euclidean
 from trainers.features import Features, rows_by_class
 
 
+class NeighboursSettings(DetectorSettings):
+    neighbours: int = Field(3, ge=1, description="How many rows of a class are averaged.")
+    scale: float = Field(1.0, gt=0, description="Multiplies the radius.")
+
+    replaced_by_keep = ("scale",)
+
+
 class Neighbours(Detector):
     """The score is distance / radius − 1, with one radius for all classes."""
+
+    settings: NeighboursSettings
 
     def fit(self, train: Features, dev: Features) -> State:
         radius = self.settings.scale * typical_distance(train, self.settings.neighbours)

@@ -3,16 +3,24 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
-from scipy.stats import weibull_min
+from pydantic import Field
 
 from trainers.common.memoize import memoized
-from trainers.detectors import Detector, State, Verdict
+from trainers.detectors import Detector, DetectorSettings, State, Verdict
 from trainers.detectors.geometry import distances_between
 from trainers.features import Features, rows_by_class
 
 
+class OpenMaxSettings(DetectorSettings):
+    threshold: float = Field(0.5, ge=0, le=1, description="The least probability.")
+    tail: int = Field(20, ge=2, description="Distances in each Weibull fit.")
+    revised: int = Field(10, ge=1, description="How many top logits are revised.")
+    centred: bool = Field(False, description="Take each row's mean off its logits first.")
+
+
 class OpenMax(Detector):
+    settings: OpenMaxSettings
+
     def fit(self, train: Features, dev: Features) -> State:
         return _fit_tails(self._levelled(train), self.settings.tail)
 
@@ -45,6 +53,8 @@ def _fit_tails(train: Features, tail: int) -> State:
 
 def _weibull(tail: np.ndarray) -> tuple[float, float, float]:
     """Shape, location and scale. As in libMR, the authors' library, the tail is moved to start at 1."""
+    from scipy.stats import weibull_min
+
     location = tail[0] - 1
     if tail[-1] - tail[0] < 1e-3:
         # The likelihood of equal values has no maximum.
@@ -56,6 +66,9 @@ def _weibull(tail: np.ndarray) -> tuple[float, float, float]:
 def _probabilities(
     features: Features, means: np.ndarray, weibulls: np.ndarray, revised: int
 ) -> tuple[np.ndarray, np.ndarray]:
+    from scipy.special import softmax
+    from scipy.stats import weibull_min
+
     logits, revised = features.logits.astype(float), min(revised, features.classes)
     ranks = np.argsort(np.argsort(-logits, axis=1), axis=1)
     with np.errstate(over="ignore"):

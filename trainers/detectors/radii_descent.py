@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from trainers.common.hardware import send
+from trainers.detectors.balls import ADBSettings
+from trainers.detectors.radii_exact import Adjustment
 from trainers.features import Features, Point
-from trainers.settings import BoundarySettings
 from trainers.training.loop import Schedule, fit
 
 _WATCHED_CLASSES = 10
@@ -18,10 +19,10 @@ _WATCHED_CLASSES = 10
 class BoundaryLoss(nn.Module):
     """CLAB's equation 11. With η = 0 it is ADB's loss, equation 9."""
 
-    def __init__(self, classes: int, eta: float, settings: BoundarySettings, seed: int) -> None:
+    def __init__(self, classes: int, adjustment: Adjustment, seed: int) -> None:
         super().__init__()
         self.raw = nn.Parameter(torch.randn(classes, generator=torch.Generator().manual_seed(seed)))
-        self.eta, self.expand, self.shrink = eta, settings.expand, settings.shrink
+        self.eta, self.expand, self.shrink = adjustment
 
     def radii(self) -> np.ndarray:
         return F.softplus(self.raw).detach().cpu().numpy()
@@ -36,13 +37,13 @@ class BoundaryLoss(nn.Module):
 def descend_radii(
     train: Features,
     centres: np.ndarray,
-    eta: float,
-    settings: BoundarySettings,
+    adjustment: Adjustment,
+    settings: ADBSettings,
     seed: int,
     dev_score: Callable[[np.ndarray], float] | None,
 ) -> tuple[np.ndarray, list[Point]]:
     random, labels = np.random.default_rng(seed), train.labels
-    loss = BoundaryLoss(train.classes, eta if train.classes > 1 else 0.0, settings, seed)
+    loss = BoundaryLoss(train.classes, adjustment if train.classes > 1 else Adjustment(), seed)
     own = np.linalg.norm(train.vectors - centres[labels], axis=1)
     steps = -(-len(train) // settings.batch_size)
 

@@ -8,6 +8,8 @@ is convex and piecewise linear. Its slope is a sum of shares of sorted distances
 slope's sign finds both ends of the interval of minima, for all classes at once.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from trainers.common.memoize import memoized
@@ -17,6 +19,14 @@ from trainers.features import Features, rows_by_class
 # Beyond this many training rows, evenly spaced ones stand for all as negatives. It bounds the memory.
 MOST_NEGATIVES = 16_000
 _HALVINGS = 36
+
+
+class Adjustment(NamedTuple):
+    """ADBES's η, e and s. ADB has none."""
+
+    eta: float = 0.0
+    expand: float = 0.0
+    shrink: float = 0.0
 
 
 class SortedDistances:

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from trainers.common.frozen import Frozen
 from trainers.common.hardware import Hardware
 from trainers.encoders.packing import EqualLengthBlocks, Layout
-from trainers.settings import Frozen
 
 
 class Shape(Frozen):

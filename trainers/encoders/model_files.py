@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from trainers.common.keys import files_key
+from trainers.encoders.families import FAMILIES
 from trainers.errors import BadInput
-
-FAMILIES = ("bert", "distilbert", "mpnet", "roberta", "xlm-roberta")
 
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model")

@@ -1,28 +1,17 @@
-"""Stage 1's losses. A new one subclasses `Loss`, and gets a line in `trainers.methods.LOSSES`."""
+"""The losses that train an encoder. A new one subclasses `Loss`, and gets a line in `trainers.methods.LOSSES`."""
 
-from torch import Tensor, nn
+from typing import TYPE_CHECKING, Any
 
-from trainers.batches import Batch
-from trainers.common.hardware import send
-from trainers.settings import EncoderSettings
+if TYPE_CHECKING:
+    from trainers.losses.base import Loss, at_anchors
 
-
-class Loss(nn.Module):
-    cosine_offset = 0.0
-    """Added to the classifier's cosines, for a loss to which the logits' level matters."""
-
-    def __init__(self, settings: EncoderSettings) -> None:
-        super().__init__()
-        self.settings = settings
-
-    def forward(self, vectors: Tensor, logits: Tensor, batch: Batch) -> Tensor:
-        """A scalar, from [n, width] vectors that are not of unit length and [n, classes] logits.
-
-        The batch has no groups when it is shuffled, and when it is the dev set.
-        """
-        raise NotImplementedError
+__all__ = ["Loss", "at_anchors"]
 
 
-def at_anchors(logits: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-    """The anchors' logits and labels."""
-    return logits[send(batch.anchors, logits.device)], send(batch.labels[batch.anchors], logits.device)
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `trainers.losses.settings` needs no torch.
+    if name not in __all__:
+        raise AttributeError(name)
+    from trainers.losses import base
+
+    return getattr(base, name)

@@ -3,10 +3,13 @@ from torch.nn import functional as F
 
 from trainers.batches import Batch
 from trainers.losses import Loss, at_anchors
+from trainers.losses.settings import LargeMarginSettings
 
 
 class LargeMarginCosine(Loss):
     """DeepUnk's loss: cross-entropy after a margin is taken off the true class's cosine."""
+
+    settings: LargeMarginSettings
 
     def forward(self, vectors: Tensor, logits: Tensor, batch: Batch) -> Tensor:
         cosines, labels = at_anchors(logits / self.settings.logit_scale, batch)

@@ -1,4 +1,4 @@
-"""Stage 1: training an encoder on stored trunk states."""
+"""Training an encoder on stored trunk states."""
 
 import math
 from dataclasses import dataclass, fields

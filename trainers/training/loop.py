@@ -129,7 +129,7 @@ def _training_step(
         yield at_rate
 
 
-def _import_deepspeed(device: torch.device) -> Any:
+def import_deepspeed(device: torch.device) -> Any:
     # Left alone, DeepSpeed would choose a device itself, once for the process, and move every model there.
     os.environ["DS_ACCELERATOR"] = device.type
     import deepspeed
@@ -144,7 +144,7 @@ def _import_deepspeed(device: torch.device) -> Any:
 
 @contextmanager
 def _engine(objective: nn.Module, schedule: Schedule, device: torch.device, capturable: bool) -> Iterator[Any]:
-    deepspeed = _import_deepspeed(device)
+    deepspeed = import_deepspeed(device)
     ranks.join_group()
     trained = [parameter for parameter in objective.parameters() if parameter.requires_grad]
     groups = [

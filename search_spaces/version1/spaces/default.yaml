@@ -1,0 +1,46 @@
+# The first trial is the `default` recipe. Optuna proposes the encoder's settings, and each trial
+# tries hundreds of the boundary's.
+base: default
+
+encoder:
+  learning_rate: {low: 3.0e-5, high: 1.0e-3, log: true}
+  dropout: {low: 0.0, high: 0.3}
+boundary:
+  keep: {low: 0.6, high: 0.99}
+
+overrides:
+  - when: {loss: [ce, kcl, kccl, sigmoid]}
+    encoder:
+      logit_scale: {low: 4, high: 32, log: true}
+  - when: {loss: [kcl, kccl]}
+    encoder:
+      positives: {low: 1, high: 7}
+      temperature: {low: 0.05, high: 1.0, log: true}
+      contrastive_weight: {low: 0.1, high: 0.9}
+  - when: {loss: lmcl}
+    encoder:
+      margin: {low: 0.1, high: 0.5}
+
+  - when: {detector: [adb, adbes]}
+    boundary:
+      rule: {choices: [any, nearest]}
+      prior_rows: {low: 1, high: 1000, log: true}
+  - when: {detector: adbes}
+    boundary:
+      eta: {low: 0.0, high: 1.0}
+      expand: {low: 0.5, high: 1.2}
+      shrink: {low: 0.0, high: 0.5}
+  - when: {detector: neighbours}
+    boundary:
+      neighbours: {choices: [1, 2, 3, 5, 10]}
+  - when: {detector: kernel}
+    boundary:
+      sharpness: {choices: [2, 5, 10]}
+      nearness: {choices: [0, 0.5, 1, 2, 4]}
+  - when: {detector: lof}
+    boundary:
+      lof_neighbours: {choices: [5, 10, 20, 40]}
+  - when: {detector: openmax}
+    boundary:
+      tail: {choices: [10, 20, 40]}
+      revised: {choices: [1, 2, 3, 5, 10]}

@@ -1,0 +1,44 @@
+"""The executor that does all jobs in the driver's own process, one by one."""
+
+import traceback
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+
+import torch
+
+from cluster.jobs import JobSource, describe
+from cluster.resources import Resources
+from study.execute.jobs import make_pipeline
+from study.execute.threads import using_threads
+from study.plan.inputs import StudyInputs
+from trainers.errors import MachineFault, WorkFailed
+
+
+def execute_in_process(
+    source: JobSource,
+    inputs: StudyInputs,
+    resources: Resources,
+    interruptible: Callable[[], AbstractContextManager[object]] = nullcontext,
+) -> None:
+    """With a worker's threads and device, so that the results are a worker's. Steps run inside `interruptible`."""
+    inputs.refuse_stale_modules()
+    resources = resources.resolved([{"GPU": torch.cuda.device_count()}])
+    with using_threads(resources.cpus):
+        pipeline = make_pipeline(inputs, resources, None)
+        while job := source.next_job():
+            outcomes, going = job.steps(pipeline), True
+            while going:
+                source.on_tick(1, None)
+                try:
+                    with interruptible():
+                        outcome = next(outcomes)
+                except MachineFault:
+                    raise
+                except Exception as error:
+                    traceback.print_exc()
+                    source.on_failure(job, describe(error))
+                    if resources.gpus:
+                        # After a CUDA error, all later calls in this process would fail.
+                        raise WorkFailed(f"{describe(error)} With --executor ray, the other runs go on.") from error
+                    break
+                going = source.on_step(job, outcome)

@@ -1,0 +1,20 @@
+"""Computing in this process with a worker's number of threads, on which the rounding of sums depends."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# Only a BLAS that is already loaded can be limited, and SciPy has its own.
+import scipy.linalg  # noqa: F401
+import torch
+from threadpoolctl import threadpool_limits
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    try:
+        with threadpool_limits(count):
+            torch.set_num_threads(count)
+            yield
+    finally:
+        torch.set_num_threads(before)

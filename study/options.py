@@ -1,0 +1,65 @@
+"""How an option is declared, once for the command line and for Python, and the options that commands share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, ValidationError
+
+from trainers.common.frozen import Frozen
+from trainers.errors import BadInput, unknown_name
+
+FILES, COMPUTE = "Your own files", "Compute"
+
+
+@dataclass(frozen=True)
+class Option:
+    """What the command line shows of the field that this annotates."""
+
+    help: str
+    metavar: str | None = None
+    panel: str | None = None
+    positional: bool = False
+    many: bool = False
+    """It takes any number of values, each as a word of its own."""
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+class Options(Frozen):
+    """The options of one command."""
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate({name: value for name, value in options.items() if value is not None})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = str(fault["loc"][0])
+            if fault["type"] == "extra_forbidden":
+                raise unknown_name("option", name, cls.model_fields) from None
+            if isinstance(cause := fault.get("ctx", {}).get("error"), BadInput):
+                raise cause from None
+            raise BadInput(f"{flag(name)} is {fault['input']}: {fault['msg']}.") from None
+
+
+def _several(value: Any) -> Any:
+    if isinstance(value, str) and not Path(value).exists():
+        value = [part.strip() for part in value.split(",") if part.strip()]
+    values = value if isinstance(value, list | tuple) else [value]
+    return tuple(dict.fromkeys(str(item) if isinstance(item, Path) else item for item in values))
+
+
+Name = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
+Ratios = Annotated[tuple[Annotated[float, Field(gt=0, le=1)], ...], BeforeValidator(_several)]
+
+DataDir = Annotated[Path | None, Option("Where the benchmarks' files are, or go. Also STUDY_DATA_DIR.", "DIR")]
+TextColumn = Annotated[str | None, Option("The column of texts, if its name is unusual.", "NAME", FILES)]
+LabelColumn = Annotated[str | None, Option("The column of intents, if its name is unusual.", "NAME", FILES)]
+UnknownLabel = Annotated[str | None, Option("The label of out-of-scope rows.", "NAME", FILES)]
+AllowImport = Annotated[Names, Option("Let a loss or detector come from this module.", "MODULE,...", FILES)]
+Address = Annotated[str | None, Option("Join a running Ray cluster. Also RAY_ADDRESS.", "auto|HOST:PORT", COMPUTE)]

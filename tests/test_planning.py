@@ -1,0 +1,188 @@
+"""What a plan warns of, which defaults it takes, and which of a user's code it covers."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from pydantic import create_model
+
+import study
+from search_spaces import loader
+from study.plan import ids
+from study.plan.planning import make_plan
+from study.requests import RunRequest, SearchRequest
+from tests.release1 import FORMAT1, STOPPED_IN_RUNS, ids_of, in_a_copy, pinned  # noqa: F401
+from tests.support import stored, work_here
+from trainers.settings import BoundarySettings, Settings
+
+INTENTS = {"dataset": "intents.csv", "model": "encoder", "seeds": 1}
+
+
+def warnings(kind=RunRequest, **options):
+    return make_plan(kind.of(INTENTS | options)).warnings
+
+
+@pytest.mark.parametrize(
+    ("method", "changes", "warning"),
+    [
+        ("msp", {"boundary.eta": 0.1}, "boundary.eta has no effect: msp does not read it."),
+        ("adb", {"encoder.temperature": 0.5}, "encoder.temperature has no effect: ce does not read it."),
+        ("adb", {"boundary.options.x": 1}, "boundary.options.x has no effect: adb does not read it."),
+        ("adb", {"boundary.epochs": 5}, "boundary.epochs has no effect: boundary.solver is exact."),
+        ("clab", {"boundary.scale": 1.2}, "boundary.scale has no effect: boundary.keep moves the threshold"),
+        ("clab", {"boundary.scale": 1.2, "boundary.keep": None}, None),
+        ("msp,clab", {"boundary.eta": 0.3}, None),
+        ("ce+parts:TopLogit", {"boundary.eta": 0.3}, None),
+    ],
+)
+def test_a_setting_that_no_run_uses_is_warned_of(method, changes, warning):
+    found = warnings(method=method, set=changes, allow_import="parts")
+    assert [line[: len(warning or "")] for line in found] == ([warning] if warning else [])
+
+
+def test_ranges_count_for_what_a_search_uses():
+    assert warnings(SearchRequest, method="msp", set={"boundary.threshold": 0.7})[0].startswith(
+        "boundary.threshold has"
+    )
+    assert "solves it exactly" in warnings(SearchRequest, method="adb", set={"boundary.solver": "gradient"})[0]
+    either = {"encoder.batches": {"choices": ["grouped", "sampled"]}, "encoder.negatives": 2}
+    assert warnings(SearchRequest, set=either) == []
+
+
+@pytest.mark.parametrize("name", loader.shipped("recipe"))
+def test_a_shipped_recipe_gives_no_warning(name):
+    assert warnings(recipe=name, method="msp,clab,ce+kernel") == []
+
+
+def test_a_users_file_is_warned_of_too(caplog):
+    Path("mine.yaml").write_text("method: msp\nencoder: {epochs: 1, epochs: 0}\nboundary: {ridge: 0.5}")
+    study.run(recipe="mine.yaml", **INTENTS)
+    assert [line for line in caplog.messages if line.startswith("Warning")] == [
+        "Warning: 'mine[model=encoder]' gives 'epochs' twice in one place, and only the last counts.",
+        "Warning: boundary.ridge has no effect: msp does not read it.",
+    ]
+
+
+def test_a_winners_recipe_warns_where_it_was_not_tuned():
+    work_here(dataset="intents.csv", model=None, space="one-point.yaml", trials=1, folds=2, seeds=0, out="new")
+    new = shutil.copy(next(Path("new/recipes").iterdir()), "renamed.yaml")
+    for recipe in (new, next(Path("study/recipes").iterdir())):
+        assert warnings(recipe=recipe) == []
+        (warning,) = warnings(recipe=recipe, known_ratio="0.5,1")
+        assert "tuned for the known ratio 1.0, and its threshold may not suit 0.5" in warning
+    assert "tuned for the dataset intents" in warnings(recipe=new, dataset="demo", known_ratio=1)[0]
+
+
+@pytest.mark.parametrize("key", ["bf16", "fp16", "bfloat16", "torch_autocast"])
+def test_deepspeeds_keys_for_the_precision_are_refused(key, refused):
+    assert key in refused(warnings, set={"encoder.deepspeed": {key: {"enabled": True}}})
+
+
+def test_an_old_study_keeps_its_defaults_and_a_new_one_gets_the_later_ones(tmp_path, monkeypatch):
+    later = shutil.copytree(Path(loader.__file__).parent, tmp_path / "later")
+    for name in ("recipes/default.yaml", "spaces/default.yaml"):
+        written = yaml.safe_load((later / name).read_text())
+        (later / name).write_text(yaml.safe_dump(written | {"encoder": written["encoder"] | {"warmup": 0.3}}))
+    monkeypatch.setattr(loader, "__file__", str(later / "loader.py"))
+    defaults = {"metric": (str, "accuracy"), "space": (str, "best"), "folds": (int, 2)}
+    request = create_model("Later", __base__=SearchRequest, **defaults)
+    monkeypatch.setattr("tests.support.SearchRequest", request)
+
+    for name in ("default-space", "default-recipe"):
+        work_here(out=f"stopped/{name}", **STOPPED_IN_RUNS[name])
+        assert ids_of(f"stopped/{name}") == pinned("ids")["stopped"][name]
+    (search,) = make_plan(request.of(INTENTS)).searches
+    assert (search.space_name, search.metric) == ("best[model=encoder]", "accuracy")
+    assert make_plan(RunRequest.of(INTENTS)).runs[0].settings.encoder.warmup == 0.3
+
+
+def test_a_new_setting_changes_no_id_until_it_is_used(monkeypatch):
+    boundary = create_model("Boundary", __base__=BoundarySettings, added=(int, 7))
+    later = create_model("Later", __base__=Settings, boundary=(boundary, boundary()))
+    (search,) = make_plan(SearchRequest.of(INTENTS | {"per_seed": True})).searches
+    definition, start = search.definition(), search.space.start
+    before = ids.per_seed_params(definition), ids.run_id("group", 0, start)
+    assert before[0] == {"search": definition}
+    monkeypatch.setattr(ids, "Settings", later)
+    for added in (7, 8):
+        settings = later(**start.model_dump() | {"boundary": start.boundary.model_dump() | {"added": added}})
+        after = ids.per_seed_params(definition | {"boundary.added": added}), ids.run_id("group", 0, settings)
+        assert [now == then for now, then in zip(after, before, strict=True)] == [added == 7] * 2
+
+
+def test_a_later_seed_stores_its_groups_params():
+    work_here(dataset="intents.csv", space="space.yaml", model=None, out="study", trials=2, seeds=3)
+    runs = stored("study", "runs")
+    assert (len(runs), len({run["params"] for run in runs}), len({run["settings"] for run in runs})) == (3, 1, 2)
+
+
+LOSS = """
+import torch
+from trainers.losses import Loss, at_anchors
+
+class Mine(Loss):
+    def forward(self, vectors, logits, batch):
+        {statement}
+        return helper.SIGN * torch.nn.functional.cross_entropy(*at_anchors(logits, batch))
+"""
+OWN = {"method": "my_loss:Mine+msp", "allow_import": "my_loss", "recipe": "recipe.yaml"} | INTENTS
+
+
+@pytest.fixture
+def write_code(monkeypatch):
+    """A loss that imports a helper, which imports a package. Each call stands for a new Python too."""
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def forget():
+        for name in ("my_loss", "helper", "signs", "signs.values"):
+            sys.modules.pop(name, None)
+
+    def write(sign, statement="import helper"):
+        forget()
+        Path("my_loss.py").write_text(LOSS.format(statement=statement))
+        Path("helper.py").write_text("from signs.values import SIGN")
+        Path("signs").mkdir(exist_ok=True)
+        Path("signs/values.py").write_text(f"SIGN = {sign}")
+
+    yield write
+    forget()
+
+
+@pytest.mark.parametrize("statement", ["import helper", "helper = __import__('importlib').import_module('helper')"])
+def test_all_the_code_that_a_loss_imports_goes_to_other_machines(write_code, statement):
+    write_code(1, statement)
+    bundles = make_plan(RunRequest.of(OWN | {"address": "auto"})).inputs.module_bundles
+    assert {name for bundle in bundles.values() for name in bundle.contents} == {
+        "my_loss.py",
+        "helper.py",
+        "signs/values.py",
+    }
+
+
+def test_an_edit_to_a_helper_is_not_hidden_by_the_cache(write_code, refused):
+    losses = []
+    for sign in (1, -1):
+        write_code(sign)
+        work_here(out=f"sign{sign}", **OWN)
+        losses.append(next(row["value"] for row in stored(f"sign{sign}", "curves") if row["name"] == "loss"))
+    assert losses[0] > 0 > losses[1]
+    assert "module 'my_loss' has changed" in refused(work_here, out="sign1", **OWN)
+    Path("signs/values.py").write_text("SIGN = 2")
+    assert "Restart Python" in refused(work_here, out="stale", **OWN)
+
+
+def test_a_study_of_release_1_goes_on_although_its_digest_left_the_helper_out(write_code, monkeypatch, refused):
+    write_code(1)
+    with monkeypatch.context() as release1:
+        release1.setattr("study.plan.own_code._imported_names", lambda path: ())
+        work_here(out="old", **OWN)
+    manifest = json.loads(Path("old/study.json").read_text())
+    del manifest["inputs"]["module 'my_loss'"]["digest of all that it imports"]
+    Path("old/study.json").write_text(json.dumps(manifest))
+    write_code(1)
+    assert work_here(out="old", **OWN | {"seeds": 2}) == 1
+    write_code(-1)
+    assert "all that it imports differs" in refused(work_here, out="old", **OWN)
