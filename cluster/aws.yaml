@@ -23,7 +23,9 @@ available_node_types:
     resources: {CPU: 0}
     node_config:
       InstanceType: m6i.xlarge
-      # An Ubuntu 22.04 image of your region with NVIDIA's driver, such as the Deep Learning Base AMI.
+      # Without a profile of your own, Ray gives the head full access to EC2 and S3: see docs/cluster.md.
+      # IamInstanceProfile: {Name: YOUR_PROFILE}
+      # An Ubuntu 22.04 or 24.04 image of your region with NVIDIA's driver, such as the Deep Learning Base AMI.
       ImageId: &image YOUR_IMAGE_ID
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
@@ -39,16 +41,24 @@ available_node_types:
       InstanceMarketOptions: {MarketType: spot}
 
 # On the node: on this machine. Add your data, space, model folder or modules here.
+# Not the whole checkout: Ray reads every file of a mount, even one that it does not copy.
 file_mounts:
-  ~/study-source: .
-rsync_exclude: ["**/.git", "**/.venv", "**/studies", "**/__pycache__", "**/.*_cache"]
+  ~/study-source/pyproject.toml: pyproject.toml
+  ~/study-source/constraints.txt: constraints.txt
+  ~/study-source/README.md: README.md
+  ~/study-source/LICENSE: LICENSE
+  ~/study-source/cluster: cluster
+  ~/study-source/search_spaces: search_spaces
+  ~/study-source/study: study
+  ~/study-source/trainers: trainers
+# `ray rsync-up` and `ray rsync-down` also skip these, without a word.
+rsync_exclude: [__pycache__]
 
 setup_commands:
-  - sudo apt-get update -q && sudo apt-get install -qy python3.11 python3.11-venv tmux
-  - >-
-    python3.11 -m venv ~/study-env &&
-    ~/study-env/bin/pip install -q -c ~/study-source/constraints.txt ~/'study-source[cluster]' boto3 &&
-    (grep -q study-env ~/.bashrc || echo 'export PATH="$HOME/study-env/bin:$PATH"' >> ~/.bashrc)
+  # A new machine runs its own updates at first, and holds apt's locks meanwhile.
+  - for attempt in $(seq 60); do sudo apt-get update -q && break; sleep 5; done
+  - sudo DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600 install -qy python3-pip tmux
+  - bash ~/study-source/cluster/setup.sh 3.11 boto3
 head_setup_commands: []
 
 # Ray's memory monitor is off, as its kills stop Tune, where the kernel's only fail a trial.

@@ -2,7 +2,7 @@
 #
 #   ray up cluster/cluster.yaml
 #
-# Each machine needs Python 3.11 with venv, rsync, and tmux for `ray submit --tmux`.
+# Each machine needs rsync, tmux for `ray submit --tmux`, and Python 3.11 with venv or else any python3 with pip.
 # The addresses must be on a private network: see docs/cluster.md.
 cluster_name: study
 
@@ -17,15 +17,22 @@ auth:
   ssh_private_key: ~/.ssh/study_cluster
 
 # On the node: on this machine. Add your data, space, model folder or modules here.
+# Not the whole checkout: Ray reads every file of a mount, even one that it does not copy.
 file_mounts:
-  ~/study-source: .
-rsync_exclude: ["**/.git", "**/.venv", "**/studies", "**/__pycache__", "**/.*_cache"]
+  ~/study-source/pyproject.toml: pyproject.toml
+  ~/study-source/constraints.txt: constraints.txt
+  ~/study-source/README.md: README.md
+  ~/study-source/LICENSE: LICENSE
+  ~/study-source/cluster: cluster
+  ~/study-source/search_spaces: search_spaces
+  ~/study-source/study: study
+  ~/study-source/trainers: trainers
+# `ray rsync-up` and `ray rsync-down` also skip these, without a word.
+rsync_exclude: [__pycache__]
 
+# Ray needs the same Python on all nodes. If theirs differ, give a full version here, such as 3.11.9.
 setup_commands:
-  - >-
-    python3.11 -m venv ~/study-env &&
-    ~/study-env/bin/pip install -q -c ~/study-source/constraints.txt ~/'study-source[cluster]' &&
-    (grep -q study-env ~/.bashrc || echo 'export PATH="$HOME/study-env/bin:$PATH"' >> ~/.bashrc)
+  - bash ~/study-source/cluster/setup.sh 3.11
 
 # Ray's newer autoscaler does not start the workers of a `local` provider.
 # Ray's memory monitor is off, as its kills stop Tune, where the kernel's only fail a trial.
