@@ -1,75 +1,114 @@
-"""The real `ray up` and `ray submit`, on the machines of testbed.py. The tests share one cluster, in order."""
+"""The commands of docs/cluster.md, on the machines of testbed.py. The tests share one cluster, in order."""
 
 import json
 import os
+import re
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import safetensors.torch
 import torch
 
 from tests import testbed
-from tests.support import ROOT, TINY, demo_rows, predictions_by_run, stored, wait_until, work_here, write_csv
-from tests.testbed import HOME
+from tests.support import ROOT, TINY, demo_rows, predictions_by_run, stored, work_here, write_csv
+from tests.testbed import HOME, PYTHON_VERSION, WORKERS, output_of, wait_for
 from trainers.model_files import find_model
 
 pytestmark = pytest.mark.cluster
 
-CLUSTER = f"{HOME}/cluster.yaml"
-INPUTS = ["--dataset", "inputs/bot.csv", "--model", "inputs/encoder"]
-WORKERS = {"worker1", "worker2"}
+SUBMIT = "ray submit cluster/cluster.yaml cluster/submit.py --"
+# Dropout is off, as ranks draw masks of their own.
+WITHOUT_DROPOUT = {"encoder.dropout": 0, "encoder.epochs": 3, "encoder.patience": 0}
+
+
+class Page:
+    """The lines of the page's shell blocks."""
+
+    def __init__(self):
+        blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/cluster.md").read_text(), re.DOTALL)
+        self.unused = [line for block in blocks for line in block.splitlines()]
+
+    def take(self, start):
+        (command,) = [line for line in self.unused if line.startswith(start)]
+        self.unused.remove(command)
+        return command
+
+
+@pytest.fixture(scope="module")
+def page():
+    return Page()
 
 
 @pytest.fixture(scope="module")
 def bed():
-    missing = [name for name in ("/usr/sbin/sshd", "ssh", "rsync", "ip", "tmux") if not shutil.which(name)]
-    assert os.geteuid() == 0 and not missing, "needs root, and Debian's openssh-server, rsync, iproute2 and tmux"
+    programs = ("/usr/sbin/sshd", "ssh", "rsync", "ip", "tmux", "/usr/sbin/slurmctld", "/usr/sbin/slurmd")
+    needs = "needs root, and Debian's openssh-server, rsync, iproute2, tmux, slurmctld and slurmd"
+    assert os.geteuid() == 0 and all(map(shutil.which, programs)), needs
     with testbed.testbed() as bed:
-        inputs = write_csv(bed.home("laptop") / "inputs/bot.csv", demo_rows(8)).parent
-        shutil.copytree(find_model(TINY).folder, inputs / "encoder")
-        shutil.copy(ROOT / "tests/own_parts.py", bed.home("laptop") / "mine.py")
+        checkout = bed.home("laptop") / "checkout"
+        for path in ("intents.csv", "inputs/intents.csv"):
+            write_csv(checkout / path, demo_rows(8))
+        shutil.copytree(find_model(TINY).folder, checkout / "inputs/encoder")
         for stage in (1, 2):
-            (inputs / f"zero{stage}.json").write_text(json.dumps({"zero_optimization": {"stage": stage}}))
-        bed.laptop("ray", "up", "--yes", CLUSTER)
-        for name in ("inputs", "mine.py"):
-            bed.laptop("ray", "rsync-up", CLUSTER, f"{HOME}/{name}", "~/")
+            (checkout / f"inputs/zero{stage}.json").write_text(json.dumps({"zero_optimization": {"stage": stage}}))
+        shutil.copytree(checkout / "inputs", bed.home("head") / "inputs")
+        shutil.copy(ROOT / "tests/own_parts.py", bed.home("head") / "mine.py")
         yield bed
 
 
-def submit(bed, *arguments, options=(), check=True):
-    return bed.laptop("ray", "submit", *options, CLUSTER, "cluster/submit.py", "--", *arguments, check=check)
+def on_one_machine(bed, cache, **options):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(bed.home("laptop") / "checkout")
+        patch.setenv("STUDY_CACHE_DIR", str(cache))
+        patch.setenv("STUDY_FP32", "1")
+        work_here(dataset="intents.csv", model="inputs/encoder", out=cache / "out", **options)
+    return cache / "out"
 
 
-def on_one_machine(bed, monkeypatch, cache, **options):
-    monkeypatch.chdir(bed.home("laptop"))
-    monkeypatch.setenv("STUDY_CACHE_DIR", str(cache))
-    monkeypatch.setenv("STUDY_FP32", "1")
-    work_here(dataset="inputs/bot.csv", model="inputs/encoder", **options)
+def test_ray_up_installs_the_checkout_on_the_head(bed, page, request):
+    # `ray up` fails on this if it reads the environment, as it does every file of a mount.
+    (bed.home("laptop") / "checkout/.venv/unreadable").symlink_to("nowhere")
+    commands = bed.start("laptop", " && ".join(map(page.take, ("pip install", "ray up", "ray rsync-up"))))
+    # They leave a core free for what later tests compare with.
+    for name in ("one_rank", "one_machines_grid"):
+        request.getfixturevalue(name)
+    output_of(commands)
+    where = bed.run("head", "python -c 'import study; print(study.__file__)'")
+    assert where.startswith(f"{HOME}/study-env/")
 
 
-def test_a_search_on_the_laptops_data_runs_on_both_workers(bed):
-    own = ["--method", "mine:Smoothed+adbes", "--allow-import", "mine"]
-    progress = bed.home("head") / "studies/bot/progress.json"
-    with ThreadPoolExecutor(1) as pool:
-        search = pool.submit(submit, bed, "search", *INPUTS, *own, "--trials", 10, "--seeds", 6)
-        # The workers are switched on only once the search is waiting for them.
-        wait_until(lambda: search.done() or (progress.exists() and "waiting for" in progress.read_text()))
-        for name in WORKERS:
-            bed.boot(name)
-    assert "Waiting for the first worker" in search.result().stdout
-    bed.laptop("ray", "rsync-down", CLUSTER, "studies/bot", HOME)
-    assert "over 6 seeds" in bed.laptop("study", "report", f"{HOME}/bot").stdout
-    trials, runs = (stored(bed.home("laptop") / "bot", table) for table in ("trials", "runs"))
+def test_a_search_on_the_laptops_data_runs_on_both_workers(bed, page):
+    options = "--model inputs/encoder --method mine:Smoothed+adbes --allow-import mine --trials 10 --seeds 6"
+    progress = bed.home("head") / "studies/intents/progress.json"
+    search = bed.start("laptop", f"{page.take(f'{SUBMIT} search')} {options}")
+    # The workers are switched on only once the search is waiting for them.
+    wait_for(lambda: search.poll() is not None or (progress.exists() and "waiting for" in progress.read_text()))
+    for name in WORKERS:
+        bed.boot(name)
+    assert "Waiting for the first worker" in output_of(search)
+    bed.run("laptop", page.take("ray rsync-down"))
+    assert "over 6 seeds" in bed.run("laptop", page.take("study report"))
+    trials, runs = (stored(bed.home("laptop") / "checkout/studies/intents", table) for table in ("trials", "runs"))
     assert (len(trials), len(runs)) == (10, 6)
     assert {row["node"] for row in trials + runs} == WORKERS
-    assert not any(list(bed.home(name).glob("inputs")) for name in WORKERS)
+    assert not any((bed.home(name) / file).exists() for name in WORKERS for file in ("inputs", "intents.csv"))
     assert (bed.home("worker1") / ".ray/auth_token").exists()
+
+    bed.run("laptop", "ray rsync-down cluster/cluster.yaml studies/intents .")
+    assert stored(bed.home("laptop") / "checkout/intents", "runs") == runs
 
 
 def test_a_request_that_can_never_be_met_is_refused(bed):
-    ended = submit(bed, "run", *INPUTS, "--ranks", 3, "--out", "too-large", check=False)
-    assert ended.returncode and "needs 3 × (1 CPU, 0 GPU), and the cluster has 2 CPU" in ended.stdout
+    command = f"{SUBMIT} run --dataset intents.csv --model inputs/encoder --ranks 3 --out too-large"
+    assert "needs 3 × (1 CPU, 0 GPU), and the cluster has 2 CPU" in bed.run("laptop", command, fails=True)
+
+
+def test_the_dashboard_reaches_the_laptop(bed, page):
+    tunnel = bed.start("laptop", page.take("ray dashboard"))
+    # It prints nothing until the tunnel is open.
+    fetch = """python -c 'import urllib.request as r; print(r.urlopen("http://localhost:8265").read())' 2>/dev/null"""
+    assert "Ray Dashboard" in bed.run("laptop", f"for _ in $(seq 120); do {fetch} && break; sleep 0.5; done")
+    assert tunnel.poll() is None
 
 
 def encoders(*caches):
@@ -83,41 +122,93 @@ def encoders(*caches):
     return [torch.cat([tensor.flatten() for tensor in found[loss].values()]) for loss in sorted(found)]
 
 
-@pytest.mark.parametrize("stage", [1, 2])
-def test_two_ranks_on_two_nodes_reach_the_weights_of_one(bed, stage, tmp_path, monkeypatch):
-    # Dropout is off, as ranks draw masks of their own.
-    changes = {"encoder.dropout": 0, "encoder.epochs": 3, "encoder.patience": 0}
-    on_one_machine(bed, monkeypatch, tmp_path / "one", method="adb,clab", seeds=1, set=changes, out=tmp_path / "a")
-    untrained = changes | {"encoder.learning_rate": 1e-12}
-    on_one_machine(bed, monkeypatch, tmp_path / "none", method="adb", seeds=1, set=untrained, out=tmp_path / "b")
-    caches = [bed.home(name) / ".cache/study" for name in WORKERS]
-    encoders(*caches)
+@pytest.fixture(scope="module")
+def one_rank(bed, tmp_path_factory):
+    """The weights before training, and those that ADB and CLAB reach on one rank."""
+    before, after = tmp_path_factory.mktemp("before"), tmp_path_factory.mktemp("after")
+    on_one_machine(bed, before, method="adb", seeds=1, set=WITHOUT_DROPOUT | {"encoder.learning_rate": 1e-12})
+    on_one_machine(bed, after, method="adb,clab", seeds=1, set=WITHOUT_DROPOUT)
+    return *encoders(before), encoders(after)
 
-    settings = [word for key, value in changes.items() for word in ("--set", f"{key}={value}")]
-    ranks = ["--ranks", 2, "--deepspeed", f"inputs/zero{stage}.json", "--out", f"zero{stage}"]
-    submit(bed, "run", *INPUTS, "--method", "adb,clab", "--seeds", 1, *settings, *ranks)
-    assert [run["ranks"] for run in stored(bed.home("head") / f"zero{stage}", "runs")] == [2, 2]
-    (start,), pairs = encoders(tmp_path / "none"), list(zip(encoders(tmp_path / "one"), encoders(*caches), strict=True))
-    assert len(pairs) == 2
-    for one, two in pairs:
-        print(f"ZeRO {stage}: apart by {(one - two).abs().max():.1e}, after moving by {(one - start).abs().max():.1e}")
+
+def on_two_ranks(stage):
+    settings = " ".join(f"--set {key}={value}" for key, value in WITHOUT_DROPOUT.items())
+    return f"--model encoder --method adb,clab --seeds 1 {settings} --ranks 2 --deepspeed zero{stage}.json"
+
+
+def assert_same_weights(one_rank, folder, caches):
+    assert [run["ranks"] for run in stored(folder, "runs")] == [2, 2]
+    start, trained = one_rank
+    assert len(trained) == 2
+    for one, two in zip(trained, encoders(*caches), strict=True):
+        print(f"Apart by {(one - two).abs().max():.1e}, after moving by {(one - start).abs().max():.1e}")
         # Attention's key bias has a gradient of exactly 0, and Adam magnifies the rounding there.
         assert ((one - two).abs() < 1e-6).float().mean() > 0.998
         assert (one - two).abs().max() < 1e-4 < 1e-3 < (one - start).abs().max()
 
 
-def test_a_grid_in_tmux_outlives_a_worker_and_equals_one_machines(bed, tmp_path, monkeypatch):
-    grid = bed.home("head") / "grid"
-    submit(bed, "run", *INPUTS, "--method", "clab,adb,msp", "--seeds", 8, "--out", "grid", options=["--tmux"])
-    wait_until(lambda: {run["node"] for run in stored(grid, "runs")} == WORKERS)
+def test_two_ranks_of_a_ray_job_reach_the_weights_of_one_with_zero_1(bed, page, one_rank):
+    caches = [bed.home(name) / ".cache/study" for name in WORKERS]
+    encoders(*caches)
+    bed.run("head", f"{page.take('ray job submit')} {on_two_ranks(stage=1)}")
+    assert_same_weights(one_rank, bed.home("head") / "studies/job", caches)
+
+
+@pytest.fixture(scope="module")
+def one_machines_grid(bed, tmp_path_factory):
+    return on_one_machine(bed, tmp_path_factory.mktemp("grid"), method="clab,adb,msp", seeds=8)
+
+
+def test_a_grid_in_tmux_outlives_a_worker_and_equals_one_machines(bed, page, one_machines_grid):
+    grid = bed.home("head") / "studies/grid"
+    bed.run("laptop", f"{page.take('ray submit --tmux')} --model inputs/encoder --method clab,adb,msp --seeds 8")
+    wait_for(lambda: {run["node"] for run in stored(grid, "runs")} == WORKERS)
     bed.power_off("worker2")
     before = stored(grid, "runs")
-    assert "grid: running" in bed.laptop("ray", "exec", CLUSTER, "study status grid").stdout
-    wait_until(lambda: len(stored(grid, "runs")) + len(stored(grid, "failures")) >= 24)
+    assert "grid: running" in bed.run("laptop", page.take("ray exec cluster/cluster.yaml 'study status"))
+    wait_for(lambda: len(stored(grid, "runs")) + len(stored(grid, "failures")) >= 24)
 
     runs = stored(grid, "runs")
     assert len(before) < len(runs) == len({(run["method"], run["seed"]) for run in runs}) == 24
     assert all(run in runs for run in before)
     assert "ActorDiedError" in (log := (grid / "study.log").read_text()) or "ActorUnavailableError" in log
-    on_one_machine(bed, monkeypatch, tmp_path / "cache", method="clab,adb,msp", seeds=8, out=tmp_path / "out")
-    assert predictions_by_run(grid) == predictions_by_run(tmp_path / "out")
+    assert predictions_by_run(grid) == predictions_by_run(one_machines_grid)
+
+
+def runs_ray(bed, name):
+    return "raylet" in bed.run(name, "cat /proc/[0-9]*/comm || true").split()
+
+
+def test_ray_down_stops_the_head_and_ray_stop_a_worker(bed, page):
+    assert runs_ray(bed, "head") and runs_ray(bed, "worker1")
+    down = bed.start("laptop", page.take("ray down"))
+    bed.run("worker1", "ray stop")
+    output_of(down)
+    assert not runs_ray(bed, "head") and not runs_ray(bed, "worker1")
+
+
+def test_two_ranks_of_a_slurm_job_reach_the_weights_of_one_with_zero_2(bed, page, one_rank):
+    setup = bed.start(
+        "worker1", f"cd study-source && {page.take('bash cluster/setup.sh')}".replace("3.11", PYTHON_VERSION)
+    )
+    bed.boot("worker2")
+    bed.start_slurm()
+    output_of(setup)
+    source = bed.home("worker1") / "study-source"
+    shutil.copytree(bed.home("laptop") / "checkout/inputs", source, dirs_exist_ok=True)
+    assert (bed.home("worker1") / ".bashrc").read_text().count("study-env") == 1
+    # The job must bring a token of its own.
+    for name in WORKERS:
+        (bed.home(name) / ".ray/auth_token").unlink()
+
+    submit = f"{page.take('sbatch')} {on_two_ranks(stage=2)}"
+    bed.run("worker1", f"cd study-source && {submit}")
+    wait_for(lambda: not bed.run("worker1", "squeue --noheader"))
+    assert "JobState=COMPLETED" in bed.run("worker1", "scontrol show job"), (source / "slurm-1.out").read_text()
+    caches = [bed.root / name / "tmp/study-cache-0" for name in WORKERS]
+    assert_same_weights(one_rank, source / "studies/intents", caches)
+    assert not any(runs_ray(bed, name) for name in WORKERS)
+
+
+def test_every_command_of_the_page_was_run_but_that_for_kubernetes(page):
+    assert page.unused == ["kubectl apply -f cluster/kuberay.yaml"]

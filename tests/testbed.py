@@ -1,4 +1,4 @@
-"""A laptop, a head and two workers on one machine. Needs root, sshd, rsync and iproute2.
+"""A laptop, a head and two workers on one machine. Needs root, sshd, rsync, iproute2 and Slurm.
 
 Each is a network namespace on a private bridge with no route out, and has its own processes, host name,
 home and /tmp. None can see another's files.
@@ -9,23 +9,67 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
-import yaml
 
 from tests.support import ROOT, wait_until
 
 ADDRESSES = {"laptop": "10.77.0.9", "head": "10.77.0.10", "worker1": "10.77.0.11", "worker2": "10.77.0.12"}
+WORKERS = {"worker1", "worker2"}
 HOME = "/mnt"
+PYTHON_VERSION = sysconfig.get_python_version()
 # These choose numpy's kernels. With others than the test's own, a machine would round differently.
 BLAS_SETTINGS = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
+# Without internet, pip must find the libraries in place: they are the test's own. It installs only the project.
+OFFLINE = {
+    "PYTHONPATH": sysconfig.get_path("purelib"),
+    "PIP_CONFIG_FILE": os.devnull,
+    "PIP_NO_INDEX": "1",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    # pip reads this backwards: 0 builds with the hatchling at hand.
+    "PIP_NO_BUILD_ISOLATION": "0",
+    "HF_HUB_OFFLINE": "1",
+}
+# Each node claims the CPUs, the memory and the GPU that slurm.sbatch asks for. Ray finds no GPU there.
+SLURM_FILES = {
+    "slurm.conf": """
+        ClusterName=study
+        SlurmctldHost=worker1
+        StateSaveLocation=/tmp/slurm-state
+        SlurmdSpoolDir=/tmp/slurm-spool
+        SlurmctldLogFile=/tmp/slurmctld.log
+        SlurmdLogFile=/tmp/slurmd.log
+        ProctrackType=proctrack/linuxproc
+        SelectType=select/cons_tres
+        SlurmdParameters=config_overrides
+        GresTypes=gpu
+        NodeName=worker[1-2] CPUs=4 RealMemory=40000 Gres=gpu:1
+        PartitionName=all Nodes=ALL Default=YES
+    """,
+    "gres.conf": "Name=gpu File=/dev/full",
+    # It is never used, but the plugin for version 2 would look for systemd at the start.
+    "cgroup.conf": "CgroupPlugin=cgroup/v1",
+}
 
 
 def sh(command):
     subprocess.run(command, shell=True, check=True, capture_output=True)
+
+
+def output_of(process, fails=False):
+    output, _ = process.communicate(timeout=600)
+    assert bool(process.returncode) == fails, output
+    return output
+
+
+def wait_for(condition):
+    """It looks seldom, as the machines need the cores."""
+    wait_until(lambda: condition() or time.sleep(0.2))
 
 
 class Testbed:
@@ -57,10 +101,16 @@ class Testbed:
         shutil.copy(self.root / "key.pub", home / ".ssh/authorized_keys")
         # Two real cores serve all. With none on the head, every job must cross the network.
         cpus = 1 if name.startswith("worker") else 0
-        resources = f"RAY_OVERRIDE_RESOURCES='{{\"CPU\": {cpus}}}'"
-        blas = shlex.join(f"{key}={value}" for key, value in BLAS_SETTINGS.items())
+        settings = OFFLINE | BLAS_SETTINGS | {"RAY_OVERRIDE_RESOURCES": f'{{"CPU": {cpus}}}'}
+        settings |= {"PATH": f"{HOME}/bin:{Path(sys.executable).resolve().parent}:/usr/sbin:/usr/bin:/sbin:/bin"}
         # bf16's rounding would hide a fault in how ranks combine their gradients.
-        (home / ".bashrc").write_text(f"export {resources} {blas} HF_HUB_OFFLINE=1 STUDY_FP32=1\n")
+        settings |= {"STUDY_FP32": "1", "SLURM_CONF": f"{HOME}/slurm/slurm.conf"}
+        (home / ".bashrc").write_text(f"export {shlex.join(f'{key}={value}' for key, value in settings.items())}\n")
+        # pip writes no command for a library that it finds in place. These run with the PATH's first Python.
+        (home / "bin").mkdir()
+        for program in ("ray", "pip"):
+            script = Path(shutil.copy(Path(sys.executable).with_name(program), home / "bin"))
+            script.write_text(f"#!/usr/bin/env python\n{script.read_text()}")
         (home / ".profile").write_text(". ~/.bashrc\n")
         users = [line for line in Path("/etc/passwd").read_text().splitlines() if not line.startswith("root:")]
         (folder / "passwd").write_text("\n".join([f"root:x:0:0::{HOME}:/bin/bash", *users, ""]))
@@ -101,33 +151,53 @@ class Testbed:
             machine.kill()
             machine.wait()
 
-    def laptop(self, *arguments, check=True):
-        """Run a command on the laptop, in the checkout."""
-        (first,) = psutil.Process(self.machines["laptop"].pid).children()
-        enter = ["nsenter", "--target", str(first.pid), "--all", "bash", "-c"]
-        command = f"cd {shlex.quote(str(ROOT))} && {shlex.join(map(str, arguments))}"
-        env = {"HOME": HOME, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "LANG": "C.UTF-8"}
-        env |= {"RAY_USAGE_STATS_ENABLED": "0", "TERM": "dumb"} | BLAS_SETTINGS
-        ended = subprocess.run(
-            [*enter, command],
-            env=env,
+    def start(self, name, command):
+        """A shell command: in the checkout on the laptop, and in the home on a node."""
+        (first,) = psutil.Process(self.machines[name].pid).children()
+        folder = "~/checkout" if name == "laptop" else "~"
+        return subprocess.Popen(
+            ["nsenter", "--target", str(first.pid), "--all", "bash", "-c", f". ~/.bashrc && cd {folder} && {command}"],
+            env={"HOME": HOME, "PATH": os.environ["PATH"], "LANG": "C.UTF-8", "TERM": "dumb"},
             text=True,
-            input="",
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            timeout=600,
         )
-        assert not check or ended.returncode == 0, ended.stdout
-        return ended
 
-    def write_cluster_file(self):
-        """Ours, changed only in addresses, credentials and the install step."""
-        config = yaml.safe_load((ROOT / "cluster/cluster.yaml").read_text())
-        config["provider"] |= {"head_ip": ADDRESSES["head"], "worker_ips": [ADDRESSES["worker1"], ADDRESSES["worker2"]]}
-        config["auth"] = {"ssh_user": "root", "ssh_private_key": f"{HOME}/.ssh/key"}
-        config["setup_commands"] = [f"echo 'export PATH={Path(sys.executable).parent}:$PATH' >> ~/.bashrc"]
-        shutil.copy(self.root / "key", self.home("laptop") / ".ssh/key")
-        (self.home("laptop") / "cluster.yaml").write_text(yaml.safe_dump(config))
+    def run(self, name, command, fails=False):
+        return output_of(self.start(name, command), fails)
+
+    def make_checkout(self):
+        """The laptop's copy of ours, with an empty environment, and with the blanks of cluster.yaml filled in."""
+        home = self.home("laptop")
+        ignored = shutil.ignore_patterns(".*", "__pycache__", "studies", Path(sys.prefix).name)
+        shutil.copytree(ROOT, home / "checkout", ignore=ignored)
+        self.run("laptop", f"python{PYTHON_VERSION} -m venv --without-pip .venv")
+        with (home / ".bashrc").open("a") as file:
+            file.write(". ~/checkout/.venv/bin/activate\n")
+        shutil.copy(self.root / "key", home / ".ssh/study_cluster")
+        path = home / "checkout/cluster/cluster.yaml"
+        for blank, value in {
+            "HEAD_ADDRESS": ADDRESSES["head"],
+            "WORKER_ADDRESS_1": ADDRESSES["worker1"],
+            "WORKER_ADDRESS_2": ADDRESSES["worker2"],
+            "YOUR_USER": "root",
+            # The libraries in place are for the test's Python, which is 3.11 in CI.
+            "setup.sh 3.11": f"setup.sh {PYTHON_VERSION}",
+        }.items():
+            path.write_text(path.read_text().replace(blank, value))
+
+    def start_slurm(self):
+        """On the two workers, with its controller on the first."""
+        key = os.urandom(128)
+        munge = "mkdir /run/munge && munged --force --key-file ~/slurm/key --log-file /tmp/munge --seed-file /tmp/seed"
+        for name in sorted(WORKERS):
+            (folder := self.home(name) / "slurm").mkdir()
+            (folder / "key").write_bytes(key)
+            for file, text in SLURM_FILES.items():
+                (folder / file).write_text("".join(f"{line.strip()}\n" for line in text.splitlines()))
+            self.run(name, f"{munge} && slurmctld && slurmd" if name == "worker1" else f"{munge} && slurmd")
+        wait_for(lambda: self.run("worker1", "sinfo --noheader --format '%D %t'") == "2 idle\n")
 
 
 @contextmanager
@@ -142,5 +212,5 @@ def testbed():
             cleanup.callback(bed.power_off, name)
         for name in ("laptop", "head"):
             bed.boot(name)
-        bed.write_cluster_file()
+        bed.make_checkout()
         yield bed
