@@ -1,7 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+# Two at a time, each with whole files, as a file's tests share their fixtures.
+PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile
 
 .PHONY: install models demo test test-fast test-faults test-cluster test-gpu gpu-bundle lint bench results
 
@@ -25,10 +27,10 @@ demo: $(VENV)/.base
 	$(BIN)/study search --dataset demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q
+	$(PYTEST)
 
 test-fast: $(VENV)/.dev
-	$(BIN)/pytest -q -m 'not slow and not faults and not cluster'
+	$(PYTEST) -m 'not slow and not faults and not cluster'
 
 test-faults: $(VENV)/.dev
 	$(BIN)/pytest -q -m faults

@@ -180,7 +180,9 @@ class _Watcher(tune.Callback):
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         job, restarts = self.active.out.pop(trial.trial_id)
-        if isinstance(error := getattr(trial.get_pickled_error(), "cause", None), FailedOnGpu):
+        # `get_pickled_error` looks in Tune's storage, which gets the file only later.
+        raised = pickle.loads(Path(trial.pickled_error_file).read_bytes()) if trial.pickled_error_file else None
+        if isinstance(error := getattr(raised, "cause", None), FailedOnGpu):
             with _aborting_on_error():
                 self.active.source.on_failure(job, str(error))
             return

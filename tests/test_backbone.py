@@ -63,6 +63,7 @@ def gpu_layout(lengths, device):
 
 
 @pytest.mark.parametrize("padded", [False, True], ids=["cpu layout", "gpu layout"])
+@pytest.mark.slow
 def test_split_model_equals_the_whole_one(folder, padded, monkeypatch):
     if padded:
         for module in ("backbone", "encoder"):
@@ -161,6 +162,7 @@ print(sizes[-1] - sizes[0])
 """
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_each_new_number_of_tokens():
     """In a new process, whose heap has no room to spare. With kernels for each number it grows by 240 MB."""
     assert int(subprocess.check_output([sys.executable, "-c", STEPS_OF_MANY_SHAPES], cwd=ROOT)) < 130e6

@@ -116,15 +116,18 @@ def imported(*arguments):
 @pytest.mark.parametrize(
     "command", [["--help"], ["search", "--help"], ["report"], ["report", "--format", "html"], ["status"]]
 )
+@pytest.mark.slow
 def test_reading_imports_neither_torch_nor_ray(command):
     folder = [] if "--help" in command else ["tests/format1/study"]
     assert imported(*command, *folder) & {"typer", "torch", "ray"} == {"typer"}
 
 
+@pytest.mark.slow
 def test_predicting_imports_neither_ray_nor_deepspeed():
     assert imported("predict", "tests/format1/model", "hello") & {"torch", "ray", "deepspeed"} == {"torch"}
 
 
+@pytest.mark.slow
 def test_a_dry_run_lists_what_is_missing_and_writes_nothing(tmp_path):
     command = ["run", *DEMO, "--table", "main", "--known-ratio", "0.25", "--seeds", "2", "--out", tmp_path / "out"]
     assert "12 runs missing, with 8 encoders to train. Roughly" in run_study(*command, "--dry-run").stdout

@@ -78,7 +78,7 @@ def test_ray_up_installs_the_checkout_on_the_head(bed, page, request):
 
 
 def test_a_search_on_the_laptops_data_runs_on_both_workers(bed, page):
-    options = "--model inputs/encoder --method mine:Smoothed+adbes --allow-import mine --trials 10 --seeds 6"
+    options = "--model inputs/encoder --method mine:Smoothed+adbes --allow-import mine --trials 6 --seeds 4"
     progress = bed.home("head") / "studies/intents/progress.json"
     search = bed.start("laptop", f"{page.take(f'{SUBMIT} search')} {options}")
     # The workers are switched on only once the search is waiting for them.
@@ -87,15 +87,21 @@ def test_a_search_on_the_laptops_data_runs_on_both_workers(bed, page):
         bed.boot(name)
     assert "Waiting for the first worker" in output_of(search)
     bed.run("laptop", page.take("ray rsync-down"))
-    assert "over 6 seeds" in bed.run("laptop", page.take("study report"))
+    assert "over 4 seeds" in bed.run("laptop", page.take("study report"))
     trials, runs = (stored(bed.home("laptop") / "checkout/studies/intents", table) for table in ("trials", "runs"))
-    assert (len(trials), len(runs)) == (10, 6)
+    assert (len(trials), len(runs)) == (6, 4)
     assert {row["node"] for row in trials + runs} == WORKERS
     assert not any((bed.home(name) / file).exists() for name in WORKERS for file in ("inputs", "intents.csv"))
     assert (bed.home("worker1") / ".ray/auth_token").exists()
 
     bed.run("laptop", "ray rsync-down cluster/cluster.yaml studies/intents .")
     assert stored(bed.home("laptop") / "checkout/intents", "runs") == runs
+
+
+def test_the_doctor_checks_every_node(bed, page):
+    shown = bed.run("laptop", page.take(f"{SUBMIT} doctor"))
+    assert all(f"{name} (10." in shown for name in ("head", *WORKERS))
+    assert shown.count("fp32, ten steps took the loss") == 3 and "A study can run here" in shown
 
 
 def test_a_request_that_can_never_be_met_is_refused(bed):

@@ -20,6 +20,8 @@ from ray.autoscaler._private.kuberay.autoscaling_config import _derive_autoscali
 
 from tests.support import ROOT, run_study
 
+pytestmark = pytest.mark.slow
+
 PYTHON = Path(sys.executable).resolve()
 VERSION = sysconfig.get_python_version()
 UV = Path(sys.executable).with_name("uv")

@@ -24,6 +24,7 @@ def cuda():
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if "deepspeed" not in CASES[case]])
+@pytest.mark.slow
 def test_each_loss_trains_to_the_cpus_result(case):
     options = CASES[case] | {"epochs": 2, "batch_size": 48}
     expected, _ = trained(CPU, **options)

@@ -97,6 +97,7 @@ class KillsBetweenJobs(Queue):
         return super().on_step(job, outcome)
 
 
+@pytest.mark.slow
 def test_a_job_starts_again_twice_wherever_its_worker_dies(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     with connected(None, cpus=1) as scratch:
@@ -111,6 +112,7 @@ def test_a_job_starts_again_twice_wherever_its_worker_dies(tmp_path, monkeypatch
     assert [len((tmp_path / name).read_text()) for name in "abcd"] == [1, 1, 3, 3]
 
 
+@pytest.mark.slow
 def test_trials_are_packed_on_gpus_as_asked(tmp_path, monkeypatch, refused):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)

@@ -14,10 +14,14 @@ QUICK = {"model": TINY, "set": {"encoder.epochs": 1}}
 
 @pytest.mark.slow
 def test_a_search_on_ray_and_its_winner_in_this_process_give_the_same_predictions(bot_file, tmp_path, monkeypatch):
-    folder = study.search(bot_file, method="ce+kernel", trials=1, seeds=2, concurrency=1, out=tmp_path / "a", **QUICK)
+    with monkeypatch.context() as patch:
+        patch.delattr("study.execute.in_process.execute_in_process")
+        folder = study.search(
+            bot_file, method="ce+kernel", trials=1, seeds=2, concurrency=1, out=tmp_path / "a", **QUICK
+        )
     monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.delattr(driver, "execute_on_ray")
     again = study.run(bot_file, recipe=next(folder.glob("recipes/*")), seeds=2, out=tmp_path / "b")
-    assert ["Ray" in (each / "study.log").read_text() for each in (folder, again)] == [True, False]
     assert sorted(study.results(folder)["run_id"].to_pylist()) == sorted(study.results(again)["run_id"].to_pylist())
     assert len(predictions_by_run(folder)) == 2 and predictions_by_run(folder) == predictions_by_run(again)
 

@@ -32,6 +32,7 @@ def by_run(folder, table):
     return sorted(stored(folder, table), key=lambda row: row["run_id"])
 
 
+@pytest.mark.slow
 def test_the_command_joins_studies_into_one_that_exports_and_goes_on():
     search("a", 0.2)
     search("b", 0.3)
@@ -48,6 +49,7 @@ def test_the_command_joins_studies_into_one_that_exports_and_goes_on():
     assert work_here(dataset="intents.csv", recipe=recipe, model=None, seeds=1, out="all") == 0
 
 
+@pytest.mark.slow
 def test_scores_only_keeps_every_winners_recipe():
     search("a", 0.2)
     search("b", 0.3)
@@ -62,6 +64,7 @@ def test_scores_only_keeps_every_winners_recipe():
     ("arguments", "message"),
     [(["study", "--to", "model"], "model is not empty"), (["study", "encoder", "--to", "all"], "is not a study")],
 )
+@pytest.mark.slow
 def test_the_command_refuses_bad_folders_and_writes_nothing(arguments, message):
     before = set(Path().rglob("*"))
     ended = run_study("merge", *arguments)

@@ -18,6 +18,8 @@ from tests.support import blobs, demo_rows, run_study, start_study, stored, work
 from tests.test_detectors import fitted
 from trainers.features import Features
 
+pytestmark = pytest.mark.slow
+
 ODD_TEXTS = [
     "",
     "   ",

@@ -56,6 +56,7 @@ def test_ray_is_given_a_home_and_settings_of_its_own(bare):
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+@pytest.mark.slow
 def test_every_connect_and_bind_is_on_loopback(bare, bot_file, tmp_path):
     # Ray is started only once its settings are known to be right.
     check_what_ray_is_given(bare)

@@ -11,6 +11,7 @@ from pydantic import create_model
 
 import study
 from search_spaces import loader
+from search_spaces.values import FIELDS
 from study.plan import ids
 from study.plan.planning import make_plan
 from study.requests import RunRequest, SearchRequest
@@ -107,6 +108,7 @@ def test_a_new_setting_changes_no_id_until_it_is_used(monkeypatch):
     before = ids.per_seed_params(definition), ids.run_id("group", 0, start)
     assert before[0] == {"search": definition}
     monkeypatch.setattr(ids, "Settings", later)
+    monkeypatch.setitem(FIELDS, "boundary.added", boundary.model_fields["added"])
     for added in (7, 8):
         settings = later(**start.model_dump() | {"boundary": start.boundary.model_dump() | {"added": added}})
         after = ids.per_seed_params(definition | {"boundary.added": added}), ids.run_id("group", 0, settings)

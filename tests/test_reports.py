@@ -23,6 +23,8 @@ from study.tables import TABLES
 from tests.support import TINY, predictions_by_run, run_study, stored, work_here
 from trainers.losses import Loss
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "=1+1 <script>x</script> | **b** \\input{x} 50% $_#& [bold]é中\x1b[2J"
 
 

@@ -17,6 +17,8 @@ from study.tables import TABLES
 from tests.support import ROOT, TINY, stored, work_here
 from trainers.settings import Settings
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def committed():

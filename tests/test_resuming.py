@@ -14,6 +14,8 @@ from tests.support import ROOT, TINY, demo_rows, predictions_by_run, run_study, 
 from trainers.encoders.model_files import find_model
 from trainers.errors import WorkFailed
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"encoder.epochs": 1, "boundary.keep": 0.8}
 
 

@@ -21,6 +21,8 @@ from tests.support import TINY, predictions_by_run, run_study, stored, work_here
 from trainers.common.hardware import Hardware
 from trainers.settings import Settings
 
+pytestmark = pytest.mark.slow
+
 
 def test_it_prints_a_table_and_no_library_output(searched):
     assert "±" in searched.stdout and "F1 unknown" in searched.stdout
