@@ -1,4 +1,4 @@
-"""Stage 1 on a GPU: against two plain loops and the matmul rate, and with several trials on the one GPU.
+"""Training on a GPU: against two plain loops and the matmul rate, and with several trials on the one GPU.
 
 It needs no network. The encoder is a BERT-base with random weights, which take as long as trained ones.
 On a CPU it runs on a few rows, only to show that it works.
@@ -58,7 +58,8 @@ class _Workload:
 
     def train(self, settings: Settings, graphs: bool = True) -> Encoder:
         no_dev = LabelledStates(self.rows.states.select(np.arange(0)), self.rows.labels[:0])
-        return train_encoder(self.backbone, settings, self.rows, no_dev, 0, self.hardware, graphs)[0]
+        with environment({"STUDY_CUDA_GRAPHS": str(int(graphs))}):
+            return train_encoder(self.backbone, settings, self.rows, no_dev, 0, self.hardware)[0]
 
     def fold(self) -> None:
         """As in a search: a short training, the rows' features, and 300 boundaries."""
@@ -88,7 +89,7 @@ def _plain_rates(model: Path, work: _Workload) -> list[float]:
     return rates
 
 
-def _stage_one(model: Path) -> Iterator[str]:
+def _one_trial(model: Path) -> Iterator[str]:
     work = _Workload(model)
     (papers, careful), peak = _plain_rates(model, work), matmul_rate(work.hardware)
     yield f"the matmul rate: {peak / 1e12:,.2f} TFLOP/s"
@@ -153,5 +154,5 @@ def measure(scratch: Path) -> Iterator[str]:
     yield torch.cuda.get_device_name() if hardware.device == "cuda" else "No GPU: these figures mean nothing."
     transformers.BertModel(transformers.BertConfig()).save_pretrained(model)
     transformers.AutoTokenizer.from_pretrained(find_model(TINY).folder).save_pretrained(model)
-    yield from _stage_one(model)
+    yield from _one_trial(model)
     yield from _sharing(model, hardware)

@@ -1,4 +1,4 @@
-"""Stage 1 with BERT-base on BANKING, against two plain loops and against the machine's matmul rate."""
+"""Training with BERT-base on BANKING, against two plain loops and against the machine's matmul rate."""
 
 from collections.abc import Iterator
 from pathlib import Path

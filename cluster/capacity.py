@@ -6,7 +6,7 @@ import ray
 
 from cluster.resources import Node, Resources, read_launch
 
-_SECONDS_BETWEEN_LOOKS = 1.0
+_SECONDS_BETWEEN_REFRESHES = 1.0
 
 
 class Capacity:
@@ -17,7 +17,7 @@ class Capacity:
         self.launch = None if private else read_launch()
         self.nodes: list[Node] = []
         self.slots = 0
-        self._looked = -_SECONDS_BETWEEN_LOOKS
+        self._refreshed = -_SECONDS_BETWEEN_REFRESHES
         self._had_room = time.monotonic()
         self._started = False
         self.resources = asked
@@ -31,12 +31,12 @@ class Capacity:
         in_time = time.monotonic() - self._had_room < self.patience
         return head_alone and self.asked.gpus is None and not self.resources.gpus and in_time
 
-    def look(self) -> None:
+    def refresh(self) -> None:
         """Update `slots`, and refuse if no trial will ever fit."""
         now = time.monotonic()
-        if now - self._looked < _SECONDS_BETWEEN_LOOKS:
+        if now - self._refreshed < _SECONDS_BETWEEN_REFRESHES:
             return
-        self._looked, self.nodes = now, _live_nodes()
+        self._refreshed, self.nodes = now, _live_nodes()
         self.slots = self.resources.slots(self.nodes)
         if self.slots:
             self._had_room, self._started = now, True
@@ -51,13 +51,13 @@ class Capacity:
     @property
     def wanted(self) -> int:
         """How many jobs to have out. An autoscaler adds nodes only for jobs that wait."""
-        return self.slots if self._is_full_grown() else 2 * self.slots + 1
+        return self.slots if self._is_at_largest() else 2 * self.slots + 1
 
-    def _is_full_grown(self) -> bool:
+    def _is_at_largest(self) -> bool:
         return self.private or (self.launch is not None and len(self.nodes) > self.launch.workers)
 
     def _largest(self) -> list[Node] | None:
-        if self._is_full_grown():
+        if self._is_at_largest():
             return self.nodes
         return self.launch.nodes if self.launch else None
 

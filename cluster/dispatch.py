@@ -46,7 +46,7 @@ def dispatch(
     while capacity.undecided():
         source.on_tick(0, "the first worker, to see whether it has a GPU")
         time.sleep(0.5)
-    capacity.look()
+    capacity.refresh()
     resources = capacity.resources
     worker = tune.with_parameters(
         Worker, version=project_version(), resources=resources, factory=[ray.put(make_pipeline)]
@@ -67,7 +67,7 @@ def dispatch(
                     name="jobs",
                     storage_path=str(scratch / "tune"),
                     verbose=0,
-                    callbacks=[_Watcher(active)],
+                    callbacks=[_Callback(active)],
                     checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                 ),
             ).fit()
@@ -161,7 +161,7 @@ class _Scheduler(FIFOScheduler):
         return TrialScheduler.STOP
 
 
-class _Watcher(tune.Callback):
+class _Callback(tune.Callback):
     def __init__(self, active: _ActiveJobs) -> None:
         self.active, self.last_running = active, time.monotonic()
 
@@ -170,7 +170,7 @@ class _Watcher(tune.Callback):
         if any(trial.status == trial.RUNNING for trial in reversed(trials)):
             self.last_running = now
         with _aborting_on_error():
-            capacity.look()
+            capacity.refresh()
             waiting_for = None
             if not capacity.slots:
                 waiting_for = f"nodes: {capacity.resources.shortfall(capacity.nodes)}"

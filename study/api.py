@@ -24,7 +24,9 @@ def run(dataset: str | Path | list[str] | None = None, **options: Any) -> Path:
     """`study run`, with its options as keywords. Returns the study's folder."""
     from study.requests import RunRequest
 
-    return _execute(RunRequest.of({"dataset": dataset, **options}))
+    # Training in the caller's process changes its random state, environment and process group.
+    executor = options.get("executor") or "ray"
+    return _execute(RunRequest.of({"dataset": dataset, **options, "executor": executor}))
 
 
 def results(*folders: str | Path) -> pa.Table:

@@ -62,7 +62,8 @@ def test_a_model_is_exported_on_its_runs_device_and_loads_on_any(cuda, bot_file,
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path / "cache"))
     changes = {"encoder.epochs": 1, "encoder.words": 0.2, "boundary.solver": "gradient", "boundary.epochs": 2}
-    study.run(bot_file, model=TINY, method="clab", seeds=1, set=changes, gpus_per_trial=gpus, out=tmp_path / "out")
+    options = {"method": "clab", "seeds": 1, "set": changes, "gpus_per_trial": gpus, "executor": "process"}
+    study.run(bot_file, model=TINY, out=tmp_path / "out", **options)
     assert [run["device"] for run in stored(tmp_path / "out", "runs")] == [device]
     models = [study.export(tmp_path / "out", tmp_path / "model")]
     models += [study.load(tmp_path / "model", device=name) for name in ("cpu", "cuda", None)]

@@ -7,6 +7,8 @@ import pytest
 
 import study
 from study.execute import driver
+from study.plan.planning import make_plan
+from study.requests import RunRequest
 from tests.support import ROOT, TINY, kill_tree, predictions_by_run, start_study, stored, wait_until
 
 QUICK = {"model": TINY, "set": {"encoder.epochs": 1}}
@@ -21,7 +23,7 @@ def test_a_search_on_ray_and_its_winner_in_this_process_give_the_same_prediction
         )
     monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.delattr(driver, "execute_on_ray")
-    again = study.run(bot_file, recipe=next(folder.glob("recipes/*")), seeds=2, out=tmp_path / "b")
+    again = study.run(bot_file, recipe=next(folder.glob("recipes/*")), seeds=2, executor="process", out=tmp_path / "b")
     assert sorted(study.results(folder)["run_id"].to_pylist()) == sorted(study.results(again)["run_id"].to_pylist())
     assert len(predictions_by_run(folder)) == 2 and predictions_by_run(folder) == predictions_by_run(again)
 
@@ -39,6 +41,8 @@ def test_a_search_on_ray_and_its_winner_in_this_process_give_the_same_prediction
     ],
 )
 def test_only_small_work_stays_in_this_process(bot_file, tmp_path, monkeypatch, options, on_ray):
+    options = options | {"gpus_per_trial": 0}
+
     def stop(name):
         def executor(*_):
             raise InterruptedError(name)
@@ -48,6 +52,9 @@ def test_only_small_work_stays_in_this_process(bot_file, tmp_path, monkeypatch, 
     monkeypatch.setattr(driver, "execute_on_ray", stop("ray"))
     monkeypatch.setattr("study.execute.in_process.execute_in_process", stop("process"))
     with pytest.raises(InterruptedError, match="ray" if on_ray else "process"):
+        driver.execute(make_plan(RunRequest.of(QUICK | options | {"dataset": bot_file, "out": tmp_path / "out"})))
+    # The function never trains in its caller's process unless it is told to.
+    with pytest.raises(InterruptedError, match=options.get("executor", "ray")):
         study.run(bot_file, out=tmp_path / "out", **QUICK | options)
 
 
@@ -62,6 +69,7 @@ def test_debugging_shows_a_failures_traceback_and_the_other_runs_go_on(bot_file,
 @pytest.mark.slow
 def test_ctrl_c_stops_a_training_in_this_process(tmp_path):
     endless = ["--set", "encoder.epochs=1000000", "--set", "encoder.patience=0", "--seeds", 1, "--out", tmp_path]
+    endless += ["--gpus-per-trial", 0]
     process = start_study("run", "--dataset", "demo", "--model", TINY, *endless, cwd=ROOT)
     try:
         progress = tmp_path / "progress.json"

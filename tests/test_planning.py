@@ -12,11 +12,14 @@ from pydantic import create_model
 import study
 from search_spaces import loader
 from search_spaces.values import FIELDS
+from study.execute.pipeline import Pipeline, TrainingSpec
 from study.plan import ids
 from study.plan.planning import make_plan
 from study.requests import RunRequest, SearchRequest
 from tests.release1 import FORMAT1, STOPPED_IN_RUNS, ids_of, in_a_copy, pinned  # noqa: F401
 from tests.support import stored, work_here
+from trainers.common.hardware import Hardware
+from trainers.common.keys import files_key
 from trainers.settings import BoundarySettings, Settings
 
 INTENTS = {"dataset": "intents.csv", "model": "encoder", "seeds": 1}
@@ -60,7 +63,7 @@ def test_a_shipped_recipe_gives_no_warning(name):
 
 def test_a_users_file_is_warned_of_too(caplog):
     Path("mine.yaml").write_text("method: msp\nencoder: {epochs: 1, epochs: 0}\nboundary: {ridge: 0.5}")
-    study.run(recipe="mine.yaml", **INTENTS)
+    study.run(recipe="mine.yaml", executor="process", **INTENTS)
     assert [line for line in caplog.messages if line.startswith("Warning")] == [
         "Warning: 'mine[model=encoder]' gives 'epochs' twice in one place, and only the last counts.",
         "Warning: boundary.ridge has no effect: msp does not read it.",
@@ -139,7 +142,7 @@ def write_code(monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
     def forget():
-        for name in ("my_loss", "helper", "signs", "signs.values"):
+        for name in ("my_loss", "helper", "signs", "signs.values", "logs"):
             sys.modules.pop(name, None)
 
     def write(sign, statement="import helper"):
@@ -149,6 +152,7 @@ def write_code(monkeypatch):
         Path("signs").mkdir(exist_ok=True)
         Path("signs/values.py").write_text(f"SIGN = {sign}")
 
+    write.as_in_a_worker = forget
     yield write
     forget()
 
@@ -164,16 +168,46 @@ def test_all_the_code_that_a_loss_imports_goes_to_other_machines(write_code, sta
     }
 
 
-def test_an_edit_to_a_helper_is_not_hidden_by_the_cache(write_code, refused):
-    losses = []
+def test_metadata_beside_a_loss_hides_no_helper_and_a_folder_of_logs_is_none(write_code):
+    write_code(1, "import helper, logs")
+    for folder in ("other-1.dist-info", "logs"):
+        Path(folder).mkdir()
+    Path("logs/copy.py").touch()
+    assert set(make_plan(RunRequest.of(OWN)).inputs.module_bundles) == {"my_loss", "helper", "signs"}
+
+
+def first_loss(before_training):
+    plan = make_plan(RunRequest.of(OWN))
+    before_training()
+    trained = Pipeline(plan.inputs, Hardware.of("cpu")).trained(TrainingSpec.of(plan.runs[0], plan.inputs))
+    return next(point.value for point in trained.curve if point.name == "loss")
+
+
+def test_an_edit_to_a_helper_is_not_hidden_by_the_cache(write_code):
+    write_code(1)
+    assert first_loss(write_code.as_in_a_worker) > 0
+    # This process still has the old code, whose encoder must not be stored as the new code's.
+    Path("signs/values.py").write_text("SIGN = -1")
+    assert first_loss(lambda: None) > 0
+    assert first_loss(write_code.as_in_a_worker) < 0
+
+
+def test_after_an_edit_a_study_is_refused_and_an_export_says_so(write_code, refused):
+    write_code(1)
+    work_here(out="new", **OWN)
     for sign in (1, -1):
         write_code(sign)
-        work_here(out=f"sign{sign}", **OWN)
-        losses.append(next(row["value"] for row in stored(f"sign{sign}", "curves") if row["name"] == "loss"))
-    assert losses[0] > 0 > losses[1]
-    assert "module 'my_loss' has changed" in refused(work_here, out="sign1", **OWN)
-    Path("signs/values.py").write_text("SIGN = 2")
-    assert "Restart Python" in refused(work_here, out="stale", **OWN)
+        study.export("new", "again", allow_import="my_loss")
+        assert ("module 'my_loss' has changed" in Path("again/README.md").read_text().replace("\\", "")) == (sign < 0)
+    assert "module 'my_loss' has changed" in refused(work_here, out="new", **OWN)
+
+
+def test_release_1s_shipped_files_are_as_they_were():
+    folder = Path(loader.__file__).parent / "version1"
+    assert (
+        files_key({str(path.relative_to(folder)): path for path in folder.rglob("*.yaml")})
+        == "220a1692447270746a13dd17"
+    )
 
 
 def test_a_study_of_release_1_goes_on_although_its_digest_left_the_helper_out(write_code, monkeypatch, refused):

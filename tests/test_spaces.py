@@ -74,6 +74,7 @@ def test_a_written_recipe_reads_back_the_same(tmp_path):
         ("method: kcl+adbs", "Did you mean"),
         ("overrides: [{when: {datset: oos}}]", "Did you mean 'dataset'"),
         ("format: 2", "Upgrade study"),
+        ("format: .inf", "Its format is 'inf'"),
         ("model: !!python/object/apply:os.getcwd []", "could not determine a constructor"),
         ("[1, 2", "bad.yaml"),
     ],

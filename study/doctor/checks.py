@@ -10,7 +10,6 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from cluster.jobs import describe
 from cluster.versions import project_version
 from study.doctor import node as checks
-from trainers.errors import BadInput, WorkFailed
 
 _SECONDS_FOR_A_CHECK = 300
 
@@ -29,31 +28,45 @@ def findings_by_node() -> Iterator[tuple[str, list[Finding]]]:
             yield f"{node['NodeManagerHostname']} ({node['NodeManagerAddress']}): {cpus:g} CPU, {gpus:g} GPU", findings
 
 
-def _findings(node: dict[str, Any]) -> Iterator[Finding]:
-    def attempt(subject: str, check: Callable[..., Any], *arguments: Any, fresh: bool = False) -> Finding:
-        # It asks for no CPU or GPU, so that it runs beside a study too. Ray then leaves all GPUs visible.
-        task = ray.remote(num_cpus=0, max_retries=0, max_calls=int(fresh))(check)
-        here = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-        try:
-            call = task.options(scheduling_strategy=here).remote(*arguments)
-            return Finding(subject, ray.get(call, timeout=_SECONDS_FOR_A_CHECK))
-        except ray.exceptions.RayError as error:
-            has_fix = isinstance(getattr(error, "cause", None), BadInput | WorkFailed)
-            fix = "" if has_fix else " Install study on this node as on the driver, and start its Ray again."
-            return Finding(subject, describe(error) + fix, failed=True)
+class _CheckFailed(Exception):
+    pass
 
-    yield attempt("Python", checks.check_python)
-    yield (versions := attempt("versions", checks.check_versions, project_version()))
+
+def _run(node: dict[str, Any], check: Callable[..., Any], *arguments: Any, new_process: bool = False) -> Any:
+    # It asks for no CPU or GPU, so that it runs beside a study too. Ray then leaves all GPUs visible.
+    task = ray.remote(num_cpus=0, max_retries=0, max_calls=int(new_process))(check)
+    here = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
+    call = task.options(scheduling_strategy=here).remote(*arguments)
+    try:
+        return ray.get(call, timeout=_SECONDS_FOR_A_CHECK)
+    except ray.exceptions.GetTimeoutError:
+        ray.cancel(call, force=True)
+        raise _CheckFailed(f"No answer in {_SECONDS_FOR_A_CHECK} s. See whether the node is overloaded.") from None
+    except ray.exceptions.RayError as error:
+        lacks_code = "ModuleNotFoundError" in str(error) or "ImportError" in str(error)
+        fix = " Install study on this node as on the driver, and start its Ray again." if lacks_code else ""
+        raise _CheckFailed(describe(error) + fix) from None
+
+
+def _findings(node: dict[str, Any]) -> Iterator[Finding]:
+    def finding(subject: str, check: Callable[..., str], *arguments: Any, new_process: bool = False) -> Finding:
+        try:
+            return Finding(subject, _run(node, check, *arguments, new_process=new_process))
+        except _CheckFailed as failure:
+            return Finding(subject, str(failure), failed=True)
+
+    yield finding("Python", checks.check_python)
+    yield (versions := finding("versions", checks.check_versions, project_version()))
     if versions.failed:
         # The other checks would run other code.
         return
-    yield attempt("driver", checks.nvidia_driver)
-    yield attempt("cache", checks.check_cache)
-    yield attempt("CPU", checks.train_a_few_steps, None, fresh=True)
-    if node["Resources"].get("GPU"):
-        kinds: Any = attempt("GPU", checks.gpus_by_kind, fresh=True)
-        if kinds.failed:
-            yield kinds
-            return
-        for kind, gpus in kinds.text.items():
-            yield attempt(f"{len(gpus)} × {kind}", checks.train_a_few_steps, gpus[0], fresh=True)
+    yield finding("driver", checks.nvidia_driver)
+    yield finding("cache", checks.check_cache)
+    yield finding("CPU", checks.train_a_few_steps, None, new_process=True)
+    try:
+        kinds = _run(node, checks.gpus_by_kind, new_process=True) if node["Resources"].get("GPU") else {}
+    except _CheckFailed as failure:
+        yield Finding("GPU", str(failure), failed=True)
+        return
+    for kind, gpus in kinds.items():
+        yield finding(f"{len(gpus)} × {kind}", checks.train_a_few_steps, gpus[0], new_process=True)

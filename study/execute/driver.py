@@ -1,5 +1,6 @@
 """Executing a plan: opening its study, choosing an executor, and giving it the jobs."""
 
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -78,8 +79,9 @@ def _chosen_executor(plan: Plan) -> str | None:
 
 
 def _usual_executor(plan: Plan, queue: JobQueue) -> str:
-    # A user's code gets a new process: it may crash, or have been edited since this one imported it.
-    if plan.address or plan.resources.ranks > 1 or plan.resources.gpus or plan.inputs.module_digests:
+    may_use_gpu = plan.resources.gpus or (plan.resources.gpus is None and shutil.which("nvidia-smi"))
+    # A user's code may crash, and a GPU's error spoils a process, so both get workers that can be replaced.
+    if plan.address or plan.resources.ranks > 1 or may_use_gpu or plan.inputs.id_digests:
         return "ray"
     runs = [run for job in queue.waiting for run in job.runs]
     return "process" if len(queue.waiting) == 1 or flops_of_runs(plan, runs) < _FLOPS_THAT_REPAY_RAY else "ray"

@@ -21,7 +21,6 @@ def execute_in_process(
     interruptible: Callable[[], AbstractContextManager[object]] = nullcontext,
 ) -> None:
     """With a worker's threads and device, so that the results are a worker's. Steps run inside `interruptible`."""
-    inputs.refuse_stale_modules()
     resources = resources.resolved([{"GPU": torch.cuda.device_count()}])
     with using_threads(resources.cpus):
         pipeline = make_pipeline(inputs, resources, None)

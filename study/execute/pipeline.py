@@ -24,6 +24,7 @@ from trainers.encoders.states import States, cached_states
 from trainers.features import Features, Point
 from trainers.settings import Settings
 from trainers.training import encoder_training, ranks
+from trainers.training.cuda_graphs import graphs_wanted
 from trainers.training.encoder_training import LabelledStates
 
 _BACKBONE_VERSION = 1
@@ -52,6 +53,8 @@ class Pipeline:
         self.hardware, self.cache = hardware, Cache()
         self._backbones: dict[str, Backbone] = {}
         self._states: dict[tuple[str, str, str], States] = {}
+        # What was imported before the plan was made may be older than the files that the plan has the digests of.
+        self._own_code_is_current = sys.modules.keys().isdisjoint(inputs.module_bundles)
         self._unpacked = ExitStack()
         for bundle in inputs.module_bundles.values():
             if (folder := str(self._unpacked.enter_context(bundle.opened()))) not in sys.path:
@@ -110,9 +113,11 @@ class Pipeline:
 
     def trained(self, training: TrainingSpec) -> "TrainedEncoder":
         settings, open_set, dataset = training.settings, training.open_set, self.inputs.datasets[training.dataset]
-        own_loss = self.inputs.code_digests.get(settings.parts.loss.split(":")[0])
+        own_loss = self.inputs.cache_digests.get(settings.parts.loss.split(":")[0])
         key = key_of(
             ["encoder", encoder_training.STAGE_VERSION, self._trunk_key(settings), self.rank_count, training.seed],
+            # Graphs draw other dropout masks.
+            self.hardware.device == "cuda" and graphs_wanted(),
             settings.training_inputs() | {"model": None, "code": own_loss},
             [
                 open_set.known,
@@ -121,7 +126,7 @@ class Pipeline:
             ],
         )
         run = self.rank_group.run if self.rank_group else lambda work, *arguments: work(self, *arguments)
-        entry = self.cache.get(key, lambda: run(Pipeline.train, training))
+        entry = self.cache.get(key, lambda: run(Pipeline.train, training), not own_loss or self._own_code_is_current)
         encoder = Encoder(self.backbone(settings.model), settings, len(open_set.known), self.hardware)
         encoder.load_state_dict(entry.tensors)
         return TrainedEncoder(self, training, encoder, [Point(*point) for point in entry.notes["curve"]])

@@ -43,7 +43,6 @@ def export_model(request: ExportRequest) -> tuple[Classifier, list[str]]:
     inputs, training = _gather(study, choice, request)
     if request.calibrate and live:
         refuse_misspelt_intents(request.calibrate, live, training.open_set.known)
-    inputs.refuse_stale_modules()
     # With the run's threads and hardware, its encoder is found in the cache, or trained to the same bits.
     with using_threads(choice.run["threads"]), output_redirected(Path(os.devnull)):
         trained = Pipeline(inputs, _hardware_of(choice.run)).trained(training)
@@ -51,6 +50,7 @@ def export_model(request: ExportRequest) -> tuple[Classifier, list[str]]:
         if ":" in (detector := training.settings.parts.detector):
             module = detector.split(":")[0]
             notes.append(f"It needs your module '{module}' at hand, and --allow-import {module}, wherever it is used.")
+        notes += _if_code_changed(study, inputs)
         notes += _if_rebuilt_differently(trained, choice.run)
     with _replacing(request.to) as draft:
         save_classifier(model, draft, choice.run["run_id"])
@@ -70,7 +70,7 @@ def _gather(study: Study, choice: Choice, request: ExportRequest) -> tuple[Study
         dataset = load_dataset(run["dataset"], request.data_dir)
     settings = Settings.model_validate_json(run["settings"])
     settings = settings.model_copy(update={"model": request.model or settings.model})
-    inputs = StudyInputs(datasets={dataset.name: dataset})
+    inputs = StudyInputs(recorded=study.manifest["inputs"], datasets={dataset.name: dataset})
     inputs.add(settings, request.allow_import)
     if dataset.digest != run["data_digest"]:
         raise BadInput(f"The rows of '{dataset.name}' are not those that the study ran on. Run a new study.")
@@ -122,6 +122,14 @@ def _finish(
         model._boundary = calibrated.boundary
         notes.append(calibrated.account)
     return model, notes
+
+
+def _if_code_changed(study: Study, inputs: StudyInputs) -> list[str]:
+    return [
+        f"The {name} has changed since the study ran, so the study's scores may not hold for this model."
+        for name, now in inputs.definitions().items()
+        if name.startswith("module") and not study.manifest["inputs"].get(name, now).items() <= now.items()
+    ]
 
 
 def _if_rebuilt_differently(trained: TrainedEncoder, run: Record) -> list[str]:

@@ -1,6 +1,5 @@
 """All that workers need from the driver. It travels through Ray once, so no disk is shared."""
 
-import sys
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -25,10 +24,10 @@ class StudyInputs:
     """The definitions that the study already has."""
     datasets: dict[str, Dataset] = field(default_factory=dict)
     models: dict[str, ModelFiles] = field(default_factory=dict)
-    module_digests: dict[str, str] = field(default_factory=dict)
-    """For ids."""
-    code_digests: dict[str, str] = field(default_factory=dict)
-    """Of each module with all the user's code that it imports. For the cache."""
+    id_digests: dict[str, str] = field(default_factory=dict)
+    """Of each of the user's modules."""
+    cache_digests: dict[str, str] = field(default_factory=dict)
+    """Of each module with all the user's code that it imports."""
     model_bundles: dict[str, FileBundle] = field(default_factory=dict)
     module_bundles: dict[str, FileBundle] = field(default_factory=dict)
 
@@ -36,7 +35,7 @@ class StudyInputs:
         """Find and check the model and the modules that these settings name."""
         check_own_parts(settings.parts, allow_import)
         for module in settings.parts.own_modules:
-            if module not in self.module_digests:
+            if module not in self.id_digests:
                 self._add_module(module)
         if settings.model not in self.models:
             model = self.models[settings.model] = find_model(settings.model)
@@ -53,27 +52,20 @@ class StudyInputs:
         whole = files_key({name: path for source in sources.values() for name, path in source.files.items()})
         # Release 1 left a module's imports out of its ids, and its studies go on with them.
         alone = files_key(next(iter(sources.values())).files)
-        began_so = self.recorded.get(f"module '{module}'", {}).get(_ID_DIGEST) == alone
-        self.module_digests[module], self.code_digests[module] = alone if began_so else whole, whole
-        vars(sys.modules[module]).setdefault("_digest_when_imported", whole)
-
-    def refuse_stale_modules(self) -> None:
-        """Before computing in this process, which would store the old code's results under the new code's digest."""
-        for module, digest in self.code_digests.items():
-            if sys.modules[module]._digest_when_imported != digest:
-                raise BadInput(f"The code of '{module}' has changed since it was imported. Restart Python.")
+        from_release_1 = self.recorded.get(f"module '{module}'", {}).get(_ID_DIGEST) == alone
+        self.id_digests[module], self.cache_digests[module] = alone if from_release_1 else whole, whole
 
     def definitions(self) -> dict[str, Record]:
         return {
             **{f"dataset '{name}'": {"digest of its rows": d.digest} for name, d in self.datasets.items()},
             **{f"model '{name}'": {"digest of its files": m.digest} for name, m in self.models.items()},
             **{
-                f"module '{name}'": {_ID_DIGEST: digest, "digest of all that it imports": self.code_digests[name]}
-                for name, digest in self.module_digests.items()
+                f"module '{name}'": {_ID_DIGEST: digest, "digest of all that it imports": self.cache_digests[name]}
+                for name, digest in self.id_digests.items()
             },
         }
 
     def digests(self, dataset: str, settings: Settings) -> list[str]:
         """Of all that a result depends on besides its settings."""
-        modules = [self.module_digests[module] for module in settings.parts.own_modules]
+        modules = [self.id_digests[module] for module in settings.parts.own_modules]
         return [self.datasets[dataset].digest, self.models[settings.model].digest, *modules]

@@ -5,10 +5,15 @@ import importlib.util
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
+from importlib.metadata import packages_distributions
 from pathlib import Path
 from typing import NamedTuple
 
 from cluster.versions import PACKAGES
+
+_NEVER_THE_USERS = {"__main__", *PACKAGES, *sys.stdlib_module_names}
+_installed_names = cache(packages_distributions)
 
 
 class Source(NamedTuple):
@@ -23,11 +28,11 @@ def own_sources(module: str) -> dict[str, Source]:
     """By top-level name: first the module's own, then all that it imports in turn and pip did not install."""
     top = sys.modules[name := module.split(".")[0]]
     found = {name: _source(Path(next(iter(top.__path__)) if hasattr(top, "__path__") else str(top.__file__)))}
-    unread, seen = list(found[name].files.values()), {name, "__main__", *PACKAGES, *sys.stdlib_module_names}
+    unread = list(found[name].files.values())
     while unread:
-        for name in sorted(set(_imported_names(unread.pop())) - seen):
-            seen.add(name)
-            if path := _uninstalled_path(name):
+        for imported in _imported_names(unread.pop()):
+            name = imported.split(".")[0]
+            if name not in found and name not in _NEVER_THE_USERS and (path := _uninstalled_path(imported)):
                 found[name] = _source(path)
                 unread += found[name].files.values()
     return found
@@ -44,18 +49,24 @@ def _imported_names(path: Path) -> Iterator[str]:
         for node in ast.walk(ast.parse(path.read_bytes())):
             match node:
                 case ast.Import(names=aliases):
-                    yield from (alias.name.split(".")[0] for alias in aliases)
-                case ast.ImportFrom(module=str(name), level=0):
-                    yield name.split(".")[0]
+                    yield from (alias.name for alias in aliases)
+                case ast.ImportFrom(module=str(name), names=aliases, level=0):
+                    yield from (f"{name}.{alias.name}" for alias in aliases)
                 case ast.Call(func=function, args=[ast.Constant(value=str(name)), *_]):
                     if ast.unparse(function).endswith(("import_module", "__import__")):
-                        yield name.split(".")[0]
+                        yield name
 
 
-def _uninstalled_path(name: str) -> Path | None:
+def _uninstalled_path(imported: str) -> Path | None:
+    """Of the top-level module or package."""
+    name, *inner = imported.split(".")
     with suppress(ImportError, ValueError):
         spec = importlib.util.find_spec(name)
         if spec and (place := next(iter(spec.submodule_search_locations or ()), spec.origin)):
             path = Path(place)
-            return path if path.exists() and not any(path.parent.glob("*.dist-info")) else None
+            # Any folder can be imported, such as one of logs that is named after a missing library.
+            is_code = spec.origin or (inner and ((path / inner[0]).is_dir() or (path / f"{inner[0]}.py").is_file()))
+            # An editable install has its metadata elsewhere, and is the user's to edit.
+            installed = any(path.parent.glob("*.dist-info")) and name in _installed_names()
+            return path if is_code and path.exists() and not installed else None
     return None

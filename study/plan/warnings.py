@@ -12,9 +12,9 @@ def recipe_warnings(space: Space, uses: Sequence[tuple[RecipeContext, ResolvedSp
         yield f"'{space.name}' gives '{key}' twice in one place, and only the last counts."
     yield from _unused_settings([resolved for _, resolved in uses])
     for name, tuned in space.tuned_for.items():
-        if others := sorted({getattr(context, name, tuned) for context, _ in uses} - {tuned}):
+        if others := sorted({value for context, _ in uses if (value := vars(context).get(name, tuned)) != tuned}):
             yield (
-                f"The recipe '{space.name}' was tuned for the {name.replace('_', ' ')} {tuned}, and its threshold "
+                f"The recipe '{space.name}' was tuned for the {str(name).replace('_', ' ')} {tuned}, and its threshold "
                 f"may not suit {first_few(others)}. A new `study search` would tune it for that."
             )
 

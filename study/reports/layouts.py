@@ -16,7 +16,7 @@ Place = tuple[str, float, float]
 
 
 @dataclass(frozen=True)
-class _Spot:
+class _Entry:
     """A column, within one block of rows."""
 
     column: Column
@@ -37,9 +37,9 @@ def paper_layouts(results: Results, paper: PaperTable, with_published: bool, aga
     if not families:
         raise BadInput(f"No run belongs to the table '{paper.name}'. Run `study run --table {paper.name}` first.")
     for (recipe, encoder, _), family in families.items():
-        sheet = _Sheet(paper, family, f"recipe {recipe}, encoder {encoder}")
-        yield sheet.scores(with_published)
-        if comparison := sheet.comparison(reference):
+        builder = _TableBuilder(paper, family, f"recipe {recipe}, encoder {encoder}")
+        yield builder.scores(with_published)
+        if comparison := builder.comparison(reference):
             yield comparison
 
 
@@ -53,7 +53,7 @@ def series_of(results: Results, paper: PaperTable) -> list[Series]:
     return [s for s in fitting if s.place[1] in paper.known_ratios or s.place[0] not in usual]
 
 
-class _Sheet:
+class _TableBuilder:
     def __init__(self, paper: PaperTable, family: list[Series], subtitle: str) -> None:
         self.paper, self.family, self.subtitle = paper, family, subtitle
         self.series = {(s.place, s.method, s.first["variant"]): s for s in family}
@@ -66,28 +66,28 @@ class _Sheet:
     def _at(self, place: Place, line: Line) -> Series | None:
         return self.series.get((place, line.method, line.variant))
 
-    def _blocks(self, scores: tuple[str, ...]) -> Iterator[tuple[str, list[_Spot]]]:
+    def _blocks(self, scores: tuple[str, ...]) -> Iterator[tuple[str, list[_Entry]]]:
         if self.paper.name == "labeled-ratio":
             for ratio in self.ratios:
                 places = product(self.datasets, [ratio], self.labeled)
-                yield percent(ratio), [_Spot(Column(p[0], percent(p[2])), p, scores[0]) for p in places]
+                yield percent(ratio), [_Entry(Column(p[0], percent(p[2])), p, scores[0]) for p in places]
         elif self.paper.name == "ablation":
             for place in sorted({series.place for series in self.family}):
-                yield cells.place_name(*place), [_Spot(Column("", SCORE_NAMES[s]), place, s) for s in scores]
+                yield cells.place_name(*place), [_Entry(Column("", SCORE_NAMES[s]), place, s) for s in scores]
         else:
             for ratio, labeled in product(self.ratios, self.labeled):
-                spots = product(self.datasets, scores)
+                entries = product(self.datasets, scores)
                 label = percent(ratio) + (f", {percent(labeled)} labelled" if labeled < 1 else "")
-                yield label, [_Spot(Column(d, SCORE_NAMES[s]), (d, ratio, labeled), s) for d, s in spots]
+                yield label, [_Entry(Column(d, SCORE_NAMES[s]), (d, ratio, labeled), s) for d, s in entries]
 
     def scores(self, with_published: bool) -> Table:
         rows: list[Row] = []
-        for label, spots in self._blocks(self.paper.scores):
+        for label, entries in self._blocks(self.paper.scores):
             block = []
             for line in self.paper.lines:
-                ours = [cells.measured(self._at(spot.place, line), spot.score) for spot in spots]
+                ours = [cells.measured(self._at(entry.place, line), entry.score) for entry in entries]
                 block.append(Row((label, line.label), ours))
-                theirs = [self._published(spot, line) for spot in spots]
+                theirs = [self._published(entry, line) for entry in entries]
                 if with_published and any(cell.record for cell in theirs):
                     block.append(Row((label, f"{line.label}, published"), theirs))
                     block.append(
@@ -100,24 +100,26 @@ class _Sheet:
             block[0].starts_block = True
             rows += block
         notes = [*cells.series_notes(self.family), *([published.NOTE] if with_published else [])]
-        return Table(f"{self.paper.title}: {self.subtitle}", self.heads, [spot.column for spot in spots], rows, notes)
+        return Table(
+            f"{self.paper.title}: {self.subtitle}", self.heads, [entry.column for entry in entries], rows, notes
+        )
 
-    def _published(self, spot: _Spot, line: Line) -> Cell:
-        benchmark = self.benchmarks.get(spot.place[0])
-        theirs = published.published(self.paper.name, benchmark, *spot.place[1:]) if benchmark else {}
-        return cells.as_published(spot.place, line.method, spot.score, theirs.get(line.label, {}).get(spot.score))
+    def _published(self, entry: _Entry, line: Line) -> Cell:
+        benchmark = self.benchmarks.get(entry.place[0])
+        theirs = published.published(self.paper.name, benchmark, *entry.place[1:]) if benchmark else {}
+        return cells.as_published(entry.place, line.method, entry.score, theirs.get(line.label, {}).get(entry.score))
 
     def comparison(self, reference: Line) -> Table | None:
         score = "f1_all" if "f1_all" in self.paper.scores else self.paper.scores[0]
         rows = []
-        for label, spots in self._blocks((score,)):
+        for label, entries in self._blocks((score,)):
             for index, line in enumerate(line for line in self.paper.lines if line is not reference):
-                row = [cells.compared(self._at(s.place, line), self._at(s.place, reference), score) for s in spots]
+                row = [cells.compared(self._at(s.place, line), self._at(s.place, reference), score) for s in entries]
                 rows.append(Row((label, line.label), row, starts_block=index == 0))
         if not cells.mark_significant(rows):
             return None
         title = f"Difference from {reference.label}: {self.subtitle}"
-        return Table(title, self.heads, [spot.column for spot in spots], rows, [cells.COMPARISON_NOTE])
+        return Table(title, self.heads, [entry.column for entry in entries], rows, [cells.COMPARISON_NOTE])
 
 
 def _datasets(results: Results, paper: PaperTable) -> Table:

@@ -3,6 +3,7 @@ from functools import cache
 import numpy as np
 import torch
 
+from cluster.connection import environment
 from study.data.loading import load_dataset
 from trainers.common.hardware import Hardware
 from trainers.encoders.backbone import Trunk
@@ -34,6 +35,7 @@ def trained(hardware, method="clab", graphs=True, backbone=None, **encoder):
     """The features of dev after a short training, and each epoch's loss."""
     settings = Settings(method=method, encoder={"epochs": 3, "batch_size": 24, "dropout": 0} | encoder)
     train, dev = (demo_split(split, hardware, backbone) for split in ("train", "dev"))
-    encoder, curve = train_encoder(backbone or tiny_backbone(), settings, train, dev, 0, hardware, graphs)
+    with environment({"STUDY_CUDA_GRAPHS": str(int(graphs))}):
+        encoder, curve = train_encoder(backbone or tiny_backbone(), settings, train, dev, 0, hardware)
     features = encoder.features(dev.states)
     return torch.from_numpy(features.vectors), [point.value for point in curve if point.name == "loss"]

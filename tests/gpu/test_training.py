@@ -88,14 +88,15 @@ def test_each_replay_draws_new_dropout(device):
 
 
 @pytest.mark.parametrize("graphs", [True, False])
-def test_no_step_makes_the_host_wait(device, cuda, graphs):
+def test_no_step_makes_the_host_wait(device, cuda, graphs, monkeypatch):
+    monkeypatch.setenv("STUDY_CUDA_GRAPHS", str(int(graphs)))
     hardware = Hardware.of(device)
     train, dev = demo_split("train", hardware), demo_split("dev", hardware)
 
     def waits(batch_size):
         settings = Settings(encoder={"epochs": 1, "batch_size": batch_size})
         with torch.profiler.profile() as profile, warnings.catch_warnings(action="ignore"):
-            train_encoder(tiny_backbone(), settings, train, dev, 0, hardware, graphs)
+            train_encoder(tiny_backbone(), settings, train, dev, 0, hardware)
         names = [event.name for event in profile.events()]
         assert not [name for name in names if "cudnn" in name.lower()]
         assert ("cudaGraphLaunch" in names) == graphs

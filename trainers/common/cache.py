@@ -31,12 +31,12 @@ class Cache:
         self.folder = (folder or cache_folder()) / "tensors"
         self.limit = cache_limit() if limit is None else limit
 
-    def get(self, key: str, make: Callable[[], Entry]) -> Entry:
+    def get(self, key: str, make: Callable[[], Entry], store: bool = True) -> Entry:
         """The entry, memory-mapped. Of several processes that miss at once, one makes it."""
         with writing(self.folder):
             lock = self._lock(key).acquire()
         with lock:
-            return self._read(key) or self._write(key, make())
+            return self._read(key) or (self._write(key, make()) if store else make())
 
     def get_unless_busy(self, key: str, make: Callable[[], Entry]) -> Entry | None:
         """Like `get`, but gives None at once if another process is at this entry."""

@@ -29,14 +29,14 @@ class EqualLengthBlocks:
 
     def __init__(self, lengths: np.ndarray) -> None:
         self.lengths = lengths
-        self.runs = [(len(list(run)), length) for length, run in groupby(lengths.tolist())]
+        self.shapes = [(len(list(equal)), length) for length, equal in groupby(lengths.tolist())]
 
     def _blocks(self, packed: Tensor) -> Iterator[Tensor]:
-        parts = packed.split([count * length for count, length in self.runs])
-        return (part.unflatten(0, run) for part, run in zip(parts, self.runs, strict=True))
+        parts = packed.split([count * length for count, length in self.shapes])
+        return (part.unflatten(0, shape) for part, shape in zip(parts, self.shapes, strict=True))
 
     def attend(self, qkv: Tensor, bias: Tensor | None, dropout: float) -> Tensor:
-        # In bf16, each block's shape would get kernels of its own, which take longer to make than to run.
+        # In bf16, each block's shape would get kernels of its own, which take longer to make than to shape.
         with torch.autocast("cpu", enabled=False):
             return torch.cat([_attend(block, bias, None, dropout) for block in self._blocks(qkv.float())])
 

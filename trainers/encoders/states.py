@@ -71,8 +71,8 @@ class States:
         return zip(self.shard_of.tolist(), self.starts.tolist(), self.lengths.tolist(), strict=True)
 
     def moved_to(self, device: str) -> "States":
-        """On a GPU, if that takes a small part of its free memory: other trials share it."""
-        if device == "cpu" or not 0 < sum(shard.nbytes for shard in self.shards) < torch.cuda.mem_get_info()[0] / 8:
+        """On a GPU, if that takes a small part of its memory. What is free would depend on the other trials."""
+        if device == "cpu" or not 0 < sum(shard.nbytes for shard in self.shards) < torch.cuda.mem_get_info()[1] / 32:
             return self
         firsts = np.cumsum([0, *map(len, self.shards)])
         joined = torch.cat([shard.to(device) for shard in self.shards])

@@ -4,8 +4,9 @@ A step of one layer is some hundreds of short kernels. Launched one by one from 
 most of the time.
 """
 
+import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -13,7 +14,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trainers.errors import WorkFailed
+
 Step = Callable[[list[Tensor]], Tensor]
+
+
+def graphs_wanted() -> bool:
+    return os.environ.get("STUDY_CUDA_GRAPHS", "1") not in ("", "0")
 
 
 class _Recording(NamedTuple):
@@ -52,9 +59,16 @@ class GraphedStep:
         graph = torch.cuda.CUDAGraph()
         graph.capture_begin(self.pool)
         try:
-            return _Recording(graph, inputs, self.step(batch))
-        finally:
+            loss = self.step(batch)
             graph.capture_end()
+        except Exception as error:
+            # This fails too if the step spoilt the recording, and would hide the cause.
+            with suppress(RuntimeError):
+                graph.capture_end()
+            raise WorkFailed(
+                f"A step cannot be recorded as a CUDA graph, so set STUDY_CUDA_GRAPHS=0. {error}"
+            ) from error
+        return _Recording(graph, inputs, loss)
 
 
 @contextmanager

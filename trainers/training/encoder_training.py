@@ -20,6 +20,7 @@ from trainers.losses import Loss
 from trainers.methods import LOSSES
 from trainers.settings import Settings
 from trainers.training import ranks
+from trainers.training.cuda_graphs import graphs_wanted
 from trainers.training.loop import Schedule, fit
 
 STAGE_VERSION = 2
@@ -67,13 +68,15 @@ class FixedShapeObjective(Objective):
             self.capacity = 64 * math.ceil(1.1 * len(tokens) / 64)
         filler = self.capacity - len(tokens)
         longest = min(64 * math.ceil(states.lengths.max() / 64), self.states.lengths.max())
-        return [np.pad(tokens, (0, filler)), *padded_places(states.lengths, longest, filler), *vars(batch).values()]
+        real, places = padded_places(states.lengths, longest, filler)
+        of_batch = batch.rows, batch.labels, batch.anchors, batch.groups, batch.negatives
+        return [np.pad(tokens, (0, filler)), real, places, *of_batch]
 
     def forward(self, arrays: Any) -> Tensor:
-        tokens, real, places, *of_batch, negatives = arrays
+        tokens, real, places, rows, labels, anchors, groups, negatives = arrays
         pooled = self.encoder.pooled(self.states.shards[0].index_select(0, tokens), PaddedBlock(real, places))
         vectors = self.encoder.projected(pooled)
-        return self.loss(vectors, self.encoder.logits(vectors), Batch(*of_batch, negatives.bool()))  # type: ignore[call-arg]
+        return self.loss(vectors, self.encoder.logits(vectors), Batch(rows, labels, anchors, groups, negatives.bool()))
 
 
 def train_encoder(
@@ -83,7 +86,6 @@ def train_encoder(
     dev: LabelledStates,
     seed: int,
     hardware: Hardware,
-    graphs: bool = True,
 ) -> tuple[Encoder, list[Point]]:
     """Every class must have a row in `train`. `dev` may be empty, and then all epochs are run."""
     classes, chosen = int(train.labels.max()) + 1, settings.encoder
@@ -98,8 +100,10 @@ def train_encoder(
         # All ranks start from the same weights, but must not draw the same dropout masks.
         torch.manual_seed(seed + 1_000_003 * ranks.rank())
     # A user's loss may read a batch's values, and ranks and DeepSpeed's options may read the gradients'.
-    graphs &= train.states.on_gpu and settings.parts.loss in LOSSES and ranks.rank_count() == 1 and not chosen.deepspeed
-    objective = (FixedShapeObjective if graphs else Objective)(encoder, loss, train.states)
+    recordable = (
+        train.states.on_gpu and settings.parts.loss in LOSSES and ranks.rank_count() == 1 and not chosen.deepspeed
+    )
+    objective = (FixedShapeObjective if recordable and graphs_wanted() else Objective)(encoder, loss, train.states)
     batches = Batches(train.labels, chosen, np.random.default_rng(seed))
     shared = {f.name: getattr(chosen, f.name) for f in fields(Schedule) if f.name != "steps_per_epoch"}
     probe = dev.first_of_each_class(4, min(classes, 16))

@@ -4,7 +4,7 @@ import math
 import os
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -106,27 +106,28 @@ def _training_step(
     as_arrays: Callable[[Any], Sequence[np.ndarray]] | None,
 ) -> Iterator[Callable[[Any, float], Tensor]]:
     """Gives a function from a batch and a learning rate to the loss."""
+    with _engine(objective, schedule, device, capturable=bool(as_arrays)) as engine:
 
-    def step(batch: Any) -> Tensor:
-        loss = engine(batch)
-        engine.backward(loss)
-        engine.step()
-        return loss.detach()
+        def step(batch: Any, rate: float | Tensor) -> Tensor:
+            for group in engine.optimizer.param_groups:
+                group["lr"] = rate
+            loss = engine(batch)
+            engine.backward(loss)
+            engine.step()
+            return loss.detach()
 
-    def at_rate(batch: Any, rate: float) -> Tensor:
-        if as_arrays:
-            # A graph keeps a number as it was when recorded, and reads a tensor anew.
-            rate_on_device.fill_(rate)
-        for group in engine.optimizer.param_groups:
-            group["lr"] = rate_on_device if as_arrays else rate
-        return run(as_arrays(batch) if as_arrays else batch)
+        if as_arrays is None:
+            yield step
+            return
+        # A graph keeps a number as it was when recorded, and reads a tensor anew.
+        rate_on_device = torch.zeros((), device=device)
+        with graphed(lambda tensors: step(tensors, rate_on_device)) as replay:
 
-    rate_on_device = torch.zeros((), device=device)
-    with (
-        graphed(step) if as_arrays else nullcontext(step) as run,
-        _engine(objective, schedule, device, capturable=bool(as_arrays)) as engine,
-    ):
-        yield at_rate
+            def replayed_step(batch: Any, rate: float) -> Tensor:
+                rate_on_device.fill_(rate)
+                return replay(as_arrays(batch))
+
+            yield replayed_step
 
 
 def import_deepspeed(device: torch.device) -> Any:

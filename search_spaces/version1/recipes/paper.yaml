@@ -3,7 +3,7 @@ base: null
 method: clab
 model: google-bert/bert-base-uncased
 
-# ADB's training, which the four baselines share.
+# ADB's stage 1, which the four baselines share.
 encoder:
   head: relu
   classifier: linear
@@ -29,9 +29,9 @@ overrides:
   - when: {detector: [adb, adbes]}
     boundary: {solver: gradient, dropout: true, eta: 0.1, expand: 0.5, shrink: 0.1}
 
-  # CLAB's training, for its losses under any detector, and for all rows of its own tables.
-  - when: {loss: [kcl, kccl]}
-    encoder: &clab
+  # CLAB's stage 1, for all rows of its own tables.
+  - when: {method: [clab, kccl+adb, kcl+adbes, kcl+adb, ce+adbes, ce+adb]}
+    encoder:
       classifier: cosine
       logit_scale: 1.0
       batches: sampled
@@ -47,8 +47,6 @@ overrides:
       clip: 0.0
       epochs: 30
       patience: 5
-  - when: {method: [clab, kccl+adb, kcl+adbes, kcl+adb, ce+adbes, ce+adb]}
-    encoder: *clab
     boundary: {unit_centres: true, batch_size: 32}
   - when: {method: [ce+adbes, ce+adb]}
     encoder: {batches: shuffled}
