@@ -7,6 +7,7 @@ On a CPU it runs on a few rows, only to show that it works.
 import multiprocessing
 import time
 from collections.abc import Iterator
+from itertools import product
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -34,6 +35,7 @@ from trainers.encoders.model_files import find_model
 from trainers.encoders.states import States
 from trainers.scores import tally
 from trainers.settings import Settings
+from trainers.training.cuda_graphs import graphs_wanted
 from trainers.training.encoder_training import LabelledStates, train_encoder
 
 _MAX_LENGTH = 55
@@ -56,7 +58,7 @@ class _Workload:
         encoder = {"batch_size": batch_size, "epochs": epochs if self.on_gpu else 1, "max_length": _MAX_LENGTH}
         return Settings.model_validate({"encoder": encoder})
 
-    def train(self, settings: Settings, graphs: bool = True) -> Encoder:
+    def train(self, settings: Settings, graphs: bool) -> Encoder:
         no_dev = LabelledStates(self.rows.states.select(np.arange(0)), self.rows.labels[:0])
         with environment({"STUDY_CUDA_GRAPHS": str(int(graphs))}):
             return train_encoder(self.backbone, settings, self.rows, no_dev, 0, self.hardware)[0]
@@ -64,7 +66,7 @@ class _Workload:
     def fold(self) -> None:
         """As in a search: a short training, the rows' features, and 300 boundaries."""
         settings = self.settings(64, 4)
-        features = self.train(settings).features(self.rows.states, self.rows.labels)
+        features = self.train(settings, graphs_wanted()).features(self.rows.states, self.rows.labels)
         dev, held_out = features.select(np.arange(0, len(features), 9)), features.select(np.arange(len(features) // 2))
         with memoizing():
             for eta in np.linspace(0, 1, 300):
@@ -95,8 +97,8 @@ def _one_trial(model: Path) -> Iterator[str]:
     yield f"the matmul rate: {peak / 1e12:,.2f} TFLOP/s"
     yield f"the papers' way: {papers:,.0f} sentences a second; the careful loop: {careful:,.0f}"
     yield f"the trunk: {len(work.texts) / seconds(lambda: work.trunk.encode(work.texts)):,.0f} sentences a second"
-    work.train(work.settings(64, 1))
-    cases = [(64, False), (64, True), (128, True), (256, True), (512, True), (1024, True)]
+    work.train(work.settings(64, 1), graphs=False)
+    cases = list(product((False, True), (64, 256, 1024)))
     for size, graphs in cases if work.on_gpu else cases[:1]:
         settings = work.settings(size, 30)
         batches = Batches(work.rows.labels, settings.encoder, np.random.default_rng(0))
@@ -105,7 +107,7 @@ def _one_trial(model: Path) -> Iterator[str]:
         rate = len(stepped) / spent
         flops = work.rows.states.lengths[stepped].sum() * flops_a_token(work.backbone) / spent
         yield (
-            f"batches of {size}{'' if graphs else ', without CUDA graphs'}: {rate:,.0f} sentences a second, "
+            f"batches of {size}{', as CUDA graphs' if graphs else ''}: {rate:,.0f} sentences a second, "
             f"{rate / papers:.1f} times the papers' way, {rate / careful:.1f} times the careful loop, "
             f"{flops / peak:.1%} of the matmul rate"
         )

@@ -136,9 +136,9 @@ def _parse(content: bytes, stem: str, is_users: bool, defaults_version: int) -> 
         raise BadInput("Expected settings, such as 'method: clab'.")
     # A search wrote it, and it lists every setting, used or not.
     is_winners = "format" in written and written.get("base", "default") is None and "-trial" in str(written.get("name"))
-    if not isinstance(version := written.pop("format", FORMAT), int):
+    if not (version := str(written.pop("format", FORMAT)).removesuffix(".0")).isdecimal():
         raise BadInput(f"Its format is '{version}'. Write 'format: {FORMAT}', or leave it out.")
-    refuse_newer_format("It", version, FORMAT)
+    refuse_newer_format("It", int(version), FORMAT)
     name, base = str(written.pop("name", stem)), written.pop("base", "default")
     if base is not None and base not in list(shipped("recipe")):
         raise unknown_name("base", str(base), shipped("recipe"))

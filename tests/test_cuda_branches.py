@@ -29,7 +29,8 @@ def test_each_loss_trains_to_the_cpus_result(case):
     options = CASES[case] | {"epochs": 2, "batch_size": 48}
     expected, _ = trained(CPU, **options)
     with simulated_cuda():
-        assert apart(trained(GPU, **options)[0], expected) < 1e-4
+        for graphs in (False, True):
+            assert apart(trained(GPU, graphs=graphs, **options)[0], expected) < 1e-4
 
 
 @pytest.mark.parametrize("graphs", [True, False])
@@ -58,6 +59,7 @@ def test_a_loss_that_a_graph_could_not_replay_is_found(cuda, monkeypatch):
 
 
 @pytest.mark.parametrize(("gpus", "device"), [(None, "cuda"), (0, "cpu")])
+@pytest.mark.slow
 def test_a_model_is_exported_on_its_runs_device_and_loads_on_any(cuda, bot_file, tmp_path, monkeypatch, gpus, device):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path / "cache"))

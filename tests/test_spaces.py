@@ -84,6 +84,12 @@ def test_a_bad_space_is_refused_with_its_cause(tmp_path, refused, content, cause
     assert cause in refused(lambda: load(str(path), "space").resolve(BANKING))
 
 
+@pytest.mark.parametrize("version", ["1", "1.0", "'1'"])
+def test_the_format_may_be_spelt_in_any_way(tmp_path, version):
+    (path := tmp_path / "mine.yaml").write_text(f"format: {version}\nmethod: msp")
+    assert load(str(path), "recipe").resolve(BANKING).start.method == "msp"
+
+
 def test_the_setting_decides_whether_a_range_is_whole():
     changes = {"encoder.epochs": {"low": 2.0, "high": 6.0}, "boundary.eta": {"low": 0, "high": 1}}
     ranges = load("default", "recipe").changed(changes).resolve(BANKING).ranges

@@ -20,7 +20,8 @@ Step = Callable[[list[Tensor]], Tensor]
 
 
 def graphs_wanted() -> bool:
-    return os.environ.get("STUDY_CUDA_GRAPHS", "1") not in ("", "0")
+    """Off unless asked for, as no GPU has run them yet."""
+    return os.environ.get("STUDY_CUDA_GRAPHS", "") not in ("", "0")
 
 
 class _Recording(NamedTuple):
