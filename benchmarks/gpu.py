@@ -98,7 +98,7 @@ def _one_trial(model: Path) -> Iterator[str]:
     yield f"the papers' way: {papers:,.0f} sentences a second; the careful loop: {careful:,.0f}"
     yield f"the trunk: {len(work.texts) / seconds(lambda: work.trunk.encode(work.texts)):,.0f} sentences a second"
     work.train(work.settings(64, 1), graphs=False)
-    cases = list(product((False, True), (64, 256, 1024)))
+    cases = list(product((64, 256, 1024), (False, True)))
     for size, graphs in cases if work.on_gpu else cases[:1]:
         settings = work.settings(size, 30)
         batches = Batches(work.rows.labels, settings.encoder, np.random.default_rng(0))
