@@ -24,7 +24,7 @@ from trainers.errors import BadInput
 ROOT = Path(__file__).parent.parent
 MOST_BYTES = 64 << 20
 
-_ON_THE_MACHINE = {"torch", "transformers", "numpy", "tokenizers", "safetensors", "huggingface-hub"}
+_ON_THE_MACHINE = {"torch", "transformers", "numpy", "tokenizers", "safetensors", "huggingface-hub", "sentencepiece"}
 # The tests of whole commands need these, and skip on a machine that lacks them.
 _TOO_LARGE = {"pyarrow", "pandas", "scipy", "scikit-learn", "matplotlib"}
 _UNUSED = ("bin", "ray/jars", "ray/rllib", "ray/dashboard/client")
@@ -73,7 +73,8 @@ def _add_model_and_data(folder: Path) -> None:
     snapshot = find_model(TINY).folder
     repository = folder / "models" / snapshot.parent.parent.name
     shutil.copytree(snapshot, repository / "snapshots" / snapshot.name)
-    shutil.copytree(snapshot.parent.parent / "refs", repository / "refs")
+    for name in ("refs", ".no_exist"):
+        shutil.copytree(snapshot.parent.parent / name, repository / name)
     (data := folder / "data/banking").mkdir(parents=True)
     for path in benchmark_files("banking", None).values():
         shutil.copyfile(path, data / path.name)

@@ -21,9 +21,9 @@ from study.execute.pipeline import TrainedEncoder, TrainingSpec
 from study.store.reader import Record
 from trainers.batches import Batches
 from trainers.detectors.boundary import fit_boundary
-from trainers.encoders.backbone import Trunk
 from trainers.encoders.layer import dropout
 from trainers.encoders.states import States
+from trainers.encoders.trunk import Trunk
 from trainers.features import Features
 from trainers.scores import score
 from trainers.training.encoder_training import LabelledStates, Objective, train_encoder
@@ -48,12 +48,12 @@ class EmbeddingDropout(nn.Dropout):
 
 def with_dropout_in_the_trunk(trained: TrainedEncoder) -> Redrawn:
     """The training rows' states."""
-    pipeline, training, settings = trained.pipeline, trained.training, trained.encoder.settings
+    pipeline, training, settings = trained.pipeline, trained.training, trained.training.settings.encoder
     backbone = pipeline.backbone(training.settings.model)
     trunk: Any = Trunk(backbone, settings.trained_layers, settings.max_length, pipeline.hardware)
-    for layer in trunk.layers:
+    for layer in trunk._network.layers:
         layer.train().dropout_rate = settings.dropout
-    trunk.layers.insert(0, EmbeddingDropout(settings.dropout))
+    trunk._network.layers.insert(0, EmbeddingDropout(settings.dropout))
     rows = pipeline.inputs.datasets[training.dataset].train
     texts = texts_of([rows[row] for row in training.open_set.train])
     torch.manual_seed(training.seed)
@@ -65,17 +65,21 @@ def trained_on(trained: TrainedEncoder, states: States) -> TrainedEncoder:
     train, dev = LabelledStates(states, trained.train.labels), pipeline.labelled(training, "dev")
     backbone = pipeline.backbone(training.settings.model)
     encoder, curve = train_encoder(backbone, training.settings, train, dev, training.seed, pipeline.hardware)
-    return TrainedEncoder(pipeline, training, encoder, curve)
+    return replace(trained, featurizer=replace(trained.featurizer, encoder=encoder), curve=curve)
 
 
 def trained_longer(trained: TrainedEncoder) -> TrainedEncoder:
     """By the recipe's most epochs, at its constant rate."""
-    training, encoder, settings = trained.training, deepcopy(trained.encoder), trained.encoder.settings
+    training, encoder, settings = (
+        trained.training,
+        deepcopy(trained.featurizer.encoder),
+        trained.training.settings.encoder,
+    )
     train = trained.pipeline.labelled(training, "train")
     objective = Objective(encoder, training.settings.parts.loss_class()(settings), train.states)
     batches = Batches(train.labels, settings, np.random.default_rng([training.seed, 1]))
     curve = fit(objective, lambda: batches, Schedule(settings.epochs, len(batches), settings.learning_rate))
-    return TrainedEncoder(trained.pipeline, training, encoder, curve)
+    return replace(trained, featurizer=replace(trained.featurizer, encoder=encoder), curve=curve)
 
 
 class F1s(NamedTuple):
@@ -106,9 +110,12 @@ def variations(stored: Record) -> Iterator[tuple[str, F1s]]:
 
     noisy, labels = with_dropout_in_the_trunk(usual), usual.train.labels
     one_draw = noisy.select(np.arange(len(labels)))
-    yield "dropout in all layers, for the radii", f1s(usual, usual.encoder.features(one_draw, labels, True))
+    yield "dropout in all layers, for the radii", f1s(usual, usual.featurizer.encoder.features(one_draw, labels, True))
     other = trained_on(usual, noisy)
-    yield "dropout in all layers, for both stages", f1s(other, other.encoder.features(one_draw, labels, True))
+    yield (
+        "dropout in all layers, for both stages",
+        f1s(other, other.featurizer.encoder.features(one_draw, labels, True)),
+    )
 
     longer = trained_longer(usual)
     yield f"{run.settings.encoder.epochs} more epochs", f1s(longer, longer.train_with_dropout)

@@ -1,29 +1,44 @@
-"""Filling the trunk cache with BERT-base, against sentence-transformers encoding the same texts."""
+"""Encoding texts, against sentence-transformers: by our packed layers, and by the general path."""
 
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.common import first_run, sentence_transformer
-from benchmarks.models import BERT
+from benchmarks.common import sentence_transformer
+from benchmarks.models import BERT, MINILM
 from benchmarks.timing import best_of_turns
 from study.data.dataset import texts_of
+from study.data.loading import load_dataset
 from trainers.common.cache import Cache
-from trainers.encoders.backbone import Trunk
+from trainers.common.hardware import Hardware
+from trainers.encoders.conversion import load_backbone
+from trainers.encoders.model_files import find_model
 from trainers.encoders.states import cached_states
+from trainers.encoders.trunk import Trunk
+
+_MAX_LENGTH = 55
 
 
-def measure(scratch: Path) -> Iterator[str]:
-    pipeline, _ = first_run(model=BERT)
-    backbone, theirs = pipeline.backbone(BERT), sentence_transformer(BERT)
-    texts = texts_of(pipeline.inputs.datasets["banking"].dev)
-    trunk, theirs.max_seq_length = Trunk(backbone, 1, 55, pipeline.hardware), 55
+def _compared(model: str, packed: bool, trained_layers: int, scratch: Path) -> str:
+    backbone, theirs = load_backbone(replace(find_model(model), packed=packed)), sentence_transformer(model)
+    texts, theirs.max_seq_length = texts_of(load_dataset("banking").dev), _MAX_LENGTH
+    trunk = Trunk(backbone, trained_layers, _MAX_LENGTH, Hardware.detect())
 
     def fill() -> None:
         shutil.rmtree(scratch / "fill", ignore_errors=True)
-        cached_states(texts, lambda: trunk, "key", Cache(scratch / "fill"))
+        cached_states(trunk, texts, Cache(scratch / "fill"))
 
-    ours, baseline = best_of_turns(2, fill, lambda: theirs.encode(texts))
-    frozen = len(trunk.layers) / backbone.shape.depth
-    yield f"ours: {len(texts) / ours:.1f} sentences a second, written and synced; theirs: {len(texts) / baseline:.1f}"
-    yield f"{baseline / ours:.2f} times as fast; {frozen * baseline / ours:.2f} for each layer, as we run one fewer"
+    ours, baseline = best_of_turns(3, fill, lambda: theirs.encode(texts))
+    layers = backbone.architecture.depth - trained_layers
+    return (
+        f"{model}, {'packed' if packed else 'general path'}, {layers} layers: {len(texts) / ours:.0f} sentences "
+        f"a second, written and synced; {ours / baseline:.2f} of their time"
+    )
+
+
+def measure(scratch: Path) -> Iterator[str]:
+    yield _compared(BERT, True, 1, scratch)
+    for model in (BERT, MINILM):
+        for packed in (True, False):
+            yield _compared(model, packed, 0, scratch)

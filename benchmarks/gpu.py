@@ -28,11 +28,11 @@ from trainers.common.hardware import Hardware
 from trainers.common.memoize import memoizing
 from trainers.detectors.balls import ADBESSettings
 from trainers.detectors.boundary import fit_boundary
-from trainers.encoders.backbone import Trunk
 from trainers.encoders.conversion import load_backbone
 from trainers.encoders.encoder import Encoder
 from trainers.encoders.model_files import find_model
 from trainers.encoders.states import States
+from trainers.encoders.trunk import Trunk
 from trainers.scores import tally
 from trainers.settings import Settings
 from trainers.training.cuda_graphs import graphs_wanted
@@ -46,7 +46,7 @@ class _Workload:
     """BANKING's rows at 25 % known, through the trunk."""
 
     def __init__(self, model: Path) -> None:
-        self.hardware, self.backbone = Hardware.detect(), load_backbone(model)
+        self.hardware, self.backbone = Hardware.detect(), load_backbone(find_model(str(model)))
         self.on_gpu, banking = self.hardware.device == "cuda", load_dataset("banking")
         open_set = protocol.open_set_split(banking, 0.25, 1.0, 0)
         rows = [banking.train[row] for row in open_set.train[:: 1 if self.on_gpu else 16]]

@@ -30,5 +30,5 @@ def matmul_rate(hardware: Hardware) -> float:
 
 def flops_a_token(backbone: Backbone) -> int:
     """In the linear parts of one trained layer: forward, and the gradients of weights and of all inputs but its own."""
-    weights = {name: t.numel() for name, t in backbone.layer_tensors(0).items() if t.ndim == 2}
+    weights = {name: t.numel() for name, t in backbone.tensors_under("layers.0.").items() if t.ndim == 2}
     return 6 * sum(weights.values()) - 2 * weights["qkv_weight"]

@@ -10,8 +10,8 @@ from benchmarks.common import first_run
 from benchmarks.models import BERT
 from benchmarks.timing import best_of_turns, flops_a_token, matmul_rate, seconds
 from trainers.batches import Batches
-from trainers.encoders.backbone import Trunk
 from trainers.encoders.states import States
+from trainers.encoders.trunk import Trunk
 from trainers.training.encoder_training import LabelledStates, train_encoder
 
 

@@ -1,7 +1,7 @@
 """Settings as a flat mapping with dotted keys, such as `encoder.epochs`."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import ValidationError
 
@@ -49,7 +49,7 @@ def _range(key: str, written: dict[str, Any]) -> Interval | Choices:
     if key not in FIELDS:
         return interval
     # The setting decides whether the range is of whole numbers, not the way in which its ends are written.
-    kind = int if FIELDS[key].annotation is int else float
+    kind = int if int in (annotation := FIELDS[key].annotation, *get_args(annotation)) else float
     if [kind(end) for end in interval.corners] != interval.corners:
         raise BadInput(f"{key} is a whole number. Give its range whole ends.")
     return Interval(low=kind(interval.low), high=kind(interval.high), log=interval.log)

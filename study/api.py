@@ -52,7 +52,7 @@ def load(model: str | Path, allow_import: str | Collection[str] = (), *, device:
 
     `device` is "cpu" or "cuda". By default it is a GPU, if there is one.
     """
-    from study.inference.classifier import load_classifier
+    from study.inference.model_folder import load_classifier
 
     return load_classifier(Path(model), [allow_import] if isinstance(allow_import, str) else allow_import, device)
 

@@ -39,7 +39,10 @@ def _changes(given: Any) -> Any:
         key, equals, text = (part.strip() for part in str(assignment).partition("="))
         if not equals:
             raise BadInput(f"--set takes KEY=VALUE, as in encoder.epochs=3, and got '{assignment}'.")
-        if changes.get(key, value := parse_value(text)) != value:
+        # A prompt ends as YAML's keys do, and its last space counts.
+        as_typed = key == "encoder.prompt" and text != "null" and not text.startswith(("'", '"', "{"))
+        value = str(assignment).partition("=")[2] if as_typed else parse_value(text)
+        if changes.get(key, value) != value:
             warn(f"--set gives {key} more than once, and only the last value counts: {text}.")
         changes[key] = value
     return changes

@@ -26,7 +26,7 @@ def own_cache(tmp_path_factory):
 def tiny_backbone():
     from trainers.encoders.conversion import load_backbone
 
-    return load_backbone(find_model(TINY).folder)
+    return load_backbone(find_model(TINY))
 
 
 @pytest.fixture

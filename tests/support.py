@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pyarrow.dataset
+import torch
 from rich.console import Console
 
 from cluster.resources import Resources
@@ -20,6 +21,7 @@ from study.execute.in_process import execute_in_process
 from study.plan.planning import make_plan
 from study.requests import RunRequest, SearchRequest
 from study.store.writer import open_for_writing
+from trainers.encoders.model_files import find_model
 from trainers.features import Features
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
@@ -121,6 +123,21 @@ def write_csv(path, rows, header=("text", "label")):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([header, *rows])
     return path
+
+
+def random_model(folder, kind, **sizes):
+    """With the tiny BERT's tokenizer."""
+    import transformers
+
+    torch.manual_seed(0)
+    model = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, vocab_size=30522, **sizes))
+    with torch.no_grad():
+        # Biases and norms start at 0 and 1, which would hide a mix-up among them.
+        for parameter in model.parameters():
+            parameter += 0.1 * torch.randn_like(parameter)
+    model.save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(find_model(TINY).folder).save_pretrained(folder)
+    return folder
 
 
 def blobs(sizes, seed=0, spread=0.15):

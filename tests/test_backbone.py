@@ -1,51 +1,57 @@
 """The split, packed model against transformers' whole, padded one."""
 
+import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 import transformers
 
-from tests.support import ROOT, TINY
+from tests.support import ROOT, TINY, random_model
 from trainers.common.cache import Cache
 from trainers.common.hardware import Hardware
 from trainers.encoders import packing
-from trainers.encoders.backbone import Trunk
 from trainers.encoders.conversion import load_backbone
 from trainers.encoders.encoder import Encoder
 from trainers.encoders.families import FAMILIES
 from trainers.encoders.layer import dropout
 from trainers.encoders.model_files import find_model
 from trainers.encoders.states import States, cached_states
+from trainers.encoders.trunk import Trunk
 from trainers.settings import Settings
 
 FP32 = Hardware("cpu", "fp32", 1)
 TEXTS = ["where is my card", "", "hi", "one two three four", "a much longer one " * 9, "where is my money"]
 SIZES = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4, "intermediate_size": 48}
 CONFIGS = dict.fromkeys(FAMILIES, SIZES) | {"distilbert": {"dim": 32, "n_layers": 3, "n_heads": 4, "hidden_dim": 48}}
+GENERAL = {
+    "bert with another activation": ("bert", SIZES | {"hidden_act": "silu"}),
+    "modernbert": ("modernbert", SIZES | dict.fromkeys(("pad_token_id", "bos_token_id", "eos_token_id"), 0)),
+    "deberta": ("deberta-v2", SIZES | {"relative_attention": True, "pos_att_type": ["p2c", "c2p"]}),
+    "albert": ("albert", SIZES),
+    "t5": ("t5", {"d_model": 32, "num_layers": 3, "num_heads": 4, "d_ff": 48, "d_kv": 8}),
+    "bart": ("bart", {"d_model": 32, "encoder_layers": 3, "decoder_layers": 1, "encoder_ffn_dim": 48}),
+    "gpt2": ("gpt2", {"n_embd": 32, "n_layer": 3, "n_head": 4}),
+    "llama": ("llama", SIZES),
+}
 
 
-@pytest.fixture(scope="module", params=[*CONFIGS, TINY, Settings().model])
-def folder(request, tmp_path_factory):
-    if request.param not in CONFIGS:
-        return find_model(request.param).folder
-    folder = tmp_path_factory.mktemp(request.param)
-    torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(request.param, vocab_size=30522, **CONFIGS[request.param])
-    model = transformers.AutoModel.from_config(config)
-    with torch.no_grad():
-        # Biases and norms start at 0 and 1, which would hide a mix-up among them.
-        for parameter in model.parameters():
-            parameter += 0.1 * torch.randn_like(parameter)
-    model.save_pretrained(folder)
-    transformers.AutoTokenizer.from_pretrained(find_model(TINY).folder).save_pretrained(folder)
-    return find_model(str(folder)).folder
+@pytest.fixture(scope="module", params=[*CONFIGS, *GENERAL, TINY, Settings().model])
+def files(request, tmp_path_factory):
+    if "/" in request.param:
+        return find_model(request.param)
+    kind, options = GENERAL.get(request.param) or (request.param, CONFIGS[request.param])
+    found = find_model(str(random_model(tmp_path_factory.mktemp("model"), kind, **options)))
+    assert found.packed == (request.param in FAMILIES)
+    return found
 
 
 def whole(folder):
     model = transformers.AutoModel.from_pretrained(folder).eval()
+    model = model.encoder if model.config.is_encoder_decoder else model
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     batch = tokenizer(TEXTS, padding=True, truncation=True, max_length=24, return_tensors="pt")
     mask = batch["attention_mask"]
@@ -58,27 +64,60 @@ def split(backbone, trained_layers, hardware=FP32):
     return encoder, encoder(States.of([Trunk(backbone, trained_layers, 24, hardware).encode(TEXTS)]))
 
 
-def gpu_layout(lengths, device):
-    return packing.PaddedBlock(*map(torch.from_numpy, packing.padded_places(lengths, lengths.max())))
-
-
-@pytest.mark.parametrize("padded", [False, True], ids=["cpu layout", "gpu layout"])
 @pytest.mark.slow
-def test_split_model_equals_the_whole_one(folder, padded, monkeypatch):
-    if padded:
-        for module in ("backbone", "encoder"):
-            monkeypatch.setattr(f"trainers.encoders.{module}.layout_for", gpu_layout)
-    backbone, (model, expected) = load_backbone(folder), whole(folder)
-    for trained_layers in (0, 1, backbone.shape.depth):
-        encoder, vectors = split(backbone, trained_layers)
-        torch.testing.assert_close(vectors, expected, atol=2e-5, rtol=1e-4)
-
+def test_split_model_equals_the_whole_one(files, monkeypatch):
+    backbone, (model, expected) = load_backbone(files).overridden("mean", None), whole(files.folder)
     direction = torch.randn(expected.shape, generator=torch.Generator().manual_seed(0))
-    (vectors * direction).sum().backward()
     (expected * direction).sum().backward()
-    query = next(p for name, p in model.named_parameters() if ".0.attention." in name and p.ndim == 2)
-    ours = encoder.layers[0].weights["qkv_weight"].grad[: backbone.width]
-    torch.testing.assert_close(ours, query.grad, atol=1e-4, rtol=1e-3)
+    for layout in (packing.layout_for, packing.padded_block)[: 1 + files.packed]:
+        monkeypatch.setattr("trainers.encoders.packed.layout_for", layout)
+        for trained_layers in (0, min(1, files.depth), files.depth, "all"):
+            encoder, vectors = split(backbone, trained_layers)
+            torch.testing.assert_close(vectors, expected, atol=2e-5, rtol=1e-4)
+        (vectors * direction).sum().backward()
+        ours = encoder.top.trained_tensors()[backbone.architecture.word_table].grad
+        # Row 0 is the padding's, which transformers keeps still.
+        torch.testing.assert_close(ours[1:], model.get_input_embeddings().weight.grad[1:], atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.slow
+def test_only_the_top_layers_train_and_the_backbone_stays_as_it_was(files):
+    backbone = load_backbone(files)
+    before = {name: tensor.clone() for name, tensor in backbone.tensors().items()}
+    for layers in (1, "all") if files.depth else ("all",):
+        top = split(backbone, layers)[0].top
+        trained = top.trained_tensors()
+        assert trained.keys() <= before.keys() and (backbone.architecture.word_table in trained) == (layers == "all")
+        assert layers == "all" or all(f".{files.depth - 1}." in name for name in trained)
+        assert {id(t) for t in trained.values()} == {id(p) for p in top.parameters() if p.requires_grad}
+        for tensor in trained.values():
+            tensor.data.zero_()
+    assert all(torch.equal(tensor, before[name]) for name, tensor in backbone.tensors().items())
+
+
+@pytest.mark.parametrize("kind", ["relative_key", "relative_key_query"])
+@pytest.mark.slow
+def test_relative_positions_equal_plain_loops(kind, tmp_path):
+    """transformers 5 has dropped them, so it cannot be the reference."""
+    sizes = SIZES | {"num_hidden_layers": 1, "max_position_embeddings": 16}
+    folder = random_model(tmp_path, "bert", **sizes, position_embedding_type=kind)
+    model, table = transformers.AutoModel.from_pretrained(folder).eval(), torch.randn(31, 8)
+    name = "encoder.layer.0.attention.self.distance_embedding.weight"
+    safetensors.torch.save_file(model.state_dict() | {name: table}, folder / "model.safetensors")
+    backbone, layer = load_backbone(find_model(str(folder))), model.encoder.layer[0]
+
+    ids = torch.tensor(backbone.tokenizer(24).ids(TEXTS[:1])[0])
+    inputs = model.embeddings.word_embeddings(ids) + model.embeddings.token_type_embeddings.weight[0]
+    inputs = model.embeddings.LayerNorm(inputs)
+    q, k, v = (getattr(layer.attention.self, part)(inputs).view(-1, 4, 8) for part in ("query", "key", "value"))
+    scores = torch.empty(4, len(ids), len(ids))
+    for head, i, j in np.ndindex(*scores.shape):
+        extra = q[i, head] + k[j, head] * (kind == "relative_key_query")
+        scores[head, i, j] = (q[i, head] @ k[j, head] + extra @ table[i - j + 15]) / 8**0.5
+    mixed = layer.attention.output(torch.einsum("hij,jhw->ihw", scores.softmax(2), v).flatten(1), inputs)
+    expected = layer.output(layer.intermediate(mixed), mixed).mean(0)
+    for layers in (0, 1):
+        torch.testing.assert_close(split(backbone, layers)[1][0], expected, atol=2e-5, rtol=1e-4)
 
 
 @pytest.mark.parametrize(("value", "precision"), [("1", "fp32"), ("0", "bf16"), ("", "bf16")])
@@ -95,35 +134,19 @@ def test_bf16_is_close_to_fp32(tiny_backbone):
     rough.sum().backward()
     assert not torch.equal(rough, exact)
     assert torch.cosine_similarity(rough, exact).min() > 0.999
-    assert encoder.layers[0].weights["up_weight"].grad.dtype == torch.float32
+    assert encoder.top.trained_tensors()["layers.1.up_weight"].grad.dtype == torch.float32
 
 
-@pytest.mark.parametrize("method", ["clab", "adb"])
-def test_words_take_their_share_of_the_cosine(tiny_backbone, method):
-    texts = ["where is my card", "card card lost", "hi", ""]
-    trunk = Trunk(tiny_backbone, 1, 24, FP32)
-    states = States.of([trunk.encode(texts[:1]), trunk.encode(texts[1:])])
-    encoders = [Encoder(tiny_backbone, Settings(method=method, encoder={"words": w}), 2, FP32) for w in (0, 0.3)]
-    plain, joined = (torch.from_numpy(encoder.features(states).vectors) for encoder in encoders)
-    table = tiny_backbone.tensors["words"]
-    sums = torch.stack([sum(table[trunk.tokenizer.token_to_id(w)] for w in set(text.split())) for text in texts[:3]])
-
-    def cosines(vectors):
-        return torch.cosine_similarity(vectors[:3, None], vectors[:3], dim=2)
-
-    torch.testing.assert_close(cosines(joined), 0.7 * cosines(plain) + 0.3 * cosines(sums))
-    torch.testing.assert_close(joined[:3].norm(dim=1), plain[:3].norm(dim=1))
-    assert not joined[3, tiny_backbone.width :].any()
-    assert encoders[1].features(states.select(np.arange(0))).vectors.shape == (0, 2 * tiny_backbone.width)
-
-
-def test_cached_shards_equal_one_pass(tiny_backbone, tmp_path, monkeypatch):
+@pytest.mark.parametrize("trained_layers", [0, 1, "all"])
+def test_cached_shards_equal_one_pass(tiny_backbone, tmp_path, monkeypatch, trained_layers):
     monkeypatch.setattr("trainers.encoders.states.SHARD_ROWS", 4)
-    trunk, rows = Trunk(tiny_backbone, 1, 24, FP32), np.array([5, 0, 4, 4])
-    cached_states(TEXTS, lambda: trunk, "key", Cache(tmp_path))
-    cached = cached_states(TEXTS, lambda: pytest.fail("it was filled again"), "key", Cache(tmp_path))
-    assert len(cached.shards) == 2
-    torch.testing.assert_close(cached.select(rows).packed(), States.of([trunk.encode(TEXTS)]).select(rows).packed())
+    trunk, rows = Trunk(tiny_backbone, trained_layers, 24, FP32), np.array([5, 0, 4, 4])
+    expected = States.of([trunk.encode(TEXTS)]).select(rows).packed()
+    cached_states(trunk, TEXTS, Cache(tmp_path))
+    monkeypatch.setattr(trunk, "encode", lambda texts: pytest.fail("it was filled again"))
+    torch.testing.assert_close(cached_states(trunk, TEXTS, Cache(tmp_path)).select(rows).packed(), expected)
+    assert len(list(tmp_path.glob("tensors/*.json"))) == 2
+    assert expected.shape == {0: (4, 128), 1: (60, 128), "all": (60,)}[trained_layers]
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.5])
@@ -140,20 +163,21 @@ def test_a_model_without_all_its_weights_is_refused(tmp_path, refused):
     model = transformers.AutoModel.from_pretrained(find_model(TINY).folder)
     model.config.num_hidden_layers = 3
     model.save_pretrained(tmp_path)
-    assert "lacks weights" in refused(load_backbone, tmp_path)
+    shutil.copy(find_model(TINY).folder / "vocab.txt", tmp_path)
+    assert "lacks weights" in refused(load_backbone, find_model(str(tmp_path)))
 
 
 STEPS_OF_MANY_SHAPES = f"""
 import numpy, psutil, torch
 from trainers.encoders.conversion import load_backbone
 from trainers.common.hardware import Hardware
-from trainers.encoders.layer import Layer, run_layers
+from trainers.encoders.layer import Layer, Shape, run_layers
 from trainers.encoders.model_files import find_model
 from trainers.encoders.packing import EqualLengthBlocks
 
 torch.set_num_threads(1)
-backbone = load_backbone(find_model("{TINY}").folder)
-layer, sizes = Layer(backbone.layer_tensors(1), backbone.shape, 0.1), []
+backbone = load_backbone(find_model("{TINY}"))
+layer, sizes = Layer(backbone.tensors_under("layers.1."), Shape(**backbone.architecture.details), 0.1), []
 for tokens in (1500, *numpy.random.default_rng(0).permutation(range(900, 1500))[:200]):
     layout = EqualLengthBlocks(numpy.ones(tokens, int))
     run_layers([layer], torch.randn(tokens, 128), layout, None, Hardware.of("cpu")).sum().backward()

@@ -64,12 +64,18 @@ def test_a_model_is_exported_on_its_runs_device_and_loads_on_any(cuda, bot_file,
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path / "cache"))
     changes = {"encoder.epochs": 1, "encoder.words": 0.2, "boundary.solver": "gradient", "boundary.epochs": 2}
+    changes["encoder.views"] = [{"model": TINY, "weight": 0.2, "pooling": "max"}]
     options = {"method": "clab", "seeds": 1, "set": changes, "gpus_per_trial": gpus, "executor": "process"}
     study.run(bot_file, model=TINY, out=tmp_path / "out", **options)
     assert [run["device"] for run in stored(tmp_path / "out", "runs")] == [device]
     models = [study.export(tmp_path / "out", tmp_path / "model")]
     models += [study.load(tmp_path / "model", device=name) for name in ("cpu", "cuda", None)]
-    assert [model._encoder.classifier.weight.device.type for model in models] == [device, "cpu", "cuda", "cuda"]
+    assert [m._featurizer.encoder.classifier.weight.device.type for m in models] == [
+        device,
+        "cpu",
+        "cuda",
+        "cuda",
+    ]
     scores = [model.predict("wake me at six")[0].score for model in models]
     assert scores == pytest.approx([scores[0]] * 4, abs=0.02)
 

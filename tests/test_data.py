@@ -123,14 +123,14 @@ def test_the_summary_names_what_a_user_should_know(tmp_path):
         ("帮我订明天的闹钟", "Tiny"),
     ]
     dataset = load_dataset(str(write_csv(tmp_path / "bot.csv", rows)))
-    summary = "\n".join(summarise(dataset, find_model(TINY).tokenizer(), 64))
+    summary = "\n".join(summarise(dataset, find_model(TINY).text_tokenizer(64)))
     for part in (
         "63 rows",
         "4 intents",
         "Tiny (1), tiny (2)",
         "set_alarm (row 2) and tiny (row 62)",
         "cut at 64 tokens (row 63)",
-        "can't read 1 text (row 64)",
+        "can't read 1 text as words (row 64)",
         "Tiny / tiny",
     ):
         assert part in summary

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError, create_model, field_validator, 
 
 from trainers.common.frozen import Frozen
 from trainers.detectors import DetectorSettings
-from trainers.encoders.settings import CommonEncoderSettings
+from trainers.encoders.settings import AFTER_TRAINING, CommonEncoderSettings, TrainedLayers
 from trainers.methods import DETECTORS, LOSSES, Method
 
 LOSS_SETTINGS = {name: loss.settings for name, loss in LOSSES.items()}
@@ -66,6 +66,20 @@ class Settings(Frozen):
     def unit_length(self) -> bool:
         return self.parts.unit_length if self.encoder.normalize is None else self.encoder.normalize
 
+    @property
+    def trained_layers(self) -> TrainedLayers:
+        """0 if they would be run only as they are."""
+        return self.encoder.trained_layers if self.encoder.epochs or self.boundary.dropout else 0
+
+    @property
+    def models(self) -> list[str]:
+        return [self.model, *(view.model for view in self.encoder.views)]
+
+    def with_models(self, names: Iterable[str]) -> Self:
+        first, *others = names
+        views = [v.model_copy(update={"model": name}) for v, name in zip(self.encoder.views, others, strict=True)]
+        return self.model_copy(update={"model": first, "encoder": self.encoder.model_copy(update={"views": views})})
+
     def unused(self) -> dict[str, str]:
         """The settings that have no effect on this run, by dotted key, each with the reason."""
         found: dict[str, str] = {}
@@ -86,5 +100,5 @@ class Settings(Frozen):
         """What an encoder's training depends on. Methods for which this is equal share one encoder."""
         # A cosine classifier never sees the features' length.
         normalize = self.unit_length if self.encoder.classifier == "linear" else None
-        trained = self.encoder.model_dump(exclude={"words"})
+        trained = self.encoder.model_dump(exclude=AFTER_TRAINING) | {"trained_layers": self.trained_layers}
         return {"model": self.model, "loss": self.parts.loss, **trained, "normalize": normalize}

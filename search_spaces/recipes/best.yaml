@@ -44,3 +44,6 @@ overrides:
   - when: {dataset: stackoverflow, known_ratio: 0.75, own_data: false}
     encoder: {words: 0.25}
     boundary: {keep: 0.9042, sharpness: 2, nearness: 0.5}
+
+  - when: {own_data: true}
+    encoder: {respell: true, emoji: true}

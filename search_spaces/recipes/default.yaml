@@ -78,7 +78,7 @@ overrides:
   # in batches of 64 would make too few steps.
   - when: {own_data: true}
     method: kccl+neighbours
-    encoder: {batch_size: 32, patience: 2}
+    encoder: {batch_size: 32, patience: 2, respell: true, emoji: true}
 
   # All lines of those tables have one boundary, so that only the loss differs.
   - when: {equal_steps: true}

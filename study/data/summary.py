@@ -2,19 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any
+from itertools import compress
 
 from study.data.dataset import Dataset, Row
+from study.data.readability import MULTILINGUAL_MODEL, unreadable
 from study.data.splitting import copy_key
 from study.text import count, first_few, quoted
-
-# Above this share of unknown tokens in a text, the encoder mostly sees placeholders.
-_UNREADABLE_SHARE = 0.3
-_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+from trainers.encoders.spelling import with_emoji_named
+from trainers.encoders.tokenizing import TextTokenizer
 
 
-def summarise(dataset: Dataset, tokenizer: Any, max_length: int) -> list[str]:
-    """`tokenizer` is one of the `tokenizers` library."""
+def summarise(dataset: Dataset, tokenizer: TextTokenizer, emoji: bool = False) -> list[str]:
     placed = [(_place(dataset, split, row), row) for split, rows in dataset.splits() for row in rows]
     sizes = Counter(row.label for _, row in placed)
     smallest = sorted(dataset.intents, key=sizes.__getitem__)[:5]
@@ -25,7 +23,7 @@ def summarise(dataset: Dataset, tokenizer: Any, max_length: int) -> list[str]:
         f"{count(len(dataset.intents), 'intent')}, {sizes[None]:,} out of scope.",
         f"Smallest intents: {', '.join(f'{name} ({sizes[name]})' for name in smallest)}.",
         *_label_warnings(dataset, placed),
-        *_token_warnings(placed, tokenizer, max_length),
+        *_token_warnings(placed, tokenizer, emoji),
     ]
 
 
@@ -53,26 +51,21 @@ def _label_warnings(dataset: Dataset, placed: list[tuple[str, Row]]) -> Iterator
         yield f"Warning: labels with no training row count as unknown in the test: {first_few(untrained)}."
 
 
-def _token_warnings(placed: list[tuple[str, Row]], tokenizer: Any, max_length: int) -> Iterator[str]:
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    unknown = {tokenizer.token_to_id(token) for token in ("[UNK]", "<unk>")}
-    cut, unreadable = [], []
+def _token_warnings(placed: list[tuple[str, Row]], tokenizer: TextTokenizer, emoji: bool) -> Iterator[str]:
+    cut: list[str] = []
+    unread: list[str] = []
     for start in range(0, len(placed), 10_000):
         part = placed[start : start + 10_000]
-        encodings = tokenizer.encode_batch_fast([row.text for _, row in part], add_special_tokens=False)
-        for (place, _), ids in zip(part, (encoding.ids for encoding in encodings), strict=True):
-            if len(ids) + 2 > max_length:
-                cut.append(place)
-            if sum(token in unknown for token in ids) > _UNREADABLE_SHARE * len(ids):
-                unreadable.append(place)
+        places, texts = [place for place, _ in part], [with_emoji_named(r.text) if emoji else r.text for _, r in part]
+        cut += compress(places, tokenizer.truncated(texts))
+        unread += compress(places, unreadable(texts, tokenizer))
     if cut:
         yield (
-            f"{count(len(cut), 'text')} will be cut at {max_length} tokens (row {first_few(cut)}). "
+            f"{count(len(cut), 'text')} will be cut at {tokenizer.max_length} tokens (row {first_few(cut)}). "
             "--set encoder.max_length=N changes that."
         )
-    if unreadable:
+    if unread:
         yield (
-            f"Warning: this model's tokenizer can't read {count(len(unreadable), 'text')} "
-            f"(row {first_few(unreadable)}). For other languages, try --model {_MULTILINGUAL}."
+            f"Warning: this model's tokenizer can't read {count(len(unread), 'text')} as words "
+            f"(row {first_few(unread)}). For other languages, try --model {MULTILINGUAL_MODEL}."
         )

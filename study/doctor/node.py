@@ -64,9 +64,10 @@ def train_a_few_steps(gpu: str | None) -> str:
     import transformers
 
     from trainers.common.hardware import Hardware
-    from trainers.encoders.backbone import Trunk
     from trainers.encoders.conversion import load_backbone
+    from trainers.encoders.model_files import find_model
     from trainers.encoders.states import States
+    from trainers.encoders.trunk import Trunk
     from trainers.settings import Settings
     from trainers.training.encoder_training import LabelledStates, train_encoder
 
@@ -76,7 +77,7 @@ def train_a_few_steps(gpu: str | None) -> str:
         sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
         transformers.BertModel(transformers.BertConfig(vocab_size=len(_WORDS), **sizes)).save_pretrained(folder)
         Path(folder, "vocab.txt").write_text("\n".join(_WORDS))
-        backbone = load_backbone(Path(folder))
+        backbone = load_backbone(find_model(folder))
     texts = [f"{answer} {time}" for answer in ("yes", "no") for time in ("", "now", "later", "now now")]
     states = States.of([Trunk(backbone, 1, 8, hardware).encode(texts)]).moved_to(hardware.device)
     rows = LabelledStates(states, np.repeat([0, 1], 4))

@@ -45,8 +45,9 @@ def data_summary(plan: Plan) -> list[str]:
     lines = []
     for name, settings in dict(planned).items():
         if (dataset := plan.inputs.datasets[name]).own:
-            tokenizer = plan.inputs.models[settings.model].tokenizer()
-            lines += summarise(dataset, tokenizer, settings.encoder.max_length)
+            chosen = settings.encoder
+            tokenizer = plan.inputs.models[settings.model].text_tokenizer(chosen.max_length, chosen.prompt)
+            lines += summarise(dataset, tokenizer, chosen.emoji)
     return lines
 
 

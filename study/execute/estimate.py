@@ -73,27 +73,38 @@ def _encoders_flops(plan: Plan, runs: Iterable[Run]) -> float:
     return sum(_run_flops(plan, r.dataset, r.known_ratio, r.labeled_ratio, r.settings) for r in encoders)
 
 
-def _layer_flops(plan: Plan, dataset: str, split: str, settings: Settings) -> float:
+def _layer_flops(plan: Plan, dataset: str, split: str, settings: Settings, model: str) -> float:
     """One layer's forward pass over a split."""
     rows = getattr(plan.inputs.datasets[dataset], split)
     sample = rows[:: max(1, len(rows) // 200)]
     tokens = [min(_TOKENS_A_WORD * len(row.text.split()) + 2, settings.encoder.max_length) for row in sample]
-    return 24 * plan.inputs.models[settings.model].width ** 2 * sum(tokens) * len(rows) / max(1, len(sample))
+    return 24 * plan.inputs.models[model].width ** 2 * sum(tokens) * len(rows) / max(1, len(sample))
+
+
+def _layers(plan: Plan, settings: Settings) -> tuple[int, int]:
+    """How many are trained, and how many run at each step."""
+    model = plan.inputs.models[settings.model]
+    trained = model.depth if settings.trained_layers == "all" else settings.trained_layers
+    return trained, trained if model.packed or not trained else model.depth
 
 
 def _trunk_flops(plan: Plan, dataset: str, settings: Settings) -> float:
-    frozen = plan.inputs.models[settings.model].depth - settings.encoder.trained_layers
-    return frozen * sum(_layer_flops(plan, dataset, split, settings) for split in ("train", "dev", "test"))
+    def layer(model: str) -> float:
+        return sum(_layer_flops(plan, dataset, split, settings, model) for split in ("train", "dev", "test"))
+
+    whole = sum(plan.inputs.models[model].depth * layer(model) for model in settings.models)
+    return whole - _layers(plan, settings)[1] * layer(settings.model)
 
 
 def _run_flops(plan: Plan, dataset: str, known_ratio: float, labeled_ratio: float, settings: Settings) -> float:
     encoder = settings.encoder
-    train = _layer_flops(plan, dataset, "train", settings) * known_ratio * labeled_ratio
+    train = _layer_flops(plan, dataset, "train", settings, settings.model) * known_ratio * labeled_ratio
     with_partners = encoder.batches == "sampled" and settings.parts.reads_partners
     encoded = 1 + encoder.positives + encoder.negatives if with_partners else 1
     epochs = encoder.epochs * (0.5 if encoder.patience else 1)
-    testing = train + _layer_flops(plan, dataset, "test", settings)
-    return encoder.trained_layers * (3 * train * encoded * epochs + testing)
+    testing = train + _layer_flops(plan, dataset, "test", settings, settings.model)
+    trained, run = _layers(plan, settings)
+    return (2 * trained + run) * train * encoded * epochs + run * testing
 
 
 def _matmul_rate() -> tuple[str, float]:

@@ -79,13 +79,13 @@ class RunsJob:
     def steps(self, pipeline: "Pipeline") -> Iterator[RunResult]:
         from study.execute.pipeline import TrainingSpec
 
-        trained = None
+        trained, made = None, None
         for run in self.runs:
             watch = _Stopwatch()
             # Runs that share an encoder's weights may still differ in how it makes their features.
             making = run.settings.encoder, run.settings.unit_length
-            if trained is None or (trained.encoder.settings, trained.encoder.unit_length) != making:
-                trained = pipeline.trained(TrainingSpec.of(run, pipeline.inputs))
+            if trained is None or made != making:
+                trained, made = pipeline.trained(TrainingSpec.of(run, pipeline.inputs)), making
             yield _test(run, trained, watch)
 
 

@@ -1,8 +1,9 @@
 """The cached stages of a run, as a worker computes them: backbone, trunk states, encoder, features."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,17 +18,16 @@ from trainers.common.cache import Cache, Entry
 from trainers.common.hardware import Hardware
 from trainers.common.keys import key_of
 from trainers.detectors.boundary import Boundary, fit_boundary
-from trainers.encoders.backbone import Backbone, Trunk
+from trainers.encoders.backbone import Backbone
+from trainers.encoders.cached_backbone import cached_backbone
 from trainers.encoders.encoder import Encoder
-from trainers.encoders.layer import Shape
-from trainers.encoders.states import States, cached_states
+from trainers.encoders.featurizer import Featurizer, FrozenStages
+from trainers.encoders.states import FrozenStage, States, cached_states
 from trainers.features import Features, Point
 from trainers.settings import Settings
 from trainers.training import encoder_training, ranks
 from trainers.training.cuda_graphs import graphs_wanted
 from trainers.training.encoder_training import LabelledStates
-
-_BACKBONE_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,8 @@ class Pipeline:
     ) -> None:
         self.inputs, self.rank_count, self.rank_group = inputs, rank_count, rank_group
         self.hardware, self.cache = hardware, Cache()
-        self._backbones: dict[str, Backbone] = {}
-        self._states: dict[tuple[str, str, str], States] = {}
+        self._backbones: dict[tuple[str, bool], Backbone] = {}
+        self._states: dict[tuple[str, bool, str, bool], dict[str, States]] = {}
         # What was imported before the plan was made may be older than the files that the plan has the digests of.
         self._own_code_is_current = sys.modules.keys().isdisjoint(inputs.module_bundles)
         self._unpacked = ExitStack()
@@ -60,62 +60,56 @@ class Pipeline:
             if (folder := str(self._unpacked.enter_context(bundle.opened()))) not in sys.path:
                 sys.path.append(folder)
 
-    def backbone(self, model: str) -> Backbone:
-        """Cached too, so that most workers never import transformers, and all share one map of the weights."""
+    def backbone(self, model: str, is_trained: bool = False) -> Backbone:
+        if (model, is_trained) not in self._backbones:
+            files, bundle = self.inputs.models[model], self.inputs.model_bundles[model]
+            self._backbones[model, is_trained] = cached_backbone(files, bundle.opened, self.cache, is_trained)
+        return self._backbones[model, is_trained]
 
-        def convert() -> Entry:
-            from trainers.encoders.conversion import load_backbone
+    def backbones(self, settings: Settings) -> list[Backbone]:
+        main, *others = settings.models
+        return [self.backbone(main, bool(settings.trained_layers)), *map(self.backbone, others)]
 
-            with self.inputs.model_bundles[model].opened() as folder:
-                made = load_backbone(folder)
-            return Entry(made.tensors, {"shape": made.shape.model_dump(), "tokenizer": made.tokenizer_json})
+    def stages(self, settings: Settings) -> FrozenStages:
+        return FrozenStages.of(settings, self.backbones(settings), self.hardware)
 
-        if model not in self._backbones:
-            entry = self.cache.get(key_of("backbone", _BACKBONE_VERSION, self.inputs.models[model].digest), convert)
-            self._backbones[model] = Backbone(Shape(**entry.notes["shape"]), entry.tensors, entry.notes["tokenizer"])
-        return self._backbones[model]
+    def encode(self, stage: FrozenStage, texts: Sequence[str]) -> States:
+        return cached_states(stage, texts, self.cache)
 
-    def _trunk_key(self, settings: Settings) -> str:
-        digest, encoder = self.inputs.models[settings.model].digest, settings.encoder
-        return key_of(digest, _BACKBONE_VERSION, encoder.trained_layers, encoder.max_length, asdict(self.hardware))
+    def states(self, dataset: str, split: str, stages: FrozenStages) -> dict[str, States]:
+        """Each stage's output, by its key."""
+        # Only what is in use is held, as it may be on a GPU.
+        wanted = {(dataset, stages.emoji, stage.key, stage is stages.trunk): stage for stage in stages.all}
+        self._states = {key: self._states.get(key, {}) for key in wanted}
+        for key, stage in wanted.items():
+            if split not in self._states[key]:
+                texts = stages.readable(texts_of(getattr(self.inputs.datasets[dataset], split)))
+                device = self.hardware.device if stage is stages.trunk else "cpu"
+                self._states[key][split] = self.encode(stage, texts).moved_to(device)
+        return {stage.key: self._states[key][split] for key, stage in wanted.items()}
 
-    def states(self, dataset: str, split: str, settings: Settings) -> States:
-        key, encoder = self._trunk_key(settings), settings.encoder
-        if (dataset, key, split) not in self._states:
-            # Only one dataset's states are held, as they may be on a GPU.
-            self._states = {held: states for held, states in self._states.items() if held[:2] == (dataset, key)}
-            backbone = self.backbone(settings.model)
-            states = cached_states(
-                texts_of(getattr(self.inputs.datasets[dataset], split)),
-                lambda: Trunk(backbone, encoder.trained_layers, encoder.max_length, self.hardware),
-                key,
-                self.cache,
-            )
-            self._states[dataset, key, split] = states.moved_to(self.hardware.device)
-        return self._states[dataset, key, split]
-
-    def labelled(self, training: TrainingSpec, split: str, rows: np.ndarray | None = None) -> LabelledStates:
-        """By default the open-set split's own rows of train and dev, and all of test."""
+    def labelled(self, training: TrainingSpec, split: str) -> LabelledStates:
+        """The open-set split's own rows of train or dev."""
+        rows, stages = getattr(training.open_set, split), self.stages(training.settings)
         labels = training.open_set.labels(getattr(self.inputs.datasets[training.dataset], split))
-        if rows is None:
-            rows = np.arange(len(labels)) if split == "test" else getattr(training.open_set, split)
-        return LabelledStates(self.states(training.dataset, split, training.settings).select(rows), labels[rows])
+        return LabelledStates(self.states(training.dataset, split, stages)[stages.trunk.key].select(rows), labels[rows])
 
     def train(self, training: TrainingSpec) -> Entry | None:
         """With several ranks, all call this at once, and the first returns the weights."""
         train, dev = (self.labelled(training, split) for split in ("train", "dev"))
-        backbone = self.backbone(training.settings.model)
+        backbone = self.stages(training.settings).trunk.backbone
         encoder, curve = encoder_training.train_encoder(
             backbone, training.settings, train, dev, training.seed, self.hardware
         )
-        weights = {name: tensor.cpu().clone() for name, tensor in encoder.state_dict().items()}
+        weights = {name: tensor.cpu().clone() for name, tensor in encoder.learned().items()}
         return None if ranks.rank() else Entry(weights, {"curve": curve})
 
     def trained(self, training: TrainingSpec) -> "TrainedEncoder":
         settings, open_set, dataset = training.settings, training.open_set, self.inputs.datasets[training.dataset]
         own_loss = self.inputs.cache_digests.get(settings.parts.loss.split(":")[0])
+        stages = self.stages(settings)
         key = key_of(
-            ["encoder", encoder_training.STAGE_VERSION, self._trunk_key(settings), self.rank_count, training.seed],
+            ["encoder", encoder_training.STAGE_VERSION, stages.trunk.key, self.rank_count, training.seed],
             # Graphs draw other dropout masks.
             self.hardware.device == "cuda" and graphs_wanted(),
             settings.training_inputs() | {"model": None, "code": own_loss},
@@ -127,9 +121,10 @@ class Pipeline:
         )
         run = self.rank_group.run if self.rank_group else lambda work, *arguments: work(self, *arguments)
         entry = self.cache.get(key, lambda: run(Pipeline.train, training), not own_loss or self._own_code_is_current)
-        encoder = Encoder(self.backbone(settings.model), settings, len(open_set.known), self.hardware)
-        encoder.load_state_dict(entry.tensors)
-        return TrainedEncoder(self, training, encoder, [Point(*point) for point in entry.notes["curve"]])
+        encoder = Encoder(stages.trunk.backbone, settings, len(open_set.known), self.hardware)
+        encoder.load_state_dict(entry.tensors, strict=False)
+        featurizer = Featurizer.fitted(stages, encoder, [dataset.train[row].text for row in open_set.train])
+        return TrainedEncoder(self, training, featurizer, [Point(*point) for point in entry.notes["curve"]])
 
 
 @dataclass
@@ -138,12 +133,18 @@ class TrainedEncoder:
 
     pipeline: Pipeline
     training: TrainingSpec
-    encoder: Encoder
+    featurizer: Featurizer
     curve: list[Point]
 
     def features(self, split: str, rows: np.ndarray | None = None, with_dropout: bool = False) -> Features:
-        labelled = self.pipeline.labelled(self.training, split, rows)
-        return self.encoder.features(labelled.states, labelled.labels, with_dropout)
+        """By default of the open-set split's own rows of train and dev, and all of test."""
+        pipeline, dataset, open_set = self.pipeline, self.training.dataset, self.training.open_set
+        whole = getattr(pipeline.inputs.datasets[dataset], split)
+        if rows is None:
+            rows = np.arange(len(whole)) if split == "test" else getattr(open_set, split)
+        stored = {key: s.select(rows) for key, s in pipeline.states(dataset, split, self.featurizer.stages).items()}
+        features = self.featurizer.from_stored([whole[row].text for row in rows], stored, pipeline.encode, with_dropout)
+        return replace(features, labels=open_set.labels(whole)[rows])
 
     @cached_property
     def train(self) -> Features:

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -18,14 +19,16 @@ from study.execute.threads import using_threads
 from study.exporting.calibration import Calibrated, for_accuracy, for_false_rejects
 from study.exporting.card import model_card
 from study.exporting.choosing import Choice, choose
-from study.inference.classifier import Classifier, Examples, save_classifier
-from study.inference.description import CARD, DESCRIPTION, EXAMPLES, TOKENIZER, WEIGHTS
-from study.plan.inputs import StudyInputs
+from study.inference.classifier import Classifier, Examples
+from study.inference.description import CARD, DESCRIPTION, EXAMPLES, WEIGHTS, tokenizer_file
+from study.inference.model_folder import save_classifier
+from study.plan.inputs import MODEL_DIGEST, StudyInputs
 from study.requests import ExportRequest
 from study.store.reader import Record, Study
 from study.text import first_few
 from trainers.common.files import write_atomically, writing
 from trainers.common.hardware import Hardware
+from trainers.encoders.spelling import with_emoji_named
 from trainers.errors import BadInput
 from trainers.features import UNKNOWN, Features
 from trainers.scores import score
@@ -45,15 +48,21 @@ def export_model(request: ExportRequest) -> tuple[Classifier, list[str]]:
         refuse_misspelt_intents(request.calibrate, live, training.open_set.known)
     # With the run's threads and hardware, its encoder is found in the cache, or trained to the same bits.
     with using_threads(choice.run["threads"]), output_redirected(Path(os.devnull)):
-        trained = Pipeline(inputs, _hardware_of(choice.run)).trained(training)
+        pipeline = Pipeline(inputs, _hardware_of(choice.run))
+        trained, backbones = pipeline.trained(training), pipeline.backbones(training.settings)
         model, notes = _finish(trained, inputs.datasets[training.dataset], request, live)
         if ":" in (detector := training.settings.parts.detector):
             module = detector.split(":")[0]
             notes.append(f"It needs your module '{module}' at hand, and --allow-import {module}, wherever it is used.")
-        notes += _if_code_changed(study, inputs)
+        notes += [
+            f"It runs the code of '{name}', and needs --allow-import {Path(name).name} wherever it is used."
+            for name, files in inputs.models.items()
+            if files.remote_code
+        ]
+        notes += inputs.warnings + _if_code_changed(study, inputs)
         notes += _if_rebuilt_differently(trained, choice.run)
     with _replacing(request.to) as draft:
-        save_classifier(model, draft, choice.run["run_id"])
+        save_classifier(model, training.settings, backbones, draft, choice.run["run_id"])
         write_atomically(draft / CARD, model_card(choice, inputs.datasets[training.dataset], notes))
     run = choice.run
     return model, [
@@ -76,6 +85,12 @@ def _gather(study: Study, choice: Choice, request: ExportRequest) -> tuple[Study
         raise BadInput(f"The rows of '{dataset.name}' are not those that the study ran on. Run a new study.")
     if inputs.models[settings.model].digest != run["model_digest"]:
         raise BadInput(f"The files of '{settings.model}' are not those that the study used. Give --model their folder.")
+    for name in settings.models[1:]:
+        if inputs.models[name].digest != inputs.recorded[f"model '{name}'"][MODEL_DIGEST]:
+            raise BadInput(f"The files of '{name}' are not those that the study used. Put those back.")
+    if all(with_emoji_named(row.text) == row.text for _, rows in dataset.splits() for row in rows):
+        # It changes nothing that the run computed, and live messages may have them.
+        settings = settings.model_copy(update={"encoder": settings.encoder.model_copy(update={"emoji": True})})
     open_set = protocol.open_set_split(dataset, run["known_ratio"], run["labeled_ratio"], run["seed"])
     return inputs, TrainingSpec(dataset.name, open_set, settings, run["seed"])
 
@@ -84,28 +99,26 @@ def _finish(
     trained: TrainedEncoder, dataset: Dataset, request: ExportRequest, live: list[Row] | None
 ) -> tuple[Classifier, list[str]]:
     settings, open_set = trained.training.settings, trained.training.open_set
-    backbone, boundary = trained.pipeline.backbone(settings.model), trained.boundary(settings)
-    held = {"dev": ([dataset.dev[row] for row in open_set.dev], trained.dev)}
+    featurizer, boundary = trained.featurizer, trained.boundary(settings)
+    held = {"dev": [dataset.dev[row] for row in open_set.dev]}
     if dataset.own and "test" in dataset.made:
-        known = trained.test.labels != UNKNOWN
-        held["test"] = (
-            [row for row, kept in zip(dataset.test, known, strict=True) if kept],
-            trained.test.select(known),
-        )
+        held["test"] = [row for row in dataset.test if row.label in open_set.known]
     rows, features, notes = [dataset.train[row] for row in open_set.train], trained.train, []
 
     # Rows that we held out of the user's file go back in, unless they are to set the threshold.
     if dataset.own and (live or not request.max_false_reject):
         before = boundary.state
-        for split_rows, split_features in (held[split] for split in dataset.made):
+        featurizer = featurizer.knowing(texts_of(rows + [row for split in dataset.made for row in held[split]]))
+        for split in dataset.made:
+            split_features = _of_known_intents(replace(trained, featurizer=featurizer).features(split))
             boundary = boundary.with_examples(split_features)
-            rows, features = rows + split_rows, features.joined(split_features)
+            rows, features = rows + held[split], features.joined(split_features)
         if boundary.state is not before:
             notes.append(
                 f"The detector was also given the {len(rows) - len(open_set.train):,} rows that the study held out."
             )
     examples = Examples(texts_of(rows), features.labels.tolist(), features.vectors)
-    model = Classifier(settings, open_set.known, backbone, trained.encoder, boundary, examples)
+    model = Classifier(open_set.known, featurizer, boundary, examples)
 
     calibrated: Calibrated | None = None
     if live and request.calibrate:
@@ -116,12 +129,16 @@ def _finish(
         rate = request.max_false_reject
         calibrated = for_false_rejects(boundary, rate, seen, source) if rate else for_accuracy(boundary, seen, source)
     elif request.max_false_reject:
-        spare = held["dev"][1].joined(held["test"][1]) if "test" in held else held["dev"][1]
+        spare = trained.dev.joined(_of_known_intents(trained.test)) if "test" in held else trained.dev
         calibrated = for_false_rejects(boundary, request.max_false_reject, spare, "the held-out rows")
     if calibrated:
         model._boundary = calibrated.boundary
         notes.append(calibrated.account)
     return model, notes
+
+
+def _of_known_intents(features: Features) -> Features:
+    return features.select(features.labels != UNKNOWN)
 
 
 def _if_code_changed(study: Study, inputs: StudyInputs) -> list[str]:
@@ -149,7 +166,8 @@ def _hardware_of(run: Record) -> Hardware:
 
 def _refuse_overwriting(folder: Path) -> None:
     names = {path.name for path in folder.glob("*")}
-    is_a_model = DESCRIPTION in names and names <= {DESCRIPTION, WEIGHTS, TOKENIZER, EXAMPLES, CARD}
+    others = names - {DESCRIPTION, WEIGHTS, EXAMPLES, CARD, *map(tokenizer_file, range(len(names)))}
+    is_a_model = DESCRIPTION in names and not others
     if folder.is_file() or (names and not is_a_model):
         raise BadInput(f"{folder} holds something other than an exported model. Give --to a new folder.")
 

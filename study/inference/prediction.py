@@ -29,3 +29,5 @@ class Prediction:
     """The three closest intents, closest first."""
     examples: tuple[Example, ...] = ()
     """With `explain`, the three closest training sentences."""
+    truncated: bool = False
+    """Whether the model read only its beginning."""

@@ -43,7 +43,7 @@ def _arriving_lines() -> Iterator[list[str]]:
 
 def write_lines(batches: Iterable[list[Prediction]], format: str, explain: bool) -> None:
     if format == "csv":
-        _write([",".join([*_CSV_COLUMNS, *(["closest_example"] if explain else [])])])
+        _write([",".join([*_CSV_COLUMNS, *(["closest_example"] if explain else []), "truncated"])])
     for batch in batches:
         _write(map(LINE_FORMATS[format], batch))
 
@@ -63,6 +63,8 @@ def _as_text(prediction: Prediction) -> str:
     ]
     if prediction.examples:
         fields.append("like: " + ", ".join(f"{quoted(e.text)} ({e.intent})" for e in prediction.examples))
+    if prediction.truncated:
+        fields.append("(truncated)")
     return "\t".join(map(printable, fields))
 
 
@@ -76,7 +78,7 @@ def _as_json(prediction: Prediction) -> str:
 def _as_csv(prediction: Prediction) -> str:
     runners_up = [candidate.intent for candidate in prediction.candidates[1:]] + [""] * 2
     cells = [prediction.text, prediction.intent or "", prediction.nearest, prediction.score, *runners_up[:2]]
-    cells += [example.text for example in prediction.examples[:1]]
+    cells += [*(example.text for example in prediction.examples[:1]), str(prediction.truncated).lower()]
     # A line break in a text is written as \n, so that each answer is one line.
     row = [spreadsheet(printable(cell)) if isinstance(cell, str) else cell for cell in cells]
     csv.writer(line := io.StringIO(), lineterminator="").writerow(row)

@@ -1,7 +1,9 @@
 """All that workers need from the driver. It travels through Ray once, so no disk is shared."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from cluster.file_bundle import FileBundle
 from study.data.dataset import Dataset
@@ -10,10 +12,12 @@ from study.plan.own_code import own_sources
 from study.store.reader import Record
 from trainers.common.keys import files_key
 from trainers.encoders.model_files import ModelFiles, find_model
+from trainers.encoders.settings import EncoderView
 from trainers.errors import BadInput
-from trainers.settings import Settings
+from trainers.settings import EncoderSettings, Settings
 
-_ID_DIGEST = "digest of its code"
+_E5_HINT = "add --set 'encoder.prompt=query: ', or give its view that prompt."
+MODEL_DIGEST, _ID_DIGEST = "digest of its files", "digest of its code"
 
 
 @dataclass
@@ -30,6 +34,7 @@ class StudyInputs:
     """Of each module with all the user's code that it imports."""
     model_bundles: dict[str, FileBundle] = field(default_factory=dict)
     module_bundles: dict[str, FileBundle] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
 
     def add(self, settings: Settings, allow_import: Collection[str]) -> None:
         """Find and check the model and the modules that these settings name."""
@@ -37,14 +42,35 @@ class StudyInputs:
         for module in settings.parts.own_modules:
             if module not in self.id_digests:
                 self._add_module(module)
-        if settings.model not in self.models:
-            model = self.models[settings.model] = find_model(settings.model)
-            self.model_bundles[settings.model] = FileBundle.of(model.folder, model.files, self.remote)
-        if settings.encoder.trained_layers > (depth := self.models[settings.model].depth):
+        for name in settings.models:
+            if name not in self.models:
+                self._add_model(name, allow_import)
+        views: list[EncoderSettings | EncoderView] = [settings.encoder, *settings.encoder.views]
+        for name, view in zip(settings.models, views, strict=True):
+            prompt = self.models[name].declaration.overridden(view.pooling, view.prompt).prompt
+            if not prompt and view.prompt is None and re.search(r"\be5-(small|base|large)", Path(name).name):
+                self.warnings.append(f"'{name}' needs a prompt that it does not declare: {_E5_HINT}")
+        layers, depth = settings.encoder.trained_layers, self.models[settings.model].depth
+        if layers != "all" and layers > depth:
             raise BadInput(
-                f"encoder.trained_layers is {settings.encoder.trained_layers}, and '{settings.model}' "
-                f"has {depth} layers. Set it to {depth} or fewer."
+                f"encoder.trained_layers is {layers}, and '{settings.model}' has {depth} layers that can be "
+                f"trained apart. Set it to {depth} or fewer, or to all."
             )
+
+    def _add_model(self, name: str, allow_import: Collection[str]) -> None:
+        model = find_model(name, allow_import)
+        recorded = {facts.get(MODEL_DIGEST) for facts in self.recorded.values()}
+        if model.digest not in recorded and model.release_1_digest in recorded:
+            model = model.as_in_release_1()
+            self.warnings.append(
+                f"This study began with '{name}' as a plain, mean-pooled model, and goes on so. "
+                "Its makers meant otherwise, and a new --out would follow them."
+            )
+        if model.declaration_unknown:
+            self.warnings.append(
+                f"huggingface.co is out of reach, so it is not known whether '{name}' declares its own pooling."
+            )
+        self.models[name], self.model_bundles[name] = model, FileBundle.of(model.folder, model.files, self.remote)
 
     def _add_module(self, module: str) -> None:
         sources = own_sources(module)
@@ -58,7 +84,7 @@ class StudyInputs:
     def definitions(self) -> dict[str, Record]:
         return {
             **{f"dataset '{name}'": {"digest of its rows": d.digest} for name, d in self.datasets.items()},
-            **{f"model '{name}'": {"digest of its files": m.digest} for name, m in self.models.items()},
+            **{f"model '{name}'": {MODEL_DIGEST: m.digest} for name, m in self.models.items()},
             **{
                 f"module '{name}'": {_ID_DIGEST: digest, "digest of all that it imports": self.cache_digests[name]}
                 for name, digest in self.id_digests.items()
@@ -68,4 +94,4 @@ class StudyInputs:
     def digests(self, dataset: str, settings: Settings) -> list[str]:
         """Of all that a result depends on besides its settings."""
         modules = [self.id_digests[module] for module in settings.parts.own_modules]
-        return [self.datasets[dataset].digest, self.models[settings.model].digest, *modules]
+        return [self.datasets[dataset].digest, *(self.models[name].digest for name in settings.models), *modules]

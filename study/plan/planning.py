@@ -44,7 +44,7 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
 
     def warn(self) -> None:
-        for message in dict.fromkeys(self.warnings):
+        for message in dict.fromkeys([*self.inputs.warnings, *self.warnings]):
             warn(message)
 
     def definitions(self) -> dict[str, Record]:

@@ -25,7 +25,9 @@ CASES = {
     "kcl sampled": {"method": "kcl+adb", "batches": "sampled"},
     "kccl sampled": {"method": "clab", "batches": "sampled", "clip": 0},
     "adb as in its paper": {"method": "adb", **PAPER_ADB},
-    "early stopping and words": {"patience": 1, "stop_on": "loss", "words": 0.3},
+    "early stopping": {"patience": 1, "stop_on": "loss"},
+    "all layers": {"trained_layers": "all", "pooling": "cls"},
+    "only a head": {"trained_layers": 0, "head": "relu", "learning_rate": 1e-2},
     "a user's loss": {"method": "tests.own_parts:Smoothed+adb"},
     "zero 2": {"deepspeed": {"zero_optimization": {"stage": 2}}},
 }
@@ -47,7 +49,7 @@ def test_each_loss_trains_to_the_cpus_result(device, case):
             assert losses == pytest.approx(expected_losses, rel=bound)
 
 
-@pytest.mark.parametrize("family", ["mpnet", "roberta", "distilbert"])
+@pytest.mark.parametrize("family", ["mpnet", "roberta", "distilbert", "gpt2", "deberta-v2"])
 def test_each_family_trains_to_the_cpus_result(device, family, tmp_path):
     sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": 30522}
     torch.manual_seed(0)
@@ -57,7 +59,7 @@ def test_each_family_trains_to_the_cpus_result(device, family, tmp_path):
             parameter += 0.1 * torch.randn_like(parameter)
     model.save_pretrained(tmp_path)
     transformers.AutoTokenizer.from_pretrained(find_model(TINY).folder).save_pretrained(tmp_path)
-    backbone = load_backbone(tmp_path)
+    backbone = load_backbone(find_model(str(tmp_path)))
     expected, _ = trained(CPU, backbone=backbone)
     assert apart(trained(Hardware(device, "fp32", 1), backbone=backbone)[0], expected) < 1e-3
     assert apart(trained(Hardware.of(device), backbone=backbone)[0], expected) < 0.03

@@ -1,88 +1,88 @@
-"""A pretrained encoder as plain tensors and a tokenizer, whatever family it came from."""
+"""A pretrained model as plain values, tensors and a tokenizer, and what each kind of network must offer."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import chain
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
-import torch
-from tokenizers import Tokenizer
-from torch import Tensor
-from torch.nn import functional as F
+from torch import Tensor, nn
 
-from trainers.common.clock import busy
-from trainers.common.hardware import Hardware, send
-from trainers.encoders.layer import Layer, Shape, run_layers
-from trainers.encoders.packing import layout_for, similar_length_batches
+from trainers.common.frozen import Frozen
+from trainers.common.hardware import Hardware
+from trainers.encoders.declaration import Declaration, PoolingMode
+from trainers.encoders.packing import Layout
+from trainers.encoders.settings import TrainedLayers
+from trainers.encoders.tokenizing import TextTokenizer
 
-# Far more than any real text has. It bounds the tokenizer's work on a huge one.
-_MOST_CHARACTERS_A_TOKEN = 100
+_NETWORKS = {
+    "packed": "trainers.encoders.packed:PackedNetwork",
+    "transformers": "trainers.encoders.general:GeneralNetwork",
+}
+
+
+class Architecture(Frozen):
+    """All of a backbone but its tensors and its tokenizer. Exported models store it."""
+
+    network: Literal["packed", "transformers"]
+    details: dict[str, Any]
+    """For that kind of network alone."""
+    depth: int
+    width: int
+    positions: int | None
+    word_table: str
+    """The name of that tensor."""
+    declaration: Declaration = Declaration()
 
 
 @dataclass(frozen=True)
 class Backbone:
-    shape: Shape
-    tensors: dict[str, Tensor]
+    architecture: Architecture
     tokenizer_json: str
-
-    def layer_tensors(self, index: int) -> dict[str, Tensor]:
-        prefix = f"layers.{index}."
-        return {name.removeprefix(prefix): t for name, t in self.tensors.items() if name.startswith(prefix)}
-
-    @property
-    def width(self) -> int:
-        return self.tensors["words"].shape[1]
+    tensors: Callable[[], Mapping[str, Tensor]]
+    """Called only by what computes with them, as stored vectors need none."""
+    digest: str = ""
 
     @property
-    def attention_bias(self) -> Tensor | None:
-        """MPNet's relative positions, as [heads, positions, positions]."""
-        return self.tensors.get("attention_bias")
+    def network(self) -> type["Network"]:
+        return pkgutil.resolve_name(_NETWORKS[self.architecture.network])
+
+    @property
+    def vector_width(self) -> int:
+        return self.architecture.declaration.vector_width(self.architecture.width)
+
+    def tensors_under(self, prefix: str) -> dict[str, Tensor]:
+        return {name.removeprefix(prefix): t for name, t in self.tensors().items() if name.startswith(prefix)}
+
+    def overridden(self, pooling: PoolingMode | None, prompt: str | None) -> "Backbone":
+        declaration = self.architecture.declaration.overridden(pooling, prompt)
+        return replace(self, architecture=self.architecture.model_copy(update={"declaration": declaration}))
+
+    def tokenizer(self, max_length: int) -> TextTokenizer:
+        declaration, most = self.architecture.declaration, min(max_length, self.architecture.positions or max_length)
+        return TextTokenizer(self.tokenizer_json, most, declaration.prompt, declaration.lowercase)
 
 
-class Trunk:
-    """The frozen part of a backbone: its embeddings, and all but the top `trained_layers` layers."""
+class Network(nn.Module, ABC):
+    """A part of a backbone's layers. It takes packed token ids or states, and gives packed states."""
 
-    def __init__(self, backbone: Backbone, trained_layers: int, max_length: int, hardware: Hardware) -> None:
-        self.shape, self.hardware, self.width = backbone.shape, hardware, backbone.width
-        self.tables = {name: t.to(hardware.device) for name, t in backbone.tensors.items() if "." not in name}
-        self.layers = [
-            Layer(_matrices_as(hardware.dtype, backbone.layer_tensors(index)), self.shape).to(hardware.device).eval()
-            for index in range(self.shape.depth - trained_layers)
-        ]
-        self.max_length = min(max_length, len(self.tables["positions"]))
-        self.tokenizer = Tokenizer.from_str(backbone.tokenizer_json)
-        self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(self.max_length)
+    @classmethod
+    @abstractmethod
+    def frozen(cls, backbone: Backbone, trained: TrainedLayers, hardware: Hardware) -> "Network | None":
+        """What lies below the trained layers. None if that cannot run apart, and then the trained part gets ids."""
 
-    @torch.no_grad()
-    @busy.running()
-    def encode(self, texts: Sequence[str]) -> dict[str, Tensor]:
-        """All texts' tokens without padding, as `ids` and `states`, and each text's place: `starts` and `lengths`."""
-        cut = [text[: self.max_length * _MOST_CHARACTERS_A_TOKEN] for text in texts]
-        ids = [encoding.ids or [0] for encoding in self.tokenizer.encode_batch_fast(cut)]
-        lengths = np.array([len(row) for row in ids])
-        starts, filled = np.empty_like(lengths), 0
-        states = torch.empty(int(lengths.sum()), self.width, dtype=self.hardware.dtype)
-        packed = np.empty(len(states), np.int64)
-        for rows in similar_length_batches(lengths, self.hardware.device):
-            ends = filled + np.cumsum(lengths[rows])
-            starts[rows] = ends - lengths[rows]
-            packed[filled : ends[-1]] = np.fromiter(chain.from_iterable(ids[row] for row in rows), np.int64)
-            states[filled : ends[-1]] = self._forward(packed[filled : ends[-1]], lengths[rows])
-            filled = ends[-1]
-        places = {"ids": packed, "starts": starts, "lengths": lengths}
-        return {"states": states} | {name: torch.from_numpy(values) for name, values in places.items()}
+    @classmethod
+    @abstractmethod
+    def trained(cls, backbone: Backbone, trained: TrainedLayers, dropout: float, hardware: Hardware) -> "Network":
+        """The rest, in which only what is to be trained requires a gradient."""
 
-    def _forward(self, ids: np.ndarray, lengths: np.ndarray) -> Tensor:
-        tables, device = self.tables, self.hardware.device
-        words = send(ids, device)
-        positions = send(np.concatenate([np.arange(length) for length in lengths]), device)
-        states = F.embedding(words, tables["words"]) + F.embedding(positions, tables["positions"])
-        states = F.layer_norm(states, (self.width,), tables["norm_weight"], tables["norm_bias"], self.shape.norm_eps)
-        layout = layout_for(lengths, states.device)
-        return run_layers(self.layers, states, layout, tables.get("attention_bias"), self.hardware)
+    @abstractmethod
+    def layout(self, lengths: np.ndarray) -> Layout: ...
 
+    @abstractmethod
+    def forward(self, tokens: Tensor, layout: Any) -> Tensor: ...
 
-def _matrices_as(dtype: torch.dtype, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Autocast would convert them again for each batch."""
-    return {name: tensor.to(dtype) if tensor.ndim == 2 else tensor for name, tensor in tensors.items()}
+    @abstractmethod
+    def trained_tensors(self) -> dict[str, Tensor]:
+        """By their names in the backbone."""

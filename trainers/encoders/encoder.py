@@ -1,4 +1,4 @@
-"""The trained part of a model: the top layers, mean pooling, the head and the classifier."""
+"""The trained part of a model: the top layers and their pooling, the head and the classifier."""
 
 import numpy as np
 import torch
@@ -8,49 +8,59 @@ from torch.nn import functional as F
 from trainers.common.clock import busy
 from trainers.common.hardware import Hardware, send
 from trainers.encoders.backbone import Backbone
-from trainers.encoders.layer import Layer, dropout, run_layers
-from trainers.encoders.packing import Layout, layout_for, similar_length_batches
+from trainers.encoders.layer import dropout
+from trainers.encoders.packing import Layout, similar_length_batches
+from trainers.encoders.pooling import Pooler
 from trainers.encoders.states import States
 from trainers.features import UNKNOWN, Features
 from trainers.settings import Settings
 
 
-class Encoder(nn.Module):
-    attention_bias: Tensor | None
+class TopLayers(nn.Module):
+    """From what the trunk gave for each token to a vector for each text."""
 
+    def __init__(self, backbone: Backbone, settings: Settings, hardware: Hardware) -> None:
+        super().__init__()
+        self.network = backbone.network.trained(backbone, settings.trained_layers, settings.encoder.dropout, hardware)
+        self.pooler = Pooler(backbone, settings.encoder.max_length)
+
+    def forward(self, tokens: Tensor, layout: Layout) -> Tensor:
+        return self.pooler(self.network(tokens, layout).float(), layout)
+
+    def trained_tensors(self) -> dict[str, Tensor]:
+        """By their names in the backbone."""
+        return self.network.trained_tensors() | dict(self.pooler.named_parameters())
+
+
+class Encoder(nn.Module):
     def __init__(self, backbone: Backbone, settings: Settings, classes: int, hardware: Hardware) -> None:
         super().__init__()
         self.settings, self.unit_length, self.hardware = settings.encoder, settings.unit_length, hardware
-        shape, width = backbone.shape, backbone.width
-        self.word_table = backbone.tensors["words"]
-        self.layers = nn.ModuleList(
-            Layer(
-                {name: t.clone() for name, t in backbone.layer_tensors(i).items()},
-                shape,
-                self.settings.dropout,
-            )
-            for i in range(shape.depth - self.settings.trained_layers, shape.depth)
-        )
+        self.top = TopLayers(backbone, settings, hardware) if settings.trained_layers else None
+        width = backbone.vector_width
         self.head = nn.Linear(width, width) if self.settings.head == "relu" else None
         self.classifier = nn.Linear(width, classes, bias=self.settings.classifier == "linear")
         for linear in filter(None, (self.head, self.classifier)):
             nn.init.normal_(linear.weight, std=0.02)
             if linear.bias is not None:
                 nn.init.zeros_(linear.bias)
-        self.register_buffer("attention_bias", backbone.attention_bias, persistent=False)
         self.register_buffer("logit_offset", torch.zeros(()))
         self.to(hardware.device)
 
+    def learned(self) -> dict[str, Tensor]:
+        """All that training sets. `load_state_dict` takes it, with `strict=False`."""
+        trained = {name: t.detach() for name, t in self.named_parameters() if t.requires_grad}
+        return trained | {"logit_offset": self.get_buffer("logit_offset")}
+
     def forward(self, states: States) -> Tensor:
         """[rows, width], not yet of unit length."""
+        device = self.hardware.device
+        if self.top is None:
+            return self.projected(send(states.packed(), device))
         order = np.argsort(states.lengths, kind="stable")
         states = states.select(order)
-        tokens = send(states.packed(), self.hardware.device)
-        vectors = self.pooled(tokens, layout_for(states.lengths, tokens.device))
-        return self.projected(vectors[send(np.argsort(order), tokens.device)])
-
-    def pooled(self, tokens: Tensor, layout: Layout) -> Tensor:
-        return layout.mean(run_layers(self.layers, tokens, layout, self.attention_bias, self.hardware).float())
+        vectors = self.top(send(states.packed(), device), self.top.network.layout(states.lengths))
+        return self.projected(vectors[send(np.argsort(order), device)])
 
     def projected(self, vectors: Tensor) -> Tensor:
         if self.head is not None:
@@ -80,16 +90,4 @@ class Encoder(nn.Module):
         if self.unit_length:
             F.normalize(vectors, out=vectors)
         labels = np.full(len(states), UNKNOWN) if labels is None else labels
-        return Features(self._with_words(vectors.cpu(), states).numpy(), logits.cpu().numpy(), labels)
-
-    def _with_words(self, vectors: Tensor, states: States) -> Tensor:
-        """Beside each vector, the sum of its text's word embeddings, which keeps the keywords that pooling blurs."""
-        if not (share := self.settings.words):
-            return vectors
-        ids = states.distinct_ids()
-        offsets = torch.from_numpy(np.cumsum([0, *map(len, ids)])[:-1])
-        sums = F.embedding_bag(
-            torch.from_numpy(np.concatenate([np.empty(0, np.int64), *ids])), self.word_table, offsets, mode="sum"
-        )
-        words = F.normalize(sums) * vectors.norm(dim=1, keepdim=True)
-        return torch.cat([(1 - share) ** 0.5 * vectors, share**0.5 * words], dim=1)
+        return Features(vectors.cpu().numpy(), logits.cpu().numpy(), labels)

@@ -1,9 +1,12 @@
-"""The families of Hugging Face encoders that load, by `model_type`. A new one is an entry here.
+"""The families of Hugging Face encoders that our packed layers run, by `model_type`. A new one is an entry here.
 
 Each has post-norm layers and learned positions, and differs only in what it calls their parts.
 """
 
 from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+Activation = Literal["gelu", "gelu_new", "relu"]
 
 _BERT_PARTS = {
     "qkv": ["attention.self.query", "attention.self.key", "attention.self.value"],
@@ -47,3 +50,13 @@ FAMILIES = {
     "roberta": Family(_BERT_PARTS, positions_follow_padding=True),
     "xlm-roberta": Family(_BERT_PARTS, positions_follow_padding=True),
 }
+
+
+def fits_packed_layers(config: dict[str, Any]) -> bool:
+    family = FAMILIES.get(config["model_type"])
+    return (
+        family is not None
+        and config.get(family.activation, "gelu") in get_args(Activation)
+        and config.get("position_embedding_type", "absolute") == "absolute"
+        and not config.get("is_decoder")
+    )

@@ -1,7 +1,6 @@
 """The post-norm transformer layer that BERT, MiniLM, MPNet, RoBERTa and DistilBERT share."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal
 
 import numpy as np
 import torch
@@ -10,15 +9,15 @@ from torch.nn import functional as F
 
 from trainers.common.frozen import Frozen
 from trainers.common.hardware import Hardware
+from trainers.encoders.families import Activation
 from trainers.encoders.packing import EqualLengthBlocks, Layout
 
 
 class Shape(Frozen):
-    """What a backbone's tensors do not say about it."""
+    """What a layer's tensors do not say about it."""
 
-    depth: int
     heads: int
-    activation: Literal["gelu", "gelu_new", "relu"]
+    activation: Activation
     norm_eps: float
 
 

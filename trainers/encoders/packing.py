@@ -4,6 +4,7 @@ Only attention and pooling need to know where sentences end. A layout does those
 """
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from itertools import groupby
 from typing import Protocol
 
@@ -22,6 +23,12 @@ class Layout(Protocol):
 
     def mean(self, states: Tensor) -> Tensor:
         """[tokens, width] to [sentences, width]."""
+
+    def blocks(self, states: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """The sentences in turn as [sentences, places, width], each block with its sentences' lengths in a column."""
+
+    def positions(self) -> Tensor:
+        """[tokens]: each one's place in its sentence."""
 
 
 class EqualLengthBlocks:
@@ -43,28 +50,39 @@ class EqualLengthBlocks:
     def mean(self, states: Tensor) -> Tensor:
         return torch.cat([block.mean(1) for block in self._blocks(states)])
 
+    def blocks(self, states: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        return ((block, torch.full((len(block), 1), block.shape[1])) for block in self._blocks(states))
+
+    def positions(self) -> Tensor:
+        return torch.from_numpy(np.concatenate([np.arange(length) for length in self.lengths]))
+
 
 class PaddedBlock:
     """All sentences attend as one padded block: few kernel launches. For GPUs."""
 
     def __init__(self, real: Tensor, places: Tensor) -> None:
         """Tensors of what `padded_places` gives."""
-        self.shape, self.slots, self.places = real.shape, real.numel(), places
+        self.real, self.slots, self.places = real, real.numel(), places
         self.mask = real.float().log()[:, None, None, :]
         self.lengths = real.sum(1, keepdim=True)
 
-    def _pad(self, packed: Tensor) -> Tensor:
+    def pad(self, packed: Tensor) -> Tensor:
         block = packed.new_zeros(self.slots + 1, *packed.shape[1:]).index_copy_(0, self.places, packed)
-        return block[: self.slots].unflatten(0, self.shape)
+        return block[: self.slots].unflatten(0, self.real.shape)
 
     def attend(self, qkv: Tensor, bias: Tensor | None, dropout: float) -> Tensor:
-        # cuDNN's attention, which torch prefers on Hopper, builds a plan for each new shape.
-        with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]):
-            mixed = _attend(self._pad(qkv), bias, self.mask, dropout)
+        with without_cudnn():
+            mixed = _attend(self.pad(qkv), bias, self.mask, dropout)
         return mixed.index_select(0, self.places % self.slots)
 
     def mean(self, states: Tensor) -> Tensor:
-        return self._pad(states).sum(1) / self.lengths
+        return self.pad(states).sum(1) / self.lengths
+
+    def blocks(self, states: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        yield self.pad(states), self.lengths
+
+    def positions(self) -> Tensor:
+        return self.places % self.real.shape[1]
 
 
 def padded_places(lengths: np.ndarray, longest: int, filler: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -76,10 +94,17 @@ def padded_places(lengths: np.ndarray, longest: int, filler: int = 0) -> tuple[n
     return real, np.append(np.flatnonzero(real), np.full(filler, real.size))
 
 
-def layout_for(lengths: np.ndarray, device: torch.device) -> Layout:
-    if device.type == "cpu":
-        return EqualLengthBlocks(lengths)
+def padded_block(lengths: np.ndarray, device: str) -> PaddedBlock:
     return PaddedBlock(*(send(array, device) for array in padded_places(lengths, lengths.max())))
+
+
+def layout_for(lengths: np.ndarray, device: str) -> Layout:
+    return EqualLengthBlocks(lengths) if device == "cpu" else padded_block(lengths, device)
+
+
+def without_cudnn() -> AbstractContextManager[None]:
+    """cuDNN's attention, which torch prefers on Hopper, builds a plan for each new shape."""
+    return sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.MATH])
 
 
 def similar_length_batches(lengths: np.ndarray, device: str) -> list[np.ndarray]:

@@ -1,10 +1,12 @@
 """The `encoder` settings that apply whatever the loss. Importing this needs no torch."""
 
-from typing import Any, Literal
+from contextlib import suppress
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from trainers.common.frozen import Frozen
+from trainers.encoders.declaration import PoolingMode
 
 # The loop sets these itself, and would silently disagree with a user's values.
 _OWNED_DEEPSPEED_KEYS = (
@@ -18,14 +20,33 @@ _OWNED_DEEPSPEED_KEYS = (
 )
 # These are the loop's too. Release 1 let them through, so stored settings may have them, and must still open.
 PRECISION_KEYS = ("bfloat16", "torch_autocast")
+# These act after the encoder is trained, so runs that differ only in them share it.
+AFTER_TRAINING = {"words", "characters", "views", "respell"}
+
+TrainedLayers = int | Literal["all"]
+
+
+class EncoderView(Frozen):
+    """Another model, frozen."""
+
+    model: str
+    weight: float = Field(gt=0, lt=1)
+    pooling: PoolingMode | None = None
+    prompt: str | None = None
 
 
 class CommonEncoderSettings(Frozen):
-    trained_layers: int = Field(1, ge=0, description="How many top transformer layers are trained.")
+    trained_layers: TrainedLayers = Field(1, description="How many top layers are trained. `all` adds the embeddings.")
+    pooling: PoolingMode | None = Field(None, description="Null follows the model.")
+    prompt: str | None = Field(None, description="Put before each text. Null follows the model.")
     max_length: int = Field(64, ge=4, description="Texts are cut at this many tokens.")
     head: Literal["none", "relu"] = Field("none", description="`relu` adds Linear, ReLU and dropout.")
     normalize: bool | None = Field(None, description="Unit-length features. Null follows the method.")
     words: float = Field(0.0, ge=0, lt=1, description="The share of two features' cosine that their words decide.")
+    characters: float = Field(0.0, ge=0, lt=1, description="The share that their character n-grams decide.")
+    views: list[EncoderView] = Field([], description="More models, frozen, each with its share as `weight`.")
+    respell: bool = Field(False, description="Correct typos toward the training words.")
+    emoji: bool = Field(False, description="Read an emoji as its name.")
     dropout: float = Field(0.1, ge=0, lt=1, description="In the trained layers and the head.")
     classifier: Literal["cosine", "linear"] = Field("cosine", description="How features become logits.")
     logit_scale: float = Field(16.0, gt=0, description="Multiplies cosine logits.")
@@ -46,6 +67,20 @@ class CommonEncoderSettings(Frozen):
     clip: float = Field(1.0, ge=0, description="The largest gradient norm. 0 is off.")
     deepspeed: dict[str, Any] = Field({}, description="Added to DeepSpeed's configuration.")
     options: dict[str, Any] = Field({}, description="Free values for a loss of your own.")
+
+    @field_validator("trained_layers", mode="wrap")
+    @classmethod
+    def _is_a_count_or_all(cls, given: Any, parse: Any) -> TrainedLayers:
+        with suppress(ValueError):
+            if (layers := parse(given)) == "all" or layers >= 0:
+                return layers
+        raise ValueError(f"{given!r} is neither a whole number from 0 nor 'all'")
+
+    @model_validator(mode="after")
+    def _leaves_the_encoder_a_share(self) -> Self:
+        if self.words + self.characters + sum(view.weight for view in self.views) >= 1:
+            raise ValueError("words, characters and the views' weights must add up to less than 1")
+        return self
 
     @field_validator("deepspeed")
     @classmethod

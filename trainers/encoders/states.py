@@ -1,9 +1,9 @@
-"""The trunk's output for a list of texts: computed once for each node, and read from the cache's maps."""
+"""A frozen stage's output for a list of texts: computed once for each node, and read from the cache's maps."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache as once
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -12,40 +12,54 @@ from torch import Tensor
 from trainers.common.cache import Cache, Entry
 from trainers.common.hardware import send
 from trainers.common.keys import key_of
-from trainers.encoders.backbone import Trunk
 
-STAGE_VERSION = 3
+STAGE_VERSION = 4
 # Small enough for a node's trials to share one fill, and for a kill to lose little of it.
 SHARD_ROWS = 512
+
+Encoded = dict[str, Tensor]
+"""All texts' `states` without padding, and each text's place among them: `starts` and `lengths`."""
+
+
+class FrozenStage(Protocol):
+    key: str
+    """Covers all that its output depends on."""
+
+    def encode(self, texts: Sequence[str]) -> Encoded: ...
+
+
+def one_for_each_text(vectors: Tensor) -> Encoded:
+    return {
+        "states": vectors,
+        "starts": torch.arange(len(vectors)),
+        "lengths": torch.ones(len(vectors), dtype=torch.int64),
+    }
 
 
 @dataclass(frozen=True)
 class States:
-    """Row i's tokens are `shards[shard_of[i]][starts[i] : starts[i] + lengths[i]]`."""
+    """Row i's token states, token ids or one vector are `shards[shard_of[i]][starts[i] : starts[i] + lengths[i]]`."""
 
     shards: list[Tensor]
-    ids: list[np.ndarray]
-    """The tokens' places in the vocabulary, laid out as the shards are."""
     shard_of: np.ndarray
     starts: np.ndarray
     lengths: np.ndarray
 
     @staticmethod
-    def of(encoded: Sequence[dict[str, Tensor]]) -> "States":
-        """From what `Trunk.encode` gave for consecutive parts of the texts."""
+    def of(encoded: Sequence[Encoded]) -> "States":
+        """From what a stage gave for consecutive parts of the texts."""
         starts, lengths = (
             np.concatenate([np.empty(0, int), *(part[name].numpy() for part in encoded)])
             for name in ("starts", "lengths")
         )
         shard_of = np.repeat(np.arange(len(encoded)), [len(part["lengths"]) for part in encoded])
-        ids = [part["ids"].numpy() for part in encoded]
-        return States([part["states"] for part in encoded], ids, shard_of, starts, lengths)
+        return States([part["states"] for part in encoded], shard_of, starts, lengths)
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     def select(self, rows: np.ndarray) -> "States":
-        return States(self.shards, self.ids, self.shard_of[rows], self.starts[rows], self.lengths[rows])
+        return States(self.shards, self.shard_of[rows], self.starts[rows], self.lengths[rows])
 
     @property
     def on_gpu(self) -> bool:
@@ -59,13 +73,9 @@ class States:
         )
 
     def packed(self) -> Tensor:
-        if self.on_gpu:
-            return self.shards[0].index_select(0, send(self.token_indices(), "cuda"))
+        if len(self.shards) == 1:
+            return self.shards[0].index_select(0, send(self.token_indices(), self.shards[0].device))
         return torch.cat([self.shards[shard].narrow(0, start, length) for shard, start, length in self._places()])
-
-    def distinct_ids(self) -> list[np.ndarray]:
-        """Each row's, without the special tokens at its two ends."""
-        return [np.unique(self.ids[shard][start + 1 : start + length - 1]) for shard, start, length in self._places()]
 
     def _places(self) -> Iterator[tuple[int, int, int]]:
         return zip(self.shard_of.tolist(), self.starts.tolist(), self.lengths.tolist(), strict=True)
@@ -74,21 +84,22 @@ class States:
         """On a GPU, if that takes a small part of its memory. What is free would depend on the other trials."""
         if device == "cpu" or not 0 < sum(shard.nbytes for shard in self.shards) < torch.cuda.mem_get_info()[1] / 32:
             return self
+        return self.joined(device)
+
+    def joined(self, device: str = "cpu") -> "States":
+        """In one shard, from which rows are taken faster."""
         firsts = np.cumsum([0, *map(len, self.shards)])
         joined = torch.cat([shard.to(device) for shard in self.shards])
-        starts = self.starts + firsts[self.shard_of]
-        return States([joined], [np.concatenate(self.ids)], np.zeros_like(self.shard_of), starts, self.lengths)
+        return States([joined], np.zeros_like(self.shard_of), self.starts + firsts[self.shard_of], self.lengths)
 
 
-def cached_states(texts: Sequence[str], trunk: Callable[[], Trunk], trunk_key: str, cache: Cache) -> States:
-    """`trunk` is called only on a miss. `trunk_key` must cover all that its output depends on."""
-    trunk = once(trunk)
-
+def cached_states(stage: FrozenStage, texts: Sequence[str], cache: Cache) -> States:
     def encode(part: list[str]) -> Entry:
-        return Entry(trunk().encode(part))
+        return Entry(stage.encode(part))
 
-    parts = [list(texts[start : start + SHARD_ROWS]) for start in range(0, len(texts), SHARD_ROWS)]
-    shards = [(key_of("trunk", STAGE_VERSION, trunk_key, part), partial(encode, part)) for part in parts]
+    parts = [list(texts[start : start + SHARD_ROWS]) for start in range(0, len(texts) or 1, SHARD_ROWS)]
+    shards = [(key_of(STAGE_VERSION, stage.key, part), partial(encode, part)) for part in parts]
     # First the shards that nobody else is filling, and only then wait for the others.
     found = [cache.get_unless_busy(*shard) for shard in shards]
-    return States.of([(entry or cache.get(*shard)).tensors for entry, shard in zip(found, shards, strict=True)])
+    states = States.of([(entry or cache.get(*shard)).tensors for entry, shard in zip(found, shards, strict=True)])
+    return states.joined() if (states.lengths == 1).all() else states

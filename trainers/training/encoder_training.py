@@ -23,7 +23,7 @@ from trainers.training import ranks
 from trainers.training.cuda_graphs import graphs_wanted
 from trainers.training.loop import Schedule, fit
 
-STAGE_VERSION = 2
+STAGE_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,8 @@ class FixedShapeObjective(Objective):
 
     def forward(self, arrays: Any) -> Tensor:
         tokens, real, places, rows, labels, anchors, groups, negatives = arrays
-        pooled = self.encoder.pooled(self.states.shards[0].index_select(0, tokens), PaddedBlock(real, places))
-        vectors = self.encoder.projected(pooled)
+        states, top = self.states.shards[0].index_select(0, tokens), self.encoder.top
+        vectors = self.encoder.projected(top(states, PaddedBlock(real, places)) if top else states[: len(rows)])
         return self.loss(vectors, self.encoder.logits(vectors), Batch(rows, labels, anchors, groups, negatives.bool()))
 
 
@@ -99,10 +99,9 @@ def train_encoder(
     if ranks.rank():
         # All ranks start from the same weights, but must not draw the same dropout masks.
         torch.manual_seed(seed + 1_000_003 * ranks.rank())
-    # A user's loss may read a batch's values, and ranks and DeepSpeed's options may read the gradients'.
-    recordable = (
-        train.states.on_gpu and settings.parts.loss in LOSSES and ranks.rank_count() == 1 and not chosen.deepspeed
-    )
+    # A user's loss and transformers' models may read a batch's values. Ranks and DeepSpeed's options read gradients.
+    ours = settings.parts.loss in LOSSES and backbone.architecture.network == "packed"
+    recordable = train.states.on_gpu and ours and ranks.rank_count() == 1 and not chosen.deepspeed
     objective = (FixedShapeObjective if recordable and graphs_wanted() else Objective)(encoder, loss, train.states)
     batches = Batches(train.labels, chosen, np.random.default_rng(seed))
     shared = {f.name: getattr(chosen, f.name) for f in fields(Schedule) if f.name != "steps_per_epoch"}

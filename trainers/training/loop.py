@@ -65,6 +65,9 @@ def fit(
     With `as_arrays`, the objective gets tensors of those arrays, and its steps are replayed as CUDA graphs.
     """
     curve = [Point(0, *item) for item in watch().items()]
+    if not schedule.epochs:
+        return curve
+    frozen = {name for name, p in objective.named_parameters(remove_duplicate=False) if not p.requires_grad}
     best_score, best_weights, waited, step = -math.inf, None, 0, 0
     device = next(objective.parameters()).device
     with _training_step(objective, schedule, device, as_arrays) as take_step, busy.running():
@@ -90,11 +93,11 @@ def fit(
             waited = 0 if gained else waited + 1
             if score > best_score:
                 best_score = score
-                best_weights = {name: t.clone() for name, t in objective.state_dict().items()}
+                best_weights = {name: t.clone() for name, t in objective.state_dict().items() if name not in frozen}
             if waited >= schedule.patience:
                 break
     if best_weights is not None:
-        objective.load_state_dict(best_weights)
+        objective.load_state_dict(best_weights, strict=False)
     return curve
 
 

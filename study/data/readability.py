@@ -1,0 +1,35 @@
+"""Which texts a model's tokenizer cannot read as words."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from trainers.encoders.tokenizing import TextTokenizer
+
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+# Above this share of unknown tokens in a text, the encoder mostly sees placeholders.
+_UNKNOWN_SHARE = 0.3
+# A tokenizer that knows a language has about 0.3 tokens for each letter.
+_TOKENS_A_LETTER = 0.75
+_FEWEST_LETTERS = 8
+# A Chinese, Japanese or Korean character may well be a token of its own.
+_LETTERS_IN_A_WIDE_ONE = 2
+
+
+def unreadable(texts: Sequence[str], tokenizer: TextTokenizer) -> list[bool]:
+    """Whether each becomes unknown tokens, or is spelt letter by letter."""
+    return [
+        sum(i in tokenizer.unknown_ids for i in ids) > _UNKNOWN_SHARE * len(ids) or _is_spelt_out(text, len(ids))
+        for text, ids in zip(texts, tokenizer.own_ids(texts), strict=True)
+    ]
+
+
+def _is_spelt_out(text: str, tokens: int) -> bool:
+    if text.isascii():
+        return False
+    letters = [c for c in text if unicodedata.category(c)[0] in "LM"]
+    foreign = [c for c in letters if not c.isascii()]
+    size = sum(_LETTERS_IN_A_WIDE_ONE if unicodedata.east_asian_width(c) == "W" else 1 for c in letters)
+    # Digits and punctuation may each be a token in any language.
+    others = sum(not c.isspace() for c in text) - len(letters)
+    return size >= _FEWEST_LETTERS and 2 * len(foreign) > len(letters) and tokens - others > _TOKENS_A_LETTER * size

@@ -1,0 +1,73 @@
+"""Respelling a text's typos toward the training words, and naming its emoji. Needs no torch."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+# Letters alone: what touches a digit or an underscore is a code, not a word.
+_WORD = re.compile(r"\b[^\W\d_]+\b")
+_SHORTEST, _LONGEST = 3, 40
+
+
+class Respeller:
+    """Changes only words that neither the training texts nor the model's vocabulary have."""
+
+    def __init__(self, training_texts: Iterable[str], in_vocabulary: Callable[[str], bool]) -> None:
+        self.counts = Counter(word for text in training_texts for word in _WORD.findall(text.lower()))
+        self.words = sorted(word for word in self.counts if len(word) > _SHORTEST)
+        self.in_vocabulary, self._respelled = in_vocabulary, lru_cache(maxsize=1 << 16)(self._respell)
+
+    def __call__(self, text: str) -> str:
+        return _WORD.sub(lambda match: self._respelled(match[0]), text)
+
+    def _respell(self, typed: str) -> str:
+        word = typed.lower()
+        # In a script without cases, such as Chinese, one other character makes another word or sentence.
+        if word in self.counts or not _SHORTEST <= len(word) <= _LONGEST or word == word.upper():
+            return typed
+        if not (found := self._one_edit_away(word) or self._split(word)) or any(map(self.in_vocabulary, {word, typed})):
+            return typed
+        return found.capitalize() if typed.istitle() else found
+
+    def _one_edit_away(self, word: str) -> str | None:
+        near = [
+            match[0] for match in process.extract(word, self.words, scorer=OSA.distance, score_cutoff=1, limit=None)
+        ]
+        return min(near, key=lambda other: (-self.counts[other], other), default=None)
+
+    def _split(self, word: str) -> str | None:
+        """Into the fewest training words, and among those the most frequent."""
+        best: dict[int, tuple[int, int, list[str]]] = {0: (0, -1, [])}
+        for end in range(1, len(word) + 1):
+            ways = [
+                (count + 1, rank * self.counts[piece], [*pieces, piece])
+                for start, (count, rank, pieces) in best.items()
+                if (piece := word[start:end]) in self.counts and (len(piece) > 1 or piece in "aiy")
+            ]
+            if ways:
+                best[end] = min(ways)
+        count, _, pieces = best.get(len(word), (0, 0, []))
+        # Short words alone can spell almost anything.
+        return " ".join(pieces) if count and len(word) > 2.4 * count else None
+
+
+def with_emoji_named(text: str) -> str:
+    """Most tokenizers have one unknown token for them all."""
+    if text.isascii():
+        return text
+    import emoji
+
+    named: set[str] = set()
+
+    def name(_: str, facts: dict[str, str]) -> str:
+        words = re.sub(r"_?(light|medium|dark|medium-light|medium-dark)_skin_tone", "", facts["en"].strip(":"))
+        repeated = words in named
+        named.add(words)
+        return " " if repeated else f" {words.replace('_', ' ')} "
+
+    replaced = emoji.replace_emoji(text, name)
+    return " ".join(replaced.split()) if named else text

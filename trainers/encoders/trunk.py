@@ -1,0 +1,59 @@
+"""The frozen part of a backbone, whose output is stored once for each text."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from trainers.common.clock import busy
+from trainers.common.hardware import Hardware, send
+from trainers.common.keys import key_of
+from trainers.encoders.backbone import Backbone, Network
+from trainers.encoders.packing import similar_length_batches
+from trainers.encoders.pooling import Pooler
+from trainers.encoders.settings import TrainedLayers
+from trainers.encoders.states import Encoded, one_for_each_text
+
+
+class Trunk:
+    """Gives a text's one vector if no layer is trained, and otherwise what the trained layers take for each token."""
+
+    def __init__(self, backbone: Backbone, trained: TrainedLayers, max_length: int, hardware: Hardware) -> None:
+        self.backbone, self.trained, self.hardware = backbone, trained, hardware
+        self.tokenizer, declared = backbone.tokenizer(max_length), backbone.architecture.declaration.model_dump()
+        self.key = key_of("trunk", backbone.digest, declared, trained, max_length, asdict(hardware))
+
+    @cached_property
+    def _network(self) -> Network | None:
+        return self.backbone.network.frozen(self.backbone, self.trained, self.hardware)
+
+    @cached_property
+    def _pooler(self) -> Pooler:
+        return Pooler(self.backbone, self.tokenizer.max_length).to(self.hardware.device)
+
+    @torch.no_grad()
+    @busy.running()
+    def encode(self, texts: Sequence[str]) -> Encoded:
+        ids = self.tokenizer.ids(texts)
+        lengths = np.array([len(row) for row in ids], np.int64)
+        batches = similar_length_batches(lengths, self.hardware.device)
+        order = np.concatenate([np.empty(0, np.int64), *batches])
+        parts = [self._forward([ids[row] for row in rows], lengths[rows]) for rows in batches]
+        states = torch.cat(parts).cpu() if parts else torch.empty(0, self.backbone.vector_width)
+        if not self.trained:
+            return one_for_each_text(states[np.argsort(order)])
+        starts = np.empty_like(lengths)
+        starts[order] = np.cumsum(lengths[order]) - lengths[order]
+        return {"states": states, "starts": torch.from_numpy(starts), "lengths": torch.from_numpy(lengths)}
+
+    def _forward(self, ids: list[list[int]], lengths: np.ndarray) -> Tensor:
+        tokens = torch.from_numpy(np.fromiter(chain.from_iterable(ids), np.int64))
+        if self._network is None:
+            return tokens
+        layout = self._network.layout(lengths)
+        states = self._network(send(tokens, self.hardware.device), layout).to(self.hardware.dtype)
+        return states if self.trained else self._pooler(states.float(), layout)
