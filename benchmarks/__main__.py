@@ -13,7 +13,7 @@ from study.data.benchmarks import benchmark_files
 from trainers.common.hardware import Hardware
 from trainers.errors import BadInput
 
-PARTS = ("search", "boundaries", "training", "encoding", "predicting", "scaling", "reporting", "scheduling")
+PARTS = ("search", "boundaries", "training", "encoding", "frozen", "predicting", "scaling", "reporting", "scheduling")
 
 
 def main(parts: list[str]) -> None:

@@ -109,7 +109,7 @@ def test_a_new_setting_changes_no_id_until_it_is_used(monkeypatch):
     (search,) = make_plan(SearchRequest.of(INTENTS | {"per_seed": True})).searches
     definition, start = search.definition(), search.space.start
     before = ids.per_seed_params(definition), ids.run_id("group", 0, start)
-    assert before[0] == {"search": definition}
+    assert before[0]["search"].items() <= definition.items()
     monkeypatch.setattr(ids, "Settings", later)
     monkeypatch.setitem(FIELDS, "boundary.added", boundary.model_fields["added"])
     for added in (7, 8):

@@ -184,5 +184,5 @@ def test_a_recipe_and_a_model_of_format_1_still_work(format1):
 
 @pytest.mark.parametrize(("path", "opening"), [("study/study.json", study.results), ("model/model.json", study.load)])
 def test_a_newer_format_is_refused(format1, tmp_path, refused, path, opening):
-    (tmp_path / "format1" / path).write_text('{"format": 2}')
-    assert "has format 2" in refused(opening, path.split("/")[0])
+    (tmp_path / "format1" / path).write_text('{"format": 99}')
+    assert "has format 99" in refused(opening, path.split("/")[0])

@@ -1,0 +1,65 @@
+"""How many short, rightly answered messages one wrong letter breaks, with and without `encoder.respell`.
+
+    python -m benchmarks.typos FOLDER...
+
+Each folder has a bot's `train.csv` and its live messages as `test.csv`. The model is seed 0 of the default recipe.
+"""
+
+import random
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import study
+from benchmarks.releases import CURRENT
+from study.data.dataset import Row
+from study.data.reading import Columns, read_rows
+from study.inference.classifier import Classifier
+
+_MOST_WORDS = 5
+_TYPOS_A_MESSAGE = 10
+_WORD = re.compile(r"[A-Za-z]{4,}")
+
+
+def with_typo(text: str, draw: random.Random) -> str:
+    """A letter is dropped, doubled or swapped with the next, in a word of four letters or more."""
+    word = draw.choice(list(_WORD.finditer(text)))
+    place = draw.randrange(word.start(), word.end() - 1)
+    letter, following = text[place : place + 2]
+    typed = draw.choice([following, letter + letter + following, *([following + letter] * (letter != following))])
+    return text[:place] + typed + text[place + 2 :]
+
+
+def _right(model: Classifier, rows: list[Row]) -> np.ndarray:
+    answers = model.predict(row.text for row in rows)
+    return np.array([answer.intent == row.label for answer, row in zip(answers, rows, strict=True)])
+
+
+def main(*folders: str) -> None:
+    for folder in (Path(name).absolute() for name in folders):
+        live = read_rows(folder / "test.csv", Columns())
+        for respell in ("false", "true"):
+            with tempfile.TemporaryDirectory() as scratch:
+                options = "--dataset", folder / "train.csv", "--set", f"encoder.respell={respell}"
+                CURRENT.study(Path(scratch), "run", *options, "--seeds", 1, "--out", "out")
+                CURRENT.study(Path(scratch), "export", "out", "--to", "model")
+                model = study.load(Path(scratch, "model"))
+                right, draw = _right(model, live), random.Random(0)
+                short = [
+                    row
+                    for row, is_right in zip(live, right, strict=True)
+                    if is_right and row.label and len(row.text.split()) <= _MOST_WORDS and _WORD.search(row.text)
+                ]
+                mistyped = [row._replace(text=with_typo(row.text, draw)) for row in short * _TYPOS_A_MESSAGE]
+                print(
+                    f"{folder.name}, respell {respell}: a typo breaks {1 - _right(model, mistyped).mean():.1%} "
+                    f"of {len(short)} messages; {right.mean():.1%} of all {len(live)} live messages are right",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
