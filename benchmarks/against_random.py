@@ -1,83 +1,128 @@
-"""What TPE and ASHA are worth against random search at the same compute.
+"""What the search is worth against random search at the same cost.
 
-    python -m benchmarks.against_random DATASET SEARCH_SEEDS
+    python -m benchmarks.against_random DATASET,... SEED,...
 
-For each seed, the default search runs on that seed's known intents, one trial at a time. Then random proposals
-run all their folds, until they have trained at least as many encoders. Both start with the recipe itself and
-the same five random trials. Each winner is tested once, on that seed.
+Each pair of dataset and seed is a practice bot. On it the `auto` search runs, one trial at a time. Then random draws
+from the same space run all their folds, until they have taken at least as long, and the best ranking wins. That is done
+twice: from nothing, and with the starting recipe as the first trial. Each winner is scored on nine more folds,
+which chose nothing, and on the bot's live rows.
 """
 
+import random
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import suppress
+from itertools import chain, product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import optuna
+import numpy as np
+from rich.console import Console
 
-from study.execute.jobs import RunsJob, TrialJob
-from study.execute.pipeline import Pipeline
-from study.plan.planning import make_plan
-from study.plan.searches import Search
+from benchmarks.practice_bots import practice_bot
+from search_spaces.tree import Proposal
+from study.data import folds, protocol
+from study.execute.driver import job_queue_for
+from study.execute.pipeline import Pipeline, TrainingSpec
+from study.execute.search_jobs import TrialJob
+from study.execute.validation import TrainedFold
+from study.plan.planning import Plan, make_plan
 from study.reports.statistics import paired
 from study.requests import SearchRequest
-from study.searching.searcher import Searcher
+from study.searching.scoring import Scorer
 from study.store.writer import open_for_writing
 from trainers.common.hardware import Hardware
+from trainers.errors import BadInput
+from trainers.scores import score
+from trainers.settings import Settings
 
-
-class RandomSearcher(Searcher):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.study.pruner = optuna.pruners.NopPruner()
-
-    def sampler(self, seed: int) -> optuna.samplers.BaseSampler:
-        return optuna.samplers.RandomSampler(seed)
+_HELD_OUT_REPEATS = 3
 
 
 class Found(NamedTuple):
     trials: int
-    encoders: int
+    seconds: float
     held_out: float
-    test: float
+    live: float
 
     def __str__(self) -> str:
-        return f"{self.trials} trials, {self.encoders} encoders, {self.held_out:.2f} held out, {self.test:.2f} on test"
+        return f"{self.trials} trials in {self.seconds:.0f} s, {self.held_out:.2f} held out, {self.live:.2f} live"
 
 
-def found_by(kind: type[Searcher], search: Search, pipeline: Pipeline) -> Found:
-    with tempfile.TemporaryDirectory() as scratch, open_for_writing(Path(scratch, "study")) as store:
-        searcher = kind(search, [], store, optuna.storages.InMemoryStorage())
-        while trial := searcher.next_trial():
-            for fold in TrialJob(**vars(trial)).steps(pipeline):
-                if searcher.on_fold(trial, fold):
-                    break
-    winner = searcher.winner
-    assert winner, "the first trial runs all folds"
-    (tested,) = RunsJob(tuple(search.runs_of(winner, 1, pipeline.inputs))).steps(pipeline)
-    encoders = sum(len(trial["running_values"]) for trial in searcher.ended.values())
-    return Found(search.trials, encoders, winner["value"], tested.row["f1_all"])
+def by_our_search(plan: Plan, pipeline: Pipeline) -> Found:
+    with open_for_writing(plan.folder) as store, job_queue_for(plan, store, Console(quiet=True), int) as queue:
+        start = time.process_time()
+        while job := queue.next_job():
+            all(queue.on_step(job, outcome) for outcome in job.steps(pipeline))
+        seconds, (winner,) = time.process_time() - start, store.records("winners")
+    settings = Settings.model_validate_json(winner["params"])
+    return Found(winner["trials_tried"], seconds, *scores_of(settings, plan, pipeline))
 
 
-def pairs(**options: Any) -> Iterator[tuple[Found, Found]]:
-    """Ours and random search's, for each seed of these options to `study search --per-seed`."""
-    plan = make_plan(SearchRequest.of(options | {"per_seed": True}))
+def by_random_search(plan: Plan, pipeline: Pipeline, seconds: float, seed: int) -> Iterator[Found]:
+    """From nothing, and then from the starting recipe."""
+    (search,), tried = plan.searches, []
+    for proposal in chain([search.space.nearest()], _draws(plan, seed)):
+        start = time.process_time()
+        *_, last = TrialJob(search, 0, proposal).steps(pipeline)
+        settings = search.space.at(proposal | last.standing.boundary)
+        tried.append((time.process_time() - start, last.standing.ranking, settings))
+        if sum(cost for cost, *_ in tried[1:]) >= seconds:
+            break
+    scored: dict[str, tuple[float, float]] = {}
+    for trials in (tried[1:], tried):
+        spent = np.cumsum([cost for cost, *_ in trials])
+        afforded = trials[: spent.searchsorted(seconds) + 1]
+        best = max(afforded, key=lambda trial: trial[1])[2]
+        scored[str(best)] = scored.get(str(best)) or scores_of(best, plan, pipeline)
+        yield Found(len(afforded), spent[len(afforded) - 1], *scored[str(best)])
+
+
+def _draws(plan: Plan, seed: int) -> Iterator[Proposal]:
+    space, draw = plan.searches[0].space, random.Random(seed)
+    while True:
+        with suppress(BadInput):
+            space.at(proposal := space.walk(lambda _, span, __: span.at(draw.random())))
+            yield proposal
+
+
+def scores_of(settings: Settings, plan: Plan, pipeline: Pipeline) -> tuple[float, float]:
+    """Accuracy on other folds than the search's and the confirmation's, and on the live rows."""
+    (search,), (dataset,) = plan.searches, plan.inputs.datasets.values()
+    whole = protocol.open_set_split(dataset, 1.0, 1.0, 0, all_rows=True)
+    held_out = [
+        TrainedFold.of(pipeline, dataset.name, fold, settings, 0).answers(settings)
+        for fold in folds.deal(dataset, whole, folds.RUN_PARTS, _HELD_OUT_REPEATS, 0, "run")
+    ]
+    trained = pipeline.trained(TrainingSpec(dataset.name, whole, settings, 0))
+    predicted = trained.boundary(settings).judge(trained.test).predicted
+    live = score(trained.test.labels, predicted, len(whole.known)).accuracy
+    return Scorer("accuracy", search.open_share, len(whole.known))(held_out), live or 0.0
+
+
+def compared(dataset: str, seed: int, scratch: Path, **options: object) -> list[Found]:
+    bot = practice_bot(dataset, seed, scratch)
+    plan = make_plan(SearchRequest.of({"dataset": bot, "seeds": 0, "out": bot / "study"} | options))
     pipeline = Pipeline(plan.inputs, Hardware.detect())
-    for search in plan.searches:
-        ours = found_by(Searcher, search, pipeline)
-        yield ours, found_by(RandomSearcher, replace(search, trials=-(-ours.encoders // search.folds)), pipeline)
+    # Neither side pays for the frozen layers, which both would share.
+    for settings in plan.searches[0].space.corners:
+        pipeline.states(bot.name, ("train", "dev"), pipeline.stages(settings))
+    ours = by_our_search(plan, pipeline)
+    return [ours, *by_random_search(plan, pipeline, ours.seconds, seed)]
 
 
-def main(dataset: str, seeds: str) -> None:
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    found = []
-    for seed, (ours, theirs) in enumerate(pairs(dataset=dataset, seeds=seeds)):
-        print(f"seed {seed}\n  TPE with ASHA: {ours}\n  random: {theirs}", flush=True)
-        found.append((ours, theirs))
-    for score in ("held_out", "test") if len(found) > 1 else ():
-        gain = paired(*([getattr(one, score) for one in side] for side in zip(*found, strict=True)))
-        print(f"ours − random, {score}: {gain.difference:+.2f} [{gain.low:+.2f}, {gain.high:+.2f}]")
+def main(datasets: str, seeds: str) -> None:
+    names, found = ("our search", "random", "random from the starting recipe"), []
+    for seed, dataset in product(map(int, seeds.split(",")), datasets.split(",")):
+        with tempfile.TemporaryDirectory() as scratch:
+            found.append(compared(dataset, seed, Path(scratch)))
+        print(f"{dataset}, seed {seed}", *map("{}: {}".format, names, found[-1]), sep="\n  ", flush=True)
+    ours, *others = zip(*found, strict=True)
+    for (name, theirs), which in product(zip(names[1:], others, strict=True), ("held_out", "live")):
+        gain = paired(*([getattr(one, which) for one in side] for side in (ours, theirs)))
+        print(f"ours − {name}, {which}: {gain.difference:+.2f} [{gain.low:+.2f}, {gain.high:+.2f}]")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from trainers.scores import score
 def measure(scratch: Path) -> Iterator[str]:
     pipeline, training = first_run(known_ratio=0.75)
     for split in ("train", "dev"):
-        pipeline.states("banking", split, pipeline.stages(training.settings))
+        pipeline.states("banking", (split,), pipeline.stages(training.settings))
     training_seconds = seconds(lambda: pipeline.trained(training))
     trained = pipeline.trained(training)
     # As in a fold, the unknown rows are the other intents' training rows.

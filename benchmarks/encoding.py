@@ -29,7 +29,7 @@ def _compared(model: str, packed: bool, trained_layers: int, scratch: Path) -> s
         shutil.rmtree(scratch / "fill", ignore_errors=True)
         cached_states(trunk, texts, Cache(scratch / "fill"))
 
-    ours, baseline = best_of_turns(3, fill, lambda: theirs.encode(texts))
+    ours, baseline = best_of_turns(6, fill, lambda: theirs.encode(texts))
     layers = backbone.architecture.depth - trained_layers
     return (
         f"{model}, {'packed' if packed else 'general path'}, {layers} layers: {len(texts) / ours:.0f} sentences "

@@ -1,6 +1,6 @@
 """A simulation: how many trials a second one driver proposes, schedules and stores, when trials only sleep.
 
-All else is real: Tune, TPE, ASHA, the journal and the Arrow files. The actors share the driver's machine,
+All else is real: Tune, TPE, the race, the journal and the Arrow files. The actors share the driver's machine,
 so a cluster's driver would be faster.
 """
 
@@ -17,11 +17,11 @@ from rich.console import Console
 from cluster.connection import connected, environment
 from study.execute.driver import job_queue_for
 from study.execute.job_queue import JobQueue
-from study.execute.jobs import TrialJob
 from study.execute.logs import output_redirected
+from study.execute.search_jobs import TrialJob
 from study.plan.planning import make_plan
 from study.requests import SearchRequest
-from study.searching.trials import FoldResult
+from study.searching.trials import FoldResult, Standing
 from study.store.writer import open_for_writing
 
 _TIMED_TRIALS = 150
@@ -32,17 +32,17 @@ _FOLD_SECONDS = 0.02
 class SleepingTrial(TrialJob):
     room: Path
     slots: int
-    candidates: int
 
     def steps(self, pipeline: Any) -> Iterator[FoldResult]:
         # No trial ends until all actors have started, so that their start is not in the time.
         (self.room / str(os.getpid())).touch()
         while len(list(self.room.iterdir())) < self.slots:
             time.sleep(1)
-        for fold in range(self.search.folds):
+        scores = np.random.default_rng(self.number).uniform(70, 90, self.search.fold_count)
+        means = (scores.cumsum() / np.arange(1, len(scores) + 1)).tolist()
+        for fold in range(self.search.fold_count):
             time.sleep(_FOLD_SECONDS)
-            tallies = np.random.default_rng([self.number, fold]).uniform(size=(self.candidates, 3, 20))
-            yield FoldResult(fold, tallies, {})
+            yield FoldResult(fold, Standing(means[fold], means[fold], {}, {}, {}), {})
 
 
 class _Sleepy:
@@ -54,8 +54,7 @@ class _Sleepy:
     def next_job(self) -> SleepingTrial | None:
         if not isinstance(job := self.queue.next_job(), TrialJob):
             return None
-        candidates = len(self.queue.searchers[job.search.id].candidates)
-        return SleepingTrial(job.search, job.number, job.proposal, self.room, self.slots, candidates)
+        return SleepingTrial(job.search, job.number, job.proposal, self.room, self.slots)
 
     def on_step(self, job: Any, outcome: Any) -> bool:
         if not (going := self.queue.on_step(job, outcome)):

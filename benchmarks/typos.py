@@ -28,7 +28,7 @@ def with_typo(text: str, draw: random.Random) -> str:
     """A letter is dropped, doubled or swapped with the next, in a word of four letters or more."""
     word = draw.choice(list(_WORD.finditer(text)))
     place = draw.randrange(word.start(), word.end() - 1)
-    letter, following = text[place : place + 2]
+    letter, following = text[place], text[place + 1]
     typed = draw.choice([following, letter + letter + following, *([following + letter] * (letter != following))])
     return text[:place] + typed + text[place + 2 :]
 
@@ -47,6 +47,7 @@ def main(*folders: str) -> None:
                 CURRENT.study(Path(scratch), "run", *options, "--seeds", 1, "--out", "out")
                 CURRENT.study(Path(scratch), "export", "out", "--to", "model")
                 model = study.load(Path(scratch, "model"))
+                live = [row if row.label in model.intents else row._replace(label=None) for row in live]
                 right, draw = _right(model, live), random.Random(0)
                 short = [
                     row

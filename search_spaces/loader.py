@@ -1,15 +1,16 @@
-"""Reading a recipe or a space, and resolving it for one dataset, ratio and method."""
+"""Reading a recipe or a space from YAML, and writing a recipe."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from collections.abc import Iterator
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import yaml
 
 from search_spaces.ranges import Range
-from search_spaces.values import flatten, from_settings, to_settings
+from search_spaces.space import Clause, RecipeContext, Space
+from search_spaces.values import FIELDS, flatten
 from trainers.errors import BadInput, refuse_newer_format, unknown_name
 from trainers.methods import Method
 from trainers.settings import Settings
@@ -22,94 +23,7 @@ _WINNERS_FILE = re.compile(r".+-(1|0\.\d+)-.+-trial\d+(?:-\d+)?")
 Kind = Literal["recipe", "space"]
 
 
-@dataclass(frozen=True)
-class RecipeContext:
-    """What an override's `when` may ask about, besides `method`, `loss` and `detector`."""
-
-    dataset: str
-    known_ratio: float
-    own_data: bool = False
-    equal_steps: bool = False
-
-
-_CONDITIONS = [*(known.name for known in fields(RecipeContext)), "method", "loss", "detector"]
-
-
-@dataclass(frozen=True)
-class Clause:
-    when: dict[str, list[Any]]
-    values: dict[str, Any]
-    by_user: bool = False
-
-    def applies(self, facts: Mapping[str, Any]) -> bool:
-        return all(name in facts and facts[name] in allowed for name, allowed in self.when.items())
-
-
-@dataclass(frozen=True)
-class ResolvedSpace:
-    start: Settings
-    """Where a setting has a range, the value that it had before the range was given."""
-    ranges: dict[str, Range]
-    given: frozenset[str] = frozenset()
-    """The keys that the user set, in a file or with `--set`."""
-
-    def corners(self) -> list[Settings]:
-        """The settings with each range in turn at each of its ends or choices. With no range, the start."""
-        start = from_settings(self.start)
-        outside = {key: span.corners[0] for key, span in self.ranges.items() if not span.holds(start.get(key))}
-        changes = [outside | {key: value} for key, span in self.ranges.items() for value in span.corners]
-        return [self.at(change) for change in changes] or [self.start]
-
-    def at(self, values: Mapping[str, Any]) -> Settings:
-        return to_settings(from_settings(self.start) | dict(values))
-
-    def section(self, name: str) -> dict[str, Range]:
-        return {key: span for key, span in self.ranges.items() if key.startswith(f"{name}.")}
-
-    def describe(self) -> dict[str, Any]:
-        return from_settings(self.start) | {key: span.model_dump() for key, span in self.ranges.items()}
-
-
-@dataclass(frozen=True)
-class Space:
-    """A recipe is a space with no ranges. Later clauses win."""
-
-    name: str
-    clauses: tuple[Clause, ...]
-    tuned_for: dict[str, Any] = field(default_factory=dict)
-    """Of a search's winner, its `dataset` and `known_ratio`."""
-    repeated_keys: tuple[str, ...] = ()
-
-    def changed(self, changes: Mapping[str, Any], shown: Mapping[str, Any] | None = None) -> "Space":
-        """With values set over all others, and a name that shows it."""
-        if not changes:
-            return self
-        shown = {**changes, **(shown or {})}
-        suffix = ",".join(f"{key}={as_typed(shown[key])}" for key in sorted(shown))
-        return replace(self.with_values(changes, by_user=True), name=f"{self.name}[{suffix}]")
-
-    def with_values(self, values: Mapping[str, Any], by_user: bool = False) -> "Space":
-        return replace(self, clauses=(*self.clauses, Clause({}, flatten(values), by_user)))
-
-    def resolve(self, context: RecipeContext, method: str | None = None) -> ResolvedSpace:
-        facts = asdict(context)
-        named = [c.values["method"] for c in self.clauses if "method" in c.values and c.applies(facts)]
-        parts = Method.parse(method or named[-1])
-        facts |= {"method": parts.name, "loss": parts.loss, "detector": parts.detector}
-        values: dict[str, Any] = {}
-        ranges: dict[str, Range] = {}
-        for clause in self.clauses:
-            for key, value in clause.values.items() if clause.applies(facts) else ():
-                if isinstance(value, Range):
-                    ranges[key] = value
-                else:
-                    values[key] = value
-                    ranges.pop(key, None)
-        given = frozenset(key for c in self.clauses if c.by_user and c.applies(facts) for key in c.values)
-        resolved = ResolvedSpace(to_settings(values | {"method": parts.name}), ranges, given)
-        # This refuses a range that reaches a wrong value.
-        resolved.corners()
-        return resolved
+_CONDITIONS = [*(known.name for known in fields(RecipeContext)), "method", "loss", "detector", "model"]
 
 
 def shipped(kind: Kind, defaults_version: int = DEFAULTS_VERSION) -> dict[str, Path]:
@@ -147,12 +61,13 @@ def _parse(content: bytes, stem: str, is_users: bool, defaults_version: int) -> 
         raise BadInput("'overrides' must be a list. Start each with '- when:'.")
     if not isinstance(tuned_for, dict):
         raise BadInput("'tuned_for' must give a dataset and a known_ratio. Correct it, or leave it out.")
+    shortlist = _shortlist(written.pop("shortlist", None) or [])
     if is_winners and not tuned_for and (named := _WINNERS_FILE.fullmatch(stem)):
         tuned_for = {"known_ratio": float(named[1])}
     inherited = load(base, "recipe", defaults_version).clauses if base else (Clause({}, {"method": Settings().method}),)
     own = [Clause({}, flatten(written)), *map(_override, overrides)]
     clauses = (*inherited, *(replace(clause, by_user=is_users and not is_winners) for clause in own))
-    return Space(name, clauses, tuned_for, tuple(_repeated_keys(yaml.compose(content, yaml.SafeLoader))))
+    return Space(name, clauses, tuned_for, tuple(_repeated_keys(yaml.compose(content, yaml.SafeLoader))), shortlist)
 
 
 def _repeated_keys(node: yaml.Node | None) -> Iterator[str]:
@@ -170,8 +85,8 @@ def _override(written: Any) -> Clause:
         raise BadInput("Each override needs a condition, such as 'when: {dataset: oos}'.")
     when = {key: value if isinstance(value, list) else [value] for key, value in written.pop("when").items()}
     for key in when:
-        if key not in _CONDITIONS:
-            raise unknown_name("condition", str(key), _CONDITIONS)
+        if key not in (*_CONDITIONS, *FIELDS):
+            raise unknown_name("condition", str(key), [*_CONDITIONS, "or a setting"])
     if "method" in written and not when.keys().isdisjoint(("method", "loss", "detector")):
         raise BadInput("An override that depends on the method cannot set it. Remove one of the two.")
     if "method" in when:
@@ -179,19 +94,13 @@ def _override(written: Any) -> Clause:
     return Clause(when, flatten(written))
 
 
-def parse_value(text: str) -> Any:
-    """The value of `--set KEY=VALUE`."""
-    try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError:
-        raise BadInput(f"Cannot read the value '{text}'. Write it as in a YAML file.") from None
-
-
-def as_typed(value: Any) -> str:
-    """The reverse of `parse_value`."""
-    if isinstance(value, str):
-        return value
-    return yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=1000).strip()[1:-1]
+def _shortlist(written: Any) -> tuple[dict[str, Any], ...]:
+    if not isinstance(written, list) or not all(isinstance(entry, dict) for entry in written):
+        raise BadInput("'shortlist' must be a list of settings, such as '- {encoder.words: 0.25}'.")
+    entries = tuple(map(flatten, written))
+    if ranged := [key for entry in entries for key, value in entry.items() if isinstance(value, Range)]:
+        raise BadInput(f"The shortlist has a range for {ranged[0]}. Give it one value there.")
+    return entries
 
 
 def as_recipe(name: str, settings: Settings, dataset: str, known_ratio: float) -> str:

@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 
 from trainers.common.frozen import Frozen
 
+_MOST_WHOLE_POINTS = 10
+
 
 class Interval(Frozen):
     """Of whole numbers if both ends are `int`."""
@@ -31,6 +33,17 @@ class Interval(Frozen):
     def corners(self) -> list[Any]:
         return [self.low, self.high]
 
+    @property
+    def first(self) -> int | float:
+        """Where a search starts if the recipe's value is outside."""
+        return self.at(0.5)
+
+    @property
+    def grid(self) -> list[Any]:
+        if self.whole and self.high - self.low < _MOST_WHOLE_POINTS:
+            return list(range(int(self.low), int(self.high) + 1))
+        return list(dict.fromkeys([self.low, self.at(0.5), self.high]))
+
     def holds(self, value: Any) -> bool:
         return isinstance(value, int | float) and self.low <= value <= self.high
 
@@ -42,10 +55,18 @@ class Interval(Frozen):
 
 
 class Choices(Frozen):
-    choices: list[bool | int | float | str | None] = Field(min_length=1)
+    choices: list[bool | int | float | str | list[Any] | None] = Field(min_length=1)
 
     @property
     def corners(self) -> list[Any]:
+        return self.choices
+
+    @property
+    def first(self) -> Any:
+        return self.choices[0]
+
+    @property
+    def grid(self) -> list[Any]:
         return self.choices
 
     def holds(self, value: Any) -> bool:

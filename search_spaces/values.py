@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, get_args
 
+import yaml
 from pydantic import ValidationError
 
 from search_spaces.ranges import Choices, Interval
 from trainers.errors import BadInput, unknown_name
+from trainers.methods import Method
 from trainers.settings import BoundarySettings, EncoderSettings, Settings
 
 FIELDS = {
@@ -26,14 +28,20 @@ def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
                 raise BadInput(f"'{key}' must hold settings, such as '{key}.NAME: VALUE'.")
             flat |= flatten(value or {}, f"{key}.")
         elif key in ("method", "model"):
-            if not isinstance(value, str):
-                raise BadInput(f"'{key}' must be one name. To compare several, give a command for each.")
-            flat[key] = value
+            flat[key] = _names(key, value)
         elif key in FIELDS or key.rpartition(".")[0].endswith(".options"):
             flat[key] = _range(key, value) if isinstance(value, dict) and key != "encoder.deepspeed" else value
         else:
             raise unknown_name("setting", key, ["method", "model", *FIELDS])
     return flat
+
+
+def _names(key: str, written: Any) -> str | Choices:
+    names = written["choices"] if isinstance(written, dict) and list(written) == ["choices"] else [written]
+    if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
+        raise BadInput(f"'{key}' must be one name, or in a space {{choices: [A, B]}}.")
+    names = list(dict.fromkeys(Method.parse(name).name if key == "method" else name for name in names))
+    return Choices(choices=names) if len(names) > 1 else names[0]
 
 
 def _range(key: str, written: dict[str, Any]) -> Interval | Choices:
@@ -71,6 +79,21 @@ def to_settings(flat: Mapping[str, Any]) -> Settings:
 
 def from_settings(settings: Settings) -> dict[str, Any]:
     return flatten(settings.model_dump())
+
+
+def parse_value(text: str) -> Any:
+    """The value of `--set KEY=VALUE`."""
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError:
+        raise BadInput(f"Cannot read the value '{text}'. Write it as in a YAML file.") from None
+
+
+def as_typed(value: Any) -> str:
+    """The reverse of `parse_value`."""
+    if isinstance(value, str):
+        return value
+    return yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=1000).strip()[1:-1]
 
 
 def explain(error: ValidationError) -> str:

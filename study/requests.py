@@ -1,5 +1,6 @@
 """What `search`, `run` and `export` can be asked. Each field is both an option and a keyword of the function."""
 
+import re
 import shlex
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -24,7 +25,7 @@ from study.options import (
 from study.text import warn
 from trainers.errors import BadInput
 
-_SHIPPED = Option("default, paper, best, or a YAML file.", "NAME|FILE")
+_SECONDS = {"s": 1, "m": 60, "h": 3600}
 _CHOOSING = "If the study has several models"
 
 
@@ -32,7 +33,7 @@ def _changes(given: Any) -> Any:
     """The command line gives a list of KEY=VALUE."""
     if not isinstance(given, list | tuple):
         return given
-    from search_spaces.loader import parse_value
+    from search_spaces.values import parse_value
 
     changes: dict[str, Any] = {}
     for assignment in given:
@@ -48,6 +49,18 @@ def _changes(given: Any) -> Any:
     return changes
 
 
+def _duration(given: Any) -> Any:
+    """Python may give a number of seconds."""
+    text = f"{given:g}s" if isinstance(given, int | float) else str(given).replace(" ", "").lower()
+    if not re.fullmatch(r"(\d+(\.\d+)?(s|m|min|h))+", text) or not seconds_in(text):
+        raise BadInput(f"--time is '{given}'. Give a length with its unit, such as 90s, 10m or 1h30m.")
+    return text
+
+
+def seconds_in(duration: str) -> float:
+    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(r"([\d.]+)([smh])", duration))
+
+
 class Request(Options):
     dataset: Annotated[Names, Option("banking, oos, stackoverflow, demo, a file or a folder.", "NAME|PATH,...")] = ()
     known_ratio: Annotated[
@@ -55,7 +68,9 @@ class Request(Options):
     ] = ()
     method: Annotated[Names, Option("msp, doc, openmax, deepunk, adb, clab, or LOSS+DETECTOR.", "M,...")] = ()
     seeds: Annotated[int, Option("Run seeds 0 to N−1.", "N")] = Field(10, ge=0)
-    model: Annotated[Name | None, Option("A Hugging Face encoder, by name or folder.", "ID|DIR")] = None
+    model: Annotated[
+        Names, Option("An encoder, by Hugging Face name or folder. A search takes several.", "ID,...")
+    ] = ()
     set: Annotated[
         dict[str, Any],
         BeforeValidator(_changes),
@@ -83,11 +98,14 @@ class Request(Options):
 
     def command(self) -> str:
         """The command that asks for this, without the options that only say where things are or run."""
-        from search_spaces.loader import as_typed
+        from search_spaces.values import as_typed
 
         words = ["study", "search" if isinstance(self, SearchRequest) else "run"]
         places = {"out", "data_dir", "address", "executor"}
-        for name, value in self.model_dump(exclude_defaults=True, exclude=places).items():
+        # What these default to depends on the rest of the command.
+        given = self.model_dump(include=self.model_fields_set & {"space", "metric", "trials"})
+        shown = given | self.model_dump(exclude_defaults=True, exclude=places)
+        for name, value in ((name, shown[name]) for name in type(self).model_fields if name in shown):
             if name == "set":
                 words += [word for key, item in value.items() for word in ("--set", f"{key}={as_typed(item)}")]
             elif value is True:
@@ -98,18 +116,28 @@ class Request(Options):
 
 
 class SearchRequest(Request):
-    space: Annotated[Name, _SHIPPED] = "default"
-    trials: Annotated[int, Option("How many settings of the encoder to try.", "N")] = Field(20, ge=1)
+    space: Annotated[
+        Name, Option("auto, default, paper, best, or a YAML file. Left out, it is auto for your files.", "NAME|FILE")
+    ] = "default"
+    trials: Annotated[int, Option("The most trials. Left out, --time alone limits them.", "N")] = Field(20, ge=1)
+    time: Annotated[
+        Annotated[str, BeforeValidator(_duration)] | None,
+        Option("End about then, final runs included, as in 10m.", "LENGTH"),
+    ] = None
+    sampler: Annotated[Literal["tpe", "random", "grid"], Option("What proposes trials.", "tpe|random|grid")] = "tpe"
     folds: Annotated[int, Option("How many parts the known intents are dealt into.", "N")] = Field(3, ge=2)
     open_share: Annotated[
         float | None, Option("The share of unknown texts in use. By default 1 − known ratio, or 0.3.", "S")
     ] = Field(None, gt=0, lt=1)
-    metric: Annotated[Literal["f1", "accuracy"], Option("What a trial is scored on.", "f1|accuracy")] = "f1"
+    metric: Annotated[
+        Literal["f1", "accuracy", "auroc"],
+        Option("What the search aims at. Left out, it is accuracy for your files.", "f1|accuracy|auroc"),
+    ] = "f1"
     per_seed: Annotated[bool, Option("Search again inside each seed's known intents.")] = False
 
 
 class RunRequest(Request):
-    recipe: Annotated[Name, _SHIPPED] = "default"
+    recipe: Annotated[Name, Option("default, paper, best, or a YAML file.", "NAME|FILE")] = "default"
     labeled_ratio: Annotated[Ratios, Option("The share of training rows that are used.", "R,...")] = ()
     table: Annotated[
         str | None, Option("main, accuracy, ablation, contrastive, positives, labeled-ratio or datasets.", "NAME")

@@ -1,4 +1,4 @@
-"""The papers' four scores, in percent."""
+"""The papers' four scores, and two that need no threshold. All are in percent."""
 
 from typing import NamedTuple
 
@@ -44,3 +44,19 @@ def macro_f1(tallies: np.ndarray) -> np.ndarray:
     """[..., 3, classes] to [...], over the classes that have a row."""
     actual, claimed, right = np.moveaxis(tallies, -2, 0)
     return (200 * right / np.where(actual > 0, actual + claimed, 1)).sum(-1) / (actual > 0).sum(-1)
+
+
+def auroc(labels: np.ndarray, scores: np.ndarray) -> float:
+    """The chance that a known row has a lower score than an unknown one."""
+    return 100 * float(_unknown_above(labels, scores).mean())
+
+
+def oscr(labels: np.ndarray, nearest: np.ndarray, scores: np.ndarray) -> float:
+    """The area under right answers against false accepts: `auroc`, with a wrongly named row counted as 0."""
+    return 100 * float((_unknown_above(labels, scores) * (nearest == labels)[labels != UNKNOWN]).mean())
+
+
+def _unknown_above(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """For each known row, the share of unknown rows with a higher score. A tie counts half."""
+    unknown, known = np.sort(scores[labels == UNKNOWN]), scores[labels != UNKNOWN]
+    return 1 - (unknown.searchsorted(known, "left") + unknown.searchsorted(known, "right")) / (2 * len(unknown))

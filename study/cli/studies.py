@@ -36,10 +36,12 @@ def _plan_and_execute(options: SearchOptions | RunOptions, table: str | None) ->
 
     from study.execute.driver import data_summary, execute
     from study.execute.estimate import dry_run
+    from study.exporting.choosing import options_for
     from study.plan.planning import make_plan
     from study.reports.report import tables_of
     from study.reports.results import Results
     from study.reports.terminal import print_tables
+    from study.store.reader import Study
 
     searching = isinstance(options, SearchOptions)
     try:
@@ -56,11 +58,12 @@ def _plan_and_execute(options: SearchOptions | RunOptions, table: str | None) ->
         say(f"Stopped. All finished work is kept. To go on: {shlex.join(['study', *sys.argv[1:]])}")
         raise typer.Exit(130) from None
     if outcome.run_ids or searching or table == "datasets":
-        results = Results([plan.folder], datasets=list(plan.inputs.datasets), run_ids=outcome.run_ids)
+        asked = {"run_ids": outcome.run_ids, "search_ids": {search.id for search in plan.searches}}
+        results = Results([plan.folder], None, list(plan.inputs.datasets), (), **asked)
         print_tables(tables_of(results, table), Console())
-    own = outcome.run_ids and any(dataset.own for dataset in plan.inputs.datasets.values())
     recipes = f", and its winner's settings in {plan.folder / 'recipes'}" if searching else ""
     say(f"The study is in {plan.folder}{recipes}.")
-    if own:
-        say(f"For a model: study export {shlex.quote(str(plan.folder))} --to model")
+    if outcome.run_ids and any(dataset.own for dataset in plan.inputs.datasets.values()):
+        options_needed = options_for(Study(plan.folder), outcome.run_ids)
+        say(f"For a model: {shlex.join(['study', 'export', str(plan.folder), '--to', 'model', *options_needed])}")
     outcome.raise_failures()

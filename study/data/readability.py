@@ -1,5 +1,6 @@
 """Which texts a model's tokenizer cannot read as words."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -14,6 +15,12 @@ _TOKENS_A_LETTER = 0.75
 _FEWEST_LETTERS = 8
 # A Chinese, Japanese or Korean character may well be a token of its own.
 _LETTERS_IN_A_WIDE_ONE = 2
+
+_SAMPLE, _WORDS_OF_A_TEXT = 500, 20
+# Any vocabulary has most strings of up to three letters.
+_LONG_WORD = re.compile(r"[^\W\d_]{4,}")
+_MOST_WORDS_LACKING = 0.35
+_MOST_UNREADABLE = 0.1
 
 
 def unreadable(texts: Sequence[str], tokenizer: TextTokenizer) -> list[bool]:
@@ -33,3 +40,12 @@ def _is_spelt_out(text: str, tokens: int) -> bool:
     # Digits and punctuation may each be a token in any language.
     others = sum(not c.isspace() for c in text) - len(letters)
     return size >= _FEWEST_LETTERS and 2 * len(foreign) > len(letters) and tokens - others > _TOKENS_A_LETTER * size
+
+
+def needs_multilingual_model(texts: Sequence[str], tokenizer: TextTokenizer) -> bool:
+    """Whether many of these are unreadable, or the vocabulary lacks most of their words."""
+    sample = texts[:: 1 + len(texts) // _SAMPLE]
+    words = [word for text in sample for word in _LONG_WORD.findall(text.lower())[:_WORDS_OF_A_TEXT]]
+    known = {word for word in set(words) if tokenizer.has_word(word)}
+    lacking = sum(word not in known for word in words) > _MOST_WORDS_LACKING * len(words)
+    return lacking or sum(unreadable(sample, tokenizer)) > _MOST_UNREADABLE * len(sample)

@@ -36,7 +36,7 @@ def cut_splits(rows: list[Row], wanted: tuple[str, ...]) -> dict[str, list[Row]]
     side_of: dict[str, str] = {}
     for label, own in keys_of.items():
         # Sorted, so that the order of a file's rows doesn't decide which are held out.
-        groups = _near_copies(sorted(set(own)))
+        groups = near_copies(sorted(set(own)))
         if len(groups) < _FEWEST_GROUPS["dev"]:
             # Too alike to spare a whole group, and a threshold needs some rows.
             groups = [[key] for group in groups for key in group]
@@ -69,7 +69,8 @@ def _take(groups: list[list[str]], wanted: float) -> list[str]:
     return taken
 
 
-def _near_copies(keys: list[str]) -> list[list[str]]:
+def near_copies(keys: list[str]) -> list[list[str]]:
+    """Groups of these copy keys."""
     groups: list[tuple[set[str], list[str]]] = []
     for key in keys:
         words = set(key.split())

@@ -12,12 +12,15 @@ from trainers.encoders.spelling import with_emoji_named
 from trainers.encoders.tokenizing import TextTokenizer
 
 
-def summarise(dataset: Dataset, tokenizer: TextTokenizer, emoji: bool = False) -> list[str]:
+def summarise(dataset: Dataset, tokenizer: TextTokenizer, emoji: bool = False, all_rows: bool = False) -> list[str]:
     placed = [(_place(dataset, split, row), row) for split, rows in dataset.splits() for row in rows]
     sizes = Counter(row.label for _, row in placed)
     smallest = sorted(dataset.intents, key=sizes.__getitem__)[:5]
     splits = ", ".join(f"{len(rows):,} {split}" for split, rows in dataset.splits())
     made = f"; {' and '.join(dataset.made)} cut from the training file" if dataset.made else ""
+    if all_rows:
+        tested = 0 if "test" in dataset.made else len(dataset.test)
+        splits, made = f"{len(placed) - tested:,} train, {tested:,} test" if tested else "all to learn from", ""
     return [
         f"{dataset.name}: {count(len(placed), 'row')} ({splits}{made}), "
         f"{count(len(dataset.intents), 'intent')}, {sizes[None]:,} out of scope.",

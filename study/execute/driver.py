@@ -47,7 +47,7 @@ def data_summary(plan: Plan) -> list[str]:
         if (dataset := plan.inputs.datasets[name]).own:
             chosen = settings.encoder
             tokenizer = plan.inputs.models[settings.model].text_tokenizer(chosen.max_length, chosen.prompt)
-            lines += summarise(dataset, tokenizer, chosen.emoji)
+            lines += summarise(dataset, tokenizer, chosen.emoji, chosen.all_rows)
     return lines
 
 
@@ -93,7 +93,7 @@ def job_queue_for(
     plan: Plan, store: StudyWriter, console: Console, check_stop: Callable[[], object]
 ) -> Iterator[JobQueue]:
     """Enter the plan in the study, and find what it still lacks."""
-    definitions, command = plan.definitions(), plan.request.command()
+    definitions, command = plan.definitions(), plan.command
     refuse_changes(store, definitions)
     store.manifest["inputs"] |= definitions
     store.manifest["defaults"] = plan.defaults_version
@@ -102,7 +102,7 @@ def job_queue_for(
         store.keep_dataset(dataset)
     with Progress(console, plan.folder, check_stop) as progress:
         queue = JobQueue(plan, store, progress)
-        progress.begin(queue.counts())
+        progress.begin(queue.counts(), queue.searches.deadline)
         yield queue
 
 

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from cluster.resources import usable_cpus
-from study.execute.progress import TRIAL_COST_IN_RUNS
+from study.execute.progress import FOLD_COST_IN_RUNS, TRIAL_COST_IN_RUNS
 from study.plan.planning import Plan
 from study.plan.runs import Run
+from study.plan.searches import Search
 from study.store.reader import Study
 from study.store.writer import refuse_changes
 from study.text import count, duration
@@ -17,26 +18,30 @@ from trainers.settings import Settings
 _TOKENS_A_WORD = 1.25
 _SHARE_OF_MATMUL_RATE = {"fp32": 0.6, "bf16": 0.35}
 _START_SECONDS = 20
+_MOST_INTENTS = 300
 
 
 def dry_run(plan: Plan) -> Iterator[str]:
-    done, trials = set(), []
+    done, trials, winners = set(), [], []
     if (plan.folder / "study.json").exists():
         study = Study(plan.folder)
         refuse_changes(study, plan.definitions())
-        done, trials = set(study.table("runs")["run_id"].to_pylist()), study.records("trials")
+        done = set(study.table("runs")["run_id"].to_pylist())
+        trials, winners = study.records("trials"), study.records("winners")
 
-    runs, flops, trunks = list(plan.runs), 0.0, {}
+    runs, flops, trunks, unfinished = list(plan.runs), 0.0, {}, []
     for search in plan.searches:
-        ended = [trial for trial in trials if trial["search_id"] == search.id and trial["number"] < search.trials]
-        if missing := search.trials - len(ended):
-            seeds = 1 if search.per_seed else plan.request.seeds
-            yield f"The {search}: {count(missing, 'trial')}, then {count(seeds, 'seed')}"
-            cost = _run_flops(plan, search.dataset, search.known_ratio, 1.0, search.space.start)
-            flops += (missing * TRIAL_COST_IN_RUNS + seeds) * cost
-            trunks[search.dataset] = search.space.start
-        elif winner := search.winner(ended):
+        if winner := search.stored_winner(trials, winners):
             runs += search.runs_of(winner, plan.request.seeds, plan.inputs)
+            continue
+        missing = search.trials - sum(t["search_id"] == search.id and t["number"] < search.trials for t in trials)
+        seeds, fresh_folds = 1 if search.per_seed else plan.request.seeds, 2 * search.fold_count
+        racing = f"trials for up to {search.time_limit}" if search.time_limit else count(missing, "trial")
+        yield f"The {search}: {racing}, then {count(seeds, 'seed')}"
+        in_runs = missing * TRIAL_COST_IN_RUNS + fresh_folds * FOLD_COST_IN_RUNS + seeds
+        flops += in_runs * _run_flops(plan, search.dataset, search.known_ratio, 1.0, search.space.start)
+        trunks[search.dataset] = search.space.start
+        unfinished.append(search)
 
     by_group: dict[str, list[Run]] = defaultdict(list)
     encoders = {}
@@ -51,14 +56,25 @@ def dry_run(plan: Plan) -> Iterator[str]:
     if not trunks:
         yield f"Nothing is missing in {plan.folder}."
         return
-    precision, rate = _matmul_rate()
-    seconds = _START_SECONDS + flops / (_SHARE_OF_MATMUL_RATE[precision] * rate)
     missing_runs = sum(map(len, by_group.values()))
     listed = f"{count(missing_runs, 'run')} missing, with {count(len(encoders), 'encoder')} to train. "
-    yield (
-        f"{listed if missing_runs else ''}Roughly {duration(seconds)} on these {usable_cpus()} cores "
-        f"in {precision}, with an empty cache."
-    )
+    listed = listed if missing_runs else ""
+    if reason := _why_not_estimated(plan, unfinished, trunks):
+        yield f"{listed}The time is not estimated, as {reason}."
+        return
+    precision, rate = _matmul_rate()
+    seconds = _START_SECONDS + flops / (_SHARE_OF_MATMUL_RATE[precision] * rate)
+    yield f"{listed}Roughly {duration(seconds)} on these {usable_cpus()} cores in {precision}, with an empty cache."
+
+
+def _why_not_estimated(plan: Plan, searches: list[Search], by_dataset: dict[str, Settings]) -> str | None:
+    if any(search.time_limit for search in searches):
+        return "--time sets it"
+    if any(len(search.space.branches) > 1 for search in searches):
+        return "it depends on which candidates do well; --time limits it"
+    if any(len(plan.inputs.datasets[name].intents) > _MOST_INTENTS for name in by_dataset):
+        return "with so many intents it is mostly the detector's"
+    return None
 
 
 def flops_of_runs(plan: Plan, runs: Sequence[Run]) -> float:

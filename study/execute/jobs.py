@@ -1,30 +1,27 @@
-"""The two jobs that workers do: a search's trial, fold by fold, and the runs that share an encoder."""
+"""What workers do for the runs that share an encoder."""
 
 import os
-import socket
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from cluster.jobs import RankGroup
 from cluster.resources import Resources
 from cluster.versions import all_versions
-from study.data import protocol
+from study.data import folds
+from study.execute.stopwatch import Stopwatch
 from study.plan.inputs import StudyInputs
 from study.plan.runs import Run
-from study.searching.trials import FoldResult, Trial
 from study.store.reader import Record
-from trainers.common.clock import busy
 from trainers.common.keys import canonical_json
-from trainers.common.memoize import memoizing
-from trainers.scores import score, tally
+from trainers.features import UNKNOWN
+from trainers.scores import score
 
 if TYPE_CHECKING:
     # The driver handles jobs too, and has no other need of torch.
-    from study.execute.pipeline import Pipeline, TrainedEncoder
+    from study.execute.pipeline import Pipeline, TrainedEncoder, TrainingSpec
 
 
 def make_pipeline(inputs: StudyInputs, resources: Resources, rank_group: RankGroup | None) -> "Pipeline":
@@ -34,42 +31,19 @@ def make_pipeline(inputs: StudyInputs, resources: Resources, rank_group: RankGro
     return Pipeline(inputs, Hardware.of(resources.device), resources.ranks, rank_group)
 
 
-class _Stopwatch:
-    def __init__(self) -> None:
-        self.start, self.busy_before = time.perf_counter(), busy.seconds
-
-    def columns(self) -> Record:
-        return {
-            "seconds": time.perf_counter() - self.start,
-            "busy_seconds": busy.seconds - self.busy_before,
-            "node": socket.gethostname(),
-        }
-
-
-class TrialJob(Trial):
-    def steps(self, pipeline: "Pipeline") -> Iterator[FoldResult]:
-        from study.execute.pipeline import TrainingSpec
-
-        search, watch = self.search, _Stopwatch()
-        dataset = pipeline.inputs.datasets[search.dataset]
-        candidates = [search.space.at(self.proposal | values) for values in search.boundary_candidates()]
-        for index, fold in enumerate(protocol.folds(dataset, search.known_ratio, search.seed, search.folds)):
-            trained = pipeline.trained(TrainingSpec(search.dataset, fold.open_set, candidates[0], search.seed))
-            unknown = trained.features("train", fold.unknown_train).joined(trained.features("dev", fold.unknown_dev))
-            held_out = trained.dev.joined(unknown)
-            labels, tallies = fold.places[held_out.labels], []
-            with memoizing():
-                for settings in candidates:
-                    predicted = fold.places[trained.boundary(settings).judge(held_out).predicted]
-                    tallies.append(tally(labels, predicted, fold.intents, search.open_share))
-            yield FoldResult(index, np.array(tallies), watch.columns())
-
-
 @dataclass(frozen=True)
 class RunResult:
     row: Record
     predictions: dict[str, Any]
     curves: list[Record]
+
+
+class _Judged(NamedTuple):
+    rows: np.ndarray
+    labels: np.ndarray
+    nearest: np.ndarray
+    distance: np.ndarray
+    score: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -81,43 +55,67 @@ class RunsJob:
 
         trained, made = None, None
         for run in self.runs:
-            watch = _Stopwatch()
-            # Runs that share an encoder's weights may still differ in how it makes their features.
-            making = run.settings.encoder, run.settings.unit_length
-            if trained is None or made != making:
-                trained, made = pipeline.trained(TrainingSpec.of(run, pipeline.inputs)), making
-            yield _test(run, trained, watch)
+            watch, training = Stopwatch(), TrainingSpec.of(run, pipeline.inputs)
+            curves: list[Record] = []
+            if cross_validated := "test" in training.open_set.pool:
+                judged = _cross_validate(pipeline, training)
+            else:
+                # Runs that share an encoder's weights may still differ in how it makes their features.
+                making = run.settings.encoder, run.settings.unit_length
+                if trained is None or made != making:
+                    trained, made = pipeline.trained(training), making
+                judged, curves = _test(run, trained)
+            row = run.identity | watch.columns() | _machine(pipeline) | {"cross_validated": cross_validated}
+            yield _result(row, training.open_set.known, judged, curves)
 
 
-def _test(run: Run, trained: "TrainedEncoder", watch: _Stopwatch) -> RunResult:
+def _test(run: Run, trained: "TrainedEncoder") -> tuple[_Judged, list[Record]]:
     boundary, test = trained.boundary(run.settings), trained.test
     verdict = boundary.judge(test)
-    known, hardware = trained.training.open_set.known, trained.pipeline.hardware
-    # UNKNOWN is −1, so it picks the None at the end.
-    names = np.array([*known, None], dtype=object)
-    predictions = {
-        "run_id": [run.id] * len(test),
-        "row": np.arange(len(test)),
-        "label": names[test.labels].tolist(),
-        "predicted": names[verdict.predicted].tolist(),
-        "nearest": names[verdict.nearest].tolist(),
-        "distance": verdict.distances.min(1).astype(float),
-        "score": verdict.score.astype(float),
-    }
     stages = {"encoder": trained.curve, "boundary": boundary.detector.curve}
     curves = [{"run_id": run.id, "stage": stage, **p._asdict()} for stage, curve in stages.items() for p in curve]
     if boundary.shift:
         curves.append({"run_id": run.id, "stage": "boundary", "step": 0, "name": "shift", "value": boundary.shift})
-    row = {
-        **run.identity,
-        **score(test.labels, verdict.predicted, len(known))._asdict(),
-        **watch.columns(),
-        "known_classes": known,
-        "device": hardware.device,
+    return _Judged(np.arange(len(test)), test.labels, verdict.nearest, verdict.distances.min(1), verdict.score), curves
+
+
+def _cross_validate(pipeline: "Pipeline", training: "TrainingSpec") -> _Judged:
+    """On the seed's own folds. Rows are drawn, not weighted, to the open share, so the predictions give the scores."""
+    from study.execute.validation import TrainedFold
+
+    dataset, settings = pipeline.inputs.datasets[training.dataset], training.settings
+    random, parts = np.random.RandomState(training.seed), [(np.empty(0, int),) * len(_Judged._fields)]
+    for whole in folds.deal(dataset, training.open_set, folds.RUN_PARTS, 1, training.seed, "run"):
+        fold = whole.at_share(settings.boundary.open_share, random)
+        if len(fold.held):
+            trained = TrainedFold.of(pipeline, dataset.name, fold, settings, training.seed)
+            verdict, labels = trained.verdict(settings), fold.places[trained.held_out.labels]
+            parts.append((fold.held_out, labels, fold.places[verdict.nearest], verdict.distances.min(1), verdict.score))
+    return _Judged(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _result(row: Record, known: list[str], judged: _Judged, curves: list[Record]) -> RunResult:
+    # UNKNOWN is −1, so it picks the None at the end.
+    names, predicted = np.array([*known, None], dtype=object), np.where(judged.score > 0, UNKNOWN, judged.nearest)
+    predictions = {
+        "run_id": [row["run_id"]] * len(predicted),
+        "row": judged.rows,
+        "label": names[judged.labels].tolist(),
+        "predicted": names[predicted].tolist(),
+        "nearest": names[judged.nearest].tolist(),
+        "distance": judged.distance.astype(float),
+        "score": judged.score.astype(float),
+    }
+    scores = score(judged.labels, predicted, len(known))
+    return RunResult(row | scores._asdict() | {"known_classes": known}, predictions, curves)
+
+
+def _machine(pipeline: "Pipeline") -> Record:
+    return {
+        "device": pipeline.hardware.device,
         "gpu": os.environ.get("CUDA_VISIBLE_DEVICES") or None,
-        "precision": hardware.precision,
-        "threads": hardware.threads,
-        "ranks": trained.pipeline.rank_count,
+        "precision": pipeline.hardware.precision,
+        "threads": pipeline.hardware.threads,
+        "ranks": pipeline.rank_count,
         "versions": canonical_json(all_versions()),
     }
-    return RunResult(row, predictions, curves)

@@ -41,7 +41,8 @@ class TrainingSpec:
 
     @staticmethod
     def of(run: Run, inputs: StudyInputs) -> "TrainingSpec":
-        open_set = protocol.open_set_split(inputs.datasets[run.dataset], run.known_ratio, run.labeled_ratio, run.seed)
+        dataset, all_rows = inputs.datasets[run.dataset], run.settings.encoder.all_rows
+        open_set = protocol.open_set_split(dataset, run.known_ratio, run.labeled_ratio, run.seed, all_rows)
         return TrainingSpec(run.dataset, open_set, run.settings, run.seed)
 
 
@@ -52,7 +53,7 @@ class Pipeline:
         self.inputs, self.rank_count, self.rank_group = inputs, rank_count, rank_group
         self.hardware, self.cache = hardware, Cache()
         self._backbones: dict[tuple[str, bool], Backbone] = {}
-        self._states: dict[tuple[str, bool, str, bool], dict[str, States]] = {}
+        self._states: dict[tuple[str, bool, str, bool], dict[tuple[str, ...], States]] = {}
         # What was imported before the plan was made may be older than the files that the plan has the digests of.
         self._own_code_is_current = sys.modules.keys().isdisjoint(inputs.module_bundles)
         self._unpacked = ExitStack()
@@ -76,23 +77,24 @@ class Pipeline:
     def encode(self, stage: FrozenStage, texts: Sequence[str]) -> States:
         return cached_states(stage, texts, self.cache)
 
-    def states(self, dataset: str, split: str, stages: FrozenStages) -> dict[str, States]:
-        """Each stage's output, by its key."""
+    def states(self, dataset: str, splits: tuple[str, ...], stages: FrozenStages) -> dict[str, States]:
+        """Each stage's output for these splits, one after another, by its key."""
         # Only what is in use is held, as it may be on a GPU.
         wanted = {(dataset, stages.emoji, stage.key, stage is stages.trunk): stage for stage in stages.all}
         self._states = {key: self._states.get(key, {}) for key in wanted}
         for key, stage in wanted.items():
-            if split not in self._states[key]:
-                texts = stages.readable(texts_of(getattr(self.inputs.datasets[dataset], split)))
+            if splits not in self._states[key]:
+                texts = (stages.readable(texts_of(getattr(self.inputs.datasets[dataset], name))) for name in splits)
                 device = self.hardware.device if stage is stages.trunk else "cpu"
-                self._states[key][split] = self.encode(stage, texts).moved_to(device)
-        return {stage.key: self._states[key][split] for key, stage in wanted.items()}
+                self._states[key][splits] = States.chained([self.encode(stage, t) for t in texts]).moved_to(device)
+        return {stage.key: self._states[key][splits] for key, stage in wanted.items()}
 
     def labelled(self, training: TrainingSpec, split: str) -> LabelledStates:
         """The open-set split's own rows of train or dev."""
-        rows, stages = getattr(training.open_set, split), self.stages(training.settings)
-        labels = training.open_set.labels(getattr(self.inputs.datasets[training.dataset], split))
-        return LabelledStates(self.states(training.dataset, split, stages)[stages.trunk.key].select(rows), labels[rows])
+        open_set, stages = training.open_set, self.stages(training.settings)
+        states = self.states(training.dataset, open_set.splits(split), stages)[stages.trunk.key]
+        labels = open_set.labels(open_set.rows(self.inputs.datasets[training.dataset], split))
+        return LabelledStates(states.select(getattr(open_set, split)), labels)
 
     def train(self, training: TrainingSpec) -> Entry | None:
         """With several ranks, all call this at once, and the first returns the weights."""
@@ -113,17 +115,13 @@ class Pipeline:
             # Graphs draw other dropout masks.
             self.hardware.device == "cuda" and graphs_wanted(),
             settings.training_inputs() | {"model": None, "code": own_loss},
-            [
-                open_set.known,
-                [dataset.train[row][:2] for row in open_set.train],
-                [dataset.dev[row][:2] for row in open_set.dev],
-            ],
+            [open_set.known, *([row[:2] for row in open_set.rows(dataset, split)] for split in ("train", "dev"))],
         )
         run = self.rank_group.run if self.rank_group else lambda work, *arguments: work(self, *arguments)
         entry = self.cache.get(key, lambda: run(Pipeline.train, training), not own_loss or self._own_code_is_current)
         encoder = Encoder(stages.trunk.backbone, settings, len(open_set.known), self.hardware)
         encoder.load_state_dict(entry.tensors, strict=False)
-        featurizer = Featurizer.fitted(stages, encoder, [dataset.train[row].text for row in open_set.train])
+        featurizer = Featurizer.fitted(stages, encoder, texts_of(open_set.rows(dataset, "train")))
         return TrainedEncoder(self, training, featurizer, [Point(*point) for point in entry.notes["curve"]])
 
 
@@ -139,10 +137,11 @@ class TrainedEncoder:
     def features(self, split: str, rows: np.ndarray | None = None, with_dropout: bool = False) -> Features:
         """By default of the open-set split's own rows of train and dev, and all of test."""
         pipeline, dataset, open_set = self.pipeline, self.training.dataset, self.training.open_set
-        whole = getattr(pipeline.inputs.datasets[dataset], split)
+        whole = open_set.source(pipeline.inputs.datasets[dataset], split)
         if rows is None:
             rows = np.arange(len(whole)) if split == "test" else getattr(open_set, split)
-        stored = {key: s.select(rows) for key, s in pipeline.states(dataset, split, self.featurizer.stages).items()}
+        states = pipeline.states(dataset, open_set.splits(split), self.featurizer.stages)
+        stored = {key: each.select(rows) for key, each in states.items()}
         features = self.featurizer.from_stored([whole[row].text for row in rows], stored, pipeline.encode, with_dropout)
         return replace(features, labels=open_set.labels(whole)[rows])
 

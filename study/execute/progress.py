@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -14,12 +14,15 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from study.text import duration, printable
+from study.text import count, duration, printable
 from trainers.common.files import write_atomically
 
 PROGRESS = "progress.json"
-# A trial trains on two thirds of the intents, and on average for nearly two folds.
-TRIAL_COST_IN_RUNS = 1.2
+# A fold trains on about half of the rows, and a trial lasts for three or four folds.
+FOLD_COST_IN_RUNS = 0.5
+TRIAL_COST_IN_RUNS = 1.8
+# The time left is shown once so much steady work is done: in runs, and as a share of what is left.
+_LEAST_WORK, _LEAST_SHARE = 3, 0.15
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,14 @@ class Counts:
     runs_done: int = 0
     runs_failed: int = 0
     runs: int = 0
+    fresh_folds_left: int = 0
+    is_steady: bool = False
+    """Whether the latest work says how long the rest will take."""
 
     @property
     def work_left(self) -> float:
-        return TRIAL_COST_IN_RUNS * (self.trials - self.trials_done) + self.runs - self.runs_done - self.runs_failed
+        searching = TRIAL_COST_IN_RUNS * (self.trials - self.trials_done) + FOLD_COST_IN_RUNS * self.fresh_folds_left
+        return searching + self.runs - self.runs_done - self.runs_failed
 
     def __str__(self) -> str:
         parts = [f"trials {self.trials_done}/{self.trials}"] if self.trials else []
@@ -46,7 +53,9 @@ class Progress:
     def __init__(self, console: Console, folder: Path, check_stop: Callable[[], object]) -> None:
         self.console, self.folder, self.check_stop = console, folder, check_stop
         self.counts, self.activity = Counts(), "starting"
-        self._start, self._work_at_start = time.monotonic(), 0.0
+        self._start = time.monotonic()
+        self._steady_since: tuple[float, float] | None = None
+        self._deadline: float | None = None
         self._ends_at: float | None = None
         self._spinner = Spinner("dots")
         self._live = Live(
@@ -65,25 +74,32 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         self._live.stop()
 
-    def begin(self, counts: Counts) -> None:
-        self._start, self._work_at_start = time.monotonic(), counts.work_left
-        self.note(f"Study {self.folder}", counts)
+    def begin(self, counts: Counts, deadline: float | None) -> None:
+        self._start, self._deadline = time.monotonic(), deadline
+        self.note(f"Study {self.folder}", replace(counts, is_steady=False))
 
     def note(self, line: str, counts: Counts, routine: bool = False) -> None:
         """On a terminal, the bars stand for the routine lines."""
         self.counts = counts
-        if (done := self._work_at_start - counts.work_left) > 0:
-            now = time.monotonic()
-            self._ends_at = now + (now - self._start) * counts.work_left / done
+        self._ends_at = self._deadline if self._deadline and counts.fresh_folds_left else self._estimated_end()
         if not self.console.is_interactive:
             self._say(f"[{counts}{self._time_left(', ')}] {line}")
         elif not routine:
             self._say(line)
         self._save()
 
+    def _estimated_end(self) -> float | None:
+        now, left = time.monotonic(), self.counts.work_left
+        if not self.counts.is_steady:
+            self._steady_since = None
+            return None
+        since, left_then = self._steady_since = self._steady_since or (now, left)
+        done = left_then - left
+        return now + (now - since) * left / done if done >= max(_LEAST_WORK, _LEAST_SHARE * left) else None
+
     def tick(self, slots: int, waiting_for: str | None) -> None:
         self.check_stop()
-        activity = f"waiting for {waiting_for}" if waiting_for else f"room for {slots} at a time"
+        activity = f"waiting for {waiting_for}" if waiting_for else f"running up to {count(slots, 'job')} at a time"
         if activity != self.activity:
             self.activity = activity
             if not self.console.is_interactive:

@@ -20,8 +20,8 @@ class Calibrated:
     """How the threshold was set, for the user and the card."""
 
 
-def for_false_rejects(boundary: Boundary, rate: float, rows: Features, source: str) -> Calibrated:
-    known = rows.select(rows.labels != UNKNOWN)
+def for_false_rejects(boundary: Boundary, rate: float, known: np.ndarray, source: str) -> Calibrated:
+    """`known` has the scores of in-scope rows."""
     if len(known) < (needed := math.ceil(1 / rate - 1 - 1e-9)):
         raise BadInput(
             f"A false-reject rate of {rate:g} needs {needed} in-scope rows that the model didn't train on, and "

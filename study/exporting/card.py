@@ -4,7 +4,7 @@ from pathlib import Path
 
 from study.data.dataset import Dataset
 from study.exporting.choosing import Choice
-from study.reports.cells import SCORE_NAMES, held_out_estimate
+from study.reports.cells import SCORE_NAMES, cross_validation_note, held_out_estimate
 from study.reports.escaping import markdown
 from study.reports.statistics import summarise
 from study.text import count, first_few
@@ -25,8 +25,8 @@ def model_card(choice: Choice, dataset: Dataset, notes: list[str]) -> str:
         "## Scores",
         *_test_scores(choice, dataset),
     ]
-    if choice.trial:
-        paragraphs.append(markdown(held_out_estimate(choice.trial)))
+    if choice.found:
+        paragraphs.append(markdown(held_out_estimate(choice.found)))
     elif run["f1_unknown"] is None:
         paragraphs.append("No search ran, so nothing estimates how well it rejects. `study evaluate` can measure it.")
     if notes:
@@ -41,12 +41,14 @@ def model_card(choice: Choice, dataset: Dataset, notes: list[str]) -> str:
 def _test_scores(choice: Choice, dataset: Dataset) -> list[str]:
     run = choice.run
     if run["accuracy"] is None:
-        return ["The data had too few rows to hold out a test set."]
+        return ["The data had too few rows to hold some out for scoring."]
     source = "cut from the training file" if "test" in dataset.made else "of the given test file"
     lines = [f"| in percent | this seed | {count(len(choice.siblings), 'seed')} |", "|---|--:|--:|"]
     for name, title in SCORE_NAMES.items():
         if run[name] is not None:
             lines.append(f"| {title} | {run[name]:.2f} | {summarise([other[name] for other in choice.siblings])} |")
+    if run["cross_validated"]:
+        return [f"{cross_validation_note(run)} The model itself has learnt from all rows.", "\n".join(lines)]
     caveat = " None of them is out of scope, so these scores say nothing of rejection." * (run["f1_unknown"] is None)
     return [
         f"Measured by the study on {count(len(dataset.test), 'row')} {source}. "

@@ -1,10 +1,14 @@
 """Which of a study's runs to export. No test score has a say."""
 
+import shlex
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from study.options import flag
-from study.store.reader import Record, Study, winning_trial
+from study.store.reader import Record, Study
+from study.store.trials import origin
 from study.text import first_few
 from trainers.errors import BadInput
 from trainers.methods import Method
@@ -17,13 +21,13 @@ class Choice:
     run: Record
     siblings: list[Record]
     """All seeds of the same recipe."""
-    trial: Record | None
-    """The trial that the recipe comes from."""
+    found: Record | None
+    """If a search found the recipe, its row of `winners`, or release 1's trial."""
 
 
 def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
     """Of several recipes that match, a search's winner goes before plain runs, and before older winners."""
-    runs, trials = study.records("runs"), study.records("trials")
+    runs, trials, winners = map(study.records, ("runs", "trials", "winners"))
     wanted = {name: value for name, value in wanted.items() if value is not None}
     if "method" in wanted:
         wanted["method"] = Method.parse(wanted["method"]).name
@@ -33,18 +37,37 @@ def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
     for name, value in (wanted | {"seed": seed}).items():
         offered = sorted({run[name] for run in matching})
         if not (matching := [run for run in matching if run[name] == value]):
-            raise BadInput(f"{study.folder} has no run with {flag(name)} {value}. It has: {first_few(offered, 10)}.")
+            raise BadInput(f"{study.folder} has no run with {flag(name)} {value}. It has: {_listed(offered)}.")
 
     choices = [
-        Choice(run, [other for other in runs if other["group_id"] == run["group_id"]], winning_trial(run, trials))
+        Choice(run, [other for other in runs if other["group_id"] == run["group_id"]], origin(run, winners, trials))
         for run in matching
     ]
-    if searched := [(choice.trial, choice) for choice in choices if choice.trial]:
-        scoring = {tuple(trial[n] for n in ("dataset", "known_ratio", "metric", "open_share")) for trial, _ in searched}
+    if searched := [(choice.found, choice) for choice in choices if choice.found]:
+        # Release 1 ranked by the value, so there the latest is also the highest.
+        searched.sort(key=lambda pair: pair[0].get("trials_tried") or pair[0]["value"])
+        searched = list({found["search_id"]: (found, choice) for found, choice in searched}.values())
+        scoring = {tuple(found[n] for n in ("dataset", "known_ratio", "metric", "open_share")) for found, _ in searched}
         choices = [choice for _, choice in searched]
         if len(scoring) == 1:
-            return max(searched, key=lambda pair: pair[0]["value"])[1]
+            return max(searched, key=lambda pair: pair[0]["value"] or 0)[1]
     for name in _CHOOSERS:
         if len(offered := sorted({choice.run[name] for choice in choices})) > 1:
-            raise BadInput(f"{study.folder} has several models. Choose with {flag(name)}: {first_few(offered, 10)}.")
+            raise BadInput(f"{study.folder} has several models. Choose with {flag(name)}: {_listed(offered)}.")
     return choices[0]
+
+
+def options_for(study: Study, run_ids: Collection[str]) -> list[str]:
+    """What `study export` needs in order to take a model from among these runs."""
+    with suppress(BadInput):
+        if choose(study, 0, {}).run["run_id"] in run_ids:
+            return []
+    runs = [run for run in study.records("runs") if not run["seed"]]
+    if (own := next((run for run in runs if run["run_id"] in run_ids), None)) is None:
+        return []
+    needed = [name for name in _CHOOSERS if any(run[name] != own[name] for run in runs)]
+    return [word for name in needed for word in (flag(name), str(own[name]))]
+
+
+def _listed(values: list[Any]) -> str:
+    return first_few([shlex.quote(str(value)) for value in values], 10)

@@ -16,6 +16,7 @@ from study.data.reading import Columns, read_rows, refuse_misspelt_intents
 from study.execute.logs import output_redirected
 from study.execute.pipeline import Pipeline, TrainedEncoder, TrainingSpec
 from study.execute.threads import using_threads
+from study.execute.validation import out_of_fold_scores
 from study.exporting.calibration import Calibrated, for_accuracy, for_false_rejects
 from study.exporting.card import model_card
 from study.exporting.choosing import Choice, choose
@@ -60,7 +61,7 @@ def export_model(request: ExportRequest) -> tuple[Classifier, list[str]]:
             if files.remote_code
         ]
         notes += inputs.warnings + _if_code_changed(study, inputs)
-        notes += _if_rebuilt_differently(trained, choice.run)
+        notes += [] if choice.run["cross_validated"] else _if_rebuilt_differently(trained, choice.run)
     with _replacing(request.to) as draft:
         save_classifier(model, training.settings, backbones, draft, choice.run["run_id"])
         write_atomically(draft / CARD, model_card(choice, inputs.datasets[training.dataset], notes))
@@ -91,7 +92,9 @@ def _gather(study: Study, choice: Choice, request: ExportRequest) -> tuple[Study
     if all(with_emoji_named(row.text) == row.text for _, rows in dataset.splits() for row in rows):
         # It changes nothing that the run computed, and live messages may have them.
         settings = settings.model_copy(update={"encoder": settings.encoder.model_copy(update={"emoji": True})})
-    open_set = protocol.open_set_split(dataset, run["known_ratio"], run["labeled_ratio"], run["seed"])
+    open_set = protocol.open_set_split(
+        dataset, run["known_ratio"], run["labeled_ratio"], run["seed"], settings.encoder.all_rows
+    )
     return inputs, TrainingSpec(dataset.name, open_set, settings, run["seed"])
 
 
@@ -103,10 +106,10 @@ def _finish(
     held = {"dev": [dataset.dev[row] for row in open_set.dev]}
     if dataset.own and "test" in dataset.made:
         held["test"] = [row for row in dataset.test if row.label in open_set.known]
-    rows, features, notes = [dataset.train[row] for row in open_set.train], trained.train, []
+    rows, features, notes = open_set.rows(dataset, "train"), trained.train, []
 
     # Rows that we held out of the user's file go back in, unless they are to set the threshold.
-    if dataset.own and (live or not request.max_false_reject):
+    if dataset.own and not open_set.pool and (live or not request.max_false_reject):
         before = boundary.state
         featurizer = featurizer.knowing(texts_of(rows + [row for split in dataset.made for row in held[split]]))
         for split in dataset.made:
@@ -126,11 +129,17 @@ def _finish(
         seen, source = Features(seen.vectors, seen.logits, open_set.labels(live)), request.calibrate.name
         if others := sorted({row.label for row in live if row.label} - set(open_set.known)):
             notes.append(f"In {source}, these labels count as out of scope: {first_few(others)}.")
-        rate = request.max_false_reject
-        calibrated = for_false_rejects(boundary, rate, seen, source) if rate else for_accuracy(boundary, seen, source)
+        if rate := request.max_false_reject:
+            calibrated = for_false_rejects(boundary, rate, boundary.judge(seen).score[seen.labels != UNKNOWN], source)
+        else:
+            calibrated = for_accuracy(boundary, seen, source)
     elif request.max_false_reject:
-        spare = trained.dev.joined(_of_known_intents(trained.test)) if "test" in held else trained.dev
-        calibrated = for_false_rejects(boundary, request.max_false_reject, spare, "the held-out rows")
+        if open_set.pool:
+            scores = out_of_fold_scores(trained.pipeline, trained.training)
+        else:
+            spare = trained.dev.joined(_of_known_intents(trained.test)) if "test" in held else trained.dev
+            scores = boundary.judge(spare).score
+        calibrated = for_false_rejects(boundary, request.max_false_reject, scores, "the held-out rows")
     if calibrated:
         model._boundary = calibrated.boundary
         notes.append(calibrated.account)

@@ -6,7 +6,8 @@ at its default is left out of an id, so that adding a setting changes none.
 
 from typing import Any
 
-from search_spaces.loader import ResolvedSpace
+from search_spaces.resolved import ResolvedSpace
+from search_spaces.tree import SpaceTree
 from search_spaces.values import from_settings
 from trainers.common.keys import key_of
 from trainers.settings import Settings
@@ -35,9 +36,15 @@ def search_id(
     dataset: str, known_ratio: float, name: str, space: ResolvedSpace, scoring: list[Any], digests: list[str], seed: int
 ) -> str:
     """`scoring` is the folds, the open share and the metric. The searches of one `--per-seed` table share a prefix."""
-    ranges = {key: span.model_dump() for key, span in space.ranges.items()}
-    start = _without_defaults(space.start.model_dump())
-    return f"{key_of(dataset, known_ratio, name, start, ranges, scoring, digests)}-{seed}"
+    return f"{key_of(dataset, known_ratio, name, *_start_and_ranges(space), scoring, digests)}-{seed}"
+
+
+def choices_digest(tree: SpaceTree) -> str:
+    return key_of(list(map(_start_and_ranges, tree.branches)), tree.shortlist)
+
+
+def _start_and_ranges(space: ResolvedSpace) -> list[dict[str, Any]]:
+    return [_without_defaults(space.start.model_dump()), {key: span.model_dump() for key, span in space.ranges.items()}]
 
 
 def group_id(columns: dict[str, Any], digests: list[str], params: dict[str, Any]) -> str:

@@ -43,8 +43,7 @@ class StudyInputs:
             if module not in self.id_digests:
                 self._add_module(module)
         for name in settings.models:
-            if name not in self.models:
-                self._add_model(name, allow_import)
+            self.model(name, allow_import)
         views: list[EncoderSettings | EncoderView] = [settings.encoder, *settings.encoder.views]
         for name, view in zip(settings.models, views, strict=True):
             prompt = self.models[name].declaration.overridden(view.pooling, view.prompt).prompt
@@ -56,6 +55,11 @@ class StudyInputs:
                 f"encoder.trained_layers is {layers}, and '{settings.model}' has {depth} layers that can be "
                 f"trained apart. Set it to {depth} or fewer, or to all."
             )
+
+    def model(self, name: str, allow_import: Collection[str]) -> ModelFiles:
+        if name not in self.models:
+            self._add_model(name, allow_import)
+        return self.models[name]
 
     def _add_model(self, name: str, allow_import: Collection[str]) -> None:
         model = find_model(name, allow_import)
@@ -90,6 +94,10 @@ class StudyInputs:
                 for name, digest in self.id_digests.items()
             },
         }
+
+    def size_of(self, settings: Settings) -> int:
+        """In proportion to the encoders' work for a token."""
+        return sum(self.models[name].depth * self.models[name].width ** 2 for name in settings.models)
 
     def digests(self, dataset: str, settings: Settings) -> list[str]:
         """Of all that a result depends on besides its settings."""

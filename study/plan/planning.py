@@ -1,23 +1,29 @@
 """Turning a request into runs and searches. All bad input is found here, before Ray starts."""
 
 import json
+import time
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 
 from cluster.connection import ray_address
 from cluster.resources import Resources
-from search_spaces.loader import Kind, RecipeContext, ResolvedSpace, Space, load
+from search_spaces.loader import Kind, load
+from search_spaces.resolved import ResolvedSpace
+from search_spaces.space import RecipeContext, Space
 from search_spaces.values import from_settings
 from study.data import protocol
-from study.data.dataset import Dataset
+from study.data.dataset import Dataset, texts_of
 from study.data.loading import BENCHMARKS, load_dataset
+from study.data.readability import needs_multilingual_model
 from study.data.reading import Columns
 from study.plan.defaults import defaults_version_of, with_defaults_of
 from study.plan.inputs import StudyInputs
 from study.plan.runs import Group, Run
+from study.plan.search_planning import search_warnings, searches_of, space_tree
 from study.plan.searches import Search
-from study.plan.warnings import recipe_warnings
+from study.plan.warnings import recipe_warnings, run_warnings
 from study.requests import Request, RunRequest, SearchRequest
 from study.store.reader import DEFAULT_ROOT, Record, Study
 from study.tables import Line, paper_table
@@ -28,8 +34,6 @@ from trainers.encoders.settings import PRECISION_KEYS
 from trainers.errors import BadInput
 from trainers.methods import Method
 
-OPEN_SHARE_WHEN_ALL_ARE_KNOWN = 0.3
-
 
 @dataclass
 class Plan:
@@ -39,6 +43,9 @@ class Plan:
     inputs: StudyInputs
     folder: Path
     defaults_version: int
+    command: str
+    started: float
+    """By `time.monotonic`. A time limit counts from here."""
     runs: list[Run] = field(default_factory=list)
     searches: list[Search] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -57,17 +64,21 @@ class Plan:
 
 
 def make_plan(request: Request) -> Plan:
-    address = ray_address(request.address)
+    started, address = time.monotonic(), ray_address(request.address)
     resources = Resources(request.cpus_per_trial, request.gpus_per_trial, request.ranks)
     if isinstance(request, RunRequest) and request.executor == "process" and (address or request.ranks > 1):
         raise BadInput("--executor process uses no Ray. Leave it out, or else --ranks, --address and RAY_ADDRESS.")
+    if isinstance(request, RunRequest) and len(request.model) > 1:
+        raise BadInput("`study run` takes one --model. Give a command for each, or let `study search` choose.")
     cache_limit()
     datasets = _datasets(request)
     folder = request.out or DEFAULT_ROOT / _folder_name(request, datasets)
     study = Study(folder) if (folder / "study.json").exists() else None
     inputs = StudyInputs(bool(address), study.manifest["inputs"] if study else {}, datasets)
     version = defaults_version_of(study)
-    plan = Plan(with_defaults_of(version, request), address, resources, inputs, folder, version)
+    plan = Plan(
+        with_defaults_of(version, request), address, resources, inputs, folder, version, request.command(), started
+    )
     if isinstance(plan.request, SearchRequest):
         _plan_searches(plan, plan.request)
     elif isinstance(plan.request, RunRequest):
@@ -76,39 +87,32 @@ def make_plan(request: Request) -> Plan:
 
 
 def _plan_searches(plan: Plan, request: SearchRequest) -> None:
-    space, uses = _space(plan, request.space, "space"), []
     methods: list[str | None] = [Method.parse(name).name for name in request.method] or [None]
+    uses: dict[str, list[tuple[RecipeContext, ResolvedSpace]]] = defaultdict(list)
+    spaces: dict[str, Space] = {}
     for dataset in plan.inputs.datasets.values():
+        name = "auto" if dataset.own and "space" not in request.model_fields_set else request.space
+        space = spaces[name] = _space(plan, name, "space")
         for ratio, method in product(request.known_ratio or (_usual_ratio(dataset),), dict.fromkeys(methods)):
-            context = RecipeContext(dataset.name, ratio, dataset.own)
-            resolved = space.resolve(context, method)
-            if resolved.section("boundary"):
-                # Hundreds of descents for each fold would cost far more than the encoder.
-                if "boundary.solver" in resolved.given and resolved.describe()["boundary.solver"] != "exact":
-                    plan.warnings.append("boundary.solver has no effect: a search of the boundary solves it exactly.")
-                resolved = space.with_values({"boundary.solver": "exact"}).resolve(context, method)
-            if not resolved.ranges:
-                raise BadInput(f"The space '{space.name}' has no range. Add one, or use `study run --recipe`.")
-            _add_inputs(plan, resolved)
-            uses.append((context, resolved))
-            search = Search(
-                dataset=dataset.name,
-                known_ratio=ratio,
-                space_name=space.name,
-                space=resolved,
-                folds=request.folds,
-                open_share=request.open_share or round(1 - ratio, 6) or OPEN_SHARE_WHEN_ALL_ARE_KNOWN,
-                metric=request.metric,
-                digests=plan.inputs.digests(dataset.name, resolved.start),
-                # One trial already tries all the boundary's candidates.
-                trials=request.trials if resolved.section("encoder") else 1,
-                per_seed=request.per_seed,
-            )
-            for seed in range(request.seeds if request.per_seed else 1):
-                protocol.folds(dataset, ratio, seed, request.folds)
-                plan.searches.append(replace(search, seed=seed))
-    # A search tunes it anew.
-    plan.warnings += recipe_warnings(replace(space, tuned_for={}), uses)
+            context = _with_language(plan, space, RecipeContext(dataset.name, ratio, dataset.own), method)
+            tree = space_tree(space, context, method, plan.warnings)
+            for branch in tree.branches:
+                _add_inputs(plan, branch)
+                uses[name].append((context, branch))
+            plan.searches += searches_of(request, context, space.name, tree, plan.inputs, plan.defaults_version == 1)
+    plan.warnings += [warning for search in plan.searches for warning in search_warnings(search)]
+    for name, space in spaces.items():
+        # A search tunes it anew.
+        plan.warnings += recipe_warnings(replace(space, tuned_for={}), uses[name])
+
+
+def _with_language(plan: Plan, space: Space, context: RecipeContext, method: str | None) -> RecipeContext:
+    if not space.asks_about("multilingual"):
+        return context
+    start = space.resolve(context, method).start
+    tokenizer = plan.inputs.model(start.model, plan.request.allow_import).text_tokenizer(start.encoder.max_length)
+    texts = texts_of(plan.inputs.datasets[context.dataset].train)
+    return replace(context, multilingual=needs_multilingual_model(texts, tokenizer))
 
 
 def _plan_grid(plan: Plan, request: RunRequest) -> None:
@@ -121,20 +125,23 @@ def _plan_grid(plan: Plan, request: RunRequest) -> None:
         for ratio, labeled_ratio, line in product(ratios, labeled_ratios, lines):
             protocol.known_count(dataset, ratio)
             context = RecipeContext(dataset.name, ratio, dataset.own, equal_steps=bool(line.variant))
+            context = _with_language(plan, recipe, context, line.method or None)
             resolved = recipe.with_values(line.changes).resolve(context, line.method or None)
-            if resolved.ranges:
+            if ranged := resolved.decided | resolved.ranges:
                 raise BadInput(
-                    f"The recipe '{recipe.name}' has a range for {next(iter(resolved.ranges))}. "
+                    f"The recipe '{recipe.name}' has a range for {next(iter(ranged))}. "
                     "Give it one value, or use `study search --space`."
                 )
             _add_inputs(plan, resolved)
             uses.append((context, resolved))
+            settings = resolved.at({})
+            plan.warnings += run_warnings(settings)
             plan.warnings += [
                 f"{key} has no effect: the table '{request.table}' sets it."
                 for key in resolved.given & set(line.changes)
             ]
-            group = Group(dataset.name, ratio, labeled_ratio, recipe.name, resolved.start.model_dump(), line.variant)
-            plan.runs += [group.run(seed, resolved.start, plan.inputs) for seed in range(request.seeds)]
+            group = Group(dataset.name, ratio, labeled_ratio, recipe.name, settings.model_dump(), line.variant)
+            plan.runs += [group.run(seed, settings, plan.inputs) for seed in range(request.seeds)]
     plan.warnings += recipe_warnings(recipe, uses)
 
 
@@ -162,14 +169,15 @@ def _lines(request: RunRequest) -> list[Line]:
 def _space(plan: Plan, name: str, kind: Kind) -> Space:
     request = plan.request
     changes, shown = dict(request.set), {}
-    if request.model:
-        if changes.get("model", request.model) != request.model:
-            plan.warnings.append(f"--model and --set both name a model, and only --model {request.model} counts.")
-        changes["model"] = request.model
+    if models := request.model:
+        chosen = {"choices": list(models)} if len(models) > 1 else models[0]
+        if changes.get("model", chosen) != chosen:
+            plan.warnings.append(f"--model and --set both name a model, and only --model {','.join(models)} counts.")
+        changes["model"] = chosen
     if request.method and "method" in changes:
         plan.warnings.append("--method and --set both name a method, and only --method counts.")
-    if "model" in changes:
-        shown["model"] = Path(str(changes["model"])).name
+    if named := request.model or [name for name in [changes.get("model")] if isinstance(name, str)]:
+        shown["model"] = "+".join(Path(name).name for name in named)
     if request.deepspeed:
         if "encoder.deepspeed" in changes:
             plan.warnings.append("--deepspeed and --set both configure DeepSpeed, and only --deepspeed counts.")

@@ -48,6 +48,9 @@ class Group:
     """The settings. If each seed has a search of its own, the space."""
     variant: str = ""
     search_id: str | None = None
+    start: Settings | None = None
+    """Given with the space's `digests` if each seed has its own search, as even their methods may differ."""
+    digests: list[str] | None = None
 
     def run(self, seed: int, settings: Settings, inputs: StudyInputs) -> Run:
         dataset = inputs.datasets[self.dataset]
@@ -60,7 +63,9 @@ class Group:
             "model": settings.model,
         }
         digests = inputs.digests(self.dataset, settings)
-        group_id = ids.group_id(shared, digests, self.params)
+        start = self.start or settings
+        of_group = shared | {"method": start.method, "model": start.model}
+        group_id = ids.group_id(of_group, self.digests or digests, self.params)
         identity = shared | {
             "run_id": ids.run_id(group_id, seed, settings),
             "group_id": group_id,

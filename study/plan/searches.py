@@ -1,22 +1,21 @@
-"""A search as it is planned, and what follows from its trials."""
+"""A search as it is planned, and what follows from its winner."""
 
-import json
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from search_spaces.loader import ResolvedSpace
-from search_spaces.values import from_settings
+from search_spaces.tree import SpaceTree
+from study.data import protocol
+from study.data.dataset import Dataset
+from study.data.folds import FEWEST_ROWS_TO_RANK, Fold, Purpose, deal, deal_as_release_1
 from study.plan import ids
 from study.plan.inputs import StudyInputs
 from study.plan.runs import Group, Run
 from study.store.reader import Record
 from trainers.settings import Settings
 
-BOUNDARY_CANDIDATES = 300
+REPEATS = 2
 
 
 @dataclass(frozen=True)
@@ -24,8 +23,9 @@ class Search:
     dataset: str
     known_ratio: float
     space_name: str
-    space: ResolvedSpace
+    space: SpaceTree
     folds: int
+    """In one repeat."""
     open_share: float
     metric: str
     digests: list[str]
@@ -33,63 +33,84 @@ class Search:
     seed: int = 0
     """Whose known intents it sees."""
     per_seed: bool = False
+    sampler: str = "tpe"
+    time_limit: str | None = None
+    held_rows: int = 0
+    """How many in-scope rows its folds can hold out."""
+    as_release_1: bool = False
+    """It keeps release 1's folds and scoring, so that old and new trials compare, and has no confirmation."""
 
     @cached_property
     def id(self) -> str:
-        scoring = [self.folds, self.open_share, self.metric]
+        scoring = [self.folds, self.open_share, self.metric, *self._additions().values()]
         return ids.search_id(
-            self.dataset, self.known_ratio, self.space_name, self.space, scoring, self.digests, self.seed
+            self.dataset, self.known_ratio, self.space_name, self.space.branches[0], scoring, self.digests, self.seed
         )
+
+    def _additions(self) -> dict[str, Any]:
+        """What release 1's searches could not have."""
+        additions = {} if self.sampler == "tpe" else {"sampler": self.sampler}
+        if len(self.space.branches) > 1 or self.space.shortlist:
+            additions["digest of the choices"] = ids.choices_digest(self.space)
+        return additions
 
     @property
     def method(self) -> str:
-        return self.space.start.method
+        return "any method" if "method" in self.space.branches[0].decided else self.space.start.method
+
+    @property
+    def fold_count(self) -> int:
+        return self.folds * (1 if self.as_release_1 else REPEATS)
+
+    @property
+    def can_rank(self) -> bool:
+        return self.as_release_1 or self.held_rows >= FEWEST_ROWS_TO_RANK
 
     def __str__(self) -> str:
         return f"search for {self.method} on {self.dataset} at {self.known_ratio:.0%} known"
 
     def definition(self) -> Record:
-        return self.space.describe() | {
-            "folds": self.folds,
-            "open_share": self.open_share,
-            "metric": self.metric,
-        }
+        scoring = {"folds": self.folds, "open_share": self.open_share, "metric": self.metric}
+        return self.space.branches[0].describe() | scoring | self._additions()
 
     def columns(self) -> Record:
-        names = ("dataset", "known_ratio", "method", "seed", "metric", "open_share")
+        names = ("dataset", "known_ratio", "seed", "metric", "open_share")
         return {"search_id": self.id, "space": self.space_name} | {name: getattr(self, name) for name in names}
 
-    def first_values(self, section: str) -> dict[str, Any]:
-        """The recipe's own values for a section's ranges, where the ranges allow them."""
-        start = from_settings(self.space.start)
-        ranges = self.space.section(section).items()
-        return {key: start[key] for key, span in ranges if key in start and span.holds(start[key])}
+    def deal(self, dataset: Dataset, purpose: Purpose = "search") -> list[Fold]:
+        whole = protocol.open_set_split(dataset, self.known_ratio, 1.0, self.seed, self.space.start.encoder.all_rows)
+        if self.as_release_1:
+            return deal_as_release_1(dataset, whole, self.folds)
+        return deal(dataset, whole, self.folds, REPEATS, self.seed, purpose)
 
-    def boundary_candidates(self) -> list[dict[str, Any]]:
-        """A Latin hypercube over the boundary's ranges. All trials and folds use the same one."""
-        random, ranges = np.random.RandomState(0), self.space.section("boundary")
-        shares = {key: (random.permutation(BOUNDARY_CANDIDATES) + 0.5) / BOUNDARY_CANDIDATES for key in sorted(ranges)}
-        drawn = [{key: ranges[key].at(float(shares[key][i])) for key in shares} for i in range(BOUNDARY_CANDIDATES)]
-        drawn[0] |= self.first_values("boundary")
-        return list({json.dumps(candidate): candidate for candidate in drawn}.values())
-
-    def winner(self, trials: list[Record]) -> Record | None:
-        complete = [t for t in trials if t["state"] == "COMPLETE" and t["number"] < self.trials]
-        return max(complete, key=lambda trial: (trial["value"], -trial["number"]), default=None)
+    def stored_winner(self, trials: list[Record], winners: list[Record]) -> Record | None:
+        """From a study's tables, if this search has ended there with as many trials and as much time."""
+        if not self.as_release_1:
+            asked = self.id, self.trials, self.time_limit
+            return next((w for w in winners if (w["search_id"], w["trials_asked"], w["time_limit"]) == asked), None)
+        own = [trial for trial in trials if trial["search_id"] == self.id and trial["number"] < self.trials]
+        return best_by_value(own) if len(own) == self.trials else None
 
     def recipe_name(self, winner: Record) -> str:
         return f"{self.space_name}-trial{winner['number']}"
 
     def recipe_file(self, winner: Record) -> str:
         seed = f"-seed{self.seed}" if self.seed else ""
-        stem = f"{self.dataset[:40]}-{self.known_ratio:g}-{self.method[:40]}{seed}-trial{winner['number']}"
+        stem = f"{self.dataset[:40]}-{self.known_ratio:g}-{winner['method'][:40]}{seed}-trial{winner['number']}"
         return re.sub(r"[^\w.+-]", "_", stem).lstrip(".") + ".yaml"
 
     def runs_of(self, winner: Record, seeds: int, inputs: StudyInputs) -> list[Run]:
         settings = Settings.model_validate_json(winner["params"])
         group = Group(self.dataset, self.known_ratio, 1.0, self.recipe_name(winner), settings.model_dump())
         if self.per_seed:
-            name = f"{self.space_name}-per-seed-{self.trials}-trials"
+            name = f"{self.space_name}-per-seed-{self.time_limit or f'{self.trials}-trials'}"
             group = replace(group, recipe=name, params=ids.per_seed_params(self.definition()))
+            group = replace(group, start=self.space.start, digests=self.digests)
         group = replace(group, search_id=self.id)
         return [group.run(seed, settings, inputs) for seed in ([self.seed] if self.per_seed else range(seeds))]
+
+
+def best_by_value(trials: list[Record]) -> Record | None:
+    """Release 1's winner."""
+    complete = [trial for trial in trials if trial["state"] == "COMPLETE"]
+    return max(complete, key=lambda trial: (trial["value"], -trial["number"]), default=None)

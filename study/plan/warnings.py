@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from search_spaces.loader import RecipeContext, ResolvedSpace, Space
+from search_spaces.resolved import ResolvedSpace
+from search_spaces.space import RecipeContext, Space
 from study.text import first_few
+from trainers.settings import Settings
 
 
 def recipe_warnings(space: Space, uses: Sequence[tuple[RecipeContext, ResolvedSpace]]) -> Iterator[str]:
@@ -17,6 +19,11 @@ def recipe_warnings(space: Space, uses: Sequence[tuple[RecipeContext, ResolvedSp
                 f"The recipe '{space.name}' was tuned for the {str(name).replace('_', ' ')} {tuned}, and its threshold "
                 f"may not suit {first_few(others)}. A new `study search` would tune it for that."
             )
+
+
+def run_warnings(settings: Settings) -> Iterator[str]:
+    if settings.encoder.all_rows and settings.boundary.keep is not None and not settings.boundary.shift:
+        yield "boundary.keep has no effect: encoder.all_rows leaves no dev. `study search` sets a threshold without it."
 
 
 def _unused_settings(spaces: Sequence[ResolvedSpace]) -> Iterator[str]:

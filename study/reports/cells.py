@@ -1,6 +1,7 @@
 """The cells and notes that all layouts share."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from study.reports import published
 from study.reports.results import Series
@@ -8,6 +9,7 @@ from study.reports.statistics import holm, paired
 from study.reports.table import Cell, Row
 from study.store.conflicts import describe_conflicts
 from study.store.reader import Record
+from study.store.settings import read_settings
 from study.text import first_few
 
 SCORE_NAMES = {"accuracy": "Accuracy", "f1_all": "F1 all", "f1_unknown": "F1 unknown", "f1_known": "F1 known"}
@@ -102,7 +104,10 @@ def series_notes(shown: Iterable[Series]) -> Iterator[str]:
     short = " (k/n) marks a cell with only k of its n seeds." * any(series.is_short for series in shown)
     spread = "from 1 seed" if counts == "1" else f"as mean ± standard deviation over {counts} seeds"
     yield f"In percent, {spread}.{short}"
+    yield from dict.fromkeys(cross_validation_note(s.first) for s in shown if s.first.get("cross_validated"))
     for series in shown:
+        if len(models := sorted({f"{r['method']} on {Path(r['model']).name}" for r in series.runs.values()})) > 1:
+            yield f"The seeds of {series.recipe} have different winners: {first_few(models)}."
         if series.failures:
             seeds, reason = sorted(series.failures), next(iter(series.failures.values()))["reason"]
             yield f"Failed: seed {first_few(seeds)} of {series.method} on {place_name(*series.place)}. {reason}"
@@ -123,9 +128,27 @@ def series_notes(shown: Iterable[Series]) -> Iterator[str]:
             yield "Also, it saw seed 0's known intents, some of which are unknown in other seeds (see --per-seed)."
 
 
-def held_out_estimate(trial: Record) -> str:
-    metric = "accuracy" if trial["metric"] == "accuracy" else "F1"
+def held_out_estimate(found: Record) -> str:
+    """From a row of `winners`, or from release 1's winning trial."""
+    metric = {"accuracy": "accuracy", "f1": "F1", "auroc": "AUROC"}[found["metric"]]
+    how = "With some known intents held out to stand for unknown ones"
+    if found["value"] is None:
+        return (
+            f"{how}, it accepts {found['false_accepts']:.1f}% of their rows. "
+            "There were too few sentences to measure how many in-scope messages it turns away."
+        )
+    score = f"{how}, at {percent(found['open_share'])} of rows, the search estimated {metric} at {found['value']:.2f}."
+    if "false_accepts" not in found:
+        return f"{score} It was tuned on those rows, so this is optimistic."
     return (
-        f"With some known intents held out to stand for unknown ones, at {percent(trial['open_share'])} of rows, "
-        f"the search estimated {metric} at {trial['value']:.2f}. It was tuned on those rows, so this is optimistic."
+        f"{score} On those fresh folds it accepts {found['false_accepts']:.1f}% of out-of-scope messages. Of in-scope "
+        f"ones it turns away {found['false_rejects']:.1f}%, and names {found['in_scope_accuracy']:.1f}% rightly."
+    )
+
+
+def cross_validation_note(run: Record) -> str:
+    share = percent(read_settings(run["settings"])["boundary"]["open_share"])
+    return (
+        f"Cross-validated, as there is no test file. Each seed deals its own folds, in which intents take turns to "
+        f"stand for unknown ones, at {share} of rows. Live messages are usually harder."
     )

@@ -9,6 +9,7 @@ from study.reports.statistics import Summary, summarise
 from study.store.conflicts import Conflict
 from study.store.reader import Record, Studies
 from study.store.settings import read_settings
+from study.store.trials import origin
 from study.text import first_few
 from trainers.errors import BadInput
 
@@ -70,8 +71,9 @@ class Results:
         datasets: Collection[str] = (),
         known_ratios: Collection[float] = (),
         run_ids: Collection[str] | None = None,
+        search_ids: Collection[str] | None = None,
     ) -> None:
-        """`run_ids` keeps only the series that have one of these runs."""
+        """`run_ids` keeps only the series that have one of these runs, and `search_ids` only these searches."""
         self.studies = Studies(folders)
         tables = {name: self.studies.records(name) for name in ("runs", "failures")}
         sizes = self.studies.merged("datasets")
@@ -89,6 +91,7 @@ class Results:
         self.datasets = [dataset for dataset in self.datasets if dataset["name"] in chosen]
         self.series = _sort_into_series(self.studies, tables, names)
         self.trials = _with_dataset_names(self.studies, self.series, names)
+        self.winners = self.studies.records("winners")
         if run_ids is not None:
             self.series = [
                 s for s in self.series if any(r["run_id"] in run_ids for r in (s.failures | s.runs).values())
@@ -98,15 +101,22 @@ class Results:
             self.series = [s for s in self.series if recipe in (s.recipe, s.full_recipe)]
             if not self.series:
                 raise BadInput(f"No run has the recipe '{recipe}'. There are: {first_few(offered, 10) or 'none'}.")
-        if recipe is not None or run_ids:
-            searches = {run["search_id"] for series in self.series for run in series.runs.values()}
-            self.trials = [trial for trial in self.trials if trial["search_id"] in searches]
+            search_ids = {run["search_id"] for series in self.series for run in series.runs.values()}
+        if search_ids is not None:
+            self.trials = [trial for trial in self.trials if trial["search_id"] in search_ids]
         if datasets:
             self.series = [series for series in self.series if series.dataset in chosen]
             self.trials = [trial for trial in self.trials if trial["dataset"] in {*chosen, *datasets}]
         if known_ratios:
             self.series = [series for series in self.series if series.first["known_ratio"] in known_ratios]
             self.trials = [trial for trial in self.trials if trial["known_ratio"] in known_ratios]
+
+    def winner_of(self, search_id: str) -> Record | None:
+        """A search that was given more trials has several. This is the latest of those whose runs are shown."""
+        own = [winner for winner in self.winners if winner["search_id"] == search_id]
+        runs = (run for series in self.series for run in series.runs.values() if run["search_id"] == search_id)
+        shown = [winner for run in runs if (winner := origin(run, own, []))] if own else []
+        return max(shown or own, key=lambda winner: winner["trials_tried"], default=None)
 
     def trials_by_search(self) -> dict[str, list[Record]]:
         searches = defaultdict(list)

@@ -1,6 +1,8 @@
 """Tables in a terminal. One that is too wide is cut into panels, between its columns."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rich import box
 from rich.cells import cell_len
@@ -12,22 +14,38 @@ from study.reports.table import Table
 from study.text import printable
 
 _GAP = 2
-_LEAST_LABEL_WIDTH = 20
+# Lines above and below a panel's rows.
+_HEAD = 3
+_LONGEST_LABEL = 32
 
 
 def print_tables(tables: list[Table], console: Console) -> None:
-    for table in tables:
+    for table in map(_with_short_labels, tables):
         console.print(Text(printable(table.title), style="bold"))
-        for columns, stacked in _panels(table, console.width):
+        panels, stacked = _layout(table, console.width)
+        for columns in panels:
             console.print(_panel(table, columns, stacked))
             console.print()
         for note in table.notes:
-            console.print(Text(printable(note), style="dim"))
+            console.print(Text(printable(note), style="dim"), soft_wrap=note.startswith("["))
         console.print()
 
 
-def _panels(table: Table, width: int) -> Iterator[tuple[list[int], bool]]:
-    """Each panel's columns, and whether a row's labels stand under each other to make room."""
+def _with_short_labels(table: Table) -> Table:
+    """The settings in a long recipe's name move to a note."""
+    marks: dict[str, str] = {}
+
+    def short(label: str) -> str:
+        if cell_len(label) <= _LONGEST_LABEL:
+            return label
+        return re.sub(r"\[.*=.*\]", lambda found: marks.setdefault(found[0], f"[{len(marks) + 1}]"), label)
+
+    rows = [replace(row, labels=tuple(map(short, row.labels))) for row in table.rows]
+    return replace(table, rows=rows, notes=[*(f"{mark} is {whole}" for whole, mark in marks.items()), *table.notes])
+
+
+def _layout(table: Table, width: int) -> tuple[list[list[int]], bool]:
+    """Each panel's columns, and whether a row's labels stand under each other. It takes the fewest lines that fit."""
     labels = [
         max(map(cell_len, texts)) + _GAP for texts in zip(table.heads, *(r.labels for r in table.rows), strict=True)
     ]
@@ -35,17 +53,22 @@ def _panels(table: Table, width: int) -> Iterator[tuple[list[int], bool]]:
         max(map(cell_len, [*column, *(row.cells[index].text for row in table.rows)])) + _GAP
         for index, column in enumerate(table.columns)
     ]
-    groups = [indices for _, indices in table.column_groups()]
-    stacked = sum(labels) + max(sum(widths[i] for i in group) for group in groups) - _GAP > width and len(labels) > 2
-    room = width + _GAP - (min(max(labels), _LEAST_LABEL_WIDTH) if stacked else min(sum(labels), width // 2))
+    room_beside, room_stacked = width + _GAP - sum(labels), width + _GAP - max(labels) - 1
+    beside, stacked = (list(_panels(table, widths, room)) for room in (room_beside, room_stacked))
+    is_shorter = len(stacked) * (len(labels) * len(table.rows) + _HEAD) < len(beside) * (len(table.rows) + _HEAD)
+    cuts_a_group = len(beside) > len(table.column_groups()) >= len(stacked)
+    return (stacked, True) if is_shorter or cuts_a_group or room_beside < max(widths) else (beside, False)
+
+
+def _panels(table: Table, widths: list[int], room: int) -> Iterator[list[int]]:
     panel: list[int] = []
-    for group in groups:
+    for _, group in table.column_groups():
         for part in [group] if sum(widths[i] for i in group) <= room else [[i] for i in group]:
             if panel and sum(widths[i] for i in panel + part) > room:
-                yield panel, stacked
+                yield panel
                 panel = []
             panel += part
-    yield panel, stacked
+    yield panel
 
 
 def _panel(table: Table, columns: list[int], stacked: bool) -> RichTable:

@@ -1,1 +1,1 @@
-"""A search under way: Optuna's proposals, its pruning and its journal."""
+"""A search under way: its proposals, their race, the final comparison and Optuna's journal."""

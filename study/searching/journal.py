@@ -1,12 +1,23 @@
-"""Optuna's journal in a study folder."""
+"""Optuna's journal in a study folder, for Optuna's own tools and for taking up trials that were running."""
 
 import json
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import optuna
+from optuna.samplers import PartialFixedSampler, RandomSampler
 from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend
+from optuna.trial import TrialState
 
+from search_spaces.tree import Proposal
+from study.plan.searches import Search
+from study.searching.parameters import Parameters
+from study.store.reader import Record
+from study.store.trials import rankings
 from trainers.common.files import write_atomically, writing
 
 JOURNAL = "optuna.journal"
@@ -41,3 +52,62 @@ def _drop_damaged_end(path: Path) -> None:
         if not whole:
             write_atomically(path, b"".join(lines[:index]))
             return
+
+
+class SearchJournal:
+    """One search's Optuna study. It takes nothing twice, so what `trials/` has can always be told again."""
+
+    def __init__(self, search: Search, storage: JournalStorage, folder: Path) -> None:
+        self.space, self.parameters, self.path = search.space, Parameters(search.space), folder / JOURNAL
+        where = f"{search.dataset}, {search.known_ratio:.0%} known, seed {search.seed}"
+        name = search.id if search.as_release_1 else f"{where}: {search.method} in {search.space_name} #{search.id[:6]}"
+        with self._writing():
+            self.study = optuna.create_study(
+                storage=storage, study_name=name, direction="maximize", load_if_exists=True
+            )
+            if not self.study.user_attrs:
+                self.study.set_user_attr("search_id", search.id)
+
+    def proposal(self, number: int) -> Proposal | None:
+        """If this trial had begun."""
+        for trial in self.study.get_trials(deepcopy=False)[number : number + 1]:
+            # Release 1 stored only the parameters, one at a time.
+            return trial.user_attrs.get("proposal", self.space.nearest(trial.params) if trial.params else None)
+        return None
+
+    def begin(self, number: int, proposal: Proposal) -> None:
+        with self._writing():
+            if trial := self._running(number):
+                trial.set_user_attr("proposal", proposal)
+                self._record(trial, proposal)
+
+    def end(self, row: Record) -> None:
+        with self._writing():
+            if trial := self._running(row["number"]):
+                trial.set_user_attr("proposal", proposal := json.loads(row["proposal"]))
+                trial.set_user_attr(row["metric"], row["value"])
+                self._record(trial, proposal | json.loads(row.get("boundary") or "{}"))
+                for step, value in enumerate(rankings(row), 1):
+                    trial.report(value, step)
+                self.study.tell(
+                    trial, rankings(row)[-1] if row["state"] == "COMPLETE" else None, TrialState[row["state"]]
+                )
+
+    def _running(self, number: int) -> optuna.Trial | None:
+        while len(trials := self.study.get_trials(deepcopy=False)) <= number:
+            self.study.ask()
+        # Optuna has no public way to take up a running trial.
+        return (
+            optuna.Trial(self.study, trials[number]._trial_id) if trials[number].state == TrialState.RUNNING else None
+        )
+
+    def _record(self, trial: optuna.Trial, values: dict[str, Any]) -> None:
+        self.study.sampler = PartialFixedSampler(self.parameters.params(values), RandomSampler())
+        for key, span in self.parameters.ranges(values).items():
+            self.parameters.suggest(trial, key, span)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        # Optuna warns of options that it calls experimental, and of steps that are reported again.
+        with writing(self.path), warnings.catch_warnings(action="ignore"):
+            yield

@@ -1,25 +1,47 @@
-"""What passes between a search and whoever evaluates its trials."""
+"""What passes between a search and whoever evaluates for it."""
 
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
+from search_spaces.tree import Proposal
 from study.plan.searches import Search
 from study.store.reader import Record
+from trainers.settings import Settings
 
 
 @dataclass(frozen=True)
 class Trial:
     search: Search
     number: int
-    proposal: dict[str, Any]
+    proposal: Proposal
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A trial's best boundary on all its folds so far."""
+
+    ranking: float
+    value: float | None
+    boundary: dict[str, Any]
+    """The searched settings, and the threshold."""
+    start: dict[str, Any]
+    """The same for the starting recipe's boundary."""
+    effects: dict[str, float]
 
 
 @dataclass(frozen=True)
 class FoldResult:
     fold: int
-    tallies: np.ndarray
-    """One for each of the search's boundary candidates, over the intents of all folds."""
+    standing: Standing
     columns: Record
     """Where the trial ran, and for how long so far."""
+
+
+@dataclass(frozen=True)
+class FreshFold:
+    """One fold of the confirmation, for the starting recipe or its contender."""
+
+    search: Search
+    side: str
+    settings: Settings
+    fold: int

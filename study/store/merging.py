@@ -34,7 +34,7 @@ def merge(folders: Sequence[Path], to: Path, scores_only: bool = False) -> int:
 def _fill(merged: StudyWriter, studies: Studies, scores_only: bool) -> int:
     runs = studies.records("runs")
     run_ids = {run["run_id"] for run in runs}
-    tables = {"runs": runs, "trials": studies.records("trials")}
+    tables = {"runs": runs, "trials": studies.records("trials"), "winners": studies.records("winners")}
     if not scores_only:
         tables["failures"] = [row for row in studies.records("failures") if row["run_id"] not in run_ids]
         tables |= {name: studies.of_runs(name, run_ids) for name in ("predictions", "curves")}

@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 from study.data.dataset import SPLITS, Dataset, Row
 from study.store.conflicts import Conflict, describe_conflicts, differ
 from study.store.schemas import FORMAT, MERGED, SCHEMAS
-from study.store.settings import read_settings
 from study.text import warn
 from trainers.errors import BadInput, refuse_newer_format
 
 DEFAULT_ROOT = Path("studies")
 Record = dict[str, Any]
+_KEYS = {"trials": ("search_id", "number"), "winners": ("search_id", "trials_asked", "time_limit")}
 
 
 class Study:
@@ -76,7 +76,7 @@ class Studies:
 
     def records(self, name: str) -> list[Record]:
         """Warns if the studies differ in a result."""
-        keys = ("search_id", "number") if name == "trials" else ("run_id",)
+        keys = _KEYS.get(name, ("run_id",))
         unique: dict[tuple[Any, ...], tuple[Record, Path]] = {}
         conflicts = self.conflicts[name] = []
         for study in self.members:
@@ -134,10 +134,3 @@ def _read_file(path: Path) -> pa.Table:
         raise BadInput(
             f"{path} is cut off or damaged ({error}). {fix}, and give the study's command again to compute it anew."
         ) from None
-
-
-def winning_trial(run: Record, trials: Iterable[Record]) -> Record | None:
-    """The trial whose settings a run has, if a search asked for the run."""
-    own = (t for t in trials if t["search_id"] == run["search_id"] and t["state"] == "COMPLETE")
-    settings = read_settings(run["settings"])
-    return min((t for t in own if read_settings(t["params"]) == settings), key=lambda t: t["number"], default=None)

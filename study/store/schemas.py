@@ -25,6 +25,17 @@ _RUN_IDENTITY = {
     "search_id": _TEXT,
 }
 
+_SEARCH_IDENTITY = {
+    "search_id": _TEXT,
+    "dataset": _TEXT,
+    "known_ratio": _REAL,
+    "method": _TEXT,
+    "space": _TEXT,
+    "seed": _WHOLE,
+    "metric": _TEXT,
+    "open_share": _REAL,
+}
+
 SCHEMAS = {
     "runs": pa.schema(
         _RUN_IDENTITY
@@ -43,6 +54,7 @@ SCHEMAS = {
             "threads": _WHOLE,
             "ranks": _WHOLE,
             "versions": _TEXT,
+            "cross_validated": pa.bool_(),
         }
     ),
     "failures": pa.schema(_RUN_IDENTITY | {"reason": _TEXT}),
@@ -58,15 +70,8 @@ SCHEMAS = {
         }
     ),
     "trials": pa.schema(
-        {
-            "search_id": _TEXT,
-            "dataset": _TEXT,
-            "known_ratio": _REAL,
-            "method": _TEXT,
-            "space": _TEXT,
-            "seed": _WHOLE,
-            "metric": _TEXT,
-            "open_share": _REAL,
+        _SEARCH_IDENTITY
+        | {
             "number": _WHOLE,
             "state": _TEXT,
             "params": _TEXT,
@@ -77,6 +82,33 @@ SCHEMAS = {
             "seconds": _REAL,
             "busy_seconds": _REAL,
             "node": _TEXT,
+            "rankings": pa.list_(_REAL),
+            "boundary": _TEXT,
+            "boundary_effects": _TEXT,
+            "start_params": _TEXT,
+            "fold_seconds": _REAL,
+            "predict_ms": _REAL,
+        }
+    ),
+    "winners": pa.schema(
+        _SEARCH_IDENTITY
+        | {
+            "trials_asked": _WHOLE,
+            "time_limit": _TEXT,
+            "trials_tried": _WHOLE,
+            "number": _WHOLE,
+            "params": _TEXT,
+            "contender": _WHOLE,
+            "start_stays": pa.bool_(),
+            "value": _REAL,
+            "start_value": _REAL,
+            "gain": _REAL,
+            "gain_low": _REAL,
+            "gain_high": _REAL,
+            "in_scope_accuracy": _REAL,
+            "false_rejects": _REAL,
+            "false_accepts": _REAL,
+            "reason": _TEXT,
         }
     ),
     "curves": pa.schema({"run_id": _TEXT, "stage": _TEXT, "step": _WHOLE, "name": _TEXT, "value": _REAL}),

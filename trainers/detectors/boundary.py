@@ -30,13 +30,15 @@ class Boundary:
     def with_examples(self, known: Features) -> "Boundary":
         return replace(self, state=self.detector.add_examples(self.state, known))
 
-    def keeping(self, share: float, known: Features) -> "Boundary":
-        """With the threshold at which new rows like these are accepted at this rate, on average."""
+    def keeping(self, share: float, scores: np.ndarray) -> "Boundary":
+        """With the threshold at which new rows like those with these scores are accepted at this rate, on average."""
         # The k-th smallest of n scores is above a new one k times in n + 1: Weibull's quantile.
-        return self.shifted(float(np.quantile(self.judge(known).score, share, method="weibull")))
+        return self.shifted(float(np.quantile(scores, share, method="weibull")))
 
 
 def fit_boundary(method: Method, settings: BoundarySettings, train: Features, dev: Features, seed: int) -> Boundary:
     detector: Detector = method.detector_class()(settings, seed)
-    boundary = Boundary(detector, detector.fit(train, dev))
-    return boundary.keeping(settings.keep, dev) if settings.keep is not None and len(dev) else boundary
+    boundary = Boundary(detector, detector.fit(train, dev), settings.shift)
+    if settings.keep is None or not len(dev):
+        return boundary
+    return boundary.keeping(settings.keep, boundary.judge(dev).score)

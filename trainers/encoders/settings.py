@@ -22,6 +22,7 @@ _OWNED_DEEPSPEED_KEYS = (
 PRECISION_KEYS = ("bfloat16", "torch_autocast")
 # These act after the encoder is trained, so runs that differ only in them share it.
 AFTER_TRAINING = {"words", "characters", "views", "respell"}
+_OF_TRAINING = ("learning_rate", "weight_decay", "warmup", "decay", "clip", "batches", "batch_size", "positives")
 
 TrainedLayers = int | Literal["all"]
 
@@ -47,6 +48,7 @@ class CommonEncoderSettings(Frozen):
     views: list[EncoderView] = Field([], description="More models, frozen, each with its share as `weight`.")
     respell: bool = Field(False, description="Correct typos toward the training words.")
     emoji: bool = Field(False, description="Read an emoji as its name.")
+    all_rows: bool = Field(False, description="Learn from dev too, and from test rows cut from the training file.")
     dropout: float = Field(0.1, ge=0, lt=1, description="In the trained layers and the head.")
     classifier: Literal["cosine", "linear"] = Field("cosine", description="How features become logits.")
     logit_scale: float = Field(16.0, gt=0, description="Multiplies cosine logits.")
@@ -94,11 +96,12 @@ class CommonEncoderSettings(Frozen):
 
     def unused(self) -> dict[str, str]:
         """The settings that have no effect at these values, each with the reason."""
+        of_the_loss = type(self).model_fields.keys() - CommonEncoderSettings.model_fields.keys()
         cases = [
             (self.batches != "sampled", "encoder.batches is not sampled", ["negatives"]),
             (self.batches == "shuffled", "encoder.batches is shuffled", ["positives"]),
             (self.classifier == "linear", "encoder.classifier is linear", ["logit_scale", "start_from_means"]),
             (not self.patience, "encoder.patience is 0", ["stop_on", "min_gain"]),
-            (not self.epochs, "encoder.epochs is 0", ["learning_rate", "weight_decay", "warmup", "decay", "clip"]),
+            (not self.epochs, "encoder.epochs is 0", [*_OF_TRAINING, *of_the_loss]),
         ]
         return {name: reason for applies, reason, names in cases if applies for name in names}

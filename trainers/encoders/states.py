@@ -55,6 +55,18 @@ class States:
         shard_of = np.repeat(np.arange(len(encoded)), [len(part["lengths"]) for part in encoded])
         return States([part["states"] for part in encoded], shard_of, starts, lengths)
 
+    @staticmethod
+    def chained(parts: Sequence["States"]) -> "States":
+        """The rows of each in turn."""
+        firsts = np.cumsum([0, *(len(part.shards) for part in parts)])
+        chain = States(
+            [shard for part in parts for shard in part.shards],
+            np.concatenate([part.shard_of + first for part, first in zip(parts, firsts, strict=False)]),
+            np.concatenate([part.starts for part in parts]),
+            np.concatenate([part.lengths for part in parts]),
+        )
+        return chain.joined() if len(parts) > 1 and (chain.lengths == 1).all() else chain
+
     def __len__(self) -> int:
         return len(self.lengths)
 

@@ -1,0 +1,38 @@
+"""Small bots cut from the benchmarks' training files, for comparing designs without touching anyone's test rows."""
+
+import csv
+import random
+from collections import defaultdict
+from pathlib import Path
+
+from study.data.loading import load_dataset
+
+# CLINC's banking domain, which one of the bots that we test on is made of.
+_LEFT_OUT = {
+    *("transfer", "transactions", "balance", "freeze_account", "pay_bill", "bill_balance", "bill_due", "routing"),
+    *("interest_rate", "min_payment", "order_checks", "pin_change", "report_fraud", "account_blocked"),
+    "spending_history",
+}
+_MOST_INTENTS, _ROWS_OF_AN_INTENT, _LIVE_ROWS, _OPEN_SHARE = 24, (6, 20), 1000, 0.3
+
+
+def practice_bot(dataset: str, seed: int, parent: Path) -> Path:
+    """A folder with `train.csv`, and `test.csv` with other rows and other intents."""
+    draw, texts = random.Random(seed), defaultdict(list)
+    for row in load_dataset(dataset).train:
+        if row.label and row.label not in _LEFT_OUT:
+            texts[row.label].append(row.text)
+    known = draw.sample(sorted(texts), min(_MOST_INTENTS, 2 * len(texts) // 3))
+    train, inside = [], []
+    for label in known:
+        rows, size = [(text, label) for text in texts.pop(label)], draw.randint(*_ROWS_OF_AN_INTENT)
+        draw.shuffle(rows)
+        train += rows[:size]
+        inside += rows[size:]
+    outside, unknown = [(text, "oos") for rows in texts.values() for text in rows], round(_OPEN_SHARE * _LIVE_ROWS)
+    live = draw.sample(inside, _LIVE_ROWS - unknown) + draw.sample(outside, unknown)
+    (folder := parent / f"{dataset}-{seed}").mkdir(parents=True)
+    for name, rows in (("train", train), ("test", live)):
+        with (folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([("text", "label"), *rows])
+    return folder

@@ -1,0 +1,158 @@
+"""A plan's searches, each on its way from its trials through its confirmation to its winner's runs."""
+
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from search_spaces.loader import as_recipe
+from study.execute.search_jobs import FreshFoldJob, TrialJob
+from study.plan.planning import Plan
+from study.plan.runs import Run
+from study.plan.searches import Search, best_by_value
+from study.requests import seconds_in
+from study.searching.confirmation import Confirmation
+from study.searching.journal import SearchJournal, open_journal
+from study.searching.racing import contender
+from study.searching.searcher import Searcher
+from study.searching.time_limit import seconds_to_finish
+from study.store.reader import Record
+from study.store.writer import StudyWriter
+from trainers.settings import Settings
+
+_MOST_AT_ONCE = 32
+
+
+class SearchQueue:
+    def __init__(
+        self, plan: Plan, store: StudyWriter, add_runs: Callable[[list[Run]], None], fail: Callable[[str], None]
+    ) -> None:
+        self.plan, self.store, self.add_runs, self.fail, self.slots = plan, store, add_runs, fail, 1
+        self.searchers: dict[str, Searcher] = {}
+        self.confirmations: dict[str, Confirmation] = {}
+        self._winners: dict[str, Record | None] = {}
+        trials, winners = store.records("trials"), store.records("winners")
+        storage = cache(lambda: open_journal(store.folder))
+        for search in plan.searches:
+            winner = self._winners[search.id] = search.stored_winner(trials, winners)
+            ended = [trial for trial in trials if trial["search_id"] == search.id]
+            budget = (winner or {}).get("trials_tried", search.trials)
+            journal = SearchJournal(search, storage(), store.folder)
+            self.searchers[search.id] = Searcher(search, ended, budget, store, journal)
+        self.unfinished = dict(self.searchers)
+        for searcher in self.searchers.values():
+            self._advance(searcher)
+        limit = seconds_in(plan.searches[0].time_limit or "") if plan.searches else 0
+        self.deadline = plan.started + limit if limit else None
+        self._deadlines = {
+            search_id: plan.started + limit * place / len(self.unfinished)
+            for place, search_id in enumerate(self.unfinished if limit else (), 1)
+        }
+
+    def next_job(self) -> TrialJob | FreshFoldJob | None:
+        for search_id, searcher in self.unfinished.items():
+            if confirmation := self.confirmations.get(search_id):
+                if confirmation.waiting:
+                    return FreshFoldJob(**vars(confirmation.waiting.popleft()))
+                continue
+            # TPE and the race learn only from trials that have ended.
+            usual = max(4, searcher.search.trials // 4)
+            most = self.plan.request.concurrency or (min(usual, _MOST_AT_ONCE) if self.deadline else usual)
+            if len(searcher.running) < most and (trial := searcher.next_trial()):
+                return TrialJob(**vars(trial))
+        return None
+
+    def on_step(self, job: TrialJob | FreshFoldJob, outcome: Any) -> str | None:
+        """A line for the user, if this ends the job."""
+        search, searcher = job.search, self.searchers[job.search.id]
+        self._stop_if_late(searcher)
+        if isinstance(job, FreshFoldJob):
+            self.confirmations[search.id].on_fold(job, outcome)
+            line = f"Fresh fold {job.fold + 1} of {search.fold_count} for the {job.side} of the {search}"
+        elif (row := searcher.on_fold(job, outcome)) is None:
+            return None
+        elif row["state"] == "PRUNED":
+            # Folds differ by several points, so its score would not compare with a complete trial's.
+            folds = f"{len(row['rankings'])} of {search.fold_count} folds"
+            line = f"Trial {job.number} of the {search}: pruned after {folds}"
+        else:
+            value = "done" if row["value"] is None else f"{row['value']:.2f}"
+            line = f"Trial {job.number} of the {search}: {value}"
+        self._stop_if_late(searcher)
+        self._advance(searcher)
+        return line
+
+    def on_failure(self, job: TrialJob | FreshFoldJob, reason: str) -> str:
+        searcher = self.searchers[job.search.id]
+        if isinstance(job, FreshFoldJob):
+            self.confirmations[job.search.id].on_failure(job, reason)
+        else:
+            searcher.on_failure(job, reason)
+        self._stop_if_late(searcher)
+        self._advance(searcher)
+        what = f"Trial {job.number}" if isinstance(job, TrialJob) else "A fresh fold"
+        return f"{what} of the {job.search}: failed: {reason}"
+
+    def seeds_of(self, search: Search) -> int:
+        return 1 if search.per_seed else self.plan.request.seeds
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether the work to come is like the latest, so that its pace gives an estimate."""
+        racing = [s for search_id, s in self.unfinished.items() if search_id not in self.confirmations]
+        alike = len({(s.search.dataset, s.search.known_ratio) for s in self.unfinished.values()}) < 2
+        uniform = all(len(s.search.space.branches) == 1 for s in self.unfinished.values())
+        return alike and uniform and (not racing or any(searcher.leader for searcher in self.searchers.values()))
+
+    def counts(self) -> dict[str, Any]:
+        searchers, confirmations = self.searchers.values(), self.confirmations
+        racing = [s for search_id, s in self.unfinished.items() if search_id not in confirmations]
+        values = [t["value"] for s in searchers for t in s.ended.values() if t["state"] == "COMPLETE"]
+        return {
+            "trials_done": sum(len(s.ended) for s in searchers),
+            "trials": sum(
+                len(s.ended) + len(s.running) if s not in racing or self.deadline else s.budget for s in searchers
+            ),
+            "best": max((value for value in values if value is not None), default=None),
+            "fresh_folds_left": sum(c.folds_left for c in confirmations.values())
+            + sum(2 * s.search.fold_count for s in racing if not s.search.as_release_1),
+        }
+
+    def _stop_if_late(self, searcher: Searcher) -> None:
+        search = searcher.search
+        if search.id in self._deadlines and not searcher.is_late:
+            dataset = self.plan.inputs.datasets[search.dataset]
+            needed = seconds_to_finish(search, searcher.trials, dataset, self.seeds_of(search), self.slots)
+            if time.monotonic() + needed > self._deadlines[search.id]:
+                searcher.stop()
+
+    def _advance(self, searcher: Searcher) -> None:
+        search, confirmation = searcher.search, self.confirmations.get(searcher.search.id)
+        if confirmation:
+            if not confirmation.folds_left:
+                if winner := confirmation.winner():
+                    self.store.write(
+                        "winners", f"{search.id}-{search.trials}-{search.time_limit or 'trials'}", [winner]
+                    )
+                self._finish(search, winner, f"The {search} has no winner. {confirmation.reason}")
+        elif searcher.is_over:
+            best = contender(searcher.trials, self._size_of)
+            if best and not search.as_release_1 and not self._winners[search.id]:
+                self.confirmations[search.id] = Confirmation(search, searcher.trials, best)
+                return
+            reasons = [trial["reason"] for trial in searcher.trials if trial["reason"]]
+            winner = best_by_value(searcher.trials) if search.as_release_1 else self._winners[search.id]
+            self._finish(search, winner, f"No trial of the {search} ran all its folds. {''.join(reasons[-1:])}")
+
+    def _size_of(self, trial: Record) -> int:
+        return self.plan.inputs.size_of(Settings.model_validate_json(trial["params"]))
+
+    def _finish(self, search: Search, winner: Record | None, otherwise: str) -> None:
+        del self.unfinished[search.id]
+        if winner is None:
+            self.fail(otherwise)
+            return
+        settings = Settings.model_validate_json(winner["params"])
+        recipe = as_recipe(search.recipe_name(winner), settings, search.dataset, search.known_ratio)
+        self.store.write_recipe(search.recipe_file(winner), recipe)
+        self.add_runs(search.runs_of(winner, self.plan.request.seeds, self.plan.inputs))

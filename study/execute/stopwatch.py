@@ -1,0 +1,19 @@
+import socket
+import time
+
+from study.store.reader import Record
+from trainers.common.clock import busy
+
+
+class Stopwatch:
+    """Where a job runs, and for how long so far."""
+
+    def __init__(self) -> None:
+        self.start, self.busy_before = time.perf_counter(), busy.seconds
+
+    def columns(self) -> Record:
+        return {
+            "seconds": time.perf_counter() - self.start,
+            "busy_seconds": busy.seconds - self.busy_before,
+            "node": socket.gethostname(),
+        }

@@ -1,0 +1,102 @@
+"""The best trial meets the starting recipe on folds that chose nothing, and the better of the two wins."""
+
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from study.plan.searches import Search
+from study.searching.scoring import Answers, Scorer, joined
+from study.searching.trials import FreshFold
+from study.store.reader import Record
+from trainers.common.keys import canonical_json
+from trainers.features import UNKNOWN
+from trainers.settings import Settings
+
+# Below so many rows, a gain counts only if its whole interval is above 0.
+FEW_ROWS = 100
+_MOST_GROUPS = 20
+
+
+class FreshAnswers(NamedTuple):
+    answers: Answers
+    sources: np.ndarray
+    """Each row's intent, hidden or not. A row that is marked as out of scope has a number of its own."""
+    intents: int
+
+
+class Confirmation:
+    def __init__(self, search: Search, trials: list[Record], contender: Record) -> None:
+        self.search, self.tried, self.contender = search, len(trials), contender["number"]
+        self.sides = {"contender": Settings.model_validate_json(contender["params"])}
+        if trials[0]["state"] == "COMPLETE":
+            self.sides["start"] = Settings.model_validate_json(trials[0]["start_params"])
+            if self.sides["start"] == self.sides["contender"]:
+                del self.sides["contender"]
+        folds = range(search.fold_count)
+        self.waiting = deque(FreshFold(search, *side, fold) for fold in folds for side in self.sides.items())
+        self.folds_left = len(self.waiting)
+        self.answers: dict[str, dict[int, FreshAnswers]] = {side: {} for side in self.sides}
+        self.reason: str | None = None
+
+    def on_fold(self, job: FreshFold, answers: FreshAnswers) -> None:
+        self.answers[job.side][job.fold] = answers
+        self.folds_left -= 1
+
+    def on_failure(self, job: FreshFold, reason: str) -> None:
+        self.reason = (
+            f"The {'starting recipe' if job.side == 'start' else 'best trial'} failed on a fresh fold: {reason}"
+        )
+        self.folds_left -= 1
+
+    def winner(self) -> Record | None:
+        """Its row of `winners`, once all folds are in. None if both sides failed."""
+        search, count = self.search, self.search.fold_count
+        sides = {side: [got[n] for n in range(count)] for side, got in self.answers.items() if len(got) == count}
+        if not sides:
+            return None
+        name = next(iter(sides))
+        scorer = Scorer(search.metric, search.open_share, sides[name][0].intents)
+        values = {side: scorer([fold.answers for fold in folds]) for side, folds in sides.items() if search.can_rank}
+        gains = {}
+        if len(values) == 2:
+            gain, margin = values["contender"] - values["start"], _margin(scorer, sides["contender"], sides["start"])
+            gains = {"gain": gain, "gain_low": gain - margin, "gain_high": gain + margin}
+            name = "contender" if gains["gain_low" if search.held_rows < FEW_ROWS else "gain"] > 0 else "start"
+        return {
+            **search.columns(),
+            **gains,
+            **_rates(joined([fold.answers for fold in sides[name]]), search.can_rank),
+            "method": self.sides[name].method,
+            "trials_asked": search.trials,
+            "time_limit": search.time_limit,
+            "trials_tried": self.tried,
+            "number": 0 if name == "start" else self.contender,
+            "params": canonical_json(self.sides[name].model_dump()),
+            "contender": self.contender,
+            "start_stays": name == "start",
+            "value": values.get(name),
+            "start_value": values.get("start"),
+            "reason": self.reason,
+        }
+
+
+def _margin(scorer: Scorer, first: list[FreshAnswers], second: list[FreshAnswers]) -> float:
+    """Half the 95% interval of the difference, by a jackknife over intents. Folds share rows, so they can't give it."""
+    from scipy.stats import t
+
+    groups = min(scorer.intents, _MOST_GROUPS)
+
+    def without(group: int, folds: list[FreshAnswers]) -> float:
+        return scorer([fold.answers.select(fold.sources % groups != group) for fold in folds])
+
+    differences = [without(group, first) - without(group, second) for group in range(groups)]
+    return float(t.ppf(0.975, groups - 1) * np.sqrt((groups - 1) * np.var(differences)))
+
+
+def _rates(rows: Answers, has_known_rows: bool) -> Record:
+    predicted, known = rows.predicted(), rows.labels != UNKNOWN
+    rates = {"false_accepts": predicted[~known] != UNKNOWN}
+    if has_known_rows:
+        rates |= {"false_rejects": predicted[known] == UNKNOWN, "in_scope_accuracy": (predicted == rows.labels)[known]}
+    return {name: 100 * float(flags.mean()) for name, flags in rates.items()}

@@ -1,0 +1,140 @@
+"""From a detector's answers on folds to a ranking, a threshold and the search's metric."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from search_spaces.ranges import Interval
+from search_spaces.tree import Proposal
+from study.plan.searches import Search
+from study.searching.trials import Standing
+from study.store.effects import effects
+from trainers.features import UNKNOWN
+from trainers.scores import accuracy, auroc, macro_f1, oscr, tally
+
+KEEP = "boundary.keep"
+_KEEPS_TRIED = 50
+# With no in-scope row to hold out, the threshold accepts this share of the hidden intents' rows.
+_ACCEPTED_WITHOUT_EVIDENCE = 0.25
+
+
+class Answers(NamedTuple):
+    """A detector's, on one fold's held-out rows. Intents are numbered among all known ones."""
+
+    labels: np.ndarray
+    nearest: np.ndarray
+    scores: np.ndarray
+
+    def predicted(self, shift: float = 0.0) -> np.ndarray:
+        return np.where(self.scores > shift, UNKNOWN, self.nearest)
+
+    def select(self, rows: np.ndarray) -> "Answers":
+        return Answers(*(column[rows] for column in self))
+
+
+def joined(folds: Sequence[Answers]) -> Answers:
+    return Answers(*map(np.concatenate, zip(*folds, strict=True)))
+
+
+class Scorer(NamedTuple):
+    """Scores all folds' rows together.
+
+    A mean of the folds' F1s would choose too wide a boundary: a fold's few unknown intents are mistaken for only a
+    few known ones, and leave the others' F1 whole.
+    """
+
+    metric: str
+    open_share: float
+    intents: int
+
+    def counts(self, fold: Answers, shift: float = 0.0) -> np.ndarray:
+        """They add up over folds. A fold that lacks known or unknown rows counts for nothing."""
+        known = np.count_nonzero(fold.labels != UNKNOWN)
+        is_mixed = 0 < known < len(fold.labels)
+        if self.metric in ("f1", "accuracy"):
+            return is_mixed * tally(fold.labels, fold.predicted(shift), self.intents, self.open_share)
+        if not is_mixed:
+            return np.zeros(2)
+        return known * np.array([auroc(fold.labels, fold.scores) if self.metric == "auroc" else oscr(*fold), 1])
+
+    def of_counts(self, counts: np.ndarray) -> float:
+        if not counts.any():
+            return 0.0
+        return float(
+            counts[0] / counts[1] if counts.ndim == 1 else (macro_f1 if self.metric == "f1" else accuracy)(counts)
+        )
+
+    def __call__(self, folds: Sequence[Answers], shift: float = 0.0) -> float:
+        return self.of_counts(np.sum([self.counts(fold, shift) for fold in folds], axis=0))
+
+
+class TrialScores:
+    """Ranks a trial's boundary candidates without a threshold, and then sets the best one's.
+
+    If the space leaves `boundary.keep` null, each candidate has a threshold of its own, and the metric ranks them.
+    """
+
+    def __init__(self, search: Search, proposal: Proposal, intents: int) -> None:
+        self.search, self.branch = search, search.space.branch_of(proposal)
+        self.keeps = [] if search.as_release_1 else self._keeps()
+        candidates = search.space.boundary_candidates(proposal, without=KEEP if self.keeps else "")
+        self.candidates = candidates if search.can_rank else candidates[:1]
+        unshifted = {KEEP: None, "boundary.shift": 0.0} if self.keeps else {}
+        self.settings = [self.branch.at(proposal | values | unshifted) for values in self.candidates]
+        self.scorer = Scorer(search.metric, search.open_share, intents)
+        self.ranker = self.scorer._replace(metric="oscr") if self.keeps and search.metric != "auroc" else self.scorer
+        self.answers: list[list[Answers]] = [[] for _ in self.candidates]
+        self.counts: Any = 0
+
+    def _keeps(self) -> list[float]:
+        span, start = self.branch.ranges.get(KEEP), self.branch.start.boundary.keep
+        if isinstance(span, Interval):
+            return np.linspace(span.low, span.high, _KEEPS_TRIED).round(4).clip(span.low, span.high).tolist()
+        keeps: list[Any] = span.choices if span else [start]
+        return [] if None in keeps else keeps
+
+    def add(self, fold: Sequence[Answers]) -> Standing:
+        """`fold` has the answers with each of `settings`."""
+        for so_far, answers in zip(self.answers, fold, strict=True):
+            so_far.append(answers)
+        self.counts += np.array([self.ranker.counts(answers) for answers in fold])
+        rankings = list(map(self.ranker.of_counts, self.counts))
+        best, mattered = int(np.argmax(rankings)), effects(self.candidates, rankings)
+        boundary, start, shift = self.candidates[best], self.candidates[0], 0.0
+        if self.keeps:
+            (keep, shift, spread), span = self._threshold(best, self.keeps), self.branch.ranges.get(KEEP)
+            boundary, mattered = boundary | self._written(keep, shift), mattered | ({KEEP: spread} if span else {})
+            own = self.branch.start.boundary.keep
+            start = start | self._written(
+                *self._threshold(0, [own] if own and span and span.holds(own) else self.keeps)[:2]
+            )
+        if self.branch.start.encoder.all_rows:
+            boundary, start = (values | {"boundary.open_share": self.search.open_share} for values in (boundary, start))
+        value = self.scorer(self.answers[best], shift) if self.search.can_rank else None
+        return Standing(rankings[best], value, boundary, start, mattered)
+
+    def _threshold(self, candidate: int, keeps: list[float]) -> tuple[float | None, float, float]:
+        """The best share to keep, the shift that keeps it, and the points that lie between the best and the worst."""
+        folds = self.answers[candidate]
+        rows = joined(folds)
+        known = rows.scores[rows.labels != UNKNOWN]
+        if not self.search.can_rank or not len(known):
+            return None, float(np.quantile(rows.scores[rows.labels == UNKNOWN], _ACCEPTED_WITHOUT_EVIDENCE)), 0.0
+        shifts = np.quantile(known, keeps, method="weibull")
+        scorer = self.scorer._replace(metric="accuracy") if self.scorer.metric == "auroc" else self.scorer
+        scores = np.array([scorer(folds, shift) for shift in shifts])
+        if isinstance(self.branch.ranges.get(KEEP), Interval):
+            scores = _smoothed(np.array(keeps), scores, 0.25 / len(known) ** (1 / 3))
+        best = int(scores.argmax())
+        return keeps[best], float(shifts[best]), float(np.ptp(scores))
+
+    def _written(self, keep: float | None, shift: float) -> dict[str, Any]:
+        """A run finds its threshold on dev, if it has one."""
+        return {KEEP: keep} | ({"boundary.shift": round(shift, 6)} if self.branch.start.encoder.all_rows else {})
+
+
+def _smoothed(places: np.ndarray, values: np.ndarray, width: float) -> np.ndarray:
+    """The highest point of a noisy curve is mostly noise."""
+    weights = np.exp(-0.5 * ((places[:, None] - places) / width) ** 2)
+    return weights @ values / weights.sum(1)
