@@ -2,9 +2,16 @@
 # tries hundreds of the boundary's.
 base: default
 
+# These share the first trial's encoder, so they cost almost nothing.
+shortlist:
+  - {encoder.words: 0.3}
+  - {encoder.characters: 0.2}
+
 encoder:
   learning_rate: {low: 3.0e-5, high: 1.0e-3, log: true}
   dropout: {low: 0.0, high: 0.3}
+  words: {choices: [0.0, 0.1, 0.2, 0.3, 0.4, 0.5]}
+  characters: {choices: [0.0, 0.1, 0.2, 0.3]}
 boundary:
   keep: {low: 0.6, high: 0.99}
 

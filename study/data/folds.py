@@ -16,7 +16,7 @@ from trainers.features import UNKNOWN
 # With fewer, a fold would train on a single intent.
 FEWEST_INTENTS = 4
 FEWEST_ROWS_TO_RANK = 8
-# A run that is cross-validated deals the intents into so many parts.
+# So many cross-validated runs in a row hide each intent once.
 RUN_PARTS = 3
 _ROW_PARTS = 4
 # More rows would only slow a fold down. They bound a trial's memory too.
@@ -41,8 +41,9 @@ class Fold:
     def held_out(self) -> np.ndarray:
         return np.append(self.held, self.unknown)
 
-    def at_share(self, open_share: float, random: np.random.RandomState) -> "Fold":
+    def at_share(self, open_share: float, seed: int) -> "Fold":
         """With rows left out, so that the unknown ones are about this share of the held-out ones."""
+        random = np.random.RandomState(seed)
         total = min(len(self.held) / (1 - open_share), len(self.unknown) / open_share)
         held, unknown = (
             np.sort(random.permutation(rows)[: max(round(total * share), 1)])
@@ -70,6 +71,13 @@ def deal(dataset: Dataset, whole: OpenSetSplit, parts: int, repeats: int, seed: 
             seen = OpenSetSplit(shown, train, held[:0] if whole.pool else held, pool)
             folds.append(Fold(seen, held, unknown_rows, np.append(places, UNKNOWN)))
     return folds
+
+
+def of_run(dataset: Dataset, whole: OpenSetSplit, seed: int) -> Fold:
+    """The fold that scores this seed where there is no test file."""
+    names = sorted(whole.known)
+    fold = deal(dataset, replace(whole, known=names), RUN_PARTS, 1, seed // RUN_PARTS, "run")[seed % RUN_PARTS]
+    return replace(fold, places=np.array([*map(whole.known.index, fold.open_set.known), UNKNOWN]))
 
 
 def deal_rows(dataset: Dataset, whole: OpenSetSplit, seed: int) -> list[Fold]:

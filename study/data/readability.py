@@ -19,7 +19,7 @@ _LETTERS_IN_A_WIDE_ONE = 2
 _SAMPLE, _WORDS_OF_A_TEXT = 500, 20
 # Any vocabulary has most strings of up to three letters.
 _LONG_WORD = re.compile(r"[^\W\d_]{4,}")
-_MOST_WORDS_LACKING = 0.35
+_MOST_WORDS_LACKING = 0.4
 _MOST_UNREADABLE = 0.1
 
 

@@ -80,18 +80,16 @@ def _test(run: Run, trained: "TrainedEncoder") -> tuple[_Judged, list[Record]]:
 
 
 def _cross_validate(pipeline: "Pipeline", training: "TrainingSpec") -> _Judged:
-    """On the seed's own folds. Rows are drawn, not weighted, to the open share, so the predictions give the scores."""
+    """On the seed's own fold. Rows are drawn, not weighted, to the open share, so the predictions give the scores."""
     from study.execute.validation import TrainedFold
 
-    dataset, settings = pipeline.inputs.datasets[training.dataset], training.settings
-    random, parts = np.random.RandomState(training.seed), [(np.empty(0, int),) * len(_Judged._fields)]
-    for whole in folds.deal(dataset, training.open_set, folds.RUN_PARTS, 1, training.seed, "run"):
-        fold = whole.at_share(settings.boundary.open_share, random)
-        if len(fold.held):
-            trained = TrainedFold.of(pipeline, dataset.name, fold, settings, training.seed)
-            verdict, labels = trained.verdict(settings), fold.places[trained.held_out.labels]
-            parts.append((fold.held_out, labels, fold.places[verdict.nearest], verdict.distances.min(1), verdict.score))
-    return _Judged(*map(np.concatenate, zip(*parts, strict=True)))
+    dataset, settings, seed = pipeline.inputs.datasets[training.dataset], training.settings, training.seed
+    fold = folds.of_run(dataset, training.open_set, seed).at_share(settings.boundary.open_share, seed)
+    if not len(fold.held):
+        return _Judged(*[np.empty(0, int)] * len(_Judged._fields))
+    trained = TrainedFold.of(pipeline, dataset.name, fold, settings, seed)
+    verdict, labels = trained.verdict(settings), fold.places[trained.held_out.labels]
+    return _Judged(fold.held_out, labels, fold.places[verdict.nearest], verdict.distances.min(1), verdict.score)
 
 
 def _result(row: Record, known: list[str], judged: _Judged, curves: list[Record]) -> RunResult:

@@ -29,6 +29,8 @@ from trainers.training import encoder_training, ranks
 from trainers.training.cuda_graphs import graphs_wanted
 from trainers.training.encoder_training import LabelledStates
 
+_STAGES_KEPT = 6
+
 
 @dataclass(frozen=True)
 class TrainingSpec:
@@ -54,6 +56,7 @@ class Pipeline:
         self.hardware, self.cache = hardware, Cache()
         self._backbones: dict[tuple[str, bool], Backbone] = {}
         self._states: dict[tuple[str, bool, str, bool], dict[tuple[str, ...], States]] = {}
+        self._kept: dict[str, FrozenStage] = {}
         # What was imported before the plan was made may be older than the files that the plan has the digests of.
         self._own_code_is_current = sys.modules.keys().isdisjoint(inputs.module_bundles)
         self._unpacked = ExitStack()
@@ -76,6 +79,12 @@ class Pipeline:
 
     def encode(self, stage: FrozenStage, texts: Sequence[str]) -> States:
         return cached_states(stage, texts, self.cache)
+
+    def kept(self, stage: FrozenStage) -> FrozenStage:
+        """An equal stage from lately, with its network ready. Building one costs more than encoding a few texts."""
+        stage = self._kept.pop(stage.key, stage)
+        self._kept = dict(list(self._kept.items())[1 - _STAGES_KEPT :]) | {stage.key: stage}
+        return stage
 
     def states(self, dataset: str, splits: tuple[str, ...], stages: FrozenStages) -> dict[str, States]:
         """Each stage's output for these splits, one after another, by its key."""
@@ -142,7 +151,12 @@ class TrainedEncoder:
             rows = np.arange(len(whole)) if split == "test" else getattr(open_set, split)
         states = pipeline.states(dataset, open_set.splits(split), self.featurizer.stages)
         stored = {key: each.select(rows) for key, each in states.items()}
-        features = self.featurizer.from_stored([whole[row].text for row in rows], stored, pipeline.encode, with_dropout)
+        features = self.featurizer.from_stored(
+            [whole[row].text for row in rows],
+            stored,
+            lambda s, few: pipeline.encode(pipeline.kept(s), few),
+            with_dropout,
+        )
         return replace(features, labels=open_set.labels(whole)[rows])
 
     @cached_property

@@ -41,9 +41,15 @@ class TrialJob(Trial):
 
 def _predict_ms(trained: "TrainedEncoder", settings: Settings) -> float:
     """For one text of the median length."""
-    featurizer, boundary = trained.featurizer, trained.boundary(settings)
+    from trainers.encoders.states import States
+
+    featurizer, boundary, pipeline = trained.featurizer, trained.boundary(settings), trained.pipeline
     text = sorted(featurizer.spelt_rightly, key=len)[len(featurizer.spelt_rightly) // 2]
-    return 1000 * min(timeit.repeat(lambda: boundary.judge(featurizer.features([text])), number=1, repeat=2))
+
+    def predict() -> None:
+        boundary.judge(featurizer.features([text], lambda stage, one: States.of([pipeline.kept(stage).encode(one)])))
+
+    return 1000 * min(timeit.repeat(predict, number=1, repeat=2))
 
 
 class FreshFoldJob(FreshFold):

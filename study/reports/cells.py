@@ -149,6 +149,6 @@ def held_out_estimate(found: Record) -> str:
 def cross_validation_note(run: Record) -> str:
     share = percent(read_settings(run["settings"])["boundary"]["open_share"])
     return (
-        f"Cross-validated, as there is no test file. Each seed deals its own folds, in which intents take turns to "
-        f"stand for unknown ones, at {share} of rows. Live messages are usually harder."
+        "Cross-validated, as there is no test file. Each seed is a fold that holds out some rows, and hides a third "
+        f"of the intents to stand for unknown ones, at {share} of rows. Live messages are usually harder."
     )

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
+from typing import NamedTuple
 
 import optuna
 from optuna.samplers import RandomSampler, TPESampler
@@ -14,67 +15,83 @@ from study.plan.searches import Search
 from study.searching.parameters import Parameters
 from study.store.reader import Record
 from study.store.trials import lead, leader
+from trainers.common.keys import key_of
+from trainers.encoders.settings import AFTER_TRAINING
 from trainers.errors import BadInput
 
 _RANDOM_TRIALS = 6
 _TPE_DRAWS, _RANDOM_DRAWS = 6, 50
-# Where a space has both, so many frozen trials come first. Then so many train, and more only if one survives its race.
-_FROZEN_FIRST, _TRAINED_ON_TRUST = 8, 3
+# One trial in so many may train a new encoder: where the space has frozen candidates too, and where it has none.
+_TRIALS_FOR_A_TRAINING = {True: 7, False: 2}
+
+
+class _Facts(NamedTuple):
+    effective: str
+    training: str | None
+    """Equal for proposals that share an encoder's weights. None for a frozen one."""
 
 
 class Proposer:
     def __init__(self, search: Search) -> None:
         self.search, self.space, self.parameters = search, search.space, Parameters(search.space)
         self._has_frozen = not all(settings.encoder.epochs for settings in self.space.corners)
-        self._known: dict[str, tuple[str, bool]] = {}
+        self._known: dict[str, _Facts | None] = {}
 
     def propose(self, number: int, ended: Sequence[Record], running: Sequence[Proposal]) -> Proposal | None:
         """None if nothing is worth trying, at least until a running trial ends."""
         tried = [json.loads(trial["proposal"]) for trial in ended] + list(running)
-        seen = {self._facts(proposal)[0] for proposal in tried}
-        for proposal in self._offers(number, ended, tried):
-            # Values that are each allowed may not be together, as with shares that add up to 1.
-            with suppress(BadInput):
-                if self._facts(proposal)[0] not in seen:
-                    # Training starts from the best frozen views, so it waits for them.
-                    waits = self.trains(proposal) and not any(map(self.trains, tried)) and running
-                    return None if waits and self.search.sampler != "grid" else proposal
-        return None
+        seen = {None, *map(self._facts, tried)}
+        offers = self._offers(number, ended, tried, running)
+        return next((offer for offer in offers if self._facts(offer) not in seen), None)
 
     def trains(self, proposal: Proposal) -> bool:
-        return self._facts(proposal)[1]
+        return self._training(proposal) is not None
 
-    def _facts(self, proposal: Proposal) -> tuple[str, bool]:
+    def _training(self, proposal: Proposal) -> str | None:
+        facts = self._facts(proposal)
+        return facts.training if facts else None
+
+    def _facts(self, proposal: Proposal) -> _Facts | None:
+        """None for values that are each allowed but not together, such as shares that add up to 1."""
         if (key := json.dumps(proposal, sort_keys=True)) not in self._known:
-            self._known[key] = self.space.effective(proposal), self.space.at(proposal).encoder.epochs > 0
+            self._known[key] = None
+            with suppress(BadInput):
+                settings = self.space.at(proposal)
+                training = key_of(settings.training_inputs()) if settings.encoder.epochs else None
+                self._known[key] = _Facts(self.space.effective(proposal), training)
         return self._known[key]
 
-    def _offers(self, number: int, ended: Sequence[Record], tried: list[Proposal]) -> Iterator[Proposal]:
+    def _offers(
+        self, number: int, ended: Sequence[Record], tried: list[Proposal], running: Sequence[Proposal]
+    ) -> Iterator[Proposal]:
         yield self.space.nearest()
         if self.search.sampler == "grid":
             yield from self.space.grid()
             return
         best = leader(ended)
-        for entry in self.space.shortlist:
-            if not any(self.space.nearest(entry, proposal) == proposal for proposal in tried):
-                yield self.space.nearest(entry, json.loads(best["proposal"]) if best else {})
-        for kinds in self._kinds_worth_trying(ended, tried):
-            for proposal in chain(self._sampled(number, ended, best), self.space.grid()):
-                with suppress(BadInput):
-                    if self.trains(proposal) in kinds:
-                        yield proposal
-
-    def _kinds_worth_trying(self, ended: Sequence[Record], tried: list[Proposal]) -> list[set[bool]]:
-        """Values of `trains`, in order of preference."""
-        trained = sum(map(self.trains, tried))
-        if not self._has_frozen:
-            return [{True}]
-        if len(tried) - trained < min(_FROZEN_FIRST, self.search.trials // 2):
-            return [{False}, {True}]
-        if trained < _TRAINED_ON_TRUST and any(settings.encoder.epochs for settings in self.space.corners):
-            return [{True}, {False}]
+        leading = json.loads(best["proposal"]) if best else {}
+        # The weights of these are in the cache, so other views of them cost as little as a frozen trial.
+        paid_for = {None, *map(self._training, tried)}
+        # Beside frozen candidates, a second encoder is trained only if one has survived its race.
         survived = any(self.trains(json.loads(t["proposal"])) for t in ended if t["state"] == "COMPLETE")
-        return [{False, survived}]
+        is_worth_it = survived or not self._has_frozen or len(paid_for) == 1
+        for entry in self.space.shortlist:
+            offer = self.space.nearest(entry, leading)
+            is_new = not any(self.space.nearest(entry, proposal) == proposal for proposal in tried)
+            if is_new and (is_worth_it or self._training(offer) in paid_for):
+                yield offer
+        # A third of the trials wait for an encoder that is being trained, or quick ones would use up the budget.
+        under_way = set(map(self._training, running)) - {None, *map(self._training, tried[: len(ended)])}
+        if self._has_frozen and under_way and 3 * number > 2 * self.search.trials:
+            return
+        if is_worth_it and len(paid_for) * _TRIALS_FOR_A_TRAINING[self._has_frozen] <= number + 1:
+            yield from (offer for offer in self._sampled(number, ended, best) if self._training(offer) not in paid_for)
+        for offer in self._sampled(number, ended, best):
+            views = {key: value for key, value in offer.items() if key.removeprefix("encoder.") in AFTER_TRAINING}
+            yield offer if self._training(offer) in paid_for else self.space.nearest(views, leading)
+        for offer in chain(self._sampled(number, ended, best), self.space.grid()):
+            if is_worth_it or self._training(offer) in paid_for:
+                yield offer
 
     def _sampled(self, number: int, ended: Sequence[Record], best: Record | None) -> Iterator[Proposal]:
         """From a study of its own, so that the journal has only what is tried, and dropped trials count too."""
@@ -90,8 +107,7 @@ class Proposer:
         seed = 1_000_003 * self.search.seed + number
         with warnings.catch_warnings(category=optuna.exceptions.ExperimentalWarning, action="ignore"):
             tpe = TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS, multivariate=True, group=True)
-        for study.sampler in [tpe] * _TPE_DRAWS * (self.search.sampler == "tpe") + [
-            RandomSampler(seed)
-        ] * _RANDOM_DRAWS:
+        samplers = [tpe] * _TPE_DRAWS * (self.search.sampler == "tpe") + [RandomSampler(seed)] * _RANDOM_DRAWS
+        for study.sampler in samplers:
             asked = study.ask()
             yield self.space.walk(lambda key, span, _: self.parameters.suggest(asked, key, span))  # noqa: B023

@@ -1,7 +1,6 @@
 """When a search must start no more trials, so that its confirmation and final runs end on time."""
 
 from study.data.dataset import Dataset
-from study.data.folds import RUN_PARTS
 from study.plan.searches import Search
 from study.store.reader import Record
 from study.store.trials import leader
@@ -17,9 +16,7 @@ def seconds_to_finish(search: Search, trials: list[Record], dataset: Dataset, se
     first = trials[0] if trials[0]["state"] == "COMPLETE" else best
     of_start, of_best = (trial.get("fold_seconds") or trial["seconds"] / search.fold_count for trial in (first, best))
     cross_validated = search.space.start.encoder.all_rows and "test" in dataset.made
-    folds = (
-        search.fold_count * (of_start + of_best) + seeds * (RUN_PARTS if cross_validated else FOLDS_IN_A_RUN) * of_best
-    )
+    folds = search.fold_count * (of_start + of_best) + seeds * (1 if cross_validated else FOLDS_IN_A_RUN) * of_best
     # What the first trial spent beyond its folds was on encoding train and dev, and test is still to be encoded.
     encoding = (first["seconds"] - search.fold_count * of_start) * len(dataset.test) / len(dataset.train + dataset.dev)
     return folds / max(slots, 1) + (0 if cross_validated or not seeds else max(encoding, 0))
