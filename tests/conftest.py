@@ -65,7 +65,7 @@ def bot_folder(tmp_path_factory):
     return folder
 
 
-SEARCH = ["search", "--model", TINY, "--method", "clab", "--trials", "5", "--seeds", "2", "--concurrency", "1"]
+SEARCH = f"search --space default --model {TINY} --method clab --trials 6 --seeds 2 --concurrency 1".split()
 
 
 @pytest.fixture(scope="session")

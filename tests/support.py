@@ -90,7 +90,7 @@ def work_here(stop_after=None, reverse=False, **options):
 
     `stop_after` ends it after so many steps, as a kill would.
     """
-    searching = "trials" in options or "space" in options
+    searching = not options.keys().isdisjoint(("trials", "space", "time"))
     plan = make_plan((SearchRequest if searching else RunRequest).of({"model": TINY} | options))
     if reverse:
         plan.runs.reverse()

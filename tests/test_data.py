@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from study.data import benchmarks as sources
-from study.data import protocol
+from study.data import folds, protocol
 from study.data.dataset import Row
 from study.data.loading import load_dataset
 from study.data.reading import Columns
@@ -42,15 +42,6 @@ def test_the_labelled_ratio_draws_one_number_for_each_known_row():
     assert protocol.open_set_split(demo, 0.5, 0.6, 3).train.tolist() == kept
     sparse = protocol.open_set_split(demo, 0.5, 0.01, 3)
     assert {demo.train[row].label for row in sparse.train} == set(known)
-
-
-def test_folds_hide_each_known_intent_once():
-    demo, hidden = load_dataset("demo"), []
-    for fold in protocol.folds(demo, 0.5, 0, 3):
-        unknown = {demo.train[row].label for row in fold.unknown_train}
-        assert unknown.isdisjoint(demo.train[row].label for row in fold.open_set.train)
-        hidden += unknown
-    assert sorted(hidden) == sorted(protocol.open_set_split(demo, 0.5, 1, 0).known)
 
 
 @pytest.fixture
@@ -111,7 +102,9 @@ def test_out_of_scope_rows_validate_and_test_but_are_no_class(tmp_path, refused)
     assert len(dataset.intents) == 4
     train, dev, test = (sum(row.label is None for row in part) for _, part in dataset.splits())
     assert train == 0 and dev > 5 and test > 5 and dev + test == 20
-    assert all(None in {dataset.dev[r].label for r in fold.unknown_dev} for fold in protocol.folds(dataset, 1, 0, 3))
+    pool = dataset.train + dataset.dev
+    for fold in folds.deal(dataset, protocol.open_set_split(dataset, 1, 1, 0), 3, 1, 0, "search"):
+        assert sum(pool[row].label is None for row in fold.unknown) == dev
     assert "Did you mean 'none'" in refused(load_dataset, path, columns=Columns(unknown_label="None"))
 
 

@@ -10,7 +10,8 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.neighbors import LocalOutlierFactor
 
-from search_spaces.loader import RecipeContext, load
+from search_spaces.loader import load
+from search_spaces.space import RecipeContext
 from tests.support import blobs
 from trainers.common.memoize import memoizing
 from trainers.detectors import kernel

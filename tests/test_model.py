@@ -84,16 +84,16 @@ def test_a_model_with_a_users_detector_loads_only_when_allowed(bot_file, tmp_pat
 def test_small_intents_work_and_the_card_gives_the_estimate_not_a_zero(tmp_path):
     rows = demo_rows(8)
     rows = [*rows[:150], rows[150], *rows[180:182], *rows[210:213]]
-    work_here(dataset=write_csv(tmp_path / "bot.csv", rows), trials=1, seeds=1, out=tmp_path / "out")
+    work_here(dataset=write_csv(tmp_path / "bot.csv", rows), space="default", trials=1, seeds=1, out=tmp_path / "out")
     model = study.export(tmp_path / "out", tmp_path / "model")
     assert [p.intent for p in model.predict(text for text, _ in rows[150:])] == [label for _, label in rows[150:]]
-    (trial,), (run,) = (stored(tmp_path / "out", table) for table in ("trials", "runs"))
+    (winner,), (run,) = (stored(tmp_path / "out", table) for table in ("winners", "runs"))
     card, report = (
         (tmp_path / "model/README.md").read_text(),
         run_study("report", tmp_path / "out", "--format", "markdown"),
     )
     assert run["f1_unknown"] is None and "F1 unknown" not in card and "cut from the training file" in card
-    assert all(f"estimated F1 at {trial['value']:.2f}" in text for text in (card, report.stdout))
+    assert all(f"estimated accuracy at {winner['value']:.2f}" in text for text in (card, report.stdout))
 
 
 def test_a_given_test_file_never_reaches_the_model(bot_folder, tmp_path):
@@ -142,7 +142,7 @@ def test_evaluate_gives_the_runs_scores_and_the_rates(exported, searched, bot_fo
 def test_the_false_reject_rate_holds_on_average_and_its_interval_covers():
     boundary, new, rates = fitted("adb", blobs([50] * 3)), blobs([2000] * 3, seed=1), []
     for seed in range(200):
-        calibrated = for_false_rejects(boundary, 0.1, blobs([13] * 3, seed + 2), "dev")
+        calibrated = for_false_rejects(boundary, 0.1, boundary.judge(blobs([13] * 3, seed + 2)).score, "dev")
         rates.append((calibrated.boundary.judge(new).score > 0).mean())
     assert np.mean(rates) == pytest.approx(0.1, abs=0.012)
     assert "2.9% to 20.9%" in calibrated.account

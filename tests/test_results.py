@@ -7,11 +7,12 @@ import pytest
 from scipy import stats
 
 from benchmarks import hindsight
-from benchmarks.against_random import pairs
+from benchmarks.against_random import compared
 from benchmarks.departures import variations
 from benchmarks.repeating import repeated
 from benchmarks.results_page import PAGES, claims, filled
-from search_spaces.loader import RecipeContext, load, shipped
+from search_spaces.loader import load, shipped
+from search_spaces.space import RecipeContext
 from study.reports.results import Results
 from study.tables import TABLES
 from tests.support import ROOT, TINY, stored, work_here
@@ -128,7 +129,7 @@ def test_hindsight_passes_over_runs_that_kept_only_their_scores(tmp_path, capsys
     assert "on demo" in line and "1 of 1 seeds" in line
 
 
-def test_random_search_is_never_pruned_and_gets_at_least_our_compute():
-    ((ours, theirs),) = pairs(dataset="demo", model=TINY, seeds=1, trials=8, set={"encoder.epochs": 1})
-    assert ours.encoders < 3 * ours.trials
-    assert ours.encoders <= theirs.encoders == 3 * theirs.trials < ours.encoders + 3
+def test_random_search_gets_at_least_our_compute(benchmarks, tmp_path):
+    ours, *others = compared("stackoverflow", 0, tmp_path, model=TINY, trials=2)
+    assert ours.trials == 2 and len(others) == 2
+    assert all(other.seconds >= ours.seconds and min(other.held_out, other.live) > 30 for other in others)

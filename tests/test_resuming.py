@@ -26,13 +26,14 @@ def trials_of(folder):
 @pytest.fixture
 def search(bot_file, tmp_path):
     return lambda **more: work_here(
-        **{"dataset": bot_file, "trials": 3, "seeds": 1, "set": QUICK, "out": tmp_path / "out"} | more
+        **{"dataset": bot_file, "space": "default", "trials": 3, "seeds": 1, "set": QUICK, "out": tmp_path / "out"}
+        | more
     )
 
 
 def test_a_search_stopped_again_and_again_equals_an_undisturbed_one(search, tmp_path):
     search(trials=8, out=tmp_path / "calm")
-    for steps in (1, 4, 2, 5, 3, None):
+    for steps in (1, 7, 2, 8, 9, 7, 8, 9, None):
         search(trials=8, stop_after=steps)
     assert trials_of(tmp_path / "out") == trials_of(tmp_path / "calm")
     assert len({trial[3] for trial in trials_of(tmp_path / "out")}) == 8
@@ -49,7 +50,8 @@ def test_a_cut_off_journal_is_repaired(search, tmp_path, kept):
     assert trials_of(tmp_path / "out")[:3] == before
     storage = open_journal(tmp_path / "out")
     trials = optuna.load_study(study_name=optuna.get_all_study_names(storage)[0], storage=storage).trials
-    assert [(t.state.name, t.params) for t in trials] == [(t[1], json.loads(t[3])) for t in trials_of(tmp_path / "out")]
+    for ours, theirs in zip(trials_of(tmp_path / "out"), trials, strict=True):
+        assert theirs.state.name == ours[1] and json.loads(ours[3]).items() < theirs.params.items()
 
 
 def test_more_trials_and_seeds_extend_a_study_and_a_new_winner_stands_apart(tmp_path):

@@ -2,20 +2,22 @@
 
 import json
 import random
+import re
 import shutil
 
 import optuna
 import pytest
+from optuna.storages import JournalStorage
+from optuna.storages.journal import JournalFileBackend
 from sklearn.metrics import accuracy_score, f1_score
 
-from search_spaces.loader import RecipeContext, load
-from study.data import protocol
+from search_spaces.loader import load
+from search_spaces.space import RecipeContext
 from study.data.reading import Columns, read_rows
 from study.execute.jobs import RunsJob
 from study.execute.pipeline import Pipeline, TrainingSpec
 from study.plan.planning import make_plan
-from study.requests import RunRequest
-from study.searching.journal import open_journal
+from study.requests import RunRequest, SearchRequest
 from tests.conftest import SEARCH
 from tests.support import TINY, predictions_by_run, run_study, stored, work_here, write_csv
 from trainers.common.hardware import Hardware
@@ -26,25 +28,47 @@ pytestmark = pytest.mark.slow
 
 def test_it_prints_a_table_and_no_library_output(searched):
     assert "±" in searched.stdout and "F1 unknown" in searched.stdout
-    assert "trials 5/5" in searched.stderr and "seeds 2/2" in searched.stderr and "left" in searched.stderr
+    assert "trials 6/6" in searched.stderr and "seeds 2/2" in searched.stderr
     for word in ("Ray", "pid=", "WARNING", "Loading weights", "Traceback", "\x1b"):
         assert word not in searched.stdout + searched.stderr
     assert "Ray" in (searched.folder / "study.log").read_text()
 
 
-def test_the_best_complete_trial_is_the_recipe_that_was_run(searched):
+def test_the_confirmed_winner_is_the_recipe_that_was_run(searched):
     trials = sorted(stored(searched.folder, "trials"), key=lambda trial: trial["number"])
-    assert {(t["state"], len(t["running_values"])) for t in trials} == {("COMPLETE", 3), ("PRUNED", 1)}
+    assert all((len(trial["rankings"]) == 6) == (trial["state"] == "COMPLETE") for trial in trials)
     assert json.loads(trials[0]["proposal"])["encoder.learning_rate"] == 2e-4
-    winner = max((t for t in trials if t["state"] == "COMPLETE"), key=lambda trial: trial["value"])
-    (path,) = (searched.folder / "recipes").iterdir()
+    (winner,), (path,) = stored(searched.folder, "winners"), (searched.folder / "recipes").iterdir()
+    best = max(trial["rankings"][-1] for trial in trials if trial["state"] == "COMPLETE")
+    assert trials[winner["contender"]]["rankings"][-1] == best
+    assert winner["start_stays"] == (winner["gain"] <= 0) and winner["gain_low"] < winner["gain"] < winner["gain_high"]
+    assert winner["params"] == (
+        trials[0]["start_params"] if winner["start_stays"] else trials[winner["number"]]["params"]
+    )
     recipe = load(str(path), "recipe")
     assert recipe.resolve(RecipeContext("bot", 1)).start.model_dump() == json.loads(winner["params"])
     assert {(run["recipe"], run["params"]) for run in stored(searched.folder, "runs")} == {
         (recipe.name, winner["params"])
     }
-    journal = optuna.load_study(study_name=winner["search_id"], storage=open_journal(searched.folder))
-    assert [trial.state.name for trial in journal.trials] == [trial["state"] for trial in trials]
+
+
+def test_the_report_says_what_the_search_was_worth(searched):
+    (winner,) = stored(searched.folder, "winners")
+    assert "{gain:+.2f} [{gain_low:+.2f}, {gain_high:+.2f}]".format(**winner) in searched.stdout
+    runners_up, mattered = searched.stdout.split("Runners-up")[1].split("What mattered")
+    assert re.search(r"^1 +words 0.3 +\d +[-+]\d+\.\d\d +\d+\.\d$", runners_up, re.MULTILINE)
+    assert "boundary.keep" in mattered and "encoder.words" in mattered
+
+
+def test_optunas_own_storage_opens_the_study_with_every_searched_setting(searched, tmp_path):
+    journal = shutil.copy(searched.folder / "optuna.journal", tmp_path)
+    found = optuna.load_study(study_name=None, storage=JournalStorage(JournalFileBackend(str(journal))))
+    trials = sorted(stored(searched.folder, "trials"), key=lambda trial: trial["number"])
+    assert found.study_name.startswith("bot, 100% known, seed 0: clab in default")
+    assert [trial.state.name for trial in found.trials] == [trial["state"] for trial in trials]
+    best = trials[found.best_trial.number]
+    assert found.best_params == json.loads(best["proposal"]) | json.loads(best["boundary"])
+    assert {"boundary.keep", "boundary.eta", "encoder.learning_rate"} < set(found.best_params)
 
 
 def test_scikit_learn_gets_the_stored_scores_from_the_stored_predictions(searched):
@@ -89,34 +113,32 @@ def test_a_moved_study_repeats_no_work_and_starts_no_ray(searched, bot_folder, t
 
 
 @pytest.mark.parametrize("method", ["msp", "doc", "openmax", "deepunk", "adb", "kccl+neighbours", "ce+kernel"])
-def test_any_detector_can_be_searched(bot_file, tmp_path, method):
-    work_here(
-        dataset=bot_file, method=method, trials=1, folds=2, seeds=1, out=tmp_path / "out", set={"encoder.epochs": 1}
-    )
+@pytest.mark.parametrize("space", ["default", "auto"])
+def test_any_detector_can_be_searched(bot_file, tmp_path, method, space):
+    options = {"trials": 1, "folds": 2, "seeds": 1, "out": tmp_path / "out", "set": {"encoder.epochs": 1}}
+    work_here(dataset=bot_file, method=method, space=space, **options)
     (trial,), (run,) = (stored(tmp_path / "out", table) for table in ("trials", "runs"))
     assert (trial["state"], run["method"]) == ("COMPLETE", method)
-    assert 0.6 <= json.loads(run["params"])["boundary"]["keep"] <= 0.99
+    assert 0.4 <= json.loads(run["params"])["boundary"]["keep"] <= 0.99
 
 
 @pytest.mark.parametrize("metric", ["f1", "accuracy"])
-def test_a_trials_value_is_scikit_learns_score_of_all_folds_rows_together(tmp_path, metric):
-    options = {"dataset": "demo", "model": TINY, "set": {"encoder.epochs": 1}}
-    work_here(trials=1, seeds=0, metric=metric, out=tmp_path, **options)
-    (trial,) = stored(tmp_path, "trials")
-    settings = Settings.model_validate_json(trial["params"])
-    inputs = make_plan(RunRequest.of(options)).inputs
+def test_a_winners_value_is_scikit_learns_score_of_all_fresh_folds_rows_together(tmp_path, metric):
+    options = {"dataset": "demo", "model": TINY, "set": {"encoder.epochs": 1}, "trials": 1, "metric": metric}
+    work_here(seeds=0, out=tmp_path, **options)
+    (winner,), plan = stored(tmp_path, "winners"), make_plan(SearchRequest.of(options))
+    settings, pipeline = Settings.model_validate_json(winner["params"]), Pipeline(plan.inputs, Hardware.of("cpu"))
     labels, predicted, weights = [], [], []
-    for fold in protocol.folds(inputs.datasets["demo"], 0.5, 0, 3):
-        trained = Pipeline(inputs, Hardware.of("cpu")).trained(TrainingSpec("demo", fold.open_set, settings, 0))
-        hidden = trained.features("train", fold.unknown_train).joined(trained.features("dev", fold.unknown_dev))
+    for fold in plan.searches[0].deal(plan.inputs.datasets["demo"], "confirmation"):
+        trained = pipeline.trained(TrainingSpec("demo", fold.open_set, settings, 0))
         names = [*fold.open_set.known, "?"]
-        for part in (trained.dev, hidden):
+        for part in (trained.features("dev", rows) for rows in (fold.held, fold.unknown)):
             labels += [names[label] for label in part.labels]
             predicted += [names[label] for label in trained.boundary(settings).judge(part).predicted]
-            weights += [len(trained.dev) / len(part)] * len(part)
+            weights += [len(fold.held) / len(part)] * len(part)
     f1 = f1_score(labels, predicted, average="macro", sample_weight=weights)
     expected = f1 if metric == "f1" else accuracy_score(labels, predicted, sample_weight=weights)
-    assert trial["value"] == pytest.approx(100 * expected)
+    assert winner["value"] == pytest.approx(100 * expected)
 
 
 def test_per_seed_searches_inside_each_seeds_intents(tmp_path):

@@ -4,9 +4,10 @@ from itertools import product
 import numpy as np
 import pytest
 
-from search_spaces.loader import RecipeContext, as_recipe, as_typed, load, shipped
+from search_spaces.loader import as_recipe, load, shipped
 from search_spaces.ranges import Interval
-from search_spaces.values import FIELDS, from_settings
+from search_spaces.space import RecipeContext
+from search_spaces.values import FIELDS, as_typed, from_settings
 from study.tables import TABLES
 from tests.support import ROOT
 from trainers.methods import DETECTORS, LOSSES
@@ -17,7 +18,7 @@ METHODS = sorted({line.method for table in TABLES.values() for line in table.lin
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("name", shipped("space"))
+@pytest.mark.parametrize("name", shipped("recipe"))
 def test_each_shipped_space_searches_every_method_from_its_recipe(name, method):
     space, recipe = (load(name, kind).resolve(BANKING, method) for kind in ("space", "recipe"))
     assert space.start == recipe.start and space.ranges and not recipe.ranges
