@@ -123,7 +123,7 @@ def test_tpe_finds_more_than_random_draws_do(planned):
         return -abs(settings.encoder.dropout - 0.7) - abs(settings.encoder.warmup - 0.6)
 
     tpe, random = (proposed(planned(space, sampler=name, trials=30), score)[15:] for name in ("tpe", "random"))
-    assert sum(map(score, tpe)) > 0.6 * sum(map(score, random))
+    assert sum(map(score, tpe)) > 0.75 * sum(map(score, random))
 
 
 @pytest.mark.parametrize(

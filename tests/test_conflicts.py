@@ -10,6 +10,7 @@ import study
 from study.reports.report import tables_of
 from study.reports.results import Results
 from study.store.merging import merge
+from study.store.reader import Study
 from study.store.writer import open_for_writing
 from tests.release1 import NEW, in_a_copy  # noqa: F401
 from tests.support import ROOT, run_study, stored, work_here
@@ -60,7 +61,7 @@ def test_a_trial_with_two_scores_is_named(caplog):
     merge([Path("study"), Path("other")], Path("all"))
     (warning,) = caplog.messages
     assert f"1 trial: {trial['search_id']} (trial 0 of clab on intents: value {trial['value']:g} against 99)" in warning
-    assert stored("all", "trials") == stored("study", "trials")
+    assert Study(Path("all")).records("trials") == Study(Path("study")).records("trials")
     assert warning.removeprefix("Warning: ") in tables_of(Results([Path("study"), Path("other")]), None)[0].notes
 
 
@@ -92,7 +93,7 @@ def test_results_on_different_rows_have_their_own_headings(marked, merged):
         merge(folders, Path("all"))
     results = Results([Path("all")] if merged else folders)
     expected = {(marked["before"], "clab"), (marked["after"], "adb")}
-    searches, *scores = tables_of(results, None)
+    searches, *scores = (table for table in tables_of(results, None) if not table.title.startswith("What mattered"))
     assert {table.title: measured(table) for table in scores} == {f"{d}, 100% known": {(d, m)} for d, m in expected}
     assert all("different rows under the name intents" in " ".join(table.notes) for table in scores)
     assert {row.labels[:2] for row in searches.rows} == {(f"{d}, 100% known", m) for d, m in expected}

@@ -73,7 +73,7 @@ def test_ctrl_c_stops_a_training_in_this_process(tmp_path):
     process = start_study("run", "--dataset", "demo", "--model", TINY, *endless, cwd=ROOT)
     try:
         progress = tmp_path / "progress.json"
-        wait_until(lambda: progress.exists() and "room for 1" in progress.read_text(), process)
+        wait_until(lambda: progress.exists() and "up to 1 job" in progress.read_text(), process)
         os.killpg(process.pid, signal.SIGINT)
         _, errors = process.communicate(timeout=120)
     finally:

@@ -56,7 +56,7 @@ def test_scores_only_keeps_every_winners_recipe():
     search("c", 0.4)
     merge([Path("a"), Path("b")], Path("both"))
     assert run_study("merge", "both", "b", "c", "--to", "all", "--scores-only").returncode == 0
-    assert {path.name for path in Path("all").glob("[!.]*")} == {"study.json", "runs", "trials", "recipes"}
+    assert {path.name for path in Path("all").glob("[!.]*")} == {"study.json", "runs", "trials", "winners", "recipes"}
     assert dropouts("all") == {RECIPE: 0.2, f"{RECIPE}-2": 0.3, f"{RECIPE}-3": 0.4}
 
 

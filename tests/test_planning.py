@@ -91,7 +91,7 @@ def test_an_old_study_keeps_its_defaults_and_a_new_one_gets_the_later_ones(tmp_p
         written = yaml.safe_load((later / name).read_text())
         (later / name).write_text(yaml.safe_dump(written | {"encoder": written["encoder"] | {"warmup": 0.3}}))
     monkeypatch.setattr(loader, "__file__", str(later / "loader.py"))
-    defaults = {"metric": (str, "accuracy"), "space": (str, "best"), "folds": (int, 2)}
+    defaults = {"folds": (int, 2)}
     request = create_model("Later", __base__=SearchRequest, **defaults)
     monkeypatch.setattr("tests.support.SearchRequest", request)
 
@@ -99,7 +99,7 @@ def test_an_old_study_keeps_its_defaults_and_a_new_one_gets_the_later_ones(tmp_p
         work_here(out=f"stopped/{name}", **STOPPED_IN_RUNS[name])
         assert ids_of(f"stopped/{name}") == pinned("ids")["stopped"][name]
     (search,) = make_plan(request.of(INTENTS)).searches
-    assert (search.space_name, search.metric) == ("best[model=encoder]", "accuracy")
+    assert (search.space_name, search.metric, search.folds) == ("auto[model=encoder]", "accuracy", 2)
     assert make_plan(RunRequest.of(INTENTS)).runs[0].settings.encoder.warmup == 0.3
 
 

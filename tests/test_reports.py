@@ -112,7 +112,13 @@ def test_a_merged_study_has_one_file_a_table_and_the_same_report(tabled, searche
         assert as_text(tables_of(Results([tmp_path / name]), None)) == as_text(tables_of(Results(folders[:2]), None))
     assert [len(list((tmp_path / "all" / t).iterdir())) for t in ("runs", "trials", "predictions", "curves")] == [1] * 4
     assert len(stored(tmp_path / "all", "predictions")) == sum(len(stored(f, "predictions")) for f in folders[:2])
-    assert {p.name for p in (tmp_path / "scores").glob("[!.]*")} == {"study.json", "runs", "trials", "recipes"}
+    assert {p.name for p in (tmp_path / "scores").glob("[!.]*")} == {
+        "study.json",
+        "runs",
+        "trials",
+        "winners",
+        "recipes",
+    }
     merge([searched.folder], tmp_path / "one")
     assert predictions_by_run(tmp_path / "one") == predictions_by_run(searched.folder)
     assert "not empty" in refused(merge, folders, tmp_path / "all")

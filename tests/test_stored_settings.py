@@ -7,7 +7,7 @@ import pytest
 
 import study
 from study.cli import app
-from study.store.reader import winning_trial
+from study.store.trials import origin
 from tests.release1 import in_a_copy  # noqa: F401
 from tests.support import ROOT, stored, work_here
 
@@ -39,7 +39,7 @@ def test_a_missing_setting_equals_its_default_and_nothing_else(encoder, number):
         {"search_id": "s", "state": "COMPLETE", "number": index, "params": json.dumps({"encoder": params})}
         for index, params in enumerate([{"epochs": 2}, {"epochs": 2, "words": 0.5}, {}])
     ]
-    found = winning_trial({"search_id": "s", "settings": json.dumps({"encoder": encoder})}, trials)
+    found = origin({"search_id": "s", "settings": json.dumps({"encoder": encoder})}, [], trials)
     assert (found and found["number"]) == number
 
 

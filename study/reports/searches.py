@@ -46,7 +46,7 @@ def summary(results: Results) -> Table:
 
 _GAIN_NOTE = (
     "Score and gain are from fresh folds, which chose nothing. The gain is the leading trial's over the starting "
-    "recipe, each with its own threshold, and has its 95% interval."
+    "recipe, each with its own threshold, and has its 95% interval. Trial 0 may lead by its boundary alone."
 )
 
 

@@ -1,0 +1,74 @@
+format: 1
+name: default-trial9
+base: null
+tuned_for:
+  dataset: banking
+  known_ratio: 0.25
+method: clab
+model: sentence-transformers/all-MiniLM-L6-v2
+encoder:
+  trained_layers: 1
+  pooling: null
+  prompt: null
+  max_length: 64
+  head: none
+  normalize: null
+  words: 0.1
+  characters: 0.2
+  views: []
+  respell: false
+  emoji: false
+  all_rows: false
+  dropout: 0.22974868451675448
+  classifier: cosine
+  logit_scale: 9.325950055685416
+  start_from_means: true
+  batches: grouped
+  batch_size: 64
+  positives: 5
+  negatives: 1
+  epochs: 8
+  patience: 1
+  stop_on: loss
+  min_gain: 0.02
+  learning_rate: 0.00034202121399434934
+  weight_decay: 0.01
+  warmup: 0.1
+  decay: linear
+  bias_correction: true
+  clip: 1.0
+  deepspeed: {}
+  options: {}
+  temperature: 0.05472664286491456
+  contrastive_weight: 0.1273590371823018
+  margin: 0.35
+  margin_scale: 30.0
+boundary:
+  keep: 0.8229
+  shift: 0.0
+  open_share: 0.3
+  dropout: false
+  options: {}
+  scale: 1.0
+  rule: any
+  unit_centres: false
+  prior_rows: 1.718
+  solver: exact
+  learning_rate: 0.05
+  batch_size: 128
+  epochs: 100
+  patience: 10
+  eta: 0.355
+  expand: 0.6108
+  shrink: 0.4675
+  threshold: 0.5
+  sigmas: 3.0
+  tail: 20
+  revised: 10
+  centred: false
+  lof_neighbours: 20
+  contamination: 0.05
+  neighbours: 3
+  sharpness: 4.0
+  ridge: 0.1
+  nearness: 1.0
