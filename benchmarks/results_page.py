@@ -188,15 +188,6 @@ def ingredients(results: Results) -> Table:
     return _table(("recipe",), ["F1 all", "difference from best"], [first, *differences])
 
 
-def default_search(results: Results) -> Table:
-    rows = [
-        Row((series.recipe,), [cells.measured(series, score) for score in cells.SCORE_NAMES])
-        for series in results.series
-        if series.recipe.startswith("default-trial")
-    ]
-    return _table(("winner",), list(cells.SCORE_NAMES.values()), rows)
-
-
 _F1S = ("f1_all", "f1_unknown", "f1_known")
 BLOCKS: dict[str, Callable[[Results], Table]] = {
     "headline": headline,
@@ -204,7 +195,6 @@ BLOCKS: dict[str, Callable[[Results], Table]] = {
     "like for like": partial(like_for_like, prefix="bert-trial"),
     "like for like, per seed": partial(like_for_like, prefix="bert-per-seed"),
     "ingredients": ingredients,
-    "default search": default_search,
     **{f"baselines, {recipe}": partial(over_baselines, recipe=recipe) for recipe in ("paper", "default")},
     **{f"{name}, default": partial(accuracies, name=name, recipe="default") for name in ("accuracy", "labeled-ratio")},
     **{f"claims, {recipe}": partial(claims, recipe=recipe) for recipe in ("paper", "default")},
