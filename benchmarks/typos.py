@@ -15,8 +15,9 @@ import numpy as np
 
 import study
 from benchmarks.releases import CURRENT
+from study.data.columns import Columns
 from study.data.dataset import Row
-from study.data.reading import Columns, read_rows
+from study.data.reading import read_rows
 from study.inference.classifier import Classifier
 
 _MOST_WORDS = 5

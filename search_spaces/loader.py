@@ -11,6 +11,7 @@ import yaml
 from search_spaces.ranges import Range
 from search_spaces.space import Clause, RecipeContext, Space
 from search_spaces.values import FIELDS, flatten
+from trainers.common.yaml_limits import refuse_endless_yaml
 from trainers.errors import BadInput, refuse_newer_format, unknown_name
 from trainers.methods import Method
 from trainers.settings import Settings
@@ -46,6 +47,7 @@ def load(name: str, kind: Kind, defaults_version: int = DEFAULTS_VERSION) -> Spa
 
 
 def _parse(content: bytes, stem: str, is_users: bool, defaults_version: int) -> Space:
+    refuse_endless_yaml(content)
     if not isinstance(written := yaml.safe_load(content), dict):
         raise BadInput("Expected settings, such as 'method: clab'.")
     # A search wrote it, and it lists every setting, used or not.

@@ -7,6 +7,7 @@ import yaml
 from pydantic import ValidationError
 
 from search_spaces.ranges import Choices, Interval
+from trainers.common.yaml_limits import refuse_endless_yaml
 from trainers.errors import BadInput, unknown_name
 from trainers.methods import Method
 from trainers.settings import BoundarySettings, EncoderSettings, Settings
@@ -84,8 +85,9 @@ def from_settings(settings: Settings) -> dict[str, Any]:
 def parse_value(text: str) -> Any:
     """The value of `--set KEY=VALUE`."""
     try:
+        refuse_endless_yaml(text)
         return yaml.safe_load(text)
-    except yaml.YAMLError:
+    except (yaml.YAMLError, ValueError):
         raise BadInput(f"Cannot read the value '{text}'. Write it as in a YAML file.") from None
 
 

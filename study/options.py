@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError
 
@@ -61,5 +61,10 @@ DataDir = Annotated[Path | None, Option("Where the benchmarks' files are, or go.
 TextColumn = Annotated[str | None, Option("The column of texts, if its name is unusual.", "NAME", FILES)]
 LabelColumn = Annotated[str | None, Option("The column of intents, if its name is unusual.", "NAME", FILES)]
 UnknownLabel = Annotated[str | None, Option("The label of out-of-scope rows.", "NAME", FILES)]
+Layout = Annotated[
+    Literal["no-header", "by-intent"] | None,
+    Option("For a table with no header, or with a column for each intent.", "no-header|by-intent", FILES),
+]
+Language = Annotated[str | None, Option("Which language of a Dialogflow or CLU export to read.", "TAG", FILES)]
 AllowImport = Annotated[Names, Option("Let a loss or detector come from this module.", "MODULE,...", FILES)]
 Address = Annotated[str | None, Option("Join a running Ray cluster. Also RAY_ADDRESS.", "auto|HOST:PORT", COMPUTE)]

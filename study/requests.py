@@ -13,6 +13,8 @@ from study.options import (
     AllowImport,
     DataDir,
     LabelColumn,
+    Language,
+    Layout,
     Name,
     Names,
     Option,
@@ -81,6 +83,8 @@ class Request(Options):
     text_column: TextColumn = None
     label_column: LabelColumn = None
     unknown_label: UnknownLabel = None
+    layout: Layout = None
+    language: Language = None
     allow_import: AllowImport = ()
     address: Address = None
     cpus_per_trial: Annotated[int, Option("CPUs for a trial, or for each of its ranks.", "N", COMPUTE)] = Field(1, ge=1)
@@ -166,4 +170,6 @@ class ExportRequest(Options):
     text_column: TextColumn = None
     label_column: LabelColumn = None
     unknown_label: UnknownLabel = None
+    layout: Layout = None
+    language: Language = None
     allow_import: AllowImport = ()

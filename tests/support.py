@@ -15,7 +15,8 @@ import torch
 from rich.console import Console
 
 from cluster.resources import Resources
-from study.data.reading import Columns, read_rows
+from study.data.columns import Columns
+from study.data.reading import read_rows
 from study.execute import driver
 from study.execute.in_process import execute_in_process
 from study.plan.planning import make_plan

@@ -11,9 +11,9 @@ import pytest
 
 from study.data import benchmarks as sources
 from study.data import folds, protocol
+from study.data.columns import Columns
 from study.data.dataset import Row
 from study.data.loading import load_dataset
-from study.data.reading import Columns
 from study.data.splitting import copy_key, cut_splits
 from study.data.summary import summarise
 from tests.support import TINY, demo_rows, write_csv

@@ -1,6 +1,7 @@
 """One contract for all detectors, and each against a plain version of its rule."""
 
 import math
+import tracemalloc
 from contextlib import nullcontext
 
 import numpy as np
@@ -255,3 +256,15 @@ def test_descent_reaches_the_exact_loss(name, eta):
         radii = fitted(name, train, eta=eta, solver=solver, epochs=150, learning_rate=0.02).state["radii"]
         losses.append(sum(plain_boundary_loss(train, c, radii[c], eta, 0.5, 0.1) for c in range(3)))
     assert losses[0] - 1e-6 <= losses[1] < losses[0] * 1.002
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+def test_memory_grows_with_the_rows_and_not_with_their_square(name, monkeypatch):
+    monkeypatch.setattr(kernel, "MOST_ROWS", 1500)
+    fitted(name, blobs([20] * 3)).judge(blobs([20] * 3))
+    train, test = blobs([12_000] * 3), blobs([3_000] * 3, seed=1)
+    tracemalloc.start()
+    fitted(name, train).judge(test)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 150e6

@@ -11,8 +11,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import study
+from study.data.columns import Columns
 from study.data.loading import load_dataset
-from study.data.reading import Columns, read_rows
+from study.data.reading import read_rows
 from study.exporting.calibration import for_accuracy, for_false_rejects
 from tests.support import blobs, demo_rows, run_study, start_study, stored, work_here, write_csv
 from tests.test_detectors import fitted

@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from study.data import formats, reading
-from study.data.reading import Columns, read_rows, read_texts
+from study.data import limits
+from study.data.columns import Columns
+from study.data.reading import read_rows, read_texts
 
 ROWS = [("où est ma carte, s'il vous plaît", "007"), ('say "hi"', "NA"), ("null", "1.50"), ("a café; please", "true")]
 CSV = 'text,label\n"où est ma carte, s\'il vous plaît",007\n"say ""hi""",NA\nnull,1.50\na café; please,true\n'
@@ -80,7 +81,7 @@ def test_columns_can_be_named_and_labels_left_out(tmp_path):
         ("a.json", '[{"text": "a", "label": ["b", "c"]}]', "Row 1 has"),
         ("a.jsonl", '{"text": "a", "label": "b"}\n{"text": ', "Line 2 is not valid JSON"),
         ("a.parquet", "text,label", "not a whole Parquet file"),
-        ("a.xlsx", "text,label", "not a workbook"),
+        ("a.xlsx", "text,label", "not a whole workbook"),
         ("a.pdf", "text,label", "Save it as one of"),
     ],
 )
@@ -92,8 +93,8 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, refused, name, content, 
 
 def test_limits(tmp_path, refused, monkeypatch):
     (path := tmp_path / "bot.csv").write_text(CSV)
-    monkeypatch.setattr(reading, "MOST_ROWS", 3)
+    monkeypatch.setattr(limits, "MOST_ROWS", 3)
     assert "over 3 rows" in refused(pairs, path)
     with path.open("wb") as file:
-        file.truncate(formats.MOST_BYTES + 1)
+        file.truncate(limits.MOST_BYTES + 1)
     assert "the limit is 200" in refused(pairs, path)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from study.cli import doctor, models, reports, studies
+from study.cli import doctor, files, models, reports, studies
 from study.cli.commands import Group, add_command
 from study.cli.output import say
 from trainers.errors import BadInput, WorkFailed
@@ -18,10 +18,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
+    files.check,
     *(studies.search, studies.run),
     *(reports.report, reports.status, reports.merge),
     *(models.export, models.predict, models.evaluate),
-    doctor.doctor,
+    *(doctor.doctor, files.cache),
 ):
     add_command(app, command)
 

@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 from trainers.common.keys import key_of
 
 SPLITS = ("train", "dev", "test")
+SPLIT_OF_NAME = {"valid": "dev", "val": "dev", "validation": "dev"} | {split: split for split in SPLITS}
 
 
 class Row(NamedTuple):
@@ -14,6 +15,10 @@ class Row(NamedTuple):
     """None for a row that is marked as out of scope."""
     number: int = 0
     """Where its file has it, for messages."""
+
+
+Splits = Mapping[str, Iterable[Row]]
+"""What a file holds, by split. One that names no splits has only train."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +31,8 @@ class Dataset:
     """A user's data, not a benchmark or the demo."""
     made: tuple[str, ...] = ()
     """The splits that were cut from the training file, not given."""
+    warnings: tuple[str, ...] = ()
+    """From reading its files."""
 
     @cached_property
     def intents(self) -> list[str]:

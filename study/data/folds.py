@@ -10,7 +10,7 @@ import numpy as np
 
 from study.data.dataset import Dataset
 from study.data.protocol import OpenSetSplit, rows_of
-from study.data.splitting import copy_key, near_copies
+from study.data.splitting import copy_key, held_together
 from trainers.features import UNKNOWN
 
 # With fewer, a fold would train on a single intent.
@@ -118,9 +118,7 @@ def _units(dataset: Dataset, pool: tuple[str, ...]) -> dict[str | None, list[lis
         copies[row.label][copy_key(row.text)].append(index)
     units = {}
     for label, rows in copies.items():
-        groups = near_copies(sorted(rows)) if dataset.own else []
-        # An intent whose sentences are all alike can't spare a whole group.
-        groups = groups if len(groups) > 2 else [[key] for key in sorted(rows)]
+        groups = held_together(sorted(rows)) if dataset.own else [[key] for key in sorted(rows)]
         units[label] = [[row for key in group for row in rows[key]] for group in groups]
     return units
 

@@ -1,69 +1,143 @@
-"""From a table file to rows of text and label."""
+"""From any file or folder that we know to checked rows of text and label."""
 
-import re
+import io
 import sys
-import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from study.data.dataset import Row
-from study.data.formats import HEADER_WITHIN, MOST_ROWS, Line, Nested, Sheet, read_sheets
-from study.text import first_few, quoted
+from study.data import limits, table
+from study.data.archives import ARCHIVES, unpacked
+from study.data.columns import Columns, clean
+from study.data.dataset import SPLIT_OF_NAME, SPLITS, Row, Splits
+from study.data.layouts import LAYOUTS, lines, rasa
+from study.data.sheets import READERS
+from study.data.source import Source, naming
+from study.text import count, first_few, quoted, warn
 from trainers.errors import BadInput
 
-MOST_CHARACTERS = 100_000
-USUAL_NAMES = {
-    "text": ("text", "sentence", "utterance", "query"),
-    "label": ("label", "intent", "category"),
-}
+# More rows without a text than these, and than this share, are a fault of the file and not of a few rows.
+_FEW, _FEW_SHARE = 3, 0.05
 
 
 @dataclass(frozen=True)
-class Columns:
-    text: str | None = None
-    label: str | None = None
-    unknown_label: str | None = None
+class Contents:
+    layout: str
+    splits: dict[str, list[Row]]
+    warnings: list[str]
 
-    def places(self, role: str, header: list[str]) -> list[int]:
-        given = getattr(self, role)
-        wanted = [_name(given)] if given else [name + s for name in USUAL_NAMES[role] for s in ("", "s")]
-        taken = self.label if role == "text" else self.text
-        return [i for i, cell in enumerate(header) if _name(cell) in wanted and _name(cell) != _name(taken or "")]
+    @property
+    def rows(self) -> list[Row]:
+        return [row for rows in self.splits.values() for row in rows]
 
 
-def clean(text: str) -> str:
-    """One spelling for text that looks the same, and none of the halves of characters that JSON allows."""
-    return unicodedata.normalize("NFC", re.sub("[\ud800-\udfff]", "\ufffd", text)).replace("\xa0", " ")
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Put the file's name before whatever is wrong with it."""
-    try:
-        yield
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
-    except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
-
-
-def read_rows(path: Path, columns: Columns) -> list[Row]:
+def read_contents(path: Path, columns: Columns, roles: tuple[str, ...] = ("text", "label")) -> Contents:
+    source = Source(path, columns, roles)
+    if path.name == lines.TEXTS:
+        source = replace(source, path=path.parent)
     with naming(path):
-        lines = _read(path, columns, ("text", "label"))
-        rows = [Row(text, sys.intern(label), number) for number, (text, label) in lines]
-        if not rows:
-            raise BadInput("It has a header, but no rows. Add a row for each sentence.")
-        for index, role in enumerate(("text", "label")):
-            if empty := [row for row in rows if not row[index]]:
-                shown = first_few([f"{row.number} ({quoted(row.text or str(row.label), 30)})" for row in empty], 3)
-                raise BadInput(f"There is no {role} in row {shown}. Fill it in, or remove the row.")
-        if long := [row.number for row in rows if len(row.text) > MOST_CHARACTERS]:
-            raise BadInput(f"Row {first_few(long)} has over {MOST_CHARACTERS:,} characters. Shorten it.")
-    unknown = columns.unknown_label and clean(columns.unknown_label).strip()
-    return [row._replace(label=None) if row.label == unknown else row for row in rows]
+        layout, splits = _read(source)
+    return Contents(layout, splits, [f"{path}: {warning}" for warning in source.warnings])
+
+
+def read_rows(path: Path, columns: Columns, split: str = "test") -> list[Row]:
+    """Of a file that names splits, this one. If it lacks that, all that are not test."""
+    contents = read_contents(path, columns)
+    taken = [split] if split in contents.splits else [name for name in contents.splits if name != "test"] or ["test"]
+    only = [f"{path}: Only its {' and '.join(taken)} rows are used."] * (len(taken) < len(contents.splits))
+    for warning in contents.warnings + only:
+        warn(warning)
+    return [row for name in taken for row in contents.splits[name]]
+
+
+def read_texts(path: Path, columns: Columns) -> list[str]:
+    if path.suffix.lower() == ".txt" or path.name.lower().endswith(".txt.gz") or path.name == lines.TEXTS:
+        with naming(path), unpacked(Source(path, columns)) as source:
+            texts = [line.removesuffix("\n") for line in io.StringIO(source.text, newline=None)]
+        warnings = [f"{path}: {warning}" for warning in source.warnings]
+    else:
+        contents = read_contents(path, columns, ("text",))
+        texts, warnings = [row.text for row in contents.rows], contents.warnings
+        # Empty rows within the table keep the answers in line with it. Those after it are only a spreadsheet's.
+        while texts and not texts[-1]:
+            texts.pop()
+    for warning in warnings:
+        warn(warning)
+    return texts
+
+
+def _read(packed: Source) -> tuple[str, dict[str, list[Row]]]:
+    packed.path.stat()
+    with unpacked(packed) as source:
+        if files := _split_files(source):
+            return _read_split_files(source, files)
+        layout, splits = _by_content(source)
+        checked = {name: rows for name in SPLITS if (rows := _checked(source, splits.get(name, ())))}
+    if not checked and "label" in source.roles:
+        raise BadInput("It has no rows of sentences. Add a row for each sentence.")
+    return layout, checked
+
+
+def _by_content(source: Source) -> tuple[str, Splits]:
+    for name, read in LAYOUTS.items():
+        if (splits := read(source)) is not None:
+            return name, splits
+    if source.path.is_dir():
+        raise BadInput(
+            "It has no train file, such as train.csv, and is no Rasa project or Dialogflow agent. Name a single file."
+        )
+    return table.read(source)
+
+
+def _split_files(source: Source) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    for path in sorted(source.path.iterdir()) if source.path.is_dir() else ():
+        inner = path.with_suffix("") if path.suffix.lower() in ARCHIVES else path
+        if inner.suffix.lower() in (*READERS, *rasa.SUFFIXES) and (split := SPLIT_OF_NAME.get(inner.stem.lower())):
+            if split in files:
+                raise BadInput(f"It has both {files[split].name} and {path.name}. Keep one of them.")
+            files[split] = path
+    return files if "train" in files else {}
+
+
+def _read_split_files(source: Source, files: dict[str, Path]) -> tuple[str, dict[str, list[Row]]]:
+    splits = {}
+    for split in (split for split in SPLITS if split in files):
+        with source.inside(files[split]) as file:
+            splits[split] = [row for rows in _read(file)[1].values() for row in rows]
+    return "a file for each split", splits
+
+
+def _checked(source: Source, given: Iterable[Row]) -> list[Row]:
+    rows = list(_cleaned(given))
+    if "label" not in source.roles:
+        return rows
+    unknown = source.columns.unknown_label and clean(source.columns.unknown_label).strip()
+    empty = [row for row in rows if not row.text]
+    if len(empty) > max(_FEW, _FEW_SHARE * len(rows)):
+        raise BadInput(f"There is no text in row {_shown(empty)}. Fill them in, or remove those rows.")
+    if empty:
+        source.warnings.append(f"Skipped {count(len(empty), 'row')} without a text: row {_shown(empty)}.")
+    if unlabelled := [row for row in rows if row.text and row.label == ""]:
+        raise BadInput(f"There is no label in row {_shown(unlabelled)}. Fill it in, or remove the row.")
+    if long := [row.number for row in rows if len(row.text) > limits.MOST_CHARACTERS]:
+        raise BadInput(f"Row {first_few(long)} has over {limits.MOST_CHARACTERS:,} characters. Shorten it.")
+    return [row._replace(label=None) if row.label == unknown else row for row in rows if row.text]
+
+
+def _cleaned(rows: Iterable[Row]) -> Iterator[Row]:
+    """An export's rows are numbered in their order."""
+    size = 0
+    for number, row in enumerate(rows, 1):
+        if number > limits.MOST_ROWS:
+            raise BadInput(f"It has over {limits.MOST_ROWS:,} rows, which is the limit. Take a sample.")
+        limits.refuse_beyond_the_limit(size := size + len(row.text) + len(row.label or ""), "Its texts come to")
+        label = row.label and sys.intern(str(clean(row.label).strip()))
+        yield Row(clean(row.text).strip(), label, row.number or number)
+
+
+def _shown(rows: list[Row]) -> str:
+    return first_few([f"{row.number} ({quoted(row.text or row.label or '', 30)})" for row in rows], 3)
 
 
 def refuse_misspelt_intents(path: Path, rows: list[Row], intents: list[str]) -> None:
@@ -75,73 +149,3 @@ def refuse_misspelt_intents(path: Path, rows: list[Row], intents: list[str]) -> 
                 f"{path}: Row {row.number} has the label {quoted(row.label)}, and the model's intent is "
                 f"{quoted(intent)}. Spell it the same way, or it would count as out of scope."
             )
-
-
-def read_texts(path: Path, columns: Columns) -> list[str]:
-    with naming(path):
-        texts = [text for _, (text,) in _read(path, columns, ("text",), every_row=True)]
-    # Empty rows within the table keep the answers in line with it. Those after it are only a spreadsheet's.
-    while texts and not texts[-1]:
-        texts.pop()
-    return texts
-
-
-def _read(path: Path, columns: Columns, roles: tuple[str, ...], every_row: bool = False) -> Iterator[Line]:
-    def is_header(cells: list[str]) -> bool:
-        return all(columns.places(role, cells) for role in roles)
-
-    header, lines = _find_table(read_sheets(path, is_header), columns, roles)
-    places = [_only_place(role, header, columns) for role in roles]
-    names = list(map(_name, header))
-    named = 1 + max(index for index, cell in enumerate(header) if cell.strip())
-    for index, (number, cells) in enumerate(lines):
-        if index >= MOST_ROWS:
-            raise BadInput(f"It has over {MOST_ROWS:,} rows, which is the limit. Take a sample.")
-        # Joined files repeat their header.
-        if not every_row and (not "".join(cells).strip() or list(map(_name, cells)) == names):
-            continue
-        if len(cells) > len(header) and any(cell.strip() for cell in cells[named:]):
-            raise BadInput(
-                f"Row {number} has {len(cells)} cells, and the header {len(header)}. "
-                "Put a text that contains the separator in quotes."
-            )
-        chosen = [cells[place] if place < len(cells) else "" for place in places]
-        if nested := [cell for cell in chosen if isinstance(cell, Nested)]:
-            raise BadInput(f"Row {number} has {quoted(nested[0])} in one cell. Give each row one text and label.")
-        yield number, [clean(cell).strip() for cell in chosen]
-
-
-def _find_table(sheets: list[Sheet], columns: Columns, roles: tuple[str, ...]) -> tuple[list[str], Iterator[Line]]:
-    found, openings = {}, []
-    for sheet in sheets:
-        lines = iter(sheet.lines)
-        for _, cells in islice(lines, HEADER_WITHIN):
-            if all(columns.places(role, cells) for role in roles):
-                found[sheet.name] = cells, lines
-                break
-            openings += [cells] if any(cells) else []
-    if len(found) > 1:
-        raise BadInput(f"It holds several tables: {first_few(list(found))}. Save each as a file of its own.")
-    if found:
-        return found.popitem()[1]
-    if not openings:
-        raise BadInput(f"It has no rows. It needs a table with the columns {' and '.join(roles)}.")
-    likeliest = max(openings, key=lambda cells: (sum(bool(columns.places(r, cells)) for r in roles), len(cells)))
-    role = next(role for role in roles if not columns.places(role, likeliest))
-    sought = getattr(columns, role) or ", ".join(USUAL_NAMES[role])
-    raise BadInput(
-        f"Found no {role} column ({sought}) among {first_few([quoted(cell, 30) for cell in likeliest], 8)}. "
-        f"Name it with --{role}-column, or add a header row."
-    )
-
-
-def _only_place(role: str, header: list[str], columns: Columns) -> int:
-    place, *others = columns.places(role, header)
-    if others:
-        names = first_few([quoted(header[index]) for index in (place, *others)])
-        raise BadInput(f"Several columns could be the {role}: {names}. Choose with --{role}-column, or rename one.")
-    return place
-
-
-def _name(cell: str) -> str:
-    return clean(cell).strip().lstrip("\ufeff").casefold()

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from study.data.dataset import Row
 
@@ -11,7 +11,7 @@ HELD_SHARE = 0.15
 _FEWEST_GROUPS = {"dev": 3, "test": 5}
 # Two sentences are near copies if this share of the words that either has is in both.
 _NEAR_COPY = 0.5
-# Each sentence is compared with this many groups at most, which keeps a huge intent quick.
+# Each sentence is compared with about this many groups at most, which keeps a huge intent quick.
 _MOST_COMPARISONS = 300
 
 
@@ -36,10 +36,7 @@ def cut_splits(rows: list[Row], wanted: tuple[str, ...]) -> dict[str, list[Row]]
     side_of: dict[str, str] = {}
     for label, own in keys_of.items():
         # Sorted, so that the order of a file's rows doesn't decide which are held out.
-        groups = near_copies(sorted(set(own)))
-        if len(groups) < _FEWEST_GROUPS["dev"]:
-            # Too alike to spare a whole group, and a threshold needs some rows.
-            groups = [[key] for group in groups for key in group]
+        groups = held_together(sorted(set(own)))
         total = len(groups)
         # A sentence under two labels can't be right under both, so it tests nothing.
         groups = [group for group in groups if all(len(labels_of[key]) == 1 for key in group)]
@@ -69,15 +66,44 @@ def _take(groups: list[list[str]], wanted: float) -> list[str]:
     return taken
 
 
+def held_together(keys: list[str]) -> list[list[str]]:
+    """Near copies. An intent whose sentences are too alike to spare such a group must spare smaller ones."""
+    if len(groups := near_copies(keys)) >= _FEWEST_GROUPS["dev"]:
+        return groups
+    keys = [key for group in groups for key in group]
+    return groups if len(groups := twins(keys)) >= _FEWEST_GROUPS["dev"] else [[key] for key in keys]
+
+
 def near_copies(keys: list[str]) -> list[list[str]]:
-    """Groups of these copy keys."""
+    """Groups of these copy keys. Each joins its twins' group, or else the first whose first sentence is like it."""
+    frequency = Counter(word for key in keys for word in set(key.split()))
     groups: list[tuple[set[str], list[str]]] = []
+    with_word: dict[str, list[int]] = defaultdict(list)
+    places: dict[str, int] = {}
+    for first, *others in twins(keys):
+        words = set(first.split())
+        # Two sentences that share half their words have one of their rarer halves in common.
+        rarer = sorted(words, key=lambda word: (frequency[word], word))[: len(words) // 2 + 1]
+        candidates: set[int] = set()
+        for word in rarer:
+            candidates.update(with_word[word][-_MOST_COMPARISONS:] if len(candidates) < _MOST_COMPARISONS else ())
+        alike = (i for i in sorted(candidates) if len(words & groups[i][0]) >= _NEAR_COPY * len(words | groups[i][0]))
+        if (place := next(alike, len(groups))) == len(groups):
+            groups.append((words, []))
+            for word in rarer:
+                with_word[word].append(place)
+        places |= dict.fromkeys([first, *others], place)
     for key in keys:
-        words = set(key.split())
-        for first, members in groups[-_MOST_COMPARISONS:]:
-            if (shared := len(words & first)) >= _NEAR_COPY * (len(words) + len(first) - shared):
-                members.append(key)
-                break
-        else:
-            groups.append((words, [key]))
+        groups[places[key]][1].append(key)
     return [members for _, members in groups]
+
+
+def twins(keys: list[str]) -> list[list[str]]:
+    """Groups of keys that are the same but for a first word or a last one, as with "hi" and "please"."""
+    stems = {key: (key, key.partition(" ")[2], key.rpartition(" ")[0]) for key in keys}
+    uses = Counter(stem for own in stems.values() for stem in own if " " in stem)
+    groups = defaultdict(list)
+    for key, (whole, tail, head) in stems.items():
+        # One stem for each key, or templates would chain all into one group.
+        groups[next((stem for stem in (whole, tail, head) if uses[stem] > 1), key)].append(key)
+    return list(groups.values())

@@ -1,5 +1,7 @@
 """What a user should know about their data before training starts."""
 
+import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import compress
@@ -11,23 +13,32 @@ from study.text import count, first_few, quoted
 from trainers.encoders.spelling import with_emoji_named
 from trainers.encoders.tokenizing import TextTokenizer
 
+_LIKE_OUT_OF_SCOPE = {
+    *("oos", "ood", "outofscope", "outofdomain", "none", "nointent", "unknown", "unk", "irrelevant", "offtopic"),
+    *("fallback", "nlufallback", "defaultfallbackintent", "nomatch", "nonodesdetected"),
+}
+
 
 def summarise(dataset: Dataset, tokenizer: TextTokenizer, emoji: bool = False, all_rows: bool = False) -> list[str]:
-    placed = [(_place(dataset, split, row), row) for split, rows in dataset.splits() for row in rows]
-    sizes = Counter(row.label for _, row in placed)
+    sizes = Counter(row.label for _, rows in dataset.splits() for row in rows)
     smallest = sorted(dataset.intents, key=sizes.__getitem__)[:5]
     splits = ", ".join(f"{len(rows):,} {split}" for split, rows in dataset.splits())
     made = f"; {' and '.join(dataset.made)} cut from the training file" if dataset.made else ""
     if all_rows:
         tested = 0 if "test" in dataset.made else len(dataset.test)
-        splits, made = f"{len(placed) - tested:,} train, {tested:,} test" if tested else "all to learn from", ""
+        splits, made = f"{sizes.total() - tested:,} train, {tested:,} test" if tested else "all to learn from", ""
     return [
-        f"{dataset.name}: {count(len(placed), 'row')} ({splits}{made}), "
+        f"{dataset.name}: {count(sizes.total(), 'row')} ({splits}{made}), "
         f"{count(len(dataset.intents), 'intent')}, {sizes[None]:,} out of scope.",
         f"Smallest intents: {', '.join(f'{name} ({sizes[name]})' for name in smallest)}.",
-        *_label_warnings(dataset, placed),
-        *_token_warnings(placed, tokenizer, emoji),
+        *(f"Warning: {warning}" for warning in data_warnings(dataset, tokenizer, emoji)),
     ]
+
+
+def data_warnings(dataset: Dataset, tokenizer: TextTokenizer | None, emoji: bool) -> Iterator[str]:
+    placed = [(_place(dataset, split, row), row) for split, rows in dataset.splits() for row in rows]
+    yield from _label_warnings(dataset, placed)
+    yield from _token_warnings(placed, tokenizer, emoji) if tokenizer else ()
 
 
 def _place(dataset: Dataset, split: str, row: Row) -> str:
@@ -41,17 +52,20 @@ def _label_warnings(dataset: Dataset, placed: list[tuple[str, Row]]) -> Iterator
     conflicts = [list(labels.values()) for labels in by_text.values() if len(labels) > 1]
     for uses in conflicts[:5]:
         where = " and ".join(f"{row.label or 'out of scope'} (row {place})" for place, row in uses)
-        yield f"Warning: {quoted(uses[0][1].text)} is under {where}."
+        yield f"{quoted(uses[0][1].text)} is under {where}."
     if len(conflicts) > 5:
-        yield f"Warning: {count(len(conflicts) - 5, 'more sentence')} stand under two labels."
+        yield f"{count(len(conflicts) - 5, 'more sentence')} stand under two labels."
 
     spellings = defaultdict(list)
     for intent in dataset.intents:
         spellings[intent.casefold()].append(intent)
     if alike := [" / ".join(names) for names in spellings.values() if len(names) > 1]:
-        yield f"Warning: labels that differ only in case are separate intents: {first_few(alike)}."
+        yield f"Labels that differ only in case are separate intents: {first_few(alike)}."
+    for intent in (name for name in dataset.intents if re.sub(r"[\W_]", "", name.casefold()) in _LIKE_OUT_OF_SCOPE):
+        option = f"--unknown-label {shlex.quote(intent)}"
+        yield f"{quoted(intent)} is taken as an intent. If it means out of scope, give {option}."
     if untrained := sorted({row.label for _, row in placed if row.label} - set(dataset.intents)):
-        yield f"Warning: labels with no training row count as unknown in the test: {first_few(untrained)}."
+        yield f"Labels with no training row count as unknown in the test: {first_few(untrained)}."
 
 
 def _token_warnings(placed: list[tuple[str, Row]], tokenizer: TextTokenizer, emoji: bool) -> Iterator[str]:
@@ -69,6 +83,6 @@ def _token_warnings(placed: list[tuple[str, Row]], tokenizer: TextTokenizer, emo
         )
     if unread:
         yield (
-            f"Warning: this model's tokenizer can't read {count(len(unread), 'text')} as words "
+            f"This model's tokenizer can't read {count(len(unread), 'text')} as words "
             f"(row {first_few(unread)}). For other languages, try --model {MULTILINGUAL_MODEL}."
         )

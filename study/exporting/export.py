@@ -10,9 +10,10 @@ from pathlib import Path
 import torch
 
 from study.data import protocol
+from study.data.columns import Columns
 from study.data.dataset import Dataset, Row, texts_of
 from study.data.loading import load_dataset
-from study.data.reading import Columns, read_rows, refuse_misspelt_intents
+from study.data.reading import read_rows, refuse_misspelt_intents
 from study.execute.logs import output_redirected
 from study.execute.pipeline import Pipeline, TrainedEncoder, TrainingSpec
 from study.execute.threads import using_threads
@@ -42,8 +43,7 @@ def export_model(request: ExportRequest) -> tuple[Classifier, list[str]]:
     wanted = request.model_dump(include={"dataset", "known_ratio", "labeled_ratio", "method", "recipe"})
     choice = choose(study, request.seed, wanted)
     _refuse_overwriting(request.to)
-    columns = Columns(request.text_column, request.label_column, request.unknown_label)
-    live = read_rows(request.calibrate, columns) if request.calibrate else None
+    live = read_rows(request.calibrate, Columns.of(request), "dev") if request.calibrate else None
     inputs, training = _gather(study, choice, request)
     if request.calibrate and live:
         refuse_misspelt_intents(request.calibrate, live, training.open_set.known)

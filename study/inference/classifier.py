@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from study.data.reading import clean
+from study.data.columns import clean
 from study.inference.prediction import Example, Nearby, Prediction
 from trainers.detectors.boundary import Boundary
 from trainers.detectors.geometry import euclidean

@@ -69,5 +69,5 @@ def read_description(folder: Path) -> Description:
         raise BadInput(f"{folder} is not an exported model: it has no {DESCRIPTION}. {fix}.") from None
     except BadInput:
         raise
-    except (OSError, ValidationError, ValueError, KeyError, TypeError):
+    except (OSError, ValidationError, ValueError, KeyError, TypeError, RecursionError):
         raise BadInput(f"{path} is damaged. Export the model again.") from None

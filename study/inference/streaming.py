@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from study.data.formats import read_text
-from study.data.reading import Columns, naming, read_texts
+from study.data.columns import Columns
+from study.data.reading import read_texts
 from study.inference.prediction import Prediction
 from study.reports.escaping import spreadsheet
 from study.text import printable, quoted
@@ -20,14 +20,10 @@ _BATCH = 512
 _CSV_COLUMNS = ("text", "intent", "nearest", "score", "second", "third")
 
 
-def batches_of_texts(path: Path | None, text_column: str | None) -> Iterable[list[str]]:
+def batches_of_texts(path: Path | None, columns: Columns) -> Iterable[list[str]]:
     if path is None or str(path) == "-":
         return _arriving_lines()
-    if path.suffix.lower() == ".txt":
-        with naming(path):
-            texts = [line.removesuffix("\n") for line in io.StringIO(read_text(path), newline=None)]
-    else:
-        texts = read_texts(path, Columns(text=text_column))
+    texts = read_texts(path, columns)
     return (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
 
 

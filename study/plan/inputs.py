@@ -1,15 +1,16 @@
 """All that workers need from the driver. It travels through Ray once, so no disk is shared."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cluster.file_bundle import FileBundle
 from study.data.dataset import Dataset
 from study.own_modules import check_own_parts
 from study.plan.own_code import own_sources
-from study.store.reader import Record
+from study.store.reader import Record, Study
 from trainers.common.keys import files_key
 from trainers.encoders.model_files import ModelFiles, find_model
 from trainers.encoders.settings import EncoderView
@@ -17,7 +18,7 @@ from trainers.errors import BadInput
 from trainers.settings import EncoderSettings, Settings
 
 _E5_HINT = "add --set 'encoder.prompt=query: ', or give its view that prompt."
-MODEL_DIGEST, _ID_DIGEST = "digest of its files", "digest of its code"
+MODEL_DIGEST, _ID_DIGEST, _ROWS_DIGEST = "digest of its files", "digest of its code", "digest of its rows"
 
 
 @dataclass
@@ -87,7 +88,7 @@ class StudyInputs:
 
     def definitions(self) -> dict[str, Record]:
         return {
-            **{f"dataset '{name}'": {"digest of its rows": d.digest} for name, d in self.datasets.items()},
+            **{f"dataset '{name}'": {_ROWS_DIGEST: d.digest} for name, d in self.datasets.items()},
             **{f"model '{name}'": {MODEL_DIGEST: m.digest} for name, m in self.models.items()},
             **{
                 f"module '{name}'": {_ID_DIGEST: digest, "digest of all that it imports": self.cache_digests[name]}
@@ -103,3 +104,18 @@ class StudyInputs:
         """Of all that a result depends on besides its settings."""
         modules = [self.id_digests[module] for module in settings.parts.own_modules]
         return [self.datasets[dataset].digest, *(self.models[name].digest for name in settings.models), *modules]
+
+
+def as_the_study_cut_it(dataset: Dataset, study: Study | None) -> Dataset:
+    """A study keeps the dev and test rows that it began with, though a later version may cut others from the file."""
+    digest = (study.manifest["inputs"] if study else {}).get(f"dataset '{dataset.name}'", {}).get(_ROWS_DIGEST)
+    if not study or digest == dataset.digest or not (study.folder / "data" / f"{digest}.arrow").is_file():
+        return dataset
+
+    def as_given(cut: Dataset) -> Counter[tuple[bool, str, str | None]]:
+        is_given_test = "test" not in cut.made
+        return Counter((split == "test" and is_given_test, *row[:2]) for split, rows in cut.splits() for row in rows)
+
+    stored = study.own_dataset(dataset.name, digest)
+    is_same = dataset.made and (stored.made, as_given(stored)) == (dataset.made, as_given(dataset))
+    return replace(stored, warnings=dataset.warnings) if is_same else dataset

@@ -14,12 +14,12 @@ from search_spaces.resolved import ResolvedSpace
 from search_spaces.space import RecipeContext, Space
 from search_spaces.values import from_settings
 from study.data import protocol
+from study.data.columns import Columns
 from study.data.dataset import Dataset, texts_of
 from study.data.loading import BENCHMARKS, load_dataset
 from study.data.readability import needs_multilingual_model
-from study.data.reading import Columns
 from study.plan.defaults import defaults_version_of, with_defaults_of
-from study.plan.inputs import StudyInputs
+from study.plan.inputs import StudyInputs, as_the_study_cut_it
 from study.plan.runs import Group, Run
 from study.plan.search_planning import search_warnings, searches_of, space_tree
 from study.plan.searches import Search
@@ -51,7 +51,8 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
 
     def warn(self) -> None:
-        for message in dict.fromkeys([*self.inputs.warnings, *self.warnings]):
+        of_files = [warning for dataset in self.inputs.datasets.values() for warning in dataset.warnings]
+        for message in dict.fromkeys([*of_files, *self.inputs.warnings, *self.warnings]):
             warn(message)
 
     def definitions(self) -> dict[str, Record]:
@@ -74,6 +75,7 @@ def make_plan(request: Request) -> Plan:
     datasets = _datasets(request)
     folder = request.out or DEFAULT_ROOT / _folder_name(request, datasets)
     study = Study(folder) if (folder / "study.json").exists() else None
+    datasets = {name: as_the_study_cut_it(dataset, study) for name, dataset in datasets.items()}
     inputs = StudyInputs(bool(address), study.manifest["inputs"] if study else {}, datasets)
     version = defaults_version_of(study)
     plan = Plan(
@@ -183,7 +185,7 @@ def _space(plan: Plan, name: str, kind: Kind) -> Space:
             plan.warnings.append("--deepspeed and --set both configure DeepSpeed, and only --deepspeed counts.")
         try:
             config = changes["encoder.deepspeed"] = json.loads(request.deepspeed.read_bytes())
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             raise BadInput(f"Cannot read {request.deepspeed} as JSON ({error}). Check --deepspeed.") from None
         shown["encoder.deepspeed"] = key_of(config)[:6]
     return load(name, kind, plan.defaults_version).changed(changes, shown)
@@ -198,7 +200,7 @@ def _datasets(request: Request) -> dict[str, Dataset]:
     if not (names := request.dataset or (paper_table(table).datasets if table else ())):
         raise BadInput("Name a dataset with --dataset: banking, oos, stackoverflow, demo, a file or a folder.")
     datasets: dict[str, Dataset] = {}
-    columns = Columns(request.text_column, request.label_column, request.unknown_label)
+    columns = Columns.of(request)
     for name in names:
         dataset = load_dataset(name, request.data_dir, columns)
         if datasets.setdefault(dataset.name, dataset) is not dataset:

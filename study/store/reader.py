@@ -34,7 +34,7 @@ class Study:
             raise BadInput(f"{self.folder} is not a study: it has no study.json. Check the path.") from None
         except BadInput:
             raise
-        except (OSError, ValueError, KeyError, TypeError) as error:
+        except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
             raise BadInput(f"Cannot read {path} ({error}). Restore it from a copy.") from None
 
     def table(self, name: str, run_ids: Collection[str] | None = None) -> pa.Table:

@@ -1,6 +1,8 @@
-"""Where a node keeps its cache, and how large it may grow."""
+"""Where a node keeps its cache, how large it is and may grow, and emptying it."""
 
 import os
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -9,6 +11,7 @@ from trainers.common.files import writing
 from trainers.errors import BadInput
 
 DEFAULT_LIMIT_GB = 20
+_LONGEST_WRITE_SECONDS = 600
 
 
 def cache_folder() -> Path:
@@ -31,3 +34,29 @@ def cache_limit() -> int:
         return int(float(text) * 1e9)
     except (ValueError, OverflowError):
         raise BadInput(f"STUDY_CACHE_LIMIT_GB is '{text}'. Set it to a number, such as 20.") from None
+
+
+def _cached_files() -> list[Path]:
+    """Only what we put there, as the folder may be one that has other uses."""
+    patterns = ("tensors/*.*", *(f"data/{name}/*.tsv" for name in ("banking", "oos", "stackoverflow")))
+    return [path for pattern in patterns for path in cache_folder().glob(pattern)]
+
+
+def cache_size() -> int:
+    """In bytes."""
+    size = 0
+    for path in _cached_files():
+        # A running study may drop it.
+        with suppress(FileNotFoundError):
+            size += path.stat().st_size
+    return size
+
+
+def clear_cache() -> int:
+    """Gives the bytes that were freed. A file that a running study is still writing has a dot in front, and stays."""
+    size = cache_size()
+    for path in _cached_files():
+        with writing(path), suppress(FileNotFoundError):
+            if not path.name.startswith(".") or path.stat().st_mtime < time.time() - _LONGEST_WRITE_SECONDS:
+                path.unlink()
+    return size - cache_size()

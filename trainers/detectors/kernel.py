@@ -74,6 +74,17 @@ def _weights(train: Features, sharpness: float, ridge: float) -> np.ndarray:
     return np.ascontiguousarray(cho_solve(factor, members, check_finite=False))
 
 
+def leave_one_out_votes(train: Features, sharpness: float, ridge: float) -> np.ndarray:
+    """[rows, classes]: each row's votes from a fit to all the others, in closed form."""
+    from scipy.linalg import inv
+
+    train = _of_unit_length(train)
+    gram = _kernel(train.vectors, train.vectors, sharpness)
+    gram[np.diag_indices_from(gram)] += ridge
+    inverse, members = inv(gram, overwrite_a=True), np.eye(train.classes, dtype=gram.dtype)[train.labels]
+    return members - inverse @ members / np.diag(inverse)[:, None]
+
+
 @memoized
 def _votes(features: Features, rows: np.ndarray, weights: np.ndarray, sharpness: float) -> np.ndarray:
     parts = np.array_split(features.vectors, 1 + len(features) // _QUERIES_AT_ONCE)

@@ -8,6 +8,8 @@ from trainers.detectors import Detector, DetectorSettings, State, Verdict
 from trainers.detectors.geometry import euclidean
 from trainers.features import Features, rows_by_class
 
+_DISTANCES_AT_ONCE = 1 << 23
+
 
 class NeighboursSettings(DetectorSettings):
     neighbours: int = Field(3, ge=1, description="How many rows of a class are averaged.")
@@ -34,16 +36,16 @@ class Neighbours(Detector):
         return state | {"rows": rows, "labels": np.concatenate([state["labels"], examples.labels])}
 
 
-def _smallest(distances: np.ndarray, count: int) -> np.ndarray:
-    return np.partition(distances, min(count, distances.shape[1]) - 1)[:, :count]
+def _nearest(queries: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    """[queries, count]: the smallest distances, in no order."""
+    parts = np.array_split(queries, 1 + len(queries) * len(rows) // _DISTANCES_AT_ONCE)
+    last = min(count, len(rows)) - 1
+    return np.concatenate([np.partition(euclidean(part, rows), last)[:, :count].copy() for part in parts])
 
 
 @memoized
 def class_distances(features: Features, rows: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    columns = [
-        _smallest(euclidean(features.vectors, rows[own]), count).mean(1)
-        for own in rows_by_class(labels, features.classes)
-    ]
+    columns = [_nearest(features.vectors, rows[own], count).mean(1) for own in rows_by_class(labels, features.classes)]
     return np.stack(columns, axis=1)
 
 
@@ -51,11 +53,11 @@ def class_distances(features: Features, rows: np.ndarray, labels: np.ndarray, co
 def typical_distance(train: Features, count: int) -> float:
     """The distance within which nine training rows in ten find their own class, themselves left out."""
     reaches = [
-        np.sort(_smallest(euclidean(train.vectors[own[:200]], train.vectors[own]), count + 1))[:, 1:].mean(1)
+        np.sort(_nearest(train.vectors[own[:200]], train.vectors[own], count + 1))[:, 1:].mean(1)
         for own in rows_by_class(train.labels, train.classes)
         if len(own) > 1
     ]
     if not reaches:
         # Every class has one row, so go half-way to the next one.
-        reaches = [_smallest(euclidean(train.vectors, train.vectors), 2).max(1) / 2]
+        reaches = [_nearest(train.vectors, train.vectors, 2).max(1) / 2]
     return max(float(np.quantile(np.concatenate(reaches), 0.9)), 1e-3)

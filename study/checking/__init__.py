@@ -1,0 +1,1 @@
+"""`study check`: what a file holds, and which of its labels look wrong."""

@@ -1,0 +1,13 @@
+"""How much of a user's data is read. Beyond these, a file is refused before it takes much time or memory."""
+
+from trainers.errors import BadInput
+
+MOST_BYTES = 200_000_000
+MOST_ROWS = 1_000_000
+MOST_CHARACTERS = 100_000
+MOST_INTENTS = 5_000
+
+
+def refuse_beyond_the_limit(size: int, what: str) -> None:
+    if size > MOST_BYTES:
+        raise BadInput(f"{what} {size / 1e6:,.0f} MB or more, and the limit is {MOST_BYTES / 1e6:.0f}. Take a sample.")

@@ -1,0 +1,55 @@
+"""`study check` and `study cache`."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+from sklearn.kernel_ridge import KernelRidge
+
+from study.checking.check import as_lines, check_file
+from study.data.columns import Columns
+from tests.support import blobs, demo_rows, run_study, write_csv
+from trainers.detectors.kernel import leave_one_out_votes
+
+
+def test_it_gives_the_counts_and_warnings_without_torch(tmp_path):
+    rows = [*demo_rows(4), ("hm", "oos"), ("\x1b[2J", "Book_Table"), ("", "oos")]
+    path = write_csv(tmp_path / "bot.csv", rows)
+    ended = run_study("check", path, "--format", "json", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    found = json.loads(ended.stdout)
+    assert (found["rows"], found["out_of_scope"], sorted(found["intents"].values())) == (122, 0, [1, 1, 30, 30, 30, 30])
+    assert all(any(part in warning for warning in found["warnings"]) for part in ("--unknown-label oos", "row 124"))
+    assert not any(f" {name}\n" in ended.stderr for name in ("torch", "transformers", "ray"))
+    assert "122 rows, 5 intents, 1 out of scope" in run_study("check", path, "--unknown-label", "oos").stdout
+
+
+def test_leave_one_out_votes_equal_a_fit_without_each_row():
+    rows = blobs([6, 5, 4], spread=0.4)
+    vectors, members = rows.vectors / np.linalg.norm(rows.vectors, axis=1, keepdims=True), np.eye(3)[rows.labels]
+    for row, votes in enumerate(leave_one_out_votes(rows, 2, 0.5)):
+        fitted = KernelRidge(0.5, kernel="rbf", gamma=1).fit(np.delete(vectors, row, 0), np.delete(members, row, 0))
+        assert votes == pytest.approx(fitted.predict(vectors[[row]])[0], abs=1e-4)
+
+
+@pytest.mark.slow
+def test_planted_wrong_labels_come_first_with_their_real_intents(tmp_path):
+    rows, draw = demo_rows(10), random.Random(0)
+    planted = {place: rows[place] for place in draw.sample(range(len(rows)), 12)}
+    for place, (text, _) in planted.items():
+        rows[place] = text, demo_rows(10)[(place + 90) % 300][1]
+    rows.append((f"{rows[0][0]} please", rows[-1][1]))
+    found = check_file(write_csv(tmp_path / "bot.csv", rows), Columns(), None, with_labels=True)
+    assert len(set(planted.values()) & {(each["text"], each["suggested"]) for each in found["suspects"][:14]}) >= 11
+    assert [2, 302] in [[row["row"] for row in pair] for pair in found["near_copies"]]
+    assert "is more like" in "".join(as_lines(found))
+
+
+def test_the_cache_shows_its_size_and_clears_only_what_is_its_own(tmp_path):
+    (tmp_path / "tensors").mkdir()
+    (tmp_path / "tensors/a.safetensors").write_bytes(bytes(2_000_000))
+    (tmp_path / "thesis.tex").write_text("mine")
+    env = {"STUDY_CACHE_DIR": str(tmp_path)}
+    assert f"{tmp_path} holds 2.0 MB" in run_study("cache", env=env).stdout
+    assert "holds 0.0 MB" in run_study("cache", "--clear", env=env).stdout
+    assert [path.name for path in tmp_path.rglob("*.*")] == ["thesis.tex"]
