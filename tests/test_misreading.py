@@ -12,6 +12,7 @@ from study.data.columns import Columns
 from study.data.dataset import Row
 from study.data.loading import load_dataset
 from study.data.reading import read_contents, read_texts
+from study.data.source import Source
 from study.data.splitting import cut_splits, near_copies
 from tests.support import demo_rows, stored, work_here, write_csv
 from tests.writers import as_csv, as_parquet, as_xlsx, as_zip, headed, saved
@@ -31,10 +32,27 @@ def test_valid_utf_8_is_read_as_that(tmp_path, text):
     assert read_texts(saved(tmp_path / "a.txt", text.encode()), Columns()) == text.split("\n")
 
 
+def test_any_short_utf_8_is_read_as_that(tmp_path):
+    draw = random.Random(0)
+    pieces = [
+        *"a[ ,€éłж日👍Ã©\t\x1b\x0c\x7f\ufffd",
+        "PK",
+        "BM",
+        "GIF8",
+        "%PDF-",
+        '<meta charset="cp1251">',
+        "# coding: cp1252",
+    ]
+    for _ in range(1500):
+        text = "".join(draw.choices(pieces, k=draw.randint(1, 6)))
+        assert Source(saved(tmp_path / "a.txt", text.encode()), Columns()).text == text
+
+
 @pytest.mark.parametrize(
     ("encoding", "texts"),
     [
         ("cp1250", ["Zapomniałem hasła do konta", "Chcę złożyć reklamację", "Gdzie mogę zapłacić"]),
+        ("cp1252", ["dov'è il mio ordine", "perché è così"]),
         ("cp1251", ["Где мой заказ", "Хочу вернуть товар"]),
         ("cp1252", ["Ich möchte die Größe ändern", "Das kostet 5 €"]),
     ],
@@ -148,7 +166,7 @@ HUGE = {
     "aliases.yml": (lambda: f"{ALIASES}nlu: *a10".encode(), "aliases"),
     "space.yaml": (ALIASES.encode, "aliases"),
     "loop-space.yaml": (lambda: b"encoder: &a {options: *a}", "aliases"),
-    "deep-space.yaml": (lambda: b"a: " + b"[" * 2000 + b"]" * 2000, "levels deep"),
+    "deep-space.yaml": (lambda: b"a: " + b"[" * 2000 + b"]" * 2000, "nest"),
     "deep.json": (lambda: b"[" * 2000 + b"]" * 2000, "nested too deeply"),
     "bomb.zip": (lambda: as_zip({"train.csv": bytes(201_000_000)}), "the limit is 200"),
     "bomb.csv.gz": (lambda: gzip.compress(bytes(30_000_000)) * 200, "the limit is 200"),

@@ -42,11 +42,13 @@ class _Shape:
         for cells in rows[1:]:
             for place in self.columns.keys() & filled(cells):
                 self.columns[place].append(cells[place].strip())
-        self.label = min(
-            self.places, key=lambda p: (len(set(self.columns[p])) / (len(self.columns[p]) or 0.1), self.words(p))
-        )
+        self.label = min(self.places, key=self._unlike_labels)
         self.text = max(self.places, key=lambda p: (p != self.label, self.words(p)))
         self.is_named = any(map(names_a_column, self.first))
+
+    def _unlike_labels(self, place: int) -> tuple[float, bool, float]:
+        values = [self.first[place].strip(), *self.columns[place]]
+        return len(set(values)) / len(values), values[0].isdecimal(), self.words(place)
 
     def words(self, place: int) -> float:
         return sum(len(value.split()) for value in self.columns[place]) / max(len(self.columns[place]), 1)

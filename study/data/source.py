@@ -15,7 +15,7 @@ from trainers.errors import BadInput
 
 # What Excel and Notepad write around the world. Among more, a short file is often misjudged.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949", "gb18030"),
 )
 
@@ -47,12 +47,12 @@ class Source:
         import chardet
 
         content = self.bytes()
-        guess = chardet.detect(
-            content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, no_match_encoding=None
+        guesses = chardet.detect_all(
+            content, True, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, no_match_encoding=None
         )
-        if not (encoding := guess["encoding"]):
-            raise BadInput("It is not text in an encoding that we know. Save it as UTF-8.")
-        text = content.decode(encoding)
+        # A short file says little, and Windows-1252 is by far the commonest code page.
+        guess = max(guesses, key=lambda each: each["confidence"] * (1.5 if each["encoding"] == "Windows-1252" else 1))
+        text = content.decode(encoding := guess["encoding"] or "utf-8")
         if not encoding.lower().startswith("utf") and not text.isascii():
             sample = next(word for word in text.split() if not word.isascii())
             self.warnings.append(
@@ -86,7 +86,7 @@ def naming(path: Path) -> Iterator[None]:
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
     except UnicodeError:
-        raise BadInput(f"{path}: Its text is cut off, or in two encodings. Save it as UTF-8.") from None
+        raise BadInput(f"{path}: It is not text in one encoding that we know. Save it as UTF-8.") from None
     except RecursionError:
         raise BadInput(f"{path}: It is nested too deeply to hold sentences. Check that it is the right file.") from None
     except BadInput as error:
