@@ -52,14 +52,12 @@ def _suspects(features: Features) -> Iterator[tuple[int, int, float]]:
     votes, rows = leave_one_out_votes(features, _SHARPNESS, _RIDGE), np.arange(len(features))
     is_alone = np.bincount(features.labels)[features.labels] == 1
     margins = votes.max(1) - np.where(is_alone, _CLEAR_VOTE, votes[rows, features.labels])
-    return ((row, int(votes[row].argmax()), float(margins[row])) for row in np.flatnonzero(margins > 0))
+    return ((row, int(votes[row].argmax()), float(margins[row])) for row in np.flatnonzero(margins > 0).tolist())
 
 
 def _near_copies(features: Features) -> Iterator[tuple[int, int]]:
     """Each row with its closest of another class, if that is very close."""
     cosines = features.vectors @ features.vectors.T
     cosines[features.labels[:, None] == features.labels] = 0
-    close = np.flatnonzero(cosines.max(1) > _NEAR_COPY_COSINE)
-    return iter(
-        sorted({(min(row, other), max(row, other)) for row, other in zip(close, cosines.argmax(1)[close], strict=True)})
-    )
+    close, closest = np.flatnonzero(cosines.max(1) > _NEAR_COPY_COSINE).tolist(), cosines.argmax(1).tolist()
+    return iter(sorted({(min(row, closest[row]), max(row, closest[row])) for row in close}))

@@ -16,6 +16,7 @@ from trainers.errors import BadInput
 
 ARCHIVES = (".gz", ".zip")
 _MOST_MEMBERS = 50_000
+_DAMAGE: tuple[type[Exception], ...] = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 @contextmanager
@@ -55,12 +56,11 @@ def opened_zip(content: bytes) -> zipfile.ZipFile:
 @contextmanager
 def readable(what: str, fix: str, *more_errors: type[Exception]) -> Iterator[None]:
     """For a library that parses bytes which are already in memory. Even its `OSError` means damage."""
-    errors = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error, *more_errors)
     try:
         yield
     except BadInput:
         raise
-    except errors as error:
+    except _DAMAGE + more_errors as error:
         cause = " ".join(str(error).split())[:120]
         raise BadInput(f"It is damaged, or is not a whole {what} ({cause}). {fix}.") from None
 
