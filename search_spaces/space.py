@@ -21,6 +21,7 @@ class RecipeContext:
     own_data: bool = False
     equal_steps: bool = False
     multilingual: bool = False
+    marked_rows: bool = False
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from study.options import (
     COMPUTE,
+    FILES,
     Address,
     AllowImport,
     DataDir,
@@ -79,6 +80,10 @@ class Request(Options):
         Option("Change a setting, as in encoder.epochs=3. Repeatable.", "KEY=VALUE", many=True),
     ] = Field({})
     out: Annotated[Path | None, Option("The study's folder. By default, under studies/.", "DIR")] = None
+    update: Annotated[
+        bool, Option("If your file has changed, move that study aside and start anew. Without --out, it does.")
+    ] = False
+    add: Annotated[Names, Option("More labelled rows to learn from.", "FILE,...", FILES)] = ()
     data_dir: DataDir = None
     text_column: TextColumn = None
     label_column: LabelColumn = None
@@ -138,6 +143,7 @@ class SearchRequest(Request):
         Option("What the search aims at. Left out, it is accuracy for your files.", "f1|accuracy|auroc"),
     ] = "f1"
     per_seed: Annotated[bool, Option("Search again inside each seed's known intents.")] = False
+    reuse: Annotated[bool, Option("Skip the search: take the last winner, and only fit its boundary anew.")] = False
 
 
 class RunRequest(Request):
@@ -159,7 +165,16 @@ class ExportRequest(Options):
     max_false_reject: Annotated[
         float | None, Option("Set the threshold to turn away this share of in-scope texts.", "RATE")
     ] = Field(None, gt=0, lt=1)
-    calibrate: Annotated[Path | None, Option("Set the threshold from these labelled live messages.", "FILE")] = None
+    min_precision: Annotated[
+        float | None, Option("Set the threshold so that this share of the answers given is right.", "P")
+    ] = Field(None, gt=0, lt=1)
+    calibrate: Annotated[
+        Path | None, Option("Set the threshold and the confidence from these labelled live messages.", "FILE")
+    ] = None
+    traffic: Annotated[Path | None, Option("Correct the threshold from these unlabelled live messages.", "FILE")] = None
+    open_share: Annotated[
+        float | None, Option("The share of live messages that is out of scope. By default, the search's.", "S")
+    ] = Field(None, gt=0, lt=1)
     model: Annotated[Name | None, Option("Where the study's encoder is now, if it has moved.", "ID|DIR")] = None
     data_dir: DataDir = None
     dataset: Annotated[str | None, Option("Its dataset.", "NAME", _CHOOSING)] = None

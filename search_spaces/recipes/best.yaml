@@ -47,3 +47,5 @@ overrides:
 
   - when: {own_data: true}
     encoder: {respell: true, emoji: true}
+  - when: {marked_rows: true}
+    boundary: {marked_weight: 2.0}

@@ -79,6 +79,8 @@ overrides:
   - when: {own_data: true}
     method: kccl+neighbours
     encoder: {batch_size: 32, patience: 2, respell: true, emoji: true}
+  - when: {marked_rows: true}
+    boundary: {marked_weight: 1.0}
 
   # All lines of those tables have one boundary, so that only the loss differs.
   - when: {equal_steps: true}

@@ -21,7 +21,7 @@ for command in (
     files.check,
     *(studies.search, studies.run),
     *(reports.report, reports.status, reports.merge),
-    *(models.export, models.predict, models.evaluate),
+    *(models.export, models.predict, models.evaluate, models.discover),
     *(doctor.doctor, files.cache),
 ):
     add_command(app, command)

@@ -1,14 +1,17 @@
-"""`study export`, `study predict` and `study evaluate`."""
+"""`study export`, `study predict`, `study evaluate` and `study discover`."""
 
 import json
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from study.api import load
 from study.cli.output import say, show
 from study.options import AllowImport, LabelColumn, Language, Layout, Option, Options, TextColumn, UnknownLabel
 from study.requests import ExportRequest
+from study.text import count, warn
 from trainers.errors import BadInput, unknown_name
 
 ModelFolder = Annotated[Path, Option("A folder that `study export` wrote.", "MODEL", positional=True)]
@@ -28,6 +31,7 @@ class PredictOptions(Options):
     input: Annotated[Path | None, Option("A table, or a .txt file with one text a line.", "FILE")] = None
     format: Annotated[str, Option("One line for each text.", "text|jsonl|csv")] = "text"
     explain: Annotated[bool, Option("Add the closest training sentences.")] = False
+    keep_columns: Annotated[bool, Option("Add the other columns of --input.")] = False
     text_column: TextColumn = None
     layout: Layout = None
     language: Language = None
@@ -47,15 +51,20 @@ def predict(options: PredictOptions) -> None:
     if len(texts) == 1 and "." in texts[0] and os.path.isfile(texts[0]):  # noqa: PTH113
         # Unlike pathlib's, this test takes any text, however long.
         say(f"'{texts[0]}' is taken as a text. To read the file of that name, use --input.")
-    batches = [texts] if texts else batches_of_texts(options.input, Columns.of(options))
+    others: list[dict[str, str]] | None = [] if options.keep_columns else None
+    batches = [texts] if texts else batches_of_texts(options.input, Columns.of(options), others)
     classifier = load(options.model, options.allow_import)
-    write_lines((classifier.predict(batch, options.explain) for batch in batches), options.format, options.explain)
+    write_lines(
+        (classifier.predict(batch, options.explain) for batch in batches), options.format, options.explain, others or []
+    )
 
 
 class EvaluateOptions(Options):
     model: ModelFolder
     file: Annotated[Path, Option("Texts and their intents.", "FILE", positional=True)]
     format: Annotated[str, Option("How to show the scores.", "text|json")] = "text"
+    errors: Annotated[Path | None, Option("Write the wrong rows here, as CSV to correct and add.", "FILE")] = None
+    against: Annotated[Path | None, Option("Count what it fixes and breaks beside this model.", "MODEL")] = None
     text_column: TextColumn = None
     label_column: LabelColumn = None
     unknown_label: UnknownLabel = None
@@ -70,12 +79,61 @@ def evaluate(options: EvaluateOptions) -> None:
     from study.data.dataset import texts_of
     from study.data.reading import read_rows, refuse_misspelt_intents
     from study.inference import evaluation
+    from trainers.common.files import write_atomically
 
     if options.format not in ("text", "json"):
         raise unknown_name("format", options.format, ("text", "json"))
     rows = read_rows(options.file, Columns.of(options))
-    classifier = load(options.model, options.allow_import)
+    if options.errors and (options.errors.exists() or options.errors.suffix.lower() != ".csv"):
+        raise BadInput(f"Give --errors a new name that ends in .csv. {options.errors} might hold your corrections.")
+    classifier, texts = load(options.model, options.allow_import), texts_of(rows)
+    other = load(options.against, options.allow_import) if options.against else None
     refuse_misspelt_intents(options.file, rows, classifier.intents)
-    scores = evaluation.evaluate(classifier.intents, rows, classifier.predict(texts_of(rows)))
+    predictions = classifier.predict(texts, explain=bool(options.errors))
+    scores = evaluation.evaluate(classifier.intents, rows, predictions)
+    scores["warnings"] = evaluation.learnt_rows_warning(classifier, rows, options.file.name)
+    if other:
+        # A row of an intent that only one of them has is wrong for the other, even if that rejects it.
+        intents = classifier.intents + other.intents
+        right, before = (evaluation.are_right(intents, rows, each) for each in (predictions, other.predict(texts)))
+        scores["against"] = evaluation.compared(rows, right, before)
+        scores["warnings"] += [
+            f"{options.against}: {line}" for line in evaluation.learnt_rows_warning(other, rows, options.file.name)
+        ]
+    for warning in scores["warnings"]:
+        warn(warning)
     for line in [json.dumps(scores)] if options.format == "json" else evaluation.as_lines(scores):
         show(line)
+    if options.errors:
+        wrong = (~evaluation.are_right(classifier.intents, rows, predictions)).nonzero()[0]
+        label = options.unknown_label or "oos"
+        write_atomically(
+            options.errors, evaluation.errors_as_csv([rows[i] for i in wrong], [predictions[i] for i in wrong], label)
+        )
+        say(f"{options.errors} has the {count(len(wrong), 'wrong row')}.")
+
+
+class DiscoverOptions(Options):
+    model: ModelFolder
+    file: Annotated[Path, Option("Live messages: a table, or a .txt file with one a line.", "FILE", positional=True)]
+    groups: Annotated[int | None, Option("How many groups to make. By default it finds that out.", "N")] = Field(
+        None, ge=1
+    )
+    all: Annotated[bool, Option("Group all messages, and not only the rejected ones.")] = False
+    format: Annotated[Literal["text", "jsonl", "csv"], Option("csv is a table to label.", "text|jsonl|csv")] = "text"
+    text_column: TextColumn = None
+    layout: Layout = None
+    language: Language = None
+    allow_import: AllowImport = ()
+
+
+def discover(options: DiscoverOptions) -> None:
+    """Group the messages that a model rejects, to find the intents that it lacks."""
+    from study.data.columns import Columns
+    from study.data.reading import read_texts
+    from study.inference import discovery
+    from study.inference.streaming import write
+
+    messages = read_texts(options.file, Columns.of(options))
+    groups = discovery.discover(load(options.model, options.allow_import), messages, options.groups, options.all)
+    write(discovery.GROUP_FORMATS[options.format](groups, messages))

@@ -39,6 +39,11 @@ class Dataset:
         return sorted({row.label for row in self.train if row.label is not None})
 
     @cached_property
+    def has_marked_rows(self) -> bool:
+        """Of out-of-scope rows that are not a given test file's."""
+        return any(row.label is None for row in self.dev)
+
+    @cached_property
     def digest(self) -> str:
         return key_of([[row[:2] for row in rows] for _, rows in self.splits()])
 

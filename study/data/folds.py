@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import repeat
 from typing import Literal
 
 import numpy as np
@@ -21,6 +22,8 @@ RUN_PARTS = 3
 _ROW_PARTS = 4
 # More rows would only slow a fold down. They bound a trial's memory too.
 _MOST_ROWS = 4000
+# With so many marked rows, they weigh as much in a fold as the hidden intents do.
+_MARKED_FOR_HALF, _MOST_REPEATS = 30, 20
 
 Purpose = Literal["search", "confirmation", "run"]
 _STREAMS: dict[Purpose, int] = {"search": 0, "confirmation": 1, "run": 2}
@@ -43,11 +46,11 @@ class Fold:
 
     def at_share(self, open_share: float, seed: int) -> "Fold":
         """With rows left out, so that the unknown ones are about this share of the held-out ones."""
-        random = np.random.RandomState(seed)
-        total = min(len(self.held) / (1 - open_share), len(self.unknown) / open_share)
+        random, distinct = np.random.RandomState(seed), np.unique(self.unknown)
+        total = min(len(self.held) / (1 - open_share), len(distinct) / open_share)
         held, unknown = (
             np.sort(random.permutation(rows)[: max(round(total * share), 1)])
-            for rows, share in ((self.held, 1 - open_share), (self.unknown, open_share))
+            for rows, share in ((self.held, 1 - open_share), (distinct, open_share))
         )
         return replace(self, held=held, unknown=unknown)
 
@@ -58,6 +61,8 @@ def deal(dataset: Dataset, whole: OpenSetSplit, parts: int, repeats: int, seed: 
     rows = [row for split in pool for row in getattr(dataset, split)]
     own, marked = _own_units(dataset, whole), rows_of(rows, [None])
     quarters = {name: _quarters(own[name], random) for name in whole.known}
+    # If it learns from marked rows, they take turns too. If not, every fold is scored on them all.
+    turns = _quarters(_units(dataset, pool)[None], random) if len(whole.marked) else repeat(marked.tolist())
     folds = []
     for _ in range(repeats):
         order = random.permutation(len(whole.known))
@@ -67,9 +72,12 @@ def deal(dataset: Dataset, whole: OpenSetSplit, parts: int, repeats: int, seed: 
             held = np.array(sorted(row for name in shown for row in next(quarters[name])), int)
             train = np.setdiff1d([row for name in shown for unit in own[name] for row in unit], held)
             unknown = [row for place in hidden for unit in own[whole.known[place]] for row in unit]
-            held, unknown_rows = _thinned(held), _thinned(np.union1d(unknown, marked))
-            seen = OpenSetSplit(shown, train, held[:0] if whole.pool else held, pool)
-            folds.append(Fold(seen, held, unknown_rows, np.append(places, UNKNOWN)))
+            held, turn = _thinned(held), np.array(next(turns), int)
+            seen = OpenSetSplit(shown, train, held[:0] if whole.pool else held, pool, np.setdiff1d(marked, turn))
+            # Real out-of-scope rows say more than hidden intents do, so they are repeated to count for more.
+            times = len(unknown) * len(whole.marked) / (_MARKED_FOR_HALF * len(turn)) if len(turn) else 0
+            unknown_rows = np.sort(np.append(unknown, turn.repeat(int(np.clip(round(times), 1, _MOST_REPEATS)))))
+            folds.append(Fold(seen, held, _thinned(unknown_rows), np.append(places, UNKNOWN)))
     return folds
 
 
@@ -84,9 +92,11 @@ def deal_rows(dataset: Dataset, whole: OpenSetSplit, seed: int) -> list[Fold]:
     """No intent is hidden, and each row that its intent can spare is held once."""
     random, own = np.random.RandomState(seed), _own_units(dataset, whole)
     quarters, folds = [_quarters(units, random) for units in own.values()], []
+    pool, marked = whole.pool or ("train", "dev"), whole.marked + (0 if whole.pool else len(dataset.train))
     for _ in range(_ROW_PARTS):
         held = np.array(sorted(row for quarter in quarters for row in next(quarter)), int)
-        seen = replace(whole, train=np.setdiff1d(whole.train, held))
+        train = np.setdiff1d([row for units in own.values() for unit in units for row in unit], held)
+        seen = OpenSetSplit(whole.known, train, held[:0] if whole.pool else held, pool, marked)
         folds.append(Fold(seen, _thinned(held), held[:0], np.append(np.arange(len(own)), UNKNOWN)))
     return folds
 

@@ -1,5 +1,6 @@
 """From what `--dataset` names to a `Dataset`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from study.data.benchmarks import SHA256, benchmark_files
 from study.data.columns import Columns
 from study.data.dataset import SPLITS, Dataset, Row
 from study.data.limits import MOST_INTENTS
-from study.data.reading import Contents, read_contents
+from study.data.reading import Contents, read_added, read_contents
 from study.data.splitting import cut_splits
 from study.text import first_few, quoted
 from trainers.errors import BadInput, unknown_name
@@ -16,7 +17,11 @@ from trainers.errors import BadInput, unknown_name
 BENCHMARKS = tuple(SHA256)
 
 
-def load_dataset(name: str, data_dir: Path | None = None, columns: Columns | None = None) -> Dataset:
+def load_dataset(
+    name: str, data_dir: Path | None = None, columns: Columns | None = None, added: Sequence[str] = ()
+) -> Dataset:
+    if added and name in (*BENCHMARKS, "demo"):
+        raise BadInput(f"--add is for your own files, and '{name}' is built in. Leave one of them out.")
     if name in BENCHMARKS:
         files = benchmark_files(name, data_dir)
         train, dev, test = (read_contents(files[split], Columns()).rows for split in SPLITS)
@@ -26,17 +31,20 @@ def load_dataset(name: str, data_dir: Path | None = None, columns: Columns | Non
     path = Path(name).expanduser()
     if not path.exists() and not path.suffix and len(path.parts) == 1:
         raise unknown_name("dataset", name, [*BENCHMARKS, "demo", "or a file or folder that exists"])
-    contents = read_own(path, columns or Columns())
+    contents = read_own(path, columns or Columns(), added)
     stem = (path.with_suffix("") if path.suffix.lower() in ARCHIVES else path).stem
     dataset = _completed(path.resolve().name if path.is_dir() else stem, contents.splits, own=True)
     return replace(dataset, warnings=tuple(contents.warnings))
 
 
-def read_own(path: Path, columns: Columns) -> Contents:
+def read_own(path: Path, columns: Columns, added: Sequence[str] = ()) -> Contents:
     """A user's file or folder to learn from."""
     if not path.exists():
         raise BadInput(f"There is no file or folder {path}. Check the path.")
     contents = read_contents(path, columns)
+    for more in (read_added(Path(name).expanduser(), columns) for name in added):
+        contents.splits["train"] = contents.splits.get("train", []) + more.rows
+        contents.warnings.extend(more.warnings)
     if columns.unknown_label and all(row.label is not None for row in contents.rows):
         labels = sorted({str(row.label) for row in contents.rows})
         raise unknown_name("--unknown-label", columns.unknown_label, labels[:MOST_INTENTS])

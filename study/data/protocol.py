@@ -1,7 +1,7 @@
 """Which intents are known to a run, as the papers draw them, and which rows it learns from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -18,6 +18,11 @@ class OpenSetSplit:
     dev: np.ndarray
     pool: tuple[str, ...] = ()
     """If given, both index the rows of these splits, one after another."""
+    marked: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    """Rows that are marked as out of scope, to learn from. They are indexed as `dev` is."""
+
+    def without_marked(self) -> "OpenSetSplit":
+        return replace(self, marked=self.marked[:0])
 
     def splits(self, name: str) -> tuple[str, ...]:
         return (name,) if name == "test" else self.pool or (name,)
@@ -62,7 +67,8 @@ def open_set_split(
         if (label := source[row].label) in lost:
             kept[place] = True
             lost.remove(label)
-    return OpenSetSplit(known, train[kept], rows_of([] if all_rows else dataset.dev, known), pool)
+    dev, marked = rows_of([] if all_rows else dataset.dev, known), rows_of(source if all_rows else dataset.dev, [None])
+    return OpenSetSplit(known, train[kept], dev, pool, marked)
 
 
 def rows_of(rows: Sequence[Row], labels: Sequence[str | None]) -> np.ndarray:

@@ -3,6 +3,7 @@
 import io
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -31,8 +32,19 @@ class Contents:
         return [row for rows in self.splits.values() for row in rows]
 
 
-def read_contents(path: Path, columns: Columns, roles: tuple[str, ...] = ("text", "label")) -> Contents:
-    source = Source(path, columns, roles)
+def read_contents(path: Path, columns: Columns) -> Contents:
+    return _contents(Source(path, columns))
+
+
+def read_added(path: Path, columns: Columns) -> Contents:
+    """Rows to add to a training file, labelled in part. They have that file's columns, or the usual ones."""
+    with suppress(BadInput):
+        return _contents(Source(path, Columns(unknown_label=columns.unknown_label), skips_unlabelled=True))
+    return _contents(Source(path, columns, skips_unlabelled=True))
+
+
+def _contents(source: Source) -> Contents:
+    path = source.path
     if path.name == lines.TEXTS:
         source = replace(source, path=path.parent)
     with naming(path):
@@ -50,13 +62,14 @@ def read_rows(path: Path, columns: Columns, split: str = "test") -> list[Row]:
     return [row for name in taken for row in contents.splits[name]]
 
 
-def read_texts(path: Path, columns: Columns) -> list[str]:
+def read_texts(path: Path, columns: Columns, others: list[dict[str, str]] | None = None) -> list[str]:
+    """`others` gets each row's other cells, if the file is a table with a header."""
     if path.suffix.lower() == ".txt" or path.name.lower().endswith(".txt.gz") or path.name == lines.TEXTS:
         with naming(path), unpacked(Source(path, columns)) as source:
             texts = [line.removesuffix("\n") for line in io.StringIO(source.text, newline=None)]
         warnings = [f"{path}: {warning}" for warning in source.warnings]
     else:
-        contents = read_contents(path, columns, ("text",))
+        contents = _contents(Source(path, columns, ("text",), others=others))
         texts, warnings = [row.text for row in contents.rows], contents.warnings
         # Empty rows within the table keep the answers in line with it. Those after it are only a spreadsheet's.
         while texts and not texts[-1]:
@@ -119,10 +132,12 @@ def _checked(source: Source, given: Iterable[Row]) -> list[Row]:
     if empty:
         source.warnings.append(f"Skipped {count(len(empty), 'row')} without a text: row {_shown(empty)}.")
     if unlabelled := [row for row in rows if row.text and row.label == ""]:
-        raise BadInput(f"There is no label in row {_shown(unlabelled)}. Fill it in, or remove the row.")
+        if not source.skips_unlabelled or len(unlabelled) == len(rows):
+            raise BadInput(f"There is no label in row {_shown(unlabelled)}. Fill it in, or remove the row.")
+        source.warnings.append(f"Skipped {count(len(unlabelled), 'row')} without a label.")
     if long := [row.number for row in rows if len(row.text) > limits.MOST_CHARACTERS]:
         raise BadInput(f"Row {first_few(long)} has over {limits.MOST_CHARACTERS:,} characters. Shorten it.")
-    return [row._replace(label=None) if row.label == unknown else row for row in rows if row.text]
+    return [row._replace(label=None) if row.label == unknown else row for row in rows if row.text and row.label != ""]
 
 
 def _cleaned(rows: Iterable[Row]) -> Iterator[Row]:

@@ -27,6 +27,9 @@ class Source:
     roles: tuple[str, ...] = ("text", "label")
     """The columns that are needed."""
     warnings: list[str] = field(default_factory=list)
+    skips_unlabelled: bool = False
+    others: list[dict[str, str]] | None = None
+    """If it is given, a table's reader adds each row's other cells to it."""
 
     @property
     def suffix(self) -> str:
@@ -36,6 +39,8 @@ class Source:
         return all(self.columns.places(role, cells) for role in self.roles)
 
     def needed(self, names: list[str]) -> list[str]:
+        if self.others is not None:
+            return names
         return [names[place] for role in self.roles for place in self.columns.places(role, names)]
 
     def bytes(self) -> bytes:

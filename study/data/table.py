@@ -1,7 +1,7 @@
 """From a file's sheets to rows, by finding the header."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 from study.data import headerless
 from study.data.columns import as_name
@@ -81,6 +81,9 @@ def _rows(source: Source, sheet: Sheet, header: Line, lines: Iterable[Line]) -> 
         if nested := [cell for cell in chosen if isinstance(cell, Nested)]:
             raise BadInput(f"Row {number} has {quoted(nested[0])} in one cell. Give each row one text and label.")
         strays.see(number, cells)
+        if source.others is not None:
+            padded = enumerate(zip(head, chain(cells, repeat("")), strict=False))
+            source.others.append({name: cell for place, (name, cell) in padded if place != text and name.strip()})
         yield Row(chosen[0], chosen[1] if label else "", number)
     source.warnings += strays.warnings()
 

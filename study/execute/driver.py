@@ -16,9 +16,11 @@ from study.execute.logs import output_redirected
 from study.execute.on_ray import execute_on_ray
 from study.execute.progress import Progress
 from study.execute.signals import StopSignals
+from study.plan.earlier import set_aside
 from study.plan.planning import Plan
 from study.requests import RunRequest
 from study.store.writer import StudyWriter, open_for_writing, refuse_changes
+from study.text import warn
 from trainers.common.cache_location import writable_cache_folder
 from trainers.errors import WorkFailed
 
@@ -54,6 +56,8 @@ def data_summary(plan: Plan) -> list[str]:
 def execute(plan: Plan) -> Outcome:
     if not plan.address:
         _check_this_machine(plan.resources)
+    if plan.is_update:
+        warn(f"The rows have changed, so a new study starts. The earlier one is kept in {set_aside(plan.folder)}.")
     # A debugger and a loss's own prints need the terminal.
     debugging = _chosen_executor(plan) == "process"
     with (

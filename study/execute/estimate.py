@@ -23,7 +23,7 @@ _MOST_INTENTS = 300
 
 def dry_run(plan: Plan) -> Iterator[str]:
     done, trials, winners = set(), [], []
-    if (plan.folder / "study.json").exists():
+    if (plan.folder / "study.json").exists() and not plan.is_update:
         study = Study(plan.folder)
         refuse_changes(study, plan.definitions())
         done = set(study.table("runs")["run_id"].to_pylist())

@@ -84,7 +84,8 @@ def _cross_validate(pipeline: "Pipeline", training: "TrainingSpec") -> _Judged:
     from study.execute.validation import TrainedFold
 
     dataset, settings, seed = pipeline.inputs.datasets[training.dataset], training.settings, training.seed
-    fold = folds.of_run(dataset, training.open_set, seed).at_share(settings.boundary.open_share, seed)
+    whole = training.open_set if settings.boundary.marked_weight else training.open_set.without_marked()
+    fold = folds.of_run(dataset, whole, seed).at_share(settings.boundary.open_share, seed)
     if not len(fold.held):
         return _Judged(*[np.empty(0, int)] * len(_Judged._fields))
     trained = TrainedFold.of(pipeline, dataset.name, fold, settings, seed)

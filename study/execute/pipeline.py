@@ -22,6 +22,7 @@ from trainers.encoders.backbone import Backbone
 from trainers.encoders.cached_backbone import cached_backbone
 from trainers.encoders.encoder import Encoder
 from trainers.encoders.featurizer import Featurizer, FrozenStages
+from trainers.encoders.reusing import Reusing
 from trainers.encoders.states import FrozenStage, States, cached_states
 from trainers.features import Features, Point
 from trainers.settings import Settings
@@ -95,7 +96,9 @@ class Pipeline:
             if splits not in self._states[key]:
                 texts = (stages.readable(texts_of(getattr(self.inputs.datasets[dataset], name))) for name in splits)
                 device = self.hardware.device if stage is stages.trunk else "cpu"
-                self._states[key][splits] = States.chained([self.encode(stage, t) for t in texts]).moved_to(device)
+                earlier = [stages.readable(old) for old in self.inputs.earlier_texts.get(dataset, ())]
+                reusing = Reusing(stage, earlier, self.cache) if earlier else stage
+                self._states[key][splits] = States.chained([self.encode(reusing, t) for t in texts]).moved_to(device)
         return {stage.key: self._states[key][splits] for key, stage in wanted.items()}
 
     def labelled(self, training: TrainingSpec, split: str) -> LabelledStates:
@@ -173,9 +176,14 @@ class TrainedEncoder:
         return self.features("dev")
 
     @cached_property
+    def marked(self) -> Features:
+        return self.features("dev", self.training.open_set.marked)
+
+    @cached_property
     def test(self) -> Features:
         return self.features("test")
 
     def boundary(self, settings: Settings) -> Boundary:
         train = self.train_with_dropout if settings.boundary.dropout else self.train
-        return fit_boundary(settings.parts, settings.boundary, train, self.dev, self.training.seed)
+        marked = self.marked if settings.boundary.marked_weight else None
+        return fit_boundary(settings.parts, settings.boundary, train, self.dev, self.training.seed, marked)

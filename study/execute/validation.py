@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from study.data.folds import Fold, deal_rows
+from study.data.folds import Fold
 from study.execute.pipeline import Pipeline, TrainedEncoder, TrainingSpec
 from study.searching.scoring import Answers
 from trainers.detectors import Verdict
@@ -30,11 +30,3 @@ class TrainedFold:
     def answers(self, settings: Settings) -> Answers:
         verdict, places = self.verdict(settings), self.fold.places.astype(np.int32)
         return Answers(places[self.held_out.labels], places[verdict.nearest], verdict.score)
-
-
-def out_of_fold_scores(pipeline: Pipeline, training: TrainingSpec) -> np.ndarray:
-    """For a model that learns from all rows: each row's score from one that did not learn from it."""
-    dataset, settings, seed = pipeline.inputs.datasets[training.dataset], training.settings, training.seed
-    folds = (fold for fold in deal_rows(dataset, training.open_set, seed) if len(fold.held))
-    scores = [TrainedFold.of(pipeline, dataset.name, fold, settings, seed).verdict(settings).score for fold in folds]
-    return np.concatenate([np.empty(0), *scores])

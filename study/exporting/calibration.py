@@ -1,59 +1,85 @@
-"""Setting an exported model's threshold from labelled rows that it did not train on."""
+"""Fitting an exported model's confidence, and moving its threshold as the user asked."""
 
-import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import beta
 
-from trainers.detectors.boundary import Boundary
+from study.data.columns import Columns
+from study.data.dataset import Row, texts_of
+from study.data.reading import read_rows, read_texts
+from study.execute.pipeline import TrainedEncoder
+from study.exporting import confidence, evidence, thresholds
+from study.exporting.choosing import Choice
+from study.exporting.evidence import Evidence
+from study.inference.classifier import Classifier
+from study.inference.evaluation import learnt_rows_warning
+from study.requests import ExportRequest
+from study.text import first_few
 from trainers.errors import BadInput
-from trainers.features import UNKNOWN, Features
-
-_FEWEST_OF_EACH_KIND = 3
+from trainers.features import UNKNOWN
 
 
-@dataclass(frozen=True)
-class Calibrated:
-    boundary: Boundary
-    account: str
-    """How the threshold was set, for the user and the card."""
+class LiveMessages(NamedTuple):
+    labelled: list[Row]
+    unlabelled: list[str]
+
+    @staticmethod
+    def of(request: ExportRequest) -> "LiveMessages":
+        if request.max_false_reject and request.min_precision:
+            raise BadInput("--max-false-reject and --min-precision each set the threshold. Give one of them.")
+        if request.traffic and (request.calibrate or request.max_false_reject or request.min_precision):
+            raise BadInput("--traffic sets the threshold by itself. Leave out the other options that do.")
+        columns = Columns.of(request)
+        labelled = read_rows(request.calibrate, columns, "dev") if request.calibrate else []
+        texts = read_texts(request.traffic, columns) if request.traffic else []
+        return LiveMessages(labelled, [text for text in texts if text.strip()])
 
 
-def for_false_rejects(boundary: Boundary, rate: float, known: np.ndarray, source: str) -> Calibrated:
-    """`known` has the scores of in-scope rows."""
-    if len(known) < (needed := math.ceil(1 / rate - 1 - 1e-9)):
-        raise BadInput(
-            f"A false-reject rate of {rate:g} needs {needed} in-scope rows that the model didn't train on, and "
-            f"there are {len(known)} in {source}. Raise --max-false-reject, or give more rows with --calibrate."
+def calibrate(
+    model: Classifier, trained: TrainedEncoder, choice: Choice, request: ExportRequest, live: LiveMessages
+) -> list[str]:
+    """It changes the model, and says how."""
+    training, notes = trained.training, []
+    share = request.open_share or (choice.found or {}).get("open_share") or training.settings.boundary.open_share
+    repeats = 2 if choice.found or not training.settings.encoder.epochs else 1
+    rows = held_out = evidence.with_intents_hidden(trained.pipeline, training, repeats)
+    model._confidence, source = confidence.from_held_out(held_out, share), "the held-out folds"
+    if request.calibrate:
+        rows = Evidence.of(model._verdict(texts_of(live.labelled)), training.open_set.labels(live.labelled))
+        source = request.calibrate.name
+        # In-scope rows alone would teach it that no message is out of scope.
+        model._confidence = confidence.refitted(model._confidence, rows) if rows.is_mixed else model._confidence
+        if others := sorted({row.label for row in live.labelled if row.label} - set(model.intents)):
+            notes.append(f"In {source}, these labels count as out of scope: {first_few(others)}.")
+        notes += learnt_rows_warning(model, live.labelled, source)
+
+    if request.max_false_reject:
+        known = rows.score[~rows.is_unknown] if request.calibrate else _spare_scores(model, trained)
+        moved = thresholds.for_false_rejects(
+            request.max_false_reject, known, source if request.calibrate else "the held-out rows"
         )
-    # The share of new rows above the k-th largest of n scores follows Beta(k, n + 1 − k).
-    above = rate * (len(known) + 1)
-    low, high = beta.interval(0.95, above, len(known) + 1 - above)
-    return Calibrated(
-        boundary.keeping(1 - rate, known),
-        f"The threshold turns away {rate:.1%} of in-scope messages on average, if they are like the "
-        f"{len(known):,} in {source}. With so many rows, the 95% interval is {low:.1%} to {high:.1%}.",
+    elif request.min_precision and request.calibrate:
+        moved = thresholds.for_precision(request.min_precision, rows, source, request.open_share, len(rows.rank))
+    elif request.min_precision:
+        moved = thresholds.for_precision(request.min_precision, rows, source, share, len(training.open_set.train))
+        notes.append(f"This assumes {share:.0%} out of scope. Live messages are harder: label some for --calibrate.")
+    elif request.calibrate:
+        moved = thresholds.for_accuracy(rows, source)
+    elif request.traffic:
+        moved = thresholds.for_traffic(model._verdict(live.unlabelled).score, held_out, share, request.traffic.name)
+    else:
+        return notes
+    model._boundary, model._confidence = (
+        model._boundary.shifted(moved.shift),
+        model._confidence.after_shift(moved.shift),
     )
+    return [*notes, moved.account]
 
 
-def for_accuracy(boundary: Boundary, rows: Features, source: str) -> Calibrated:
-    unknown = rows.labels == UNKNOWN
-    if min(unknown.sum(), (~unknown).sum()) < _FEWEST_OF_EACH_KIND:
-        raise BadInput(
-            f"{source} has {(~unknown).sum()} in-scope and {unknown.sum()} out-of-scope rows, and "
-            f"{_FEWEST_OF_EACH_KIND} of each are needed. Add some, or, with in-scope rows alone, "
-            "add --max-false-reject."
-        )
-    verdict = boundary.judge(rows)
-    scores, places = np.unique(verdict.score, return_inverse=True)
-    # What accepting the rows with each score gains over rejecting them.
-    gains = np.bincount(places, (verdict.nearest == rows.labels).astype(float) - unknown)
-    right = unknown.sum() + np.concatenate([[0], np.cumsum(gains)])
-    cuts = np.concatenate([[scores[0] - 1e-6], (scores[:-1] + scores[1:]) / 2, [scores[-1] + 1e-6]])
-    best = np.flatnonzero(right == right.max())
-    return Calibrated(
-        boundary.shifted(float(cuts[best[len(best) // 2]])),
-        f"The threshold is the most accurate on the {len(rows):,} rows of {source}: "
-        f"{right.max() / len(rows):.1%} there, which flatters it, as it was chosen on them.",
-    )
+def _spare_scores(model: Classifier, trained: TrainedEncoder) -> np.ndarray:
+    """Of in-scope rows that are not in the model, or that take turns out of it."""
+    if trained.training.open_set.pool:
+        return evidence.with_rows_held(trained.pipeline, trained.training).score
+    dataset = trained.pipeline.inputs.datasets[trained.training.dataset]
+    spare = trained.dev.joined(trained.test) if dataset.own and "test" in dataset.made else trained.dev
+    return model._boundary.judge(spare.select(spare.labels != UNKNOWN)).score

@@ -10,24 +10,22 @@ from pathlib import Path
 import torch
 
 from study.data import protocol
-from study.data.columns import Columns
-from study.data.dataset import Dataset, Row, texts_of
+from study.data.dataset import Dataset, texts_of
 from study.data.loading import load_dataset
-from study.data.reading import read_rows, refuse_misspelt_intents
+from study.data.reading import refuse_misspelt_intents
 from study.execute.logs import output_redirected
 from study.execute.pipeline import Pipeline, TrainedEncoder, TrainingSpec
 from study.execute.threads import using_threads
-from study.execute.validation import out_of_fold_scores
-from study.exporting.calibration import Calibrated, for_accuracy, for_false_rejects
+from study.exporting.calibration import LiveMessages, calibrate
 from study.exporting.card import model_card
 from study.exporting.choosing import Choice, choose
 from study.inference.classifier import Classifier, Examples
+from study.inference.confidence import Confidence
 from study.inference.description import CARD, DESCRIPTION, EXAMPLES, WEIGHTS, tokenizer_file
 from study.inference.model_folder import save_classifier
 from study.plan.inputs import MODEL_DIGEST, StudyInputs
 from study.requests import ExportRequest
 from study.store.reader import Record, Study
-from study.text import first_few
 from trainers.common.files import write_atomically, writing
 from trainers.common.hardware import Hardware
 from trainers.encoders.spelling import with_emoji_named
@@ -43,15 +41,17 @@ def export_model(request: ExportRequest) -> tuple[Classifier, list[str]]:
     wanted = request.model_dump(include={"dataset", "known_ratio", "labeled_ratio", "method", "recipe"})
     choice = choose(study, request.seed, wanted)
     _refuse_overwriting(request.to)
-    live = read_rows(request.calibrate, Columns.of(request), "dev") if request.calibrate else None
+    live = LiveMessages.of(request)
     inputs, training = _gather(study, choice, request)
-    if request.calibrate and live:
-        refuse_misspelt_intents(request.calibrate, live, training.open_set.known)
+    if request.calibrate:
+        refuse_misspelt_intents(request.calibrate, live.labelled, training.open_set.known)
     # With the run's threads and hardware, its encoder is found in the cache, or trained to the same bits.
     with using_threads(choice.run["threads"]), output_redirected(Path(os.devnull)):
         pipeline = Pipeline(inputs, _hardware_of(choice.run))
         trained, backbones = pipeline.trained(training), pipeline.backbones(training.settings)
-        model, notes = _finish(trained, inputs.datasets[training.dataset], request, live)
+        spares_rows = bool(request.max_false_reject and not request.calibrate)
+        model, notes = _assembled(trained, inputs.datasets[training.dataset], spares_rows)
+        notes += calibrate(model, trained, choice, request, live)
         if ":" in (detector := training.settings.parts.detector):
             module = detector.split(":")[0]
             notes.append(f"It needs your module '{module}' at hand, and --allow-import {module}, wherever it is used.")
@@ -98,52 +98,30 @@ def _gather(study: Study, choice: Choice, request: ExportRequest) -> tuple[Study
     return inputs, TrainingSpec(dataset.name, open_set, settings, run["seed"])
 
 
-def _finish(
-    trained: TrainedEncoder, dataset: Dataset, request: ExportRequest, live: list[Row] | None
-) -> tuple[Classifier, list[str]]:
+def _assembled(trained: TrainedEncoder, dataset: Dataset, spares_rows: bool) -> tuple[Classifier, list[str]]:
+    """Rows that we held out of the user's file go back in, unless they are spared to set the threshold."""
     settings, open_set = trained.training.settings, trained.training.open_set
     featurizer, boundary = trained.featurizer, trained.boundary(settings)
-    held = {"dev": [dataset.dev[row] for row in open_set.dev]}
-    if dataset.own and "test" in dataset.made:
-        held["test"] = [row for row in dataset.test if row.label in open_set.known]
     rows, features, notes = open_set.rows(dataset, "train"), trained.train, []
-
-    # Rows that we held out of the user's file go back in, unless they are to set the threshold.
-    if dataset.own and not open_set.pool and (live or not request.max_false_reject):
-        before = boundary.state
+    marked = [open_set.source(dataset, "dev")[row] for row in open_set.marked] if boundary.marked else []
+    if dataset.own and not open_set.pool and not spares_rows:
+        held = {"dev": open_set.rows(dataset, "dev"), "test": [r for r in dataset.test if r.label in open_set.known]}
         featurizer = featurizer.knowing(texts_of(rows + [row for split in dataset.made for row in held[split]]))
+        before, knowing = boundary.state, replace(trained, featurizer=featurizer)
         for split in dataset.made:
-            split_features = _of_known_intents(replace(trained, featurizer=featurizer).features(split))
+            split_features = _of_known_intents(knowing.features(split))
             boundary = boundary.with_examples(split_features)
             rows, features = rows + held[split], features.joined(split_features)
+        if boundary.marked:
+            cut = protocol.rows_of(dataset.test if "test" in dataset.made else [], [None])
+            boundary = boundary.with_marked(features, knowing.marked.joined(knowing.features("test", cut)))
+            marked += [dataset.test[row] for row in cut]
         if boundary.state is not before:
             notes.append(
                 f"The detector was also given the {len(rows) - len(open_set.train):,} rows that the study held out."
             )
-    examples = Examples(texts_of(rows), features.labels.tolist(), features.vectors)
-    model = Classifier(open_set.known, featurizer, boundary, examples)
-
-    calibrated: Calibrated | None = None
-    if live and request.calibrate:
-        seen = model._features(texts_of(live))
-        seen, source = Features(seen.vectors, seen.logits, open_set.labels(live)), request.calibrate.name
-        if others := sorted({row.label for row in live if row.label} - set(open_set.known)):
-            notes.append(f"In {source}, these labels count as out of scope: {first_few(others)}.")
-        if rate := request.max_false_reject:
-            calibrated = for_false_rejects(boundary, rate, boundary.judge(seen).score[seen.labels != UNKNOWN], source)
-        else:
-            calibrated = for_accuracy(boundary, seen, source)
-    elif request.max_false_reject:
-        if open_set.pool:
-            scores = out_of_fold_scores(trained.pipeline, trained.training)
-        else:
-            spare = trained.dev.joined(_of_known_intents(trained.test)) if "test" in held else trained.dev
-            scores = boundary.judge(spare).score
-        calibrated = for_false_rejects(boundary, request.max_false_reject, scores, "the held-out rows")
-    if calibrated:
-        model._boundary = calibrated.boundary
-        notes.append(calibrated.account)
-    return model, notes
+    examples = Examples(texts_of(rows), features.labels.tolist(), features.vectors, texts_of(marked))
+    return Classifier(open_set.known, featurizer, boundary, examples, Confidence()), notes
 
 
 def _of_known_intents(features: Features) -> Features:

@@ -1,13 +1,15 @@
 """A finished model. It needs neither Ray nor DeepSpeed, and transformers only on the general path."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
 
 from study.data.columns import clean
+from study.inference.confidence import Confidence, gaps_of
 from study.inference.prediction import Example, Nearby, Prediction
+from trainers.detectors import Verdict
 from trainers.detectors.boundary import Boundary
 from trainers.detectors.geometry import euclidean
 from trainers.encoders.featurizer import Featurizer
@@ -25,6 +27,8 @@ class Examples:
     texts: list[str]
     labels: list[int]
     vectors: np.ndarray
+    marked: list[str] = field(default_factory=list)
+    """Those that it learnt to reject."""
 
 
 class Classifier:
@@ -36,15 +40,16 @@ class Classifier:
         featurizer: Featurizer,
         boundary: Boundary,
         examples: Examples,
+        confidence: Confidence,
         rejects_unreadable: bool = True,
     ) -> None:
         self.intents = intents
         self._featurizer, self._boundary, self._examples = featurizer, boundary, examples
-        self._rejects_unreadable = rejects_unreadable
+        self._confidence, self._rejects_unreadable = confidence, rejects_unreadable
 
     def predict(self, texts: str | Iterable[str], explain: bool = False) -> list[Prediction]:
         """One prediction for each text, in order. `explain` adds the closest training sentences."""
-        return [prediction for part in _in_parts(texts) for prediction in self._predict(part, explain)]
+        return [prediction for part, _ in self._with_features(texts, explain) for prediction in part]
 
     def embed(self, texts: str | Iterable[str]) -> np.ndarray:
         """[texts, width]: the features that the detector judges, with all views side by side."""
@@ -57,18 +62,32 @@ class Classifier:
     def _features(self, texts: Sequence[str]) -> Features:
         return self._featurizer.features(self._as_read(texts))
 
-    def _predict(self, texts: list[str], explain: bool) -> Iterator[Prediction]:
-        read = self._as_read(texts)
-        features, truncated = self._featurizer.features(read), self._featurizer.truncated(read)
+    def _verdict(self, texts: Sequence[str]) -> Verdict:
+        parts = [self._boundary.judge(self._features(part)) for part in list(_in_parts(texts)) or [[]]]
+        return Verdict(
+            np.concatenate([part.distances for part in parts]), np.concatenate([part.score for part in parts])
+        )
+
+    def _with_features(
+        self, texts: str | Iterable[str], explain: bool = False
+    ) -> Iterator[tuple[list[Prediction], np.ndarray]]:
+        for part in _in_parts(texts):
+            features = self._featurizer.features(read := self._as_read(part))
+            yield list(self._predict(part, read, features, explain)), features.vectors
+
+    def _predict(self, texts: list[str], read: list[str], features: Features, explain: bool) -> Iterator[Prediction]:
+        truncated = self._featurizer.truncated(read)
         unreadable = self._featurizer.reads_nothing(read) & self._rejects_unreadable
         verdict = self._boundary.judge(features)
         closest = euclidean(features.vectors, self._examples.vectors) if explain else None
+        chances = np.exp(self._confidence.log_chances(verdict.score, gaps_of(verdict.distances)))
         for row, text in enumerate(texts):
             distances, score = verdict.distances[row], float(verdict.score[row])
-            nearby = [Nearby(self.intents[i], float(distances[i])) for i in distances.argsort(kind="stable")[:_SHOWN]]
             if unreadable[row] or not text.strip():
                 # It means nothing, wherever its placeholders land.
-                score = max(score, 1.0)
+                score, chances[row] = max(score, 1.0), 0
+            ranked = enumerate(distances.argsort(kind="stable")[:_SHOWN])
+            nearby = [Nearby(self.intents[i], float(distances[i]), float(chances[row, rank])) for rank, i in ranked]
             yield Prediction(
                 text=text,
                 intent=None if score > 0 else nearby[0].intent,
@@ -77,6 +96,7 @@ class Classifier:
                 candidates=tuple(nearby),
                 examples=() if closest is None else self._closest_examples(closest[row]),
                 truncated=bool(truncated[row]),
+                confidence=nearby[0].confidence,
             )
 
     def _closest_examples(self, distances: np.ndarray) -> tuple[Example, ...]:

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
+from study.inference.confidence import Confidence
 from trainers.common.frozen import Frozen
 from trainers.encoders.backbone import Architecture
 from trainers.errors import BadInput, refuse_newer_format
@@ -31,6 +32,7 @@ class Description(Frozen):
     intents: list[str]
     shift: float
     """Taken off the detector's scores."""
+    confidence: Confidence = Confidence()
     precision: str
     run_id: str
     digests: dict[str, str]

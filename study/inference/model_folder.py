@@ -46,7 +46,9 @@ def save_classifier(
     examples = model._examples
     files: dict[str, bytes | str] = {
         WEIGHTS: safetensors.torch.save(_tensors(model, backbones)),
-        EXAMPLES: json.dumps({"texts": examples.texts, "labels": examples.labels}, ensure_ascii=False),
+        EXAMPLES: json.dumps(
+            {"texts": examples.texts, "labels": examples.labels, "marked": examples.marked}, ensure_ascii=False
+        ),
         **{tokenizer_file(index): backbone.tokenizer_json for index, backbone in enumerate(backbones)},
     }
     for name, content in files.items():
@@ -56,6 +58,7 @@ def save_classifier(
         architectures=[backbone.architecture for backbone in backbones],
         intents=model.intents,
         shift=model._boundary.shift,
+        confidence=model._confidence,
         precision=model._featurizer.encoder.hardware.precision,
         run_id=run_id,
         digests={name: file_digest(folder / name) for name in files},
@@ -73,6 +76,7 @@ def _tensors(model: Classifier, backbones: Sequence[Backbone]) -> dict[str, Tens
     tensors |= {f"encoder.{name}": t for name, t in encoder.learned().items() if not name.startswith("top.")}
     arrays = {f"detector.{name}": array for name, array in model._boundary.state.items()}
     arrays |= {f"characters.{name}": array for name, array in (vars(characters) if characters else {}).items()}
+    arrays |= {f"marked.{name}": array for name, array in model._boundary.marked.items()}
     arrays["examples.vectors"] = model._examples.vectors
     tensors |= {name: torch.tensor(array) for name, array in arrays.items()}
     # A copy, as a model that is named twice shares its tensors, and safetensors refuses that.
@@ -94,9 +98,13 @@ def load_classifier(folder: Path, allow_import: Collection[str] = (), device: st
     examples = Examples(**json.loads((folder / EXAMPLES).read_bytes()), vectors=tensors["examples.vectors"].numpy())
     hardware = (Hardware.of(device) if device else Hardware.detect()).at_most(description.precision)
     featurizer = _featurizer(folder, description, tensors, hardware).knowing(examples.texts)
-    state = {name: tensor.numpy() for name, tensor in _under("detector.", tensors).items()}
-    boundary = Boundary(settings.parts.detector_class()(settings.boundary), state, description.shift)
-    return Classifier(description.intents, featurizer, boundary, examples, description.rejects_unreadable)
+    state, marked = (
+        {name: t.numpy() for name, t in _under(part, tensors).items()} for part in ("detector.", "marked.")
+    )
+    boundary = Boundary(settings.parts.detector_class()(settings.boundary), state, description.shift, marked)
+    return Classifier(
+        description.intents, featurizer, boundary, examples, description.confidence, description.rejects_unreadable
+    )
 
 
 def _featurizer(folder: Path, description: Description, tensors: dict[str, Tensor], hardware: Hardware) -> Featurizer:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 class Nearby:
     intent: str
     distance: float
+    confidence: float = 0.0
+    """The chance that it is the right answer."""
 
 
 @dataclass(frozen=True)
@@ -31,3 +33,5 @@ class Prediction:
     """With `explain`, the three closest training sentences."""
     truncated: bool = False
     """Whether the model read only its beginning."""
+    confidence: float = 0.0
+    """The chance that `nearest` is the right answer, from 0 to 1."""

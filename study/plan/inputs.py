@@ -36,6 +36,8 @@ class StudyInputs:
     model_bundles: dict[str, FileBundle] = field(default_factory=dict)
     module_bundles: dict[str, FileBundle] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    earlier_texts: dict[str, list[list[str]]] = field(default_factory=dict)
+    """Of each dataset's last version, by split. The cache may have them encoded."""
 
     def add(self, settings: Settings, allow_import: Collection[str]) -> None:
         """Find and check the model and the modules that these settings name."""
@@ -106,10 +108,14 @@ class StudyInputs:
         return [self.datasets[dataset].digest, *(self.models[name].digest for name in settings.models), *modules]
 
 
+def recorded_digest(study: Study, dataset: str) -> str | None:
+    return study.manifest["inputs"].get(f"dataset '{dataset}'", {}).get(_ROWS_DIGEST)
+
+
 def as_the_study_cut_it(dataset: Dataset, study: Study | None) -> Dataset:
     """A study keeps the dev and test rows that it began with, though a later version may cut others from the file."""
-    digest = (study.manifest["inputs"] if study else {}).get(f"dataset '{dataset.name}'", {}).get(_ROWS_DIGEST)
-    if not study or digest == dataset.digest or not (study.folder / "data" / f"{digest}.arrow").is_file():
+    digest = recorded_digest(study, dataset.name) if study else None
+    if not study or not digest or digest == dataset.digest or not (study.folder / "data" / f"{digest}.arrow").is_file():
         return dataset
 
     def as_given(cut: Dataset) -> Counter[tuple[bool, str, str | None]]:

@@ -18,6 +18,7 @@ from study.data.columns import Columns
 from study.data.dataset import Dataset, texts_of
 from study.data.loading import BENCHMARKS, load_dataset
 from study.data.readability import needs_multilingual_model
+from study.plan import earlier
 from study.plan.defaults import defaults_version_of, with_defaults_of
 from study.plan.inputs import StudyInputs, as_the_study_cut_it
 from study.plan.runs import Group, Run
@@ -46,6 +47,8 @@ class Plan:
     command: str
     started: float
     """By `time.monotonic`. A time limit counts from here."""
+    is_update: bool = False
+    """Whether the folder has a study of earlier rows, which must move away."""
     runs: list[Run] = field(default_factory=list)
     searches: list[Search] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -76,11 +79,16 @@ def make_plan(request: Request) -> Plan:
     folder = request.out or DEFAULT_ROOT / _folder_name(request, datasets)
     study = Study(folder) if (folder / "study.json").exists() else None
     datasets = {name: as_the_study_cut_it(dataset, study) for name, dataset in datasets.items()}
+    may_update = request.update or request.out is None or (isinstance(request, SearchRequest) and request.reuse)
+    if is_update := bool(study and may_update and earlier.has_other_rows(study, datasets)):
+        study = None
     inputs = StudyInputs(bool(address), study.manifest["inputs"] if study else {}, datasets)
+    inputs.earlier_texts = {name: earlier.earlier_texts(earlier.versions(folder), d) for name, d in datasets.items()}
     version = defaults_version_of(study)
     plan = Plan(
         with_defaults_of(version, request), address, resources, inputs, folder, version, request.command(), started
     )
+    plan.is_update = is_update
     if isinstance(plan.request, SearchRequest):
         _plan_searches(plan, plan.request)
     elif isinstance(plan.request, RunRequest):
@@ -96,16 +104,32 @@ def _plan_searches(plan: Plan, request: SearchRequest) -> None:
         name = "auto" if dataset.own and "space" not in request.model_fields_set else request.space
         space = spaces[name] = _space(plan, name, "space")
         for ratio, method in product(request.known_ratio or (_usual_ratio(dataset),), dict.fromkeys(methods)):
-            context = _with_language(plan, space, RecipeContext(dataset.name, ratio, dataset.own), method)
+            context = _with_language(plan, space, _context(dataset, ratio), method)
             tree = space_tree(space, context, method, plan.warnings)
             for branch in tree.branches:
                 _add_inputs(plan, branch)
                 uses[name].append((context, branch))
             plan.searches += searches_of(request, context, space.name, tree, plan.inputs, plan.defaults_version == 1)
+    plan.searches = [_reusing(plan, search) if request.reuse else search for search in plan.searches]
     plan.warnings += [warning for search in plan.searches for warning in search_warnings(search)]
     for name, space in spaces.items():
         # A search tunes it anew.
         plan.warnings += recipe_warnings(replace(space, tuned_for={}), uses[name])
+
+
+def _context(dataset: Dataset, ratio: float) -> RecipeContext:
+    return RecipeContext(dataset.name, ratio, dataset.own, marked_rows=dataset.has_marked_rows)
+
+
+def _reusing(plan: Plan, search: Search) -> Search:
+    winner = earlier.last_winner(earlier.versions(plan.folder), search.dataset)
+    settings = search.space.at(proposal := search.space.nearest(winner))
+    if (settings.method, settings.model) != (winner["method"], winner["model"]):
+        raise BadInput(
+            f"The last winner is {winner['method']} on {winner['model']}, which the space '{search.space_name}' "
+            "does not have. Give that search's options again, or leave out --reuse."
+        )
+    return replace(search, reused=proposal, trials=1)
 
 
 def _with_language(plan: Plan, space: Space, context: RecipeContext, method: str | None) -> RecipeContext:
@@ -126,7 +150,7 @@ def _plan_grid(plan: Plan, request: RunRequest) -> None:
         labeled_ratios = request.labeled_ratio or (table.labeled_ratios if table else (1.0,))
         for ratio, labeled_ratio, line in product(ratios, labeled_ratios, lines):
             protocol.known_count(dataset, ratio)
-            context = RecipeContext(dataset.name, ratio, dataset.own, equal_steps=bool(line.variant))
+            context = replace(_context(dataset, ratio), equal_steps=bool(line.variant))
             context = _with_language(plan, recipe, context, line.method or None)
             resolved = recipe.with_values(line.changes).resolve(context, line.method or None)
             if ranged := resolved.decided | resolved.ranges:
@@ -202,7 +226,7 @@ def _datasets(request: Request) -> dict[str, Dataset]:
     datasets: dict[str, Dataset] = {}
     columns = Columns.of(request)
     for name in names:
-        dataset = load_dataset(name, request.data_dir, columns)
+        dataset = load_dataset(name, request.data_dir, columns, request.add)
         if datasets.setdefault(dataset.name, dataset) is not dataset:
             raise BadInput(f"Two of the datasets are named '{dataset.name}'. Rename one's file or folder.")
     return datasets

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from search_spaces.tree import SpaceTree
+from search_spaces.tree import Proposal, SpaceTree
 from study.data import protocol
 from study.data.dataset import Dataset
 from study.data.folds import FEWEST_ROWS_TO_RANK, Fold, Purpose, deal, deal_as_release_1
@@ -39,6 +39,8 @@ class Search:
     """How many in-scope rows its folds can hold out."""
     as_release_1: bool = False
     """It keeps release 1's folds and scoring, so that old and new trials compare, and has no confirmation."""
+    reused: Proposal | None = None
+    """An earlier winner, as its only trial."""
 
     @cached_property
     def id(self) -> str:
@@ -52,7 +54,7 @@ class Search:
         additions = {} if self.sampler == "tpe" else {"sampler": self.sampler}
         if len(self.space.branches) > 1 or self.space.shortlist:
             additions["digest of the choices"] = ids.choices_digest(self.space)
-        return additions
+        return additions | ({"reused": self.reused} if self.reused is not None else {})
 
     @property
     def method(self) -> str:
@@ -71,7 +73,7 @@ class Search:
 
     def definition(self) -> Record:
         scoring = {"folds": self.folds, "open_share": self.open_share, "metric": self.metric}
-        return self.space.branches[0].describe() | scoring | self._additions()
+        return self.space.branches[0].describe() | scoring | replace(self, reused=None)._additions()
 
     def columns(self) -> Record:
         names = ("dataset", "known_ratio", "seed", "metric", "open_share")
@@ -81,6 +83,8 @@ class Search:
         whole = protocol.open_set_split(dataset, self.known_ratio, 1.0, self.seed, self.space.start.encoder.all_rows)
         if self.as_release_1:
             return deal_as_release_1(dataset, whole, self.folds)
+        if not any(settings.boundary.marked_weight for settings in self.space.corners):
+            whole = whole.without_marked()
         return deal(dataset, whole, self.folds, REPEATS, self.seed, purpose)
 
     def stored_winner(self, trials: list[Record], winners: list[Record]) -> Record | None:

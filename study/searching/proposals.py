@@ -64,7 +64,7 @@ class Proposer:
     def _offers(
         self, number: int, ended: Sequence[Record], tried: list[Proposal], running: Sequence[Proposal]
     ) -> Iterator[Proposal]:
-        yield self.space.nearest()
+        yield self.space.nearest(self.search.reused or {})
         if self.search.sampler == "grid":
             yield from self.space.grid()
             return

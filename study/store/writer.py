@@ -115,5 +115,5 @@ def refuse_changes(study: Study, inputs: Mapping[str, Record]) -> None:
         if changes:
             raise BadInput(
                 f"The {name} has changed since {study.folder} was started: {first_few(changes, 3)}. "
-                "Change it back, or use a new folder with --out."
+                f"Change it back, {'add --update, ' * name.startswith('dataset')}or use a new folder with --out."
             )

@@ -36,7 +36,7 @@ class Cache:
         with writing(self.folder):
             lock = self._lock(key).acquire()
         with lock:
-            return self._read(key) or (self._write(key, make()) if store else make())
+            return self.find(key) or (self._write(key, make()) if store else make())
 
     def get_unless_busy(self, key: str, make: Callable[[], Entry]) -> Entry | None:
         """Like `get`, but gives None at once if another process is at this entry."""
@@ -46,21 +46,21 @@ class Cache:
             except Timeout:
                 return None
         with lock:
-            return self._read(key) or self._write(key, make())
+            return self.find(key) or self._write(key, make())
 
     def _lock(self, key: str) -> FileLock:
         return FileLock(self.folder / "locks" / key)
 
-    def _read(self, key: str) -> Entry | None:
+    def find(self, key: str) -> Entry | None:
         marker, path = self.folder / f"{key}.json", self.folder / f"{key}.safetensors"
         try:
             record = json.loads(marker.read_bytes())
             if record["checksum"] != _checksum(path, record["notes"]):
                 return None
             os.utime(marker)
+            return Entry(safetensors.torch.load_file(path), record["notes"])
         except (OSError, ValueError, KeyError, TypeError):
             return None
-        return Entry(safetensors.torch.load_file(path), record["notes"])
 
     def _write(self, key: str, entry: Entry) -> Entry:
         path = self.folder / f"{key}.safetensors"

@@ -37,6 +37,7 @@ class DetectorSettings(Frozen):
     keep: float | None = Field(None, gt=0, lt=1, description="Move the threshold to keep this share of dev.")
     shift: float = Field(0.0, description="Taken off the scores. With `encoder.all_rows`, a search sets it by `keep`.")
     open_share: float = Field(0.3, gt=0, lt=1, description="The share of unknown rows in cross-validated scores.")
+    marked_weight: float = Field(0.0, ge=0, description="How much rows marked as out of scope raise scores near them.")
     dropout: bool = Field(False, description="Fit on features drawn with dropout on, as ADB's code does.")
     options: dict[str, Any] = Field({}, description="Free values for a detector of your own.")
 

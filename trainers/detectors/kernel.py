@@ -32,24 +32,26 @@ class Kernel(Detector):
     settings: KernelSettings
 
     def fit(self, train: Features, dev: Features) -> State:
-        settings, train = self.settings, _of_unit_length(train)
-        limit = 1 - settings.threshold + settings.nearness * typical_distance(train, settings.neighbours)
-        return self._solved(train) | {"limit": np.array([limit], np.float32)}
+        settings, unit = self.settings, _of_unit_length(train)
+        limit = 1 - settings.threshold + settings.nearness * typical_distance(unit, settings.neighbours)
+        return self.solved(train) | {"limit": np.array([limit], np.float32)}
 
     def judge(self, state: State, features: Features) -> Verdict:
-        settings, features = self.settings, _of_unit_length(features)
-        distances = 1 - _votes(features, state["rows"], state["weights"], settings.sharpness)
+        settings, distances = self.settings, 1 - self.votes(state, features)
         if settings.nearness:
-            near = class_distances(features, state["rows"], state["labels"], settings.neighbours)
+            near = class_distances(_of_unit_length(features), state["rows"], state["labels"], settings.neighbours)
             distances += settings.nearness * near
         return Verdict(distances, distances.min(1) - state["limit"])
 
     def add_examples(self, state: State, examples: Features) -> State:
         held = Features(state["rows"], np.zeros_like(state["weights"]), state["labels"])
-        return state | self._solved(held.joined(_of_unit_length(examples)))
+        return state | self.solved(held.joined(examples))
 
-    def _solved(self, train: Features) -> State:
-        train = _thinned(train, MOST_ROWS)
+    def votes(self, state: State, features: Features) -> np.ndarray:
+        return _votes(_of_unit_length(features), state["rows"], state["weights"], self.settings.sharpness)
+
+    def solved(self, train: Features) -> State:
+        train = _thinned(_of_unit_length(train), MOST_ROWS)
         weights = _weights(train, self.settings.sharpness, self.settings.ridge)
         return {"rows": train.vectors, "labels": train.labels, "weights": weights}
 

@@ -105,12 +105,17 @@ class States:
         return States([joined], np.zeros_like(self.shard_of), self.starts + firsts[self.shard_of], self.lengths)
 
 
+def shards_of(stage: FrozenStage, texts: Sequence[str]) -> list[tuple[str, list[str]]]:
+    """Each one's key in the cache, and its texts."""
+    parts = [list(texts[start : start + SHARD_ROWS]) for start in range(0, len(texts) or 1, SHARD_ROWS)]
+    return [(key_of(STAGE_VERSION, stage.key, part), part) for part in parts]
+
+
 def cached_states(stage: FrozenStage, texts: Sequence[str], cache: Cache) -> States:
     def encode(part: list[str]) -> Entry:
         return Entry(stage.encode(part))
 
-    parts = [list(texts[start : start + SHARD_ROWS]) for start in range(0, len(texts) or 1, SHARD_ROWS)]
-    shards = [(key_of(STAGE_VERSION, stage.key, part), partial(encode, part)) for part in parts]
+    shards = [(key, partial(encode, part)) for key, part in shards_of(stage, texts)]
     # First the shards that nobody else is filling, and only then wait for the others.
     found = [cache.get_unless_busy(*shard) for shard in shards]
     states = States.of([(entry or cache.get(*shard)).tensors for entry, shard in zip(found, shards, strict=True)])

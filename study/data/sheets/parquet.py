@@ -38,7 +38,9 @@ def _lines(source: Source) -> Iterator[Line]:
             yield 0, file.schema_arrow.names
             return
         yield 0, (names := source.needed(file.schema_arrow.names))
-        if nested := [name for name in names if pa.types.is_nested(file.schema_arrow.field(name).type)]:
+        if nested := [
+            n for n in names if pa.types.is_nested(file.schema_arrow.field(n).type) and source.others is None
+        ]:
             raise BadInput(f"Its column '{nested[0]}' has several values in a cell. Give each row one text and label.")
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         chunks = (chunk for group in groups for chunk in map(group.column, range(group.num_columns)))
@@ -48,7 +50,13 @@ def _lines(source: Source) -> Iterator[Line]:
         for batch in file.iter_batches(_ROWS_AT_ONCE, columns=names, use_threads=False):
             for values in zip(*(batch[name].to_pylist() for name in names), strict=True):
                 number += 1
-                yield number, [cell(named.get(value, value)) for named, value in zip(classes, values, strict=True)]
+                yield (
+                    number,
+                    [
+                        cell(named.get(value, value) if named else value)
+                        for named, value in zip(classes, values, strict=True)
+                    ],
+                )
 
 
 def _class_names(metadata: dict[bytes, bytes] | None, column: str) -> dict[Any, Any]:

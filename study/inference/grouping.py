@@ -1,0 +1,51 @@
+"""Finding groups among vectors."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from sklearn.cluster import HDBSCAN, KMeans
+from sklearn.decomposition import PCA
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import normalize
+
+NO_GROUP = -1
+_WIDTH = 256
+# HDBSCAN takes the square of its rows in time, so it and the projection see only so many.
+_SAMPLE = 5_000
+_NEIGHBOURS = 10
+_FEWEST_IN_A_GROUP = 4
+
+
+def narrowed(parts: Iterable[np.ndarray]) -> np.ndarray:
+    """All parts' rows, of unit length and at most 256 wide. The first rows must be a fair sample."""
+    waiting, done, projection = [], [], None
+    for part in (normalize(part) for part in parts if len(part)):
+        waiting.append(part)
+        if projection or sum(map(len, waiting)) >= _SAMPLE:
+            rows = np.concatenate(waiting)
+            projection = projection or PCA(min(_WIDTH, rows.shape[1]), random_state=0).fit(rows)
+            waiting, done = [], [*done, projection.transform(rows)]
+    if waiting:
+        rows = np.concatenate(waiting)
+        is_wide = min(rows.shape) > _WIDTH
+        done = [PCA(_WIDTH, random_state=0).fit_transform(rows) if is_wide else rows]
+    return normalize(np.concatenate(done)) if done else np.empty((0, 1))
+
+
+def grouped(vectors: np.ndarray, groups: int | None) -> np.ndarray:
+    """Each row's group. Unless their number is given, a row may be in none."""
+    if len(vectors) < (groups or 2 * _FEWEST_IN_A_GROUP):
+        return np.full(len(vectors), NO_GROUP)
+    smooth = _smoothed(vectors, int(np.clip(len(vectors) // (4 * (groups or 10)), 1, _NEIGHBOURS)))
+    if groups:
+        return KMeans(groups, n_init=20 if len(vectors) < 4 * _SAMPLE else 2, random_state=0).fit_predict(smooth)
+    sample = smooth[:_SAMPLE]
+    least = max(_FEWEST_IN_A_GROUP, round(len(sample) ** 0.5 / 3))
+    found = HDBSCAN(min_cluster_size=least, algorithm="brute", copy=True).fit_predict(sample.astype(float))
+    return found[NearestNeighbors(n_neighbors=1).fit(sample).kneighbors(smooth, return_distance=False)[:, 0]]
+
+
+def _smoothed(vectors: np.ndarray, neighbours: int) -> np.ndarray:
+    """Each vector averaged with its nearest, which draws a group together."""
+    graph = NearestNeighbors(n_neighbors=min(neighbours + 1, len(vectors))).fit(vectors).kneighbors_graph(vectors)
+    return normalize(graph.astype(np.float32) @ vectors)
