@@ -48,4 +48,4 @@ overrides:
   - when: {own_data: true}
     encoder: {respell: true, emoji: true}
   - when: {marked_rows: true}
-    boundary: {marked_weight: 2.0}
+    boundary: {marked_weight: 1.0}

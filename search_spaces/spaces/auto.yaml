@@ -43,9 +43,9 @@ overrides:
   - when: {own_data: true, known_ratio: 1}
     encoder: {all_rows: true}
   - when: {marked_rows: true}
-    boundary: {marked_weight: 2.0}
+    boundary: {marked_weight: 1.0}
   - when: {marked_rows: true}
-    boundary: {marked_weight: {choices: [1.0, 2.0, 4.0]}}
+    boundary: {marked_weight: {choices: [0.5, 1.0, 2.0]}}
   - when: {multilingual: true}
     model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
   - when: {multilingual: true}

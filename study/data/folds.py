@@ -22,8 +22,6 @@ RUN_PARTS = 3
 _ROW_PARTS = 4
 # More rows would only slow a fold down. They bound a trial's memory too.
 _MOST_ROWS = 4000
-# With so many marked rows, they weigh as much in a fold as the hidden intents do.
-_MARKED_FOR_HALF, _MOST_REPEATS = 30, 20
 
 Purpose = Literal["search", "confirmation", "run"]
 _STREAMS: dict[Purpose, int] = {"search": 0, "confirmation": 1, "run": 2}
@@ -46,11 +44,11 @@ class Fold:
 
     def at_share(self, open_share: float, seed: int) -> "Fold":
         """With rows left out, so that the unknown ones are about this share of the held-out ones."""
-        random, distinct = np.random.RandomState(seed), np.unique(self.unknown)
-        total = min(len(self.held) / (1 - open_share), len(distinct) / open_share)
+        random = np.random.RandomState(seed)
+        total = min(len(self.held) / (1 - open_share), len(self.unknown) / open_share)
         held, unknown = (
             np.sort(random.permutation(rows)[: max(round(total * share), 1)])
-            for rows, share in ((self.held, 1 - open_share), (distinct, open_share))
+            for rows, share in ((self.held, 1 - open_share), (self.unknown, open_share))
         )
         return replace(self, held=held, unknown=unknown)
 
@@ -74,10 +72,7 @@ def deal(dataset: Dataset, whole: OpenSetSplit, parts: int, repeats: int, seed: 
             unknown = [row for place in hidden for unit in own[whole.known[place]] for row in unit]
             held, turn = _thinned(held), np.array(next(turns), int)
             seen = OpenSetSplit(shown, train, held[:0] if whole.pool else held, pool, np.setdiff1d(marked, turn))
-            # Real out-of-scope rows say more than hidden intents do, so they are repeated to count for more.
-            times = len(unknown) * len(whole.marked) / (_MARKED_FOR_HALF * len(turn)) if len(turn) else 0
-            unknown_rows = np.sort(np.append(unknown, turn.repeat(int(np.clip(round(times), 1, _MOST_REPEATS)))))
-            folds.append(Fold(seen, held, _thinned(unknown_rows), np.append(places, UNKNOWN)))
+            folds.append(Fold(seen, held, _thinned(np.union1d(unknown, turn)), np.append(places, UNKNOWN)))
     return folds
 
 
