@@ -13,7 +13,18 @@ from study.data.benchmarks import benchmark_files
 from trainers.common.hardware import Hardware
 from trainers.errors import BadInput
 
-PARTS = ("search", "boundaries", "training", "encoding", "frozen", "predicting", "scaling", "reporting", "scheduling")
+PARTS = (
+    "search",
+    "boundaries",
+    "training",
+    "encoding",
+    "frozen",
+    "predicting",
+    "scaling",
+    "reporting",
+    "scheduling",
+    "groups",
+)
 
 
 def main(parts: list[str]) -> None:

@@ -19,12 +19,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from rich.console import Console
 
+from benchmarks.common import search_here
 from benchmarks.practice_bots import practice_bot
 from search_spaces.tree import Proposal
 from study.data import folds, protocol
-from study.execute.driver import job_queue_for
 from study.execute.pipeline import Pipeline, TrainingSpec
 from study.execute.search_jobs import TrialJob
 from study.execute.validation import TrainedFold
@@ -32,7 +31,7 @@ from study.plan.planning import Plan, make_plan
 from study.reports.statistics import paired
 from study.requests import SearchRequest
 from study.searching.scoring import Scorer
-from study.store.writer import open_for_writing
+from study.store.reader import Study
 from trainers.common.hardware import Hardware
 from trainers.errors import BadInput
 from trainers.scores import score
@@ -52,11 +51,9 @@ class Found(NamedTuple):
 
 
 def by_our_search(plan: Plan, pipeline: Pipeline) -> Found:
-    with open_for_writing(plan.folder) as store, job_queue_for(plan, store, Console(quiet=True), int) as queue:
-        start = time.process_time()
-        while job := queue.next_job():
-            all(queue.on_step(job, outcome) for outcome in job.steps(pipeline))
-        seconds, (winner,) = time.process_time() - start, store.records("winners")
+    start = time.process_time()
+    search_here(plan, pipeline)
+    seconds, (winner,) = time.process_time() - start, Study(plan.folder).records("winners")
     settings = Settings.model_validate_json(winner["params"])
     return Found(winner["trials_tried"], seconds, *scores_of(settings, plan, pipeline))
 

@@ -1,9 +1,13 @@
 from pathlib import Path
 from typing import Any
 
+from rich.console import Console
+
+from study.execute.driver import job_queue_for
 from study.execute.pipeline import Pipeline, TrainingSpec
-from study.plan.planning import make_plan
+from study.plan.planning import Plan, make_plan
 from study.requests import RunRequest
+from study.store.writer import open_for_writing
 from trainers.common.hardware import Hardware
 from trainers.encoders.model_files import find_model
 
@@ -13,6 +17,13 @@ def first_run(dataset: str | Path = "banking", **options: Any) -> tuple[Pipeline
     plan = make_plan(RunRequest.of({"dataset": dataset, "seeds": 1} | options))
     (run,) = plan.runs
     return Pipeline(plan.inputs, Hardware.detect()), TrainingSpec.of(run, plan.inputs)
+
+
+def search_here(plan: Plan, pipeline: Pipeline) -> None:
+    """Its jobs one by one, without Ray."""
+    with open_for_writing(plan.folder) as store, job_queue_for(plan, store, Console(quiet=True), int) as queue:
+        while job := queue.next_job():
+            all(queue.on_step(job, outcome) for outcome in job.steps(pipeline))
 
 
 def sentence_transformer(model: str) -> Any:

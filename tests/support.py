@@ -19,6 +19,7 @@ from study.data.columns import Columns
 from study.data.reading import read_rows
 from study.execute import driver
 from study.execute.in_process import execute_in_process
+from study.plan.earlier import set_aside
 from study.plan.planning import make_plan
 from study.requests import RunRequest, SearchRequest
 from study.store.writer import open_for_writing
@@ -93,6 +94,8 @@ def work_here(stop_after=None, reverse=False, **options):
     """
     searching = not options.keys().isdisjoint(("trials", "space", "time"))
     plan = make_plan((SearchRequest if searching else RunRequest).of({"model": TINY} | options))
+    if plan.is_update:
+        set_aside(plan.folder)
     if reverse:
         plan.runs.reverse()
     steps = 0

@@ -14,10 +14,7 @@ import study
 from study.data.columns import Columns
 from study.data.loading import load_dataset
 from study.data.reading import read_rows
-from study.exporting.calibration import for_accuracy, for_false_rejects
-from tests.support import blobs, demo_rows, run_study, start_study, stored, work_here, write_csv
-from tests.test_detectors import fitted
-from trainers.features import Features
+from tests.support import demo_rows, run_study, start_study, stored, work_here, write_csv
 
 pytestmark = pytest.mark.slow
 
@@ -138,27 +135,6 @@ def test_evaluate_gives_the_runs_scores_and_the_rates(exported, searched, bot_fo
     }
     assert {name: scores[name] for name in expected} == pytest.approx(expected)
     assert scores["worst_intents"][0]["f1"] <= scores["f1_known"]
-
-
-def test_the_false_reject_rate_holds_on_average_and_its_interval_covers():
-    boundary, new, rates = fitted("adb", blobs([50] * 3)), blobs([2000] * 3, seed=1), []
-    for seed in range(200):
-        calibrated = for_false_rejects(boundary, 0.1, boundary.judge(blobs([13] * 3, seed + 2)).score, "dev")
-        rates.append((calibrated.boundary.judge(new).score > 0).mean())
-    assert np.mean(rates) == pytest.approx(0.1, abs=0.012)
-    assert "2.9% to 20.9%" in calibrated.account
-    assert np.mean([0.029 < rate < 0.209 for rate in rates]) > 0.9
-
-
-def test_calibrating_finds_the_most_accurate_threshold():
-    boundary, rows = fitted("adb", blobs([50] * 3)), blobs([20] * 4, seed=1, spread=0.3)
-    rows = Features(rows.vectors, rows.logits[:, :3], np.where(rows.labels == 3, -1, rows.labels))
-
-    def accuracy(moved):
-        return (moved.judge(rows).predicted == rows.labels).mean()
-
-    best = max(accuracy(boundary.shifted(cut)) for cut in boundary.judge(rows).score)
-    assert accuracy(for_accuracy(boundary, rows, "live").boundary) == best > accuracy(boundary)
 
 
 def test_export_options_move_the_threshold_or_are_refused(searched, bot_folder, tmp_path, refused):

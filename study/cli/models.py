@@ -84,8 +84,10 @@ def evaluate(options: EvaluateOptions) -> None:
     if options.format not in ("text", "json"):
         raise unknown_name("format", options.format, ("text", "json"))
     rows = read_rows(options.file, Columns.of(options))
-    if options.errors and (options.errors.exists() or options.errors.suffix.lower() != ".csv"):
-        raise BadInput(f"Give --errors a new name that ends in .csv. {options.errors} might hold your corrections.")
+    if options.errors and (
+        options.errors.suffix.lower() != ".csv" or options.errors.resolve() == options.file.resolve()
+    ):
+        raise BadInput("Give --errors a file of its own, with a name that ends in .csv.")
     classifier, texts = load(options.model, options.allow_import), texts_of(rows)
     other = load(options.against, options.allow_import) if options.against else None
     refuse_misspelt_intents(options.file, rows, classifier.intents)

@@ -72,7 +72,7 @@ def read_texts(path: Path, columns: Columns, others: list[dict[str, str]] | None
         contents = _contents(Source(path, columns, ("text",), others=others))
         texts, warnings = [row.text for row in contents.rows], contents.warnings
         # Empty rows within the table keep the answers in line with it. Those after it are only a spreadsheet's.
-        while texts and not texts[-1]:
+        while texts and not texts[-1] and not (others and any(others[len(texts) - 1].values())):
             texts.pop()
     for warning in warnings:
         warn(warning)

@@ -36,7 +36,7 @@ class Group:
 
 
 def discover(model: Classifier, messages: list[str], groups: int | None, everything: bool) -> list[Group]:
-    times, nearest = Counter(messages), {}
+    times, nearest = Counter(messages), dict[str, str]()
     distinct = sorted(text for text in times if text.strip())
     random.Random(0).shuffle(distinct)
 
@@ -50,12 +50,12 @@ def discover(model: Classifier, messages: list[str], groups: int | None, everyth
     if groups and groups > len(vectors):
         which = "different messages" if everything else "different rejected messages"
         raise BadInput(f"There are {len(vectors):,} {which}, too few for {groups} groups. Lower --groups.")
-    texts, places = np.array(list(nearest), dtype=object), grouped(vectors, groups)
-    everywhere, found = _words(list(texts)), []
+    texts, places = list(nearest), grouped(vectors, groups)
+    everywhere, found = _words(texts), []
     sizes = Counter(np.repeat(places, [times[text] for text in texts]).tolist())
     for number, place in enumerate(sorted(sizes, key=lambda place: (place == NO_GROUP, -sizes[place], place)), 1):
-        own = vectors[places == place]
-        members = texts[places == place][np.argsort(-own @ own.mean(0), kind="stable")].tolist()
+        own = vectors[rows := np.flatnonzero(places == place)]
+        members = [texts[row] for row in rows[np.argsort(-own @ own.mean(0), kind="stable")]]
         intent = Counter(nearest[text] for text in members).most_common(1)[0][0]
         keywords = [] if place == NO_GROUP else _keywords(_words(members), everywhere)
         found.append(Group(None if place == NO_GROUP else number, {t: times[t] for t in members}, keywords, intent))

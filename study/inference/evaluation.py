@@ -99,7 +99,7 @@ def compared(rows: Sequence[Row], right: np.ndarray, right_before: np.ndarray) -
     """With McNemar's exact test."""
     from scipy.stats import binomtest
 
-    fixed, broken = (np.flatnonzero(flags) for flags in (right & ~right_before, right_before & ~right))
+    fixed, broken = (np.flatnonzero(flags).tolist() for flags in (right & ~right_before, right_before & ~right))
     return {
         "accuracy": _percent(right_before),
         "fixed": len(fixed),

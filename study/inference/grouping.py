@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 import numpy as np
-from sklearn.cluster import HDBSCAN, KMeans
+from sklearn.cluster import HDBSCAN, AgglomerativeClustering, KMeans
 from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 NO_GROUP = -1
 _WIDTH = 256
-# HDBSCAN takes the square of its rows in time, so it and the projection see only so many.
+# HDBSCAN and Ward take the square of their rows, so they and the projection see only so many.
 _SAMPLE = 5_000
 _NEIGHBOURS = 10
 _FEWEST_IN_A_GROUP = 4
@@ -18,7 +18,9 @@ _FEWEST_IN_A_GROUP = 4
 
 def narrowed(parts: Iterable[np.ndarray]) -> np.ndarray:
     """All parts' rows, of unit length and at most 256 wide. The first rows must be a fair sample."""
-    waiting, done, projection = [], [], None
+    waiting: list[np.ndarray] = []
+    done: list[np.ndarray] = []
+    projection = None
     for part in (normalize(part) for part in parts if len(part)):
         waiting.append(part)
         if projection or sum(map(len, waiting)) >= _SAMPLE:
@@ -37,9 +39,12 @@ def grouped(vectors: np.ndarray, groups: int | None) -> np.ndarray:
     if len(vectors) < (groups or 2 * _FEWEST_IN_A_GROUP):
         return np.full(len(vectors), NO_GROUP)
     smooth = _smoothed(vectors, int(np.clip(len(vectors) // (4 * (groups or 10)), 1, _NEIGHBOURS)))
+    sample = smooth[: max(_SAMPLE, groups or 0)]
     if groups:
-        return KMeans(groups, n_init=20 if len(vectors) < 4 * _SAMPLE else 2, random_state=0).fit_predict(smooth)
-    sample = smooth[:_SAMPLE]
+        # Ward's groups start k-means better than random draws do.
+        first = AgglomerativeClustering(groups).fit_predict(sample) if groups > 1 else np.zeros(len(sample))
+        centres = np.stack([sample[first == group].mean(0) for group in range(groups)])
+        return KMeans(groups, init=centres, n_init=1).fit_predict(smooth)
     least = max(_FEWEST_IN_A_GROUP, round(len(sample) ** 0.5 / 3))
     found = HDBSCAN(min_cluster_size=least, algorithm="brute", copy=True).fit_predict(sample.astype(float))
     return found[NearestNeighbors(n_neighbors=1).fit(sample).kneighbors(smooth, return_distance=False)[:, 0]]

@@ -17,7 +17,7 @@ class Reusing:
         self.shards = [shard for texts in earlier for shard in shards_of(stage, texts)]
 
     def encode(self, texts: Sequence[str]) -> Encoded:
-        wanted, had, parts = set(texts), [], []
+        wanted, had, parts = set(texts), list[str](), list[Encoded]()
         for key, own in self.shards:
             if not wanted.isdisjoint(own) and (entry := self.cache.find(key)):
                 had, parts = had + own, [*parts, entry.tensors]

@@ -1,0 +1,163 @@
+"""The weekly round: evaluating, adding labelled messages, training again, and finding missing intents."""
+
+import csv
+import io
+import json
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score, precision_recall_fscore_support
+
+import study
+from study.cli import app
+from study.inference.grouping import grouped, narrowed
+from tests.support import ROOT, TINY, demo_rows, run_study, stored, work_here, write_csv
+from trainers.encoders.trunk import Trunk
+
+pytestmark = pytest.mark.slow
+
+KNOWN = demo_rows(12)
+LIVE = KNOWN[1::2] + [(text, "oos") for text, _ in demo_rows(16)[360:]]
+WEEKS = LIVE[::2], LIVE[1::2]
+
+
+def write_files():
+    for name, rows in (("intents", KNOWN[::2]), ("week1", WEEKS[0]), ("week2", WEEKS[1])):
+        write_csv(Path(f"{name}.csv"), rows)
+    Path("log.txt").write_text("".join(f"{text}\n" for text, _ in LIVE))
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    """A folder with those files and a first model. Don't change its study."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder := tmp_path_factory.mktemp("live"))
+        write_files()
+        work_here(dataset="intents.csv", trials=1, seeds=1, out="out")
+        study.export("out", "model")
+    return folder
+
+
+@pytest.fixture
+def command(first, monkeypatch, capfd):
+    monkeypatch.chdir(first)
+
+    def output(line):
+        capfd.readouterr()
+        app(shlex.split(line), standalone_mode=False)
+        return capfd.readouterr().out
+
+    return output
+
+
+def test_the_pages_commands_run_and_the_second_model_is_better(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_files()
+    lines, printed = (
+        re.findall(r"^(?:\$ )?study (.*?)(?: +#.*)?$", (ROOT / "docs/live.md").read_text(), re.MULTILINE),
+        {},
+    )
+    for line in lines:
+        words, _, file = line.partition(" > ")
+        quick = ["--model", TINY, "--trials", 1, "--seeds", 1] * line.startswith("search")
+        ended = printed[line] = run_study(*shlex.split(words.replace("precision 0.9", "precision 0.7")), *quick)
+        assert ended.returncode == 0, (line, ended.stderr)
+        if file:
+            Path(file).write_text(ended.stdout)
+    assert {line.split()[0] for line in lines} == {"search", "export", "evaluate", "discover", "predict"}
+    fixed, broken = re.search(r"(\d+) fixed and (\d+) broken", "".join(e.stdout for e in printed.values())).groups()
+    assert int(fixed) > int(broken)
+    assert len(study.results("studies/intents.v1")) == len(study.results("studies/intents")) == 1
+
+
+def test_evaluate_gives_each_intents_scores_and_the_confusions(command):
+    scores, model = json.loads(command("evaluate model week1.csv --format json")), study.load("model")
+    labels, predicted = [row[1] for row in WEEKS[0]], [p.intent or "oos" for p in model.predict(r[0] for r in WEEKS[0])]
+    names = [each["intent"] for each in scores["intents"]]
+    theirs = 100 * np.array(precision_recall_fscore_support(labels, predicted, labels=names, zero_division=0)[:3])
+    assert np.array([[e[n] or 0 for e in scores["intents"]] for n in ("precision", "recall", "f1")]) == pytest.approx(
+        theirs
+    )
+    pairs = list(zip(labels, predicted, strict=True))
+    assert scores["precision"] == pytest.approx(100 * np.mean([label == p for label, p in pairs if p != "oos"]))
+    for each in scores["confusions"]:
+        assert each["count"] == pairs.count((each["label"] or "oos", each["predicted"] or "oos"))
+    assert sum(each["count"] for each in scores["confusions"]) == sum(label != p for label, p in pairs)
+    assert scores["calibration_error"] < 20 and not scores["warnings"]
+    assert "learnt from 180 of the 180 rows" in command("evaluate model intents.csv --format json")
+
+
+@pytest.mark.parametrize("options", [{"trials": 1}, {"set": {"encoder.epochs": 1}}], ids=["search", "run"])
+def test_false_accepts_that_are_added_are_rejected(command, tmp_path, options):
+    command(f"evaluate model week1.csv --errors {tmp_path}/errors.csv")
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "errors.csv").read_text("utf-8-sig"))))
+    accepted = [row["text"] for row in rows if row["label"] == "oos"]
+    assert len(accepted) > 5 and {row["closest_example"] for row in rows} <= {text for text, _ in KNOWN}
+    more = {"add": tmp_path / "errors.csv", "unknown_label": "oos", "seeds": 1, "out": tmp_path / "out"}
+    work_here(dataset="intents.csv", **options, **more)
+    answers = study.export(tmp_path / "out", tmp_path / "model").predict(accepted)
+    assert answers == study.load(tmp_path / "model").predict(accepted)
+    assert not any(answer.intent for answer in answers)
+
+
+def test_training_again_keeps_the_earlier_study_and_encodes_only_new_texts(tmp_path, monkeypatch, refused):
+    monkeypatch.chdir(tmp_path)
+    options = {
+        "dataset": write_csv(Path("bot.csv"), KNOWN[::3]),
+        "set": {"encoder.respell": False},
+        "seeds": 1,
+        "out": "o",
+    }
+    assert "Leave out --reuse" in refused(work_here, trials=2, reuse=True, **options)
+    work_here(trials=2, **options)
+    (winner,), encoded, encode = stored("o", "winners"), set(), Trunk.encode
+    write_csv(Path("bot.csv"), [KNOWN[1], *KNOWN[::3], KNOWN[31]])
+    assert "add --update" in refused(work_here, trials=2, **options)
+    # One text alone is what a trial times its predictions with.
+    monkeypatch.setattr(
+        Trunk, "encode", lambda self, texts: encoded.update(texts[len(texts) == 1 :]) or encode(self, texts)
+    )
+    work_here(trials=2, reuse=True, stop_after=2, **options)
+    work_here(trials=2, reuse=True, **options)
+    assert encoded <= {KNOWN[1][0], KNOWN[31][0]} and stored("o.v1", "winners") == [winner]
+    (trial,) = stored("o", "trials")
+    assert json.loads(trial["params"])["encoder"] == json.loads(winner["params"])["encoder"]
+    assert work_here(trials=2, reuse=True, **options) == 0
+    model = study.export("o", "model")
+    assert model.embed(model._examples.texts) == pytest.approx(model._examples.vectors, abs=0.02)
+
+
+def test_predictions_have_confidences_and_can_keep_their_rows_other_columns(command, tmp_path):
+    path = write_csv(tmp_path / "log.csv", [(7, KNOWN[0][0], "=1+1"), (8, "", "x")], ("id", "text", "intent"))
+    known, empty = map(json.loads, command(f"predict model --input {path} --keep-columns --format jsonl").splitlines())
+    chances = [candidate["confidence"] for candidate in known["candidates"]]
+    assert known["confidence"] == chances[0] > 0.9 and sum(chances) <= 1 and empty["confidence"] == 0
+    assert (known["columns"], empty["columns"]["id"]) == ({"id": "7", "intent": "=1+1"}, "8")
+    row, _ = csv.DictReader(io.StringIO(command(f"predict model --input {path} --keep-columns --format csv")))
+    assert (row["id"], row["input_intent"], row["intent"]) == ("7", "'=1+1", KNOWN[0][1])
+
+
+def test_discover_groups_only_the_rejected_messages_unless_told_otherwise(command, tmp_path, refused):
+    rejected = [p.text for p in study.load("model").predict(text for text, _ in LIVE) if p.intent is None]
+    assert [
+        json.loads(line)["text"] for line in command("discover model log.txt --format jsonl").splitlines()
+    ] == rejected
+    groups = [
+        json.loads(line)["group"]
+        for line in command("discover model log.txt --all --groups 16 --format jsonl").splitlines()
+    ]
+    assert adjusted_rand_score([label for _, label in KNOWN[1::2] + demo_rows(16)[360:]], groups) > 0.3
+    assert sorted(sizes := np.bincount(groups)[1:].tolist(), reverse=True) == sizes
+    assert "Lower --groups" in refused(command, "discover model log.txt --groups 999")
+    (tmp_path / "few.txt").write_text("\n\n")
+    assert command(f"discover model {tmp_path}/few.txt").startswith("0 groups")
+
+
+def test_the_number_of_groups_is_found_also_beyond_the_sample():
+    random = np.random.default_rng(0)
+    truth, centres = random.integers(0, 6, 7000), random.normal(size=(6, 300))
+    vectors = narrowed(np.array_split((centres[truth] + random.normal(size=(7000, 300))).astype(np.float32), 14))
+    assert vectors.shape == (7000, 256) and adjusted_rand_score(truth, grouped(vectors, None)) > 0.99
