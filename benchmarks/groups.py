@@ -21,7 +21,5 @@ def measure(scratch: Path) -> Iterator[str]:
     of_text = {text: group.number for group in discover(model, texts_of(rows), 77, True) for text in group.texts}
     labels, groups = [row.label for row in rows], [of_text[row.text] for row in rows]
     counts = contingency_matrix(labels, groups)
-    yield (
-        f"NMI {100 * normalized_mutual_info_score(labels, groups):.1f}, ARI {100 * adjusted_rand_score(labels, groups):.1f}, "
-        f"accuracy {100 * counts[linear_sum_assignment(-counts)].sum() / len(rows):.1f}"
-    )
+    nmi, ari = (100 * score(labels, groups) for score in (normalized_mutual_info_score, adjusted_rand_score))
+    yield f"NMI {nmi:.1f}, ARI {ari:.1f}, accuracy {100 * counts[linear_sum_assignment(-counts)].sum() / len(rows):.1f}"

@@ -2,8 +2,8 @@
 
     python -m benchmarks.live BOT...
 
-Each BOT is a folder with `train.csv` and `test.csv`, in which `oos` is out of scope. Three times over, 200 test messages
-are drawn to add, to calibrate on, or to stand for traffic. Every score is on the other messages.
+Each BOT is a folder with `train.csv` and `test.csv`, in which `oos` is out of scope. Three times over, 200 test
+messages are drawn to add, to calibrate on, or to stand for traffic. Every score is on the other messages.
 """
 
 import csv

@@ -61,9 +61,9 @@ def _as_text(prediction: Prediction, kept: Kept) -> str:
     fields = [
         prediction.intent or "(unknown)",
         f"{abs(prediction.score):.2f} {side}",
-        f"{prediction.confidence:.0%} sure",
         "nearest: " + ", ".join(candidate.intent for candidate in prediction.candidates),
         quoted(prediction.text),
+        f"confidence {prediction.confidence:.2f}",
     ]
     if prediction.examples:
         fields.append("like: " + ", ".join(f"{quoted(e.text)} ({e.intent})" for e in prediction.examples))
