@@ -102,9 +102,11 @@ def test_out_of_scope_rows_validate_and_test_but_are_no_class(tmp_path, refused)
     assert len(dataset.intents) == 4
     train, dev, test = (sum(row.label is None for row in part) for _, part in dataset.splits())
     assert train == 0 and dev > 5 and test > 5 and dev + test == 20
-    pool = dataset.train + dataset.dev
-    for fold in folds.deal(dataset, protocol.open_set_split(dataset, 1, 1, 0), 3, 1, 0, "search"):
-        assert sum(pool[row].label is None for row in fold.unknown) == dev
+    pool, whole = dataset.train + dataset.dev, protocol.open_set_split(dataset, 1, 1, 0)
+    for learnt_from in (whole, whole.without_marked()):
+        for fold in folds.deal(dataset, learnt_from, 3, 1, 0, "search"):
+            scored, learnt = [row for row in fold.unknown if pool[row].label is None], fold.open_set.marked.tolist()
+            assert len({*scored, *learnt}) == len(scored + learnt) == dev and bool(learnt) == (learnt_from is whole)
     assert "Did you mean 'none'" in refused(load_dataset, path, columns=Columns(unknown_label="None"))
 
 

@@ -116,6 +116,7 @@ def test_training_again_keeps_the_earlier_study_and_encodes_only_new_texts(tmp_p
     (winner,), encoded, encode = stored("o", "winners"), set(), Trunk.encode
     write_csv(Path("bot.csv"), [KNOWN[1], *KNOWN[::3], KNOWN[31]])
     assert "add --update" in refused(work_here, trials=2, **options)
+    assert "encoder.respell=false" in refused(work_here, trials=2, reuse=True, **options | {"set": {}})
     # One text alone is what a trial times its predictions with.
     monkeypatch.setattr(
         Trunk, "encode", lambda self, texts: encoded.update(texts[len(texts) == 1 :]) or encode(self, texts)

@@ -10,12 +10,12 @@ import pytest
 
 from study.data.columns import Columns
 from study.data.dataset import Row
-from study.data.loading import load_dataset
+from study.data.loading import load_dataset, read_own
 from study.data.reading import read_contents, read_texts
 from study.data.source import Source
 from study.data.splitting import cut_splits, near_copies
 from tests.support import demo_rows, stored, work_here, write_csv
-from tests.writers import as_csv, as_parquet, as_xlsx, as_zip, headed, saved
+from tests.writers import as_csv, as_parquet, as_xlsx, as_zip, headed, rasa, saved
 
 ROWS = [(f"sentence {n}", label) for label in ("alarm", "music", "food") for n in range(4)]
 
@@ -192,3 +192,55 @@ def test_a_small_file_cannot_take_a_gigabyte(tmp_path, name):
     saved(tmp_path / name, make())
     ended = subprocess.run([sys.executable, "-c", READING, name], cwd=tmp_path, capture_output=True, text=True)
     assert expected in ended.stdout and int(ended.stdout.split()[-1]) < 1_000_000, ended.stderr
+
+
+def test_a_list_to_predict_loses_no_line_or_half_line_in_silence(tmp_path, refused, caplog):
+    read_texts(saved(tmp_path / "a.csv", b"hi\nquery, about my bill\nthanks\n"), Columns())
+    assert "row 1 is skipped" in caplog.text
+    path = saved(tmp_path / "b.csv", b"hello, how are you\nfine thanks\n")
+    assert "Name it .txt" in refused(read_texts, path, Columns(layout="no-header"))
+
+
+def test_json_tables_are_not_taken_for_lists_by_intent(read, refused):
+    assert "differ in length" in refused(read, '{"text": ["a", "b"], "label": ["x"]}', "a.json")
+    assert read('[{"text": "hi", "intent": "a", "patterns": ["h.*"]}]', "a.json").rows[0].text == "hi"
+
+
+def test_valid_tables_that_look_odd_are_still_read(tmp_path):
+    rows = [*ROWS, ("I have a problem, food\nplease", "food"), ("what is this about", "topic")]
+    path = saved(tmp_path / "a.csv", as_csv([("question", "topic", "parent"), *rows, ("a salad", "salad", "food")]))
+    assert len(read_contents(path, Columns("question", "topic")).rows) == 15
+    folder = saved(tmp_path / "bot", {"train.csv": as_csv(headed(ROWS)), "train.yaml": b"a: 1", "test.yml": b"b: 2"})
+    assert list(read_contents(folder, Columns()).splits) == ["train"]
+
+
+def test_test_rows_stay_out_of_train_in_rasa_folders_and_added_files(tmp_path):
+    project = saved(
+        tmp_path / "rasa", {"train.yml": rasa(ROWS[:4]), "x.yml": rasa(ROWS[4:9]), "test_data.yml": rasa(ROWS[9:])}
+    )
+    assert {split: len(rows) for split, rows in read_contents(project, Columns()).splits.items()} == {
+        "train": 9,
+        "test": 3,
+    }
+    assert len(read_own(write_csv(tmp_path / "a.csv", ROWS), Columns(), [project]).rows) == 21
+
+
+def test_added_rows_have_the_named_columns_and_lose_a_spreadsheets_apostrophe(tmp_path, refused):
+    first = write_csv(tmp_path / "a.csv", ROWS, ("text", "topic"))
+    own = write_csv(tmp_path / "b.csv", [("hi", "x", "food")], ("text", "category", "topic"))
+    ours = write_csv(tmp_path / "c.csv", [("'@bot hi", "'-1"), ("not yet labelled", "")])
+    rows = read_own(first, Columns(label="topic", unknown_label="-1"), [own, ours]).rows[12:]
+    assert [row[:2] for row in rows] == [("hi", "food"), ("@bot hi", None)]
+    assert "--unknown-label" in refused(
+        read_own, saved(tmp_path / "a.yml", rasa([*ROWS, ("hm", None)])), Columns(unknown_label="-2"), [ours]
+    )
+
+
+def test_only_the_out_of_scope_row_that_an_intent_has_too_is_left_out(tmp_path):
+    rows = [*ROWS, ("cancel my order", "food"), *((f"cancel my {what}order", "oos") for what in ("", "gym ", "tv "))]
+    rows += [("who are you", "oos"), ("tell a joke", "oos")]
+    dataset = load_dataset(str(write_csv(tmp_path / "a.csv", rows)), columns=Columns(unknown_label="oos"))
+    assert (
+        sum(row.label is None for row in dataset.dev + dataset.test) == 4
+        and "1 out-of-scope row" in dataset.warnings[0]
+    )

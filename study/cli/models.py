@@ -77,7 +77,8 @@ def evaluate(options: EvaluateOptions) -> None:
     """Score a model on a labelled file."""
     from study.data.columns import Columns
     from study.data.dataset import texts_of
-    from study.data.reading import read_rows, refuse_misspelt_intents
+    from study.data.reading import read_rows
+    from study.data.row_checks import refuse_misspelt_intents
     from study.inference import evaluation
     from trainers.common.files import write_atomically
 

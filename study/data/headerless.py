@@ -122,6 +122,8 @@ def _pairs(source: Source, sheet: Sheet, shape: _Shape) -> Iterator[Row]:
                 f"Row {number} has {places[-1] + 1} cells, and the first {len(shape.first)}. Put a text that contains "
                 "the separator in quotes. A list to predict may instead be a .txt file."
             )
+        if "label" not in given and not given["text"] and places and len(cells) < len(shape.places):
+            raise BadInput("Its texts seem to hold the separator. Name it .txt, and each line is one text.")
         if any(isinstance(cell, Nested) for cell in cells):
             raise BadInput(f"Row {number} has a list or an object in one cell. Give each row one text and label.")
         strays.see(number, cells)

@@ -11,10 +11,11 @@ from study.data.dataset import SPLITS, Dataset, Row
 from study.data.limits import MOST_INTENTS
 from study.data.reading import Contents, read_added, read_contents
 from study.data.splitting import cut_splits
-from study.text import first_few, quoted
+from study.text import count, first_few, quoted
 from trainers.errors import BadInput, unknown_name
 
 BENCHMARKS = tuple(SHA256)
+_MARKS = ("oos", "None", "out_of_scope", "nlu_fallback")
 
 
 def load_dataset(
@@ -34,6 +35,10 @@ def load_dataset(
     contents = read_own(path, columns or Columns(), added)
     stem = (path.with_suffix("") if path.suffix.lower() in ARCHIVES else path).stem
     dataset = _completed(path.resolve().name if path.is_dir() else stem, contents.splits, own=True)
+    if lost := len(contents.rows) - sum(len(rows) for _, rows in dataset.splits()):
+        contents.warnings.append(
+            f"Left out: {count(lost, 'out-of-scope row')} whose text is under an intent too. `study check` names them."
+        )
     return replace(dataset, warnings=tuple(contents.warnings))
 
 
@@ -42,11 +47,15 @@ def read_own(path: Path, columns: Columns, added: Sequence[str] = ()) -> Content
     if not path.exists():
         raise BadInput(f"There is no file or folder {path}. Check the path.")
     contents = read_contents(path, columns)
-    for more in (read_added(Path(name).expanduser(), columns) for name in added):
-        contents.splits["train"] = contents.splits.get("train", []) + more.rows
-        contents.warnings.extend(more.warnings)
-    if columns.unknown_label and all(row.label is not None for row in contents.rows):
-        labels = sorted({str(row.label) for row in contents.rows})
+    more = [read_added(Path(name).expanduser(), columns) for name in added]
+    for each in more:
+        contents.splits["train"] = contents.splits.get("train", []) + each.rows
+        contents.warnings.extend(each.warnings)
+    # An export's own mark for out of scope may be named too.
+    is_used = any(each.has_unknown_label for each in (contents, *more))
+    is_a_mark = columns.unknown_label in _MARKS and any(row.label is None for row in contents.rows)
+    if columns.unknown_label and not is_used and not is_a_mark:
+        labels = sorted({row.label for row in contents.rows if row.label})
         raise unknown_name("--unknown-label", columns.unknown_label, labels[:MOST_INTENTS])
     return contents
 

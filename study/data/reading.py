@@ -1,24 +1,20 @@
 """From any file or folder that we know to checked rows of text and label."""
 
 import io
-import sys
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from study.data import limits, table
-from study.data.archives import ARCHIVES, unpacked
-from study.data.columns import Columns, clean
+from study.data import table
+from study.data.archives import unpacked
+from study.data.columns import Columns
 from study.data.dataset import SPLIT_OF_NAME, SPLITS, Row, Splits
-from study.data.layouts import LAYOUTS, lines, rasa
+from study.data.layouts import LAYOUTS, lines
+from study.data.row_checks import checked
 from study.data.sheets import READERS
 from study.data.source import Source, naming
-from study.text import count, first_few, quoted, warn
+from study.text import warn
 from trainers.errors import BadInput
-
-# More rows without a text than these, and than this share, are a fault of the file and not of a few rows.
-_FEW, _FEW_SHARE = 3, 0.05
 
 
 @dataclass(frozen=True)
@@ -26,6 +22,7 @@ class Contents:
     layout: str
     splits: dict[str, list[Row]]
     warnings: list[str]
+    has_unknown_label: bool
 
     @property
     def rows(self) -> list[Row]:
@@ -37,10 +34,19 @@ def read_contents(path: Path, columns: Columns) -> Contents:
 
 
 def read_added(path: Path, columns: Columns) -> Contents:
-    """Rows to add to a training file, labelled in part. They have that file's columns, or the usual ones."""
+    """Rows to add to a training file, labelled in part. They have that file's columns, or else the usual ones."""
     with suppress(BadInput):
-        return _contents(Source(path, Columns(unknown_label=columns.unknown_label), skips_unlabelled=True))
-    return _contents(Source(path, columns, skips_unlabelled=True))
+        return _to_add(path, replace(columns, layout=None))
+    with suppress(BadInput):
+        return _to_add(path, Columns(unknown_label=columns.unknown_label))
+    return _to_add(path, columns)
+
+
+def _to_add(path: Path, columns: Columns) -> Contents:
+    contents = _contents(Source(path, columns, is_added=True))
+    if len(contents.splits) > 1 and contents.splits.pop("test", None):
+        contents.warnings.append(f"{path}: Its test rows are not added.")
+    return contents
 
 
 def _contents(source: Source) -> Contents:
@@ -49,7 +55,7 @@ def _contents(source: Source) -> Contents:
         source = replace(source, path=path.parent)
     with naming(path):
         layout, splits = _read(source)
-    return Contents(layout, splits, [f"{path}: {warning}" for warning in source.warnings])
+    return Contents(layout, splits, [f"{path}: {warning}" for warning in source.warnings], bool(source.marks_used))
 
 
 def read_rows(path: Path, columns: Columns, split: str = "test") -> list[Row]:
@@ -85,10 +91,10 @@ def _read(packed: Source) -> tuple[str, dict[str, list[Row]]]:
         if files := _split_files(source):
             return _read_split_files(source, files)
         layout, splits = _by_content(source)
-        checked = {name: rows for name in SPLITS if (rows := _checked(source, splits.get(name, ())))}
-    if not checked and "label" in source.roles:
+        found = {name: rows for name in SPLITS if (rows := checked(source, splits.get(name, ())))}
+    if not found and "label" in source.roles:
         raise BadInput("It has no rows of sentences. Add a row for each sentence.")
-    return layout, checked
+    return layout, found
 
 
 def _by_content(source: Source) -> tuple[str, Splits]:
@@ -103,14 +109,18 @@ def _by_content(source: Source) -> tuple[str, Splits]:
 
 
 def _split_files(source: Source) -> dict[str, Path]:
-    files: dict[str, Path] = {}
-    for path in sorted(source.path.iterdir()) if source.path.is_dir() else ():
-        inner = path.with_suffix("") if path.suffix.lower() in ARCHIVES else path
-        if inner.suffix.lower() in (*READERS, *rasa.SUFFIXES) and (split := SPLIT_OF_NAME.get(inner.stem.lower())):
-            if split in files:
-                raise BadInput(f"It has both {files[split].name} and {path.name}. Keep one of them.")
-            files[split] = path
-    return files if "train" in files else {}
+    """Archives count only where there is no plain train file. Rasa's reader finds its own splits."""
+    for suffixes in (tuple(READERS), (*READERS, *(suffix + ".gz" for suffix in READERS), ".zip")):
+        files: dict[str, Path] = {}
+        for path in sorted(source.path.iterdir()) if source.path.is_dir() else ():
+            stem, dot, rest = path.name.lower().partition(".")
+            if dot + rest in suffixes and (split := SPLIT_OF_NAME.get(stem)):
+                if split in files:
+                    raise BadInput(f"It has both {files[split].name} and {path.name}. Keep one of them.")
+                files[split] = path
+        if "train" in files:
+            return files
+    return {}
 
 
 def _read_split_files(source: Source, files: dict[str, Path]) -> tuple[str, dict[str, list[Row]]]:
@@ -119,48 +129,3 @@ def _read_split_files(source: Source, files: dict[str, Path]) -> tuple[str, dict
         with source.inside(files[split]) as file:
             splits[split] = [row for rows in _read(file)[1].values() for row in rows]
     return "a file for each split", splits
-
-
-def _checked(source: Source, given: Iterable[Row]) -> list[Row]:
-    rows = list(_cleaned(given))
-    if "label" not in source.roles:
-        return rows
-    unknown = source.columns.unknown_label and clean(source.columns.unknown_label).strip()
-    empty = [row for row in rows if not row.text]
-    if len(empty) > max(_FEW, _FEW_SHARE * len(rows)):
-        raise BadInput(f"There is no text in row {_shown(empty)}. Fill them in, or remove those rows.")
-    if empty:
-        source.warnings.append(f"Skipped {count(len(empty), 'row')} without a text: row {_shown(empty)}.")
-    if unlabelled := [row for row in rows if row.text and row.label == ""]:
-        if not source.skips_unlabelled or len(unlabelled) == len(rows):
-            raise BadInput(f"There is no label in row {_shown(unlabelled)}. Fill it in, or remove the row.")
-        source.warnings.append(f"Skipped {count(len(unlabelled), 'row')} without a label.")
-    if long := [row.number for row in rows if len(row.text) > limits.MOST_CHARACTERS]:
-        raise BadInput(f"Row {first_few(long)} has over {limits.MOST_CHARACTERS:,} characters. Shorten it.")
-    return [row._replace(label=None) if row.label == unknown else row for row in rows if row.text and row.label != ""]
-
-
-def _cleaned(rows: Iterable[Row]) -> Iterator[Row]:
-    """An export's rows are numbered in their order."""
-    size = 0
-    for number, row in enumerate(rows, 1):
-        if number > limits.MOST_ROWS:
-            raise BadInput(f"It has over {limits.MOST_ROWS:,} rows, which is the limit. Take a sample.")
-        limits.refuse_beyond_the_limit(size := size + len(row.text) + len(row.label or ""), "Its texts come to")
-        label = row.label and sys.intern(str(clean(row.label).strip()))
-        yield Row(clean(row.text).strip(), label, row.number or number)
-
-
-def _shown(rows: list[Row]) -> str:
-    return first_few([f"{row.number} ({quoted(row.text or row.label or '', 30)})" for row in rows], 3)
-
-
-def refuse_misspelt_intents(path: Path, rows: list[Row], intents: list[str]) -> None:
-    """A label that is no intent counts as out of scope, which is surely not meant if only its case differs."""
-    known, by_folded = set(intents), {intent.casefold(): intent for intent in intents}
-    for row in rows:
-        if row.label and row.label not in known and (intent := by_folded.get(row.label.casefold())):
-            raise BadInput(
-                f"{path}: Row {row.number} has the label {quoted(row.label)}, and the model's intent is "
-                f"{quoted(intent)}. Spell it the same way, or it would count as out of scope."
-            )

@@ -27,7 +27,10 @@ class Source:
     roles: tuple[str, ...] = ("text", "label")
     """The columns that are needed."""
     warnings: list[str] = field(default_factory=list)
-    skips_unlabelled: bool = False
+    is_added: bool = False
+    """If so, it may be a table that we wrote, and that is labelled only in part."""
+    marks_used: set[str] = field(default_factory=set)
+    """`--unknown-label`, once a row has it."""
     others: list[dict[str, str]] | None = None
     """If it is given, a table's reader adds each row's other cells to it."""
 

@@ -39,7 +39,8 @@ def cut_splits(rows: list[Row], wanted: tuple[str, ...]) -> dict[str, list[Row]]
         groups = held_together(sorted(set(own)))
         total = len(groups)
         # A sentence under two labels can't be right under both, so it tests nothing.
-        groups = [group for group in groups if all(len(labels_of[key]) == 1 for key in group)]
+        sound = [[key for key in group if len(labels_of[key]) == 1] for group in groups]
+        groups = [kept for kept, group in zip(sound, groups, strict=True) if kept == group or (kept and label is None)]
         random.Random(0).shuffle(groups)
         if label is None:
             sides = ("dev", "test") if "test" in wanted else ("dev",)

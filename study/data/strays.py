@@ -48,28 +48,29 @@ class StrayMarks:
             place = self.label and self.label - len(cells)
             swallowed = [line[place] for line in (lines[:-1] if self.label else lines[1:]) if place < len(line)]
             like_labels = all(map(_LIKE_A_LABEL.fullmatch, swallowed))
-            if any(self.labels[label.strip()] for label in swallowed if label.strip()) or (
-                like_labels and len(lines) > 3
-            ):
+            # After a comma in prose comes a space.
+            known = [label for label in swallowed if label.strip() and self.labels[label.strip()]]
+            if any(label == label.lstrip() for label in known) or (like_labels and len(lines) > 3):
                 raise BadInput(
                     f"Row {number} opens a quotation mark that takes in the next {count(len(lines) - 1, 'line')}, "
                     f"which look like rows. {_QUOTING}"
                 )
-            doubtful += [number] * like_labels
+            doubtful += [number] * (like_labels or (bool(known) and len(lines) > 2))
         if doubtful:
             yield f"The text in row {first_few(doubtful)} spans lines that may be rows. Check its quotation marks."
 
     def _of_delimiters(self) -> Iterator[str]:
         usual = max(self.of_width, key=lambda width: len(self.of_width[width]), default=0)
+        spaced = sum(" " in label for label in self.labels)
         moved = [
-            (number, label, len(cells) > usual)
+            (number, label, len(cells) > usual and " " in label and spaced < 3)
             for label, (number, cells) in self.firsts.items()
             if self.labels[label] < 3
             and any(self.labels[cell.strip()] > self.labels[label] for cell in cells[(self.label or 0) + 1 :])
         ]
-        for number, label, is_wider in sorted(moved, key=lambda row: not row[2])[:5]:
+        for number, label, is_sure in sorted(moved, key=lambda row: not row[2])[:5]:
             message = f"Row {number} has the label {quoted(label)}, with an intent's name in a later cell. {_QUOTING}"
-            if is_wider:
+            if is_sure:
                 raise BadInput(message)
             yield message
         wider = sorted(number for width, numbers in self.of_width.items() if width > usual for number in numbers)

@@ -50,7 +50,7 @@ def _check_what_is_above(source: Source, above: list[Line], header: Line) -> Non
             f"Row {header[0]}, {quoted(''.join(header[1]))}, looks like a header, but there are texts above it. "
             "If every row is a text, add --layout no-header. If not, remove the rows above it."
         )
-    if wide:
+    if wide := wide or [number for number, cells in above if "label" not in source.roles and any(cells)]:
         source.warnings.append(
             f"Row {header[0]} is taken as the header, so row {first_few(wide)} is skipped. "
             "If there is no header, add --layout no-header."
@@ -62,7 +62,14 @@ def _rows(source: Source, sheet: Sheet, header: Line, lines: Iterable[Line]) -> 
     text, *label = places = [_only_place(role, head, source) for role in source.roles]
     names, named = list(map(as_name, head)), 1 + max(index for index, cell in enumerate(head) if cell.strip())
     strays = StrayMarks(sheet.delimiter, next(iter(columns.places("label", head)), None))
-    may_be_a_row = label and header[0] and columns.text and columns.label
+    may_be_a_row = (
+        label
+        and header[0]
+        and " " in head[text].strip()
+        and columns.text
+        and columns.label
+        and not headerless.names_a_column(head[text])
+    )
     for number, cells in lines:
         chosen = [cells[place] if place < len(cells) else "" for place in places]
         if may_be_a_row and as_name(chosen[1]) == names[label[0]] and as_name(chosen[0]) != names[text]:

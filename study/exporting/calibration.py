@@ -63,10 +63,10 @@ def calibrate(
     elif request.min_precision:
         moved = thresholds.for_precision(request.min_precision, rows, source, share, len(training.open_set.train))
         notes.append(f"This assumes {share:.0%} out of scope. Live messages are harder: label some for --calibrate.")
-    elif request.calibrate:
-        moved = thresholds.for_accuracy(rows, source)
     elif request.traffic:
         moved = thresholds.for_traffic(model._verdict(live.unlabelled).score, held_out, share, request.traffic.name)
+    elif request.calibrate or request.open_share:
+        moved = thresholds.for_accuracy(rows, source, request.open_share)
     else:
         return notes
     model._boundary, model._confidence = (

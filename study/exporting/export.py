@@ -12,7 +12,7 @@ import torch
 from study.data import protocol
 from study.data.dataset import Dataset, texts_of
 from study.data.loading import load_dataset
-from study.data.reading import refuse_misspelt_intents
+from study.data.row_checks import refuse_misspelt_intents
 from study.execute.logs import output_redirected
 from study.execute.pipeline import Pipeline, TrainedEncoder, TrainingSpec
 from study.execute.threads import using_threads

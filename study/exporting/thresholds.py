@@ -57,7 +57,7 @@ class _Cuts(NamedTuple):
         return (self.right + self.unknown[-1] - self.unknown) / self.accepted[-1]
 
 
-def for_accuracy(rows: Evidence, source: str) -> Moved:
+def for_accuracy(rows: Evidence, source: str, open_share: float | None = None) -> Moved:
     unknown = rows.is_unknown
     if min(unknown.sum(), (~unknown).sum()) < _FEWEST_OF_EACH_KIND:
         raise BadInput(
@@ -65,11 +65,12 @@ def for_accuracy(rows: Evidence, source: str) -> Moved:
             f"{_FEWEST_OF_EACH_KIND} of each are needed. Add some, or, with in-scope rows alone, "
             "add --max-false-reject."
         )
-    cuts = _Cuts.of(rows)
+    cuts = _Cuts.of(rows, open_share)
     best = np.flatnonzero(cuts.accuracy == cuts.accuracy.max())
+    weighted = f", with {open_share:.0%} out of scope" if open_share else ""
     return Moved(
         float(cuts.shifts[best[len(best) // 2]]),
-        f"The threshold is the most accurate on the {len(unknown):,} rows of {source}: "
+        f"The threshold is the most accurate on the {len(unknown):,} rows of {source}{weighted}: "
         f"{cuts.accuracy.max():.1%} there, which flatters it, as it was chosen on them.",
     )
 

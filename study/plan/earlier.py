@@ -1,13 +1,14 @@
 """Training again after a user's file has changed. The study of the earlier rows moves to NAME.v1, NAME.v2 and so on."""
 
 import json
-from itertools import count, takewhile
+from dataclasses import replace
 from pathlib import Path
 
 from search_spaces.tree import Proposal
-from search_spaces.values import from_settings
+from search_spaces.values import as_typed, from_settings
 from study.data.dataset import Dataset, texts_of
 from study.plan.inputs import recorded_digest
+from study.plan.searches import Search
 from study.store.reader import Study
 from study.store.trials import leader
 from study.store.writer import open_for_writing
@@ -20,12 +21,11 @@ def has_other_rows(study: Study, datasets: dict[str, Dataset]) -> bool:
     return any(d.own and recorded_digest(study, name) not in (None, d.digest) for name, d in datasets.items())
 
 
-def _version(folder: Path, number: int) -> Path:
-    return folder.resolve().with_name(f"{folder.resolve().name}.v{number}")
-
-
-def _earlier_folders(folder: Path) -> list[Path]:
-    return list(takewhile(Path.exists, (_version(folder, number) for number in count(1))))
+def _earlier_folders(folder: Path) -> dict[int, Path]:
+    """By number, the latest first."""
+    folder = folder.resolve()
+    numbered = ((path.name.removeprefix(f"{folder.name}.v"), path) for path in folder.parent.glob("*.v*"))
+    return dict(sorted(((int(number), path) for number, path in numbered if number.isdecimal()), reverse=True))
 
 
 def set_aside(folder: Path) -> Path:
@@ -33,12 +33,12 @@ def set_aside(folder: Path) -> Path:
     if Path.cwd().is_relative_to(folder.resolve()):
         raise BadInput(f"The study in {folder} must move, as its rows have changed. Give the command from outside it.")
     with open_for_writing(folder), writing(folder):
-        return folder.resolve().rename(_version(folder, len(_earlier_folders(folder)) + 1))
+        return folder.resolve().rename(f"{folder.resolve()}.v{max(_earlier_folders(folder), default=0) + 1}")
 
 
 def versions(folder: Path) -> list[Study]:
     """The latest first."""
-    return [Study(path) for path in (folder, *reversed(_earlier_folders(folder))) if (path / "study.json").exists()]
+    return [Study(path) for path in (folder, *_earlier_folders(folder).values()) if (path / "study.json").exists()]
 
 
 def earlier_texts(studies: list[Study], dataset: Dataset) -> list[list[str]]:
@@ -50,14 +50,32 @@ def earlier_texts(studies: list[Study], dataset: Dataset) -> list[list[str]]:
     return []
 
 
-def last_winner(studies: list[Study], dataset: str) -> Proposal:
+def reusing(search: Search, folder: Path) -> Search:
+    """With the last winner as its only trial."""
+    winner = _last_winner(versions(folder), search)
+    proposal = search.space.nearest(winner)
+    now = from_settings(search.space.at(proposal)) | proposal
+    if changed := [key for key in now if not key.startswith("boundary.") and now[key] != winner.get(key, now[key])]:
+        raise BadInput(
+            f"The last winner has {changed[0]}={as_typed(winner[changed[0]])}, which the space '{search.space_name}' "
+            "does not. Give that search's options again, or leave out --reuse."
+        )
+    return replace(search, reused=proposal, trials=1)
+
+
+def _last_winner(studies: list[Study], search: Search) -> Proposal:
     """All its settings, with those that were searched as the space has them."""
+    place = search.dataset, search.known_ratio
     for study in studies:
-        trials = [trial for trial in study.records("trials") if trial["dataset"] == dataset]
-        winners = [winner for winner in study.records("winners") if winner["dataset"] == dataset]
-        if latest := max(winners, key=lambda winner: winner["trials_tried"], default=None):
+        trials, winners = (
+            [row for row in study.records(table) if (row["dataset"], row["known_ratio"]) == place]
+            for table in ("trials", "winners")
+        )
+        if latest := max(winners, key=lambda w: (w["space"] == search.space_name, w["trials_tried"]), default=None):
             trials = [t for t in trials if (t["search_id"], t["number"]) == (latest["search_id"], latest["number"])]
         # Release 1 has no winners. In a later study without one, the search has not ended.
         if (latest or study.manifest["defaults"] == 1) and (trial := leader(trials)):
             return from_settings(Settings.model_validate_json(trial["params"])) | json.loads(trial["proposal"])
-    raise BadInput(f"No search on '{dataset}' has ended in this study, so there is no winner. Leave out --reuse.")
+    raise BadInput(
+        f"No search on '{search.dataset}' has ended in this study, so there is no winner. Leave out --reuse."
+    )

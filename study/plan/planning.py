@@ -110,7 +110,7 @@ def _plan_searches(plan: Plan, request: SearchRequest) -> None:
                 _add_inputs(plan, branch)
                 uses[name].append((context, branch))
             plan.searches += searches_of(request, context, space.name, tree, plan.inputs, plan.defaults_version == 1)
-    plan.searches = [_reusing(plan, search) if request.reuse else search for search in plan.searches]
+    plan.searches = [earlier.reusing(search, plan.folder) if request.reuse else search for search in plan.searches]
     plan.warnings += [warning for search in plan.searches for warning in search_warnings(search)]
     for name, space in spaces.items():
         # A search tunes it anew.
@@ -119,17 +119,6 @@ def _plan_searches(plan: Plan, request: SearchRequest) -> None:
 
 def _context(dataset: Dataset, ratio: float) -> RecipeContext:
     return RecipeContext(dataset.name, ratio, dataset.own, marked_rows=dataset.has_marked_rows)
-
-
-def _reusing(plan: Plan, search: Search) -> Search:
-    winner = earlier.last_winner(earlier.versions(plan.folder), search.dataset)
-    settings = search.space.at(proposal := search.space.nearest(winner))
-    if (settings.method, settings.model) != (winner["method"], winner["model"]):
-        raise BadInput(
-            f"The last winner is {winner['method']} on {winner['model']}, which the space '{search.space_name}' "
-            "does not have. Give that search's options again, or leave out --reuse."
-        )
-    return replace(search, reused=proposal, trials=1)
 
 
 def _with_language(plan: Plan, space: Space, context: RecipeContext, method: str | None) -> RecipeContext:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from study.data.columns import Columns
 from study.data.dataset import Row, Splits
 from study.data.headerless import has_repeats, names_a_column
 from study.data.layouts.shapes import shaped
@@ -20,9 +21,9 @@ def read(source: Source) -> Splits | None:
         return _of_objects(content)
     if not isinstance(content, dict) or not content or not all(map(_is_sentences, content.values())):
         return None
-    is_table = len(set(map(len, content.values()))) == 1 and not source.columns.layout
-    if is_table and source.is_header(list(content)):
+    if source.is_header(list(content)) and not source.columns.layout:
         return None
+    is_table = len(set(map(len, content.values()))) == 1 and not source.columns.layout
     if is_table and (any(map(has_repeats, content.values())) or all(map(names_a_column, content))):
         raise BadInput(
             "Its lists may be columns. If they are, name them with --text-column and --label-column. "
@@ -37,6 +38,8 @@ def _is_sentences(value: Any) -> bool:
 
 def _of_objects(objects: list[Any]) -> Splits | None:
     first = objects[0] if objects and isinstance(objects[0], dict) else {}
+    if Columns().places("text", [key for key, value in first.items() if isinstance(value, str)]):
+        return None
     name = next((key for key in _NAMES if isinstance(first.get(key), str)), None)
     texts = next((key for key in _LISTS if _is_sentences(first.get(key))), None)
     # Rows of a table may have a list of words in place of a text.

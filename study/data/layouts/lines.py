@@ -1,6 +1,7 @@
 """A `seq.in` of texts beside a `label` file, line for line, in a folder or in one for each split."""
 
 import io
+from collections import defaultdict
 from pathlib import Path
 
 from study.data.dataset import SPLIT_OF_NAME, Row, Splits
@@ -13,8 +14,13 @@ TEXTS = "seq.in"
 def read(source: Source) -> Splits | None:
     if (source.path / TEXTS).is_file():
         return {"train": _rows(source, source.path)}
-    found = {SPLIT_OF_NAME.get(path.parent.name.lower(), ""): path.parent for path in source.path.glob(f"*/{TEXTS}")}
-    return {split: _rows(source, folder) for split, folder in found.items() if split} or None
+    splits: dict[str, list[Row]] = defaultdict(list)
+    # BANKING77-OOS and its kin have folders such as ood-oos/test.
+    for path in (*sorted(source.path.glob(f"*/{TEXTS}")), *sorted(source.path.glob(f"*oos/*/{TEXTS}"))):
+        if split := SPLIT_OF_NAME.get(path.parent.name.lower()):
+            is_marked = path.parent.parent != source.path
+            splits[split] += [row._replace(label=None) if is_marked else row for row in _rows(source, path.parent)]
+    return splits or None
 
 
 def _rows(source: Source, folder: Path) -> list[Row]:

@@ -1,14 +1,16 @@
 """Rasa's training data: a YAML file, a project's folder, or the older JSON."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import BaseModel
 
 from study.data.archives import is_clutter
-from study.data.dataset import Row, Splits
+from study.data.dataset import SPLIT_OF_NAME, Row, Splits
 from study.data.layouts.shapes import shaped
 from study.data.source import Source
 from study.text import quoted
@@ -44,12 +46,20 @@ def read(source: Source) -> Splits | None:
         return {"train": rows}
     if not source.path.is_dir():
         return None
-    rows, data = [], source.path / "data"
+    splits: dict[str, list[Row]] = defaultdict(list)
+    data = source.path / "data"
     for path in sorted((data if data.is_dir() else source.path).rglob("*.y*ml")):
-        if path.suffix in SUFFIXES and not is_clutter(path.relative_to(source.path)):
+        if path.suffix in SUFFIXES and not is_clutter(name := path.relative_to(source.path)):
             with source.inside(path) as file:
-                rows += _rows(file)
-    return {"train": rows} if rows else None
+                splits[_split_of(name)] += _rows(file)
+    return splits if splits["train"] else None
+
+
+def _split_of(name: Path) -> str:
+    """`rasa data split nlu` writes test_data.yml. But covid_test.yml may be an intent's."""
+    if {*name.parts[:-1], name.stem} & {"test", "tests", "test_data", "nlu_test", "test_nlu"}:
+        return "test"
+    return SPLIT_OF_NAME.get(name.stem, "train")
 
 
 def _rows(source: Source) -> Iterator[Row]:
