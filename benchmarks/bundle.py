@@ -27,6 +27,7 @@ MOST_BYTES = 64 << 20
 _ON_THE_MACHINE = {"torch", "transformers", "numpy", "tokenizers", "safetensors", "huggingface-hub", "sentencepiece"}
 # The tests of whole commands need these, and skip on a machine that lacks them.
 _TOO_LARGE = {"pyarrow", "pandas", "scipy", "scikit-learn", "matplotlib"}
+_FOR_SHIPPING = {"onnx", "onnxruntime", "onnxscript", "fastapi", "fastapi-offline", "httptools", "uvicorn"}
 _UNUSED = ("bin", "ray/jars", "ray/rllib", "ray/dashboard/client")
 _PLATFORMS = ("manylinux_2_28_x86_64", "manylinux_2_17_x86_64", "manylinux2014_x86_64", "manylinux1_x86_64")
 
@@ -43,7 +44,7 @@ def needed_packages(wanted: list[Requirement]) -> dict[str, str]:
     found: dict[str, str] = {}
     while wanted:
         package = wanted.pop()
-        if (name := canonicalize_name(package.name)) in found.keys() | _ON_THE_MACHINE | _TOO_LARGE:
+        if (name := canonicalize_name(package.name)) in found.keys() | _ON_THE_MACHINE | _TOO_LARGE | _FOR_SHIPPING:
             continue
         found[name] = version(name)
         for need in map(Requirement, requires(name) or ()):

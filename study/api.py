@@ -6,6 +6,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from trainers.errors import BadInput, naming_what_to_install
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -47,14 +49,21 @@ def export(folder: str | Path, to: str | Path, **options: Any) -> Classifier:
     return export_model(ExportRequest.of({"folder": folder, "to": to, **options}))[0]
 
 
-def load(model: str | Path, allow_import: str | Collection[str] = (), *, device: str | None = None) -> Classifier:
+def load(
+    model: str | Path, allow_import: str | Collection[str] = (), *, device: str | None = None, threads: int = 1
+) -> Classifier:
     """An exported model. It imports a user's own detector only if `allow_import` names its module.
 
-    `device` is "cpu" or "cuda". By default it is a GPU, if there is one.
+    `device` is "cpu" or "cuda". By default it is a GPU, if there is one. More `threads` than one are faster
+    for many texts on idle cores, and several times slower on shared ones.
     """
     from study.inference.model_folder import load_classifier
 
-    return load_classifier(Path(model), [allow_import] if isinstance(allow_import, str) else allow_import, device)
+    if not isinstance(threads, int) or threads < 1:
+        raise BadInput(f"threads is {threads!r}. Give a whole number from 1.")
+    allowed = [allow_import] if isinstance(allow_import, str) else allow_import
+    with naming_what_to_install():
+        return load_classifier(Path(model), allowed, device, threads)
 
 
 def _execute(request: Request) -> Path:

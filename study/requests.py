@@ -175,6 +175,9 @@ class ExportRequest(Options):
     open_share: Annotated[
         float | None, Option("The share of live messages that is out of scope. By default, the search's.", "S")
     ] = Field(None, gt=0, lt=1)
+    onnx: Annotated[
+        Literal["fp32", "int8"] | None, Option("Write the encoders as ONNX, which runs without torch.", "fp32|int8")
+    ] = None
     model: Annotated[Name | None, Option("Where the study's encoder is now, if it has moved.", "ID|DIR")] = None
     data_dir: DataDir = None
     dataset: Annotated[str | None, Option("Its dataset.", "NAME", _CHOOSING)] = None

@@ -1,7 +1,8 @@
 """The ways in which work ends early. Each message names the cause and the fix."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class BadInput(ValueError):
@@ -33,3 +34,16 @@ def unknown_name(kind: str, name: str, choices: Iterable[str]) -> BadInput:
     hint = f"Did you mean '{close[0]}'? " if close else ""
     listed = f"Choose from: {', '.join(names)}." if len(names) <= 20 or not close else ""
     return BadInput(f"Unknown {kind} '{name}'. {hint}{listed}".strip())
+
+
+@contextmanager
+def naming_what_to_install() -> Iterator[None]:
+    """A light install has only what a model in ONNX needs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise BadInput(
+            f"This needs the package {str(error.name).split('.')[0]}, which is not installed. A light install only "
+            "predicts and serves, with a model that was exported with --onnx and with its requirements.txt. "
+            "For all else, install this project's wheel or git URL again, without --no-deps."
+        ) from None

@@ -8,7 +8,7 @@ import typer
 from study.cli import doctor, files, models, reports, studies
 from study.cli.commands import Group, add_command
 from study.cli.output import say
-from trainers.errors import BadInput, WorkFailed
+from trainers.errors import BadInput, WorkFailed, naming_what_to_install
 
 app = typer.Typer(
     help="Study and tune open intent classifiers: they name a text's intent, or say that it is none they know.",
@@ -21,7 +21,7 @@ for command in (
     files.check,
     *(studies.search, studies.run),
     *(reports.report, reports.status, reports.merge),
-    *(models.export, models.predict, models.evaluate, models.discover),
+    *(models.export, models.predict, models.evaluate, models.discover, models.serve),
     *(doctor.doctor, files.cache),
 ):
     add_command(app, command)
@@ -31,7 +31,8 @@ def main() -> None:
     for name in ("TRANSFORMERS_VERBOSITY", "HF_HUB_VERBOSITY"):
         os.environ.setdefault(name, "error")
     try:
-        app(prog_name="study")
+        with naming_what_to_install():
+            app(prog_name="study")
     except (BadInput, WorkFailed) as error:
         say(f"Error: {error}")
         sys.exit(2 if isinstance(error, BadInput) else 1)

@@ -1,4 +1,4 @@
-"""`study export`, `study predict`, `study evaluate` and `study discover`."""
+"""`study export`, and the commands that use an exported model."""
 
 import json
 import os
@@ -15,6 +15,7 @@ from study.text import count, warn
 from trainers.errors import BadInput, unknown_name
 
 ModelFolder = Annotated[Path, Option("A folder that `study export` wrote.", "MODEL", positional=True)]
+Threads = Annotated[int, Field(ge=1), Option("More are faster for many texts, if the cores are idle.", "N")]
 
 
 def export(request: ExportRequest) -> None:
@@ -35,6 +36,7 @@ class PredictOptions(Options):
     text_column: TextColumn = None
     layout: Layout = None
     language: Language = None
+    threads: Threads = 1
     allow_import: AllowImport = ()
 
 
@@ -53,7 +55,7 @@ def predict(options: PredictOptions) -> None:
         say(f"'{texts[0]}' is taken as a text. To read the file of that name, use --input.")
     others: list[dict[str, str]] | None = [] if options.keep_columns else None
     batches = [texts] if texts else batches_of_texts(options.input, Columns.of(options), others)
-    classifier = load(options.model, options.allow_import)
+    classifier = load(options.model, options.allow_import, threads=options.threads)
     write_lines(
         (classifier.predict(batch, options.explain) for batch in batches), options.format, options.explain, others or []
     )
@@ -70,6 +72,7 @@ class EvaluateOptions(Options):
     unknown_label: UnknownLabel = None
     layout: Layout = None
     language: Language = None
+    threads: Threads = 1
     allow_import: AllowImport = ()
 
 
@@ -89,8 +92,8 @@ def evaluate(options: EvaluateOptions) -> None:
         options.errors.suffix.lower() != ".csv" or options.errors.resolve() == options.file.resolve()
     ):
         raise BadInput("Give --errors a file of its own, with a name that ends in .csv.")
-    classifier, texts = load(options.model, options.allow_import), texts_of(rows)
-    other = load(options.against, options.allow_import) if options.against else None
+    classifier, texts = load(options.model, options.allow_import, threads=options.threads), texts_of(rows)
+    other = load(options.against, options.allow_import, threads=options.threads) if options.against else None
     refuse_misspelt_intents(options.file, rows, classifier.intents)
     predictions = classifier.predict(texts, explain=bool(options.errors))
     scores = evaluation.evaluate(classifier.intents, rows, predictions)
@@ -127,6 +130,7 @@ class DiscoverOptions(Options):
     text_column: TextColumn = None
     layout: Layout = None
     language: Language = None
+    threads: Threads = 1
     allow_import: AllowImport = ()
 
 
@@ -138,5 +142,33 @@ def discover(options: DiscoverOptions) -> None:
     from study.inference.streaming import write
 
     messages = read_texts(options.file, Columns.of(options))
-    groups = discovery.discover(load(options.model, options.allow_import), messages, options.groups, options.all)
+    groups = discovery.discover(
+        load(options.model, options.allow_import, threads=options.threads), messages, options.groups, options.all
+    )
     write(discovery.GROUP_FORMATS[options.format](groups, messages))
+
+
+class ServeOptions(Options):
+    model: ModelFolder
+    host: Annotated[str, Option("Beyond loopback, it needs STUDY_TOKEN or --no-token.", "ADDRESS")] = "127.0.0.1"
+    port: Annotated[int, Option("0 takes any free one.", "N")] = Field(8000, ge=0, le=65535)
+    no_token: Annotated[bool, Option("Let anyone who reaches --host use the model.")] = False
+    log: Annotated[Path | None, Option("Add each message and its answer to this .jsonl file.", "FILE")] = None
+    threads: Threads = 1
+    allow_import: AllowImport = ()
+
+
+def serve(options: ServeOptions) -> None:
+    """Answer over HTTP: /predict, Rasa's /model/parse, /health, /metrics and /docs."""
+    from study.serving import server
+
+    with server.bound_socket(options.host, options.port, options.no_token) as bound:
+        log = server.message_log(options.log)
+        model = load(options.model, options.allow_import, threads=options.threads)
+        model.predict("a first text")
+        bound.listen()
+        host, port = bound.getsockname()[:2]
+        say(
+            f"Serving {count(len(model.intents), 'intent')} at http://{f'[{host}]' if ':' in host else host}:{port}/docs"
+        )
+        server.serve(model, bound, log)

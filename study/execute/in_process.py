@@ -9,8 +9,8 @@ import torch
 from cluster.jobs import JobSource, describe
 from cluster.resources import Resources
 from study.execute.jobs import make_pipeline
-from study.execute.threads import using_threads
 from study.plan.inputs import StudyInputs
+from trainers.common.threads import using_threads
 from trainers.errors import MachineFault, WorkFailed
 
 

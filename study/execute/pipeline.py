@@ -11,7 +11,7 @@ import torch
 
 from cluster.jobs import RankGroup
 from study.data import protocol
-from study.data.dataset import texts_of
+from study.data.dataset import Row, texts_of
 from study.plan.inputs import StudyInputs
 from study.plan.runs import Run
 from trainers.common.cache import Cache, Entry
@@ -146,12 +146,17 @@ class TrainedEncoder:
     featurizer: Featurizer
     curve: list[Point]
 
+    def rows(self, split: str, chosen: np.ndarray | None) -> tuple[list[Row], np.ndarray]:
+        """All that may be chosen, and the chosen: by default the open-set split's own of train and dev, or all of test."""
+        open_set = self.training.open_set
+        whole = open_set.source(self.pipeline.inputs.datasets[self.training.dataset], split)
+        if chosen is None:
+            chosen = np.arange(len(whole)) if split == "test" else getattr(open_set, split)
+        return whole, chosen
+
     def features(self, split: str, rows: np.ndarray | None = None, with_dropout: bool = False) -> Features:
-        """By default of the open-set split's own rows of train and dev, and all of test."""
         pipeline, dataset, open_set = self.pipeline, self.training.dataset, self.training.open_set
-        whole = open_set.source(pipeline.inputs.datasets[dataset], split)
-        if rows is None:
-            rows = np.arange(len(whole)) if split == "test" else getattr(open_set, split)
+        whole, rows = self.rows(split, rows)
         states = pipeline.states(dataset, open_set.splits(split), self.featurizer.stages)
         stored = {key: each.select(rows) for key, each in states.items()}
         features = self.featurizer.from_stored(

@@ -15,19 +15,31 @@ from study.data.loading import load_dataset
 from study.data.row_checks import refuse_misspelt_intents
 from study.execute.logs import output_redirected
 from study.execute.pipeline import Pipeline, TrainedEncoder, TrainingSpec
-from study.execute.threads import using_threads
 from study.exporting.calibration import LiveMessages, calibrate
 from study.exporting.card import model_card
 from study.exporting.choosing import Choice, choose
+from study.exporting.served import ServedEncoder, compared, requirements
 from study.inference.classifier import Classifier, Examples
 from study.inference.confidence import Confidence
-from study.inference.description import CARD, DESCRIPTION, EXAMPLES, WEIGHTS, tokenizer_file
+from study.inference.description import (
+    CARD,
+    DESCRIPTION,
+    EXAMPLES,
+    REQUIREMENTS,
+    WEIGHTS,
+    Description,
+    graph_file,
+    tokenizer_file,
+)
 from study.inference.model_folder import save_classifier
+from study.inference.torch_weights import arrays_of
 from study.plan.inputs import MODEL_DIGEST, StudyInputs
 from study.requests import ExportRequest
 from study.store.reader import Record, Study
 from trainers.common.files import write_atomically, writing
 from trainers.common.hardware import Hardware
+from trainers.common.threads import using_threads
+from trainers.encoders.onnx_graphs import graphs_of
 from trainers.encoders.spelling import with_emoji_named
 from trainers.errors import BadInput
 from trainers.features import UNKNOWN, Features
@@ -50,20 +62,42 @@ def export_model(request: ExportRequest) -> tuple[Classifier, list[str]]:
         pipeline = Pipeline(inputs, _hardware_of(choice.run))
         trained, backbones = pipeline.trained(training), pipeline.backbones(training.settings)
         spares_rows = bool(request.max_false_reject and not request.calibrate)
-        model, notes = _assembled(trained, inputs.datasets[training.dataset], spares_rows)
-        notes += calibrate(model, trained, choice, request, live)
+        graphs = list(graphs_of(trained.featurizer, training.settings, request.onnx)) if request.onnx else []
+        served = ServedEncoder.of(trained, graphs) if graphs else None
+        model, notes = _assembled(served or trained, inputs.datasets[training.dataset], spares_rows)
+        if served:
+            shift, agreement = compared(trained, served)
+            model._boundary = model._boundary.shifted(shift)
+            notes.append(agreement)
+        notes += calibrate(model, served or trained, choice, request, live)
         if ":" in (detector := training.settings.parts.detector):
             module = detector.split(":")[0]
             notes.append(f"It needs your module '{module}' at hand, and --allow-import {module}, wherever it is used.")
         notes += [
             f"It runs the code of '{name}', and needs --allow-import {Path(name).name} wherever it is used."
             for name, files in inputs.models.items()
-            if files.remote_code
+            if files.remote_code and not graphs
         ]
         notes += inputs.warnings + _if_code_changed(study, inputs)
         notes += [] if choice.run["cross_validated"] else _if_rebuilt_differently(trained, choice.run)
     with _replacing(request.to) as draft:
-        save_classifier(model, training.settings, backbones, draft, choice.run["run_id"])
+        description = Description(
+            settings=training.settings.with_models(Path(name).name for name in training.settings.models),
+            architectures=[backbone.architecture for backbone in backbones],
+            intents=model.intents,
+            shift=model._boundary.shift,
+            confidence=model._confidence,
+            precision=pipeline.hardware.precision,
+            onnx=request.onnx,
+            run_id=choice.run["run_id"],
+        )
+        files: dict[str, bytes | str] = {tokenizer_file(i): each.tokenizer_json for i, each in enumerate(backbones)}
+        files |= {graph_file(index): graph for index, graph in enumerate(graphs)}
+        save_classifier(
+            model, description, {} if graphs else arrays_of(trained.featurizer.encoder, backbones), files, draft
+        )
+        if graphs:
+            write_atomically(draft / REQUIREMENTS, requirements(training.settings.parts.detector))
         write_atomically(draft / CARD, model_card(choice, inputs.datasets[training.dataset], notes))
     run = choice.run
     return model, [
@@ -153,7 +187,8 @@ def _hardware_of(run: Record) -> Hardware:
 
 def _refuse_overwriting(folder: Path) -> None:
     names = {path.name for path in folder.glob("*")}
-    others = names - {DESCRIPTION, WEIGHTS, EXAMPLES, CARD, *map(tokenizer_file, range(len(names)))}
+    numbered = {name(index) for name in (tokenizer_file, graph_file) for index in range(len(names))}
+    others = names - {DESCRIPTION, WEIGHTS, EXAMPLES, CARD, REQUIREMENTS, *numbered}
     is_a_model = DESCRIPTION in names and not others
     if folder.is_file() or (names and not is_a_model):
         raise BadInput(f"{folder} holds something other than an exported model. Give --to a new folder.")

@@ -1,10 +1,12 @@
 """A finished model. It needs neither Ray nor DeepSpeed, and transformers only on the general path."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from study.data.columns import clean
 from study.inference.confidence import Confidence, gaps_of
@@ -12,7 +14,7 @@ from study.inference.prediction import Example, Nearby, Prediction
 from trainers.detectors import Verdict
 from trainers.detectors.boundary import Boundary
 from trainers.detectors.geometry import euclidean
-from trainers.encoders.featurizer import Featurizer
+from trainers.encoders.joining import BaseFeaturizer
 from trainers.errors import BadInput
 from trainers.features import Features
 
@@ -37,15 +39,17 @@ class Classifier:
     def __init__(
         self,
         intents: list[str],
-        featurizer: Featurizer,
+        featurizer: BaseFeaturizer,
         boundary: Boundary,
         examples: Examples,
         confidence: Confidence,
         rejects_unreadable: bool = True,
+        threads: int = 1,
     ) -> None:
         self.intents = intents
         self._featurizer, self._boundary, self._examples = featurizer, boundary, examples
         self._confidence, self._rejects_unreadable = confidence, rejects_unreadable
+        self._threads, self._blas = threads, ThreadpoolController().select(user_api="blas")
 
     def predict(self, texts: str | Iterable[str], explain: bool = False) -> list[Prediction]:
         """One prediction for each text, in order. `explain` adds the closest training sentences."""
@@ -60,7 +64,14 @@ class Classifier:
         return self._featurizer.as_read([clean(text).strip() for text in texts])
 
     def _features(self, texts: Sequence[str]) -> Features:
-        return self._featurizer.features(self._as_read(texts))
+        with self._computing():
+            return self._featurizer.features(self._as_read(texts))
+
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
+        """The libraries' threads are the caller's again afterwards."""
+        with self._featurizer.using_threads(self._threads), self._blas.limit(limits=self._threads):
+            yield
 
     def _verdict(self, texts: Sequence[str]) -> Verdict:
         parts = [self._boundary.judge(self._features(part)) for part in list(_in_parts(texts)) or [[]]]
@@ -72,8 +83,10 @@ class Classifier:
         self, texts: str | Iterable[str], explain: bool = False
     ) -> Iterator[tuple[list[Prediction], np.ndarray]]:
         for part in _in_parts(texts):
-            features = self._featurizer.features(read := self._as_read(part))
-            yield list(self._predict(part, read, features, explain)), features.vectors
+            with self._computing():
+                features = self._featurizer.features(read := self._as_read(part))
+                predictions = list(self._predict(part, read, features, explain))
+            yield predictions, features.vectors
 
     def _predict(self, texts: list[str], read: list[str], features: Features, explain: bool) -> Iterator[Prediction]:
         truncated = self._featurizer.truncated(read)

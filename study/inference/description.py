@@ -2,14 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
 from study.inference.confidence import Confidence
 from trainers.common.frozen import Frozen
-from trainers.encoders.backbone import Architecture
+from trainers.encoders.architecture import Architecture
 from trainers.errors import BadInput, refuse_newer_format
 from trainers.settings import Settings
 
@@ -21,6 +21,7 @@ DESCRIPTION, WEIGHTS, TOKENIZER, EXAMPLES, CARD = (
     "examples.json",
     "README.md",
 )
+REQUIREMENTS = "requirements.txt"
 
 
 class Description(Frozen):
@@ -34,13 +35,19 @@ class Description(Frozen):
     """Taken off the detector's scores."""
     confidence: Confidence = Confidence()
     precision: str
+    onnx: Literal["fp32", "int8"] | None = None
+    """If given, the encoders are in ONNX files, and not among the weights."""
     run_id: str
-    digests: dict[str, str]
+    digests: dict[str, str] = {}
     """SHA-256 of the other files, by name."""
 
 
 def tokenizer_file(index: int) -> str:
     return f"tokenizer-{index}.json" if index else TOKENIZER
+
+
+def graph_file(index: int) -> str:
+    return f"encoder-{index}.onnx" if index else "encoder.onnx"
 
 
 def _from_format_1(content: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -1,13 +1,12 @@
-"""Writing a finished model to a folder, and reading it back."""
+"""An exported model's folder: weights, tokenizers and JSON, and nothing that runs when it is loaded."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import safetensors.torch
-import torch
-from torch import Tensor
+import numpy as np
+import safetensors.numpy
 
 from study.inference.classifier import Classifier, Examples
 from study.inference.description import (
@@ -16,108 +15,110 @@ from study.inference.description import (
     WEIGHTS,
     Description,
     damaged,
+    graph_file,
     read_description,
     tokenizer_file,
 )
 from study.own_modules import check_own_parts
 from trainers.common.files import write_atomically
-from trainers.common.hardware import Hardware
 from trainers.common.keys import file_digest
 from trainers.detectors.boundary import Boundary
-from trainers.encoders.backbone import Backbone
 from trainers.encoders.characters import CharacterNgrams
-from trainers.encoders.encoder import Encoder
-from trainers.encoders.featurizer import Featurizer, FrozenStages
-from trainers.encoders.model_files import refuse_remote_code
-from trainers.settings import Settings
-
-
-def _prefix(index: int) -> str:
-    return f"backbone-{index}." if index else "backbone."
-
-
-def _under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
+from trainers.encoders.joining import BaseFeaturizer
+from trainers.encoders.onnx_featurizer import OnnxFeaturizer, session_of
+from trainers.errors import BadInput
 
 
 def save_classifier(
-    model: Classifier, settings: Settings, backbones: Sequence[Backbone], folder: Path, run_id: str
+    model: Classifier,
+    description: Description,
+    arrays: Mapping[str, np.ndarray],
+    files: Mapping[str, bytes | str],
+    folder: Path,
 ) -> None:
-    examples = model._examples
-    files: dict[str, bytes | str] = {
-        WEIGHTS: safetensors.torch.save(_tensors(model, backbones)),
+    """`arrays` and `files` hold its encoders and their tokenizers."""
+    examples, characters = model._examples, model._featurizer.characters
+    parts = {
+        "detector": model._boundary.state,
+        "marked": model._boundary.marked,
+        "characters": vars(characters) if characters else {},
+    }
+    arrays = {**arrays, **{f"{part}.{name}": array for part, own in parts.items() for name, array in own.items()}}
+    # They only rank the closest sentences.
+    arrays["examples.vectors"] = examples.vectors.astype(np.float16 if description.onnx == "int8" else np.float32)
+    files = {
+        WEIGHTS: safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()}),
         EXAMPLES: json.dumps(
-            {"texts": examples.texts, "labels": examples.labels, "marked": examples.marked}, ensure_ascii=False
+            {name: getattr(examples, name) for name in ("texts", "labels", "marked")}, ensure_ascii=False
         ),
-        **{tokenizer_file(index): backbone.tokenizer_json for index, backbone in enumerate(backbones)},
+        **files,
     }
     for name, content in files.items():
         write_atomically(folder / name, content)
-    description = Description(
-        settings=settings.with_models(Path(name).name for name in settings.models),
-        architectures=[backbone.architecture for backbone in backbones],
-        intents=model.intents,
-        shift=model._boundary.shift,
-        confidence=model._confidence,
-        precision=model._featurizer.encoder.hardware.precision,
-        run_id=run_id,
-        digests={name: file_digest(folder / name) for name in files},
-    )
-    write_atomically(folder / DESCRIPTION, description.model_dump_json(indent=1))
+    described = description.model_copy(update={"digests": {name: file_digest(folder / name) for name in files}})
+    write_atomically(folder / DESCRIPTION, described.model_dump_json(indent=1))
 
 
-def _tensors(model: Classifier, backbones: Sequence[Backbone]) -> dict[str, Tensor]:
-    encoder, characters = model._featurizer.encoder, model._featurizer.characters
-    tensors = {_prefix(i) + name: t for i, backbone in enumerate(backbones) for name, t in backbone.tensors().items()}
-    # Trained weights replace the pretrained ones, so the file holds each once. But word sums use the pretrained table.
-    summed = backbones[0].architecture.word_table if encoder.settings.words else None
-    for name, tensor in encoder.top.trained_tensors().items() if encoder.top else ():
-        tensors[("trained." if name == summed else _prefix(0)) + name] = tensor
-    tensors |= {f"encoder.{name}": t for name, t in encoder.learned().items() if not name.startswith("top.")}
-    arrays = {f"detector.{name}": array for name, array in model._boundary.state.items()}
-    arrays |= {f"characters.{name}": array for name, array in (vars(characters) if characters else {}).items()}
-    arrays |= {f"marked.{name}": array for name, array in model._boundary.marked.items()}
-    arrays["examples.vectors"] = model._examples.vectors
-    tensors |= {name: torch.tensor(array) for name, array in arrays.items()}
-    # A copy, as a model that is named twice shares its tensors, and safetensors refuses that.
-    return {name: t.detach().cpu().clone(memory_format=torch.contiguous_format) for name, t in tensors.items()}
-
-
-def load_classifier(folder: Path, allow_import: Collection[str] = (), device: str | None = None) -> Classifier:
+def load_classifier(folder: Path, allow_import: Collection[str], device: str | None, threads: int) -> Classifier:
     description = read_description(folder)
-    settings = description.settings
+    settings, encoders = description.settings, range(len(description.architectures))
     # Only the detector is needed to predict.
     check_own_parts(replace(settings.parts, loss="ce"), allow_import)
-    for name, architecture in zip(settings.models, description.architectures, strict=False):
-        if architecture.details.get("remote_code"):
-            refuse_remote_code(name, {Path(allowed).name for allowed in allow_import})
-    for name in (WEIGHTS, EXAMPLES, *map(tokenizer_file, range(len(description.architectures)))):
+    for name in (
+        WEIGHTS,
+        EXAMPLES,
+        *map(tokenizer_file, encoders),
+        *map(graph_file, encoders if description.onnx else ()),
+    ):
         if not (folder / name).is_file() or file_digest(folder / name) != description.digests.get(name):
             raise damaged(folder / name)
-    tensors = safetensors.torch.load_file(folder / WEIGHTS)
-    examples = Examples(**json.loads((folder / EXAMPLES).read_bytes()), vectors=tensors["examples.vectors"].numpy())
-    hardware = (Hardware.of(device) if device else Hardware.detect()).at_most(description.precision)
-    featurizer = _featurizer(folder, description, tensors, hardware).knowing(examples.texts)
-    state, marked = (
-        {name: t.numpy() for name, t in _under(part, tensors).items()} for part in ("detector.", "marked.")
+    with safetensors.safe_open(folder / WEIGHTS, "numpy") as weights:
+        names = weights.keys()
+        state, marked, characters, stored = (
+            {name.removeprefix(part): weights.get_tensor(name) for name in names if name.startswith(part)}
+            for part in ("detector.", "marked.", "characters.", "examples.")
+        )
+    examples = Examples(
+        **json.loads((folder / EXAMPLES).read_bytes()), vectors=stored["vectors"].astype(np.float32, copy=False)
+    )
+    featurizer = _featurizer(
+        folder, description, CharacterNgrams(**characters) if characters else None, allow_import, device
     )
     boundary = Boundary(settings.parts.detector_class()(settings.boundary), state, description.shift, marked)
     return Classifier(
-        description.intents, featurizer, boundary, examples, description.confidence, description.rejects_unreadable
+        description.intents,
+        featurizer.knowing(examples.texts),
+        boundary,
+        examples,
+        description.confidence,
+        description.rejects_unreadable,
+        threads,
     )
 
 
-def _featurizer(folder: Path, description: Description, tensors: dict[str, Tensor], hardware: Hardware) -> Featurizer:
-    def backbone(index: int) -> Backbone:
-        own, tokenizer = _under(_prefix(index), tensors), (folder / tokenizer_file(index)).read_text(encoding="utf-8")
-        return Backbone(description.architectures[index], tokenizer, lambda: own, digest=str(index))
+def _featurizer(
+    folder: Path,
+    description: Description,
+    characters: CharacterNgrams | None,
+    allow_import: Collection[str],
+    device: str | None,
+) -> BaseFeaturizer:
+    chosen, architectures = description.settings.encoder, description.architectures
+    sources = [(folder / tokenizer_file(index)).read_text(encoding="utf-8") for index in range(len(architectures))]
+    if not description.onnx:
+        from study.inference.torch_weights import featurizer_of
+        from trainers.encoders.model_files import refuse_remote_code
 
-    settings = description.settings
-    stages = FrozenStages.of(settings, list(map(backbone, range(len(description.architectures)))), hardware)
-    trained = _under(_prefix(0), tensors) | _under("trained.", tensors)
-    with torch.random.fork_rng(devices=[]):
-        main = replace(stages.trunk.backbone, tensors=lambda: trained)
-        encoder = Encoder(main, settings, len(description.intents), hardware)
-    encoder.load_state_dict(_under("encoder.", tensors), strict=False)
-    arrays = {name: tensor.numpy() for name, tensor in _under("characters.", tensors).items()}
-    return Featurizer(stages, encoder, CharacterNgrams(**arrays) if arrays else None, ())
+        for name, architecture in zip(description.settings.models, architectures, strict=False):
+            if architecture.details.get("remote_code"):
+                refuse_remote_code(name, {Path(allowed).name for allowed in allow_import})
+        return featurizer_of(folder, description, sources, characters, device)
+    if device not in (None, "cpu"):
+        raise BadInput(f"{folder} holds ONNX, which runs on the CPU. For '{device}', export it without --onnx.")
+    prompts = [chosen.prompt, *(view.prompt for view in chosen.views)]
+    tokenizers = [
+        architecture.overridden(None, prompt).tokenizer(source, chosen.max_length)
+        for architecture, prompt, source in zip(architectures, prompts, sources, strict=True)
+    ]
+    sessions = [session_of((folder / graph_file(index)).read_bytes()) for index in range(len(architectures))]
+    return OnnxFeaturizer(chosen, tokenizers, characters, (), sessions)

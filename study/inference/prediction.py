@@ -1,6 +1,7 @@
 """What a model says about one text."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -35,3 +36,10 @@ class Prediction:
     """Whether the model read only its beginning."""
     confidence: float = 0.0
     """The chance that `nearest` is the right answer, from 0 to 1."""
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain values, for JSON. It has `examples` only if there are any."""
+        fields = vars(self) | {
+            name: [dict(vars(each)) for each in getattr(self, name)] for name in ("candidates", "examples")
+        }
+        return {name: value for name, value in fields.items() if name != "examples" or value}

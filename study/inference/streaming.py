@@ -7,7 +7,6 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
 from itertools import chain, repeat
 from pathlib import Path
 
@@ -73,10 +72,7 @@ def _as_text(prediction: Prediction, kept: Kept) -> str:
 
 
 def _as_json(prediction: Prediction, kept: Kept) -> str:
-    record = asdict(prediction)
-    if not prediction.examples:
-        del record["examples"]
-    return json.dumps(record | ({"columns": kept} if kept else {}))
+    return json.dumps(prediction.as_dict() | ({"columns": kept} if kept else {}))
 
 
 def _as_csv(prediction: Prediction, kept: Kept) -> str:

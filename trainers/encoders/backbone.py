@@ -4,14 +4,14 @@ import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from torch import Tensor, nn
 
-from trainers.common.frozen import Frozen
 from trainers.common.hardware import Hardware
-from trainers.encoders.declaration import Declaration, PoolingMode
+from trainers.encoders.architecture import Architecture
+from trainers.encoders.declaration import PoolingMode
 from trainers.encoders.packing import Layout
 from trainers.encoders.settings import TrainedLayers
 from trainers.encoders.tokenizing import TextTokenizer
@@ -20,20 +20,6 @@ _NETWORKS = {
     "packed": "trainers.encoders.packed:PackedNetwork",
     "transformers": "trainers.encoders.general:GeneralNetwork",
 }
-
-
-class Architecture(Frozen):
-    """All of a backbone but its tensors and its tokenizer. Exported models store it."""
-
-    network: Literal["packed", "transformers"]
-    details: dict[str, Any]
-    """For that kind of network alone."""
-    depth: int
-    width: int
-    positions: int | None
-    word_table: str
-    """The name of that tensor."""
-    declaration: Declaration = Declaration()
 
 
 @dataclass(frozen=True)
@@ -56,12 +42,10 @@ class Backbone:
         return {name.removeprefix(prefix): t for name, t in self.tensors().items() if name.startswith(prefix)}
 
     def overridden(self, pooling: PoolingMode | None, prompt: str | None) -> "Backbone":
-        declaration = self.architecture.declaration.overridden(pooling, prompt)
-        return replace(self, architecture=self.architecture.model_copy(update={"declaration": declaration}))
+        return replace(self, architecture=self.architecture.overridden(pooling, prompt))
 
     def tokenizer(self, max_length: int) -> TextTokenizer:
-        declaration, most = self.architecture.declaration, min(max_length, self.architecture.positions or max_length)
-        return TextTokenizer(self.tokenizer_json, most, declaration.prompt, declaration.lowercase)
+        return self.architecture.tokenizer(self.tokenizer_json, max_length)
 
 
 class Network(nn.Module, ABC):

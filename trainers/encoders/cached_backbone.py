@@ -10,7 +10,8 @@ from torch import Tensor
 
 from trainers.common.cache import Cache, Entry
 from trainers.common.keys import key_of
-from trainers.encoders.backbone import Architecture, Backbone
+from trainers.encoders.architecture import Architecture
+from trainers.encoders.backbone import Backbone
 from trainers.encoders.model_files import ModelFiles
 
 STAGE_VERSION = 2

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 
 from trainers.encoders import general, packed
-from trainers.encoders.backbone import Architecture, Backbone
+from trainers.encoders.architecture import Architecture
+from trainers.encoders.backbone import Backbone
 from trainers.encoders.model_files import WEIGHTS, ModelFiles
 from trainers.encoders.transformers_models import with_weights
 from trainers.encoders.weight_files import read_weights

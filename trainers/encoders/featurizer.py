@@ -1,16 +1,17 @@
-"""From texts to features: spelling, the encoder, and the other views beside it, each with its share of a cosine."""
+"""From texts to features with torch: the encoder, and the other views beside it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 
-import numpy as np
+import torch
 
 from trainers.common.hardware import Hardware
 from trainers.encoders.backbone import Backbone
 from trainers.encoders.characters import CharacterNgrams
 from trainers.encoders.encoder import Encoder
-from trainers.encoders.spelling import Respeller, with_emoji_named
+from trainers.encoders.joining import BaseFeaturizer
+from trainers.encoders.spelling import with_emoji_named
 from trainers.encoders.states import FrozenStage, States
 from trainers.encoders.tokenizing import TextTokenizer
 from trainers.encoders.trunk import Trunk
@@ -60,32 +61,25 @@ class FrozenStages:
 
 
 @dataclass(frozen=True)
-class Featurizer:
+class Featurizer(BaseFeaturizer):
     stages: FrozenStages
     encoder: Encoder
-    characters: CharacterNgrams | None
-    spelt_rightly: Sequence[str]
-    """The texts whose words typos are respelled toward."""
 
     @staticmethod
     def fitted(stages: FrozenStages, encoder: Encoder, training_texts: Sequence[str]) -> "Featurizer":
         characters = CharacterNgrams.fitted(stages.readable(training_texts)) if encoder.settings.characters else None
-        return Featurizer(stages, encoder, characters, training_texts)
+        return Featurizer(encoder.settings, stages.tokenizers, characters, training_texts, stages, encoder)
 
-    def knowing(self, texts: Sequence[str]) -> "Featurizer":
-        return replace(self, spelt_rightly=texts)
-
-    @cached_property
-    def _respell(self) -> Callable[[str], str]:
-        if not self.encoder.settings.respell:
-            return str
-        return Respeller(self.stages.readable(self.spelt_rightly), self.stages.trunk.tokenizer.has_word)
-
-    def as_read(self, texts: Sequence[str]) -> list[str]:
-        return list(map(self._respell, self.stages.readable(texts)))
+    @contextmanager
+    def using_threads(self, count: int) -> Iterator[None]:
+        before = torch.get_num_threads()
+        torch.set_num_threads(count)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
 
     def features(self, read: Sequence[str], encode: Encode = _directly) -> Features:
-        """Of what `as_read` gave."""
         return self._joined(read, {stage.key: encode(stage, read) for stage in self.stages.all})
 
     def from_stored(
@@ -102,26 +96,4 @@ class Featurizer:
     def _joined(self, texts: Sequence[str], states: Mapping[str, States], with_dropout: bool = False) -> Features:
         own = self.encoder.features(states[self.stages.trunk.key], with_dropout=with_dropout)
         views = [(states[stage.key].packed().cpu().numpy(), share) for stage, share in self.stages.views]
-        if self.characters:
-            views.append((self.characters.vectors(texts), self.encoder.settings.characters))
-        if not views:
-            return own
-        # Together they are as long as the encoder's vector, which some methods don't normalise.
-        length = _lengths(own.vectors)
-        parts = [vectors * (share**0.5 * length / _lengths(vectors)) for vectors, share in views]
-        rest = 1 - sum(share for _, share in views)
-        return replace(own, vectors=np.concatenate([rest**0.5 * own.vectors, *parts], axis=1))
-
-    def truncated(self, read: Sequence[str]) -> np.ndarray:
-        return np.any([tokenizer.truncated(read) for tokenizer in self.stages.tokenizers], axis=0)
-
-    def reads_nothing(self, read: Sequence[str]) -> np.ndarray:
-        readers: list[TextTokenizer | CharacterNgrams] = [
-            *self.stages.tokenizers,
-            *([self.characters] if self.characters else []),
-        ]
-        return np.all([reader.reads_nothing(read) for reader in readers], axis=0)
-
-
-def _lengths(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(1e-12)[:, None]
+        return self.joined(texts, own, views)

@@ -85,6 +85,32 @@ class PaddedBlock:
         return self.places % self.real.shape[1]
 
 
+class OneSentence:
+    """Of any length, with nothing that a traced graph would fix. For ONNX."""
+
+    def __init__(self, tokens: Tensor) -> None:
+        self.places, self.real = torch.arange(tokens.shape[0]), torch.ones_like(tokens, dtype=torch.bool)[None]
+
+    def pad(self, packed: Tensor) -> Tensor:
+        return packed[None]
+
+    def attend(self, qkv: Tensor, bias: Tensor | None, dropout: float) -> Tensor:
+        query, key, value = qkv.permute(1, 2, 0, 3)
+        scores = query @ key.transpose(1, 2) * query.shape[2] ** -0.5
+        if bias is not None:
+            scores = scores + bias.index_select(1, self.places).index_select(2, self.places)
+        return (scores.softmax(2) @ value).transpose(0, 1).flatten(1)
+
+    def mean(self, states: Tensor) -> Tensor:
+        return states.mean(0, keepdim=True)
+
+    def blocks(self, states: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        yield states[None], self.real.sum(1, keepdim=True)
+
+    def positions(self) -> Tensor:
+        return self.places
+
+
 def padded_places(lengths: np.ndarray, longest: int, filler: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """[sentences, longest], true at real tokens, and each packed token's place in that block.
 

@@ -1,0 +1,1 @@
+"""`study serve`: a model behind HTTP."""

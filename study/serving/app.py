@@ -1,0 +1,132 @@
+"""The routes."""
+
+import hmac
+import json
+import time
+from collections.abc import Callable
+from typing import Any
+
+from fastapi import FastAPI, HTTPException, Request, Response, Security
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel, Field
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from study.inference.classifier import Classifier
+from study.inference.prediction import Prediction
+from study.serving.batching import Batcher, Overloaded
+from study.serving.metrics import Metrics
+
+MOST_BYTES, MOST_TEXTS = 1_000_000, 1_000
+_BEARER = HTTPBearer(auto_error=False)
+
+
+class Texts(BaseModel):
+    texts: list[str] = Field(max_length=MOST_TEXTS)
+
+
+class Predictions(BaseModel):
+    predictions: list[Prediction]
+
+
+class RasaMessage(BaseModel):
+    text: str | None
+    """Rasa sends null for a message without a text."""
+    message_id: str | None = None
+    token: str | None = None
+
+
+def _json(content: object, status: int = 200) -> Response:
+    """In ASCII, as a text may hold half of a character."""
+    return Response(json.dumps(content), status, media_type="application/json")
+
+
+def make_app(model: Classifier, token: str | None, log: Callable[[list[Prediction]], object]) -> FastAPI:
+    app, metrics = FastAPIOffline(title="study", summary="Names a text's intent, or none.", redoc_url=None), Metrics()
+    batcher = Batcher(model.predict, metrics.batches.observe)
+    app.add_middleware(_Measured, metrics=metrics)
+
+    def authorise(request: Request, in_body: str | None = None) -> None:
+        """Rasa's client puts the token in the body, and its server takes it in the query."""
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        given = (bearer if scheme.lower() == "bearer" else None) or in_body or request.query_params.get("token", "")
+        if token and not hmac.compare_digest(given.encode(errors="replace"), token.encode(errors="replace")):
+            raise HTTPException(401, "Send the token as 'Authorization: Bearer TOKEN'.", {"WWW-Authenticate": "Bearer"})
+
+    async def answers(texts: list[str]) -> list[Prediction]:
+        try:
+            predictions = await batcher.answer(texts)
+        except Overloaded:
+            raise HTTPException(503, "Too many texts are waiting. Try again.", {"Retry-After": "1"}) from None
+        metrics.count(predictions)
+        log(predictions)
+        return predictions
+
+    secured: Any = [Security(_BEARER)] if token else []
+
+    @app.post("/predict", response_model=Predictions, dependencies=secured)
+    async def predict(body: Texts, request: Request) -> Response:
+        """One prediction for each text, in order."""
+        authorise(request)
+        return _json({"predictions": [prediction.as_dict() for prediction in await answers(body.texts)]})
+
+    @app.post("/model/parse", dependencies=secured)
+    async def parse(body: RasaMessage, request: Request) -> Response:
+        """Rasa's NLU protocol. A text of no known intent is `nlu_fallback`."""
+        authorise(request, body.token)
+        (prediction,) = await answers([body.text or ""])
+        ranking = [{"name": each.intent, "confidence": each.confidence} for each in prediction.candidates]
+        if prediction.intent is None:
+            ranking.insert(0, {"name": "nlu_fallback", "confidence": 1 - prediction.confidence})
+        return _json({"text": prediction.text, "intent": ranking[0], "entities": [], "intent_ranking": ranking})
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """The server listens only once the model has answered."""
+        return {"status": "ok"}
+
+    @app.get("/metrics", dependencies=secured)
+    async def show_metrics(request: Request) -> Response:
+        """For Prometheus."""
+        authorise(request)
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse(request: Request, error: RequestValidationError) -> Response:
+        """FastAPI's own answer would repeat the body."""
+        fault = error.errors()[0]
+        hint = " Send JSON, with 'Content-Type: application/json'." * isinstance(error.body, bytes)
+        return _json({"detail": f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}.{hint}"}, 422)
+
+    return app
+
+
+class _Measured:
+    """Counts and times requests, and stops reading a body at the limit."""
+
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self.app, self.metrics = app, metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        start, size, status = time.perf_counter(), 0, 500
+
+        async def limited() -> Message:
+            nonlocal size
+            message = await receive()
+            if (size := size + len(message.get("body", b""))) > MOST_BYTES:
+                raise HTTPException(413, f"The body has over {MOST_BYTES:,} bytes. Send fewer texts at a time.")
+            return message
+
+        async def watched(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self.app(scope, limited, watched)
+        finally:
+            route = getattr(scope.get("route"), "path", "other")
+            self.metrics.requests.labels(route, status).inc()
+            self.metrics.seconds.labels(route).observe(time.perf_counter() - start)

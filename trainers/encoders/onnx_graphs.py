@@ -1,0 +1,95 @@
+"""Encoders as ONNX graphs, each from one text's tokens to its vector."""
+
+import logging
+import tempfile
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from trainers.common.hardware import Hardware
+from trainers.encoders.encoder import Encoder
+from trainers.encoders.featurizer import Featurizer
+from trainers.encoders.packing import OneSentence
+from trainers.encoders.pooling import Pooler
+from trainers.encoders.trunk import Trunk
+from trainers.errors import BadInput
+from trainers.settings import Settings
+
+OnnxPrecision = Literal["fp32", "int8"]
+_PLAIN = Hardware("cpu", "fp32", 1)
+
+
+class _Whole(nn.Module):
+    def __init__(self, trunk: Trunk, encoder: Encoder | None) -> None:
+        super().__init__()
+        backbone, most = trunk.backbone, trunk.tokenizer.max_length
+        self.frozen, self.encoder = backbone.network.frozen(backbone, trunk.trained, _PLAIN), encoder
+        self.pooler = None if trunk.trained else Pooler(backbone, most)
+        self.register_buffer("table", backbone.tensors()[backbone.architecture.word_table])
+        for module in self.modules():
+            # MPNet's is 12 MB for positions that no text reaches.
+            if (bias := getattr(module, "attention_bias", None)) is not None:
+                module.attention_bias = bias[:, :most, :most].clone()
+
+    def forward(self, tokens: Tensor, words: Tensor | None = None) -> tuple[Tensor, ...]:
+        layout, encoder = OneSentence(tokens), self.encoder
+        states = self.frozen(tokens, layout) if self.frozen else tokens
+        vector = encoder.top(states, layout) if encoder and encoder.top else self.pooler(states, layout)  # type: ignore[misc]
+        if not encoder:
+            return (vector,)
+        vector = encoder.projected(vector)
+        outputs = F.normalize(vector) if encoder.unit_length else vector, encoder.logits(vector)
+        if words is None:
+            return outputs
+        embedded = F.embedding(words, self.get_buffer("table"))
+        return *outputs, embedded.sum(0, keepdim=True) - embedded[:1]
+
+
+def graphs_of(featurizer: Featurizer, settings: Settings, precision: OnnxPrecision) -> Iterator[bytes]:
+    """In the order of `settings.models`."""
+    main, *others = (stage for stage in featurizer.stages.all if isinstance(stage, Trunk))
+    encoder = Encoder(main.backbone, settings, featurizer.encoder.classifier.out_features, _PLAIN)
+    encoder.load_state_dict(featurizer.encoder.learned(), strict=False)
+    for name, trunk in zip(settings.models, (main, *others), strict=True):
+        whole = _Whole(trunk, encoder if trunk is main else None).requires_grad_(False).eval()
+        try:
+            yield _graph(whole, trunk, bool(settings.encoder.words and trunk is main), precision)
+        except (torch.onnx.OnnxExporterError, ValueError) as error:
+            cause = str(error.__cause__ or error).strip().split("\n")[0][:200]
+            raise BadInput(f"torch cannot write '{name}' as ONNX ({cause}). Leave out --onnx.") from None
+
+
+def _graph(whole: _Whole, trunk: Trunk, with_words: bool, precision: OnnxPrecision) -> bytes:
+    tokens = torch.tensor(trunk.tokenizer.ids(["what is this"])[0])
+    inputs = {"tokens": tokens} | ({"words": tokens[1:].clone()} if with_words else {})
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+        program: Any = torch.onnx.export(
+            whole,
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            output_names=["vector", "logits", "word_sum"][: len(inputs) + 1 if whole.encoder else 1],
+            dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}] * len(inputs),
+            verbose=False,
+        )
+        model = program.model_proto
+        # The exporter notes each node's line of source, with this machine's paths.
+        for part in (model.graph, *model.graph.node, *model.graph.initializer, *model.graph.input, *model.graph.output):
+            del part.metadata_props[:]
+        del model.graph.value_info[:]
+        return _quantized(model, Path(scratch, "int8.onnx")) if precision == "int8" else model.SerializeToString()
+
+
+def _quantized(model: Any, path: Path) -> bytes:
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+
+    # Weights of seven bits, as CPUs without VNNI overflow with eight.
+    quantize_dynamic(
+        model, path, ["MatMul", "Gather"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8
+    )
+    return path.read_bytes()
