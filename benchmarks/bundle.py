@@ -39,12 +39,14 @@ exec "${PYTHON:-python3}" "$@"
 """
 
 
-def needed_packages(wanted: list[Requirement]) -> dict[str, str]:
+def needed_packages(
+    wanted: list[Requirement], left_out: set[str] = _ON_THE_MACHINE | _TOO_LARGE | _FOR_SHIPPING
+) -> dict[str, str]:
     """With all that they need in turn, at the versions that are installed here."""
     found: dict[str, str] = {}
     while wanted:
         package = wanted.pop()
-        if (name := canonicalize_name(package.name)) in found.keys() | _ON_THE_MACHINE | _TOO_LARGE | _FOR_SHIPPING:
+        if (name := canonicalize_name(package.name)) in found.keys() | left_out:
             continue
         found[name] = version(name)
         for need in map(Requirement, requires(name) or ()):

@@ -168,7 +168,6 @@ def serve(options: ServeOptions) -> None:
         model.predict("a first text")
         bound.listen()
         host, port = bound.getsockname()[:2]
-        say(
-            f"Serving {count(len(model.intents), 'intent')} at http://{f'[{host}]' if ':' in host else host}:{port}/docs"
-        )
+        address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        say(f"Serving {count(len(model.intents), 'intent')} at http://{address}/docs")
         server.serve(model, bound, log)

@@ -147,7 +147,7 @@ class TrainedEncoder:
     curve: list[Point]
 
     def rows(self, split: str, chosen: np.ndarray | None) -> tuple[list[Row], np.ndarray]:
-        """All that may be chosen, and the chosen: by default the open-set split's own of train and dev, or all of test."""
+        """All that may be chosen, and the chosen: by default the open-set split's own, or all of test."""
         open_set = self.training.open_set
         whole = open_set.source(self.pipeline.inputs.datasets[self.training.dataset], split)
         if chosen is None:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from study.inference.confidence import Confidence
@@ -38,7 +38,7 @@ class Description(Frozen):
     onnx: Literal["fp32", "int8"] | None = None
     """If given, the encoders are in ONNX files, and not among the weights."""
     run_id: str
-    digests: dict[str, str] = {}
+    digests: dict[str, str] = Field({})
     """SHA-256 of the other files, by name."""
 
 

@@ -1,4 +1,4 @@
-"""What surrounds the encoders, whatever runs them: spelling before, and the views side by side after. Needs no torch."""
+"""Whatever runs the encoders: spelling before them, and the views side by side after. Needs no torch."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence

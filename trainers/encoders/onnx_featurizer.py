@@ -32,7 +32,7 @@ def session_of(graph: bytes) -> Any:
 @dataclass(frozen=True)
 class OnnxFeaturizer(BaseFeaturizer):
     sessions: list[Any]
-    """Each takes `tokens` and gives a `vector`. The first also gives `logits`, and may sum the embeddings of `words`."""
+    """Each takes `tokens` and gives a `vector`. The first also gives `logits`, and may sum `words`."""
 
     @contextmanager
     def using_threads(self, count: int) -> Iterator[None]:

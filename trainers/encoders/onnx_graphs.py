@@ -82,7 +82,19 @@ def _graph(whole: _Whole, trunk: Trunk, with_words: bool, precision: OnnxPrecisi
         for part in (model.graph, *model.graph.node, *model.graph.initializer, *model.graph.input, *model.graph.output):
             del part.metadata_props[:]
         del model.graph.value_info[:]
+        _share_equal_weights(model.graph)
         return _quantized(model, Path(scratch, "int8.onnx")) if precision == "int8" else model.SerializeToString()
+
+
+def _share_equal_weights(graph: Any) -> None:
+    """Word sums use the encoder's own table, unless that was trained."""
+    first: dict[bytes, str] = {}
+    large = [each for each in graph.initializer if len(each.raw_data) > 1 << 20]
+    names = {each.name: first.setdefault(each.raw_data, each.name) for each in large}
+    for node in graph.node:
+        node.input[:] = [names.get(name, name) for name in node.input]
+    for each in (each for each in large if names[each.name] != each.name):
+        graph.initializer.remove(each)
 
 
 def _quantized(model: Any, path: Path) -> bytes:

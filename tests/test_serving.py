@@ -1,0 +1,141 @@
+"""`study serve`, as a real server on loopback."""
+
+import asyncio
+import http.client
+import json
+import re
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+import psutil
+import pytest
+
+import study
+from study.data.columns import Columns
+from study.data.reading import read_texts
+from study.serving.batching import MOST_WAITING, Batcher, Overloaded
+from study.serving.server import bound_socket
+from tests.support import ROOT, demo_rows, kill_tree, start_study, wait_until
+
+pytestmark = pytest.mark.slow
+
+MODEL = ROOT / "tests/format1/model"
+TEXTS = [text for text, _ in demo_rows(8)[::4]]
+TOKEN = {"Authorization": "Bearer open-sesame"}
+
+
+@contextmanager
+def serving(*options, env=None):
+    process = start_study("serve", MODEL, "--port", 0, *options, env=env)
+    try:
+        process.port = int(re.search(r"127.0.0.1:(\d+)", process.stderr.readline())[1])
+        yield process
+    finally:
+        kill_tree(process)
+
+
+def ask(server, path, body=None, headers=TOKEN):
+    with closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
+        content = json.dumps(body) if isinstance(body, dict) else body
+        connection.request(
+            "GET" if body is None else "POST", path, content, {"Content-Type": "application/json"} | headers
+        )
+        response = connection.getresponse()
+        text = response.read().decode(errors="replace")
+        return response.status, json.loads(text) if "json" in response.getheader("Content-Type") else text
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    log = tmp_path_factory.mktemp("served") / "messages.jsonl"
+    with serving("--log", log, env={"STUDY_TOKEN": "open-sesame"}) as process:
+        process.log = log
+        yield process
+
+
+def test_clients_at_once_get_predicts_answers_which_are_counted_and_logged(server):
+    with ThreadPoolExecutor(16) as pool:
+        answers = list(pool.map(lambda text: ask(server, "/predict", {"texts": [text]})[1]["predictions"][0], TEXTS))
+    for answer, expected in zip(answers, study.load(MODEL).predict(TEXTS), strict=True):
+        assert answer.keys() == expected.as_dict().keys() and answer["text"] == expected.text
+        assert (answer["intent"], answer["score"]) == (expected.intent, pytest.approx(expected.score, abs=1e-4))
+    logged, metrics = read_texts(server.log, Columns()), ask(server, "/metrics")[1]
+    assert set(TEXTS) <= set(logged) and f"study_texts_total {len(logged)}.0" in metrics
+    assert "study_unknown_share 0." in metrics and 'study_request_seconds_count{route="/predict"}' in metrics
+
+
+def test_rasas_client_gets_an_intent_or_the_fallback(server):
+    known = next(prediction for prediction in study.load(MODEL).predict(TEXTS) if prediction.intent)
+    for text, name in ((known.text, known.intent), (None, "nlu_fallback")):
+        status, parsed = ask(server, "/model/parse", {"token": "open-sesame", "text": text, "message_id": "1"}, {})
+        assert (status, parsed["intent"]["name"], parsed["entities"]) == (200, name, [])
+        assert parsed["intent_ranking"][0] == parsed["intent"] and 0 < parsed["intent"]["confidence"] <= 1
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "headers", "status", "cause"),
+    [
+        ("/predict", {"texts": ["hi"]}, {}, 401, "Bearer"),
+        ("/model/parse", {"text": "hi", "token": "é"}, {}, 401, "Bearer"),
+        ("/metrics?token=wrong", None, {}, 401, "Bearer"),
+        ("/predict", {"texts": "hi"}, TOKEN, 422, "body.texts: Input should be a valid list"),
+        ("/predict", {"texts": [""] * 1001}, TOKEN, 422, "at most 1000"),
+        ("/predict", b'{"texts": [', TOKEN, 422, "JSON"),
+        ("/predict", b"[" * 5000, TOKEN, 400, "parsing the body"),
+        ("/predict", b"texts=hi", TOKEN | {"Content-Type": "text/plain"}, 422, "Content-Type"),
+        ("/predict", {"texts": ["a" * 1_000_001]}, TOKEN, 413, "1,000,000 bytes"),
+    ],
+    ids=range(9),
+)
+def test_a_bad_request_gets_its_cause(server, path, body, headers, status, cause):
+    found, content = ask(server, path, body, headers)
+    assert found == status and cause in content["detail"]
+
+
+def test_odd_texts_are_answered_and_the_pages_need_no_token_or_network(server):
+    for texts in ([], ["\ud800", "\0", ""]):
+        assert [each["text"] for each in ask(server, "/predict", {"texts": texts})[1]["predictions"]] == texts
+    assert ask(server, "/health", headers={}) == (200, {"status": "ok"})
+    links = re.findall(r'(?:src|href)="([^"]+)"', ask(server, "/docs", headers={})[1])
+    assert links and all(link.startswith("/") and ask(server, link, headers={})[0] == 200 for link in links)
+    assert {"/predict", "/model/parse"} <= set(ask(server, "/openapi.json", headers={})[1]["paths"])
+
+
+def test_sigterm_finishes_a_request_in_flight_and_no_text_is_printed():
+    with serving() as server, closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
+        body = json.dumps({"texts": TEXTS}).encode()
+        connection.request(
+            "POST", "/predict", body[:9], {"Content-Type": "application/json", "Content-Length": len(body)}
+        )
+        assert ask(server, "/health")[0] == 200
+        server.send_signal(signal.SIGTERM)
+        wait_until(lambda: not psutil.Process(server.pid).net_connections()[1:], server)
+        connection.send(body[9:])
+        assert len(json.load(connection.getresponse())["predictions"]) == len(TEXTS)
+        assert (server.wait(), server.stdout.read(), server.stderr.read()) == (0, "", "")
+
+
+def test_an_open_address_needs_a_token_or_a_flag_and_a_used_port_is_named(server, refused, monkeypatch):
+    monkeypatch.delenv("STUDY_TOKEN", raising=False)
+    assert "--no-token" in refused(bound_socket, "0.0.0.0", 0, False)
+    assert "another --host or --port" in refused(bound_socket, "127.0.0.1", server.port, False)
+
+
+def test_requests_that_come_while_it_is_busy_run_together_and_too_many_are_turned_away():
+    busy, sizes = threading.Event(), []
+
+    async def requests():
+        batcher = Batcher(lambda texts: busy.wait() and [text.upper() for text in texts], sizes.append)
+        tasks = []
+        for texts in (["a"], ["b"], ["c", "d"], ["e"] * (MOST_WAITING - 4)):
+            tasks.append(asyncio.create_task(batcher.answer(texts)))
+            await asyncio.sleep(0.01)
+        with pytest.raises(Overloaded):
+            await batcher.answer(["f"])
+        busy.set()
+        return (await asyncio.gather(*tasks))[:3], await batcher.answer(["g"])
+
+    assert asyncio.run(requests()) == ([["A"], ["B"], ["C", "D"]], ["G"])
+    assert sizes == [1, 3, MOST_WAITING - 4, 1]
