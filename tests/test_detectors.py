@@ -268,3 +268,10 @@ def test_memory_grows_with_the_rows_and_not_with_their_square(name, monkeypatch)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 150e6
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+def test_a_row_alone_is_judged_as_it_is_among_many(name):
+    boundary, rows = fitted(name, blobs([1, 2, 30])), blobs([9] * 3, seed=1)
+    alone = np.vstack([boundary.judge(rows.select([row])).distances for row in range(len(rows))])
+    assert alone == pytest.approx(boundary.judge(rows).distances, abs=1e-4)

@@ -11,7 +11,7 @@ RANKS = 10
 def gaps_of(distances: np.ndarray) -> np.ndarray:
     """[rows, RANKS]: how much further than the nearest intent each is, in order. Beyond the last it is infinite."""
     nearest = np.sort(distances, axis=1)[:, :RANKS]
-    return np.pad(nearest - nearest[:, :1], ((0, 0), (0, RANKS - nearest.shape[1])), constant_values=np.inf)
+    return np.hstack([nearest - nearest[:, :1], np.full((len(nearest), RANKS - nearest.shape[1]), np.inf)])
 
 
 class Confidence(Frozen):
@@ -23,7 +23,7 @@ class Confidence(Frozen):
 
     def log_chances(self, score: np.ndarray, gaps: np.ndarray) -> np.ndarray:
         """[rows, RANKS + 1]. The last is of out of scope."""
-        logits = np.pad((self.bias - self.of_score * score)[:, None] - self.of_gap * gaps, ((0, 0), (0, 1)))
+        logits = np.column_stack([(self.bias - self.of_score * score)[:, None] - self.of_gap * gaps, 0 * score])
         return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
 
     def after_shift(self, by: float) -> "Confidence":

@@ -8,7 +8,8 @@ from trainers.features import Features, rows_by_class
 
 def euclidean(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
     """[n, width] and [m, width] to [n, m]."""
-    squares = rows @ (-2 * others).T
+    squares = rows @ others.T
+    squares *= -2
     squares += np.einsum("ij,ij->i", rows, rows)[:, None]
     squares += np.einsum("ij,ij->i", others, others)
     return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)

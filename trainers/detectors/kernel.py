@@ -8,7 +8,7 @@ from pydantic import Field
 
 from trainers.common.memoize import memoized
 from trainers.detectors import Detector, DetectorSettings, State, Verdict
-from trainers.detectors.neighbours import class_distances, typical_distance
+from trainers.detectors.neighbours import FEW_QUERIES, class_distances, nearest_by_class, typical_distance
 from trainers.features import Features, rows_by_class
 
 # The fit takes rows² of memory and rows³ of time, so beyond this the largest classes are thinned.
@@ -37,10 +37,17 @@ class Kernel(Detector):
         return self.solved(train) | {"limit": np.array([limit], np.float32)}
 
     def judge(self, state: State, features: Features) -> Verdict:
-        settings, distances = self.settings, 1 - self.votes(state, features)
-        if settings.nearness:
-            near = class_distances(_of_unit_length(features), state["rows"], state["labels"], settings.neighbours)
-            distances += settings.nearness * near
+        settings, unit = self.settings, _of_unit_length(features)
+        if len(features) <= FEW_QUERIES:
+            # Reading the rows is all the cost, so it is done once.
+            below_one = 1 - unit.vectors @ state["rows"].T
+            votes = np.exp(-settings.sharpness * below_one) @ state["weights"]
+            near = nearest_by_class(np.sqrt(2 * below_one.clip(0)), state["labels"], settings.neighbours)
+        else:
+            votes, near = self.votes(state, features), np.zeros(1, np.float32)
+            if settings.nearness:
+                near = class_distances(unit, state["rows"], state["labels"], settings.neighbours)
+        distances = 1 - votes + settings.nearness * near
         return Verdict(distances, distances.min(1) - state["limit"])
 
     def add_examples(self, state: State, examples: Features) -> State:

@@ -9,6 +9,7 @@ from trainers.detectors.geometry import euclidean
 from trainers.features import Features, rows_by_class
 
 _DISTANCES_AT_ONCE = 1 << 23
+FEW_QUERIES = 8
 
 
 class NeighboursSettings(DetectorSettings):
@@ -45,8 +46,20 @@ def _nearest(queries: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
 
 @memoized
 def class_distances(features: Features, rows: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    if len(features) <= FEW_QUERIES:
+        return nearest_by_class(euclidean(features.vectors, rows), labels, count)
     columns = [_nearest(features.vectors, rows[own], count).mean(1) for own in rows_by_class(labels, features.classes)]
     return np.stack(columns, axis=1)
+
+
+def nearest_by_class(distances: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """For one message, a loop over the classes would take longer than its encoder."""
+    order = np.lexsort((distances, np.broadcast_to(labels, distances.shape)))
+    sums = np.zeros((len(distances), len(labels) + 1))
+    np.take_along_axis(distances, order, 1).cumsum(1, float, sums[:, 1:])
+    sizes = np.bincount(labels)
+    starts, taken = sizes.cumsum() - sizes, sizes.clip(max=count)
+    return ((sums[:, starts + taken] - sums[:, starts]) / taken).astype(distances.dtype)
 
 
 @memoized
