@@ -44,7 +44,8 @@ def read_added(path: Path, columns: Columns) -> Contents:
 
 def _to_add(path: Path, columns: Columns) -> Contents:
     contents = _contents(Source(path, columns, is_added=True))
-    if len(contents.splits) > 1 and contents.splits.pop("test", None):
+    if len(contents.splits) > 1 and "test" in contents.splits:
+        del contents.splits["test"]
         contents.warnings.append(f"{path}: Its test rows are not added.")
     return contents
 
