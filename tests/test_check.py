@@ -14,14 +14,15 @@ from trainers.detectors.kernel import leave_one_out_votes
 
 
 def test_it_gives_the_counts_and_warnings_without_torch(tmp_path):
-    rows = [*demo_rows(4), ("hm", "oos"), ("\x1b[2J", "Book_Table"), ("", "oos")]
+    rows = [*demo_rows(4), ("hm", "oos"), ("\x1b[2J", "réserver"), ("", "oos")]
     path = write_csv(tmp_path / "bot.csv", rows)
     ended = run_study("check", path, "--format", "json", env={"PYTHONPROFILEIMPORTTIME": "1"})
     found = json.loads(ended.stdout)
     assert (found["rows"], found["out_of_scope"], sorted(found["intents"].values())) == (122, 0, [1, 1, 30, 30, 30, 30])
     assert all(any(part in warning for warning in found["warnings"]) for part in ("--unknown-label oos", "row 124"))
     assert not any(f" {name}\n" in ended.stderr for name in ("torch", "transformers", "ray"))
-    assert "122 rows, 5 intents, 1 out of scope" in run_study("check", path, "--unknown-label", "oos").stdout
+    shown = run_study("check", path, "--unknown-label", "oos", env={"PYTHONIOENCODING": "ascii"}).stdout
+    assert "122 rows, 5 intents, 1 out of scope" in shown and "r\\xe9server" in shown
 
 
 def test_leave_one_out_votes_equal_a_fit_without_each_row():

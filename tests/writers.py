@@ -133,6 +133,7 @@ PLAIN = {
     "merged-labels.xlsx": merged_labels,
     "no-header.csv": as_csv,
     "label-first.csv": lambda rows: as_csv([row[::-1] for row in rows], ";"),
+    "for-excel.csv": lambda rows: b"sep=;\r\n" + as_csv(rows, ";"),
     "no-header.xlsx": as_xlsx,
     "pairs.json": as_json,
     "by-intent.csv": columns_of_intents,
@@ -142,6 +143,7 @@ PLAIN = {
 # These have a mark for out of scope.
 EXPORTS = {
     "nlu.yml": rasa,
+    "mac.yml": lambda rows: rasa(rows).replace(b"nlu:", b"a: b\nnlu:").replace(b"\n", b"\r"),
     "listed.yaml": lambda rows: rasa(rows, listed=True),
     "rasa-project": lambda rows: {
         "data/a.yml": rasa(rows[:5]),

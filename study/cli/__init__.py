@@ -1,5 +1,6 @@
 """The `study` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import io
 import os
 import sys
 
@@ -30,6 +31,9 @@ for command in (
 def main() -> None:
     for name in ("TRANSFORMERS_VERBOSITY", "HF_HUB_VERBOSITY"):
         os.environ.setdefault(name, "error")
+    # A terminal may lack some of a text's characters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with naming_what_to_install():
             app(prog_name="study")

@@ -95,7 +95,8 @@ def _refusal(source: Source, shape: _Shape, has_only_names: bool) -> BadInput:
     sought = getattr(source.columns, missing[0]) or ", ".join(USUAL_NAMES[missing[0]])
     found = f"Found no {missing[0]} column ({sought}) among {first_few([quoted(c, 30) for c in shape.first], 8)}."
     if has_only_names or len(shape.places) < len(source.roles) or len(missing) < len(source.roles):
-        return BadInput(f"{found} Name it with --{missing[0]}-column, or add one.")
+        title = " If that row is a title, remove it." * (len(shape.places) == 1 and not has_only_names)
+        return BadInput(f"{found} Name it with --{missing[0]}-column, or add one.{title}")
     named = [word for role in missing for word in (f"--{role}-column", shape.first[getattr(shape, role)][:60])]
     numbered = "".join(f" --{role}-column {getattr(shape, role) + 1}" for role in missing if len(shape.places) > 2)
     by_intent = " If each column is an intent, give --layout by-intent." * (len(missing) > 1)

@@ -19,7 +19,7 @@ from trainers.errors import BadInput
 
 SUFFIXES = (".yml", ".yaml")
 _OUT_OF_SCOPE = ("out_of_scope", "nlu_fallback")
-_HAS_NLU = re.compile(r"""(^ *|[{,] *)["']?nlu["']? *:""", re.MULTILINE)
+_HAS_NLU = re.compile(r"""(^ *|[\r{,] *)["']?nlu["']? *:""", re.MULTILINE)
 # [text](entity), [text]{"entity": …} and [text][{…}, {…}].
 _ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]+\}\s*\])")
 

@@ -29,9 +29,12 @@ def sheets(source: Source) -> list[Sheet]:
 def _records(text: str, delimiter: str) -> Iterator[Line]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True)
     number = 0
+    # Excel reads such a first line as the delimiter's name.
+    skipped = int(text.startswith(f"sep={delimiter}"))
     try:
         for number, cells in enumerate(reader, 1):
-            yield number, cells
+            if number > skipped:
+                yield number, cells
     except csv.Error as error:
         raise BadInput(
             f"Row {number + 1} has a quotation mark that is not closed where its cell ends ({error}). "
