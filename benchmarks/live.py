@@ -7,13 +7,14 @@ messages are drawn to add, to calibrate on, or to stand for traffic. Every score
 """
 
 import csv
-import random
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 from statistics import mean
 from typing import Any
+
+import numpy as np
 
 import study
 from benchmarks.common import search_here
@@ -27,8 +28,10 @@ from study.plan.earlier import set_aside
 from study.plan.planning import make_plan
 from study.requests import SearchRequest
 from trainers.common.hardware import Hardware
+from trainers.features import Features
 
 _DRAWS, _DRAWN, _ADDED = 3, 200, 100
+Found = dict[str, float]
 
 
 def _searched(**options: Any) -> Path:
@@ -45,45 +48,54 @@ def _written(path: Path, rows: list[Row]) -> Path:
     return path
 
 
-def _scores(model: Classifier, rows: list[Row]) -> dict[str, Any]:
-    return evaluate(model.intents, rows, model.predict(texts_of(rows)))
+def _of_a_draw(bot: Path, first: Classifier, live: list[Row], features: Features, scratch: Path, seed: int) -> Found:
+    """`features` are the first model's of all live rows. Moving a threshold does not change them."""
+    order = np.random.RandomState(seed).permutation(len(live))
+    drawn, rest = [live[row] for row in order[:_DRAWN]], [live[row] for row in order[_DRAWN:]]
+    file, texts, share = _written(scratch / "drawn.csv", drawn), texts_of(rest), mean(r.label == "oos" for r in live)
 
+    def scores(**options: Any) -> dict[str, Any]:
+        model = study.export(scratch / "first", scratch / "model", **options) if options else first
+        predictions = model._predict(texts, model._as_read(texts), features.select(order[_DRAWN:]), False)
+        return evaluate(model.intents, rest, list(predictions))
 
-def _of_a_draw(bot: Path, first: Classifier, scratch: Path, seed: int) -> dict[str, float]:
-    live = read_rows(bot / "test.csv", Columns())
-    random.Random(seed).shuffle(live)
-    drawn, rest, model = _written(scratch / "drawn.csv", live[:_DRAWN]), live[_DRAWN:], scratch / "model"
-    added = {"add": _written(scratch / "added.csv", live[:_ADDED]), "unknown_label": "oos", "reuse": True}
+    added = {"add": _written(scratch / "added.csv", drawn[:_ADDED]), "unknown_label": "oos", "reuse": True}
     again = _searched(dataset=bot / "train.csv", out=shutil.copytree(scratch / "first", scratch / str(seed)), **added)
-    before, share = _scores(first, rest), mean(row.label == "oos" for row in live)
-    precise = _scores(study.export(scratch / "first", model, calibrate=drawn, min_precision=0.9), rest)
-    return {
+    before, better = scores(), study.export(again, scratch / "model")
+    found = {
         "accuracy": before["accuracy"],
-        "with 100 added": _scores(study.export(again, model), rest)["accuracy"],
-        "with traffic": _scores(study.export(scratch / "first", model, traffic=drawn, open_share=share), rest)[
-            "accuracy"
-        ],
+        "with 100 added": evaluate(better.intents, rest, better.predict(texts))["accuracy"],
+        "with traffic": scores(traffic=file, open_share=share)["accuracy"],
         "calibration error": before["calibration_error"],
-        "after 200": precise["calibration_error"],
-        "precision": precise["precision"],
-        "answered": precise["answered"],
     }
+    try:
+        precise = scores(calibrate=file, min_precision=0.9)
+    except study.BadInput as error:
+        print(f"{bot.name}, draw {seed}: {error}")
+        return found | {"after 200": scores(calibrate=file)["calibration_error"]}
+    return (
+        found | {"after 200": precise["calibration_error"]} | {key: precise[key] for key in ("precision", "answered")}
+    )
 
 
-def _show_means(name: str, found: list[dict[str, float]]) -> None:
-    print(f"{name}: " + ", ".join(f"{key} {mean(each[key] for each in found):.1f}" for key in found[0]), flush=True)
+def _means(found: list[Found]) -> Found:
+    return {key: mean(each[key] for each in found if key in each) for one in found for key in one}
+
+
+def _show(name: str, found: Found) -> None:
+    print(f"{name}: " + ", ".join(f"{key} {value:.1f}" for key, value in found.items()), flush=True)
 
 
 def main(*bots: str) -> None:
     found = []
     for bot in map(Path, bots):
-        with tempfile.TemporaryDirectory() as scratch:
-            first = study.export(
-                _searched(dataset=bot / "train.csv", out=Path(scratch, "first")), Path(scratch, "model")
-            )
-            found += [_of_a_draw(bot, first, Path(scratch), seed) for seed in range(_DRAWS)]
-        _show_means(bot.name, found[-_DRAWS:])
-    _show_means("mean", found)
+        with tempfile.TemporaryDirectory() as folder:
+            scratch, live = Path(folder), read_rows(bot / "test.csv", Columns())
+            first = study.export(_searched(dataset=bot / "train.csv", out=scratch / "first"), scratch / "model")
+            features = first._features(texts_of(live))
+            found.append(_means([_of_a_draw(bot, first, live, features, scratch, seed) for seed in range(_DRAWS)]))
+        _show(bot.name, found[-1])
+    _show("mean", _means(found))
 
 
 if __name__ == "__main__":

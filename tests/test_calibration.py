@@ -11,6 +11,7 @@ from study.exporting.evidence import Evidence
 from study.inference.confidence import RANKS, Confidence, gaps_of
 from tests.support import blobs
 from tests.test_detectors import fitted
+from trainers.detectors import Verdict
 from trainers.features import Features
 from trainers.methods import DETECTORS
 
@@ -39,6 +40,15 @@ def test_a_fit_finds_the_chances_that_made_the_rows_and_a_few_rows_barely_move_i
     found = refitted(Confidence(), drawn(5000, 0))
     assert found.model_dump() == pytest.approx(TRUTH.model_dump(), rel=0.15)
     assert refitted(found, drawn(4, 1, Confidence(bias=-3))).of_score == pytest.approx(5, rel=0.5)
+
+
+def test_a_detectors_single_precision_scores_move_the_fit_too():
+    rows = drawn(2000, 0)
+    verdict = Verdict(rows.gaps[:, :4].astype(np.float32), rows.score.astype(np.float32))
+    evidence = Evidence.of(verdict, np.where(rows.is_unknown, -1, rows.rank))
+    assert refitted(Confidence(), evidence).model_dump() == pytest.approx(
+        refitted(Confidence(), rows).model_dump(), rel=0.01
+    )
 
 
 def test_without_unknown_rows_the_confidence_is_a_half_at_the_threshold():

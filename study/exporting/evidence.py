@@ -23,7 +23,9 @@ class Evidence(NamedTuple):
     def of(verdict: Verdict, labels: np.ndarray) -> "Evidence":
         order = verdict.distances.argsort(axis=1, kind="stable")
         rank = np.minimum((order == labels[:, None]).argmax(1), RANKS - 1)
-        return Evidence(verdict.score, gaps_of(verdict.distances), np.where(labels == UNKNOWN, RANKS, rank))
+        # In single precision, a fit's small steps would change nothing.
+        score, gaps = verdict.score.astype(float), gaps_of(verdict.distances.astype(float))
+        return Evidence(score, gaps, np.where(labels == UNKNOWN, RANKS, rank))
 
     @property
     def is_unknown(self) -> np.ndarray:
