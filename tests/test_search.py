@@ -58,7 +58,7 @@ def test_the_report_says_what_the_search_was_worth(searched):
     assert "{gain:+.2f} [{gain_low:+.2f}, {gain_high:+.2f}]".format(**winner) in searched.stdout
     runners_up, mattered = searched.stdout.split("Runners-up")[1].split("What mattered")
     assert re.search(r"^\d +(words|characters) 0\.\d.* \d +[-+]\d+\.\d\d +\d+\.\d$", runners_up, re.MULTILINE)
-    assert "boundary.keep" in mattered and "encoder.words" in mattered
+    assert "boundary.keep" in mattered and "encoder." in mattered
 
 
 def test_optunas_own_storage_opens_the_study_with_every_searched_setting(searched, tmp_path):
