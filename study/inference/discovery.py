@@ -1,7 +1,5 @@
 """`study discover`: groups among the messages that a model rejects, which may be intents that it lacks."""
 
-import csv
-import io
 import json
 import random
 import re
@@ -14,7 +12,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from study.inference.classifier import Classifier
 from study.inference.grouping import NO_GROUP, grouped, narrowed
-from study.reports.escaping import spreadsheet
+from study.inference.streaming import csv_line
 from study.text import count, printable, quoted
 from trainers.errors import BadInput
 
@@ -99,9 +97,7 @@ def _as_csv(groups: list[Group], messages: list[str]) -> Iterator[str]:
     for group in groups:
         for text, times in group.texts.items():
             about = (" ".join(group.keywords), group.nearest) if group.number else ("", "")
-            cells = text, "", str(group.number or ""), str(times), *about
-            csv.writer(line := io.StringIO(), lineterminator="").writerow(spreadsheet(printable(c)) for c in cells)
-            yield line.getvalue()
+            yield csv_line([text, "", group.number or "", times, *about])
 
 
 GROUP_FORMATS: dict[str, Callable[[list[Group], list[str]], Iterator[str]]] = {

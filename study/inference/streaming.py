@@ -44,7 +44,7 @@ def _arriving_lines() -> Iterator[list[str]]:
 def write_lines(batches: Iterable[list[Prediction]], format: str, explain: bool, others: list[Kept]) -> None:
     if format == "csv":
         own = [*_CSV_COLUMNS, *(["closest_example"] if explain else []), "truncated", "confidence"]
-        write([_csv_line([*own, *(f"input_{name}" if name in own else name for name in (others or [{}])[0])])])
+        write([csv_line([*own, *(f"input_{name}" if name in own else name for name in (others or [{}])[0])])])
     kept = chain(others, repeat({}))
     for batch in batches:
         write(map(LINE_FORMATS[format], batch, kept))
@@ -79,10 +79,10 @@ def _as_csv(prediction: Prediction, kept: Kept) -> str:
     runners_up = [candidate.intent for candidate in prediction.candidates[1:]] + [""] * 2
     cells = [prediction.text, prediction.intent or "", prediction.nearest, prediction.score, *runners_up[:2]]
     cells += [*(example.text for example in prediction.examples[:1]), str(prediction.truncated).lower()]
-    return _csv_line([*cells, prediction.confidence, *kept.values()])
+    return csv_line([*cells, prediction.confidence, *kept.values()])
 
 
-def _csv_line(cells: Iterable[object]) -> str:
+def csv_line(cells: Iterable[object]) -> str:
     # A line break in a text is written as \n, so that each answer is one line.
     row = [spreadsheet(printable(cell)) if isinstance(cell, str) else cell for cell in cells]
     csv.writer(line := io.StringIO(), lineterminator="").writerow(row)

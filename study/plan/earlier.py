@@ -7,7 +7,7 @@ from pathlib import Path
 from search_spaces.tree import Proposal
 from search_spaces.values import as_typed, from_settings
 from study.data.dataset import Dataset, texts_of
-from study.plan.inputs import recorded_digest
+from study.plan.inputs import recorded_digest, stored_other_rows
 from study.plan.searches import Search
 from study.store.reader import Study
 from study.store.trials import leader
@@ -44,9 +44,8 @@ def versions(folder: Path) -> list[Study]:
 def earlier_texts(studies: list[Study], dataset: Dataset) -> list[list[str]]:
     """Each split of the last version that had other rows."""
     for study in studies if dataset.own else ():
-        digest = recorded_digest(study, dataset.name)
-        if digest != dataset.digest and digest and (study.folder / "data" / f"{digest}.arrow").is_file():
-            return [texts_of(rows) for _, rows in study.own_dataset(dataset.name, digest).splits()]
+        if stored := stored_other_rows(study, dataset):
+            return [texts_of(rows) for _, rows in stored.splits()]
     return []
 
 

@@ -112,16 +112,22 @@ def recorded_digest(study: Study, dataset: str) -> str | None:
     return study.manifest["inputs"].get(f"dataset '{dataset}'", {}).get(_ROWS_DIGEST)
 
 
+def stored_other_rows(study: Study, dataset: Dataset) -> Dataset | None:
+    """The study's copy of the dataset of this name, if that differs."""
+    digest = recorded_digest(study, dataset.name)
+    if not digest or digest == dataset.digest or not (study.folder / "data" / f"{digest}.arrow").is_file():
+        return None
+    return study.own_dataset(dataset.name, digest)
+
+
 def as_the_study_cut_it(dataset: Dataset, study: Study | None) -> Dataset:
     """A study keeps the dev and test rows that it began with, though a later version may cut others from the file."""
-    digest = recorded_digest(study, dataset.name) if study else None
-    if not study or not digest or digest == dataset.digest or not (study.folder / "data" / f"{digest}.arrow").is_file():
+    if not study or not (stored := stored_other_rows(study, dataset)):
         return dataset
 
     def as_given(cut: Dataset) -> Counter[tuple[bool, str, str | None]]:
         is_given_test = "test" not in cut.made
         return Counter((split == "test" and is_given_test, *row[:2]) for split, rows in cut.splits() for row in rows)
 
-    stored = study.own_dataset(dataset.name, digest)
     is_same = dataset.made and (stored.made, as_given(stored)) == (dataset.made, as_given(dataset))
     return replace(stored, warnings=dataset.warnings) if is_same else dataset
