@@ -24,6 +24,8 @@ from benchmarks.common import search_here
 from benchmarks.practice_bots import practice_bot
 from search_spaces.tree import Proposal
 from study.data import folds, protocol
+from study.data.dataset import texts_of
+from study.data.loading import load_dataset
 from study.execute.pipeline import Pipeline, TrainingSpec
 from study.execute.search_jobs import TrialJob
 from study.execute.validation import TrainedFold
@@ -45,9 +47,12 @@ class Found(NamedTuple):
     seconds: float
     held_out: float
     live: float
+    winner: Settings
 
     def __str__(self) -> str:
-        return f"{self.trials} trials in {self.seconds:.0f} s, {self.held_out:.2f} held out, {self.live:.2f} live"
+        scores = f"{self.held_out:.2f} held out, {self.live:.2f} live"
+        winner = f"{self.winner.method} on {Path(self.winner.model).name}"
+        return f"{self.trials} trials in {self.seconds:.0f} s, {scores}, {winner}"
 
 
 def by_our_search(plan: Plan, pipeline: Pipeline) -> Found:
@@ -55,7 +60,7 @@ def by_our_search(plan: Plan, pipeline: Pipeline) -> Found:
     search_here(plan, pipeline)
     seconds, (winner,) = time.process_time() - start, Study(plan.folder).records("winners")
     settings = Settings.model_validate_json(winner["params"])
-    return Found(winner["trials_tried"], seconds, *scores_of(settings, plan, pipeline))
+    return Found(winner["trials_tried"], seconds, *scores_of(settings, plan, pipeline), settings)
 
 
 def by_random_search(plan: Plan, pipeline: Pipeline, seconds: float, seed: int) -> Iterator[Found]:
@@ -74,7 +79,7 @@ def by_random_search(plan: Plan, pipeline: Pipeline, seconds: float, seed: int) 
         afforded = trials[: spent.searchsorted(seconds) + 1]
         best = max(afforded, key=lambda trial: trial[1])[2]
         scored[str(best)] = scored.get(str(best)) or scores_of(best, plan, pipeline)
-        yield Found(len(afforded), spent[len(afforded) - 1], *scored[str(best)])
+        yield Found(len(afforded), spent[len(afforded) - 1], *scored[str(best)], best)
 
 
 def _draws(plan: Plan, seed: int) -> Iterator[Proposal]:
@@ -102,6 +107,8 @@ def scores_of(settings: Settings, plan: Plan, pipeline: Pipeline) -> tuple[float
 def compared(dataset: str, seed: int, scratch: Path, **options: object) -> list[Found]:
     bot = practice_bot(dataset, seed, scratch)
     plan = make_plan(SearchRequest.of({"dataset": bot, "seeds": 0, "out": bot / "study"} | options))
+    # The cache may have these encoded already.
+    plan.inputs.earlier_texts[bot.name] = [texts_of(load_dataset(dataset).train)]
     pipeline = Pipeline(plan.inputs, Hardware.detect())
     # Neither side pays for the frozen layers, which both would share.
     for settings in plan.searches[0].space.corners:

@@ -24,7 +24,7 @@ class Features:
     def classes(self) -> int:
         return self.logits.shape[1]
 
-    def select(self, rows: np.ndarray) -> "Features":
+    def select(self, rows: np.ndarray | slice) -> "Features":
         return Features(self.vectors[rows], self.logits[rows], self.labels[rows])
 
     def joined(self, other: "Features") -> "Features":

@@ -53,15 +53,15 @@ def _predict_ms(trained: "TrainedEncoder", settings: Settings) -> float:
 
 
 class FreshFoldJob(FreshFold):
-    def steps(self, pipeline: "Pipeline") -> Iterator[FreshAnswers]:
+    def steps(self, pipeline: "Pipeline") -> Iterator[dict[str, FreshAnswers]]:
         from study.execute.validation import TrainedFold
 
         search, dataset = self.search, pipeline.inputs.datasets[self.search.dataset]
         fold = search.deal(dataset, "confirmation")[self.fold]
-        answers = TrainedFold.of(pipeline, search.dataset, fold, self.settings, search.seed).answers(self.settings)
-        known, rows = (
-            protocol.open_set_split(dataset, search.known_ratio, 1.0, search.seed),
-            fold.open_set.source(dataset, "dev"),
-        )
+        trained = TrainedFold.of(pipeline, search.dataset, fold, next(iter(self.sides.values())), search.seed)
+        with memoizing():
+            answers = {side: trained.answers(settings) for side, settings in self.sides.items()}
+        known, rows = search.open_set(dataset), fold.open_set.source(dataset, "dev")
         intents = known.labels([rows[row] for row in fold.held_out])
-        yield FreshAnswers(answers, np.where(intents < 0, fold.held_out, intents), len(known.known))
+        sources = np.where(intents < 0, fold.held_out, intents)
+        yield {side: FreshAnswers(each, sources, len(known.known)) for side, each in answers.items()}

@@ -9,7 +9,7 @@ from search_spaces.loader import as_recipe
 from study.execute.search_jobs import FreshFoldJob, TrialJob
 from study.plan.planning import Plan
 from study.plan.runs import Run
-from study.plan.searches import Search, best_by_value
+from study.plan.searches import Search
 from study.requests import seconds_in
 from study.searching.confirmation import Confirmation
 from study.searching.journal import SearchJournal, open_journal
@@ -68,7 +68,7 @@ class SearchQueue:
         self._stop_if_late(searcher)
         if isinstance(job, FreshFoldJob):
             self.confirmations[search.id].on_fold(job, outcome)
-            line = f"Fresh fold {job.fold + 1} of {search.fold_count} for the {job.side} of the {search}"
+            line = f"Fresh fold {job.fold + 1} of {search.fold_count} for the {' and '.join(job.sides)} of the {search}"
         elif (row := searcher.on_fold(job, outcome)) is None:
             return None
         elif row["state"] == "PRUNED":
@@ -141,7 +141,7 @@ class SearchQueue:
                 self.confirmations[search.id] = Confirmation(search, searcher.trials, best)
                 return
             reasons = [trial["reason"] for trial in searcher.trials if trial["reason"]]
-            winner = best_by_value(searcher.trials) if search.as_release_1 else self._winners[search.id]
+            winner = searcher.leader if search.as_release_1 else self._winners[search.id]
             self._finish(search, winner, f"No trial of the {search} ran all its folds. {''.join(reasons[-1:])}")
 
     def _size_of(self, trial: Record) -> int:

@@ -13,6 +13,7 @@ from study.plan import ids
 from study.plan.inputs import StudyInputs
 from study.plan.runs import Group, Run
 from study.store.reader import Record
+from study.store.trials import leader
 from trainers.settings import Settings
 
 REPEATS = 2
@@ -79,8 +80,11 @@ class Search:
         names = ("dataset", "known_ratio", "seed", "metric", "open_share")
         return {"search_id": self.id, "space": self.space_name} | {name: getattr(self, name) for name in names}
 
+    def open_set(self, dataset: Dataset) -> protocol.OpenSetSplit:
+        return protocol.open_set_split(dataset, self.known_ratio, 1.0, self.seed, self.space.start.encoder.all_rows)
+
     def deal(self, dataset: Dataset, purpose: Purpose = "search") -> list[Fold]:
-        whole = protocol.open_set_split(dataset, self.known_ratio, 1.0, self.seed, self.space.start.encoder.all_rows)
+        whole = self.open_set(dataset)
         if self.as_release_1:
             return deal_as_release_1(dataset, whole, self.folds)
         if not any(settings.boundary.marked_weight for settings in self.space.corners):
@@ -93,7 +97,7 @@ class Search:
             asked = self.id, self.trials, self.time_limit
             return next((w for w in winners if (w["search_id"], w["trials_asked"], w["time_limit"]) == asked), None)
         own = [trial for trial in trials if trial["search_id"] == self.id and trial["number"] < self.trials]
-        return best_by_value(own) if len(own) == self.trials else None
+        return leader(own) if len(own) == self.trials else None
 
     def recipe_name(self, winner: Record) -> str:
         return f"{self.space_name}-trial{winner['number']}"
@@ -112,9 +116,3 @@ class Search:
             group = replace(group, start=self.space.start, digests=self.digests)
         group = replace(group, search_id=self.id)
         return [group.run(seed, settings, inputs) for seed in ([self.seed] if self.per_seed else range(seeds))]
-
-
-def best_by_value(trials: list[Record]) -> Record | None:
-    """Release 1's winner."""
-    complete = [trial for trial in trials if trial["state"] == "COMPLETE"]
-    return max(complete, key=lambda trial: (trial["value"], -trial["number"]), default=None)

@@ -16,6 +16,7 @@ from trainers.settings import Settings
 # Below so many rows, a gain counts only if its whole interval is above 0.
 FEW_ROWS = 100
 _MOST_GROUPS = 20
+SIDE_NAMES = {"start": "starting recipe", "contender": "best trial"}
 
 
 class FreshAnswers(NamedTuple):
@@ -33,20 +34,23 @@ class Confirmation:
             self.sides["start"] = Settings.model_validate_json(trials[0]["start_params"])
             if self.sides["start"] == self.sides["contender"]:
                 del self.sides["contender"]
-        folds = range(search.fold_count)
-        self.waiting = deque(FreshFold(search, *side, fold) for fold in folds for side in self.sides.items())
+        first, *others = self.sides.values()
+        alike = all(
+            (other.method, other.model, other.encoder) == (first.method, first.model, first.encoder) for other in others
+        )
+        groups = [self.sides] if alike else [{side: settings} for side, settings in self.sides.items()]
+        self.waiting = deque(FreshFold(search, sides, fold) for fold in range(search.fold_count) for sides in groups)
         self.folds_left = len(self.waiting)
         self.answers: dict[str, dict[int, FreshAnswers]] = {side: {} for side in self.sides}
         self.reason: str | None = None
 
-    def on_fold(self, job: FreshFold, answers: FreshAnswers) -> None:
-        self.answers[job.side][job.fold] = answers
+    def on_fold(self, job: FreshFold, answers: dict[str, FreshAnswers]) -> None:
+        for side in job.sides:
+            self.answers[side][job.fold] = answers[side]
         self.folds_left -= 1
 
     def on_failure(self, job: FreshFold, reason: str) -> None:
-        self.reason = (
-            f"The {'starting recipe' if job.side == 'start' else 'best trial'} failed on a fresh fold: {reason}"
-        )
+        self.reason = f"The {' and the '.join(map(SIDE_NAMES.__getitem__, job.sides))} failed on a fresh fold: {reason}"
         self.folds_left -= 1
 
     def winner(self) -> Record | None:

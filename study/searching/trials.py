@@ -39,9 +39,8 @@ class FoldResult:
 
 @dataclass(frozen=True)
 class FreshFold:
-    """One fold of the confirmation, for the starting recipe or its contender."""
+    """One fold of the confirmation, for the starting recipe, its contender, or both if they have the same features."""
 
     search: Search
-    side: str
-    settings: Settings
+    sides: dict[str, Settings]
     fold: int

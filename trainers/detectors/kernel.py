@@ -8,12 +8,13 @@ from pydantic import Field
 
 from trainers.common.memoize import memoized
 from trainers.detectors import Detector, DetectorSettings, State, Verdict
-from trainers.detectors.neighbours import FEW_QUERIES, class_distances, nearest_by_class, typical_distance
+from trainers.detectors.neighbours import FEW_QUERIES, nearest_by_class, typical_distance
 from trainers.features import Features, rows_by_class
 
 # The fit takes rows² of memory and rows³ of time, so beyond this the largest classes are thinned.
 MOST_ROWS = 12_000
-_QUERIES_AT_ONCE = 1024
+# A fold has no more, so that its settings share one product.
+_QUERIES_AT_ONCE = 8000
 
 
 class KernelSettings(DetectorSettings):
@@ -37,25 +38,23 @@ class Kernel(Detector):
         return self.solved(train) | {"limit": np.array([limit], np.float32)}
 
     def judge(self, state: State, features: Features) -> Verdict:
-        settings, unit = self.settings, _of_unit_length(features)
-        if len(features) <= FEW_QUERIES:
-            # Reading the rows is all the cost, so it is done once.
-            below_one = 1 - unit.vectors @ state["rows"].T
-            votes = np.exp(-settings.sharpness * below_one) @ state["weights"]
-            near = nearest_by_class(np.sqrt(2 * below_one.clip(0)), state["labels"], settings.neighbours)
-        else:
-            votes, near = self.votes(state, features), np.zeros(1, np.float32)
-            if settings.nearness:
-                near = class_distances(unit, state["rows"], state["labels"], settings.neighbours)
-        distances = 1 - votes + settings.nearness * near
+        distances = np.concatenate([self._distances(state, part) for part in _parts(features)])
         return Verdict(distances, distances.min(1) - state["limit"])
 
     def add_examples(self, state: State, examples: Features) -> State:
         held = Features(state["rows"], np.zeros_like(state["weights"]), state["labels"])
         return state | self.solved(held.joined(examples))
 
+    def _distances(self, state: State, part: Features) -> np.ndarray:
+        settings, cosines = self.settings, _cosines(part.vectors, state["rows"])
+        distances = 1 - _votes(cosines, state["weights"], settings.sharpness)
+        if settings.nearness:
+            distances += settings.nearness * _nearest_rows(cosines, state["labels"], settings.neighbours)
+        return distances
+
     def votes(self, state: State, features: Features) -> np.ndarray:
-        return _votes(_of_unit_length(features), state["rows"], state["weights"], self.settings.sharpness)
+        cosines = (_cosines(part.vectors, state["rows"]) for part in _parts(features))
+        return np.concatenate([_votes(each, state["weights"], self.settings.sharpness) for each in cosines])
 
     def solved(self, train: Features) -> State:
         train = _thinned(_of_unit_length(train), MOST_ROWS)
@@ -63,11 +62,23 @@ class Kernel(Detector):
         return {"rows": train.vectors, "labels": train.labels, "weights": weights}
 
 
-def _kernel(rows: np.ndarray, others: np.ndarray, sharpness: float) -> np.ndarray:
-    values = rows @ others.T
-    values -= 1
+@memoized
+def _cosines(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """With wide features, this is most of the work."""
+    return vectors @ others.T
+
+
+def _kernel(cosines: np.ndarray, sharpness: float) -> np.ndarray:
+    values = cosines - 1
     values *= sharpness
     return np.exp(values, out=values)
+
+
+def _system(train: Features, sharpness: float, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+    """The regression's [rows, rows] matrix, and its one-hot targets."""
+    gram = _kernel(_cosines(train.vectors, train.vectors), sharpness)
+    gram[np.diag_indices_from(gram)] += ridge
+    return gram, np.eye(train.classes, dtype=gram.dtype)[train.labels]
 
 
 @memoized
@@ -75,9 +86,7 @@ def _weights(train: Features, sharpness: float, ridge: float) -> np.ndarray:
     """[rows, classes]"""
     from scipy.linalg import cho_factor, cho_solve
 
-    gram = _kernel(train.vectors, train.vectors, sharpness)
-    gram[np.diag_indices_from(gram)] += ridge
-    members = np.eye(train.classes, dtype=gram.dtype)[train.labels]
+    gram, members = _system(train, sharpness, ridge)
     # The matrix is symmetric, and LAPACK works on its transpose without a copy.
     factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
     return np.ascontiguousarray(cho_solve(factor, members, check_finite=False))
@@ -87,17 +96,34 @@ def leave_one_out_votes(train: Features, sharpness: float, ridge: float) -> np.n
     """[rows, classes]: each row's votes from a fit to all the others, in closed form."""
     from scipy.linalg import inv
 
-    train = _of_unit_length(train)
-    gram = _kernel(train.vectors, train.vectors, sharpness)
-    gram[np.diag_indices_from(gram)] += ridge
-    inverse, members = inv(gram, overwrite_a=True), np.eye(train.classes, dtype=gram.dtype)[train.labels]
+    gram, members = _system(_of_unit_length(train), sharpness, ridge)
+    inverse = inv(gram, overwrite_a=True)
     return members - inverse @ members / np.diag(inverse)[:, None]
 
 
 @memoized
-def _votes(features: Features, rows: np.ndarray, weights: np.ndarray, sharpness: float) -> np.ndarray:
-    parts = np.array_split(features.vectors, 1 + len(features) // _QUERIES_AT_ONCE)
-    return np.concatenate([_kernel(part, rows, sharpness) @ weights for part in parts])
+def _votes(cosines: np.ndarray, weights: np.ndarray, sharpness: float) -> np.ndarray:
+    blocks = np.array_split(cosines, 1 + len(cosines) // 512)
+    return np.concatenate([_kernel(block, sharpness) @ weights for block in blocks])
+
+
+@memoized
+def _nearest_rows(cosines: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """[queries, classes]: the mean distance to each class's nearest rows."""
+
+    def distances(of_rows: np.ndarray) -> np.ndarray:
+        return np.sqrt(2 * (1 - of_rows).clip(0))
+
+    if len(cosines) <= FEW_QUERIES:
+        return nearest_by_class(distances(cosines), labels, count)
+    classes = rows_by_class(labels, labels.max() + 1)
+    return np.stack([distances(np.sort(cosines.take(own, 1))[:, -count:]).mean(1) for own in classes], axis=1)
+
+
+@memoized
+def _parts(features: Features) -> list[Features]:
+    unit, starts = _of_unit_length(features), range(0, len(features) or 1, _QUERIES_AT_ONCE)
+    return [unit.select(slice(start, start + _QUERIES_AT_ONCE)) for start in starts]
 
 
 @memoized
