@@ -16,6 +16,7 @@ LABELS = {
     "one class": [0] * 9,
     "a class with fewer than K + 1 rows": [0] * 8 + [1, 1, 2],
 }
+CENTRES = torch.arange(18.0).view(3, 6).sin()
 
 
 def plain_cross_entropy(logits, label):
@@ -38,6 +39,13 @@ def plain_contrastive(name, vectors, batch, settings):
     return np.mean(terms)
 
 
+def started(name, settings, centres):
+    loss = Method(name, "adb").loss_class()(settings)
+    loss.start_epoch(lambda: (-centres, torch.arange(3)))
+    loss.start_epoch(lambda: (torch.cat([centres + 1, centres - 1]), torch.arange(3).repeat(2)))
+    return loss
+
+
 def plain_loss(name, vectors, logits, batch, settings):
     terms = []
     for row in batch.anchors:
@@ -45,6 +53,10 @@ def plain_loss(name, vectors, logits, batch, settings):
         if name == "sigmoid":
             p = [1 / (1 + math.exp(-logit)) for logit in own]
             terms.append(-sum(math.log(p[c] if c == label else 1 - p[c]) for c in range(len(p))))
+        elif name == "da":
+            nearest, second = sorted(math.dist(vectors[row], centre) for centre in CENTRES.tolist())[:2]
+            length = np.linalg.norm(math.exp(second - nearest) * vectors[row])
+            terms.append(plain_cross_entropy([4 * length / (1 + length) * logit / 16 for logit in own], label))
         elif name == "lmcl":
             cosines = [logit / settings.logit_scale - 0.35 * (c == label) for c, logit in enumerate(own)]
             terms.append(plain_cross_entropy([30 * cosine for cosine in cosines], label))
@@ -63,7 +75,7 @@ def test_loss_equals_its_equation(name, batches, labels):
     torch.manual_seed(0)
     for batch in Batches(np.array(labels), settings, np.random.default_rng(0)):
         vectors, logits = (torch.randn(len(batch.rows), width, requires_grad=True) for width in (6, 3))
-        loss = Method(name, "adb").loss_class()(settings)(vectors, logits, batch)
+        loss = started(name, settings, CENTRES)(vectors, logits, batch)
         expected = plain_loss(
             name, vectors.detach().double().numpy(), logits.detach().double().numpy(), batch, settings
         )
@@ -77,14 +89,14 @@ def test_partners_are_left_out_only_where_the_loss_is_the_same_without_them(name
     method, settings = Method(name, "adb"), LOSS_SETTINGS[name](batches="sampled", batch_size=12)
     batch = next(iter(Batches(np.array(LABELS["ordinary"]), settings, np.random.default_rng(0))))
     torch.manual_seed(0)
-    vectors, logits, loss = torch.randn(27, 6), torch.randn(27, 3), method.loss_class()(settings)
+    vectors, logits, loss = torch.randn(27, 6), torch.randn(27, 3), started(name, settings, CENTRES)
     whole, short = (loss(vectors[b.rows], logits[b.rows], b) for b in (batch, batch.without_partners()))
     assert (whole != short) == method.reads_partners
 
 
 @pytest.mark.parametrize("name", LOSSES)
 def test_loss_prefers_right_logits_on_rows_without_groups(name):
-    loss, batch = Method(name, "adb").loss_class()(EncoderSettings()), Batch.plain(np.arange(3), np.arange(3))
+    loss, batch = started(name, EncoderSettings(), torch.eye(3)), Batch.plain(np.arange(3), np.arange(3))
     right = 16 * torch.eye(3) - 8
     assert loss(torch.eye(3), right, batch) < loss(torch.eye(3), right.roll(1, 0), batch)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from trainers.encoders.settings import CommonEncoderSettings
 from trainers.errors import unknown_name
-from trainers.losses.settings import ContrastiveSettings, LargeMarginSettings
+from trainers.losses.settings import ContrastiveSettings, DistanceAwareSettings, LargeMarginSettings
 
 
 class RegisteredLoss(NamedTuple):
@@ -24,6 +24,7 @@ LOSSES = {
     "kccl": RegisteredLoss("trainers.losses.contrastive:KCCL", ContrastiveSettings, reads_partners=True),
     "sigmoid": RegisteredLoss("trainers.losses.sigmoid:OneVersusRest"),
     "lmcl": RegisteredLoss("trainers.losses.large_margin:LargeMarginCosine", LargeMarginSettings),
+    "da": RegisteredLoss("trainers.losses.distance_aware:DistanceAware", DistanceAwareSettings),
 }
 
 DETECTORS = {
@@ -84,6 +85,7 @@ NAMED = {
     "openmax": Method("ce", "openmax", unit_length=False),
     "deepunk": Method("lmcl", "lof"),
     "adb": Method("ce", "adb", unit_length=False),
+    "da-adb": Method("da", "adb", unit_length=False),
     "clab": Method("kccl", "adbes"),
 }
 

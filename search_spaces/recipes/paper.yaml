@@ -26,6 +26,9 @@ overrides:
 
   - when: {loss: lmcl}
     encoder: {classifier: cosine}
+  # DA-ADB's code does not clip.
+  - when: {loss: da}
+    encoder: {classifier: cosine, clip: 0.0}
   - when: {detector: [adb, adbes]}
     boundary: {solver: gradient, dropout: true, eta: 0.1, expand: 0.5, shrink: 0.1}
 

@@ -53,7 +53,7 @@ overrides:
       choices: [sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, sentence-transformers/all-mpnet-base-v2]
 
   # The methods that train, and how many layers each model can afford.
-  - when: {loss: [kccl, kcl, sigmoid, lmcl]}
+  - when: {loss: [kccl, kcl, sigmoid, lmcl, da]}
     encoder: {trained_layers: {choices: [1, all]}}
   - when: {detector: [msp, doc, openmax, adb]}
     encoder: {trained_layers: {choices: [1, all]}}

@@ -27,6 +27,9 @@ overrides:
   - when: {loss: lmcl}
     encoder:
       margin: {low: 0.1, high: 0.5}
+  - when: {loss: da}
+    encoder:
+      distance_scale: {low: 2, high: 32, log: true}
 
   - when: {detector: [adb, adbes]}
     boundary:

@@ -1,5 +1,7 @@
 """What a loss is."""
 
+from collections.abc import Callable
+
 from torch import Tensor, nn
 
 from trainers.batches import Batch
@@ -14,6 +16,9 @@ class Loss(nn.Module):
     def __init__(self, settings: CommonEncoderSettings) -> None:
         super().__init__()
         self.settings = settings
+
+    def start_epoch(self, encode: Callable[[], tuple[Tensor, Tensor]]) -> None:
+        """`encode()` gives all training rows' vectors as they are now, without dropout or gradients, and labels."""
 
     def forward(self, vectors: Tensor, logits: Tensor, batch: Batch) -> Tensor:
         """A scalar, from [n, width] vectors that are not of unit length and [n, classes] logits.

@@ -18,12 +18,18 @@ class ContrastiveSettings(CommonEncoderSettings):
         return self
 
 
-class LargeMarginSettings(CommonEncoderSettings):
-    margin: float = Field(0.35, ge=0, description="The margin of the large-margin cosine loss.")
-    margin_scale: float = Field(30.0, gt=0, description="The scale of the large-margin cosine loss.")
-
+class _OnCosines(CommonEncoderSettings):
     @model_validator(mode="after")
     def _has_cosines(self) -> Self:
         if self.classifier != "cosine":
             raise ValueError("needs encoder.classifier=cosine")
         return self
+
+
+class LargeMarginSettings(_OnCosines):
+    margin: float = Field(0.35, ge=0, description="The margin of the large-margin cosine loss.")
+    margin_scale: float = Field(30.0, gt=0, description="The scale of the large-margin cosine loss.")
+
+
+class DistanceAwareSettings(_OnCosines):
+    distance_scale: float = Field(4.0, gt=0, description="α, the scale of DA-ADB's logits.")

@@ -1,6 +1,7 @@
 """Training an encoder on stored trunk states."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -106,9 +107,15 @@ def train_encoder(
     batches = Batches(train.labels, chosen, np.random.default_rng(seed))
     shared = {f.name: getattr(chosen, f.name) for f in fields(Schedule) if f.name != "steps_per_epoch"}
     probe = dev.first_of_each_class(4, min(classes, 16))
+
+    def epoch() -> Iterable[Batch]:
+        loss.start_epoch(lambda: (encoder.vectors(train.states), send(train.labels, hardware.device)))
+        objective.train()
+        return batches if settings.parts.reads_partners else map(Batch.without_partners, batches)
+
     curve = fit(
         objective,
-        lambda: batches if settings.parts.reads_partners else map(Batch.without_partners, batches),
+        epoch,
         Schedule(steps_per_epoch=len(batches), **shared),
         dev_score=(lambda: objective.dev_score(dev)) if len(dev.labels) else None,
         watch=lambda: _similarities(encoder, probe),
