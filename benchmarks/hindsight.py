@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from study.reports.cells import place_name
 from study.reports.results import Results
 from study.store.reader import Record
 from trainers.features import UNKNOWN
@@ -39,7 +38,7 @@ def main(folder: str) -> None:
             if (rows := results.studies.of_runs("predictions", [run["run_id"]]).to_pylist())
         ]
         if losses:
-            where = f"{place_name(*series.place)}, {len(losses)} of {len(series.runs)} seeds"
+            where = f"{series.place}, {len(losses)} of {len(series.runs)} seeds"
             print(f"{series.method} ({series.full_recipe}) on {where}: {np.mean(losses):.2f}")
 
 

@@ -17,22 +17,13 @@ from study.plan.inputs import StudyInputs
 from study.plan.runs import Run
 from study.store.reader import Record, Study
 from trainers.common.hardware import Hardware
-from trainers.settings import Settings
 
 
 def again(stored: Record) -> tuple[Run, Pipeline]:
-    settings = Settings.model_validate_json(stored["settings"])
+    run = Run.of(stored)
     inputs = StudyInputs(datasets={stored["dataset"]: load_dataset(stored["dataset"])})
-    inputs.add(settings, ())
+    inputs.add(run.settings, ())
     torch.set_num_threads(stored["threads"])
-    run = Run(
-        stored["dataset"],
-        stored["known_ratio"],
-        stored["labeled_ratio"],
-        stored["seed"],
-        settings,
-        {"run_id": stored["run_id"]},
-    )
     return run, Pipeline(inputs, Hardware.detect())
 
 

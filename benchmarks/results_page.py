@@ -6,9 +6,10 @@ A page marks a table's place with `<!-- NAME -->` and `<!-- end -->`. NAME is a 
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import product
+from itertools import product, starmap
 from pathlib import Path
 
+from study.data.place import Place, percent
 from study.reports import cells
 from study.reports.formats import as_markdown
 from study.reports.published import published
@@ -19,7 +20,7 @@ from study.tables import TABLES, Line
 
 ROOT = Path(__file__).parent.parent
 PAGES = (ROOT / "README.md", ROOT / "docs/results.md")
-Place = tuple[str, float, float]
+
 
 # docs/results.md names each one's source.
 BEST_PUBLISHED = {
@@ -64,10 +65,10 @@ def beside_published(results: Results, name: str, recipe: str, scores: tuple[str
     paper = TABLES[name]
     found = {line.label: _by_place(results, recipe, line) for line in paper.lines}
     rows = []
-    for place in product(paper.datasets, paper.known_ratios, paper.labeled_ratios):
+    for place in starmap(Place, product(paper.datasets, paper.known_ratios, paper.labeled_ratios)):
         block = []
         for label in (label for label in found if place in found[label]):
-            theirs = published(name, *place).get(label, {})
+            theirs = published(name, place).get(label, {})
             row = [
                 cell
                 for score in scores
@@ -76,7 +77,7 @@ def beside_published(results: Results, name: str, recipe: str, scores: tuple[str
                     cells.as_published(place, label, score, theirs.get(score)),
                 )
             ]
-            block.append(Row((cells.place_name(*place), label), row))
+            block.append(Row((str(place), label), row))
         cells.embolden_best(block)
         rows += block
     return _table(("data", "method"), [n for score in scores for n in (cells.SCORE_NAMES[score], "published")], rows)
@@ -88,14 +89,14 @@ def accuracies(results: Results, name: str, recipe: str) -> Table:
     found = {line.label: _by_place(results, recipe, line) for line in paper.lines}
 
     def cell(label: str, place: Place) -> Cell:
-        theirs = published(name, *place).get(label, {}).get("accuracy")
+        theirs = published(name, place).get(label, {}).get("accuracy")
         return Cell(cells.measured(found[label].get(place), "accuracy").text + (f" ({theirs:.2f})" if theirs else ""))
 
     rows = [
-        Row((cells.place_name(*place),), [cell(label, place) for label in found])
-        for place in product(paper.datasets, paper.known_ratios, paper.labeled_ratios)
+        Row((str(place),), [cell(label, place) for label in found])
+        for place in starmap(Place, product(paper.datasets, paper.known_ratios, paper.labeled_ratios))
         # Without this, `labeled-ratio` would list every cell of `main`.
-        if any((*place[:2], min(paper.labeled_ratios)) in places for places in found.values())
+        if any(place._replace(labeled_ratio=min(paper.labeled_ratios)) in places for places in found.values())
     ]
     return _table(("data",), list(found), rows)
 
@@ -107,7 +108,7 @@ def over_baselines(results: Results, recipe: str) -> Table:
     baselines = [label for label, places in found.items() if places and label not in boundaries]
     rows = [
         Row(
-            (label, cells.place_name(*place)),
+            (label, str(place)),
             [cells.compared(series, found[baseline].get(place), "f1_all") for baseline in baselines],
         )
         for label in boundaries
@@ -125,7 +126,7 @@ def claims(results: Results, recipe: str) -> Table:
         first, second = (_by_place(results, recipe, lines[label]) for label in (better, worse))
         for place in (place for place in first if place[2] == 1):
             if (cell := cells.compared(first[place], second.get(place), "f1_all")).record:
-                rows.append(Row((claim, f"{better} − {worse}", cells.place_name(*place)), [cell]))
+                rows.append(Row((claim, f"{better} − {worse}", str(place)), [cell]))
     cells.mark_significant(rows)
     for row in rows:
         record = row.cells[0].record or {}
@@ -137,7 +138,7 @@ def claims(results: Results, recipe: str) -> Table:
 
 def _best_series(results: Results) -> Iterator[tuple[Series, float]]:
     for series in (series for series in results.series if series.recipe == "best"):
-        dataset, ratio, _ = series.place
+        dataset, ratio, *_ = series.place
         yield series, BEST_PUBLISHED[dataset][RATIOS.index(ratio)]
 
 
@@ -146,7 +147,7 @@ def headline(results: Results) -> Table:
         series.place[:2]: f"{cells.measured(series, 'f1_all').text} ({bar})" for series, bar in _best_series(results)
     }
     rows = [Row((name,), [Cell(texts.get((name, ratio), "not run")) for ratio in RATIOS]) for name in BEST_PUBLISHED]
-    return _table(("data",), [f"{cells.percent(ratio)} known" for ratio in RATIOS], rows)
+    return _table(("data",), [f"{percent(ratio)} known" for ratio in RATIOS], rows)
 
 
 def _against_bars(barred: Iterator[tuple[Series, float]], bar_name: str) -> Table:
@@ -156,9 +157,7 @@ def _against_bars(barred: Iterator[tuple[Series, float]], bar_name: str) -> Tabl
         gain = paired(scores, [bar] * len(scores))
         lead = Cell(f"{gain.difference:+.2f} [{gain.low:+.2f}, {gain.high:+.2f}]")
         others = [cells.measured(series, score) for score in ("f1_unknown", "accuracy")]
-        rows.append(
-            Row((cells.place_name(*series.place),), [cells.measured(series, "f1_all"), Cell(str(bar)), lead, *others])
-        )
+        rows.append(Row((str(series.place),), [cells.measured(series, "f1_all"), Cell(str(bar)), lead, *others]))
     return _table(("data",), ["F1 all", bar_name, "difference", "F1 unknown", "Accuracy"], rows)
 
 
@@ -170,13 +169,13 @@ def like_for_like(results: Results, prefix: str) -> Table:
     """The winners of bert.yaml whose recipes' names start with `prefix`."""
     winners = (series for series in results.series if series.recipe.startswith(prefix))
     return _against_bars(
-        ((series, published("main", *series.place)["CLAB"]["f1_all"]) for series in winners), "CLAB, published"
+        ((series, published("main", series.place)["CLAB"]["f1_all"]) for series in winners), "CLAB, published"
     )
 
 
 def ingredients(results: Results) -> Table:
     """On BANKING at 25 %, each against `best`."""
-    here = {(s.method, s.recipe): s for s in results.series if s.place == ("banking", 0.25, 1.0)}
+    here = {(s.method, s.recipe): s for s in results.series if s.place == Place("banking", 0.25)}
     reference = here["ce+kernel", "best"]
     differences = [
         Row((label,), [cells.compared(here[key], reference, "f1_all")]) for label, key in INGREDIENTS.items()

@@ -80,4 +80,6 @@ class SpaceTree:
         shares = {key: (random.permutation(BOUNDARY_CANDIDATES) + 0.5) / BOUNDARY_CANDIDATES for key in ranges}
         drawn = [{key: ranges[key].at(float(shares[key][i])) for key in shares} for i in range(BOUNDARY_CANDIDATES)]
         drawn[0] |= {key: start for key, start in branch.values.items() if key in ranges and ranges[key].holds(start)}
+        # The recipe may have no value for an option of a user's own.
+        drawn[0] |= {k: span.first for k, span in ranges.items() if ".options." in k and k not in branch.values}
         return list({json.dumps(candidate): candidate for candidate in drawn}.values())

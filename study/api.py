@@ -37,8 +37,10 @@ def results(*folders: str | Path) -> pa.Table:
 
     from study.store.reader import Studies
     from study.store.schemas import SCHEMAS
+    from study.store.scores import with_all_scores
 
-    return pa.Table.from_pylist(Studies([Path(folder) for folder in folders]).records("runs"), SCHEMAS["runs"])
+    studies = Studies([Path(folder) for folder in folders])
+    return pa.Table.from_pylist(with_all_scores(studies, studies.records("runs")), SCHEMAS["runs"])
 
 
 def export(folder: str | Path, to: str | Path, **options: Any) -> Classifier:

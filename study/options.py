@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from trainers.common.frozen import Frozen
 from trainers.errors import BadInput, unknown_name
@@ -38,11 +38,11 @@ class Options(Frozen):
             return cls.model_validate({name: value for name, value in options.items() if value is not None})
         except ValidationError as error:
             fault = error.errors()[0]
+            if isinstance(cause := fault.get("ctx", {}).get("error"), BadInput):
+                raise cause from None
             name = str(fault["loc"][0])
             if fault["type"] == "extra_forbidden":
                 raise unknown_name("option", name, cls.model_fields) from None
-            if isinstance(cause := fault.get("ctx", {}).get("error"), BadInput):
-                raise cause from None
             raise BadInput(f"{flag(name)} is {fault['input']}: {fault['msg']}.") from None
 
 
@@ -53,9 +53,17 @@ def _several(value: Any) -> Any:
     return tuple(dict.fromkeys(str(item) if isinstance(item, Path) else item for item in values))
 
 
+def _distinct(numbers: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(sorted(set(numbers)))
+
+
 Name = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
 Ratios = Annotated[tuple[Annotated[float, Field(gt=0, le=1)], ...], BeforeValidator(_several)]
+Counts = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(_several), AfterValidator(_distinct)]
+Seeds = Annotated[
+    tuple[Annotated[int, Field(ge=0, lt=2**31)], ...], BeforeValidator(_several), AfterValidator(_distinct)
+]
 
 DataDir = Annotated[Path | None, Option("Where the benchmarks' files are, or go. Also STUDY_DATA_DIR.", "DIR")]
 TextColumn = Annotated[str | None, Option("The column of texts, if its name is unusual.", "NAME", FILES)]
@@ -68,3 +76,11 @@ Layout = Annotated[
 Language = Annotated[str | None, Option("Which language of a Dialogflow or CLU export to read.", "TAG", FILES)]
 AllowImport = Annotated[Names, Option("Let a loss or detector come from this module.", "MODULE,...", FILES)]
 Address = Annotated[str | None, Option("Join a running Ray cluster. Also RAY_ADDRESS.", "auto|HOST:PORT", COMPUTE)]
+ScoreNames = Annotated[
+    Names,
+    Option(
+        "The scores to show: accuracy, f1_all, f1_unknown, f1_known, auroc, aupr, fpr95, in_scope_accuracy, "
+        "oos_recall or f1_by_class.",
+        "NAME,...",
+    ),
+]

@@ -1,17 +1,19 @@
-"""What `search`, `run` and `export` can be asked. Each field is both an option and a keyword of the function."""
+"""What `search`, `run`, `export` and `remove` can be asked. Each field is an option, and a keyword of any function."""
 
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from study.options import (
     COMPUTE,
     FILES,
     Address,
     AllowImport,
+    Counts,
     DataDir,
     LabelColumn,
     Language,
@@ -21,6 +23,7 @@ from study.options import (
     Option,
     Options,
     Ratios,
+    Seeds,
     TextColumn,
     UnknownLabel,
     flag,
@@ -52,6 +55,21 @@ def _changes(given: Any) -> Any:
     return changes
 
 
+def _sweeps(given: Any) -> Any:
+    """The command line gives a list of KEY=V1,V2."""
+    if not isinstance(given, list | tuple):
+        return given
+    from search_spaces.values import parse_value
+
+    sweeps: dict[str, list[Any]] = {}
+    for assignment in given:
+        key, _, text = (part.strip() for part in str(assignment).partition("="))
+        if not text:
+            raise BadInput(f"--sweep takes KEY=V1,V2, as in encoder.epochs=1,2,4, and got '{assignment}'.")
+        sweeps[key] = sweeps.get(key, []) + parse_value(f"[{text}]")
+    return sweeps
+
+
 def _duration(given: Any) -> Any:
     """Python may give a number of seconds."""
     text = f"{given:g}s" if isinstance(given, int | float) else str(given).replace(" ", "").lower()
@@ -69,8 +87,11 @@ class Request(Options):
     known_ratio: Annotated[
         Ratios, Option("The share of intents that are known. Usually 0.25; 1 for your data; 0.5 for demo.", "R,...")
     ] = ()
-    method: Annotated[Names, Option("msp, doc, openmax, deepunk, adb, clab, or LOSS+DETECTOR.", "M,...")] = ()
+    method: Annotated[Names, Option("msp, doc, openmax, deepunk, adb, da-adb, clab, or LOSS+DETECTOR.", "M,...")] = ()
     seeds: Annotated[int, Option("Run seeds 0 to N−1.", "N")] = Field(10, ge=0)
+    seed: Annotated[Seeds, Option("Run these seeds alone.", "N,...")] = ()
+    labeled_ratio: Annotated[Ratios, Option("The share of training rows that are used.", "R,...")] = ()
+    shots: Annotated[Counts, Option("Use only so many training rows, and dev rows, of each intent.", "K,...")] = ()
     model: Annotated[
         Names, Option("An encoder, by Hugging Face name or folder. A search takes several.", "ID,...")
     ] = ()
@@ -83,6 +104,9 @@ class Request(Options):
     update: Annotated[
         bool, Option("If your file has changed, move that study aside and start anew. Without --out, it does.")
     ] = False
+    track: Annotated[
+        Literal["tensorboard", "mlflow"] | None, Option("Also log curves and scores there.", "tensorboard|mlflow")
+    ] = None
     add: Annotated[Names, Option("More labelled rows to learn from.", "FILE,...", FILES)] = ()
     data_dir: DataDir = None
     text_column: TextColumn = None
@@ -105,18 +129,30 @@ class Request(Options):
         Field(900, ge=0)
     )
 
+    @model_validator(mode="after")
+    def _names_its_seeds_once(self) -> Self:
+        if self.seed and "seeds" in self.model_fields_set:
+            raise BadInput("--seeds N runs seeds 0 to N−1, and --seed N that one alone. Leave one of them out.")
+        return self
+
+    @property
+    def seeds_to_run(self) -> Sequence[int]:
+        return self.seed or range(self.seeds)
+
     def command(self) -> str:
         """The command that asks for this, without the options that only say where things are or run."""
         from search_spaces.values import as_typed
 
         words = ["study", "search" if isinstance(self, SearchRequest) else "run"]
-        places = {"out", "data_dir", "address", "executor"}
+        places = {"out", "data_dir", "address", "executor", "track", "scores"}
         # What these default to depends on the rest of the command.
         given = self.model_dump(include=self.model_fields_set & {"space", "metric", "trials"})
         shown = given | self.model_dump(exclude_defaults=True, exclude=places)
         for name, value in ((name, shown[name]) for name in type(self).model_fields if name in shown):
             if name == "set":
                 words += [word for key, item in value.items() for word in ("--set", f"{key}={as_typed(item)}")]
+            elif name == "sweep":
+                words += [word for key, item in value.items() for word in ("--sweep", f"{key}={as_typed(item)[1:-1]}")]
             elif value is True:
                 words.append(flag(name))
             else:
@@ -148,7 +184,11 @@ class SearchRequest(Request):
 
 class RunRequest(Request):
     recipe: Annotated[Name, Option("default, paper, best, or a YAML file.", "NAME|FILE")] = "default"
-    labeled_ratio: Annotated[Ratios, Option("The share of training rows that are used.", "R,...")] = ()
+    sweep: Annotated[
+        dict[str, Annotated[list[Any], Field(min_length=1)]],
+        BeforeValidator(_sweeps),
+        Option("Run each of these values of a setting. Repeat it for a grid.", "KEY=V1,V2,...", many=True),
+    ] = Field({})
     table: Annotated[
         str | None, Option("main, accuracy, ablation, contrastive, positives, labeled-ratio or datasets.", "NAME")
     ] = None
@@ -183,6 +223,7 @@ class ExportRequest(Options):
     dataset: Annotated[str | None, Option("Its dataset.", "NAME", _CHOOSING)] = None
     known_ratio: Annotated[float | None, Option("Its known ratio.", "R", _CHOOSING)] = None
     labeled_ratio: Annotated[float | None, Option("Its labelled ratio.", "R", _CHOOSING)] = None
+    shots: Annotated[int | None, Option("Its shots, or 0 for all rows.", "K", _CHOOSING)] = None
     method: Annotated[str | None, Option("Its method.", "M", _CHOOSING)] = None
     recipe: Annotated[str | None, Option("Its recipe, as the report names it.", "NAME", _CHOOSING)] = None
     text_column: TextColumn = None
@@ -191,3 +232,14 @@ class ExportRequest(Options):
     layout: Layout = None
     language: Language = None
     allow_import: AllowImport = ()
+
+
+class RemoveRequest(Options):
+    folder: Annotated[Path, Option("A study.", "DIR", positional=True)]
+    recipe: Annotated[str | None, Option("The runs of these recipes, by their whole names.", "NAME,...")] = None
+    method: Annotated[Names, Option("The runs of these methods.", "M,...")] = ()
+    run: Annotated[Names, Option("These runs, by run_id.", "ID,...")] = ()
+    search: Annotated[str | None, Option("The searches in this space, with their runs.", "SPACE")] = None
+    dataset: Annotated[Names, Option("Only on these datasets.", "NAME,...")] = ()
+    known_ratio: Annotated[Ratios, Option("Only at these known ratios.", "R,...")] = ()
+    yes: Annotated[bool, Option("Don't ask.")] = False

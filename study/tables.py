@@ -29,6 +29,11 @@ class PaperTable:
     reference: str = "CLAB"
     """The line that the others are compared with."""
 
+    @property
+    def takes_other_methods(self) -> bool:
+        """Whether it compares whole methods, so that a user's own belongs in it."""
+        return self.lines == _SIX
+
 
 def _sampled(label: str, method: str, positives: int = 3) -> Line:
     """Without early stopping, so that all lines take the same number of steps."""

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 
@@ -103,6 +104,12 @@ def test_every_figure_is_drawn_from_what_is_stored(tabled, searched, tmp_path):
     assert ended.returncode == 0, ended.stderr
     assert len(list(figures.glob("*.png"))) == len(list(figures.glob("*.pdf"))) == 8
     assert page.read_text().count('src="data:image/png') == page.read_text().count("src=") == 8
+
+
+def test_confusions_are_of_the_methods_asked_about(tabled):
+    results = Results([tabled], methods=["openmax", "doc"])
+    (picture,) = draw_figures(results, results.series, only="confusions")
+    assert picture.caption.startswith("The most confused intents of openmax; doc,")
 
 
 def test_a_merged_study_has_one_file_a_table_and_the_same_report(tabled, searched, tmp_path, refused):
@@ -210,7 +217,11 @@ def test_the_latex_compiles(tabled, tmp_path):
     results = Results([tabled])
     parts = [as_latex(tables_of(results, name)) for name in TABLES] + [as_latex([hostile_table()])]
     body = "\\clearpage\n".join(parts)
-    opening = "\\documentclass{article}\\usepackage{booktabs,graphicx}\\begin{document}"
-    (tmp_path / "tables.tex").write_text(f"{opening}\n{body}\\end{{document}}")
-    ended = subprocess.run(["pdflatex", "-halt-on-error", "tables.tex"], cwd=tmp_path, capture_output=True, input=b"")
-    assert ended.returncode == 0, ended.stdout[-1000:]
+    paper = "\\documentclass{article}%s\\begin{document}\n%s\\end{document}"
+    alone = as_latex(tables_of(results, None, scores=["auroc", "f1_by_class"]))
+    assert len(labels := re.findall(r"\\label\{(.*)\}", alone)) == len(set(labels)) == alone.count("\\caption")
+    for source in (alone, paper % ("\\usepackage{booktabs,graphicx}", body), paper % ("", body)):
+        (tmp_path / "tables.tex").write_text(source)
+        command = ["pdflatex", "-halt-on-error", "tables.tex"]
+        ended = subprocess.run(command, cwd=tmp_path, capture_output=True, input=b"")
+        assert ended.returncode == 0, ended.stdout[-1000:]

@@ -1,4 +1,4 @@
-"""The papers' four scores, and two that need no threshold. All are in percent."""
+"""The papers' four scores, and those that need no threshold. All are in percent."""
 
 from typing import NamedTuple
 
@@ -49,6 +49,19 @@ def macro_f1(tallies: np.ndarray) -> np.ndarray:
 def auroc(labels: np.ndarray, scores: np.ndarray) -> float:
     """The chance that a known row has a lower score than an unknown one."""
     return 100 * float(_unknown_above(labels, scores).mean())
+
+
+def aupr(labels: np.ndarray, scores: np.ndarray) -> float:
+    """Average precision in finding the unknown rows."""
+    unknown = np.sort(scores[labels == UNKNOWN])
+    found, flagged = (len(rows) - rows.searchsorted(unknown) for rows in (unknown, np.sort(scores)))
+    return 100 * float((found / flagged).mean())
+
+
+def fpr95(labels: np.ndarray, scores: np.ndarray) -> float:
+    """The share of unknown rows that are accepted at the tightest threshold that accepts 95% of the known ones."""
+    threshold = np.quantile(scores[labels != UNKNOWN], 0.95, method="inverted_cdf")
+    return 100 * float((scores[labels == UNKNOWN] <= threshold).mean())
 
 
 def oscr(labels: np.ndarray, nearest: np.ndarray, scores: np.ndarray) -> float:

@@ -21,7 +21,7 @@ app = typer.Typer(
 for command in (
     files.check,
     *(studies.search, studies.run),
-    *(reports.report, reports.status, reports.merge),
+    *(reports.report, reports.status, reports.merge, reports.remove),
     *(models.export, models.predict, models.evaluate, models.discover, models.serve),
     *(doctor.doctor, files.cache),
 ):

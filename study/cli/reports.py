@@ -1,13 +1,14 @@
-"""`study report`, `study status` and `study merge`. They need neither torch nor Ray."""
+"""`study report`, `status`, `merge` and `remove`. They need neither torch nor Ray."""
 
 import sys
 from pathlib import Path
 from typing import Annotated
 
 from study.cli.output import say, show
-from study.options import Names, Option, Options, Ratios
+from study.options import Names, Option, Options, Ratios, ScoreNames
+from study.requests import RemoveRequest
 from study.text import count
-from trainers.errors import unknown_name
+from trainers.errors import BadInput, unknown_name
 
 _FORMAT_OF_SUFFIX = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".json": "json", ".html": "html"}
 
@@ -17,7 +18,12 @@ class ReportOptions(Options):
         tuple[Path, ...], Option("By default, all under studies/.", "DIR", positional=True, many=True)
     ] = ()
     table: Annotated[str | None, Option("Lay the scores out as one of the papers' tables.", "NAME")] = None
-    recipe: Annotated[str | None, Option("Only the runs of this recipe.", "NAME")] = None
+    recipe: Annotated[str | None, Option("Only the runs of these recipes.", "NAME,...")] = None
+    method: Annotated[Names, Option("Only the runs of these methods.", "M,...")] = ()
+    scores: ScoreNames = ()
+    rename: Annotated[
+        tuple[str, ...], Option("Show a method or a recipe under another name. Repeatable.", "OLD=NEW", many=True)
+    ] = ()
     dataset: Annotated[Names, Option("Only these datasets.", "NAME,...")] = ()
     known_ratio: Annotated[Ratios, Option("Only these known ratios.", "R,...")] = ()
     published: Annotated[bool, Option("Add published scores to a --table.")] = False
@@ -34,34 +40,36 @@ def report(options: ReportOptions) -> None:
     from rich.console import Console
 
     from study.reports.formats import FORMATS, as_html
-    from study.reports.layouts import series_of
-    from study.reports.report import tables_of
+    from study.reports.provenance import provenance
+    from study.reports.report import score_names, series_shown, tables_of
     from study.reports.results import Results
     from study.reports.terminal import print_tables
-    from study.tables import paper_table
     from trainers.common.files import write_atomically
 
     table, output, figures = options.table, options.output, options.figures
     format = options.format or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "text")
     if format not in FORMATS:
         raise unknown_name("format", format, FORMATS)
-    results = Results(options.folders, options.recipe, options.dataset, options.known_ratio)
-    tables, pictures = tables_of(results, table, options.published, options.against), []
+    scores, rows = score_names(options.scores), {"methods": options.method, "renames": options.rename}
+    results = Results(options.folders, options.recipe, options.dataset, options.known_ratio, None, None, **rows)
+    tables, pictures = tables_of(results, table, options.published, options.against, scores), []
+    shown = series_shown(results, table)
     if figures or format == "html":
         from study.reports.figures import draw_figures
 
-        pictures = draw_figures(results, series_of(results, paper_table(table)) if table else results.series)
+        pictures = draw_figures(results, shown, scores)
     if figures:
         for picture in pictures:
-            write_atomically(figures / f"{picture.name}.png", picture.png)
-            write_atomically(figures / f"{picture.name}.pdf", picture.pdf)
-            say(f"{figures / picture.name}.png, .pdf: {picture.caption}")
+            say(picture.write(figures))
         if not pictures:
             say("These studies hold nothing to draw.")
     if format == "text" and not output:
         print_tables(tables, Console())
         return
-    content = as_html(tables, {p.caption: p.png for p in pictures}) if format == "html" else FORMATS[format](tables)
+    if format == "html":
+        content = as_html(tables, {p.caption: p.png for p in pictures}, [provenance(s) for s in shown if s.runs])
+    else:
+        content = FORMATS[format](tables)
     if output:
         write_atomically(output, content)
     else:
@@ -94,3 +102,27 @@ def merge(options: MergeOptions) -> None:
 
     runs = merging.merge(options.folders, options.to, options.scores_only)
     say(f"{options.to} has {count(runs, 'run')}.")
+
+
+def remove(options: RemoveRequest) -> None:
+    """Take runs or searches out of a study. It shows what would go, and asks."""
+    from study.removing import removal
+    from study.removing.selection import selected
+    from study.store.reader import Study
+    from study.store.writer import open_for_writing
+
+    Study(options.folder)
+    with open_for_writing(options.folder) as store:
+        selection = selected(store, options)
+        for line in selection.lines():
+            show(line)
+        if not options.yes:
+            print("Remove these? [y/N] ", end="", file=sys.stderr, flush=True)
+            if not (answer := sys.stdin.readline()):
+                raise BadInput("There was no answer, so nothing was removed. To go on without one, add --yes.")
+            if answer.strip().lower() not in ("y", "yes"):
+                say("Nothing was removed.")
+                return
+        removal.remove(store, selection)
+    searches = {0: "", 1: " and 1 search"}.get(len(selection.searches), f" and {len(selection.searches)} searches")
+    say(f"Removed {count(len(selection.runs), 'run')}{searches} from {options.folder}.")

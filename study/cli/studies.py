@@ -7,17 +7,19 @@ from typing import Annotated
 import typer
 
 from study.cli.output import say, show
-from study.options import Option
+from study.options import Option, ScoreNames
 from study.requests import RunRequest, SearchRequest
 
 DryRun = Annotated[bool, Option("List what is missing, and estimate its time.")]
 
 
 class SearchOptions(SearchRequest):
+    scores: ScoreNames = ()
     dry_run: DryRun = False
 
 
 class RunOptions(RunRequest):
+    scores: ScoreNames = ()
     dry_run: DryRun = False
 
 
@@ -38,12 +40,12 @@ def _plan_and_execute(options: SearchOptions | RunOptions, table: str | None) ->
     from study.execute.estimate import dry_run
     from study.exporting.choosing import options_for
     from study.plan.planning import make_plan
-    from study.reports.report import tables_of
+    from study.reports.report import score_names, tables_of
     from study.reports.results import Results
     from study.reports.terminal import print_tables
     from study.store.reader import Study
 
-    searching = isinstance(options, SearchOptions)
+    searching, scores = isinstance(options, SearchOptions), score_names(options.scores)
     try:
         plan = make_plan(options)
         plan.warn()
@@ -58,9 +60,14 @@ def _plan_and_execute(options: SearchOptions | RunOptions, table: str | None) ->
         say(f"Stopped. All finished work is kept. To go on: {shlex.join(['study', *sys.argv[1:]])}")
         raise typer.Exit(130) from None
     if outcome.run_ids or searching or table == "datasets":
-        asked = {"run_ids": outcome.run_ids, "search_ids": {search.id for search in plan.searches}}
-        results = Results([plan.folder], None, list(plan.inputs.datasets), (), **asked)
-        print_tables(tables_of(results, table), Console())
+        search_ids = {search.id for search in plan.searches}
+        results = Results([plan.folder], None, list(plan.inputs.datasets), (), outcome.run_ids, search_ids)
+        print_tables(tables_of(results, table, scores=scores), Console())
+        if isinstance(options, RunOptions) and options.sweep:
+            from study.reports.figures import draw_figures
+
+            for picture in draw_figures(results, results.series, scores, only="sweep"):
+                say(picture.write(plan.folder / "figures"))
     recipes = f", and its winner's settings in {plan.folder / 'recipes'}" if searching else ""
     say(f"The study is in {plan.folder}{recipes}.")
     if outcome.run_ids and any(dataset.own for dataset in plan.inputs.datasets.values()):

@@ -1,11 +1,13 @@
 """Which intents are known to a run, as the papers draw them, and which rows it learns from."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from study.data.dataset import Dataset, Row
+from study.data.place import Place
 from trainers.errors import BadInput
 from trainers.features import UNKNOWN
 
@@ -51,7 +53,7 @@ def known_count(dataset: Dataset, known_ratio: float) -> int:
 
 
 def open_set_split(
-    dataset: Dataset, known_ratio: float, labeled_ratio: float, seed: int, all_rows: bool = False
+    dataset: Dataset, known_ratio: float, labeled_ratio: float, seed: int, all_rows: bool = False, shots: int = 0
 ) -> OpenSetSplit:
     """The same generator and order of draws as ADB's released code, so that seeds pair with theirs."""
     random = np.random.RandomState(seed)
@@ -68,7 +70,23 @@ def open_set_split(
             kept[place] = True
             lost.remove(label)
     dev, marked = rows_of([] if all_rows else dataset.dev, known), rows_of(source if all_rows else dataset.dev, [None])
-    return OpenSetSplit(known, train[kept], dev, pool, marked)
+    train = train[kept]
+    if shots:
+        # A few-shot run that could stop and set its threshold on a whole dev set would not be few-shot.
+        train, dev = _few(source, train, shots, random), _few(dataset.dev, dev, shots, random)
+    return OpenSetSplit(known, train, dev, pool, marked)
+
+
+def split_at(dataset: Dataset, place: Place, seed: int, all_rows: bool) -> OpenSetSplit:
+    return open_set_split(dataset, place.known_ratio, place.labeled_ratio, seed, all_rows, place.shots)
+
+
+def _few(source: Sequence[Row], rows: np.ndarray, shots: int, random: np.random.RandomState) -> np.ndarray:
+    """So many of each intent. With one seed, more shots only add rows."""
+    taken: dict[str | None, list[int]] = defaultdict(list)
+    for row in random.permutation(rows):
+        taken[source[row].label].append(row)
+    return np.array(sorted(row for own in taken.values() for row in own[:shots]), int)
 
 
 def rows_of(rows: Sequence[Row], labels: Sequence[str | None]) -> np.ndarray:

@@ -21,6 +21,7 @@ from study.plan.planning import Plan
 from study.requests import RunRequest
 from study.store.writer import StudyWriter, open_for_writing, refuse_changes
 from study.text import warn
+from study.tracking.tracking import check_tracker
 from trainers.common.cache_location import writable_cache_folder
 from trainers.errors import WorkFailed
 
@@ -54,6 +55,7 @@ def data_summary(plan: Plan) -> list[str]:
 
 
 def execute(plan: Plan) -> Outcome:
+    check_tracker(plan.request.track)
     if not plan.address:
         _check_this_machine(plan.resources)
     if plan.is_update:
@@ -107,7 +109,10 @@ def job_queue_for(
     with Progress(console, plan.folder, check_stop) as progress:
         queue = JobQueue(plan, store, progress)
         progress.begin(queue.counts(), queue.searches.deadline)
+        queue.track()
         yield queue
+        if tracker := queue.tracking.tracker:
+            progress.note(f"For the curves and scores: {tracker.how_to_view}", queue.counts())
 
 
 def _check_this_machine(resources: Resources) -> None:

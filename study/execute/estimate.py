@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from cluster.resources import usable_cpus
+from study.data.place import Place
 from study.execute.progress import FOLD_COST_IN_RUNS, TRIAL_COST_IN_RUNS
 from study.plan.planning import Plan
 from study.plan.runs import Run
@@ -32,14 +33,14 @@ def dry_run(plan: Plan) -> Iterator[str]:
     runs, flops, trunks, unfinished = list(plan.runs), 0.0, {}, []
     for search in plan.searches:
         if winner := search.stored_winner(trials, winners):
-            runs += search.runs_of(winner, plan.request.seeds, plan.inputs)
+            runs += search.runs_of(winner, plan.request.seeds_to_run, plan.inputs)
             continue
         missing = search.trials - sum(t["search_id"] == search.id and t["number"] < search.trials for t in trials)
-        seeds, fresh_folds = 1 if search.per_seed else plan.request.seeds, 2 * search.fold_count
+        seeds, fresh_folds = 1 if search.per_seed else len(plan.request.seeds_to_run), 2 * search.fold_count
         racing = f"trials for up to {search.time_limit}" if search.time_limit else count(missing, "trial")
         yield f"The {search}: {racing}, then {count(seeds, 'seed')}"
         in_runs = missing * TRIAL_COST_IN_RUNS + fresh_folds * FOLD_COST_IN_RUNS + seeds
-        flops += in_runs * _run_flops(plan, search.dataset, search.known_ratio, 1.0, search.space.start)
+        flops += in_runs * _run_flops(plan, search.place, search.space.start)
         trunks[search.dataset] = search.space.start
         unfinished.append(search)
 
@@ -86,7 +87,7 @@ def flops_of_runs(plan: Plan, runs: Sequence[Run]) -> float:
 
 def _encoders_flops(plan: Plan, runs: Iterable[Run]) -> float:
     encoders = {run.encoder_id: run for run in runs}.values()
-    return sum(_run_flops(plan, r.dataset, r.known_ratio, r.labeled_ratio, r.settings) for r in encoders)
+    return sum(_run_flops(plan, r.place, r.settings) for r in encoders)
 
 
 def _layer_flops(plan: Plan, dataset: str, split: str, settings: Settings, model: str) -> float:
@@ -112,9 +113,11 @@ def _trunk_flops(plan: Plan, dataset: str, settings: Settings) -> float:
     return whole - _layers(plan, settings)[1] * layer(settings.model)
 
 
-def _run_flops(plan: Plan, dataset: str, known_ratio: float, labeled_ratio: float, settings: Settings) -> float:
-    encoder = settings.encoder
-    train = _layer_flops(plan, dataset, "train", settings, settings.model) * known_ratio * labeled_ratio
+def _run_flops(plan: Plan, place: Place, settings: Settings) -> float:
+    encoder, dataset = settings.encoder, place.dataset
+    rows = plan.inputs.datasets[dataset]
+    labelled = min(place.labeled_ratio, place.shots * len(rows.intents) / len(rows.train) or 1)
+    train = _layer_flops(plan, dataset, "train", settings, settings.model) * place.known_ratio * labelled
     with_partners = encoder.batches == "sampled" and settings.parts.reads_partners
     encoded = 1 + encoder.positives + encoder.negatives if with_partners else 1
     epochs = encoder.epochs * (0.5 if encoder.patience else 1)

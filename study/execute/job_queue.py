@@ -11,6 +11,7 @@ from study.execute.search_queue import SearchQueue
 from study.plan.planning import Plan
 from study.plan.runs import Run
 from study.store.writer import StudyWriter
+from study.tracking.tracking import Tracking
 from trainers.common.files import writing
 from trainers.errors import WorkFailed
 
@@ -36,6 +37,7 @@ class JobQueue:
         self._first_seeds: set[str] = set()
         self._add_runs(plan.runs)
         self.searches = SearchQueue(plan, store, self._add_runs, self.failures.append)
+        self.tracking = Tracking(plan.request.track, store, lambda line: progress.note(line, self.counts()))
 
     @property
     def has_work(self) -> bool:
@@ -52,6 +54,7 @@ class JobQueue:
         if not isinstance(job, RunsJob):
             if line := self.searches.on_step(job, outcome):
                 self.progress.note(line, self.counts(), routine=True)
+                self.track()
             return line is None
         run = next(run for run in job.runs if run.id == outcome.row["run_id"])
         # A job whose worker died gives its first runs a second time.
@@ -77,6 +80,10 @@ class JobQueue:
             if self._streak == FAILURES_TO_GIVE_UP:
                 raise WorkFailed(f"Stopped, as the first {self._streak} jobs all failed. The last: {reason}")
 
+    def track(self) -> None:
+        trials = (trial for searcher in self.searches.searchers.values() for trial in searcher.ended.values())
+        self.tracking.catch_up(self.asked & self.finished, trials)
+
     def on_tick(self, slots: int, waiting_for: str | None) -> None:
         self.searches.slots = slots
         self.progress.tick(slots, waiting_for)
@@ -94,13 +101,14 @@ class JobQueue:
 
     def _add_runs(self, runs: Iterable[Run]) -> None:
         by_encoder, seeds = defaultdict(list), self.store.manifest["seeds"]
+        asked = self.plan.request.seeds_to_run
         for run in runs:
             group = run.identity["group_id"]
-            seeds[group] = max(seeds.get(group, 0), self.plan.request.seeds)
+            seeds[group] = max(seeds.get(group, 0), len(asked))
             if run.id not in self.finished and run.id not in self.asked:
                 by_encoder[run.encoder_id].append(run)
             self.asked.add(run.id)
-            self._first_seeds |= set() if run.seed else {run.id}
+            self._first_seeds |= {run.id} if run.seed == asked[0] else set()
         self.store.save_manifest()
         # Seed by seed, so that a table that is only partly done is complete in its first seeds.
         self.waiting += (RunsJob(tuple(runs)) for runs in sorted(by_encoder.values(), key=lambda runs: runs[0].seed))
@@ -115,3 +123,4 @@ class JobQueue:
         self.finished.add(run.id)
         f1 = "no rows to score" if result.row["f1_all"] is None else f"F1 {result.row['f1_all']:.2f}"
         self.progress.note(f"Seed {run.seed} of {run}: {f1}", self.counts(), routine=True)
+        self.track()

@@ -15,9 +15,9 @@ from study.execute.stopwatch import Stopwatch
 from study.plan.inputs import StudyInputs
 from study.plan.runs import Run
 from study.store.reader import Record
+from study.store.scores import run_scores
 from trainers.common.keys import canonical_json
 from trainers.features import UNKNOWN
-from trainers.scores import score
 
 if TYPE_CHECKING:
     # The driver handles jobs too, and has no other need of torch.
@@ -96,7 +96,7 @@ def _cross_validate(pipeline: "Pipeline", training: "TrainingSpec") -> _Judged:
 def _result(row: Record, known: list[str], judged: _Judged, curves: list[Record]) -> RunResult:
     # UNKNOWN is −1, so it picks the None at the end.
     names, predicted = np.array([*known, None], dtype=object), np.where(judged.score > 0, UNKNOWN, judged.nearest)
-    predictions = {
+    predictions: dict[str, Any] = {
         "run_id": [row["run_id"]] * len(predicted),
         "row": judged.rows,
         "label": names[judged.labels].tolist(),
@@ -105,8 +105,8 @@ def _result(row: Record, known: list[str], judged: _Judged, curves: list[Record]
         "distance": judged.distance.astype(float),
         "score": judged.score.astype(float),
     }
-    scores = score(judged.labels, predicted, len(known))
-    return RunResult(row | scores._asdict() | {"known_classes": known}, predictions, curves)
+    scores = run_scores(judged.labels, predicted, predictions["score"], len(known))
+    return RunResult(row | scores | {"known_classes": known}, predictions, curves)
 
 
 def _machine(pipeline: "Pipeline") -> Record:

@@ -45,7 +45,7 @@ class TrainingSpec:
     @staticmethod
     def of(run: Run, inputs: StudyInputs) -> "TrainingSpec":
         dataset, all_rows = inputs.datasets[run.dataset], run.settings.encoder.all_rows
-        open_set = protocol.open_set_split(dataset, run.known_ratio, run.labeled_ratio, run.seed, all_rows)
+        open_set = protocol.split_at(dataset, run.place, run.seed, all_rows)
         return TrainingSpec(run.dataset, open_set, run.settings, run.seed)
 
 

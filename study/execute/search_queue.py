@@ -94,13 +94,13 @@ class SearchQueue:
         return f"{what} of the {job.search}: failed: {reason}"
 
     def seeds_of(self, search: Search) -> int:
-        return 1 if search.per_seed else self.plan.request.seeds
+        return 1 if search.per_seed else len(self.plan.request.seeds_to_run)
 
     @property
     def is_steady(self) -> bool:
         """Whether the work to come is like the latest, so that its pace gives an estimate."""
         racing = [s for search_id, s in self.unfinished.items() if search_id not in self.confirmations]
-        alike = len({(s.search.dataset, s.search.known_ratio) for s in self.unfinished.values()}) < 2
+        alike = len({s.search.place for s in self.unfinished.values()}) < 2
         uniform = all(len(s.search.space.branches) == 1 for s in self.unfinished.values())
         return alike and uniform and (not racing or any(searcher.leader for searcher in self.searchers.values()))
 
@@ -155,4 +155,4 @@ class SearchQueue:
         settings = Settings.model_validate_json(winner["params"])
         recipe = as_recipe(search.recipe_name(winner), settings, search.dataset, search.known_ratio)
         self.store.write_recipe(search.recipe_file(winner), recipe)
-        self.add_runs(search.runs_of(winner, self.plan.request.seeds, self.plan.inputs))
+        self.add_runs(search.runs_of(winner, self.plan.request.seeds_to_run, self.plan.inputs))

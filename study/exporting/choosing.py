@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from study.data.place import Place
 from study.options import flag
 from study.store.reader import Record, Study
 from study.store.trials import origin
@@ -13,7 +14,7 @@ from study.text import first_few
 from trainers.errors import BadInput
 from trainers.methods import Method
 
-_CHOOSERS = ("dataset", "known_ratio", "labeled_ratio", "method", "recipe")
+CHOOSERS = ("dataset", "known_ratio", "labeled_ratio", "shots", "method", "recipe")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Choice:
 
 def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
     """Of several recipes that match, a search's winner goes before plain runs, and before older winners."""
-    runs, trials, winners = map(study.records, ("runs", "trials", "winners"))
+    runs, trials, winners = _runs(study), study.records("trials"), study.records("winners")
     wanted = {name: value for name, value in wanted.items() if value is not None}
     if "method" in wanted:
         wanted["method"] = Method.parse(wanted["method"]).name
@@ -47,11 +48,11 @@ def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
         # Release 1 ranked by the value, so there the latest is also the highest.
         searched.sort(key=lambda pair: pair[0].get("trials_tried") or pair[0]["value"])
         searched = list({found["search_id"]: (found, choice) for found, choice in searched}.values())
-        scoring = {tuple(found[n] for n in ("dataset", "known_ratio", "metric", "open_share")) for found, _ in searched}
+        scoring = {(Place.of(found), found["metric"], found["open_share"]) for found, _ in searched}
         choices = [choice for _, choice in searched]
         if len(scoring) == 1:
             return max(searched, key=lambda pair: pair[0]["value"] or 0)[1]
-    for name in _CHOOSERS:
+    for name in CHOOSERS:
         if len(offered := sorted({choice.run[name] for choice in choices})) > 1:
             raise BadInput(f"{study.folder} has several models. Choose with {flag(name)}: {_listed(offered)}.")
     return choices[0]
@@ -62,11 +63,17 @@ def options_for(study: Study, run_ids: Collection[str]) -> list[str]:
     with suppress(BadInput):
         if choose(study, 0, {}).run["run_id"] in run_ids:
             return []
-    runs = [run for run in study.records("runs") if not run["seed"]]
+    runs = sorted(_runs(study), key=lambda run: run["seed"])
     if (own := next((run for run in runs if run["run_id"] in run_ids), None)) is None:
         return []
-    needed = [name for name in _CHOOSERS if any(run[name] != own[name] for run in runs)]
+    rivals = [run for run in runs if run["seed"] == own["seed"]]
+    needed = [name for name in CHOOSERS if any(run[name] != own[name] for run in rivals)] + ["seed"] * bool(own["seed"])
     return [word for name in needed for word in (flag(name), str(own[name]))]
+
+
+def _runs(study: Study) -> list[Record]:
+    """`--shots 0` chooses those with all rows."""
+    return [run | {"shots": run["shots"] or 0} for run in study.records("runs")]
 
 
 def _listed(values: list[Any]) -> str:

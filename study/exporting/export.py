@@ -12,12 +12,13 @@ import torch
 from study.data import protocol
 from study.data.dataset import Dataset, texts_of
 from study.data.loading import load_dataset
+from study.data.place import Place
 from study.data.row_checks import refuse_misspelt_intents
 from study.execute.logs import output_redirected
 from study.execute.pipeline import Pipeline, TrainedEncoder, TrainingSpec
 from study.exporting.calibration import LiveMessages, calibrate
 from study.exporting.card import model_card
-from study.exporting.choosing import Choice, choose
+from study.exporting.choosing import CHOOSERS, Choice, choose
 from study.exporting.served import ServedEncoder, compared, requirements
 from study.inference.classifier import Classifier, Examples
 from study.inference.confidence import Confidence
@@ -50,7 +51,7 @@ from trainers.settings import Settings
 def export_model(request: ExportRequest) -> tuple[Classifier, list[str]]:
     """The model, and what the user should be told about it."""
     study = Study(request.folder)
-    wanted = request.model_dump(include={"dataset", "known_ratio", "labeled_ratio", "method", "recipe"})
+    wanted = request.model_dump(include=set(CHOOSERS))
     choice = choose(study, request.seed, wanted)
     _refuse_overwriting(request.to)
     live = LiveMessages.of(request)
@@ -61,7 +62,7 @@ def export_model(request: ExportRequest) -> tuple[Classifier, list[str]]:
     with using_threads(choice.run["threads"]), output_redirected(Path(os.devnull)):
         pipeline = Pipeline(inputs, _hardware_of(choice.run))
         trained, backbones = pipeline.trained(training), pipeline.backbones(training.settings)
-        spares_rows = bool(request.max_false_reject and not request.calibrate)
+        spares_rows = bool(choice.run["shots"] or (request.max_false_reject and not request.calibrate))
         graphs = list(graphs_of(trained.featurizer, training.settings, request.onnx)) if request.onnx else []
         served = ServedEncoder.of(trained, graphs) if graphs else None
         model, notes = _assembled(served or trained, inputs.datasets[training.dataset], spares_rows)
@@ -126,18 +127,17 @@ def _gather(study: Study, choice: Choice, request: ExportRequest) -> tuple[Study
     if all(with_emoji_named(row.text) == row.text for _, rows in dataset.splits() for row in rows):
         # It changes nothing that the run computed, and live messages may have them.
         settings = settings.model_copy(update={"encoder": settings.encoder.model_copy(update={"emoji": True})})
-    open_set = protocol.open_set_split(
-        dataset, run["known_ratio"], run["labeled_ratio"], run["seed"], settings.encoder.all_rows
-    )
+    open_set = protocol.split_at(dataset, Place.of(run), run["seed"], settings.encoder.all_rows)
     return inputs, TrainingSpec(dataset.name, open_set, settings, run["seed"])
 
 
 def _assembled(trained: TrainedEncoder, dataset: Dataset, spares_rows: bool) -> tuple[Classifier, list[str]]:
-    """Rows that we held out of the user's file go back in, unless they are spared to set the threshold."""
+    """Rows that we held out of the user's file go back in, unless the threshold or the few shots need them out."""
     settings, open_set = trained.training.settings, trained.training.open_set
     featurizer, boundary = trained.featurizer, trained.boundary(settings)
     rows, features, notes = open_set.rows(dataset, "train"), trained.train, []
-    marked = [open_set.source(dataset, "dev")[row] for row in open_set.marked] if boundary.marked else []
+    source = open_set.source(dataset, "dev")
+    marked = [source[row] for row in open_set.marked] if boundary.marked else []
     if dataset.own and not open_set.pool and not spares_rows:
         held = {"dev": open_set.rows(dataset, "dev"), "test": [r for r in dataset.test if r.label in open_set.known]}
         featurizer = featurizer.knowing(texts_of(rows + [row for split in dataset.made for row in held[split]]))

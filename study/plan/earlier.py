@@ -7,6 +7,7 @@ from pathlib import Path
 from search_spaces.tree import Proposal
 from search_spaces.values import as_typed, from_settings
 from study.data.dataset import Dataset, texts_of
+from study.data.place import Place
 from study.plan.inputs import recorded_digest, stored_other_rows
 from study.plan.searches import Search
 from study.store.reader import Study
@@ -64,11 +65,9 @@ def reusing(search: Search, folder: Path) -> Search:
 
 def _last_winner(studies: list[Study], search: Search) -> Proposal:
     """All its settings, with those that were searched as the space has them."""
-    place = search.dataset, search.known_ratio
     for study in studies:
         trials, winners = (
-            [row for row in study.records(table) if (row["dataset"], row["known_ratio"]) == place]
-            for table in ("trials", "winners")
+            [row for row in study.records(table) if Place.of(row) == search.place] for table in ("trials", "winners")
         )
         if latest := max(winners, key=lambda w: (w["space"] == search.space_name, w["trials_tried"]), default=None):
             trials = [t for t in trials if (t["search_id"], t["number"]) == (latest["search_id"], latest["number"])]

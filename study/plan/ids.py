@@ -48,7 +48,7 @@ def _start_and_ranges(space: ResolvedSpace) -> list[dict[str, Any]]:
 
 
 def group_id(columns: dict[str, Any], digests: list[str], params: dict[str, Any]) -> str:
-    return key_of(columns, digests, _without_defaults(params))
+    return key_of(_differing(columns, {"shots": None}), digests, _without_defaults(params))
 
 
 def run_id(group: str, seed: int, settings: Settings) -> str:

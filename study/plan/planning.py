@@ -17,6 +17,7 @@ from study.data import protocol
 from study.data.columns import Columns
 from study.data.dataset import Dataset, texts_of
 from study.data.loading import BENCHMARKS, load_dataset
+from study.data.place import Place
 from study.data.readability import needs_multilingual_model
 from study.plan import earlier
 from study.plan.defaults import defaults_version_of, with_defaults_of
@@ -24,10 +25,11 @@ from study.plan.inputs import StudyInputs, as_the_study_cut_it
 from study.plan.runs import Group, Run
 from study.plan.search_planning import search_warnings, searches_of, space_tree
 from study.plan.searches import Search
+from study.plan.sweeps import Point, Sweep
 from study.plan.warnings import recipe_warnings, run_warnings
 from study.requests import Request, RunRequest, SearchRequest
 from study.store.reader import DEFAULT_ROOT, Record, Study
-from study.tables import Line, paper_table
+from study.tables import Line, PaperTable, paper_table
 from study.text import warn
 from trainers.common.cache_location import cache_limit
 from trainers.common.keys import key_of
@@ -60,10 +62,11 @@ class Plan:
 
     def definitions(self) -> dict[str, Record]:
         """What each name stands for. A study refuses a plan that differs in one of these."""
+        first = self.request.seeds_to_run[:1]
         return {
             **self.inputs.definitions(),
             **{f"space of the {search}": search.definition() for search in self.searches},
-            **{f"recipe of {run}": from_settings(run.settings) for run in self.runs if run.seed == 0},
+            **{f"recipe of {run}": from_settings(run.settings) for run in self.runs if run.seed in first},
         }
 
 
@@ -103,13 +106,13 @@ def _plan_searches(plan: Plan, request: SearchRequest) -> None:
     for dataset in plan.inputs.datasets.values():
         name = "auto" if dataset.own and "space" not in request.model_fields_set else request.space
         space = spaces[name] = _space(plan, name, "space")
-        for ratio, method in product(request.known_ratio or (_usual_ratio(dataset),), dict.fromkeys(methods)):
-            context = _with_language(plan, space, _context(dataset, ratio), method)
+        for place, method in product(_places(request, dataset), dict.fromkeys(methods)):
+            context = _with_language(plan, space, _context(dataset, place.known_ratio), method)
             tree = space_tree(space, context, method, plan.warnings)
             for branch in tree.branches:
                 _add_inputs(plan, branch)
                 uses[name].append((context, branch))
-            plan.searches += searches_of(request, context, space.name, tree, plan.inputs, plan.defaults_version == 1)
+            plan.searches += searches_of(request, place, space.name, tree, plan.inputs, plan.defaults_version == 1)
     plan.searches = [earlier.reusing(search, plan.folder) if request.reuse else search for search in plan.searches]
     plan.warnings += [warning for search in plan.searches for warning in search_warnings(search)]
     for name, space in spaces.items():
@@ -130,34 +133,53 @@ def _with_language(plan: Plan, space: Space, context: RecipeContext, method: str
     return replace(context, multilingual=needs_multilingual_model(texts, tokenizer))
 
 
+def _places(request: Request, dataset: Dataset, table: PaperTable | None = None) -> list[Place]:
+    ratios = request.known_ratio or (table.known_ratios if table else (_usual_ratio(dataset),))
+    labeled_ratios = request.labeled_ratio or (table.labeled_ratios if table else (1.0,))
+    return [Place(dataset.name, *values) for values in product(ratios, labeled_ratios, request.shots or (0,))]
+
+
 def _plan_grid(plan: Plan, request: RunRequest) -> None:
-    recipe, uses = _space(plan, request.recipe, "recipe"), []
-    table = paper_table(request.table) if request.table else None
-    lines = _lines(request)
+    sweep, table = Sweep(request), paper_table(request.table) if request.table else None
+    recipes: dict[str, Space] = {}
+
+    def recipe_at(point: Point) -> Space:
+        if (key := repr(point)) not in recipes:
+            recipes[key] = _space(plan, request.recipe, "recipe", point)
+        return recipes[key]
+
+    uses, lines = [], _lines(request)
     for dataset in plan.inputs.datasets.values():
-        ratios = request.known_ratio or (table.known_ratios if table else (_usual_ratio(dataset),))
-        labeled_ratios = request.labeled_ratio or (table.labeled_ratios if table else (1.0,))
-        for ratio, labeled_ratio, line in product(ratios, labeled_ratios, lines):
-            protocol.known_count(dataset, ratio)
-            context = replace(_context(dataset, ratio), equal_steps=bool(line.variant))
-            context = _with_language(plan, recipe, context, line.method or None)
-            resolved = recipe.with_values(line.changes).resolve(context, line.method or None)
-            if ranged := resolved.decided | resolved.ranges:
-                raise BadInput(
-                    f"The recipe '{recipe.name}' has a range for {next(iter(ranged))}. "
-                    "Give it one value, or use `study search --space`."
-                )
-            _add_inputs(plan, resolved)
-            uses.append((context, resolved))
-            settings = resolved.at({})
-            plan.warnings += run_warnings(settings)
-            plan.warnings += [
-                f"{key} has no effect: the table '{request.table}' sets it."
-                for key in resolved.given & set(line.changes)
-            ]
-            group = Group(dataset.name, ratio, labeled_ratio, recipe.name, settings.model_dump(), line.variant)
-            plan.runs += [group.run(seed, settings, plan.inputs) for seed in range(request.seeds)]
-    plan.warnings += recipe_warnings(recipe, uses)
+        for place, line in product(_places(request, dataset, table), lines):
+            protocol.known_count(dataset, place.known_ratio)
+            context = replace(_context(dataset, place.known_ratio), equal_steps=bool(line.variant))
+            context = _with_language(plan, recipe_at({}), context, line.method or None)
+            for point in sweep.points(lambda point: _resolved(recipe_at(point), context, line).at({})):  # noqa: B023
+                uses.append((context, resolved := _resolved(recipe_at(point), context, line)))
+                _add_runs(plan, place, line, recipe_at(point).name, resolved)
+    sweep.refuse_if_idle()
+    plan.warnings += recipe_warnings(recipe_at({}), uses)
+
+
+def _resolved(recipe: Space, context: RecipeContext, line: Line) -> ResolvedSpace:
+    resolved = recipe.with_values(line.changes).resolve(context, line.method or None)
+    if ranged := resolved.decided | resolved.ranges:
+        raise BadInput(
+            f"The recipe '{recipe.name}' has a range for {next(iter(ranged))}. "
+            "Give it one value, or use `study search --space`."
+        )
+    return resolved
+
+
+def _add_runs(plan: Plan, place: Place, line: Line, recipe: str, resolved: ResolvedSpace) -> None:
+    _add_inputs(plan, resolved)
+    settings, table = resolved.at({}), _table_name(plan.request)
+    plan.warnings += run_warnings(settings)
+    plan.warnings += [
+        f"{key} has no effect: the table '{table}' sets it." for key in resolved.given & set(line.changes)
+    ]
+    group = Group(place, recipe, settings.model_dump(), line.variant)
+    plan.runs += [group.run(seed, settings, plan.inputs) for seed in plan.request.seeds_to_run]
 
 
 def _add_inputs(plan: Plan, resolved: ResolvedSpace) -> None:
@@ -171,19 +193,20 @@ def _lines(request: RunRequest) -> list[Line]:
     methods = list(dict.fromkeys(Method.parse(name).name for name in request.method))
     if not request.table:
         return [Line(method, method) for method in methods or [""]]
-    lines = paper_table(request.table).lines
-    offered = list(dict.fromkeys(line.method for line in lines))
-    if others := [method for method in methods if method not in offered]:
+    table = paper_table(request.table)
+    offered = list(dict.fromkeys(line.method for line in table.lines))
+    others = [method for method in methods if method not in offered]
+    if others and not table.takes_other_methods:
         raise BadInput(
             f"The table '{request.table}' has no line for {others[0]}. "
             f"Leave out --table, or choose from: {', '.join(offered)}."
         )
-    return [line for line in lines if line.method in (methods or offered)]
+    return [line for line in table.lines if line.method in (methods or offered)] + [Line(m, m) for m in others]
 
 
-def _space(plan: Plan, name: str, kind: Kind) -> Space:
+def _space(plan: Plan, name: str, kind: Kind, point: Point | None = None) -> Space:
     request = plan.request
-    changes, shown = dict(request.set), {}
+    changes, shown = request.set | (point or {}), {}
     if models := request.model:
         chosen = {"choices": list(models)} if len(models) > 1 else models[0]
         if changes.get("model", chosen) != chosen:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from study.data.place import Place
 from study.plan import ids
 from study.plan.inputs import StudyInputs
 from study.store.reader import Record
@@ -12,13 +13,20 @@ from trainers.settings import Settings
 
 @dataclass(frozen=True)
 class Run:
-    dataset: str
-    known_ratio: float
-    labeled_ratio: float
+    place: Place
     seed: int
     settings: Settings
     identity: Record
     """The columns that say which run this is."""
+
+    @staticmethod
+    def of(row: Record) -> "Run":
+        """From its row of `runs` or `failures`."""
+        return Run(Place.of(row), row["seed"], Settings.model_validate_json(row["settings"]), row)
+
+    @property
+    def dataset(self) -> str:
+        return self.place.dataset
 
     @property
     def id(self) -> str:
@@ -28,11 +36,13 @@ class Run:
     def encoder_id(self) -> str:
         """Equal for runs that can share one encoder."""
         inputs = self.settings.training_inputs()
-        return key_of(self.dataset, self.known_ratio, self.labeled_ratio, self.seed, inputs)
+        return key_of(self.place, self.seed, inputs)
 
     def __str__(self) -> str:
-        labelled = f", {self.labeled_ratio:.0%} labelled" if self.labeled_ratio < 1 else ""
-        where = f"{self.dataset}, {self.known_ratio:.0%} known{labelled}"
+        """`study.json` has its recipe under this, so it may not change."""
+        dataset, known_ratio, labeled_ratio, shots = self.place
+        labelled = f", {labeled_ratio:.0%} labelled" * (labeled_ratio < 1) + f", {shots}-shot" * bool(shots)
+        where = f"{dataset}, {known_ratio:.0%} known{labelled}"
         return f"{self.settings.method} ({self.identity['recipe']}) on {where}"
 
 
@@ -40,9 +50,7 @@ class Run:
 class Group:
     """The runs that differ only in their seed, and so may be averaged."""
 
-    dataset: str
-    known_ratio: float
-    labeled_ratio: float
+    place: Place
     recipe: str
     params: dict[str, Any]
     """The settings. If each seed has a search of its own, the space."""
@@ -53,16 +61,14 @@ class Group:
     digests: list[str] | None = None
 
     def run(self, seed: int, settings: Settings, inputs: StudyInputs) -> Run:
-        dataset = inputs.datasets[self.dataset]
+        dataset = inputs.datasets[self.place.dataset]
         shared = {
-            "dataset": self.dataset,
-            "known_ratio": self.known_ratio,
-            "labeled_ratio": self.labeled_ratio,
+            **self.place.columns(),
             "method": settings.method,
             "recipe": f"{self.recipe}/{self.variant}" if self.variant else self.recipe,
             "model": settings.model,
         }
-        digests = inputs.digests(self.dataset, settings)
+        digests = inputs.digests(dataset.name, settings)
         start = self.start or settings
         of_group = shared | {"method": start.method, "model": start.model}
         group_id = ids.group_id(of_group, self.digests or digests, self.params)
@@ -78,4 +84,4 @@ class Group:
             "settings": canonical_json(settings.model_dump()),
             "search_id": self.search_id,
         }
-        return Run(self.dataset, self.known_ratio, self.labeled_ratio, seed, settings, identity)
+        return Run(self.place, seed, settings, identity)

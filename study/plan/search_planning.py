@@ -7,6 +7,7 @@ from search_spaces.space import RecipeContext, Space
 from search_spaces.tree import SpaceTree
 from study.data import folds, protocol
 from study.data.dataset import Dataset
+from study.data.place import Place
 from study.plan.inputs import StudyInputs
 from study.plan.searches import Search
 from study.requests import SearchRequest
@@ -33,21 +34,20 @@ def space_tree(space: Space, context: RecipeContext, method: str | None, warning
 
 
 def searches_of(
-    request: SearchRequest, context: RecipeContext, name: str, tree: SpaceTree, inputs: StudyInputs, as_release_1: bool
+    request: SearchRequest, place: Place, name: str, tree: SpaceTree, inputs: StudyInputs, as_release_1: bool
 ) -> Iterator[Search]:
-    dataset, asked = inputs.datasets[context.dataset], request.model_fields_set
+    dataset, asked = inputs.datasets[place.dataset], request.model_fields_set
     if not as_release_1:
         tree = replace(tree, branches=[branch.without_unused_ranges() for branch in tree.branches])
     trials = _TRIALS_UNDER_A_TIME_LIMIT if request.time and "trials" not in asked else request.trials
     of_others = {digest for settings in tree.corners for digest in inputs.digests(dataset.name, settings)}
     digests = inputs.digests(dataset.name, tree.branches[0].at({}))
     search = Search(
-        dataset=dataset.name,
-        known_ratio=context.known_ratio,
+        place=place,
         space_name=name,
         space=tree,
         folds=request.folds,
-        open_share=request.open_share or round(1 - context.known_ratio, 6) or OPEN_SHARE_WHEN_ALL_ARE_KNOWN,
+        open_share=request.open_share or round(1 - place.known_ratio, 6) or OPEN_SHARE_WHEN_ALL_ARE_KNOWN,
         metric="accuracy" if dataset.own and "metric" not in asked else request.metric,
         digests=digests + sorted(of_others - set(digests)),
         # One trial already tries all the boundary's candidates.
@@ -57,7 +57,7 @@ def searches_of(
         time_limit=request.time,
         as_release_1=as_release_1,
     )
-    for seed in range(request.seeds if request.per_seed else 1):
+    for seed in request.seeds_to_run if request.per_seed else [0]:
         yield _fitted_to_the_rows(replace(search, seed=seed), dataset)
 
 
@@ -71,7 +71,7 @@ def _fitted_to_the_rows(search: Search, dataset: Dataset) -> Search:
     if search.folds > known:
         raise BadInput(f"{search.folds} folds need as many known intents, and there are {known}. Lower --folds.")
     search = replace(search, held_rows=len({row for fold in search.deal(dataset) for row in fold.held.tolist()}))
-    dev = protocol.open_set_split(dataset, search.known_ratio, 1.0, search.seed).dev
+    dev = protocol.split_at(dataset, search.place, search.seed, all_rows=False).dev
     if not search.space.start.encoder.all_rows and not (len(dev) and search.can_rank):
         raise BadInput(
             f"'{dataset.name}' has too few sentences to score a search on: an intent needs 3 to spare one. "

@@ -1,6 +1,7 @@
 """A search as it is planned, and what follows from its winner."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ from search_spaces.tree import Proposal, SpaceTree
 from study.data import protocol
 from study.data.dataset import Dataset
 from study.data.folds import FEWEST_ROWS_TO_RANK, Fold, Purpose, deal, deal_as_release_1
+from study.data.place import Place
 from study.plan import ids
 from study.plan.inputs import StudyInputs
 from study.plan.runs import Group, Run
@@ -17,12 +19,12 @@ from study.store.trials import leader
 from trainers.settings import Settings
 
 REPEATS = 2
+ANY_METHOD = "any method"
 
 
 @dataclass(frozen=True)
 class Search:
-    dataset: str
-    known_ratio: float
+    place: Place
     space_name: str
     space: SpaceTree
     folds: int
@@ -43,6 +45,14 @@ class Search:
     reused: Proposal | None = None
     """An earlier winner, as its only trial."""
 
+    @property
+    def dataset(self) -> str:
+        return self.place.dataset
+
+    @property
+    def known_ratio(self) -> float:
+        return self.place.known_ratio
+
     @cached_property
     def id(self) -> str:
         scoring = [self.folds, self.open_share, self.metric, *self._additions().values()]
@@ -52,14 +62,16 @@ class Search:
 
     def _additions(self) -> dict[str, Any]:
         """What release 1's searches could not have."""
-        additions = {} if self.sampler == "tpe" else {"sampler": self.sampler}
+        additions: dict[str, Any] = {} if self.sampler == "tpe" else {"sampler": self.sampler}
+        if not self.place.has_all_rows:
+            additions["labelled ratio and shots"] = [self.place.labeled_ratio, self.place.shots]
         if len(self.space.branches) > 1 or self.space.shortlist:
             additions["digest of the choices"] = ids.choices_digest(self.space)
         return additions | ({"reused": self.reused} if self.reused is not None else {})
 
     @property
     def method(self) -> str:
-        return "any method" if "method" in self.space.branches[0].decided else self.space.start.method
+        return ANY_METHOD if "method" in self.space.branches[0].decided else self.space.start.method
 
     @property
     def fold_count(self) -> int:
@@ -70,18 +82,18 @@ class Search:
         return self.as_release_1 or self.held_rows >= FEWEST_ROWS_TO_RANK
 
     def __str__(self) -> str:
-        return f"search for {self.method} on {self.dataset} at {self.known_ratio:.0%} known"
+        return search_name(self.method, self.place)
 
     def definition(self) -> Record:
         scoring = {"folds": self.folds, "open_share": self.open_share, "metric": self.metric}
         return self.space.branches[0].describe() | scoring | replace(self, reused=None)._additions()
 
     def columns(self) -> Record:
-        names = ("dataset", "known_ratio", "seed", "metric", "open_share")
-        return {"search_id": self.id, "space": self.space_name} | {name: getattr(self, name) for name in names}
+        own = {name: getattr(self, name) for name in ("seed", "metric", "open_share")}
+        return {"search_id": self.id, "space": self.space_name} | self.place.columns() | own
 
     def open_set(self, dataset: Dataset) -> protocol.OpenSetSplit:
-        return protocol.open_set_split(dataset, self.known_ratio, 1.0, self.seed, self.space.start.encoder.all_rows)
+        return protocol.split_at(dataset, self.place, self.seed, self.space.start.encoder.all_rows)
 
     def deal(self, dataset: Dataset, purpose: Purpose = "search") -> list[Fold]:
         whole = self.open_set(dataset)
@@ -104,15 +116,21 @@ class Search:
 
     def recipe_file(self, winner: Record) -> str:
         seed = f"-seed{self.seed}" if self.seed else ""
-        stem = f"{self.dataset[:40]}-{self.known_ratio:g}-{winner['method'][:40]}{seed}-trial{winner['number']}"
+        where = f"{self.dataset[:40]}-{self.known_ratio:g}" + re.sub("[% ]", "", self.place.labelling).replace(",", "-")
+        stem = f"{where}-{winner['method'][:40]}{seed}-trial{winner['number']}"
         return re.sub(r"[^\w.+-]", "_", stem).lstrip(".") + ".yaml"
 
-    def runs_of(self, winner: Record, seeds: int, inputs: StudyInputs) -> list[Run]:
+    def runs_of(self, winner: Record, seeds: Sequence[int], inputs: StudyInputs) -> list[Run]:
         settings = Settings.model_validate_json(winner["params"])
-        group = Group(self.dataset, self.known_ratio, 1.0, self.recipe_name(winner), settings.model_dump())
+        group = Group(self.place, self.recipe_name(winner), settings.model_dump())
         if self.per_seed:
             name = f"{self.space_name}-per-seed-{self.time_limit or f'{self.trials}-trials'}"
             group = replace(group, recipe=name, params=ids.per_seed_params(self.definition()))
             group = replace(group, start=self.space.start, digests=self.digests)
         group = replace(group, search_id=self.id)
-        return [group.run(seed, settings, inputs) for seed in ([self.seed] if self.per_seed else range(seeds))]
+        return [group.run(seed, settings, inputs) for seed in ([self.seed] if self.per_seed else seeds)]
+
+
+def search_name(method: str, place: Place) -> str:
+    """`study.json` has its space under this, so it may not change."""
+    return f"search for {method} on {place.dataset} at {place.known_ratio:.0%} known{place.labelling}"

@@ -1,8 +1,9 @@
 """The cells and notes that all layouts share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from study.data.place import Place, percent
 from study.reports import published
 from study.reports.results import Series
 from study.reports.statistics import holm, paired
@@ -11,8 +12,19 @@ from study.store.conflicts import describe_conflicts
 from study.store.reader import Record
 from study.store.settings import read_settings
 from study.text import first_few
+from trainers.scores import Scores
 
-SCORE_NAMES = {"accuracy": "Accuracy", "f1_all": "F1 all", "f1_unknown": "F1 unknown", "f1_known": "F1 known"}
+SCORE_NAMES = {
+    "accuracy": "Accuracy",
+    "f1_all": "F1 all",
+    "f1_unknown": "F1 unknown",
+    "f1_known": "F1 known",
+    "auroc": "AUROC",
+    "aupr": "AUPR",
+    "fpr95": "FPR95",
+    "in_scope_accuracy": "In-scope accuracy",
+    "oos_recall": "Out-of-scope recall",
+}
 SIGNIFICANCE = 0.05
 COMPARISON_NOTE = (
     "The mean difference over the seeds that both have, and its 95% interval. "
@@ -20,28 +32,20 @@ COMPARISON_NOTE = (
 )
 
 
-def place_name(dataset: str, known_ratio: float, labeled_ratio: float = 1.0) -> str:
-    return f"{dataset}, {percent(known_ratio)} known" + (f", {percent(labeled_ratio)} labelled" * (labeled_ratio < 1))
-
-
-def percent(ratio: float) -> str:
-    return f"{100 * ratio:g}%"
-
-
 def measured(series: Series | None, score: str) -> Cell:
     if series is None:
         return Cell("not run")
     summary = series.summary(score)
-    short = f" ({len(series.runs)}/{series.asked})" if series.is_short else ""
+    counted = summary.seeds or len(series.runs)
+    short = f" ({counted}/{series.asked})" if counted < series.asked else ""
     numbers = {"mean": summary.mean, "std": summary.std, "seeds": summary.seeds, "seeds_asked": series.asked}
     return Cell(f"{summary}{short}", {"kind": "measured", **series.describe(), "score": score, **numbers})
 
 
-def as_published(place: tuple[str, float, float], method: str, score: str, value: float | None) -> Cell:
+def as_published(place: Place, method: str, score: str, value: float | None) -> Cell:
     if value is None:
         return Cell()
-    where = dict(zip(("dataset", "known_ratio", "labeled_ratio"), place, strict=True))
-    record = {"kind": "published", **where, "method": method, "model": published.ENCODER, "score": score}
+    record = {"kind": "published", **place.columns(), "method": method, "model": published.ENCODER, "score": score}
     return Cell(f"{value:.2f}", record | {"mean": value})
 
 
@@ -92,25 +96,34 @@ def mark_significant(rows: list[Row]) -> bool:
 def embolden_best(rows: list[Row]) -> None:
     """Among measured cells, in each column."""
     for column in zip(*(row.cells for row in rows), strict=True):
-        means = [(c, c.record["mean"]) for c in column if c.record and c.record["kind"] == "measured"]
-        means = [(cell, mean) for cell, mean in means if mean is not None]
+        means = [
+            (cell, -record["mean"] if record["score"] == "fpr95" else record["mean"])
+            for cell in column
+            if (record := cell.record) and record["kind"] == "measured" and record["mean"] is not None
+        ]
         for cell, mean in means if len(means) > 1 else ():
             cell.bold = mean == max(other for _, other in means)
 
 
-def series_notes(shown: Iterable[Series]) -> Iterator[str]:
+def series_notes(shown: Iterable[Series], scores: Collection[str] = ()) -> Iterator[str]:
     shown = list(shown)
     counts = " or ".join(str(number) for number in sorted({series.asked for series in shown}))
     short = " (k/n) marks a cell with only k of its n seeds." * any(series.is_short for series in shown)
     spread = "from 1 seed" if counts == "1" else f"as mean ± standard deviation over {counts} seeds"
     yield f"In percent, {spread}.{short}"
+    if "fpr95" in scores:
+        yield "FPR95 is the share of unknown rows accepted when 95% of known ones are. Lower is better."
+    if any(series.place.shots for series in shown):
+        yield "A K-shot run has K training rows of each known intent, and at most K dev rows."
+    if any(run["f1_by_class"] is None for s in shown for run in s.runs.values()) and set(scores) - set(Scores._fields):
+        yield "Some runs stored only the papers' four scores, and their predictions were not kept."
     yield from dict.fromkeys(cross_validation_note(s.first) for s in shown if s.first.get("cross_validated"))
     for series in shown:
         if len(models := sorted({f"{r['method']} on {Path(r['model']).name}" for r in series.runs.values()})) > 1:
             yield f"The seeds of {series.recipe} have different winners: {first_few(models)}."
         if series.failures:
             seeds, reason = sorted(series.failures), next(iter(series.failures.values()))["reason"]
-            yield f"Failed: seed {first_few(seeds)} of {series.method} on {place_name(*series.place)}. {reason}"
+            yield f"Failed: seed {first_few(seeds)} of {series.method} on {series.place}. {reason}"
     yield from describe_conflicts("runs", (conflict for series in shown for conflict in series.conflicts))
     if marked := sorted({s.first["dataset"] for s in shown if s.dataset != s.first["dataset"]}):
         yield f"The studies have different rows under the name {first_few(marked)}. A mark after # tells them apart."
@@ -124,7 +137,9 @@ def series_notes(shown: Iterable[Series]) -> Iterator[str]:
         )
     if searched := [series for series in shown if series.first["search_id"]]:
         yield "A searched recipe goes beyond the papers' protocol: the search was told the share of unknown rows."
-        if any(s.place[1] < 1 and len({r["search_id"] for r in s.runs.values()}) < len(s.runs) for s in searched):
+        if any(
+            s.place.known_ratio < 1 and len({r["search_id"] for r in s.runs.values()}) < len(s.runs) for s in searched
+        ):
             yield "Also, it saw seed 0's known intents, some of which are unknown in other seeds (see --per-seed)."
 
 

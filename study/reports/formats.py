@@ -4,18 +4,21 @@ import base64
 import csv
 import io
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from rich.console import Console
 
 from study.reports import escaping
+from study.reports.latex import as_latex
+from study.reports.provenance import Provenance
 from study.reports.table import Table
 from study.reports.terminal import print_tables
 
 CSV_COLUMNS = (
     *("kind", "dataset", "known_ratio", "labeled_ratio", "method", "recipe", "model", "score"),
     *("mean", "std", "seeds", "seeds_asked", "reference", "low", "high", "p", "p_holm", "significant"),
+    *("shots", "intent", "label"),
 )
 
 
@@ -40,32 +43,6 @@ def _markdown_lines(table: Table) -> Iterator[str]:
     yield from (f"{escape(note)}\n" for note in table.notes)
 
 
-def as_latex(tables: list[Table]) -> str:
-    opening = "% Needs \\usepackage{booktabs,graphicx}\n"
-    return opening + "\n".join("\n".join(_latex_lines(table)) for table in tables)
-
-
-def _latex_lines(table: Table) -> Iterator[str]:
-    escape, labels = escaping.latex, len(table.heads)
-    yield "\\begin{table}[htbp]\n\\centering"
-    # Shrunk only if it is wider than the text.
-    yield "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%"
-    yield f"\\begin{{tabular}}{{{'l' * labels}{'r' * len(table.columns)}}}\n\\toprule"
-    groups = table.column_groups()
-    if any(name for name, _ in groups):
-        spans = (f"\\multicolumn{{{len(indices)}}}{{c}}{{{escape(name)}}}" for name, indices in groups)
-        yield " & ".join([*[""] * labels, *spans]) + r" \\"
-        yield "".join(f"\\cmidrule(lr){{{labels + span[0] + 1}-{labels + span[-1] + 1}}}" for _, span in groups)
-    yield " & ".join(map(escape, [*table.heads, *(column.name for column in table.columns)])) + r" \\"
-    for number, row in enumerate(table.rows):
-        if row.starts_block or not number:
-            yield r"\midrule"
-        texts = [f"\\textbf{{{escape(cell.text)}}}" if cell.bold else escape(cell.text) for cell in row.cells]
-        yield " & ".join([*map(escape, row.labels), *texts]) + r" \\"
-    yield "\\bottomrule\n\\end{tabular}}"
-    yield f"\\caption{{{escape(' '.join([f'{table.title}.', *table.notes]))}}}\n\\end{{table}}\n"
-
-
 def as_csv(tables: list[Table]) -> str:
     writer = csv.writer(file := io.StringIO(), lineterminator="\n")
     writer.writerow(CSV_COLUMNS)
@@ -79,14 +56,14 @@ def as_json(tables: list[Table]) -> str:
     return json.dumps({"tables": content}, indent=1) + "\n"
 
 
-def as_html(tables: list[Table], pictures: Mapping[str, bytes] | None = None) -> str:
+def as_html(tables: list[Table], pictures: Mapping[str, bytes] | None = None, rows: Sequence[Provenance] = ()) -> str:
     """`pictures` are PNG files by caption."""
     import jinja2
 
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     encoded = {caption: base64.b64encode(png).decode() for caption, png in (pictures or {}).items()}
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return environment.from_string(template).render(tables=tables, pictures=encoded)
+    return environment.from_string(template).render(tables=tables, pictures=encoded, rows=rows)
 
 
 FORMATS: dict[str, Callable[[list[Table]], str]] = {

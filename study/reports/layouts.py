@@ -1,18 +1,17 @@
-"""The papers' tables. Each recipe and encoder gets a table of its own."""
+"""The papers' tables."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
+from study.data.place import Place, percent
 from study.reports import cells, published
-from study.reports.cells import SCORE_NAMES, percent
-from study.reports.results import Results, Series
+from study.reports.cells import SCORE_NAMES
+from study.reports.paper_rows import PaperRow, tables_rows
+from study.reports.results import Results
 from study.reports.table import Cell, Column, Row, Table
-from study.tables import Line, PaperTable
+from study.tables import PaperTable
 from trainers.errors import BadInput, unknown_name
-
-Place = tuple[str, float, float]
 
 
 @dataclass(frozen=True)
@@ -24,98 +23,97 @@ class _Entry:
     score: str
 
 
-def paper_layouts(results: Results, paper: PaperTable, with_published: bool, against: str | None) -> Iterator[Table]:
+def paper_layouts(
+    results: Results, paper: PaperTable, with_published: bool, against: str | None, scores: Sequence[str]
+) -> Iterator[Table]:
     if paper.name == "datasets":
         yield _datasets(results, paper)
         return
-    lines = {line.label.lower(): line for line in paper.lines}
-    if (reference := lines.get((against or paper.reference).lower())) is None:
-        raise unknown_name("line", str(against), [line.label for line in paper.lines])
-    families = defaultdict(list)
-    for series in series_of(results, paper):
-        families[series.recipe, series.encoder, series.first["model_digest"]].append(series)
-    if not families:
+    builders = [_TableBuilder(paper, rows, subtitle) for subtitle, rows in tables_rows(results, paper)]
+    if not builders:
         raise BadInput(f"No run belongs to the table '{paper.name}'. Run `study run --table {paper.name}` first.")
-    for (recipe, encoder, _), family in families.items():
-        builder = _TableBuilder(paper, family, f"recipe {recipe}, encoder {encoder}")
-        yield builder.scores(with_published)
-        if comparison := builder.comparison(reference):
+    if against and not any(builder.named(against) for builder in builders):
+        raise unknown_name("line", against, dict.fromkeys(row.label for each in builders for row in each.rows))
+    for builder in builders:
+        yield builder.scores(scores or paper.scores, with_published)
+        compared = scores or ["f1_all" if "f1_all" in paper.scores else paper.scores[0]]
+        if comparison := builder.comparison(against, compared):
             yield comparison
 
 
-def series_of(results: Results, paper: PaperTable) -> list[Series]:
-    """At the paper's own known ratios if any was run at those, and otherwise at the ratios that were."""
-    lines = {(line.method, line.variant) for line in paper.lines}
-    fitting = [s for s in results.series if (s.method, s.first["variant"]) in lines]
-    if len(paper.labeled_ratios) == 1:
-        fitting = [s for s in fitting if s.place[2] == 1] or fitting
-    usual = {s.place[0] for s in fitting if s.place[1] in paper.known_ratios}
-    return [s for s in fitting if s.place[1] in paper.known_ratios or s.place[0] not in usual]
-
-
 class _TableBuilder:
-    def __init__(self, paper: PaperTable, family: list[Series], subtitle: str) -> None:
-        self.paper, self.family, self.subtitle = paper, family, subtitle
-        self.series = {(s.place, s.method, s.first["variant"]): s for s in family}
-        self.datasets = sorted({s.place[0] for s in family})
-        self.ratios = sorted({s.place[1] for s in family})
-        self.labeled = sorted({s.place[2] for s in family})
-        self.benchmarks = {s.dataset: s.first["dataset"] for s in family if not s.first["own_data"]}
+    def __init__(self, paper: PaperTable, rows: list[PaperRow], subtitle: str) -> None:
+        self.paper, self.rows, self.subtitle = paper, rows, subtitle
+        self.series = [series for row in rows for series in row.series.values()]
+        self.places = sorted({series.place for series in self.series})
+        self.benchmarks = {s.dataset: s.first["dataset"] for s in self.series if not s.first["own_data"]}
         self.heads = ("Data" if paper.name == "ablation" else "Known", "Method")
 
-    def _at(self, place: Place, line: Line) -> Series | None:
-        return self.series.get((place, line.method, line.variant))
+    def named(self, name: str) -> PaperRow | None:
+        def names(row: PaperRow) -> list[str]:
+            return [row.label, row.line.label, row.line.method, *(s.full_recipe for s in row.series.values())]
 
-    def _blocks(self, scores: tuple[str, ...]) -> Iterator[tuple[str, list[_Entry]]]:
+        return next((row for row in self.rows if name.lower() in map(str.lower, names(row))), None)
+
+    def _blocks(self, scores: Sequence[str]) -> Iterator[tuple[str, list[_Entry]]]:
+        datasets, ratios = sorted({p.dataset for p in self.places}), sorted({p.known_ratio for p in self.places})
+        labellings = sorted({place[2:] for place in self.places})
         if self.paper.name == "labeled-ratio":
-            for ratio in self.ratios:
-                places = product(self.datasets, [ratio], self.labeled)
-                yield percent(ratio), [_Entry(Column(p[0], percent(p[2])), p, scores[0]) for p in places]
+            for ratio, score in product(ratios, scores):
+                places = [Place(dataset, ratio, *labelling) for dataset, labelling in product(datasets, labellings)]
+                names = (f"{p.shots}-shot" if p.shots else percent(p.labeled_ratio) for p in places)
+                label = percent(ratio) + f", {SCORE_NAMES[score]}" * (list(scores) != ["accuracy"])
+                yield label, [_Entry(Column(p.dataset, name), p, score) for p, name in zip(places, names, strict=True)]
         elif self.paper.name == "ablation":
-            for place in sorted({series.place for series in self.family}):
-                yield cells.place_name(*place), [_Entry(Column("", SCORE_NAMES[s]), place, s) for s in scores]
+            for place in self.places:
+                yield str(place), [_Entry(Column("", SCORE_NAMES[s]), place, s) for s in scores]
         else:
-            for ratio, labeled in product(self.ratios, self.labeled):
-                entries = product(self.datasets, scores)
-                label = percent(ratio) + (f", {percent(labeled)} labelled" if labeled < 1 else "")
-                yield label, [_Entry(Column(d, SCORE_NAMES[s]), (d, ratio, labeled), s) for d, s in entries]
+            for block in sorted({place._replace(dataset="") for place in self.places}):
+                entries = [
+                    _Entry(Column(dataset, SCORE_NAMES[score]), block._replace(dataset=dataset), score)
+                    for dataset, score in product(datasets, scores)
+                ]
+                yield percent(block.known_ratio) + block.labelling, entries
 
-    def scores(self, with_published: bool) -> Table:
+    def _rows_in(self, entries: list[_Entry]) -> list[PaperRow]:
+        return [row for row in self.rows if row.is_the_papers or any(entry.place in row.series for entry in entries)]
+
+    def scores(self, scores: Sequence[str], with_published: bool) -> Table:
         rows: list[Row] = []
-        for label, entries in self._blocks(self.paper.scores):
-            block = []
-            for line in self.paper.lines:
-                ours = [cells.measured(self._at(entry.place, line), entry.score) for entry in entries]
-                block.append(Row((label, line.label), ours))
-                theirs = [self._published(entry, line) for entry in entries]
+        for label, entries in self._blocks(scores):
+            block: list[Row] = []
+            for row in self._rows_in(entries):
+                ours = [cells.measured(row.series.get(entry.place), entry.score) for entry in entries]
+                block.append(Row((label, row.label), ours, starts_block=not block))
+                theirs = [self._published(entry, row) for entry in entries]
                 if with_published and any(cell.record for cell in theirs):
-                    block.append(Row((label, f"{line.label}, published"), theirs))
+                    block.append(Row((label, f"{row.label}, published"), theirs))
                     block.append(
-                        Row(
-                            (label, f"{line.label}, difference"),
-                            list(map(cells.from_published, ours, theirs)),
-                        )
+                        Row((label, f"{row.label}, difference"), list(map(cells.from_published, ours, theirs)))
                     )
             cells.embolden_best(block)
-            block[0].starts_block = True
             rows += block
-        notes = [*cells.series_notes(self.family), *([published.NOTE] if with_published else [])]
-        return Table(
-            f"{self.paper.title}: {self.subtitle}", self.heads, [entry.column for entry in entries], rows, notes
-        )
+        notes = [*cells.series_notes(self.series, scores), *([published.NOTE] if with_published else [])]
+        # The paper's title names the paper's scores.
+        title = self.paper.title if scores == self.paper.scores else ", ".join(SCORE_NAMES[s] for s in scores)
+        return Table(f"{title}: {self.subtitle}", self.heads, [entry.column for entry in entries], rows, notes)
 
-    def _published(self, entry: _Entry, line: Line) -> Cell:
-        benchmark = self.benchmarks.get(entry.place[0])
-        theirs = published.published(self.paper.name, benchmark, *entry.place[1:]) if benchmark else {}
+    def _published(self, entry: _Entry, row: PaperRow) -> Cell:
+        benchmark, line = self.benchmarks.get(entry.place.dataset), row.line
+        theirs = published.published(self.paper.name, entry.place._replace(dataset=benchmark)) if benchmark else {}
         return cells.as_published(entry.place, line.method, entry.score, theirs.get(line.label, {}).get(entry.score))
 
-    def comparison(self, reference: Line) -> Table | None:
-        score = "f1_all" if "f1_all" in self.paper.scores else self.paper.scores[0]
-        rows = []
-        for label, entries in self._blocks((score,)):
-            for index, line in enumerate(line for line in self.paper.lines if line is not reference):
-                row = [cells.compared(self._at(s.place, line), self._at(s.place, reference), score) for s in entries]
-                rows.append(Row((label, line.label), row, starts_block=index == 0))
+    def comparison(self, against: str | None, scores: Sequence[str]) -> Table | None:
+        reference, rows = self.named(against or self.paper.reference), []
+        if not against and not (reference and reference.series):
+            run = [row for row in self.rows if row.series]
+            reference = [run[0], *(row for row in run if row.is_the_papers)][-1]
+        if reference is None:
+            return None
+        for label, entries in self._blocks(scores):
+            for index, row in enumerate(row for row in self._rows_in(entries) if row is not reference):
+                own = [cells.compared(row.series.get(e.place), reference.series.get(e.place), e.score) for e in entries]
+                rows.append(Row((label, row.label), own, starts_block=index == 0))
         if not cells.mark_significant(rows):
             return None
         title = f"Difference from {reference.label}: {self.subtitle}"

@@ -1,59 +1,87 @@
 """The report when no table is named: all that the studies hold, dataset by dataset."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from study.reports import cells, published, searches
 from study.reports.cells import SCORE_NAMES
+from study.reports.labels import Labels
 from study.reports.results import Results, Series
 from study.reports.table import Column, Row, Table
 from study.store.trials import origin
 from trainers.errors import unknown_name
+from trainers.scores import Scores
 
 
-def overview(results: Results, against: str | None = None) -> Iterator[Table]:
-    names = sorted({name for series in results.series for name in _names(series)})
-    if against and against.lower() not in map(str.lower, names):
-        raise unknown_name("method or recipe", against, names)
+def overview(results: Results, against: str | None, scores: Sequence[str]) -> Iterator[Table]:
+    places = [_Rows(list(group), results) for _, group in groupby(results.series, key=lambda series: series.place)]
+    if against and not any(rows.named(against) for rows in places):
+        names = {name for series in results.series for name in (series.method, series.full_recipe)}
+        raise unknown_name("method or recipe", against, sorted(names))
     if results.trials:
         yield searches.summary(results)
-    for _, group in groupby(results.series, key=lambda series: series.place):
-        shown = list(group)
-        yield _scores(shown, results)
-        if comparison := _comparison(shown, against or "clab"):
+    for rows in places:
+        yield rows.scores(scores or Scores._fields)
+        if comparison := rows.comparison(against or "clab", scores or ["f1_all"]):
             yield comparison
     yield from searches.details(results)
 
 
-def _names(series: Series) -> tuple[str, str]:
-    return series.method, series.full_recipe
+class _Rows:
+    """Those of one place."""
 
+    def __init__(self, shown: list[Series], results: Results) -> None:
+        self.results, self.labels, self.place = results, Labels(shown, results.rename), shown[0].place
+        self.shown = sorted(shown, key=self.labels.order)
+        self.swept = [key for key in self.labels.swept if key != "model"]
+        self.heads = "Method", "Recipe", *map(self.labels.head, self.swept)
 
-def _scores(shown: list[Series], results: Results) -> Table:
-    place = shown[0].place
-    rows = [Row((*_names(s), s.encoder), [cells.measured(s, score) for score in SCORE_NAMES]) for s in shown]
-    cells.embolden_best(rows)
-    notes = list(cells.series_notes(shown))
-    for series in shown:
-        if series.runs and series.summary("f1_unknown").mean is None and not series.first["cross_validated"]:
-            found = origin(series.first, results.winners, results.trials)
-            estimate = cells.held_out_estimate(found) if found else "`study search` would estimate it."
-            notes.append(f"No test row is unknown, so {series.recipe}'s scores say nothing of rejection. {estimate}")
-    table = "main" if place[2] == 1 else "labeled-ratio"
-    theirs = {} if shown[0].first["own_data"] else published.published(table, shown[0].first["dataset"], *place[1:])
-    methods = {"adb", "clab", *(series.method for series in shown)}
-    for index, label in enumerate(label for label in theirs if label.lower() in methods):
-        row = [cells.as_published(place, label.lower(), score, theirs[label].get(score)) for score in SCORE_NAMES]
-        rows.append(Row((label, "published", published.ENCODER), row, starts_block=index == 0))
-    columns = [Column("", name) for name in SCORE_NAMES.values()]
-    notes += [published.NOTE] if theirs else []
-    return Table(cells.place_name(*place), ("Method", "Recipe", "Encoder"), columns, rows, notes)
+    def _labels(self, series: Series) -> tuple[str, ...]:
+        values = (self.labels.value_text(series, key) for key in self.swept)
+        return self.labels.method(series), self.labels.recipe(series, self.swept), *values
 
+    def named(self, name: str) -> Series | None:
+        def names(series: Series) -> list[str]:
+            return [series.method, series.full_recipe, self.labels.method(series), self.labels.recipe(series)]
 
-def _comparison(shown: list[Series], against: str) -> Table | None:
-    reference = next((s for s in shown if against.lower() in map(str.lower, _names(s))), shown[0])
-    rows = [Row(_names(s), [cells.compared(s, reference, "f1_all")]) for s in shown if s is not reference]
-    if not cells.mark_significant(rows):
-        return None
-    title = f"{cells.place_name(*reference.place)}: difference from {reference.method} ({reference.full_recipe})"
-    return Table(title, ("Method", "Recipe"), [Column("", "F1 all")], rows, [cells.COMPARISON_NOTE])
+        return next((series for series in self.shown if name.lower() in map(str.lower, names(series))), None)
+
+    def scores(self, scores: Sequence[str]) -> Table:
+        place, shown, results = self.place, self.shown, self.results
+        rows = [Row((*self._labels(s), s.encoder), [cells.measured(s, score) for score in scores]) for s in shown]
+        cells.embolden_best(rows)
+        notes = [*self.labels.notes(), *cells.series_notes(shown, scores)]
+        for series in shown:
+            if series.runs and series.summary("f1_unknown").mean is None and not series.first["cross_validated"]:
+                found = origin(series.first, results.winners, results.trials)
+                estimate = cells.held_out_estimate(found) if found else "`study search` would estimate it."
+                recipe = self.labels.recipe(series)
+                notes.append(f"No test row is unknown, so {recipe}'s scores say nothing of rejection. {estimate}")
+        if theirs := list(self._published(scores)):
+            theirs[0].starts_block, rows, notes = True, rows + theirs, [*notes, published.NOTE]
+        columns = [Column("", SCORE_NAMES[score]) for score in scores]
+        return Table(str(place), (*self.heads, "Encoder"), columns, rows, notes)
+
+    def _published(self, scores: Sequence[str]) -> Iterator[Row]:
+        first, place = self.shown[0].first, self.place
+        table = "main" if place.has_all_rows else "labeled-ratio"
+        theirs = {} if first["own_data"] else published.published(table, place._replace(dataset=first["dataset"]))
+        methods = self.results.methods or {"adb", "clab", *(series.method for series in self.shown)}
+        for label in (label for label in theirs if label.lower() in methods and theirs[label].keys() & scores):
+            row = [cells.as_published(place, label.lower(), score, theirs[label].get(score)) for score in scores]
+            yield Row((label, "published", *[""] * len(self.swept), published.ENCODER), row)
+
+    def comparison(self, against: str, scores: Sequence[str]) -> Table | None:
+        # What a sweep leaves alone is its baseline.
+        unswept = (s for s in self.shown if all(self.labels.value(s, key) is None for key in self.swept))
+        reference = self.named(against) or next(unswept, self.shown[0])
+        rows = [
+            Row(self._labels(series), [cells.compared(series, reference, score) for score in scores])
+            for series in self.shown
+            if series is not reference
+        ]
+        if not cells.mark_significant(rows):
+            return None
+        title = f"{self.place}: difference from {self.labels.method(reference)} ({self.labels.recipe(reference)})"
+        columns = [Column("", SCORE_NAMES[score]) for score in scores]
+        return Table(title, self.heads, columns, rows, [cells.COMPARISON_NOTE])

@@ -1,16 +1,49 @@
 """A report's tables, whichever were asked for."""
 
+from collections.abc import Sequence
+
+from study.reports.by_class import BY_CLASS, by_class
+from study.reports.cells import SCORE_NAMES
 from study.reports.layouts import paper_layouts
 from study.reports.overview import overview
-from study.reports.results import Results
+from study.reports.paper_rows import series_of
+from study.reports.results import Results, Series
 from study.reports.table import Table
 from study.tables import paper_table
-from trainers.errors import BadInput
+from trainers.errors import BadInput, unknown_name
+from trainers.scores import Scores
 
 
-def tables_of(results: Results, table: str | None, published: bool = False, against: str | None = None) -> list[Table]:
+def score_names(typed: Sequence[str]) -> list[str]:
+    """From their columns' names, or as reports head them."""
+    offered = {name: name for name in (*SCORE_NAMES, BY_CLASS)}
+    spellings = offered | {_plain(shown): name for name, shown in SCORE_NAMES.items()} | {"f1": "f1_all"}
+    if others := [name for name in typed if _plain(name) not in spellings]:
+        raise unknown_name("score", others[0], offered)
+    return list(dict.fromkeys(spellings[_plain(name)] for name in typed))
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("-", "_").replace(" ", "_")
+
+
+def series_shown(results: Results, table: str | None) -> list[Series]:
+    return series_of(results, paper_table(table)) if table else results.series
+
+
+def tables_of(
+    results: Results, table: str | None, published: bool = False, against: str | None = None, scores: Sequence[str] = ()
+) -> list[Table]:
+    if set(scores) - set(Scores._fields):
+        results.compute_missing_scores()
+    columns = [score for score in scores if score != BY_CLASS]
     if table:
-        return list(paper_layouts(results, paper_table(table), published, against))
-    if tables := list(overview(results, against)):
-        return tables
-    raise BadInput("No finished run or trial matches. See `study status`, or leave out --dataset and --known-ratio.")
+        tables = list(paper_layouts(results, paper_table(table), published, against, columns))
+    elif not (tables := list(overview(results, against, columns))):
+        raise BadInput(
+            "No finished run or trial matches. See `study status`, or leave out --dataset and --known-ratio."
+        )
+    if BY_CLASS in scores:
+        tables += by_class(series_shown(results, table), results.rename)
+    results.rename.refuse_unused()
+    return tables

@@ -3,15 +3,21 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+from study.data.place import Place
+from study.reports.recipe_names import meant_by, recipes_in
+from study.reports.renaming import Renames
 from study.reports.statistics import Summary, summarise
 from study.store.conflicts import Conflict
 from study.store.reader import Record, Studies
-from study.store.settings import read_settings
+from study.store.scores import with_all_scores
+from study.store.settings import flat, read_settings
 from study.store.trials import origin
 from study.text import first_few
 from trainers.errors import BadInput
+from trainers.methods import Method
 
 # A dataset's name in a report, by its stored name and its digest.
 DatasetNames = dict[tuple[str, str], str]
@@ -32,8 +38,8 @@ class Series:
     conflicts: list[Conflict] = field(default_factory=list)
 
     @property
-    def place(self) -> tuple[str, float, float]:
-        return self.dataset, self.first["known_ratio"], self.first["labeled_ratio"]
+    def place(self) -> Place:
+        return Place.of(self.first)._replace(dataset=self.dataset)
 
     @property
     def method(self) -> str:
@@ -51,16 +57,20 @@ class Series:
     def is_short(self) -> bool:
         return len(self.runs) < self.asked
 
+    @cached_property
+    def settings(self) -> Record:
+        """The first seed's, by dotted key."""
+        return flat(read_settings(self.first["settings"]))
+
     @property
     def keeps_a_share(self) -> bool:
-        return read_settings(self.first["settings"])["boundary"]["keep"] is not None
+        return self.settings["boundary.keep"] is not None
 
     def summary(self, score: str) -> Summary:
         return summarise(run[score] for _, run in sorted(self.runs.items()))
 
     def describe(self) -> Record:
-        names = ("dataset", "known_ratio", "labeled_ratio", "method", "model")
-        return {name: self.first[name] for name in names} | {"dataset": self.dataset, "recipe": self.full_recipe}
+        return self.place.columns() | {"method": self.method, "model": self.first["model"], "recipe": self.full_recipe}
 
 
 class Results:
@@ -72,9 +82,13 @@ class Results:
         known_ratios: Collection[float] = (),
         run_ids: Collection[str] | None = None,
         search_ids: Collection[str] | None = None,
+        methods: Sequence[str] = (),
+        renames: Sequence[str] = (),
     ) -> None:
         """`run_ids` keeps only the series that have one of these runs, and `search_ids` only these searches."""
-        self.studies = Studies(folders)
+        self.studies, self.rename = Studies(folders), Renames(renames)
+        self.methods = [Method.parse(name).name for name in methods]
+        self.is_narrowed = bool(methods) or run_ids is not None
         tables = {name: self.studies.records(name) for name in ("runs", "failures")}
         sizes = self.studies.merged("datasets")
         names = _dataset_names(
@@ -97,10 +111,10 @@ class Results:
                 s for s in self.series if any(r["run_id"] in run_ids for r in (s.failures | s.runs).values())
             ]
         if recipe is not None:
-            offered = sorted({series.recipe for series in self.series})
-            self.series = [s for s in self.series if recipe in (s.recipe, s.full_recipe)]
-            if not self.series:
-                raise BadInput(f"No run has the recipe '{recipe}'. There are: {first_few(offered, 10) or 'none'}.")
+            self.series = _of_recipes(self.series, recipe)
+        if methods:
+            self.series = _of_methods(self.series, self.methods)
+        if recipe is not None or methods:
             search_ids = {run["search_id"] for series in self.series for run in series.runs.values()}
         if search_ids is not None:
             self.trials = [trial for trial in self.trials if trial["search_id"] in search_ids]
@@ -111,6 +125,12 @@ class Results:
             self.series = [series for series in self.series if series.first["known_ratio"] in known_ratios]
             self.trials = [trial for trial in self.trials if trial["known_ratio"] in known_ratios]
 
+    def compute_missing_scores(self) -> None:
+        runs = with_all_scores(self.studies, [run for series in self.series for run in series.runs.values()])
+        by_id = {run["run_id"]: run for run in runs}
+        for series in self.series:
+            series.runs = {seed: by_id[run["run_id"]] for seed, run in series.runs.items()}
+
     def winner_of(self, search_id: str) -> Record | None:
         """A search that was given more trials has several. This is the latest of those whose runs are shown."""
         own = [winner for winner in self.winners if winner["search_id"] == search_id]
@@ -120,9 +140,26 @@ class Results:
 
     def trials_by_search(self) -> dict[str, list[Record]]:
         searches = defaultdict(list)
-        for trial in sorted(self.trials, key=lambda t: (t["dataset"], t["known_ratio"], t["search_id"], t["number"])):
+        for trial in sorted(self.trials, key=lambda t: (Place.of(t), t["search_id"], t["number"])):
             searches[trial["search_id"]].append(trial)
         return dict(searches)
+
+
+def _of_recipes(series: list[Series], listed: str) -> list[Series]:
+    offered, wanted = {name for s in series for name in (s.recipe, s.full_recipe)}, set()
+    for name in recipes_in(listed, offered):
+        if not (meant := meant_by(name, offered)):
+            there = first_few(sorted({s.recipe for s in series}), 10)
+            raise BadInput(f"No run has the recipe '{name}'. There are: {there or 'none'}.")
+        wanted.update(meant)
+    return [s for s in series if wanted & {s.recipe, s.full_recipe}]
+
+
+def _of_methods(series: list[Series], methods: list[str]) -> list[Series]:
+    offered = sorted({s.method for s in series})
+    if missing := [method for method in methods if method not in offered]:
+        raise BadInput(f"No run has the method '{missing[0]}'. There are: {first_few(offered, 10) or 'none'}.")
+    return [s for s in series if s.method in methods]
 
 
 def _dataset_names(datasets: set[tuple[str, str]]) -> DatasetNames:
@@ -151,7 +188,7 @@ def _sort_into_series(studies: Studies, tables: dict[str, list[Record]], dataset
                 found[group] = Series(row, datasets[row["dataset"], row["data_digest"]], recipe, asked.get(group, 0))
             if row["seed"] not in found[group].runs:
                 getattr(found[group], table)[row["seed"]] = row
-            found[group].asked = max(found[group].asked, row["seed"] + 1)
+            found[group].asked = max(found[group].asked, len(found[group].runs | found[group].failures))
     for conflict in studies.conflicts["runs"]:
         found[conflict.record["group_id"]].conflicts.append(conflict)
     names = {group: (series.place, series.method, series.full_recipe) for group, series in found.items()}

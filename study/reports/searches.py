@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from study.reports import cells
+from study.data.place import Place
 from study.reports.results import Results
 from study.reports.table import Cell, Column, Row, Table
 from study.store.conflicts import describe_conflicts
@@ -52,11 +52,11 @@ _GAIN_NOTE = (
 
 def _place(trial: Record) -> str:
     seed = f", seed {trial['seed']}" if trial["seed"] else ""
-    return cells.place_name(trial["dataset"], trial["known_ratio"]) + seed
+    return f"{Place.of(trial)}{seed}"
 
 
 def _record(row: Record, first: Record, kind: str, number: int) -> Record:
-    where = {"dataset": first["dataset"], "known_ratio": row["known_ratio"], "method": row["method"]}
+    where = Place.of(first).columns() | {"method": row["method"]}
     return where | {"kind": kind, "recipe": f"{row['space']}-trial{number}", "score": row["metric"]}
 
 

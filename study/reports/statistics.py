@@ -34,6 +34,13 @@ def summarise(scores: Iterable[float | None]) -> Summary:
     return Summary(mean, float(values.std(ddof=1)) if len(values) > 1 else None, len(values))
 
 
+def margin(summary: Summary) -> float:
+    """Half the 95% interval of the mean. 0 for one seed."""
+    from scipy.stats import t
+
+    return float(t.ppf(0.975, summary.seeds - 1) * summary.std / summary.seeds**0.5) if summary.std else 0.0
+
+
 def paired(first: Sequence[float], second: Sequence[float]) -> Paired:
     """Two [seeds ≥ 2] to the mean of first − second, its 95% interval, and the two-sided t-test's p."""
     # It takes half a second to import, and only comparisons need it.

@@ -42,4 +42,9 @@ class Table:
         return [(name, list(indices)) for name, indices in groups]
 
     def records(self) -> list[dict[str, Any]]:
-        return [cell.record for row in self.rows for cell in row.cells if cell.record]
+        return [
+            cell.record | {"label": ", ".join(filter(None, row.labels))}
+            for row in self.rows
+            for cell in row.cells
+            if cell.record
+        ]

@@ -59,7 +59,7 @@ class SearchJournal:
 
     def __init__(self, search: Search, storage: JournalStorage, folder: Path) -> None:
         self.space, self.parameters, self.path = search.space, Parameters(search.space), folder / JOURNAL
-        where = f"{search.dataset}, {search.known_ratio:.0%} known, seed {search.seed}"
+        where = f"{search.dataset}, {search.known_ratio:.0%} known{search.place.labelling}, seed {search.seed}"
         name = search.id if search.as_release_1 else f"{where}: {search.method} in {search.space_name} #{search.id[:6]}"
         with self._writing():
             self.study = optuna.create_study(

@@ -104,7 +104,7 @@ class Proposer:
                     optuna.create_trial(params=params, distributions=distributions, value=lead(trial, best))
                 )
         # Seeded by the trial, or a restarted search would propose its first trials again.
-        seed = 1_000_003 * self.search.seed + number
+        seed = (1_000_003 * self.search.seed + number) % 2**32
         with warnings.catch_warnings(category=optuna.exceptions.ExperimentalWarning, action="ignore"):
             tpe = TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS, multivariate=True, group=True)
         samplers = [tpe] * _TPE_DRAWS * (self.search.sampler == "tpe") + [RandomSampler(seed)] * _RANDOM_DRAWS

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from study.store.reader import Studies
 from study.store.schemas import MERGED
+from study.store.scores import with_all_scores
 from study.store.writer import StudyWriter, open_for_writing
 from trainers.common.files import writing
 from trainers.errors import BadInput
@@ -32,7 +33,7 @@ def merge(folders: Sequence[Path], to: Path, scores_only: bool = False) -> int:
 
 
 def _fill(merged: StudyWriter, studies: Studies, scores_only: bool) -> int:
-    runs = studies.records("runs")
+    runs = with_all_scores(studies, studies.records("runs"))
     run_ids = {run["run_id"] for run in runs}
     tables = {"runs": runs, "trials": studies.records("trials"), "winners": studies.records("winners")}
     if not scores_only:

@@ -41,8 +41,15 @@ class Study:
         files = sorted((self.folder / name).glob("[!.]*.arrow"))
         if run_ids is not None:
             files = [path for path in files if path.stem == MERGED or path.stem in run_ids]
-        table = _joined(name, map(_read_file, files))
+        table = self.without_removed(name, _joined(name, map(read_file, files)))
         return table if run_ids is None else table.filter(pc.field("run_id").isin(pa.array(run_ids, pa.string())))
+
+    def without_removed(self, name: str, table: pa.Table) -> pa.Table:
+        """A removal is done once `study.json` lists it, even if a kill has left its files."""
+        column = "search_id" if name in _KEYS else "run_id"
+        if not (removed := self.manifest.get("removed", {}).get(column)):
+            return table
+        return table.filter(~pc.field(column).isin(removed))
 
     def records(self, name: str) -> list[Record]:
         return self.table(name).to_pylist()
@@ -51,8 +58,9 @@ class Study:
         """The files under `recipes/`, by name. `NAME.yaml` comes before `NAME-2.yaml`."""
         folder = self.folder / "recipes"
         paths = sorted((path for path in folder.rglob("[!.]*") if path.is_file()), key=lambda path: path.stem)
+        removed = {self.folder / name for name in self.manifest.get("removed", {}).get("files", ())}
         try:
-            return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+            return {str(path.relative_to(folder)): path.read_bytes() for path in paths if path not in removed}
         except OSError as error:
             raise BadInput(f"Cannot read {error.filename} ({error.strerror}). Make it readable.") from None
 
@@ -61,7 +69,7 @@ class Study:
         path = self.folder / "data" / f"{digest}.arrow"
         if not path.is_file():
             raise BadInput(f"{self.folder} has no copy of the rows of '{name}'. Use the study that ran it.")
-        stored = _read_file(path).to_pylist()
+        stored = read_file(path).to_pylist()
         train, dev, test = ([Row(r["text"], r["label"], r["row"]) for r in stored if r["split"] == s] for s in SPLITS)
         return Dataset(name, train, dev, test, own=True, made=tuple(self.manifest["datasets"][digest]["made"]))
 
@@ -124,7 +132,7 @@ def _joined(name: str, tables: Iterable[pa.Table]) -> pa.Table:
     return pa.concat_tables([SCHEMAS[name].empty_table(), *tables], promote_options="default").combine_chunks()
 
 
-def _read_file(path: Path) -> pa.Table:
+def read_file(path: Path) -> pa.Table:
     try:
         table = pa.ipc.open_file(pa.py_buffer(path.read_bytes())).read_all()
         table.validate(full=True)

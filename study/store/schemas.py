@@ -36,6 +36,8 @@ _SEARCH_IDENTITY = {
     "open_share": _REAL,
 }
 
+_SEARCHED_ROWS = {"labeled_ratio": _REAL, "shots": _WHOLE}
+
 SCHEMAS = {
     "runs": pa.schema(
         _RUN_IDENTITY
@@ -55,9 +57,16 @@ SCHEMAS = {
             "ranks": _WHOLE,
             "versions": _TEXT,
             "cross_validated": pa.bool_(),
+            "auroc": _REAL,
+            "aupr": _REAL,
+            "fpr95": _REAL,
+            "in_scope_accuracy": _REAL,
+            "oos_recall": _REAL,
+            "f1_by_class": pa.list_(_REAL),
+            "shots": _WHOLE,
         }
     ),
-    "failures": pa.schema(_RUN_IDENTITY | {"reason": _TEXT}),
+    "failures": pa.schema(_RUN_IDENTITY | {"reason": _TEXT, "shots": _WHOLE}),
     "predictions": pa.schema(
         {
             "run_id": _TEXT,
@@ -89,6 +98,7 @@ SCHEMAS = {
             "fold_seconds": _REAL,
             "predict_ms": _REAL,
         }
+        | _SEARCHED_ROWS
     ),
     "winners": pa.schema(
         _SEARCH_IDENTITY
@@ -110,6 +120,7 @@ SCHEMAS = {
             "false_accepts": _REAL,
             "reason": _TEXT,
         }
+        | _SEARCHED_ROWS
     ),
     "curves": pa.schema({"run_id": _TEXT, "stage": _TEXT, "step": _WHOLE, "name": _TEXT, "value": _REAL}),
     "data": pa.schema({"split": _TEXT, "row": _WHOLE, "text": _TEXT, "label": _TEXT}),

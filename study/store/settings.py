@@ -25,6 +25,15 @@ def read_settings(text: str | None) -> dict[str, Any]:
     return _with_defaults(json.loads(text or "{}"))
 
 
+def flat(settings: dict[str, Any]) -> dict[str, Any]:
+    """By dotted key."""
+    keyed = {name: value for name, value in settings.items() if name not in _SECTIONS}
+    for section in _SECTIONS:
+        keyed |= {f"{section}.{name}": value for name, value in settings[section].items() if name != "options"}
+        keyed |= {f"{section}.options.{name}": value for name, value in settings[section]["options"].items()}
+    return keyed
+
+
 def flat_defaults() -> dict[str, Any]:
     """By dotted key, as `study.json` has settings."""
     return {f"{section}.{name}": value for section in _SECTIONS for name, value in _defaults()[section].items()}

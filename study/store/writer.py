@@ -10,8 +10,8 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from study.data.dataset import Dataset
-from study.store.reader import Record, Study
-from study.store.schemas import FORMAT, SCHEMAS
+from study.store.reader import Record, Study, read_file
+from study.store.schemas import FORMAT, MERGED, SCHEMAS
 from study.store.settings import flat_defaults, same_recipe
 from study.text import first_few
 from trainers.common.files import write_atomically, writing
@@ -47,6 +47,29 @@ class StudyWriter(Study):
 
     def save_manifest(self) -> None:
         write_atomically(self.folder / "study.json", json.dumps(self.manifest, indent=1))
+
+    def finish_removal(self) -> None:
+        """Delete what `study.json` lists as removed. It can be repeated after a kill."""
+        if not (removed := self.manifest.get("removed")):
+            return
+        run_ids, of_searches = set(removed["run_id"]), tuple(f"{one}-" for one in removed["search_id"])
+        # A run's own row goes first, so that other programs never see a run without its predictions.
+        for name in ("runs", "failures", "predictions", "curves", "winners", "trials"):
+            for path in (self.folder / name).glob("[!.]*.arrow"):
+                if path.stem == MERGED and len(kept := self.without_removed(name, read_file(path))):
+                    self.write(
+                        name, MERGED, pa.concat_tables([SCHEMAS[name].empty_table(), kept], promote_options="default")
+                    )
+                elif path.stem == MERGED or path.stem in run_ids or path.stem.startswith(of_searches):
+                    with writing(path):
+                        path.unlink()
+        # Only files that are found here, as someone else may have written `study.json`.
+        for path in (path for name in ("recipes", "data") for path in (self.folder / name).glob("*")):
+            if f"{path.parent.name}/{path.name}" in removed["files"]:
+                with writing(path):
+                    path.unlink()
+        del self.manifest["removed"]
+        self.save_manifest()
 
     def keep_dataset(self, dataset: Dataset) -> None:
         """Record its sizes, and copy a user's rows, so that the study can be exported after a move."""
@@ -87,7 +110,9 @@ def open_for_writing(folder: Path) -> Iterator[StudyWriter]:
     with lock:
         if not manifest.exists():
             write_atomically(manifest, json.dumps({"format": FORMAT}))
-        yield StudyWriter(folder)
+        store = StudyWriter(folder)
+        store.finish_removal()
+        yield store
 
 
 def is_being_written(folder: Path) -> bool:

@@ -2,16 +2,20 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import matplotlib
 from matplotlib.figure import Figure
 
-from study.reports.figures import boundaries, scores, searches, training
+from study.reports.cells import SCORE_NAMES
+from study.reports.figures import boundaries, confusions, scores, searches, training
 from study.reports.figures.focus import Focus
+from study.reports.figures.lettering import choose_fonts
 from study.reports.results import Results, Series
+from trainers.common.files import write_atomically
 
 Subject = TypeVar("Subject")
 
@@ -31,7 +35,9 @@ _OF_RUNS = {
     "radii": training.radii,
     "radius-scale-accuracy": boundaries.accuracy_by_radius,
     "labeled-ratio": scores.by_labeled_ratio,
-    "confusions": scores.confusions,
+    "shots": scores.by_shots,
+    "sweep": scores.by_setting,
+    "confusions": confusions.most_confused,
 }
 _OF_SEARCHES = {"search-history": searches.history, "search-importances": searches.importances}
 
@@ -43,23 +49,37 @@ class Picture:
     png: bytes
     pdf: bytes
 
+    def write(self, folder: Path) -> str:
+        """Gives a line for the user."""
+        write_atomically(folder / f"{self.name}.png", self.png)
+        write_atomically(folder / f"{self.name}.pdf", self.pdf)
+        return f"{folder / self.name}.png, .pdf: {self.caption}"
 
-def draw_figures(results: Results, shown: list[Series]) -> list[Picture]:
+
+def draw_figures(
+    results: Results, shown: list[Series], scores: Sequence[str] = (), only: str | None = None
+) -> list[Picture]:
+    """The first of `scores` replaces the usual one in the figures of scores. `only` names one figure."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        # Such as a glyph that the font lacks.
+        # Such as a font that lacks a weight.
         warnings.simplefilter("ignore")
         pictures: list[Picture] = []
         if finished := [series for series in shown if series.runs]:
-            pictures += _pictures(_OF_RUNS, Focus(results.studies, finished))
+            pictures += _pictures(
+                _OF_RUNS, Focus(results, finished, next((s for s in scores if s in SCORE_NAMES), None)), only
+            )
         if trials := results.trials_by_search():
-            pictures += _pictures(_OF_SEARCHES, max(trials.values(), key=len))
+            pictures += _pictures(_OF_SEARCHES, max(trials.values(), key=len), only)
         return pictures
 
 
-def _pictures(drawers: Mapping[str, Callable[[Figure, Subject], str | None]], subject: Subject) -> Iterator[Picture]:
+def _pictures(
+    drawers: Mapping[str, Callable[[Figure, Subject], str | None]], subject: Subject, only: str | None
+) -> Iterator[Picture]:
     for name, draw in drawers.items():
         figure = Figure(layout="constrained")
-        if caption := draw(figure, subject):
+        if only in (None, name) and (caption := draw(figure, subject)):
+            choose_fonts(figure)
             yield Picture(name, caption, _saved(figure, "png"), _saved(figure, "pdf"))
 
 

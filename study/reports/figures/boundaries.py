@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 
 from study.reports.cells import SCORE_NAMES
 from study.reports.figures.focus import Focus
+from study.reports.figures.lettering import legend_below, wrapped
 from study.store.reader import Record
-from study.text import printable
 from trainers.features import UNKNOWN
 from trainers.scores import score
 
@@ -29,7 +29,7 @@ def _stretch(focus: Focus, run: Record) -> float:
 
 def _by_radius(figure: Figure, focus: Focus, name: str, source: str) -> str | None:
     figure.set_size_inches(6, 3.5)
-    axes = figure.subplots()
+    axes, names = figure.subplots(), []
     for series in focus.with_balls:
         by_seed = []
         for run in series.runs.values():
@@ -39,13 +39,14 @@ def _by_radius(figure: Figure, focus: Focus, name: str, source: str) -> str | No
                 by_seed.append([getattr(score(rows["label"], p, len(run["known_classes"])), name) for p in predicted])
         if by_seed:
             mean, std = np.mean(by_seed, axis=0), np.std(by_seed, axis=0, ddof=len(by_seed) > 1)
-            axes.plot(_SCALES, mean, marker=".", label=focus.label(series))
+            axes.plot(_SCALES, mean, marker=".")
+            names.append(focus.label(series))
             axes.fill_between(_SCALES, mean - std, mean + std, alpha=0.15)
     if not axes.lines:
         return None
     axes.axvline(1, color="grey", linestyle="--", linewidth=1)
     axes.set(xlabel="radius, as a multiple of the learned one", ylabel=f"{SCORE_NAMES[name]} on test (%)")
-    axes.legend()
+    legend_below(figure, axes.lines[:-1], names)
     return f"{SCORE_NAMES[name]} against radius, mean ± standard deviation over seeds ({source}). {focus.where}."
 
 
@@ -53,7 +54,8 @@ def polar_distances(figure: Figure, focus: Focus) -> str | None:
     firsts = [(series, series.runs[min(series.runs)]) for series in focus.with_balls[:3]]
     if not (firsts := [(series, run) for series, run in firsts if focus.predictions(run)]):
         return None
-    figure.set_size_inches(4.4 * len(firsts), 4.6)
+    figure.set_size_inches(4.4 * len(firsts), 4.4)
+    dots = {}
     panels = figure.subplots(1, len(firsts), squeeze=False, subplot_kw={"polar": True})[0]
     for axes, (series, run) in zip(panels, firsts, strict=True):
         rows, intents = focus.predictions(run), run["known_classes"][:_SECTORS]
@@ -61,16 +63,16 @@ def polar_distances(figure: Figure, focus: Focus) -> str | None:
         for index, intent in enumerate(intents):
             unknown = (rows["label"] == UNKNOWN) & (rows["nearest"] == index)
             own = (rows["label"] == index) & (rows["nearest"] == index)
-            for chosen, colour, label in ((unknown, "0.7", None), (own, f"C{index}", printable(intent[:35]))):
+            for chosen, colour in ((unknown, "0.7"), (own, f"C{index}")):
                 angles = (index + random.uniform(0.05, 0.95, chosen.sum())) * width
-                axes.scatter(angles, rows["distance"][chosen], s=5, color=colour, label=label)
+                dots[intent] = axes.scatter(angles, rows["distance"][chosen], s=5, color=colour)
             radius = focus.curves(run)["final_radius"][index] * _stretch(focus, run)
             axes.plot(np.linspace(index, index + 1, 40) * width, np.full(40, radius), color="black", linewidth=1.2)
         axes.set_xticks(np.arange(len(intents)) * width, [""] * len(intents))
-        axes.set(title=f"{focus.label(series)}, seed {run['seed']}", ylim=(0, None))
+        axes.set(title=wrapped(f"{focus.label(series)}, seed {run['seed']}", 3.6), ylim=(0, None))
         axes.yaxis.grid(False)
         axes.locator_params(axis="y", nbins=4)
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(firsts) + 1)
+    legend_below(figure, list(dots.values()), list(dots))
     return (
         "Test rows' distances to their nearest centre, a sector for each intent: its own rows in colour, "
         f"unknown rows in grey, and its boundary in black (CLAB Figure 4). {focus.where}."

@@ -2,50 +2,58 @@
 
 from collections import Counter, defaultdict
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from study.reports.cells import place_name
-from study.reports.results import Series
-from study.store.reader import Record, Studies
+from study.reports.labels import Labels
+from study.reports.results import Results, Series
+from study.store.reader import Record
+from study.store.scores import indices_of
 from study.text import printable
-from trainers.features import UNKNOWN
-from trainers.methods import Method
+from trainers.methods import NAMED, Method
 
 # As many lines as there are colours.
 _MOST_SERIES = 10
 Curve = dict[int, float]
 
 
-def label_among(series: Series, shown: list[Series]) -> str:
-    one_recipe = len({other.full_recipe for other in shown}) == 1
-    return printable(series.method if one_recipe else f"{series.method}, {series.full_recipe}")
-
-
 class Focus:
     """The place with the most series. `study report --dataset --known-ratio` chooses another."""
 
-    def __init__(self, studies: Studies, shown: list[Series]) -> None:
-        self.all_series = shown
+    def __init__(self, results: Results, shown: list[Series], score: str | None) -> None:
+        self.all_series, self.score, self.rename = shown, score, results.rename
         sizes = Counter(series.place for series in shown)
-        self.place = max(sizes, key=lambda place: (place[2], sizes[place]))
-        self.series = [series for series in shown if series.place == self.place][:_MOST_SERIES]
-        self._studies = studies
+        self.place = max(sizes, key=lambda place: (place.has_all_rows, place.labeled_ratio, sizes[place], place.shots))
+        self.here = [series for series in shown if series.place == self.place]
+        self.labels = Labels(self.here, results.rename)
+
+        def interest(series: Series) -> tuple[Any, ...]:
+            asked = results.methods.index(series.method) if results.methods else 0
+            return asked, series.method in NAMED, series.method not in ("clab", "da-adb"), self.labels.order(series)
+
+        self.series = sorted(self.here, key=interest)[:_MOST_SERIES]
+        """Those that were asked about come first, and a user's own before the papers'."""
+        self._studies = results.studies
         self._run_ids = [run["run_id"] for series in self.series for run in series.runs.values()]
-        self._predictions = studies.of_runs("predictions", self._run_ids)
 
     @property
     def where(self) -> str:
         encoders = ", ".join(sorted({series.encoder for series in self.series}))
-        return printable(f"{place_name(*self.place)}, {encoders}")
+        return printable(f"{self.place}, {encoders}")
 
     def label(self, series: Series) -> str:
-        return label_among(series, self.series)
+        return self.labels.whole(series)
 
     @property
     def with_balls(self) -> list[Series]:
         return [series for series in self.series if Method.parse(series.method).detector in ("adb", "adbes")]
+
+    @cached_property
+    def _predictions(self) -> pa.Table:
+        return self._studies.of_runs("predictions", self._run_ids)
 
     @cached_property
     def _curves(self) -> dict[str, dict[str, Curve]]:
@@ -62,9 +70,5 @@ class Focus:
         rows = self._predictions.filter(pc.field("run_id") == run["run_id"])
         if not len(rows):
             return {}
-        index = {name: i for i, name in enumerate(run["known_classes"])}
-        intents = {
-            column: np.array([index.get(name, UNKNOWN) for name in rows[column].to_pylist()])
-            for column in ("label", "predicted", "nearest")
-        }
+        intents = {name: indices_of(rows[name], run["known_classes"]) for name in ("label", "predicted", "nearest")}
         return intents | {column: rows[column].to_numpy() for column in ("distance", "score")}

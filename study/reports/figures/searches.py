@@ -3,17 +3,17 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from study.reports.cells import place_name
+from study.data.place import Place
+from study.reports.figures.lettering import short
 from study.store.effects import effects_in_search
 from study.store.reader import Record
-from study.store.trials import leader, rankings
-from study.text import printable
+from study.store.trials import lead, leader, rankings
 
 
 def _which(trials: list[Record]) -> str:
     first, methods = trials[0], {trial["method"] for trial in trials}
     method = first["method"] if len(methods) == 1 else "any method"
-    return f"{method} in the space {first['space']} on {place_name(first['dataset'], first['known_ratio'])}"
+    return f"{method} in the space {first['space']} on {Place.of(first)}"
 
 
 def history(figure: Figure, trials: list[Record]) -> str | None:
@@ -21,15 +21,13 @@ def history(figure: Figure, trials: list[Record]) -> str | None:
         return None
     figure.set_size_inches(6, 3.6)
     axes = figure.subplots()
-    # Folds differ by several points, so a pruned trial compares only with others' first folds.
-    scored = [trial for trial in trials if rankings(trial)]
-    axes.plot(
-        [t["number"] for t in scored],
-        [rankings(t)[0] for t in scored],
-        "x",
-        color="grey",
-        label="first fold",
-    )
+    # Folds differ by several points, so a pruned trial is placed by how far it trailed on the folds that it ran.
+    pruned = {
+        trial["number"]: rankings(ahead)[-1] + min(lead(trial, ahead), 0)
+        for trial in trials
+        if trial["state"] == "PRUNED" and (ahead := leader(t for t in complete if t["number"] < trial["number"]))
+    }
+    axes.plot(list(pruned), list(pruned.values()), "x", color="grey", label="pruned")
     numbers, values = [t["number"] for t in complete], [rankings(t)[-1] for t in complete]
     axes.plot(numbers, values, "o", label="all folds")
     best = np.maximum.accumulate(values)
@@ -40,7 +38,7 @@ def history(figure: Figure, trials: list[Record]) -> str | None:
     )
     axes.locator_params(axis="x", integer=True)
     figure.legend(loc="outside lower center", ncols=3)
-    return f"The search for {_which(trials)}. A trial without a dot was pruned."
+    return f"The search for {_which(trials)}. A pruned trial is as far under the best as it trailed on its own folds."
 
 
 def importances(figure: Figure, trials: list[Record]) -> str | None:
@@ -49,6 +47,6 @@ def importances(figure: Figure, trials: list[Record]) -> str | None:
     keys = sorted(points, key=points.__getitem__)
     figure.set_size_inches(6, 1.2 + 0.3 * len(keys))
     axes = figure.subplots()
-    axes.barh(range(len(keys)), [points[key] for key in keys], tick_label=list(map(printable, keys)))
+    axes.barh(range(len(keys)), [points[key] for key in keys], tick_label=[short(key, 36) for key in keys])
     axes.set(xlabel="points between the best and the worst value")
     return f"What mattered in the search for {_which(trials)}, from {len(trials)} trials."

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from study.reports.figures.focus import Focus
-from study.text import printable
+from study.reports.figures.lettering import legend_below
 
 
 def similarity(figure: Figure, focus: Focus) -> str | None:
@@ -18,12 +18,12 @@ def similarity(figure: Figure, focus: Focus) -> str | None:
             if steps := sorted(set.intersection(*map(set, curves))):
                 points = tuple((step, float(np.mean([curve[step] for curve in curves]))) for step in steps)
                 lines.setdefault(points, []).append(focus.label(series))
-        for points, labels in lines.items():
-            axes.plot(*zip(*points, strict=True), marker=".", label=" / ".join(labels))
+        for points in lines:
+            axes.plot(*zip(*points, strict=True), marker=".")
         axes.set(xlabel="step", ylabel="mean cosine similarity", title=f"{kind.capitalize()} classes")
     if not lines:
         return None
-    figure.legend(*panels["between"].get_legend_handles_labels(), loc="outside lower center", ncols=min(len(lines), 4))
+    legend_below(figure, panels["between"].lines, [" / ".join(labels) for labels in lines.values()])
     return f"Similarity of dev rows during training, mean over seeds (CLAB Figure 2). {focus.where}."
 
 
@@ -35,10 +35,11 @@ def radii(figure: Figure, focus: Focus) -> str | None:
         if curves:
             figure.set_size_inches(7, 3.5)
             axes = figure.subplots()
-            for name, curve in curves.items():
-                intent = run["known_classes"][int(name.removeprefix("radius/"))]
-                axes.plot(list(curve), list(curve.values()), label=printable(intent[:35]))
+            for curve in curves.values():
+                axes.plot(list(curve), list(curve.values()))
             axes.set(xlabel="step", ylabel="radius")
-            figure.legend(loc="outside right center")
+            legend_below(
+                figure, axes.lines, [run["known_classes"][int(name.removeprefix("radius/"))] for name in curves]
+            )
             return f"Radii while they learn: {focus.label(series)}, seed {run['seed']} (ADB Figure 3). {focus.where}."
     return None

@@ -1,0 +1,37 @@
+"""Which rows a run or a search works on, short of the seed."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+
+def percent(ratio: float) -> str:
+    return f"{100 * ratio:g}%"
+
+
+class Place(NamedTuple):
+    dataset: str
+    known_ratio: float
+    labeled_ratio: float = 1.0
+    shots: int = 0
+    """The rows of each known intent. 0 stands for all."""
+
+    @staticmethod
+    def of(row: Mapping[str, Any]) -> "Place":
+        """From a row of any table. Older ones lack the last two."""
+        return Place(row["dataset"], row["known_ratio"], row.get("labeled_ratio") or 1.0, row.get("shots") or 0)
+
+    def columns(self) -> dict[str, Any]:
+        return self._asdict() | {"shots": self.shots or None}
+
+    @property
+    def has_all_rows(self) -> bool:
+        return self.labeled_ratio == 1 and not self.shots
+
+    @property
+    def labelling(self) -> str:
+        """To append to a name."""
+        labelled = f", {percent(self.labeled_ratio)} labelled" * (self.labeled_ratio < 1)
+        return labelled + f", {self.shots}-shot" * bool(self.shots)
+
+    def __str__(self) -> str:
+        return f"{self.dataset}, {percent(self.known_ratio)} known{self.labelling}"

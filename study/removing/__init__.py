@@ -1,0 +1,1 @@
+"""Taking runs and searches out of a study."""

@@ -1,0 +1,37 @@
+"""Which intents are mistaken for which."""
+
+from collections import Counter
+
+from matplotlib.figure import Figure
+
+from study.reports.figures.focus import Focus
+from study.reports.figures.lettering import short, wrapped
+from study.reports.results import Series
+from study.text import count
+
+_MOST_METHODS, _MOST_PAIRS = 3, 10
+
+
+def most_confused(figure: Figure, focus: Focus) -> str | None:
+    firsts = {series.method: series for series in reversed(focus.series)}
+    shown = [series for series in focus.series if firsts[series.method] is series][:_MOST_METHODS]
+    if not (found := {series: pairs for series in shown if (pairs := _mistakes(focus, series))}):
+        return None
+    figure.set_size_inches(9, 0.2 + 2.7 * len(found))
+    for axes, (series, pairs) in zip(figure.subplots(len(found), squeeze=False)[:, 0], found.items(), strict=True):
+        names = [f"{short(label)} → {short(predicted)}" for (label, predicted), _ in pairs]
+        axes.barh(range(len(pairs)), [times for _, times in pairs], tick_label=names)
+        axes.invert_yaxis()
+        axes.set(title=wrapped(focus.label(series), 3.5), xlabel=f"test rows, over {count(len(series.runs), 'seed')}")
+        axes.locator_params(axis="x", integer=True)
+    methods = "; ".join(map(focus.label, found))
+    return f"The most confused intents of {methods}, as true → predicted. {focus.where}."
+
+
+def _mistakes(focus: Focus, series: Series) -> list[tuple[tuple[str, str], int]]:
+    mistakes: Counter[tuple[str, str]] = Counter()
+    for run in series.runs.values():
+        names, rows = [*run["known_classes"], "(unknown)"], focus.predictions(run)
+        pairs = zip(rows["label"], rows["predicted"], strict=True) if rows else ()
+        mistakes.update((names[label], names[predicted]) for label, predicted in pairs if label != predicted)
+    return mistakes.most_common(_MOST_PAIRS)

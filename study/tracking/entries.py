@@ -1,0 +1,54 @@
+"""A stored run or trial, as trackers take it."""
+
+from typing import NamedTuple, Protocol
+
+from search_spaces.values import as_typed
+from study.data.place import Place
+from study.reports.cells import SCORE_NAMES
+from study.store.reader import Record
+from study.store.settings import flat, read_settings
+from study.store.trials import rankings
+from trainers.features import Point
+
+
+class Entry(NamedTuple):
+    id: str
+    name: tuple[str, ...]
+    """From the general to the particular."""
+    settings: dict[str, str]
+    scores: dict[str, float]
+    curves: list[Point]
+
+    @staticmethod
+    def of_run(run: Record, curves: list[Record]) -> "Entry":
+        return Entry(
+            run["run_id"],
+            (str(Place.of(run)), f"{run['method']} {run['recipe']}", f"seed {run['seed']}"),
+            _settings(run, run["settings"]) | {"recipe": run["recipe"]},
+            {f"test/{name}": run[name] for name in SCORE_NAMES if run[name] is not None},
+            [Point(point["step"], f"{point['stage']}/{point['name']}", point["value"]) for point in curves],
+        )
+
+    @staticmethod
+    def of_trial(trial: Record) -> "Entry":
+        return Entry(
+            f"{trial['search_id']}-{trial['number']}",
+            (str(Place.of(trial)), f"search {trial['space']} seed {trial['seed']}", f"trial {trial['number']}"),
+            _settings(trial, trial["params"]) | {"state": trial["state"]},
+            {f"validation/{trial['metric']}": trial["value"]}
+            if trial["state"] == "COMPLETE" and trial["value"]
+            else {},
+            [Point(fold, "validation/ranking", value) for fold, value in enumerate(rankings(trial), 1)],
+        )
+
+
+def _settings(row: Record, text: str) -> dict[str, str]:
+    settings = Place.of(row).columns() | {"seed": row["seed"]} | flat(read_settings(text))
+    return {key: as_typed(value) for key, value in settings.items()}
+
+
+class Tracker(Protocol):
+    how_to_view: str
+
+    def log(self, entry: Entry) -> None:
+        """Unless it has been logged before."""
