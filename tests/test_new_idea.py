@@ -45,7 +45,7 @@ def test_the_page_goes_from_a_detector_to_a_compiled_table(tmp_path, monkeypatch
     quick = ["--model", TINY, "--seeds", 2, "--set", "encoder.epochs=1", "--executor", "process"]
     swept = run_study(*run[1:], *quick, env={"COLUMNS": "200"})
     assert swept.returncode == 0, swept.stderr
-    assert re.search(r"Method +Recipe +temperature +Encoder +F1 all +AUROC +FPR95", swept.stdout)
+    assert re.search(r"Method +temperature +F1 all +AUROC +FPR95", swept.stdout)
     assert Counter(row["method"] for row in stored("studies/demo", "runs")) == {"adb": 2, "ce+mine:Energy": 6}
     assert Path("studies/demo/figures/sweep.png").stat().st_size > 5000
 
@@ -107,8 +107,8 @@ def test_a_sweeps_table_has_a_column_for_the_setting_in_numeric_order(tmp_path):
     )
     results = Results([tmp_path / "out"])
     scores, _ = tables_of(results, None)
-    assert scores.heads == ("Method", "Recipe", "neighbours", "Encoder")
-    assert [row.labels[1:3] for row in scores.rows] == [("default", "1"), ("default", "2"), ("default", "10")]
+    assert scores.heads == ("Method", "neighbours")
+    assert [row.labels[1] for row in scores.rows] == ["1", "2", "10"]
     assert "All rows have encoder.epochs=0." in scores.notes
     assert [picture.name for picture in draw_figures(results, results.series, only="sweep")] == ["sweep"]
 

@@ -57,8 +57,12 @@ class Labels:
         return self.rename(self._recipe(series, without), series.full_recipe, self._recipe(series, ()))
 
     def _recipe(self, series: Series, without: Sequence[str]) -> str:
-        name, left_out = self._names[series], {*self.shared, *(k for k in without if self.value(series, k) is not None)}
-        return name.showing({self._short[key]: value for key, value in name.changes.items() if key not in left_out})
+        return self._names[series].showing(self.changes(series, without))
+
+    def changes(self, series: Series, without: Sequence[str] = ()) -> dict[str, str]:
+        """Those that not all rows have."""
+        left_out = {*self.shared, *(key for key in without if self.value(series, key) is not None)}
+        return {self._short[key]: value for key, value in self._names[series].changes.items() if key not in left_out}
 
     def whole(self, series: Series, without: Sequence[str] = ()) -> str:
         """In one piece."""

@@ -29,7 +29,7 @@ def paper_layouts(
     if paper.name == "datasets":
         yield _datasets(results, paper)
         return
-    builders = [_TableBuilder(paper, rows, subtitle) for subtitle, rows in tables_rows(results, paper)]
+    builders = [_TableBuilder(paper, *each) for each in tables_rows(results, paper)]
     if not builders:
         raise BadInput(f"No run belongs to the table '{paper.name}'. Run `study run --table {paper.name}` first.")
     if against and not any(builder.named(against) for builder in builders):
@@ -42,8 +42,8 @@ def paper_layouts(
 
 
 class _TableBuilder:
-    def __init__(self, paper: PaperTable, rows: list[PaperRow], subtitle: str) -> None:
-        self.paper, self.rows, self.subtitle = paper, rows, subtitle
+    def __init__(self, paper: PaperTable, rows: list[PaperRow], subtitle: str, notes: list[str]) -> None:
+        self.paper, self.rows, self.subtitle, self.notes = paper, rows, subtitle, notes
         self.series = [series for row in rows for series in row.series.values()]
         self.places = sorted({series.place for series in self.series})
         self.benchmarks = {s.dataset: s.first["dataset"] for s in self.series if not s.first["own_data"]}
@@ -93,7 +93,7 @@ class _TableBuilder:
                     )
             cells.embolden_best(block)
             rows += block
-        notes = [*cells.series_notes(self.series, scores), *([published.NOTE] if with_published else [])]
+        notes = [*self.notes, *cells.series_notes(self.series, scores), *([published.NOTE] if with_published else [])]
         # The paper's title names the paper's scores.
         title = self.paper.title if scores == self.paper.scores else ", ".join(SCORE_NAMES[s] for s in scores)
         return Table(f"{title}: {self.subtitle}", self.heads, [entry.column for entry in entries], rows, notes)

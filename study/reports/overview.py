@@ -1,6 +1,7 @@
 """The report when no table is named: all that the studies hold, dataset by dataset."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from study.reports import cells, published, searches
@@ -60,7 +61,7 @@ class _Rows:
         if theirs := list(self._published(scores)):
             theirs[0].starts_block, rows, notes = True, rows + theirs, [*notes, published.NOTE]
         columns = [Column("", SCORE_NAMES[score]) for score in scores]
-        return Table(str(place), (*self.heads, "Encoder"), columns, rows, notes)
+        return self._narrowed(Table(str(place), (*self.heads, "Encoder"), columns, rows, notes))
 
     def _published(self, scores: Sequence[str]) -> Iterator[Row]:
         first, place = self.shown[0].first, self.place
@@ -84,4 +85,14 @@ class _Rows:
             return None
         title = f"{self.place}: difference from {self.labels.method(reference)} ({self.labels.recipe(reference)})"
         columns = [Column("", SCORE_NAMES[score]) for score in scores]
-        return Table(title, self.heads, columns, rows, [cells.COMPARISON_NOTE])
+        return self._narrowed(Table(title, self.heads, columns, rows, [cells.COMPARISON_NOTE]))
+
+    def _narrowed(self, table: Table) -> Table:
+        """To make room for a sweep's columns, a recipe or encoder that all rows have moves to a note."""
+        for head in ("Encoder", "Recipe") if self.swept else ():
+            if head in table.heads:
+                index = table.heads.index(head)
+                if len(labels := {row.labels[index] for row in table.rows}) == 1:
+                    table = table.without_label(index)
+                    table.notes.insert(0, f"{head}: {labels.pop()}.")
+        return replace(table, may_stack=not self.swept)

@@ -42,8 +42,8 @@ def _may_join(series: Series, paper: PaperTable, results: Results) -> bool:
     return paper.takes_other_methods and not series.first["variant"] and is_wanted
 
 
-def tables_rows(results: Results, paper: PaperTable) -> Iterator[tuple[str, list[PaperRow]]]:
-    """Each table's subtitle and rows."""
+def tables_rows(results: Results, paper: PaperTable) -> Iterator[tuple[list[PaperRow], str, list[str]]]:
+    """Each table's rows, subtitle and notes."""
     encoders: dict[tuple[str, str], dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
     for series in series_of(results, paper):
         encoders[series.encoder, series.first["model_digest"]][series.recipe].append(series)
@@ -52,11 +52,13 @@ def tables_rows(results: Results, paper: PaperTable) -> Iterator[tuple[str, list
         hosts = [name for name in recipes if lines[name] > 1 or not paper.takes_other_methods]
         hosts = hosts or [max(recipes, key=lambda name: (lines[name], -len(name)))]
         guests = [series for name in recipes if name not in hosts for series in recipes[name]]
+        of_hosts = Labels([recipes[host][0] for host in hosts], results.rename)
         for host in hosts:
             shown = recipes[host] + [series for series in guests if _nearest(series.recipe, hosts) == host]
             labels = Labels(shown, results.rename)
-            subtitle = f"recipe {results.rename(host)}, encoder {results.rename(encoder)}"
-            yield subtitle, list(_rows(paper, host, shown, labels, bool(results.methods) or not lines[host]))
+            name = of_hosts.recipe(recipes[host][0]).removesuffix(f"/{recipes[host][0].first['variant']}")
+            rows = list(_rows(paper, host, shown, labels, bool(results.methods) or not lines[host]))
+            yield rows, f"recipe {name}, encoder {results.rename(encoder)}", list(labels.notes())
 
 
 def _nearest(recipe: str, hosts: list[str]) -> str:
@@ -73,7 +75,9 @@ def _rows(paper: PaperTable, host: str, shown: list[Series], labels: Labels, onl
     for line in paper.lines:
         own = {s.place: s for s in shown if s.recipe == host and _line(s, paper) is line}
         if own or not only_run:
-            yield PaperRow(labels.rename(line.label, line.method * (not line.variant)), line, own, True)
+            changes = [f"{key}={value}" for s in list(own.values())[:1] for key, value in labels.changes(s).items()]
+            label = labels.rename(line.label, line.method * (not line.variant))
+            yield PaperRow(", ".join([label, *changes]), line, own, True)
     others: dict[tuple[str, str], dict[Place, Series]] = defaultdict(dict)
     for series in sorted(shown, key=labels.order):
         if series.recipe != host or not _line(series, paper):
@@ -81,5 +85,5 @@ def _rows(paper: PaperTable, host: str, shown: list[Series], labels: Labels, onl
     for (method, recipe), own in others.items():
         first = next(iter(own.values()))
         line = _line(first, paper) or Line("DA-ADB" if method == "da-adb" else method, method)
-        label = labels.method(first) if recipe == host else labels.whole(first)
+        label = labels.method(first) if recipe == host and not labels.changes(first) else labels.whole(first)
         yield PaperRow(line.label + label.removeprefix(method) if label.startswith(method) else label, line, own, False)

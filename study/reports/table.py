@@ -1,6 +1,6 @@
 """A finished table, ready to be drawn in any format."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -36,10 +36,16 @@ class Table:
     columns: list[Column]
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
+    may_stack: bool = True
+    """Whether a narrow terminal may put a row's labels under each other."""
 
     def column_groups(self) -> list[tuple[str, list[int]]]:
         groups = groupby(range(len(self.columns)), key=lambda index: self.columns[index].group)
         return [(name, list(indices)) for name, indices in groups]
+
+    def without_label(self, index: int) -> "Table":
+        rows = [replace(row, labels=row.labels[:index] + row.labels[index + 1 :]) for row in self.rows]
+        return replace(self, heads=self.heads[:index] + self.heads[index + 1 :], rows=rows)
 
     def records(self) -> list[dict[str, Any]]:
         return [

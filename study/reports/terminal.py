@@ -57,7 +57,8 @@ def _layout(table: Table, width: int) -> tuple[list[list[int]], bool]:
     beside, stacked = (list(_panels(table, widths, room)) for room in (room_beside, room_stacked))
     is_shorter = len(stacked) * (len(labels) * len(table.rows) + _HEAD) < len(beside) * (len(table.rows) + _HEAD)
     cuts_a_group = len(beside) > len(table.column_groups()) >= len(stacked)
-    return (stacked, True) if is_shorter or cuts_a_group or room_beside < max(widths) else (beside, False)
+    is_better = table.may_stack and (is_shorter or cuts_a_group)
+    return (stacked, True) if is_better or room_beside < max(widths) else (beside, False)
 
 
 def _panels(table: Table, widths: list[int], room: int) -> Iterator[list[int]]:

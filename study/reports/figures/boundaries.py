@@ -69,7 +69,7 @@ def polar_distances(figure: Figure, focus: Focus) -> str | None:
             radius = focus.curves(run)["final_radius"][index] * _stretch(focus, run)
             axes.plot(np.linspace(index, index + 1, 40) * width, np.full(40, radius), color="black", linewidth=1.2)
         axes.set_xticks(np.arange(len(intents)) * width, [""] * len(intents))
-        axes.set(title=wrapped(f"{focus.label(series)}, seed {run['seed']}", 3.6), ylim=(0, None))
+        axes.set(title=f"{wrapped(focus.label(series), 3.4)}\nseed {run['seed']}", ylim=(0, None))
         axes.yaxis.grid(False)
         axes.locator_params(axis="y", nbins=4)
     legend_below(figure, list(dots.values()), list(dots))
