@@ -50,6 +50,8 @@ def test_fp32_gives_torchs_features_with_trained_layers_and_views_of_both_paths(
     ours = study.load(tmp_path / "onnx")
     assert ours.embed(TEXTS) == pytest.approx(theirs.embed(TEXTS), abs=1e-3)
     assert [p.score for p in ours.predict(TEXTS)] == pytest.approx([p.score for p in theirs.predict(TEXTS)], abs=1e-3)
+    # The table of words is most of this model, and it is there once.
+    assert (tmp_path / "onnx/encoder.onnx").stat().st_size < 1.2 * 4 * 30522 * 128
     assert "scipy==" in (tmp_path / "onnx/requirements.txt").read_text()
 
 
@@ -65,6 +67,13 @@ def test_a_texts_features_depend_on_neither_its_batch_nor_the_threads(small):
     model = study.load(small / "onnx")
     alone = np.concatenate([model.embed(text) for text in TEXTS])
     assert (alone == model.embed(TEXTS)).all() and (alone == study.load(small / "onnx", threads=3).embed(TEXTS)).all()
+
+
+def test_a_text_alone_gets_the_score_and_examples_that_it_gets_among_others(small):
+    model = study.load(small / "onnx")
+    for text, among in zip(TEXTS, model.predict(TEXTS, explain=True), strict=True):
+        (alone,) = model.predict(text, explain=True)
+        assert alone.score == pytest.approx(among.score, abs=2e-3) and alone.examples[0].text == among.examples[0].text
 
 
 def test_a_damaged_graph_and_wrong_options_are_refused(small, tmp_path, refused):

@@ -49,7 +49,7 @@ class Classifier:
         self.intents = intents
         self._featurizer, self._boundary, self._examples = featurizer, boundary, examples
         self._confidence, self._rejects_unreadable = confidence, rejects_unreadable
-        self._threads, self._blas = threads, ThreadpoolController().select(user_api="blas")
+        self._threads, self._blas = threads, ThreadpoolController().select(user_api="blas").lib_controllers
 
     def predict(self, texts: str | Iterable[str], explain: bool = False) -> list[Prediction]:
         """One prediction for each text, in order. `explain` adds the closest training sentences."""
@@ -70,8 +70,16 @@ class Classifier:
     @contextmanager
     def _computing(self) -> Iterator[None]:
         """The libraries' threads are the caller's again afterwards."""
-        with self._featurizer.using_threads(self._threads), self._blas.limit(limits=self._threads):
-            yield
+        # `limit` would describe each library anew, which takes a twentieth of a prediction.
+        changed = {blas: count for blas in self._blas if (count := blas.get_num_threads()) != self._threads}
+        try:
+            for blas in changed:
+                blas.set_num_threads(self._threads)
+            with self._featurizer.using_threads(self._threads):
+                yield
+        finally:
+            for blas, count in changed.items():
+                blas.set_num_threads(count)
 
     def _verdict(self, texts: Sequence[str]) -> Verdict:
         parts = [self._boundary.judge(self._features(part)) for part in list(_in_parts(texts)) or [[]]]

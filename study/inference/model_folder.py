@@ -28,6 +28,9 @@ from trainers.encoders.joining import BaseFeaturizer
 from trainers.encoders.onnx_featurizer import OnnxFeaturizer, session_of
 from trainers.errors import BadInput
 
+# The examples' features are left out where the detector's rows are the same.
+_ROWS, _EXAMPLES = "detector.rows", "examples.vectors"
+
 
 def save_classifier(
     model: Classifier,
@@ -44,8 +47,13 @@ def save_classifier(
         "characters": vars(characters) if characters else {},
     }
     arrays = {**arrays, **{f"{part}.{name}": array for part, own in parts.items() for name, array in own.items()}}
-    # They only rank the closest sentences.
-    arrays["examples.vectors"] = examples.vectors.astype(np.float16 if description.onnx == "int8" else np.float32)
+    rows = arrays.get(_ROWS)
+    if rows is None or rows.shape != examples.vectors.shape or not np.allclose(rows, examples.vectors, atol=1e-6):
+        arrays[_EXAMPLES] = examples.vectors.astype(np.float32)
+    if description.onnx == "int8":
+        # Far finer than the features are.
+        halved = {_EXAMPLES, "marked.rows", _ROWS if ":" not in description.settings.parts.detector else ""}
+        arrays |= {name: arrays[name].astype(np.float16) for name in halved & arrays.keys()}
     files = {
         WEIGHTS: safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()}),
         EXAMPLES: json.dumps(
@@ -78,9 +86,11 @@ def load_classifier(folder: Path, allow_import: Collection[str], device: str | N
             {name.removeprefix(part): weights.get_tensor(name) for name in names if name.startswith(part)}
             for part in ("detector.", "marked.", "characters.", "examples.")
         )
-    examples = Examples(
-        **json.loads((folder / EXAMPLES).read_bytes()), vectors=stored["vectors"].astype(np.float32, copy=False)
-    )
+    for own in (state, marked) if description.onnx == "int8" else ():
+        if "rows" in own and own["rows"].dtype == np.float16:
+            own["rows"] = own["rows"].astype(np.float32)
+    vectors = stored["vectors"].astype(np.float32, copy=False) if stored else state["rows"]
+    examples = Examples(**json.loads((folder / EXAMPLES).read_bytes()), vectors=vectors)
     featurizer = _featurizer(
         folder, description, CharacterNgrams(**characters) if characters else None, allow_import, device
     )

@@ -103,7 +103,7 @@ def leave_one_out_votes(train: Features, sharpness: float, ridge: float) -> np.n
 
 @memoized
 def _votes(cosines: np.ndarray, weights: np.ndarray, sharpness: float) -> np.ndarray:
-    blocks = np.array_split(cosines, 1 + len(cosines) // 512)
+    blocks = (cosines[start : start + 512] for start in range(0, len(cosines) or 1, 512))
     return np.concatenate([_kernel(block, sharpness) @ weights for block in blocks])
 
 

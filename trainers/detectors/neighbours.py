@@ -54,6 +54,11 @@ def class_distances(features: Features, rows: np.ndarray, labels: np.ndarray, co
 
 def nearest_by_class(distances: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     """For one message, a loop over the classes would take longer than its encoder."""
+    if count == 1:
+        nearest = np.full((len(distances), labels.max() + 1), np.inf, distances.dtype)
+        for least, row in zip(nearest, distances, strict=True):
+            np.minimum.at(least, labels, row)
+        return nearest
     order = np.lexsort((distances, np.broadcast_to(labels, distances.shape)))
     sums = np.zeros((len(distances), len(labels) + 1))
     np.take_along_axis(distances, order, 1).cumsum(1, float, sums[:, 1:])

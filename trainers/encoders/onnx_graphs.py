@@ -24,13 +24,37 @@ OnnxPrecision = Literal["fp32", "int8"]
 _PLAIN = Hardware("cpu", "fp32", 1)
 
 
+class _PretrainedWords(nn.Module):
+    """If the embeddings were trained, they are those plus a correction for the few words that training saw."""
+
+    def __init__(self, pretrained: Tensor, trained: Tensor | None) -> None:
+        super().__init__()
+        self.register_buffer("table", pretrained if trained is None else trained.detach())
+        self.is_corrected = trained is not None
+        if trained is not None:
+            # Weight decay shrinks the other words alike, and a sum's length is not used.
+            decay = (trained.norm(dim=1) / pretrained.norm(dim=1)).nanmedian()
+            corrections = (decay * pretrained - trained).detach()
+            moved = corrections.abs().amax(1) > 1e-5 * pretrained.abs().max()
+            self.register_buffer("places", (moved.cumsum(0) * moved).int())
+            self.register_buffer("corrections", F.pad(corrections[moved], (0, 0, 1, 0)))
+
+    def forward(self, words: Tensor) -> Tensor:
+        embedded = F.embedding(words, self.get_buffer("table"))
+        if not self.is_corrected:
+            return embedded
+        return embedded + F.embedding(self.get_buffer("places").index_select(0, words), self.get_buffer("corrections"))
+
+
 class _Whole(nn.Module):
     def __init__(self, trunk: Trunk, encoder: Encoder | None) -> None:
         super().__init__()
         backbone, most = trunk.backbone, trunk.tokenizer.max_length
         self.frozen, self.encoder = backbone.network.frozen(backbone, trunk.trained, _PLAIN), encoder
         self.pooler = None if trunk.trained else Pooler(backbone, most)
-        self.register_buffer("table", backbone.tensors()[backbone.architecture.word_table])
+        table = backbone.architecture.word_table
+        trained = encoder.top.trained_tensors().get(table) if encoder and encoder.top else None
+        self.words = _PretrainedWords(backbone.tensors()[table], trained)
         for module in self.modules():
             # MPNet's is 12 MB for positions that no text reaches.
             if (bias := getattr(module, "attention_bias", None)) is not None:
@@ -46,7 +70,7 @@ class _Whole(nn.Module):
         outputs = F.normalize(vector) if encoder.unit_length else vector, encoder.logits(vector)
         if words is None:
             return outputs
-        embedded = F.embedding(words, self.get_buffer("table"))
+        embedded = self.words(words)
         return *outputs, embedded.sum(0, keepdim=True) - embedded[:1]
 
 
@@ -87,7 +111,7 @@ def _graph(whole: _Whole, trunk: Trunk, with_words: bool, precision: OnnxPrecisi
 
 
 def _share_equal_weights(graph: Any) -> None:
-    """Word sums use the encoder's own table, unless that was trained."""
+    """Word sums use the encoder's own table."""
     first: dict[bytes, str] = {}
     large = [each for each in graph.initializer if len(each.raw_data) > 1 << 20]
     names = {each.name: first.setdefault(each.raw_data, each.name) for each in large}

@@ -19,6 +19,12 @@ def _parsed(tokenizer_json: str, max_length: int) -> Any:
     return tokenizer
 
 
+@lru_cache(maxsize=1)
+def _encoded(tokenizer: Any, texts: tuple[str, ...]) -> list[Any]:
+    """A prediction asks four questions of the same texts in a row."""
+    return tokenizer.encode_batch_fast(list(texts))
+
+
 @dataclass(frozen=True)
 class TextTokenizer:
     tokenizer_json: str
@@ -32,7 +38,7 @@ class TextTokenizer:
 
     def _encode(self, texts: Sequence[str], prompt: str = "") -> list[Any]:
         cut = [prompt + text[: self.max_length * MOST_CHARACTERS_A_TOKEN] for text in texts]
-        return self._tokenizer.encode_batch_fast([text.lower() for text in cut] if self.lowercase else cut)
+        return _encoded(self._tokenizer, tuple(map(str.lower, cut) if self.lowercase else cut))
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
         """What the model is given: at least one token for each text."""
