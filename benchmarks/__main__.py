@@ -24,6 +24,7 @@ PARTS = (
     "reporting",
     "scheduling",
     "groups",
+    "discovering",
     "shipping",
 )
 

@@ -21,20 +21,16 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.common import search_here
-from benchmarks.practice_bots import practice_bot
+from benchmarks.practice_bots import planned_search
 from search_spaces.tree import Proposal
 from study.data import folds, protocol
-from study.data.dataset import texts_of
-from study.data.loading import load_dataset
 from study.execute.pipeline import Pipeline, TrainingSpec
 from study.execute.search_jobs import TrialJob
 from study.execute.validation import TrainedFold
-from study.plan.planning import Plan, make_plan
+from study.plan.planning import Plan
 from study.reports.statistics import paired
-from study.requests import SearchRequest
 from study.searching.scoring import Scorer
 from study.store.reader import Study
-from trainers.common.hardware import Hardware
 from trainers.errors import BadInput
 from trainers.scores import score
 from trainers.settings import Settings
@@ -105,14 +101,10 @@ def scores_of(settings: Settings, plan: Plan, pipeline: Pipeline) -> tuple[float
 
 
 def compared(dataset: str, seed: int, scratch: Path, **options: object) -> list[Found]:
-    bot = practice_bot(dataset, seed, scratch)
-    plan = make_plan(SearchRequest.of({"dataset": bot, "seeds": 0, "out": bot / "study"} | options))
-    # The cache may have these encoded already.
-    plan.inputs.earlier_texts[bot.name] = [texts_of(load_dataset(dataset).train)]
-    pipeline = Pipeline(plan.inputs, Hardware.detect())
+    plan, pipeline = planned_search(dataset, seed, scratch, **options)
     # Neither side pays for the frozen layers, which both would share.
     for settings in plan.searches[0].space.corners:
-        pipeline.states(bot.name, ("train", "dev"), pipeline.stages(settings))
+        pipeline.states(plan.searches[0].dataset, ("train", "dev"), pipeline.stages(settings))
     ours = by_our_search(plan, pipeline)
     return [ours, *by_random_search(plan, pipeline, ours.seconds, seed)]
 

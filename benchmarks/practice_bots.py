@@ -5,7 +5,12 @@ import random
 from collections import defaultdict
 from pathlib import Path
 
+from study.data.dataset import texts_of
 from study.data.loading import load_dataset
+from study.execute.pipeline import Pipeline
+from study.plan.planning import Plan, make_plan
+from study.requests import SearchRequest
+from trainers.common.hardware import Hardware
 
 # CLINC's banking domain, which one of the bots that we test on is made of.
 _LEFT_OUT = {
@@ -36,3 +41,12 @@ def practice_bot(dataset: str, seed: int, parent: Path) -> Path:
         with (folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([("text", "label"), *rows])
     return folder
+
+
+def planned_search(dataset: str, seed: int, scratch: Path, **options: object) -> tuple[Plan, Pipeline]:
+    """On such a bot, with no final runs."""
+    bot = practice_bot(dataset, seed, scratch)
+    plan = make_plan(SearchRequest.of({"dataset": bot, "seeds": 0, "out": bot / "study"} | options))
+    # The cache may have these encoded already.
+    plan.inputs.earlier_texts[bot.name] = [texts_of(load_dataset(dataset).train)]
+    return plan, Pipeline(plan.inputs, Hardware.detect())

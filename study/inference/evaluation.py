@@ -84,11 +84,15 @@ def _confusions(intents: list[str], rows: Sequence[Row], predictions: Sequence[P
 
 
 def _calibration_error(rows: Sequence[Row], predictions: Sequence[Prediction]) -> float:
-    """The mean distance between confidence and how often `nearest` is right, in bins of equal width."""
     confidence = np.array([prediction.confidence for prediction in predictions])
     right = np.array([p.nearest == row.label for p, row in zip(predictions, rows, strict=True)])
+    return calibration_error(confidence, right)
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The mean distance between confidence and how often it is right, in bins of equal width."""
     bins = np.minimum(confidence * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
-    return 100 * float(np.abs(np.bincount(bins, confidence - right)).sum()) / len(rows)
+    return 100 * float(np.abs(np.bincount(bins, confidence - right)).sum()) / len(right)
 
 
 def are_right(intents: list[str], rows: Sequence[Row], predictions: Sequence[Prediction]) -> np.ndarray:
