@@ -242,4 +242,6 @@ class RemoveRequest(Options):
     search: Annotated[str | None, Option("The searches in this space, with their runs.", "SPACE")] = None
     dataset: Annotated[Names, Option("Only on these datasets.", "NAME,...")] = ()
     known_ratio: Annotated[Ratios, Option("Only at these known ratios.", "R,...")] = ()
+    labeled_ratio: Annotated[Ratios, Option("Only at these labelled ratios.", "R,...")] = ()
+    shots: Annotated[Counts, Option("Only with these shots.", "K,...")] = ()
     yes: Annotated[bool, Option("Don't ask.")] = False

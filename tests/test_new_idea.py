@@ -52,7 +52,7 @@ def test_the_page_goes_from_a_detector_to_a_compiled_table(tmp_path, monkeypatch
     assert run_study(*report[1:]).returncode == 0
     assert subprocess.run(compile_it, capture_output=True, input=b"").returncode == 0 and Path("table.pdf").exists()
     table = Path("table.tex").read_text()
-    assert (table.count("Energy (ours)"), table.count("\\label{"), table.count("not run")) == (2, 2, 0)
+    assert (table.count("Energy (ours)"), table.count("\\label{"), table.count("not run")) == (6, 2, 0)
 
     Path("mine.py").write_text(Path("mine.py").read_text() + "# edited\n")
     assert "has changed" in run_study(*run[1:], *quick, "--dry-run").stderr
@@ -145,7 +145,18 @@ def test_few_shot_searches_share_a_study_and_export_only_their_shots(tmp_path, b
     assert "shots" in [picture.name for picture in draw_figures(results, results.series, only="shots")]
     assert "--shots" in refused(study.export, tmp_path / "out", tmp_path / "model", seed=7)
     study.export(tmp_path / "out", tmp_path / "model", seed=7, shots=4)
+    assert "4-shot" in (tmp_path / "model/README.md").read_text().replace("\\", "")
     assert np.bincount(json.loads((tmp_path / "model/examples.json").read_text())["labels"]).tolist() == [4] * 6
+
+
+@pytest.mark.slow
+def test_cross_validated_shots_are_scored_on_as_many_rows_as_a_full_run(tmp_path, bot_file):
+    options = {"dataset": bot_file, "recipe": "best", "set": {"encoder.all_rows": True}, "seeds": 1}
+    for name, shots in (("all", None), ("one", 1)):
+        work_here(shots=shots, out=tmp_path / name, **options)
+    whole, one = (stored(tmp_path / name, "predictions") for name in ("all", "one"))
+    assert [row["row"] for row in whole] == [row["row"] for row in one] != []
+    assert np.mean([row["distance"] for row in one]) > np.mean([row["distance"] for row in whole])
 
 
 @pytest.mark.slow

@@ -67,6 +67,11 @@ def test_rows_are_chosen_by_method_and_recipe_and_renamed(folder):
     assert {record["method"] for record in scores.records()} == {"adb", "kccl+adb", OWN}
 
 
+def test_a_short_recipe_keeps_each_methods_rows_and_a_whole_label_can_be_renamed(folder):
+    results = Results([folder], "default", methods=["adb", OWN], renames=[f"{OWN}, words=0.2=Ours"])
+    assert labels(tables_of(results, "main")[0]) == ["ADB", f"{OWN}, words=0.1", "Ours"]
+
+
 def test_what_names_nothing_is_refused_with_what_there_is(folder, refused):
     assert "There are: adb" in refused(Results, [folder], methods=["clab"])
     assert "No run has the recipe 'default[words=3]'" in refused(Results, [folder], "default[words=3]")

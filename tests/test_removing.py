@@ -90,6 +90,7 @@ def test_it_shows_what_would_go_and_asks(folder, monkeypatch, capfd, answer, lef
         ("--method adb,doc --yes", "It has: adb, ce+neighbours, msp"),
         ("--recipe default --yes", "nothing was removed"),
         ("--method adb --known-ratio 0.25 --yes", "It has: 0.5"),
+        ("--method adb --shots 5 --yes", "--shots 5"),
         ("--method adb", "--yes"),
     ],
 )
@@ -125,8 +126,14 @@ def test_a_kill_at_any_write_leaves_all_or_nothing(folder, tmp_path, monkeypatch
     assert {tuple(each) for each in seen} == {tuple(before), tuple(contents(done))} and len(seen) > 4
 
 
-def test_the_last_runs_of_a_users_file_take_its_rows_along(tmp_path):
+def test_every_file_that_goes_is_listed_and_edited_recipes_stay(tmp_path, capfd):
     folder = shutil.copytree(FORMAT1 / "study", tmp_path / "study")
+    (recipe,), (rows,) = folder.glob("recipes/*"), folder.glob("data/*")
+    edited = {"mine.yaml": "", "a-trial0.yaml": "# Good.\n", "b-trial0.yaml": "overrides: []\n"}
+    for name, addition in edited.items():
+        recipe.with_name(name).write_text(recipe.read_text() + addition)
     remove(folder, "--method clab --yes")
-    assert not list(folder.glob("*/*.*")) and not len(study.results(folder))
+    listed = capfd.readouterr().out
+    assert recipe.name in listed and rows.name in listed
+    assert {path.name for path in folder.glob("*/*.*")} == set(edited) and not len(study.results(folder))
     assert json.loads((folder / "study.json").read_text())["inputs"] == {}

@@ -51,9 +51,8 @@ def test_the_seeds_of_a_group_are_read_with_one_params():
     (fullest,) = {text for text in params(as_stored) if "words" in json.loads(text)["encoder"]}
     assert params(runs) == [fullest] * 10 != params(as_stored)
     assert len({(run["group_id"], run["params"]) for run in runs}) == len({run["group_id"] for run in runs})
-    assert [run | {"params": None} for run in runs] == [
-        run | {"params": None, "cross_validated": None} for run in as_stored
-    ]
+    added = dict.fromkeys(runs[0].keys() - as_stored[0].keys())
+    assert [run | {"params": None} for run in runs] == [run | added | {"params": None} for run in as_stored]
 
 
 def test_a_later_setting_that_leaves_its_default_is_a_change(refused):

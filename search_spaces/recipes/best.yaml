@@ -1,4 +1,4 @@
-# The highest scores that we know how to get. No layer is trained, so a seed takes seconds.
+# Tuned for each benchmark and ratio. No layer is trained, so a seed takes seconds.
 base: null
 method: ce+kernel
 model: sentence-transformers/all-mpnet-base-v2

@@ -40,6 +40,7 @@ def report(options: ReportOptions) -> None:
     from rich.console import Console
 
     from study.reports.formats import FORMATS, as_html
+    from study.reports.latex import as_latex
     from study.reports.provenance import provenance
     from study.reports.report import score_names, series_shown, tables_of
     from study.reports.results import Results
@@ -68,6 +69,8 @@ def report(options: ReportOptions) -> None:
         return
     if format == "html":
         content = as_html(tables, {p.caption: p.png for p in pictures}, [provenance(s) for s in shown if s.runs])
+    elif format == "latex":
+        content = as_latex(tables, output.stem if output else table or "study")
     else:
         content = FORMATS[format](tables)
     if output:
@@ -106,15 +109,15 @@ def merge(options: MergeOptions) -> None:
 
 def remove(options: RemoveRequest) -> None:
     """Take runs or searches out of a study. It shows what would go, and asks."""
-    from study.removing import removal
+    from study.removing.removal import Removal
     from study.removing.selection import selected
     from study.store.reader import Study
     from study.store.writer import open_for_writing
 
     Study(options.folder)
     with open_for_writing(options.folder) as store:
-        selection = selected(store, options)
-        for line in selection.lines():
+        removal = Removal(store, selection := selected(store, options))
+        for line in removal.lines():
             show(line)
         if not options.yes:
             print("Remove these? [y/N] ", end="", file=sys.stderr, flush=True)
@@ -123,6 +126,6 @@ def remove(options: RemoveRequest) -> None:
             if answer.strip().lower() not in ("y", "yes"):
                 say("Nothing was removed.")
                 return
-        removal.remove(store, selection)
+        removal.carry_out()
     searches = {0: "", 1: " and 1 search"}.get(len(selection.searches), f" and {len(selection.searches)} searches")
     say(f"Removed {count(len(selection.runs), 'run')}{searches} from {options.folder}.")

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from study.data.dataset import Dataset
-from study.data.protocol import OpenSetSplit, rows_of
+from study.data.protocol import OpenSetSplit, first_shots, rows_of
 from study.data.splitting import copy_key, held_together
 from trainers.features import UNKNOWN
 
@@ -41,6 +41,12 @@ class Fold:
     @property
     def held_out(self) -> np.ndarray:
         return np.append(self.held, self.unknown)
+
+    def with_shots(self, dataset: Dataset, shots: int, seed: int) -> "Fold":
+        """Only what it learns from is cut."""
+        seen = self.open_set
+        train = first_shots(seen.source(dataset, "train"), seen.train, shots, np.random.RandomState(seed))
+        return replace(self, open_set=replace(seen, train=train))
 
     def at_share(self, open_share: float, seed: int) -> "Fold":
         """With rows left out, so that the unknown ones are about this share of the held-out ones."""

@@ -73,7 +73,7 @@ def open_set_split(
     train = train[kept]
     if shots:
         # A few-shot run that could stop and set its threshold on a whole dev set would not be few-shot.
-        train, dev = _few(source, train, shots, random), _few(dataset.dev, dev, shots, random)
+        train, dev = first_shots(source, train, shots, random), first_shots(dataset.dev, dev, shots, random)
     return OpenSetSplit(known, train, dev, pool, marked)
 
 
@@ -81,7 +81,7 @@ def split_at(dataset: Dataset, place: Place, seed: int, all_rows: bool) -> OpenS
     return open_set_split(dataset, place.known_ratio, place.labeled_ratio, seed, all_rows, place.shots)
 
 
-def _few(source: Sequence[Row], rows: np.ndarray, shots: int, random: np.random.RandomState) -> np.ndarray:
+def first_shots(source: Sequence[Row], rows: np.ndarray, shots: int, random: np.random.RandomState) -> np.ndarray:
     """So many of each intent. With one seed, more shots only add rows."""
     taken: dict[str | None, list[int]] = defaultdict(list)
     for row in random.permutation(rows):

@@ -10,7 +10,7 @@ import numpy as np
 from cluster.jobs import RankGroup
 from cluster.resources import Resources
 from cluster.versions import all_versions
-from study.data import folds
+from study.data import folds, protocol
 from study.execute.stopwatch import Stopwatch
 from study.plan.inputs import StudyInputs
 from study.plan.runs import Run
@@ -21,7 +21,7 @@ from trainers.features import UNKNOWN
 
 if TYPE_CHECKING:
     # The driver handles jobs too, and has no other need of torch.
-    from study.execute.pipeline import Pipeline, TrainedEncoder, TrainingSpec
+    from study.execute.pipeline import Pipeline, TrainedEncoder
 
 
 def make_pipeline(inputs: StudyInputs, resources: Resources, rank_group: RankGroup | None) -> "Pipeline":
@@ -58,7 +58,7 @@ class RunsJob:
             watch, training = Stopwatch(), TrainingSpec.of(run, pipeline.inputs)
             curves: list[Record] = []
             if cross_validated := "test" in training.open_set.pool:
-                judged = _cross_validate(pipeline, training)
+                judged = _cross_validate(pipeline, run)
             else:
                 # Runs that share an encoder's weights may still differ in how it makes their features.
                 making = run.settings.encoder, run.settings.unit_length
@@ -79,13 +79,15 @@ def _test(run: Run, trained: "TrainedEncoder") -> tuple[_Judged, list[Record]]:
     return _Judged(np.arange(len(test)), test.labels, verdict.nearest, verdict.distances.min(1), verdict.score), curves
 
 
-def _cross_validate(pipeline: "Pipeline", training: "TrainingSpec") -> _Judged:
+def _cross_validate(pipeline: "Pipeline", run: Run) -> _Judged:
     """On the seed's own fold. Rows are drawn, not weighted, to the open share, so the predictions give the scores."""
     from study.execute.validation import TrainedFold
 
-    dataset, settings, seed = pipeline.inputs.datasets[training.dataset], training.settings, training.seed
-    whole = training.open_set if settings.boundary.marked_weight else training.open_set.without_marked()
+    dataset, settings, seed = pipeline.inputs.datasets[run.dataset], run.settings, run.seed
+    whole = protocol.split_at(dataset, run.place._replace(shots=0), seed, all_rows=True)
+    whole = whole if settings.boundary.marked_weight else whole.without_marked()
     fold = folds.of_run(dataset, whole, seed).at_share(settings.boundary.open_share, seed)
+    fold = fold.with_shots(dataset, run.place.shots, seed) if run.place.shots else fold
     if not len(fold.held):
         return _Judged(*[np.empty(0, int)] * len(_Judged._fields))
     trained = TrainedFold.of(pipeline, dataset.name, fold, settings, seed)

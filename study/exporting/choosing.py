@@ -63,7 +63,7 @@ def options_for(study: Study, run_ids: Collection[str]) -> list[str]:
     with suppress(BadInput):
         if choose(study, 0, {}).run["run_id"] in run_ids:
             return []
-    runs = sorted(_runs(study), key=lambda run: run["seed"])
+    runs = sorted(_runs(study), key=lambda run: (run["seed"], bool(run["shots"]), -run["shots"], -run["labeled_ratio"]))
     if (own := next((run for run in runs if run["run_id"] in run_ids), None)) is None:
         return []
     rivals = [run for run in runs if run["seed"] == own["seed"]]

@@ -66,6 +66,8 @@ def export_model(request: ExportRequest) -> tuple[Classifier, list[str]]:
         graphs = list(graphs_of(trained.featurizer, training.settings, request.onnx)) if request.onnx else []
         served = ServedEncoder.of(trained, graphs) if graphs else None
         model, notes = _assembled(served or trained, inputs.datasets[training.dataset], spares_rows)
+        if not (place := Place.of(choice.run)).has_all_rows:
+            notes.append(f"It has learnt from only some of the rows: {place}.")
         if served:
             shift, agreement = compared(trained, served)
             model._boundary = model._boundary.shifted(shift)

@@ -1,6 +1,7 @@
 """Removing a selection. One write of `study.json` decides it, so a kill leaves all of it or none."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -20,26 +21,40 @@ from trainers.common.files import writing
 from trainers.settings import Settings
 
 
-def remove(store: StudyWriter, selection: Selection) -> None:
-    run_ids, manifest = {run["run_id"] for run in selection.runs}, store.manifest
-    runs = [run for name in ("runs", "failures") for run in store.records(name) if run["run_id"] not in run_ids]
-    trials = [trial for trial in store.records("trials") if trial["search_id"] not in selection.searches]
-    gone_trials = [trial for own in selection.searches.values() for trial in own]
-    # Neither holds a result: the journal is refilled from `trials/`.
-    _forget_in_journal(store, set(selection.searches))
-    with writing(store.folder / PROGRESS):
-        (store.folder / PROGRESS).unlink(missing_ok=True)
+class Removal:
+    def __init__(self, store: StudyWriter, selection: Selection) -> None:
+        self.store, self.selection, self.run_ids = store, selection, {run["run_id"] for run in selection.runs}
+        runs = [
+            run for name in ("runs", "failures") for run in store.records(name) if run["run_id"] not in self.run_ids
+        ]
+        trials = [trial for trial in store.records("trials") if trial["search_id"] not in selection.searches]
+        gone_trials = [trial for own in selection.searches.values() for trial in own]
+        # A name that nothing uses any more may stand for something else, such as an edited module.
+        freed = set(_names_used(selection.runs, gone_trials)) - set(_names_used(runs, trials))
+        groups = {run["group_id"] for run in selection.runs} - {run["group_id"] for run in runs}
+        digests = {
+            digest for digest, sizes in store.manifest["datasets"].items() if f"dataset '{sizes['name']}'" in freed
+        }
+        self._freed = {"inputs": freed, "seeds": groups, "datasets": digests}
+        copies = [name for digest in sorted(digests) if (store.folder / (name := f"data/{digest}.arrow")).exists()]
+        self._files = dict.fromkeys(_winners_files(store, selection), "A winner's recipe")
+        self._files |= dict.fromkeys(copies, "The study's copy of your rows")
 
-    # A name that nothing uses any more may stand for something else, such as an edited module.
-    freed = set(_names_used(selection.runs, gone_trials)) - set(_names_used(runs, trials))
-    groups = {run["group_id"] for run in selection.runs} - {run["group_id"] for run in runs}
-    digests = [digest for digest, sizes in manifest["datasets"].items() if f"dataset '{sizes['name']}'" in freed]
-    for section, keys in {"inputs": freed, "seeds": groups, "datasets": digests}.items():
-        manifest[section] = {key: value for key, value in manifest[section].items() if key not in keys}
-    files = [*(f"data/{digest}.arrow" for digest in digests), *_winners_files(store, selection)]
-    manifest["removed"] = {"run_id": sorted(run_ids), "search_id": sorted(selection.searches), "files": files}
-    store.save_manifest()
-    store.finish_removal()
+    def lines(self) -> Iterator[str]:
+        yield from self.selection.lines()
+        yield from (f"{what}: {name}" for name, what in self._files.items())
+
+    def carry_out(self) -> None:
+        store, searches = self.store, sorted(self.selection.searches)
+        # Neither holds a result: the journal is refilled from `trials/`.
+        _forget_in_journal(store, set(searches))
+        with writing(store.folder / PROGRESS):
+            (store.folder / PROGRESS).unlink(missing_ok=True)
+        for section, keys in self._freed.items():
+            store.manifest[section] = {key: value for key, value in store.manifest[section].items() if key not in keys}
+        store.manifest["removed"] = {"run_id": sorted(self.run_ids), "search_id": searches, "files": list(self._files)}
+        store.save_manifest()
+        store.finish_removal()
 
 
 def _names_used(runs: Iterable[Record], trials: Iterable[Record]) -> Iterator[str]:
@@ -59,7 +74,7 @@ def _inputs_used(dataset: str, settings: Settings) -> Iterator[str]:
 
 
 def _winners_files(store: StudyWriter, selection: Selection) -> Iterator[str]:
-    """Those that only these searches wrote. A file that the user has edited stays."""
+    """Those that only these searches wrote. A file that the user has edited or renamed stays."""
 
     def recipes(rows: Iterable[Record]) -> list[tuple[str, Record]]:
         return [(f"{row['space']}-trial{row['number']}", read_settings(row["params"])) for row in rows]
@@ -71,7 +86,10 @@ def _winners_files(store: StudyWriter, selection: Selection) -> Iterator[str]:
         with suppress(yaml.YAMLError, KeyError, TypeError):
             written = yaml.safe_load(content)
             settings = read_settings(json.dumps({key: written[key] for key in Settings.model_fields}))
-            if (written["name"], settings) in going and (written["name"], settings) not in staying:
+            is_as_written = (
+                re.search(r"-trial\d+(-\d+)?\.yaml$", name) and b"#" not in content and "overrides" not in written
+            )
+            if is_as_written and (written["name"], settings) in going and (written["name"], settings) not in staying:
                 yield f"recipes/{name}"
 
 

@@ -33,7 +33,8 @@ class Selection:
             yield f"{count(len(seeds), 'run')} of {name}: seed {first_few(seeds, 10)}"
         for first, *others in self.searches.values():
             where = f"{Place.of(first)}, seed {first['seed']}"
-            yield f"The search in the space {first['space']} on {where}, with {count(1 + len(others), 'trial')}"
+            methods = first_few(sorted({trial["method"] for trial in (first, *others)}), 4)
+            yield f"The search in {first['space']} on {where}: {count(1 + len(others), 'trial')} of {methods}"
 
 
 def selected(study: Study, request: RemoveRequest) -> Selection:
@@ -67,8 +68,7 @@ def selected(study: Study, request: RemoveRequest) -> Selection:
 def _names(row: Record, own: list[Record], trials: list[Record]) -> dict[str, set[Any]]:
     methods = {each["method"] for each in own}
     return {
-        "dataset": {row["dataset"]},
-        "known_ratio": {row["known_ratio"]},
+        **{name: {value} for name, value in Place.of(row)._asdict().items()},
         "method": methods if len(methods) == 1 else set(),
         "search": {trial["space"] for trial in trials[:1]},
     }
@@ -78,6 +78,8 @@ def _conditions(request: RemoveRequest, recipes: set[str]) -> dict[str, list[Any
     conditions: dict[str, list[Any]] = {
         "dataset": list(request.dataset),
         "known_ratio": list(request.known_ratio),
+        "labeled_ratio": list(request.labeled_ratio),
+        "shots": list(request.shots),
         "search": [request.search] if request.search else [],
         "recipe": recipes_in(request.recipe or "", recipes),
         "method": [Method.parse(name).name for name in request.method],

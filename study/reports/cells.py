@@ -137,9 +137,9 @@ def series_notes(shown: Iterable[Series], scores: Collection[str] = ()) -> Itera
         )
     if searched := [series for series in shown if series.first["search_id"]]:
         yield "A searched recipe goes beyond the papers' protocol: the search was told the share of unknown rows."
-        if any(
-            s.place.known_ratio < 1 and len({r["search_id"] for r in s.runs.values()}) < len(s.runs) for s in searched
-        ):
+        # A search's id ends with the seed whose intents it saw.
+        runs = (run for series in searched if series.place.known_ratio < 1 for run in series.runs.values())
+        if any(run["search_id"] and not run["search_id"].endswith(f"-{run['seed']}") for run in runs):
             yield "Also, it saw seed 0's known intents, some of which are unknown in other seeds (see --per-seed)."
 
 

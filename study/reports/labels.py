@@ -17,6 +17,8 @@ class Labels:
         self.rename, self._names = rename, {series: RecipeName.parse(series.full_recipe) for series in shown}
         changes = [name.changes for name in self._names.values()]
         self.shared = {k: v for k, v in changes[0].items() if all(each.get(k) == v for each in changes)}
+        if len({series.encoder for series in shown}) == 1:
+            self.shared["model"] = shown[0].encoder
         self._short = short_keys(dict.fromkeys(key for each in changes for key in each))
         self._alike = len({series.full_recipe for series in shown}) == 1
         self.swept = self._swept()

@@ -1,8 +1,8 @@
 """Finished tables as a LaTeX file, which compiles alone and can be input into a paper."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
+from itertools import count
 
 from study.reports.escaping import latex as escape
 from study.reports.table import Table
@@ -24,14 +24,13 @@ _OPENING = r"""% Compile this file as it is, or input it into a paper. There it 
 _ROWS_ON_A_PAGE = 36
 
 
-def as_latex(tables: list[Table]) -> str:
-    lines, uses = [_OPENING], Counter[str]()
-    for table in tables:
-        stem = re.sub(r"[^a-z0-9]+", "-", table.title.lower()).strip("-")[:60].strip("-") or "table"
-        for first in range(0, len(table.rows) or 1, _ROWS_ON_A_PAGE):
-            uses[stem] += 1
-            lines += _float(table, first, f"tab:{stem}" + f":{uses[stem]}" * (uses[stem] > 1))
-    return "\n".join([*lines, r"\endgroup\studyend", ""])
+def as_latex(tables: list[Table], name: str = "study") -> str:
+    """The labels are tab:NAME, tab:NAME:2 and so on."""
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-") or "study"
+    floats = [(table, first) for table in tables for first in range(0, len(table.rows) or 1, _ROWS_ON_A_PAGE)]
+    labels = (f"tab:{stem}" + f":{number}" * (number > 1) for number in count(1))
+    lines = (line for each, label in zip(floats, labels, strict=False) for line in _float(*each, label))
+    return "\n".join([_OPENING, *lines, r"\endgroup\studyend", ""])
 
 
 def _float(table: Table, first: int, label: str) -> Iterator[str]:

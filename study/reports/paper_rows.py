@@ -86,4 +86,5 @@ def _rows(paper: PaperTable, host: str, shown: list[Series], labels: Labels, onl
         first = next(iter(own.values()))
         line = _line(first, paper) or Line("DA-ADB" if method == "da-adb" else method, method)
         label = labels.method(first) if recipe == host and not labels.changes(first) else labels.whole(first)
-        yield PaperRow(line.label + label.removeprefix(method) if label.startswith(method) else label, line, own, False)
+        label = line.label + label.removeprefix(method) if label.startswith(method) else label
+        yield PaperRow(labels.rename(label), line, own, False)

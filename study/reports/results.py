@@ -146,13 +146,18 @@ class Results:
 
 
 def _of_recipes(series: list[Series], listed: str) -> list[Series]:
-    offered, wanted = {name for s in series for name in (s.recipe, s.full_recipe)}, set()
+    by_method, wanted = defaultdict[str, set[str]](set), set()
+    for s in series:
+        by_method[s.method] |= {s.recipe, s.full_recipe}
+    offered = set().union(*by_method.values())
     for name in recipes_in(listed, offered):
-        if not (meant := meant_by(name, offered)):
+        # A whole name means that recipe alone. A short one may stand for another in each method.
+        among = {method: own & {name} if name in offered else own for method, own in by_method.items()}
+        if not (meant := [(method, whole) for method, own in among.items() for whole in meant_by(name, own)]):
             there = first_few(sorted({s.recipe for s in series}), 10)
             raise BadInput(f"No run has the recipe '{name}'. There are: {there or 'none'}.")
         wanted.update(meant)
-    return [s for s in series if wanted & {s.recipe, s.full_recipe}]
+    return [s for s in series if wanted & {(s.method, s.recipe), (s.method, s.full_recipe)}]
 
 
 def _of_methods(series: list[Series], methods: list[str]) -> list[Series]:

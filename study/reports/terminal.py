@@ -36,9 +36,10 @@ def _with_short_labels(table: Table) -> Table:
     marks: dict[str, str] = {}
 
     def short(label: str) -> str:
-        if cell_len(label) <= _LONGEST_LABEL:
+        found = re.search(r"\[.*=.*\]", label)
+        if not found or cell_len(label) <= _LONGEST_LABEL or cell_len(found[0]) <= _LONGEST_LABEL / 2:
             return label
-        return re.sub(r"\[.*=.*\]", lambda found: marks.setdefault(found[0], f"[{len(marks) + 1}]"), label)
+        return label.replace(found[0], marks.setdefault(found[0], f"[{len(marks) + 1}]"))
 
     rows = [replace(row, labels=tuple(map(short, row.labels))) for row in table.rows]
     return replace(table, rows=rows, notes=[*(f"{mark} is {whole}" for whole, mark in marks.items()), *table.notes])

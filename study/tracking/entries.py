@@ -36,7 +36,7 @@ class Entry(NamedTuple):
             (str(Place.of(trial)), f"search {trial['space']} seed {trial['seed']}", f"trial {trial['number']}"),
             _settings(trial, trial["params"]) | {"state": trial["state"]},
             {f"validation/{trial['metric']}": trial["value"]}
-            if trial["state"] == "COMPLETE" and trial["value"]
+            if trial["state"] == "COMPLETE" and trial["value"] is not None
             else {},
             [Point(fold, "validation/ranking", value) for fold, value in enumerate(rankings(trial), 1)],
         )

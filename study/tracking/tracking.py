@@ -49,7 +49,7 @@ def _opened(name: str, folder: Path) -> Tracker:
         return MLflow(folder) if name == "mlflow" else TensorBoard(folder)
     except Exception as error:
         raise BadInput(
-            f"Cannot log to {name} ({_cause(error)}). Check MLFLOW_TRACKING_URI, or leave out --track."
+            f"Cannot log to {name} ({_cause(error)}). Check where it logs to, or leave out --track."
         ) from None
 
 

@@ -32,6 +32,11 @@ def memoized(function: Function) -> Function:
     return cast(Function, cached)
 
 
+def is_memoizing() -> bool:
+    """If not, a memoized function's result is its caller's alone."""
+    return _RESULTS.get() is not None
+
+
 @contextmanager
 def memoizing() -> Iterator[None]:
     token = _RESULTS.set(OrderedDict())

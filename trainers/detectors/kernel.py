@@ -6,7 +6,7 @@ A class's vote is near 1 among its own rows, and falls to 0 both toward other cl
 import numpy as np
 from pydantic import Field
 
-from trainers.common.memoize import memoized
+from trainers.common.memoize import is_memoizing, memoized
 from trainers.detectors import Detector, DetectorSettings, State, Verdict
 from trainers.detectors.neighbours import FEW_QUERIES, nearest_by_class, typical_distance
 from trainers.features import Features, rows_by_class
@@ -68,15 +68,15 @@ def _cosines(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
     return vectors @ others.T
 
 
-def _kernel(cosines: np.ndarray, sharpness: float) -> np.ndarray:
-    values = cosines - 1
+def _kernel(cosines: np.ndarray, sharpness: float, in_place: bool = False) -> np.ndarray:
+    values = np.subtract(cosines, 1, out=cosines if in_place else None)
     values *= sharpness
     return np.exp(values, out=values)
 
 
 def _system(train: Features, sharpness: float, ridge: float) -> tuple[np.ndarray, np.ndarray]:
     """The regression's [rows, rows] matrix, and its one-hot targets."""
-    gram = _kernel(_cosines(train.vectors, train.vectors), sharpness)
+    gram = _kernel(_cosines(train.vectors, train.vectors), sharpness, in_place=not is_memoizing())
     gram[np.diag_indices_from(gram)] += ridge
     return gram, np.eye(train.classes, dtype=gram.dtype)[train.labels]
 
