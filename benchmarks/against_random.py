@@ -27,7 +27,7 @@ from study.data import folds, protocol
 from study.execute.pipeline import Pipeline, TrainingSpec
 from study.execute.search_jobs import TrialJob
 from study.execute.validation import TrainedFold
-from study.plan.planning import Plan
+from study.plan.plan import Plan
 from study.reports.statistics import paired
 from study.searching.scoring import Scorer
 from study.store.reader import Study

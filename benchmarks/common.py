@@ -5,7 +5,8 @@ from rich.console import Console
 
 from study.execute.driver import job_queue_for
 from study.execute.pipeline import Pipeline, TrainingSpec
-from study.plan.planning import Plan, make_plan
+from study.plan.plan import Plan
+from study.plan.planning import make_plan
 from study.requests import RunRequest
 from study.store.writer import open_for_writing
 from trainers.common.hardware import Hardware

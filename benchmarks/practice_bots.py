@@ -8,7 +8,8 @@ from pathlib import Path
 from study.data.dataset import texts_of
 from study.data.loading import load_dataset
 from study.execute.pipeline import Pipeline
-from study.plan.planning import Plan, make_plan
+from study.plan.plan import Plan
+from study.plan.planning import make_plan
 from study.requests import SearchRequest
 from trainers.common.hardware import Hardware
 

@@ -17,7 +17,7 @@ from study.execute.on_ray import execute_on_ray
 from study.execute.progress import Progress
 from study.execute.signals import StopSignals
 from study.plan.earlier import set_aside
-from study.plan.planning import Plan
+from study.plan.plan import Plan
 from study.requests import RunRequest
 from study.store.writer import StudyWriter, open_for_writing, refuse_changes
 from study.text import warn

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from cluster.resources import usable_cpus
 from study.data.place import Place
 from study.execute.progress import FOLD_COST_IN_RUNS, TRIAL_COST_IN_RUNS
-from study.plan.planning import Plan
+from study.plan.plan import Plan
 from study.plan.runs import Run
 from study.plan.searches import Search
 from study.store.reader import Study

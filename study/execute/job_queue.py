@@ -8,7 +8,7 @@ from study.execute.jobs import RunResult, RunsJob
 from study.execute.progress import Counts, Progress
 from study.execute.search_jobs import FreshFoldJob, TrialJob
 from study.execute.search_queue import SearchQueue
-from study.plan.planning import Plan
+from study.plan.plan import Plan
 from study.plan.runs import Run
 from study.store.writer import StudyWriter
 from study.tracking.tracking import Tracking

@@ -6,7 +6,7 @@ from cluster.connection import connected
 from cluster.jobs import JobSource
 from study.execute.jobs import make_pipeline
 from study.execute.signals import StopSignals
-from study.plan.planning import Plan
+from study.plan.plan import Plan
 
 
 def execute_on_ray(source: JobSource, plan: Plan, signals: StopSignals) -> None:

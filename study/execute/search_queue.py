@@ -7,7 +7,7 @@ from typing import Any
 
 from search_spaces.loader import as_recipe
 from study.execute.search_jobs import FreshFoldJob, TrialJob
-from study.plan.planning import Plan
+from study.plan.plan import Plan
 from study.plan.runs import Run
 from study.plan.searches import Search
 from study.requests import seconds_in

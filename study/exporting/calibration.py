@@ -13,6 +13,7 @@ from study.exporting.choosing import Choice
 from study.exporting.evidence import Evidence
 from study.inference.classifier import Classifier
 from study.inference.evaluation import learnt_rows_warning
+from study.plan.searches import REPEATS
 from study.requests import ExportRequest
 from study.text import first_few
 from trainers.errors import BadInput
@@ -41,7 +42,7 @@ def calibrate(
     """It changes the model, and says how."""
     training, notes = trained.training, []
     share = request.open_share or (choice.found or {}).get("open_share") or training.settings.boundary.open_share
-    repeats = 2 if choice.found or not training.settings.encoder.epochs else 1
+    repeats = REPEATS if choice.found or not training.settings.encoder.epochs else 1
     rows = held_out = evidence.with_intents_hidden(trained.pipeline, training, repeats)
     model._confidence, source = confidence.from_held_out(held_out, share), "the held-out folds"
     if request.calibrate:

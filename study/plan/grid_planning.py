@@ -1,0 +1,76 @@
+"""From a request and a recipe to a grid of runs."""
+
+from dataclasses import replace
+from itertools import product
+
+from search_spaces.resolved import ResolvedSpace
+from search_spaces.space import RecipeContext, Space
+from study.data import protocol
+from study.data.place import Place
+from study.plan.plan import Plan
+from study.plan.resolving import add_inputs, context_of, load_space, places_of, table_name, with_language
+from study.plan.runs import Group
+from study.plan.sweeps import Point, Sweep
+from study.plan.warnings import recipe_warnings, run_warnings
+from study.requests import RunRequest
+from study.tables import Line, paper_table
+from trainers.errors import BadInput
+from trainers.methods import Method
+
+
+def plan_grid(plan: Plan, request: RunRequest) -> None:
+    sweep, table = Sweep(request), paper_table(request.table) if request.table else None
+    recipes: dict[str, Space] = {}
+
+    def recipe_at(point: Point) -> Space:
+        if (key := repr(point)) not in recipes:
+            recipes[key] = load_space(plan, request.recipe, "recipe", point)
+        return recipes[key]
+
+    uses, lines = [], _lines(request)
+    for dataset in plan.inputs.datasets.values():
+        for place, line in product(places_of(request, dataset, table), lines):
+            protocol.known_count(dataset, place.known_ratio)
+            context = replace(context_of(dataset, place.known_ratio), equal_steps=bool(line.variant))
+            context = with_language(plan, recipe_at({}), context, line.method or None)
+            for point in sweep.points(lambda point: _resolved(recipe_at(point), context, line).at({})):  # noqa: B023
+                uses.append((context, resolved := _resolved(recipe_at(point), context, line)))
+                _add_runs(plan, place, line, recipe_at(point).name, resolved)
+    sweep.refuse_if_idle()
+    plan.warnings += recipe_warnings(recipe_at({}), uses)
+
+
+def _lines(request: RunRequest) -> list[Line]:
+    methods = list(dict.fromkeys(Method.parse(name).name for name in request.method))
+    if not request.table:
+        return [Line(method, method) for method in methods or [""]]
+    table = paper_table(request.table)
+    offered = list(dict.fromkeys(line.method for line in table.lines))
+    others = [method for method in methods if method not in offered]
+    if others and not table.takes_other_methods:
+        raise BadInput(
+            f"The table '{request.table}' has no line for {others[0]}. "
+            f"Leave out --table, or choose from: {', '.join(offered)}."
+        )
+    return [line for line in table.lines if line.method in (methods or offered)] + [Line(m, m) for m in others]
+
+
+def _resolved(recipe: Space, context: RecipeContext, line: Line) -> ResolvedSpace:
+    resolved = recipe.with_values(line.changes).resolve(context, line.method or None)
+    if ranged := resolved.decided | resolved.ranges:
+        raise BadInput(
+            f"The recipe '{recipe.name}' has a range for {next(iter(ranged))}. "
+            "Give it one value, or use `study search --space`."
+        )
+    return resolved
+
+
+def _add_runs(plan: Plan, place: Place, line: Line, recipe: str, resolved: ResolvedSpace) -> None:
+    add_inputs(plan, resolved)
+    settings, table = resolved.at({}), table_name(plan.request)
+    plan.warnings += run_warnings(settings)
+    plan.warnings += [
+        f"{key} has no effect: the table '{table}' sets it." for key in resolved.given & set(line.changes)
+    ]
+    group = Group(place, recipe, settings.model_dump(), line.variant)
+    plan.runs += [group.run(seed, settings, plan.inputs) for seed in plan.request.seeds_to_run]

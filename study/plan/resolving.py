@@ -1,0 +1,78 @@
+"""What runs and searches both need: their places, and their recipe or space as it is for each."""
+
+import json
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+from search_spaces.loader import Kind, load
+from search_spaces.resolved import ResolvedSpace
+from search_spaces.space import RecipeContext, Space
+from study.data.dataset import Dataset, texts_of
+from study.data.loading import BENCHMARKS
+from study.data.place import Place
+from study.data.readability import needs_multilingual_model
+from study.plan.plan import Plan
+from study.plan.sweeps import Point
+from study.requests import Request, RunRequest
+from study.tables import PaperTable
+from trainers.common.keys import key_of
+from trainers.encoders.settings import PRECISION_KEYS
+from trainers.errors import BadInput
+
+
+def places_of(request: Request, dataset: Dataset, table: PaperTable | None = None) -> list[Place]:
+    ratios = request.known_ratio or (table.known_ratios if table else (_usual_ratio(dataset),))
+    labeled_ratios = request.labeled_ratio or (table.labeled_ratios if table else (1.0,))
+    return [Place(dataset.name, *values) for values in product(ratios, labeled_ratios, request.shots or (0,))]
+
+
+def _usual_ratio(dataset: Dataset) -> float:
+    return 1.0 if dataset.own else 0.25 if dataset.name in BENCHMARKS else 0.5
+
+
+def table_name(request: Request) -> str | None:
+    return request.table if isinstance(request, RunRequest) else None
+
+
+def load_space(plan: Plan, name: str, kind: Kind, point: Point | None = None) -> Space:
+    request = plan.request
+    changes, shown = request.set | (point or {}), {}
+    if models := request.model:
+        chosen = {"choices": list(models)} if len(models) > 1 else models[0]
+        if changes.get("model", chosen) != chosen:
+            plan.warnings.append(f"--model and --set both name a model, and only --model {','.join(models)} counts.")
+        changes["model"] = chosen
+    if request.method and "method" in changes:
+        plan.warnings.append("--method and --set both name a method, and only --method counts.")
+    if named := request.model or [name for name in [changes.get("model")] if isinstance(name, str)]:
+        shown["model"] = "+".join(Path(name).name for name in named)
+    if request.deepspeed:
+        if "encoder.deepspeed" in changes:
+            plan.warnings.append("--deepspeed and --set both configure DeepSpeed, and only --deepspeed counts.")
+        try:
+            config = changes["encoder.deepspeed"] = json.loads(request.deepspeed.read_bytes())
+        except (OSError, ValueError, RecursionError) as error:
+            raise BadInput(f"Cannot read {request.deepspeed} as JSON ({error}). Check --deepspeed.") from None
+        shown["encoder.deepspeed"] = key_of(config)[:6]
+    return load(name, kind, plan.defaults_version).changed(changes, shown)
+
+
+def context_of(dataset: Dataset, ratio: float) -> RecipeContext:
+    return RecipeContext(dataset.name, ratio, dataset.own, marked_rows=dataset.has_marked_rows)
+
+
+def with_language(plan: Plan, space: Space, context: RecipeContext, method: str | None) -> RecipeContext:
+    if not space.asks_about("multilingual"):
+        return context
+    start = space.resolve(context, method).start
+    tokenizer = plan.inputs.model(start.model, plan.request.allow_import).text_tokenizer(start.encoder.max_length)
+    texts = texts_of(plan.inputs.datasets[context.dataset].train)
+    return replace(context, multilingual=needs_multilingual_model(texts, tokenizer))
+
+
+def add_inputs(plan: Plan, resolved: ResolvedSpace) -> None:
+    if owned := [key for key in PRECISION_KEYS if key in resolved.start.encoder.deepspeed]:
+        raise BadInput(f"Remove {', '.join(owned)} from DeepSpeed's configuration: the device sets the precision.")
+    for settings in resolved.corners():
+        plan.inputs.add(settings, plan.request.allow_import)
