@@ -92,7 +92,9 @@ def test_a_report_lists_only_the_searches_asked_for_with_each_label_on_one_line(
     tables = tables_of(Results([tmp_path / "out"], search_ids={trial["search_id"]}), None)
     assert [row.labels[1] for row in tables[0].rows] == ["ce+kernel"]
     text = as_text(tables)
-    assert "auto[1]-trial0" in text and f"[1] is {trial['space'].removeprefix('auto')}\n" in text
+    assert "auto[1]" in text and f"[1] is {trial['space'].removeprefix('auto')}\n" in text
+    assert "auto-trial0" in text and "All rows have encoder.dropout=0.2" in text
+    study.export(tmp_path / "out", tmp_path / "model", method="ce+kernel", recipe="auto-trial0")
 
 
 @pytest.mark.parametrize(("options", "reason"), [({}, "which candidates do well"), ({"time": 600}, "--time sets it")])

@@ -39,7 +39,7 @@ def test_report_and_merge_name_a_run_with_two_scores_and_use_the_first():
     assert message in tables_of(Results([Path("other"), Path("study")]), "main")[0].notes
     merged = run_study("merge", "other", "study", "--to", "all")
     assert (merged.returncode, merged.stderr) == (0, f"Warning: {message}\nall has 2 runs.\n")
-    assert stored("all", "runs") == stored("other", "runs")
+    assert stored("all", "runs") == study.results("other").to_pylist()
 
 
 @pytest.mark.parametrize("score", ["accuracy", "f1_all", "f1_unknown", "f1_known"])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from study.data.dataset import Dataset
 from study.exporting.choosing import Choice
-from study.reports.cells import SCORE_NAMES, cross_validation_note, held_out_estimate
+from study.reports.cells import PAPERS_SCORES, cross_validation_note, held_out_estimate
 from study.reports.escaping import markdown
 from study.reports.statistics import summarise
 from study.text import count, first_few
@@ -44,7 +44,7 @@ def _test_scores(choice: Choice, dataset: Dataset) -> list[str]:
         return ["The data had too few rows to hold some out for scoring."]
     source = "cut from the training file" if "test" in dataset.made else "of the given test file"
     lines = [f"| in percent | this seed | {count(len(choice.siblings), 'seed')} |", "|---|--:|--:|"]
-    for name, title in SCORE_NAMES.items():
+    for name, title in PAPERS_SCORES.items():
         if run[name] is not None:
             lines.append(f"| {title} | {run[name]:.2f} | {summarise([other[name] for other in choice.siblings])} |")
     if run["cross_validated"]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from study.data.place import Place
 from study.options import flag
+from study.reports.recipe_names import meant_by
 from study.store.reader import Record, Study
 from study.store.trials import origin
 from study.text import first_few
@@ -37,7 +38,8 @@ def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
     matching = runs
     for name, value in (wanted | {"seed": seed}).items():
         offered = sorted({run[name] for run in matching})
-        if not (matching := [run for run in matching if run[name] == value]):
+        meant = meant_by(value, offered) if name == "recipe" else [value]
+        if not (matching := [run for run in matching if run[name] in meant]):
             raise BadInput(f"{study.folder} has no run with {flag(name)} {value}. It has: {_listed(offered)}.")
 
     choices = [

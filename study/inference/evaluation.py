@@ -11,7 +11,7 @@ import numpy as np
 from study.data.dataset import Row
 from study.data.splitting import copy_key
 from study.inference.prediction import Prediction
-from study.reports.cells import SCORE_NAMES
+from study.reports.cells import PAPERS_SCORES
 from study.reports.escaping import spreadsheet
 from study.text import count, first_few, quoted
 from trainers.features import UNKNOWN
@@ -140,7 +140,7 @@ def as_lines(scores: dict[str, Any]) -> Iterator[str]:
         "false_accept": "False accepts",
         "auroc": "AUROC",
     }
-    for name, title in (SCORE_NAMES | rates).items():
+    for name, title in (PAPERS_SCORES | rates).items():
         yield f"  {title:<14}{_number(scores[name], 2):>7}"
     if scores["unknown_labels"]:
         yield f"Counted as out of scope, as the model has no such intent: {first_few(scores['unknown_labels'])}."

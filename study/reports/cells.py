@@ -12,13 +12,9 @@ from study.store.conflicts import describe_conflicts
 from study.store.reader import Record
 from study.store.settings import read_settings
 from study.text import first_few
-from trainers.scores import Scores
 
-SCORE_NAMES = {
-    "accuracy": "Accuracy",
-    "f1_all": "F1 all",
-    "f1_unknown": "F1 unknown",
-    "f1_known": "F1 known",
+PAPERS_SCORES = {"accuracy": "Accuracy", "f1_all": "F1 all", "f1_unknown": "F1 unknown", "f1_known": "F1 known"}
+SCORE_NAMES = PAPERS_SCORES | {
     "auroc": "AUROC",
     "aupr": "AUPR",
     "fpr95": "FPR95",
@@ -115,7 +111,7 @@ def series_notes(shown: Iterable[Series], scores: Collection[str] = ()) -> Itera
         yield "FPR95 is the share of unknown rows accepted when 95% of known ones are. Lower is better."
     if any(series.place.shots for series in shown):
         yield "A K-shot run has K training rows of each known intent, and at most K dev rows."
-    if any(run["f1_by_class"] is None for s in shown for run in s.runs.values()) and set(scores) - set(Scores._fields):
+    if any(run["f1_by_class"] is None for s in shown for run in s.runs.values()) and set(scores) - set(PAPERS_SCORES):
         yield "Some runs stored only the papers' four scores, and their predictions were not kept."
     yield from dict.fromkeys(cross_validation_note(s.first) for s in shown if s.first.get("cross_validated"))
     for series in shown:

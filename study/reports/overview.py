@@ -5,13 +5,12 @@ from dataclasses import replace
 from itertools import groupby
 
 from study.reports import cells, published, searches
-from study.reports.cells import SCORE_NAMES
+from study.reports.cells import PAPERS_SCORES, SCORE_NAMES
 from study.reports.labels import Labels
 from study.reports.results import Results, Series
 from study.reports.table import Column, Row, Table
 from study.store.trials import origin
 from trainers.errors import unknown_name
-from trainers.scores import Scores
 
 
 def overview(results: Results, against: str | None, scores: Sequence[str]) -> Iterator[Table]:
@@ -22,7 +21,7 @@ def overview(results: Results, against: str | None, scores: Sequence[str]) -> It
     if results.trials:
         yield searches.summary(results)
     for rows in places:
-        yield rows.scores(scores or Scores._fields)
+        yield rows.scores(scores or list(PAPERS_SCORES))
         if comparison := rows.comparison(against or "clab", scores or ["f1_all"]):
             yield comparison
     yield from searches.details(results)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from study.reports.by_class import BY_CLASS, by_class
-from study.reports.cells import SCORE_NAMES
+from study.reports.cells import PAPERS_SCORES, SCORE_NAMES
 from study.reports.layouts import paper_layouts
 from study.reports.overview import overview
 from study.reports.paper_rows import series_of
@@ -11,7 +11,6 @@ from study.reports.results import Results, Series
 from study.reports.table import Table
 from study.tables import paper_table
 from trainers.errors import BadInput, unknown_name
-from trainers.scores import Scores
 
 
 def score_names(typed: Sequence[str]) -> list[str]:
@@ -34,7 +33,7 @@ def series_shown(results: Results, table: str | None) -> list[Series]:
 def tables_of(
     results: Results, table: str | None, published: bool = False, against: str | None = None, scores: Sequence[str] = ()
 ) -> list[Table]:
-    if set(scores) - set(Scores._fields):
+    if set(scores) - set(PAPERS_SCORES):
         results.compute_missing_scores()
     columns = [score for score in scores if score != BY_CLASS]
     if table:
