@@ -24,7 +24,7 @@ models: $(VENV)/.base
 	$(BIN)/python -c 'from trainers.encoders.model_files import find_model as f; f("google/bert_uncased_L-2_H-128_A-2"); f("sentence-transformers/all-MiniLM-L6-v2")'
 
 demo: $(VENV)/.base
-	$(BIN)/study search --dataset demo
+	$(BIN)/study search --dataset demo --trials 20 --time 1m
 
 test: $(VENV)/.dev
 	$(PYTEST)

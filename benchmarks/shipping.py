@@ -21,6 +21,7 @@ from benchmarks.releases import ROOT, release_1
 from benchmarks.timing import best_of_turns, seconds
 from study.data.dataset import texts_of
 from study.data.loading import load_dataset
+from trainers.common.hardware import Hardware
 from trainers.common.threads import using_threads
 
 _DEMO = ROOT / "study/data/demo.csv"
@@ -40,7 +41,7 @@ def _megabytes(folder: Path) -> float:
 def _speeds(model: Path, texts: list[str]) -> Iterator[str]:
     ours, few = study.load(model), texts[::10]
     with using_threads(1):
-        for dtype in (torch.float32, torch.bfloat16):
+        for dtype in dict.fromkeys((torch.float32, Hardware.detect().dtype)):
             theirs = sentence_transformer(MINILM).to(dtype)
             one = best_of_turns(5, lambda: list(map(ours.predict, few)), lambda: list(map(theirs.encode, few)))  # noqa: B023
             many = best_of_turns(3, lambda: ours.predict(texts), lambda: theirs.encode(texts))  # noqa: B023

@@ -63,6 +63,17 @@ def test_int8_is_small_agrees_with_torch_and_says_how_far(small):
     assert ours < 0.4 * theirs and str(ROOT).encode() not in (small / "onnx/encoder.onnx").read_bytes()
 
 
+def test_int8_sums_the_pretrained_words_with_one_table_when_the_embeddings_were_trained(tmp_path):
+    changes = {
+        "encoder.trained_layers": "all",
+        "encoder.epochs": 2,
+        "encoder.learning_rate": 5e-3,
+        "encoder.words": 0.5,
+    }
+    theirs, ours = (model.embed(TEXTS[:-3])[:, 128:] for model in exported(tmp_path, "int8", set=changes))
+    assert np.abs(ours - theirs).max() < 0.01 and (tmp_path / "onnx/encoder.onnx").stat().st_size < 1.3 * 30522 * 128
+
+
 def test_a_texts_features_depend_on_neither_its_batch_nor_the_threads(small):
     model = study.load(small / "onnx")
     alone = np.concatenate([model.embed(text) for text in TEXTS])

@@ -19,6 +19,8 @@ from trainers.settings import Settings
 _TOKENS_A_WORD = 1.25
 _SHARE_OF_MATMUL_RATE = {"fp32": 0.6, "bf16": 0.35}
 _START_SECONDS = 20
+# Whatever its size, a fold starts an engine and tries hundreds of boundaries.
+_SECONDS_A_FOLD = 1.0
 _MOST_INTENTS = 300
 
 
@@ -30,7 +32,7 @@ def dry_run(plan: Plan) -> Iterator[str]:
         done = set(study.table("runs")["run_id"].to_pylist())
         trials, winners = study.records("trials"), study.records("winners")
 
-    runs, flops, trunks, unfinished = list(plan.runs), 0.0, {}, []
+    runs, flops, folds, trunks, unfinished = list(plan.runs), 0.0, 0, {}, []
     for search in plan.searches:
         if winner := search.stored_winner(trials, winners):
             runs += search.runs_of(winner, plan.request.seeds_to_run, plan.inputs)
@@ -41,6 +43,7 @@ def dry_run(plan: Plan) -> Iterator[str]:
         yield f"The {search}: {racing}, then {count(seeds, 'seed')}"
         in_runs = missing * TRIAL_COST_IN_RUNS + fresh_folds * FOLD_COST_IN_RUNS + seeds
         flops += in_runs * _run_flops(plan, search.place, search.space.start)
+        folds += missing * search.folds + fresh_folds
         trunks[search.dataset] = search.space.start
         unfinished.append(search)
 
@@ -64,7 +67,9 @@ def dry_run(plan: Plan) -> Iterator[str]:
         yield f"{listed}The time is not estimated, as {reason}."
         return
     precision, rate = _matmul_rate()
-    seconds = _START_SECONDS + flops / (_SHARE_OF_MATMUL_RATE[precision] * rate)
+    seconds = (
+        _START_SECONDS + folds * _SECONDS_A_FOLD / usable_cpus() + flops / (_SHARE_OF_MATMUL_RATE[precision] * rate)
+    )
     yield f"{listed}Roughly {duration(seconds)} on these {usable_cpus()} cores in {precision}, with an empty cache."
 
 
