@@ -9,8 +9,9 @@ from scipy import stats
 from benchmarks import hindsight
 from benchmarks.against_random import compared
 from benchmarks.departures import variations
+from benchmarks.paper_tables import claims, verdicts
 from benchmarks.repeating import repeated
-from benchmarks.results_page import PAGES, claims, filled
+from benchmarks.results_page import PAGES, STUDIES, filled
 from search_spaces.loader import load, shipped
 from search_spaces.space import RecipeContext
 from study.reports.results import Results
@@ -27,11 +28,11 @@ def committed():
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_the_pages_show_the_committed_study(committed, path):
+def test_the_pages_show_the_committed_studies(path):
     page = path.read_text()
     blocks = re.findall(r"-->\n(\|.*?)<!-- end -->", page, re.DOTALL)
-    assert blocks and all("±" in block or "\\[" in block for block in blocks)
-    assert filled(page, committed) == page, "run `make results`"
+    assert blocks and all(re.search(r"\d\.\d\d", block) for block in blocks)
+    assert filled(page, Results(STUDIES)) == page, "run `make results`"
 
 
 def test_the_shipped_recipes_still_give_the_committed_settings(committed):
@@ -93,6 +94,13 @@ def test_a_claim_is_the_paired_difference_of_its_two_lines(committed):
         *([r["f1_all"] for r in wanted if r["method"] == method] for method in ("clab", "ce+adbes"))
     )
     assert (row.cells[0].record["low"], row.cells[0].record["high"]) == pytest.approx(theirs.confidence_interval())
+
+
+def test_a_verdict_counts_its_claims_comparisons(committed):
+    counts = {row.labels[0]: [cell.text for cell in row.cells[:3]] for row in verdicts(committed, "default").rows}
+    said = [row.cells[1].text for row in claims(committed, "default").rows if row.labels[0] == "CLAB over ADB"]
+    assert counts["CLAB over ADB"] == [str(said.count(word)) for word in ("holds", "not shown", "reversed")]
+    assert all(counts["CLAB over DOC"]) and sum(map(int, counts["CLAB over DOC"])) == 9
 
 
 def test_a_run_repeats_from_its_stored_settings_with_an_empty_cache(tmp_path, monkeypatch):

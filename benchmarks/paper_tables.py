@@ -1,0 +1,127 @@
+"""The docs' tables of the papers' methods, and of their claims."""
+
+from collections import defaultdict
+from itertools import product, starmap
+
+from study.data.place import Place
+from study.reports import cells
+from study.reports.published import published
+from study.reports.results import Results, Series
+from study.reports.table import Cell, Column, Row, Table
+from study.store.reader import Record
+from study.tables import TABLES, Line
+
+# A claim, the table that tests it, the line that is said to be better, and the line that it is said to beat.
+CLAIMS = (
+    ("CLAB over ADB", "main", "CLAB", "ADB"),
+    ("ADBES over ADB", "ablation", "CLAB", "w/o ADBES"),
+    ("KCCL over cross-entropy", "ablation", "CLAB", "w/o KCCL"),
+    ("KCL over cross-entropy", "contrastive", "KCL+ADBES", "ADBES"),
+    ("KCCL over cross-entropy", "contrastive", "KCCL+ADBES", "ADBES"),
+    ("KCCL over KCL", "contrastive", "KCCL+ADBES", "KCL+ADBES"),
+    *(("More positives over one", "positives", f"K={k}", "K=1") for k in range(2, 11)),
+)
+
+
+def _by_place(results: Results, recipe: str, line: Line) -> dict[Place, Series]:
+    wanted = recipe, line.method, line.variant
+    return {s.place: s for s in results.series if (s.recipe, s.method, s.first["variant"]) == wanted}
+
+
+def plain_table(heads: tuple[str, ...], columns: list[str], rows: list[Row]) -> Table:
+    return Table("", heads, [Column("", name) for name in columns], rows)
+
+
+def beside_published(results: Results, name: str, recipe: str, scores: tuple[str, ...]) -> Table:
+    """The lines of a paper's table that have been run."""
+    paper = TABLES[name]
+    found = {line.label: _by_place(results, recipe, line) for line in paper.lines}
+    rows = []
+    for place in starmap(Place, product(paper.datasets, paper.known_ratios, paper.labeled_ratios)):
+        block = []
+        for label in (label for label in found if place in found[label]):
+            theirs = published(name, place).get(label, {})
+            row = [
+                cell
+                for score in scores
+                for cell in (
+                    cells.measured(found[label][place], score),
+                    cells.as_published(place, label, score, theirs.get(score)),
+                )
+            ]
+            block.append(Row((str(place), label), row))
+        cells.embolden_best(block)
+        rows += block
+    return plain_table(
+        ("data", "method"), [n for score in scores for n in (cells.SCORE_NAMES[score], "published")], rows
+    )
+
+
+def accuracies(results: Results, name: str, recipe: str) -> Table:
+    """A column for each line of a paper's table, with any published score in brackets."""
+    paper = TABLES[name]
+    found = {line.label: _by_place(results, recipe, line) for line in paper.lines}
+
+    def cell(label: str, place: Place) -> Cell:
+        theirs = published(name, place).get(label, {}).get("accuracy")
+        return Cell(cells.measured(found[label].get(place), "accuracy").text + (f" ({theirs:.2f})" if theirs else ""))
+
+    rows = [
+        Row((str(place),), [cell(label, place) for label in found])
+        for place in starmap(Place, product(paper.datasets, paper.known_ratios, paper.labeled_ratios))
+        # Without this, `labeled-ratio` would list every cell of `main`.
+        if any(place._replace(labeled_ratio=min(paper.labeled_ratios)) in places for places in found.values())
+    ]
+    return plain_table(("data",), list(found), rows)
+
+
+def over_baselines(results: Results, recipe: str) -> Table:
+    """Each boundary's lead in F1 over each baseline that has been run."""
+    found = {line.label: _by_place(results, recipe, line) for line in TABLES["main"].lines}
+    boundaries = ("ADB", "CLAB")
+    baselines = [label for label, places in found.items() if places and label not in boundaries]
+    rows = [
+        Row(
+            (label, str(place)),
+            [cells.compared(series, found[baseline].get(place), "f1_all") for baseline in baselines],
+        )
+        for label in boundaries
+        for place, series in found[label].items()
+        if place[2] == 1
+    ]
+    cells.mark_significant(rows)
+    return plain_table(("method", "data"), [f"over {baseline}" for baseline in baselines], rows)
+
+
+def claims(results: Results, recipe: str) -> Table:
+    rows = []
+    for claim, name, better, worse in CLAIMS:
+        lines = {line.label: line for line in TABLES[name].lines}
+        first, second = (_by_place(results, recipe, lines[label]) for label in (better, worse))
+        for place in (place for place in first if place[2] == 1):
+            if (cell := cells.compared(first[place], second.get(place), "f1_all")).record:
+                rows.append(Row((claim, f"{better} − {worse}", str(place)), [cell]))
+    cells.mark_significant(rows)
+    for row in rows:
+        record = row.cells[0].record or {}
+        row.cells.append(
+            Cell("not shown" if not record["significant"] else "holds" if record["mean"] > 0 else "reversed")
+        )
+    return plain_table(("claim", "lines", "data"), ["difference in F1 all", "here"], rows)
+
+
+def verdicts(results: Results, recipe: str) -> Table:
+    """Each claim in one row: in how many of its comparisons it holds, and how large the differences are."""
+    compared = [(row.labels[0], row.cells[0]) for row in claims(results, recipe).rows]
+    leads = over_baselines(results, recipe)
+    for row in leads.rows:
+        compared += [(f"{row.labels[0]} {column}", cell) for column, cell in zip(leads.columns, row.cells, strict=True)]
+    found: dict[str, list[Record]] = defaultdict(list)
+    for claim, cell in compared:
+        found[claim] += [cell.record] if cell.record else []
+    rows = []
+    for claim, records in found.items():
+        means, signs = [r["mean"] for r in records], [r["significant"] * (1 if r["mean"] > 0 else -1) for r in records]
+        span = " to ".join(dict.fromkeys(f"{mean:+.2f}" for mean in (min(means), max(means))))
+        rows.append(Row((claim,), [*(Cell(str(signs.count(sign))) for sign in (1, 0, -1)), Cell(span)]))
+    return plain_table(("claim",), ["holds", "not shown", "reversed", "difference in F1 all"], rows)
