@@ -38,7 +38,7 @@ def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
     matching = runs
     for name, value in (wanted | {"seed": seed}).items():
         offered = sorted({run[name] for run in matching})
-        meant = meant_by(value, offered) if name == "recipe" else [value]
+        meant = meant_by(str(value), offered) if name == "recipe" else [value]
         if not (matching := [run for run in matching if run[name] in meant]):
             raise BadInput(f"{study.folder} has no run with {flag(name)} {value}. It has: {_listed(offered)}.")
 
