@@ -56,6 +56,15 @@ def test_the_same_scores_from_another_machine_are_no_conflict(caplog):
     assert caplog.messages == []
 
 
+@pytest.mark.parametrize("table", ["predictions", "curves"])
+def test_a_scores_only_study_named_first_gets_the_rows_behind_its_scores(table):
+    changed = copy_with("runs", {"f1_all": 12.5})["run_id"]
+    merge([Path("other")], Path("scores"), scores_only=True)
+    merge([Path("scores"), Path("study")], Path("all"))
+    expected = [row for row in stored("study", table) if row["run_id"] != changed]
+    assert expected and stored("all", table) == expected
+
+
 def test_a_trial_with_two_scores_is_named(caplog):
     trial = copy_with("trials", {"value": 99.0})
     merge([Path("study"), Path("other")], Path("all"))

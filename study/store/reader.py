@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from study.data.dataset import SPLITS, Dataset, Row
-from study.store.conflicts import Conflict, describe_conflicts, differ
+from study.store.conflicts import RESULT_COLUMNS, Conflict, describe_conflicts, differ
 from study.store.schemas import FORMAT, MERGED, SCHEMAS
 from study.text import warn
 from trainers.errors import BadInput, refuse_newer_format
@@ -98,12 +98,16 @@ class Studies:
         return _with_one_params_a_group(records) if name == "runs" else records
 
     def of_runs(self, name: str, run_ids: Collection[str]) -> pa.Table:
-        """The predictions or curves of these runs, each from the first study that finished it."""
+        """These runs' predictions or curves, each from the first study that has them for the scores that count."""
         wanted, tables = set(run_ids), []
+        if len(self.members) == 1:
+            return self.members[0].table(name, wanted)
+        counted: dict[str, Record] = {}
         for study in self.members:
-            here = wanted if len(self.members) == 1 else wanted & set(study.table("runs", wanted)["run_id"].to_pylist())
+            runs = study.table("runs", wanted).select(["run_id", *RESULT_COLUMNS["runs"]]).to_pylist()
+            here = {run["run_id"] for run in runs if not differ("runs", counted.setdefault(run["run_id"], run), run)}
             tables.append(study.table(name, here))
-            wanted = wanted - here
+            wanted -= set(tables[-1]["run_id"].unique().to_pylist())
         return _joined(name, tables)
 
     def merged(self, section: str) -> Record:
