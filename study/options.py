@@ -23,6 +23,8 @@ class Option:
     positional: bool = False
     many: bool = False
     """It takes any number of values, each as a word of its own."""
+    show_default: bool = True
+    """False where the default depends on other options, and `help` gives it."""
 
 
 def flag(name: str) -> str:

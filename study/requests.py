@@ -102,7 +102,7 @@ class Request(Options):
     ] = Field({})
     out: Annotated[Path | None, Option("The study's folder. By default, under studies/.", "DIR")] = None
     update: Annotated[
-        bool, Option("If your file has changed, move that study aside and start anew. Without --out, it does.")
+        bool, Option("If your file has changed, move its study aside and start anew. Automatic without --out.")
     ] = False
     track: Annotated[
         Literal["tensorboard", "mlflow"] | None, Option("Also log curves and scores there.", "tensorboard|mlflow")
@@ -162,9 +162,16 @@ class Request(Options):
 
 class SearchRequest(Request):
     space: Annotated[
-        Name, Option("auto, default, paper, best, or a YAML file. Left out, it is auto for your files.", "NAME|FILE")
+        Name,
+        Option(
+            "auto, default, paper, best, or a YAML file. Left out: auto for your files, else default.",
+            "NAME|FILE",
+            show_default=False,
+        ),
     ] = "default"
-    trials: Annotated[int, Option("The most trials. Left out, --time alone limits them.", "N")] = Field(20, ge=1)
+    trials: Annotated[
+        int, Option("The most trials. Left out: 20, or as many as --time allows.", "N", show_default=False)
+    ] = Field(20, ge=1)
     time: Annotated[
         Annotated[str, BeforeValidator(_duration)] | None,
         Option("End about then, final runs included, as in 10m.", "LENGTH"),
@@ -176,7 +183,11 @@ class SearchRequest(Request):
     ] = Field(None, gt=0, lt=1)
     metric: Annotated[
         Literal["f1", "accuracy", "auroc"],
-        Option("What the search aims at. Left out, it is accuracy for your files.", "f1|accuracy|auroc"),
+        Option(
+            "What the search aims at. Left out: accuracy for your files, else f1.",
+            "f1|accuracy|auroc",
+            show_default=False,
+        ),
     ] = "f1"
     per_seed: Annotated[bool, Option("Search again inside each seed's known intents.")] = False
     reuse: Annotated[bool, Option("Skip the search: take the last winner, and only fit its boundary anew.")] = False

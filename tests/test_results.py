@@ -14,6 +14,7 @@ from benchmarks.repeating import repeated
 from benchmarks.results_page import PAGES, STUDIES, filled
 from search_spaces.loader import load, shipped
 from search_spaces.space import RecipeContext
+from study.reports.report import tables_of
 from study.reports.results import Results
 from study.tables import TABLES
 from tests.support import ROOT, TINY, stored, work_here
@@ -101,6 +102,14 @@ def test_a_verdict_counts_its_claims_comparisons(committed):
     said = [row.cells[1].text for row in claims(committed, "default").rows if row.labels[0] == "CLAB over ADB"]
     assert counts["CLAB over ADB"] == [str(said.count(word)) for word in ("holds", "not shown", "reversed")]
     assert all(counts["CLAB over DOC"]) and sum(map(int, counts["CLAB over DOC"])) == 9
+
+
+def test_a_tuned_boundary_that_lost_is_not_shown_as_the_winners():
+    tables = tables_of(Results([ROOT / "docs/searches"]), None)
+    notes = {table.title.partition(", space")[0]: " ".join(table.notes) for table in tables}
+    assert "On stackoverflow, 25% known, trial 0 with a tuned boundary led" in notes["Searches"]
+    assert "The winner has the starting recipe's" in notes["What mattered: stackoverflow, 25% known"]
+    assert "The winner has" not in notes["What mattered: stackoverflow, 50% known"]
 
 
 def test_a_run_repeats_from_its_stored_settings_with_an_empty_cache(tmp_path, monkeypatch):

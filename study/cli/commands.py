@@ -43,6 +43,7 @@ class _Command(TyperCommand):
 def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
     (option,) = (entry for entry in field.metadata if isinstance(entry, Option))
     shown: dict[str, Any] = {"help": option.help, "metavar": option.metavar, "rich_help_panel": option.panel}
+    shown["show_default"] = option.show_default
     declared = typer.Argument(**shown) if option.positional else typer.Option(flag(name), **shown)
     kind: Any = list[str] if option.many else str
     default: Any

@@ -31,10 +31,11 @@ def summary(results: Results) -> Table:
         notes += dict.fromkeys(f"A trial failed: {trial['reason']}" for trial in trials if trial["reason"])
         notes += [winner["reason"]] if winner and winner["reason"] else []
     if any(winner["gain"] is not None for winner in winners.values()):
-        notes.insert(1, _GAIN_NOTE)
+        metrics = dict.fromkeys(winner["metric"] for winner in winners.values())
+        notes.insert(1, _GAIN_NOTE.format(metrics=" or ".join(metrics)))
     notes += [
-        f"On {_place(searches[search_id][0])}, trial {winner['contender']} led, but did not prove better on fresh "
-        "folds. So the starting recipe stays."
+        f"On {_place(searches[search_id][0])}, {_contender(winner)} led, but did not prove better on fresh folds. "
+        "So the starting recipe stays."
         for search_id, winner in winners.items()
         if winner["start_stays"] and winner["gain"] is not None
     ]
@@ -45,9 +46,14 @@ def summary(results: Results) -> Table:
 
 
 _GAIN_NOTE = (
-    "Score and gain are from fresh folds, which chose nothing. The gain is the leading trial's over the starting "
-    "recipe, each with its own threshold, and has its 95% interval. Trial 0 may lead by its boundary alone."
+    "Score and gain are in {metrics}, from fresh folds that chose nothing. The gain is the leading trial's over the "
+    "starting recipe, each with its own threshold, and has its 95% interval. Trial 0 may lead by its boundary alone."
 )
+
+
+def _contender(winner: Record) -> str:
+    """Trial 0 differs from the starting recipe only in its boundary."""
+    return f"trial {winner['contender']}" if winner["contender"] else "trial 0 with a tuned boundary"
 
 
 def _place(trial: Record) -> str:
@@ -146,5 +152,8 @@ def _what_mattered(where: str, trials: list[Record], winner: Record) -> Table | 
     mattered = sorted(effects_in_search(trials, best).items(), key=lambda item: -item[1])[:_MOST_SETTINGS]
     rows = [Row((key, _value(key, best)[:_LABEL_WIDTH]), [Cell(f"{points:.2f}")]) for key, points in mattered]
     note = "The best score with a setting's best value, less the best with its worst, among what was tried."
+    notes = [note]
+    if winner["start_stays"] and winner["gain"] is not None:
+        notes.append(f"These values are from {_contender(winner)}. The winner has the starting recipe's.")
     heads = "Setting", f"In trial {best['number']}"
-    return Table(f"What mattered: {where}", heads, [Column("", "Points")], rows, [note]) if rows else None
+    return Table(f"What mattered: {where}", heads, [Column("", "Points")], rows, notes) if rows else None
