@@ -20,11 +20,12 @@ STUDIES = (ROOT / "docs/results", ROOT / "docs/searches")
 
 _F1S, _PER_SEED = ("f1_all", "f1_unknown", "f1_known"), "auto-per-seed-1-trials"
 BLOCKS: dict[str, Callable[[Results], Table]] = {
-    "headline": partial(score_tables.headline, recipe="best"),
+    "headline": partial(score_tables.headline, recipe=_PER_SEED),
     "per seed": partial(score_tables.against_best_published, recipe=_PER_SEED),
     "best": partial(score_tables.against_best_published, recipe="best"),
     "like for like": score_tables.like_for_like,
     "ingredients": score_tables.ingredients,
+    "clab boundaries": score_tables.clab_boundaries,
     "da-adb": score_tables.da_adb,
     "clinc": score_tables.clinc,
     **{

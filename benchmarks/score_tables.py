@@ -29,6 +29,13 @@ INGREDIENTS = {
     "each seed searches its own intents": ("ce+kernel", "best-per-seed-1-trials"),
 }
 
+_GROUPED = "encoder.batches=grouped"
+CLAB_BOUNDARIES = {
+    "fixed values": f"paper[{_GROUPED}]",
+    "η, e and s searched": f"paper[{_GROUPED},encoder.positives=3]-trial0",
+    "dropout and `keep` searched too": f"radii[{_GROUPED}]-trial0",
+}
+
 
 def _with_best_published(results: Results, recipe: str) -> list[tuple[Series, float]]:
     shown = (series for series in results.series if series.recipe == recipe)
@@ -83,6 +90,22 @@ def ingredients(results: Results) -> Table:
         row.cells.insert(0, cells.measured(here[key], "f1_all"))
     first = Row(("best",), [cells.measured(reference, "f1_all"), Cell()])
     return plain_table(("recipe",), ["F1 all", "difference from best"], [first, *differences])
+
+
+def clab_boundaries(results: Results) -> Table:
+    """On BANKING at 25 %, all with the same trained encoders."""
+    place = Place("banking", 0.25)
+    here = {s.recipe: s for s in results.series if (s.method, s.place) == ("clab", place)}
+    bar, fixed = published("main", place)["CLAB"]["f1_all"], here[CLAB_BOUNDARIES["fixed values"]]
+    rows = []
+    for label, recipe in CLAB_BOUNDARIES.items():
+        series = here[recipe]
+        winner = results.winner_of(series.first["search_id"])
+        held_out = Cell(f"{winner['value']:.2f}") if winner else Cell()
+        gain = Cell() if series is fixed else cells.compared(series, fixed, "f1_all")
+        rows.append(Row((label,), [held_out, cells.measured(series, "f1_all"), gain, _lead(series, bar)]))
+    columns = ["F1 on held-out intents", "F1 all", "over fixed values", f"over the published {bar}"]
+    return plain_table(("boundary",), columns, rows)
 
 
 def da_adb(results: Results) -> Table:
