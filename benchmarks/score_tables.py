@@ -33,7 +33,7 @@ _GROUPED = "encoder.batches=grouped"
 CLAB_BOUNDARIES = {
     "fixed values": f"paper[{_GROUPED}]",
     "η, e and s searched": f"paper[{_GROUPED},encoder.positives=3]-trial0",
-    "dropout and `keep` searched too": f"radii[{_GROUPED}]-trial0",
+    "dropout and the threshold searched too": f"radii[{_GROUPED}]-trial0",
 }
 
 
