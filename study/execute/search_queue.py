@@ -11,7 +11,7 @@ from study.plan.plan import Plan
 from study.plan.runs import Run
 from study.plan.searches import Search
 from study.requests import seconds_in
-from study.searching.confirmation import SIDE_NAMES, Confirmation
+from study.searching.confirmation import Confirmation, sides_named
 from study.searching.journal import SearchJournal, open_journal
 from study.searching.racing import contender
 from study.searching.searcher import Searcher
@@ -68,7 +68,7 @@ class SearchQueue:
         self._stop_if_late(searcher)
         if isinstance(job, FreshFoldJob):
             self.confirmations[search.id].on_fold(job, outcome)
-            sides = " and the ".join(SIDE_NAMES[side] for side in job.sides)
+            sides = sides_named(job)
             line = f"Confirming the {search}: fresh fold {job.fold + 1} of {search.fold_count} for the {sides}"
         elif (row := searcher.on_fold(job, outcome)) is None:
             return None

@@ -37,7 +37,7 @@ def summary(results: Results) -> Table:
         f"On {_place(searches[search_id][0])}, {_contender(winner)} led, but did not prove better on fresh folds. "
         "So the starting recipe stays."
         for search_id, winner in winners.items()
-        if winner["start_stays"] and winner["gain"] is not None
+        if _contender_lost(winner)
     ]
     conflicts = (c for c in results.studies.conflicts["trials"] if c.record["search_id"] in searches)
     notes += describe_conflicts("trials", conflicts)
@@ -49,6 +49,10 @@ _GAIN_NOTE = (
     "Score and gain are in {metrics}, from fresh folds that chose nothing. The gain is the leading trial's over the "
     "starting recipe, each with its own threshold, and has its 95% interval. Trial 0 may lead by its boundary alone."
 )
+
+
+def _contender_lost(winner: Record) -> bool:
+    return winner["start_stays"] and winner["gain"] is not None
 
 
 def _contender(winner: Record) -> str:
@@ -151,9 +155,8 @@ def _what_mattered(where: str, trials: list[Record], winner: Record) -> Table | 
     best = next(trial for trial in trials if trial["number"] == winner["contender"])
     mattered = sorted(effects_in_search(trials, best).items(), key=lambda item: -item[1])[:_MOST_SETTINGS]
     rows = [Row((key, _value(key, best)[:_LABEL_WIDTH]), [Cell(f"{points:.2f}")]) for key, points in mattered]
-    note = "The best score with a setting's best value, less the best with its worst, among what was tried."
-    notes = [note]
-    if winner["start_stays"] and winner["gain"] is not None:
+    notes = ["The best score with a setting's best value, less the best with its worst, among what was tried."]
+    if _contender_lost(winner):
         notes.append(f"These values are from {_contender(winner)}. The winner has the starting recipe's.")
     heads = "Setting", f"In trial {best['number']}"
     return Table(f"What mattered: {where}", heads, [Column("", "Points")], rows, notes) if rows else None

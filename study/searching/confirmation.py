@@ -19,6 +19,10 @@ _MOST_GROUPS = 20
 SIDE_NAMES = {"start": "starting recipe", "contender": "best trial"}
 
 
+def sides_named(job: FreshFold) -> str:
+    return " and the ".join(SIDE_NAMES[side] for side in job.sides)
+
+
 class FreshAnswers(NamedTuple):
     answers: Answers
     sources: np.ndarray
@@ -50,7 +54,7 @@ class Confirmation:
         self.folds_left -= 1
 
     def on_failure(self, job: FreshFold, reason: str) -> None:
-        self.reason = f"The {' and the '.join(map(SIDE_NAMES.__getitem__, job.sides))} failed on a fresh fold: {reason}"
+        self.reason = f"The {sides_named(job)} failed on a fresh fold: {reason}"
         self.folds_left -= 1
 
     def winner(self) -> Record | None:
