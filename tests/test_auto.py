@@ -36,12 +36,18 @@ def test_each_seed_has_cross_validated_scores_that_its_predictions_give(auto):
         assert labels.count("?") / len(labels) == pytest.approx(0.3, abs=0.02)
 
 
+def test_the_progress_names_the_score_that_is_best(auto):
+    best = max(trial["value"] for trial in stored(auto / "out", "trials") if trial["state"] == "COMPLETE")
+    assert f"best held-out accuracy {best:.2f}," in run_study("status", auto / "out").stdout
+
+
 def test_the_model_has_all_rows_and_its_card_says_what_it_assumes_and_accepts(auto):
     texts, labels = zip(*demo_rows(8), strict=True)
     assert tuple(p.intent for p in study.export(auto / "out", auto / "model").predict(texts)) == labels
     assert sorted(json.loads((auto / "model/examples.json").read_text())["texts"]) == sorted(texts)
     (winner,), card = stored(auto / "out", "winners"), (auto / "model/README.md").read_text()
     assert "Cross-validated" in card and "at 30% of rows" in card
+    assert card.index("| Accuracy |") < card.index("Go by the table") < card.index("the search estimated")
     assert f"accepts {winner['false_accepts']:.1f}% of out-of-scope" in card.replace("\\", "")
 
 

@@ -30,6 +30,7 @@ class Counts:
     trials_done: int = 0
     trials: int = 0
     best: float | None = None
+    metric: str = "score"
     runs_done: int = 0
     runs_failed: int = 0
     runs: int = 0
@@ -42,9 +43,13 @@ class Counts:
         searching = TRIAL_COST_IN_RUNS * (self.trials - self.trials_done) + FOLD_COST_IN_RUNS * self.fresh_folds_left
         return searching + self.runs - self.runs_done - self.runs_failed
 
+    @property
+    def best_text(self) -> str:
+        return "" if self.best is None else f"best held-out {self.metric} {self.best:.2f}"
+
     def __str__(self) -> str:
         parts = [f"trials {self.trials_done}/{self.trials}"] if self.trials else []
-        parts += [f"best {self.best:.2f}"] if self.best is not None else []
+        parts += [self.best_text] if self.best_text else []
         parts += [f"seeds {self.runs_done}/{self.runs}"]
         return ", ".join(parts + ([f"{self.runs_failed} failed"] if self.runs_failed else []))
 
@@ -126,10 +131,9 @@ class Progress:
 
     def _draw(self) -> Group:
         counts, bars = self.counts, Table.grid(padding=(0, 1))
-        best = "" if counts.best is None else f"best so far {counts.best:.2f}"
         failed = f"{counts.runs_failed} failed" if counts.runs_failed else ""
         for name, done, total, remark in (
-            ("Trials", counts.trials_done, counts.trials, best),
+            ("Trials", counts.trials_done, counts.trials, counts.best_text),
             ("Seeds", counts.runs_done, counts.runs, failed),
         ):
             if total:

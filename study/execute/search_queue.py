@@ -17,6 +17,7 @@ from study.searching.racing import contender
 from study.searching.searcher import Searcher
 from study.searching.time_limit import seconds_to_finish
 from study.store.reader import Record
+from study.store.trials import METRIC_NAMES
 from study.store.writer import StudyWriter
 from trainers.settings import Settings
 
@@ -109,12 +110,14 @@ class SearchQueue:
         searchers, confirmations = self.searchers.values(), self.confirmations
         racing = [s for search_id, s in self.unfinished.items() if search_id not in confirmations]
         values = [t["value"] for s in searchers for t in s.ended.values() if t["state"] == "COMPLETE"]
+        metrics = {METRIC_NAMES[s.search.metric] for s in searchers}
         return {
             "trials_done": sum(len(s.ended) for s in searchers),
             "trials": sum(
                 len(s.ended) + len(s.running) if s not in racing or self.deadline else s.budget for s in searchers
             ),
             "best": max((value for value in values if value is not None), default=None),
+            "metric": metrics.pop() if len(metrics) == 1 else "score",
             "fresh_folds_left": sum(c.folds_left for c in confirmations.values())
             + sum(2 * s.search.fold_count for s in racing if not s.search.as_release_1),
         }

@@ -26,6 +26,8 @@ def model_card(choice: Choice, dataset: Dataset, notes: list[str]) -> str:
         *_test_scores(choice, dataset),
     ]
     if choice.found:
+        if run["f1_unknown"] is not None:
+            paragraphs.append("Go by the table. The estimate below is from the search that chose this recipe.")
         paragraphs.append(markdown(held_out_estimate(choice.found)))
     elif run["f1_unknown"] is None:
         paragraphs.append("No search ran, so nothing estimates how well it rejects. `study evaluate` can measure it.")

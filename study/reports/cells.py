@@ -11,6 +11,7 @@ from study.reports.table import Cell, Row
 from study.store.conflicts import describe_conflicts
 from study.store.reader import Record
 from study.store.settings import read_settings
+from study.store.trials import METRIC_NAMES
 from study.text import first_few
 
 PAPERS_SCORES = {"accuracy": "Accuracy", "f1_all": "F1 all", "f1_unknown": "F1 unknown", "f1_known": "F1 known"}
@@ -141,7 +142,7 @@ def series_notes(shown: Iterable[Series], scores: Collection[str] = ()) -> Itera
 
 def held_out_estimate(found: Record) -> str:
     """From a row of `winners`, or from release 1's winning trial."""
-    metric = {"accuracy": "accuracy", "f1": "F1", "auroc": "AUROC"}[found["metric"]]
+    metric = METRIC_NAMES[found["metric"]]
     how = "With some known intents held out to stand for unknown ones"
     if found["value"] is None:
         return (

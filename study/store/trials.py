@@ -7,6 +7,8 @@ import numpy as np
 from study.store.reader import Record
 from study.store.settings import read_settings
 
+METRIC_NAMES = {"accuracy": "accuracy", "f1": "F1", "auroc": "AUROC"}
+
 
 def rankings(trial: Record) -> list[float]:
     """After each fold, the score that it is ranked by. Release 1 ranked by the metric."""
