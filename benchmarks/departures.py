@@ -1,4 +1,4 @@
-"""What the departures from the papers do to the test F1 of CLAB's `paper` runs. It diagnoses, and chooses nothing.
+"""What the departures from the papers do to ADB's or CLAB's test F1. It diagnoses, and chooses nothing.
 
     python -m benchmarks.departures STUDY RUN_ID...
 

@@ -45,7 +45,7 @@ def test_a_missing_setting_equals_its_default_and_nothing_else(encoder, number):
 
 def test_the_seeds_of_a_group_are_read_with_one_params():
     def params(runs):
-        return [r["params"] for r in runs if (r["recipe"], r["method"]) == ("paper", "adb")]
+        return [r["params"] for r in runs if (r["recipe"], r["method"], r["dataset"]) == ("paper", "adb", "banking")]
 
     as_stored, runs = stored(ROOT / "docs/results", "runs"), study.results(ROOT / "docs/results").to_pylist()
     (fullest,) = {text for text in params(as_stored) if "words" in json.loads(text)["encoder"]}
