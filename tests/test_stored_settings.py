@@ -1,8 +1,10 @@
 """Settings that were stored before a later one was added. tests/format1/study has no `encoder.words`."""
 
 import json
+import shutil
 from pathlib import Path
 
+import pyarrow.feather
 import pytest
 
 import study
@@ -43,13 +45,22 @@ def test_a_missing_setting_equals_its_default_and_nothing_else(encoder, number):
     assert (found and found["number"]) == number
 
 
-def test_the_seeds_of_a_group_are_read_with_one_params():
-    def params(runs):
-        return [r["params"] for r in runs if (r["recipe"], r["method"], r["dataset"]) == ("paper", "adb", "banking")]
+def test_the_seeds_of_a_group_are_read_with_one_params(tmp_path):
+    def group(runs):
+        return [r for r in runs if (r["recipe"], r["method"], r["dataset"]) == ("paper", "adb", "banking")]
 
-    as_stored, runs = stored(ROOT / "docs/results", "runs"), study.results(ROOT / "docs/results").to_pylist()
-    (fullest,) = {text for text in params(as_stored) if "words" in json.loads(text)["encoder"]}
-    assert params(runs) == [fullest] * 10 != params(as_stored)
+    folder = shutil.copytree(ROOT / "docs/results", tmp_path / "mixed")
+    table = pyarrow.feather.read_table(path := folder / "runs/merged.arrow", memory_map=False)
+    as_stored = table.to_pylist()
+    (fullest,) = {run["params"] for run in group(as_stored)}
+    older = json.loads(fullest)
+    del older["encoder"]["words"]
+    for run in group(as_stored)[::3]:
+        run["params"] = json.dumps(older, separators=(",", ":"))
+    pyarrow.feather.write_feather(pyarrow.Table.from_pylist(as_stored, table.schema), path)
+
+    runs = study.results(folder).to_pylist()
+    assert [run["params"] for run in group(runs)] == [fullest] * 10
     assert len({(run["group_id"], run["params"]) for run in runs}) == len({run["group_id"] for run in runs})
     added = dict.fromkeys(runs[0].keys() - as_stored[0].keys())
     assert [run | {"params": None} for run in runs] == [run | added | {"params": None} for run in as_stored]
