@@ -4,12 +4,12 @@ import json
 import shutil
 from pathlib import Path
 
-import pyarrow.feather
 import pytest
 
 import study
 from study.cli import app
 from study.store.trials import origin
+from study.store.writer import open_for_writing
 from tests.release1 import in_a_copy  # noqa: F401
 from tests.support import ROOT, stored, work_here
 
@@ -50,17 +50,18 @@ def test_the_seeds_of_a_group_are_read_with_one_params(tmp_path):
         return [r for r in runs if (r["recipe"], r["method"], r["dataset"]) == ("paper", "adb", "banking")]
 
     folder = shutil.copytree(ROOT / "docs/results", tmp_path / "mixed")
-    table = pyarrow.feather.read_table(path := folder / "runs/merged.arrow", memory_map=False)
-    as_stored = table.to_pylist()
+    as_stored = stored(folder, "runs")
     (fullest,) = {run["params"] for run in group(as_stored)}
     older = json.loads(fullest)
     del older["encoder"]["words"]
     for run in group(as_stored)[::3]:
         run["params"] = json.dumps(older, separators=(",", ":"))
-    pyarrow.feather.write_feather(pyarrow.Table.from_pylist(as_stored, table.schema), path)
+    with open_for_writing(folder) as store:
+        store.write("runs", "merged", as_stored)
 
     runs = study.results(folder).to_pylist()
     assert [run["params"] for run in group(runs)] == [fullest] * 10
+    assert {run["params"] for run in group(stored(folder, "runs"))} > {fullest}
     assert len({(run["group_id"], run["params"]) for run in runs}) == len({run["group_id"] for run in runs})
     added = dict.fromkeys(runs[0].keys() - as_stored[0].keys())
     assert [run | {"params": None} for run in runs] == [run | added | {"params": None} for run in as_stored]
