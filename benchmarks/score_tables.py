@@ -93,19 +93,21 @@ def ingredients(results: Results) -> Table:
 
 
 def clab_boundaries(results: Results) -> Table:
-    """On BANKING at 25 %, all with the same trained encoders."""
-    place = Place("banking", 0.25)
-    here = {s.recipe: s for s in results.series if (s.method, s.place) == ("clab", place)}
-    bar, fixed = published("main", place)["CLAB"]["f1_all"], here[CLAB_BOUNDARIES["fixed values"]]
+    """The rows of one dataset share their trained encoders."""
+    found = {(s.place, s.recipe): s for s in results.series if s.method == "clab"}
     rows = []
-    for label, recipe in CLAB_BOUNDARIES.items():
-        series = here[recipe]
-        winner = results.winner_of(series.first["search_id"])
-        held_out = Cell(f"{winner['value']:.2f}") if winner else Cell()
-        gain = Cell() if series is fixed else cells.compared(series, fixed, "f1_all")
-        rows.append(Row((label,), [held_out, cells.measured(series, "f1_all"), gain, _lead(series, bar)]))
-    columns = ["F1 on held-out intents", "F1 all", "over fixed values", f"over the published {bar}"]
-    return plain_table(("boundary",), columns, rows)
+    for fixed in (series for (_, recipe), series in found.items() if recipe == CLAB_BOUNDARIES["fixed values"]):
+        bar = published("main", fixed.place)["CLAB"]["f1_all"]
+        for label, recipe in CLAB_BOUNDARIES.items():
+            if (series := found.get((fixed.place, recipe))) is None:
+                continue
+            winner = results.winner_of(series.first["search_id"])
+            held_out = Cell(f"{winner['value']:.2f}") if winner else Cell()
+            gain = Cell() if series is fixed else cells.compared(series, fixed, "f1_all")
+            row = [held_out, cells.measured(series, "f1_all"), gain, Cell(str(bar)), _lead(series, bar)]
+            rows.append(Row((str(fixed.place), label), row))
+    columns = ["F1 on held-out intents", "F1 all", "over fixed values", "published", "over published"]
+    return plain_table(("data", "boundary"), columns, rows)
 
 
 def da_adb(results: Results) -> Table:
