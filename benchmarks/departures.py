@@ -6,7 +6,7 @@ The run's own encoder comes from the cache, or is trained again. Two more are tr
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -89,40 +89,50 @@ class F1s(NamedTuple):
     """Of the radii."""
 
 
-def f1s(trained: TrainedEncoder, train: Features, **changes: Any) -> F1s:
+def f1s(training: TrainingSpec, train: Features, dev: Features, test: Features, **changes: Any) -> F1s:
     """With radii fitted to `train`."""
-    settings, test = trained.training.settings, trained.test
-    changed = settings.boundary.model_copy(update=changes)
-    boundary = fit_boundary(settings.parts, changed, train, trained.dev, trained.training.seed)
+    settings = training.settings
+    boundary = fit_boundary(settings.parts, settings.boundary.model_copy(update=changes), train, dev, training.seed)
     shifts = (0, *np.linspace(-0.5, 0.5, 101))
     shifted = (replace(boundary, shift=shift) for shift in shifts)
     found = [score(test.labels, one.judge(test).predicted, test.classes).f1_all or 0.0 for one in shifted]
     return F1s(found[0], max(found), 1 + shifts[np.argmax(found)])
 
 
+def f1s_of(trained: TrainedEncoder, train: Features, **changes: Any) -> F1s:
+    return f1s(trained.training, train, trained.dev, trained.test, **changes)
+
+
 def variations(stored: Record) -> Iterator[tuple[str, F1s]]:
     run, pipeline = again(stored)
     usual = pipeline.trained(TrainingSpec.of(run, pipeline.inputs))
-    yield "as it is", f1s(usual, usual.train_with_dropout)
-    yield "the nearest ball only", f1s(usual, usual.train_with_dropout, rule="nearest")
-    yield "the exact solver", f1s(usual, usual.train_with_dropout, solver="exact")
-    yield "no dropout for the radii", f1s(usual, usual.train)
+    yield "as it is", f1s_of(usual, usual.train_with_dropout)
+    yield "the nearest ball only", f1s_of(usual, usual.train_with_dropout, rule="nearest")
+    yield "the exact solver", f1s_of(usual, usual.train_with_dropout, solver="exact")
+    yield "no dropout for the radii", f1s_of(usual, usual.train)
 
     noisy, labels = with_dropout_in_the_trunk(usual), usual.train.labels
     one_draw = noisy.select(np.arange(len(labels)))
-    yield "dropout in all layers, for the radii", f1s(usual, usual.featurizer.encoder.features(one_draw, labels, True))
+    yield (
+        "dropout in all layers, for the radii",
+        f1s_of(usual, usual.featurizer.encoder.features(one_draw, labels, True)),
+    )
     other = trained_on(usual, noisy)
     yield (
         "dropout in all layers, for both stages",
-        f1s(other, other.featurizer.encoder.features(one_draw, labels, True)),
+        f1s_of(other, other.featurizer.encoder.features(one_draw, labels, True)),
     )
 
     longer = trained_longer(usual)
-    yield f"{run.settings.encoder.epochs} more epochs", f1s(longer, longer.train_with_dropout)
+    yield f"{run.settings.encoder.epochs} more epochs", f1s_of(longer, longer.train_with_dropout)
+
+
+def print_variations(stored: Record, found: Iterable[tuple[str, F1s]]) -> None:
+    print(title(stored))
+    for name, (value, best, scale) in found:
+        print(f"  {name}: {value:.2f}, or in hindsight {best:.2f} at {scale:.2f} times the radii", flush=True)
 
 
 if __name__ == "__main__":
     for stored in chosen_runs(*sys.argv[1:]):
-        print(title(stored))
-        for name, (value, best, scale) in variations(stored):
-            print(f"  {name}: {value:.2f}, or in hindsight {best:.2f} at {scale:.2f} times the radii", flush=True)
+        print_variations(stored, variations(stored))
