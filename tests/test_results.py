@@ -15,6 +15,7 @@ from benchmarks.departures import variations
 from benchmarks.paper_tables import claims, verdicts
 from benchmarks.repeating import again, repeated
 from benchmarks.results_page import PAGES, STUDIES, filled
+from benchmarks.score_tables import CLAB_BOUNDARIES
 from search_spaces.loader import load, shipped
 from search_spaces.space import RecipeContext
 from study.data.dataset import texts_of
@@ -108,6 +109,14 @@ def test_a_verdict_counts_its_claims_comparisons(committed):
     said = [row.cells[1].text for row in claims(committed, "default").rows if row.labels[0] == "CLAB over ADB"]
     assert counts["CLAB over ADB"] == [str(said.count(word)) for word in ("holds", "not shown", "reversed")]
     assert all(counts["CLAB over DOC"]) and sum(map(int, counts["CLAB over DOC"])) == 9
+
+
+def test_clabs_boundaries_are_compared_in_one_precision():
+    # Two precisions train different encoders, and the search would get the credit for their difference.
+    runs = [run for run in stored(ROOT / "docs/searches", "runs") if run["recipe"] in CLAB_BOUNDARIES.values()]
+    seeds = {(run["dataset"], run["seed"]) for run in runs}
+    assert len(runs) == len(CLAB_BOUNDARIES) * len(seeds) > 0
+    assert len({(run["dataset"], run["seed"], run["precision"]) for run in runs}) == len(seeds)
 
 
 def test_a_tuned_boundary_that_lost_is_not_shown_as_the_winners():

@@ -1,0 +1,76 @@
+format: 1
+name: radii[encoder.batches=grouped]-trial0
+base: null
+tuned_for:
+  dataset: oos
+  known_ratio: 0.25
+method: clab
+model: google-bert/bert-base-uncased
+encoder:
+  trained_layers: 1
+  pooling: null
+  prompt: null
+  max_length: 30
+  head: relu
+  normalize: null
+  words: 0.0
+  characters: 0.0
+  views: []
+  respell: false
+  emoji: false
+  all_rows: false
+  dropout: 0.1
+  classifier: cosine
+  logit_scale: 1.0
+  start_from_means: false
+  batches: grouped
+  batch_size: 32
+  positives: 3
+  negatives: 1
+  epochs: 30
+  patience: 5
+  stop_on: accuracy
+  min_gain: 0.0
+  learning_rate: 2.0e-05
+  weight_decay: 0.0
+  warmup: 0.0
+  decay: none
+  bias_correction: true
+  clip: 0.0
+  deepspeed: {}
+  options: {}
+  temperature: 1.0
+  contrastive_weight: 0.25
+  margin: 0.35
+  margin_scale: 30.0
+  distance_scale: 4.0
+boundary:
+  keep: 0.8308
+  shift: 0.0
+  open_share: 0.3
+  marked_weight: 0.0
+  dropout: true
+  options: {}
+  scale: 1.0
+  rule: any
+  unit_centres: true
+  prior_rows: 0.0
+  solver: exact
+  learning_rate: 0.05
+  batch_size: 32
+  epochs: 100
+  patience: 10
+  eta: 0.1
+  expand: 0.5
+  shrink: 0.1
+  threshold: 0.5
+  sigmas: 3.0
+  tail: 20
+  revised: 10
+  centred: false
+  lof_neighbours: 20
+  contamination: 0.05
+  neighbours: 3
+  sharpness: 4.0
+  ridge: 0.1
+  nearness: 1.0
