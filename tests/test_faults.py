@@ -45,7 +45,7 @@ def kill_again_and_again(command, out, kills, random):
         process = start_study(*command, "--out", out, env=env)
         if phase == "a write":
             # A kill inside the first write would leave no result to keep, and so nothing to check.
-            wait_until(lambda: count(out, "runs/[!.]*") + count(out, "trials/[!.]*"), process)
+            wait_until(lambda: result_files(out), process)
         before = sign()
         wait_until(lambda: sign() != before, process)  # noqa: B023
         time.sleep(random.uniform(0, longest))
