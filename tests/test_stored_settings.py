@@ -47,7 +47,8 @@ def test_a_missing_setting_equals_its_default_and_nothing_else(encoder, number):
 
 def test_the_seeds_of_a_group_are_read_with_one_params(tmp_path):
     def group(runs):
-        return [r for r in runs if (r["recipe"], r["method"], r["dataset"]) == ("paper", "adb", "banking")]
+        wanted = {"recipe": "paper", "method": "adb", "dataset": "banking", "known_ratio": 0.25, "labeled_ratio": 1}
+        return [run for run in runs if wanted.items() <= run.items()]
 
     folder = shutil.copytree(ROOT / "docs/results", tmp_path / "mixed")
     as_stored = stored(folder, "runs")
