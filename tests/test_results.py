@@ -43,6 +43,12 @@ def test_the_pages_show_the_committed_studies(path):
     assert filled(page, Results(STUDIES)) == page, "run `make results`"
 
 
+def test_each_committed_series_on_a_benchmark_has_seeds_0_to_9():
+    # The pages say so of every mean, and a series that was run seed by seed gets no mark while it is partial.
+    on_benchmarks = [series for series in Results(STUDIES).series if not series.first["own_data"]]
+    assert {tuple(sorted(series.runs)) for series in on_benchmarks} == {tuple(range(10))}
+
+
 def test_the_shipped_recipes_still_give_the_committed_settings(committed):
     changes = {line.variant: line.changes for table in TABLES.values() for line in table.lines}
     named = [series for series in committed.series if series.recipe in shipped("recipe")]
