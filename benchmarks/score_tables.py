@@ -93,7 +93,7 @@ def ingredients(results: Results) -> Table:
 
 
 def clab_boundaries(results: Results) -> Table:
-    """The rows of one dataset share their trained encoders."""
+    """The rows of one cell share their trained encoders."""
     found = {(s.place, s.recipe): s for s in results.series if s.method == "clab"}
     rows = []
     for fixed in (series for (_, recipe), series in found.items() if recipe == CLAB_BOUNDARIES["fixed values"]):
