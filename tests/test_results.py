@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -121,11 +120,12 @@ def test_a_verdict_counts_its_claims_comparisons(committed):
 def test_clabs_boundaries_are_compared_in_one_precision():
     # Two precisions train different encoders, and the search would get the credit for their difference.
     runs = [run for run in stored(ROOT / "docs/searches", "runs") if run["recipe"] in CLAB_BOUNDARIES.values()]
-    precisions = defaultdict(list)
-    for run in runs:
-        precisions[run["dataset"], run["known_ratio"], run["seed"]].append(run["precision"])
-    assert max(map(len, precisions.values())) == len(CLAB_BOUNDARIES)
-    assert all(len(set(of_a_seed)) == 1 for of_a_seed in precisions.values())
+    unsearched = [run for run in runs if (run["dataset"], run["known_ratio"]) == ("banking", 0.5)]
+    assert {run["recipe"] for run in unsearched} == {CLAB_BOUNDARIES["fixed values"]}
+    runs = [run for run in runs if run not in unsearched]
+    seeds = {(run["dataset"], run["seed"]) for run in runs}
+    assert len(runs) == len(CLAB_BOUNDARIES) * len(seeds) > 0
+    assert len({(run["dataset"], run["seed"], run["precision"]) for run in runs}) == len(seeds)
 
 
 def test_a_tuned_boundary_that_lost_is_not_shown_as_the_winners():
