@@ -21,7 +21,7 @@ $(VENV)/.dev $(VENV)/.cluster $(VENV)/.bench: $(VENV)/.%: $(VENV)/.base
 
 # The tests fetch these when they need them. This is for running them without a network.
 models: $(VENV)/.base
-	$(BIN)/python -c 'from trainers.encoders.model_files import find_model as f; f("google/bert_uncased_L-2_H-128_A-2"); f("sentence-transformers/all-MiniLM-L6-v2")'
+	$(BIN)/python -c 'from trainers.pretrained.model_files import find_model as f; f("google/bert_uncased_L-2_H-128_A-2"); f("sentence-transformers/all-MiniLM-L6-v2")'
 
 demo: $(VENV)/.base
 	$(BIN)/study search --dataset demo --trials 20 --time 1m

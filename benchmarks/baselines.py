@@ -5,7 +5,7 @@ from torch import nn
 from transformers import AutoModel, AutoTokenizer
 
 from trainers.common.hardware import Hardware
-from trainers.encoders.model_files import find_model
+from trainers.pretrained.model_files import find_model
 
 
 class PlainTrainer:

@@ -18,8 +18,8 @@ from packaging.utils import canonicalize_name
 
 from benchmarks.models import TINY
 from study.data.benchmarks import benchmark_files
-from trainers.encoders.model_files import find_model
 from trainers.errors import BadInput
+from trainers.pretrained.model_files import find_model
 
 ROOT = Path(__file__).parent.parent
 MOST_BYTES = 64 << 20

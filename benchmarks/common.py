@@ -10,7 +10,7 @@ from study.plan.planning import make_plan
 from study.requests import RunRequest
 from study.store.writer import open_for_writing
 from trainers.common.hardware import Hardware
-from trainers.encoders.model_files import find_model
+from trainers.pretrained.model_files import find_model
 
 
 def first_run(dataset: str | Path = "banking", **options: Any) -> tuple[Pipeline, TrainingSpec]:

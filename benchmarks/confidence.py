@@ -21,8 +21,8 @@ from benchmarks.practice_bots import planned_search
 from study.execute.pipeline import TrainingSpec
 from study.exporting.confidence import from_held_out, refitted
 from study.exporting.evidence import Evidence, with_intents_hidden
-from study.inference.confidence import Confidence
-from study.inference.evaluation import calibration_error
+from study.model.confidence import Confidence
+from study.model.evaluation import calibration_error
 from study.store.reader import Study
 from trainers.settings import Settings
 

@@ -20,13 +20,13 @@ from study.data.dataset import texts_of
 from study.execute.pipeline import TrainedEncoder, TrainingSpec
 from study.store.reader import Record
 from trainers.batches import Batches
-from trainers.detectors.boundary import fit_boundary
+from trainers.boundary import fit_boundary
+from trainers.encoders.encoder_training import LabelledStates, Objective, train_encoder
 from trainers.encoders.layer import dropout
 from trainers.encoders.states import States
 from trainers.encoders.trunk import Trunk
 from trainers.features import Features
 from trainers.scores import score
-from trainers.training.encoder_training import LabelledStates, Objective, train_encoder
 from trainers.training.loop import Schedule, fit
 
 # A new draw at each step would cost five times as much.

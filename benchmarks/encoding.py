@@ -12,16 +12,16 @@ from study.data.dataset import texts_of
 from study.data.loading import load_dataset
 from trainers.common.cache import Cache
 from trainers.common.hardware import Hardware
-from trainers.encoders.conversion import load_backbone
-from trainers.encoders.model_files import find_model
 from trainers.encoders.states import cached_states
 from trainers.encoders.trunk import Trunk
+from trainers.pretrained.conversion import load_backbone
+from trainers.pretrained.model_files import find_model
 
 _MAX_LENGTH = 55
 
 
 def _compared(model: str, packed: bool, trained_layers: int, scratch: Path) -> str:
-    backbone, theirs = load_backbone(replace(find_model(model), packed=packed)), sentence_transformer(model)
+    backbone, theirs = load_backbone(replace(find_model(model), own_layers=packed)), sentence_transformer(model)
     texts, theirs.max_seq_length = texts_of(load_dataset("banking").dev), _MAX_LENGTH
     trunk = Trunk(backbone, trained_layers, _MAX_LENGTH, Hardware.detect())
 

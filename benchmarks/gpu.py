@@ -24,19 +24,19 @@ from study.data import protocol
 from study.data.dataset import texts_of
 from study.data.loading import load_dataset
 from trainers.batches import Batches
+from trainers.boundary import fit_boundary
 from trainers.common.hardware import Hardware
 from trainers.common.memoize import memoizing
 from trainers.detectors.balls import ADBESSettings
-from trainers.detectors.boundary import fit_boundary
-from trainers.encoders.conversion import load_backbone
 from trainers.encoders.encoder import Encoder
-from trainers.encoders.model_files import find_model
+from trainers.encoders.encoder_training import LabelledStates, train_encoder
 from trainers.encoders.states import States
 from trainers.encoders.trunk import Trunk
+from trainers.pretrained.conversion import load_backbone
+from trainers.pretrained.model_files import find_model
 from trainers.scores import tally
 from trainers.settings import Settings
 from trainers.training.cuda_graphs import graphs_wanted
-from trainers.training.encoder_training import LabelledStates, train_encoder
 
 _MAX_LENGTH = 55
 _SECONDS_OF_SHARING = 6

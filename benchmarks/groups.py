@@ -10,7 +10,7 @@ from sklearn.metrics.cluster import contingency_matrix
 import study
 from study.data.dataset import texts_of
 from study.data.loading import load_dataset
-from study.inference.discovery import discover
+from study.model.discovery import discover
 
 
 def measure(scratch: Path) -> Iterator[str]:

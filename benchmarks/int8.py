@@ -12,11 +12,11 @@ import numpy as np
 import study
 from benchmarks.common import search_here
 from benchmarks.models import MINILM
-from study.data.columns import Columns
 from study.data.dataset import texts_of
-from study.data.reading import read_rows
+from study.data.readers.columns import Columns
+from study.data.readers.reading import read_rows
 from study.execute.pipeline import Pipeline
-from study.inference.evaluation import are_right
+from study.model.evaluation import are_right
 from study.plan.planning import make_plan
 from study.requests import SearchRequest
 from trainers.common.hardware import Hardware

@@ -18,12 +18,12 @@ import numpy as np
 
 import study
 from benchmarks.common import search_here
-from study.data.columns import Columns
 from study.data.dataset import Row, texts_of
-from study.data.reading import read_rows
+from study.data.readers.columns import Columns
+from study.data.readers.reading import read_rows
 from study.execute.pipeline import Pipeline
-from study.inference.classifier import Classifier
-from study.inference.evaluation import evaluate
+from study.model.evaluation import evaluate
+from study.model.model import Model
 from study.plan.earlier import set_aside
 from study.plan.planning import make_plan
 from study.requests import SearchRequest
@@ -48,7 +48,7 @@ def _written(path: Path, rows: list[Row]) -> Path:
     return path
 
 
-def _of_a_draw(bot: Path, first: Classifier, live: list[Row], features: Features, scratch: Path, seed: int) -> Found:
+def _of_a_draw(bot: Path, first: Model, live: list[Row], features: Features, scratch: Path, seed: int) -> Found:
     """`features` are the first model's of all live rows. Moving a threshold does not change them."""
     order = np.random.RandomState(seed).permutation(len(live))
     drawn, rest = [live[row] for row in order[:_DRAWN]], [live[row] for row in order[_DRAWN:]]

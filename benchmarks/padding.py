@@ -19,13 +19,14 @@ from study.data.dataset import texts_of
 from study.execute.pipeline import TrainedEncoder, TrainingSpec
 from study.store.reader import Record
 from trainers.common.keys import key_of
-from trainers.encoders.backbone import Backbone, Network
 from trainers.encoders.encoder import Encoder
-from trainers.encoders.packed import PackedNetwork
-from trainers.encoders.packing import PaddedBlock
+from trainers.encoders.encoder_training import LabelledStates, train_encoder
+from trainers.encoders.network import Network
+from trainers.encoders.own_network import OwnNetwork
 from trainers.encoders.states import Encoded
+from trainers.encoders.token_layouts import PaddedBlock
 from trainers.encoders.trunk import Trunk
-from trainers.training.encoder_training import LabelledStates, train_encoder
+from trainers.pretrained.backbone import Backbone
 
 ROWS_AT_ONCE = 32
 
@@ -56,7 +57,7 @@ class PaddedTrunk:
         return {"states": torch.cat(parts), "starts": rows * places, "lengths": torch.full_like(rows, places)}
 
 
-class PaddedNetwork(PackedNetwork):
+class PaddedNetwork(OwnNetwork):
     """The layers above a `PaddedTrunk`."""
 
     def forward(self, tokens: Tensor, layout: Any) -> Tensor:

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 import study
-from study.data.columns import Columns
 from study.data.dataset import texts_of
-from study.data.reading import read_rows
+from study.data.readers.columns import Columns
+from study.data.readers.reading import read_rows
 
 
 def main(folder: str, file: str) -> None:

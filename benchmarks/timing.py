@@ -6,7 +6,7 @@ from collections.abc import Callable
 import torch
 
 from trainers.common.hardware import Hardware
-from trainers.encoders.backbone import Backbone
+from trainers.pretrained.backbone import Backbone
 
 
 def seconds(work: Callable[[], object]) -> float:

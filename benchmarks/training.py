@@ -10,9 +10,9 @@ from benchmarks.common import first_run
 from benchmarks.models import BERT
 from benchmarks.timing import best_of_turns, flops_a_token, matmul_rate, seconds
 from trainers.batches import Batches
+from trainers.encoders.encoder_training import LabelledStates, train_encoder
 from trainers.encoders.states import States
 from trainers.encoders.trunk import Trunk
-from trainers.training.encoder_training import LabelledStates, train_encoder
 
 
 def measure(scratch: Path) -> Iterator[str]:

@@ -15,10 +15,10 @@ import numpy as np
 
 import study
 from benchmarks.releases import CURRENT
-from study.data.columns import Columns
 from study.data.dataset import Row
-from study.data.reading import read_rows
-from study.inference.classifier import Classifier
+from study.data.readers.columns import Columns
+from study.data.readers.reading import read_rows
+from study.model.model import Model
 
 _MOST_WORDS = 5
 _TYPOS_A_MESSAGE = 10
@@ -34,7 +34,7 @@ def with_typo(text: str, draw: random.Random) -> str:
     return text[:place] + typed + text[place + 2 :]
 
 
-def _right(model: Classifier, rows: list[Row]) -> np.ndarray:
+def _right(model: Model, rows: list[Row]) -> np.ndarray:
     answers = model.predict(row.text for row in rows)
     return np.array([answer.intent == row.label for answer, row in zip(answers, rows, strict=True)])
 

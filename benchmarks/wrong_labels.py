@@ -11,8 +11,8 @@ from pathlib import Path
 
 from benchmarks.models import MINILM
 from study.checking.labels import check_labels
-from study.data.columns import Columns
-from study.data.reading import read_rows
+from study.data.readers.columns import Columns
+from study.data.readers.reading import read_rows
 
 
 def found_share(path: Path, seed: int) -> float:

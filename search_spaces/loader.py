@@ -13,8 +13,8 @@ from search_spaces.space import Clause, RecipeContext, Space
 from search_spaces.values import FIELDS, flatten
 from trainers.common.yaml_limits import refuse_endless_yaml
 from trainers.errors import BadInput, refuse_newer_format, unknown_name
-from trainers.methods import Method
 from trainers.settings import Settings
+from trainers.settings.methods import Method
 
 FORMAT = 1
 # A study keeps the defaults that it began with. The folder `versionN` has the shipped files of an earlier version.

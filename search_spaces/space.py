@@ -8,8 +8,8 @@ from search_spaces.ranges import Choices, Interval, Range
 from search_spaces.resolved import ResolvedSpace
 from search_spaces.values import as_typed, flatten, from_settings, to_settings
 from trainers.errors import BadInput
-from trainers.methods import Method
 from trainers.settings import Settings
+from trainers.settings.methods import Method
 
 
 @dataclass(frozen=True)

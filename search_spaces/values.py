@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from search_spaces.ranges import Choices, Interval
 from trainers.common.yaml_limits import refuse_endless_yaml
 from trainers.errors import BadInput, unknown_name
-from trainers.methods import Method
 from trainers.settings import BoundarySettings, EncoderSettings, Settings
+from trainers.settings.methods import Method
 
 FIELDS = {
     **{f"encoder.{name}": field for name, field in EncoderSettings.model_fields.items()},

@@ -11,7 +11,7 @@ from trainers.errors import BadInput, naming_what_to_install
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from study.inference.classifier import Classifier
+    from study.model.model import Model
     from study.requests import Request
 
 
@@ -43,7 +43,7 @@ def results(*folders: str | Path) -> pa.Table:
     return pa.Table.from_pylist(with_all_scores(studies, studies.records("runs")), SCHEMAS["runs"])
 
 
-def export(folder: str | Path, to: str | Path, **options: Any) -> Classifier:
+def export(folder: str | Path, to: str | Path, **options: Any) -> Model:
     """`study export`, with its options as keywords. Returns the model that it wrote."""
     from study.exporting.export import export_model
     from study.requests import ExportRequest
@@ -53,19 +53,19 @@ def export(folder: str | Path, to: str | Path, **options: Any) -> Classifier:
 
 def load(
     model: str | Path, allow_import: str | Collection[str] = (), *, device: str | None = None, threads: int = 1
-) -> Classifier:
+) -> Model:
     """An exported model. It imports a user's own detector only if `allow_import` names its module.
 
     `device` is "cpu" or "cuda". By default it is a GPU, if there is one. More `threads` than one are faster
     for many texts on idle cores, and several times slower on shared ones.
     """
-    from study.inference.model_folder import load_classifier
+    from study.model.folder import load_model
 
     if not isinstance(threads, int) or threads < 1:
         raise BadInput(f"threads is {threads!r}. Give a whole number from 1.")
     allowed = [allow_import] if isinstance(allow_import, str) else allow_import
     with naming_what_to_install():
-        return load_classifier(Path(model), allowed, device, threads)
+        return load_model(Path(model), allowed, device, threads)
 
 
 def _execute(request: Request) -> Path:

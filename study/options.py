@@ -78,6 +78,8 @@ Layout = Annotated[
 Language = Annotated[str | None, Option("Which language of a Dialogflow or CLU export to read.", "TAG", FILES)]
 AllowImport = Annotated[Names, Option("Let a loss or detector come from this module.", "MODULE,...", FILES)]
 Address = Annotated[str | None, Option("Join a running Ray cluster. Also RAY_ADDRESS.", "auto|HOST:PORT", COMPUTE)]
+ModelFolder = Annotated[Path, Option("A folder that `study export` wrote.", "MODEL", positional=True)]
+Threads = Annotated[int, Field(ge=1), Option("More are faster for many texts, if the cores are idle.", "N")]
 ScoreNames = Annotated[
     Names,
     Option(

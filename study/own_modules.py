@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from trainers.errors import BadInput
-from trainers.methods import Method
+from trainers.settings.methods import Method
 
 
 def import_allowed(module: str, allowed: Collection[str]) -> None:

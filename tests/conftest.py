@@ -7,8 +7,8 @@ from threadpoolctl import threadpool_limits
 
 from study.data.loading import load_dataset
 from tests.support import TINY, demo_rows, run_study, write_csv
-from trainers.encoders.model_files import find_model
 from trainers.errors import BadInput
+from trainers.pretrained.model_files import find_model
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -24,7 +24,7 @@ def own_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_backbone():
-    from trainers.encoders.conversion import load_backbone
+    from trainers.pretrained.conversion import load_backbone
 
     return load_backbone(find_model(TINY))
 

@@ -15,16 +15,16 @@ import torch
 from rich.console import Console
 
 from cluster.resources import Resources
-from study.data.columns import Columns
-from study.data.reading import read_rows
+from study.data.readers.columns import Columns
+from study.data.readers.reading import read_rows
 from study.execute import driver
 from study.execute.in_process import execute_in_process
 from study.plan.earlier import set_aside
 from study.plan.planning import make_plan
 from study.requests import RunRequest, SearchRequest
 from study.store.writer import open_for_writing
-from trainers.encoders.model_files import find_model
 from trainers.features import Features
+from trainers.pretrained.model_files import find_model
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 ROOT = Path(__file__).parent.parent

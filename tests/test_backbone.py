@@ -13,14 +13,14 @@ import transformers
 from tests.support import ROOT, TINY, random_model
 from trainers.common.cache import Cache
 from trainers.common.hardware import Hardware
-from trainers.encoders import packing
-from trainers.encoders.conversion import load_backbone
+from trainers.encoders import token_layouts
 from trainers.encoders.encoder import Encoder
-from trainers.encoders.families import FAMILIES
 from trainers.encoders.layer import dropout
-from trainers.encoders.model_files import find_model
 from trainers.encoders.states import States, cached_states
 from trainers.encoders.trunk import Trunk
+from trainers.pretrained.conversion import load_backbone
+from trainers.pretrained.families import FAMILIES
+from trainers.pretrained.model_files import find_model
 from trainers.settings import Settings
 
 FP32 = Hardware("cpu", "fp32", 1)
@@ -45,7 +45,7 @@ def files(request, tmp_path_factory):
         return find_model(request.param)
     kind, options = GENERAL.get(request.param) or (request.param, CONFIGS[request.param])
     found = find_model(str(random_model(tmp_path_factory.mktemp("model"), kind, **options)))
-    assert found.packed == (request.param in FAMILIES)
+    assert found.own_layers == (request.param in FAMILIES)
     return found
 
 
@@ -69,8 +69,8 @@ def test_split_model_equals_the_whole_one(files, monkeypatch):
     backbone, (model, expected) = load_backbone(files).overridden("mean", None), whole(files.folder)
     direction = torch.randn(expected.shape, generator=torch.Generator().manual_seed(0))
     (expected * direction).sum().backward()
-    for layout in (packing.layout_for, packing.padded_block)[: 1 + files.packed]:
-        monkeypatch.setattr("trainers.encoders.packed.layout_for", layout)
+    for layout in (token_layouts.layout_for, token_layouts.padded_block)[: 1 + files.own_layers]:
+        monkeypatch.setattr("trainers.encoders.own_network.layout_for", layout)
         for trained_layers in (0, min(1, files.depth), files.depth, "all"):
             encoder, vectors = split(backbone, trained_layers)
             torch.testing.assert_close(vectors, expected, atol=2e-5, rtol=1e-4)
@@ -169,11 +169,11 @@ def test_a_model_without_all_its_weights_is_refused(tmp_path, refused):
 
 STEPS_OF_MANY_SHAPES = f"""
 import numpy, psutil, torch
-from trainers.encoders.conversion import load_backbone
+from trainers.pretrained.conversion import load_backbone
 from trainers.common.hardware import Hardware
 from trainers.encoders.layer import Layer, Shape, run_layers
-from trainers.encoders.model_files import find_model
-from trainers.encoders.packing import EqualLengthBlocks
+from trainers.pretrained.model_files import find_model
+from trainers.encoders.token_layouts import EqualLengthBlocks
 
 torch.set_num_threads(1)
 backbone = load_backbone(find_model("{TINY}"))

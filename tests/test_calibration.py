@@ -8,12 +8,12 @@ from sklearn.kernel_ridge import KernelRidge
 from study.exporting import thresholds
 from study.exporting.confidence import from_held_out, refitted
 from study.exporting.evidence import Evidence
-from study.inference.confidence import RANKS, Confidence, gaps_of
+from study.model.confidence import RANKS, Confidence, gaps_of
 from tests.support import blobs
 from tests.test_detectors import fitted
 from trainers.detectors import Verdict
 from trainers.features import Features
-from trainers.methods import DETECTORS
+from trainers.settings.methods import DETECTORS
 
 TRUTH = Confidence(bias=0.7, of_score=5, of_gap=12)
 

@@ -8,7 +8,7 @@ import pytest
 from sklearn.kernel_ridge import KernelRidge
 
 from study.checking.check import as_lines, check_file
-from study.data.columns import Columns
+from study.data.readers.columns import Columns
 from tests.support import blobs, demo_rows, run_study, write_csv
 from trainers.detectors.kernel import leave_one_out_votes
 

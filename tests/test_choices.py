@@ -12,7 +12,7 @@ from study.plan.planning import make_plan
 from study.requests import SearchRequest
 from study.searching.proposals import Proposer
 from tests.support import ROOT, TINY, demo_rows
-from trainers.encoders.model_files import find_model
+from trainers.pretrained.model_files import find_model
 
 OTHER = str(ROOT / "tests/format1/encoder")
 

@@ -12,7 +12,7 @@ import torch
 from tests import testbed
 from tests.support import ROOT, TINY, demo_rows, predictions_by_run, stored, work_here, write_csv
 from tests.testbed import HOME, PYTHON_VERSION, WORKERS, output_of, wait_for
-from trainers.encoders.model_files import find_model
+from trainers.pretrained.model_files import find_model
 
 pytestmark = pytest.mark.cluster
 

@@ -11,14 +11,14 @@ import pytest
 
 from study.data import benchmarks as sources
 from study.data import folds, protocol
-from study.data.columns import Columns
 from study.data.dataset import Row
 from study.data.loading import load_dataset
+from study.data.readers.columns import Columns
 from study.data.splitting import copy_key, cut_splits
 from study.data.summary import summarise
 from tests.support import TINY, demo_rows, write_csv
 from trainers.common.keys import file_digest
-from trainers.encoders.model_files import find_model
+from trainers.pretrained.model_files import find_model
 
 
 def test_draws_equal_those_of_adbs_code(benchmarks):

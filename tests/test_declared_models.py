@@ -12,12 +12,12 @@ from study.plan.planning import make_plan
 from study.requests import RunRequest
 from tests.support import TINY, random_model, stored, work_here
 from trainers.common.hardware import Hardware
-from trainers.encoders import packing
-from trainers.encoders.conversion import load_backbone
+from trainers.encoders import token_layouts
 from trainers.encoders.encoder import Encoder
-from trainers.encoders.model_files import find_model
 from trainers.encoders.states import States
 from trainers.encoders.trunk import Trunk
+from trainers.pretrained.conversion import load_backbone
+from trainers.pretrained.model_files import find_model
 from trainers.settings import Settings
 
 pytestmark = pytest.mark.slow
@@ -65,8 +65,8 @@ def cosines(ours, theirs):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_our_vectors_are_sentence_transformers_own(variant, tmp_path, monkeypatch):
     theirs, backbone = declared(tmp_path, **VARIANTS[variant]).encode(TEXTS), load_backbone(find_model(str(tmp_path)))
-    for layout in (packing.layout_for, packing.padded_block):
-        monkeypatch.setattr("trainers.encoders.packed.layout_for", layout)
+    for layout in (token_layouts.layout_for, token_layouts.padded_block):
+        monkeypatch.setattr("trainers.encoders.own_network.layout_for", layout)
         for layers in (0, 1):
             encoder = Encoder(backbone, Settings(encoder={"trained_layers": layers}), 2, FP32)
             ours = encoder.vectors(States.of([Trunk(backbone, layers, 64, FP32).encode(TEXTS)]))

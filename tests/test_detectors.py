@@ -14,12 +14,12 @@ from sklearn.neighbors import LocalOutlierFactor
 from search_spaces.loader import load
 from search_spaces.space import RecipeContext
 from tests.support import blobs
+from trainers.boundary import fit_boundary
 from trainers.common.memoize import memoizing
 from trainers.detectors import kernel
-from trainers.detectors.boundary import fit_boundary
 from trainers.features import UNKNOWN, Features
-from trainers.methods import DETECTORS, Method
 from trainers.settings import DETECTOR_SETTINGS, BoundarySettings
+from trainers.settings.methods import DETECTORS, Method
 
 NO_DEV = blobs([1, 1, 1]).select(np.arange(0))
 

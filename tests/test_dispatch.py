@@ -14,10 +14,10 @@ from ray.autoscaler._private.util import prepare_config, validate_config
 from cluster.capacity import Capacity
 from cluster.connection import connected
 from cluster.dispatch import dispatch
-from cluster.file_bundle import FileBundle
 from cluster.rank_group import shared_gpus
 from cluster.resources import Resources, read_launch
 from tests.support import ROOT
+from trainers.common.file_bundle import FileBundle
 from trainers.common.files import write_atomically
 from trainers.errors import WorkFailed
 

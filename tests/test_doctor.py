@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from study.doctor.node import check_python
+from cluster.node_checks import check_python
 from tests.support import run_study
 from trainers.errors import WorkFailed
 

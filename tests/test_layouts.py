@@ -10,9 +10,9 @@ from contextlib import suppress
 import pytest
 
 import study
-from study.data.columns import Columns
 from study.data.loading import load_dataset
-from study.data.reading import read_contents, read_rows, read_texts
+from study.data.readers.columns import Columns
+from study.data.readers.reading import read_contents, read_rows, read_texts
 from tests.support import work_here
 from tests.writers import EXPORTS, PLAIN, as_csv, as_json, dialogflow, saved
 from trainers.errors import BadInput

@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score, precision_recall_fscore_support
 
 import study
 from study.cli import app
-from study.inference.grouping import grouped, narrowed
+from study.model.grouping import grouped, narrowed
 from tests.support import ROOT, TINY, demo_rows, run_study, stored, work_here, write_csv
 from trainers.encoders.trunk import Trunk
 

@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from trainers.batches import Batch, Batches
-from trainers.methods import LOSSES, Method
 from trainers.settings import LOSS_SETTINGS, EncoderSettings
+from trainers.settings.methods import LOSSES, Method
 
 LABELS = {
     "ordinary": [0, 1, 2] * 9,

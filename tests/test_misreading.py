@@ -8,11 +8,11 @@ import sys
 import pyarrow as pa
 import pytest
 
-from study.data.columns import Columns
 from study.data.dataset import Row
 from study.data.loading import load_dataset, read_own
-from study.data.reading import read_contents, read_texts
-from study.data.source import Source
+from study.data.readers.columns import Columns
+from study.data.readers.reading import read_contents, read_texts
+from study.data.readers.source import Source
 from study.data.splitting import cut_splits, near_copies
 from tests.support import demo_rows, stored, work_here, write_csv
 from tests.writers import as_csv, as_parquet, as_xlsx, as_zip, headed, rasa, saved
@@ -174,8 +174,8 @@ HUGE = {
 READING = """
 import sys, pathlib
 from search_spaces.loader import load
-from study.data.columns import Columns
-from study.data.reading import read_rows
+from study.data.readers.columns import Columns
+from study.data.readers.reading import read_rows
 try:
     name = sys.argv[1]
     print(load(name, "space") if "space" in name else len(read_rows(pathlib.Path(name), Columns())), "rows")

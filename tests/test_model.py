@@ -11,9 +11,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import study
-from study.data.columns import Columns
 from study.data.loading import load_dataset
-from study.data.reading import read_rows
+from study.data.readers.columns import Columns
+from study.data.readers.reading import read_rows
 from tests.support import demo_rows, run_study, start_study, stored, work_here, write_csv
 
 pytestmark = pytest.mark.slow

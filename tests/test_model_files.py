@@ -14,8 +14,8 @@ from huggingface_hub import constants
 
 import study
 from tests.support import TINY, random_model, work_here
-from trainers.encoders.conversion import load_backbone
-from trainers.encoders.model_files import find_model
+from trainers.pretrained.conversion import load_backbone
+from trainers.pretrained.model_files import find_model
 
 COMMITS = {"main": "a" * 40, "v1": "b" * 40}
 MODULES = [{"path": "", "type": "models.Transformer"}, {"path": "1_Pooling", "type": "models.Pooling"}]

@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from tests.support import COMMAND, TINY, stored
-from trainers.encoders.model_files import find_model
+from trainers.pretrained.model_files import find_model
 
 # Stops where Ray would start, and shows what it would start with.
 SPY = """

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from study.data import limits
-from study.data.columns import Columns
-from study.data.reading import read_rows, read_texts
+from study.data.readers import limits
+from study.data.readers.columns import Columns
+from study.data.readers.reading import read_rows, read_texts
 
 ROWS = [("où est ma carte, s'il vous plaît", "007"), ('say "hi"', "NA"), ("null", "1.50"), ("a café; please", "true")]
 CSV = 'text,label\n"où est ma carte, s\'il vous plaît",007\n"say ""hi""",NA\nnull,1.50\na café; please,true\n'

@@ -24,7 +24,7 @@ from study.reports.report import tables_of
 from study.reports.results import Results
 from study.tables import TABLES
 from tests.support import ROOT, TINY, stored, work_here
-from trainers.encoders.model_files import find_model
+from trainers.pretrained.model_files import find_model
 from trainers.settings import Settings
 
 pytestmark = pytest.mark.slow

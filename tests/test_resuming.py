@@ -11,8 +11,8 @@ import study
 from study.searching.journal import JOURNAL, open_journal
 from study.store.writer import open_for_writing
 from tests.support import ROOT, TINY, demo_rows, predictions_by_run, run_study, stored, work_here, write_csv
-from trainers.encoders.model_files import find_model
 from trainers.errors import WorkFailed
+from trainers.pretrained.model_files import find_model
 
 pytestmark = pytest.mark.slow
 

@@ -13,8 +13,8 @@ from sklearn.metrics import accuracy_score, f1_score
 
 from search_spaces.loader import load
 from search_spaces.space import RecipeContext
-from study.data.columns import Columns
-from study.data.reading import read_rows
+from study.data.readers.columns import Columns
+from study.data.readers.reading import read_rows
 from study.execute.jobs import RunsJob
 from study.execute.pipeline import Pipeline, TrainingSpec
 from study.plan.planning import make_plan

@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 import study
-from study.data.columns import Columns
-from study.data.reading import read_texts
+from study.data.readers.columns import Columns
+from study.data.readers.reading import read_texts
 from study.serving.batching import MOST_WAITING, Batcher, Overloaded
 from study.serving.server import bound_socket
 from tests.support import ROOT, demo_rows, kill_tree, start_study, wait_until

@@ -10,8 +10,8 @@ from search_spaces.space import RecipeContext
 from search_spaces.values import FIELDS, as_typed, from_settings
 from study.tables import TABLES
 from tests.support import ROOT
-from trainers.methods import DETECTORS, LOSSES
 from trainers.settings import DETECTOR_SETTINGS, LOSS_SETTINGS
+from trainers.settings.methods import DETECTORS, LOSSES
 
 BANKING = RecipeContext("banking", 0.25)
 METHODS = sorted({line.method for table in TABLES.values() for line in table.lines} | {"kccl+neighbours"})

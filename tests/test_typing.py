@@ -9,8 +9,8 @@ import study
 from study.cli import app
 from study.data.readability import unreadable
 from tests.support import TINY, demo_rows, stored, work_here, write_csv
-from trainers.encoders.model_files import find_model
-from trainers.encoders.spelling import Respeller, with_emoji_named
+from trainers.pretrained.model_files import find_model
+from trainers.views.spelling import Respeller, with_emoji_named
 
 TRAINING = [
     "Cancel my order",

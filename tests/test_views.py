@@ -11,10 +11,10 @@ from sklearn.metrics.pairwise import cosine_similarity
 import study
 from tests.support import ROOT, TINY, demo_rows, random_model, stored, work_here
 from trainers.common.hardware import Hardware
-from trainers.encoders.characters import CharacterNgrams
 from trainers.encoders.encoder import Encoder
-from trainers.encoders.featurizer import Featurizer, FrozenStages
 from trainers.settings import Settings
+from trainers.views.characters import CharacterNgrams
+from trainers.views.torch_featurizer import FrozenStages, TorchFeaturizer
 
 FP32 = Hardware("cpu", "fp32", 1)
 TEXTS = ["where is my card", "card card lost", "hi"]
@@ -24,7 +24,7 @@ TRAINING = ["".join(c for c in text if c.isalpha() or c == " ") for text, _ in d
 def vectors_of(backbone, texts, method="clab", **encoder):
     settings = Settings(method=method, encoder=encoder)
     stages = FrozenStages.of(settings, [backbone] * len(settings.models), FP32)
-    featurizer = Featurizer.fitted(stages, Encoder(stages.trunk.backbone, settings, 2, FP32), TRAINING)
+    featurizer = TorchFeaturizer.fitted(stages, Encoder(stages.trunk.backbone, settings, 2, FP32), TRAINING)
     return featurizer.features(texts).vectors
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trainers.encoders.settings import CommonEncoderSettings
 from trainers.features import rows_by_class
+from trainers.settings.encoder import CommonEncoderSettings
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from study.data.columns import Columns
 from study.data.dataset import SPLITS, Dataset
 from study.data.folds import FEWEST_INTENTS
 from study.data.loading import read_own
+from study.data.readers.columns import Columns
 from study.data.summary import data_warnings
 from study.text import count, quoted
-from trainers.encoders.repository import open_repository
-from trainers.encoders.tokenizing import TextTokenizer
 from trainers.errors import BadInput
+from trainers.pretrained.repository import open_repository
+from trainers.pretrained.tokenizing import TextTokenizer
 from trainers.settings import Settings
 
 _SHOWN = 40

@@ -6,24 +6,38 @@ import sys
 
 import typer
 
-from study.cli import doctor, files, models, reports, studies
-from study.cli.commands import Group, add_command
+from study.cli import (
+    cache,
+    check,
+    discover,
+    doctor,
+    evaluate,
+    export,
+    merge,
+    predict,
+    remove,
+    report,
+    serve,
+    status,
+    studies,
+)
+from study.cli.commands import Commands, add_command
 from study.cli.output import say
 from trainers.errors import BadInput, WorkFailed, naming_what_to_install
 
 app = typer.Typer(
     help="Study and tune open intent classifiers: they name a text's intent, or say that it is none they know.",
-    cls=Group,
+    cls=Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 for command in (
-    files.check,
+    check.check,
     *(studies.search, studies.run),
-    *(reports.report, reports.status, reports.merge, reports.remove),
-    *(models.export, models.predict, models.evaluate, models.discover, models.serve),
-    *(doctor.doctor, files.cache),
+    *(report.report, status.status, merge.merge, remove.remove),
+    *(export.export, predict.predict, evaluate.evaluate, discover.discover, serve.serve),
+    *(doctor.doctor, cache.cache),
 ):
     add_command(app, command)
 

@@ -20,7 +20,7 @@ def _without_type_names(parameters: list[Any]) -> list[Any]:
     return parameters
 
 
-class Group(TyperGroup):
+class Commands(TyperGroup):
     def get_params(self, ctx: Any) -> list[Any]:
         return _without_type_names(super().get_params(ctx))
 

@@ -19,7 +19,7 @@ def doctor(options: DoctorOptions) -> None:
     from study.execute.logs import output_redirected
 
     with output_redirected(Path(os.devnull)), connected(ray_address(options.address)):
-        from study.doctor.checks import findings_by_node
+        from cluster.doctor import findings_by_node
 
         nodes = list(findings_by_node())
     faults = []

@@ -15,6 +15,8 @@ class Row(NamedTuple):
     """None for a row that is marked as out of scope."""
     number: int = 0
     """Where its file has it, for messages."""
+    added: int = 0
+    """Which of the `--add` files has it, from 1. Such a row may be a customer's message. 0 for the dataset's own."""
 
 
 Splits = Mapping[str, Iterable[Row]]

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from study.data.archives import ARCHIVES
 from study.data.benchmarks import SHA256, benchmark_files
-from study.data.columns import Columns
 from study.data.dataset import SPLITS, Dataset, Row
-from study.data.limits import MOST_INTENTS
-from study.data.reading import Contents, read_added, read_contents
+from study.data.readers.archives import ARCHIVES
+from study.data.readers.columns import Columns
+from study.data.readers.limits import MOST_INTENTS
+from study.data.readers.reading import Contents, read_added, read_contents
 from study.data.splitting import cut_splits
 from study.text import count, first_few, quoted
 from trainers.errors import BadInput, unknown_name

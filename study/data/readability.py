@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from trainers.encoders.tokenizing import TextTokenizer
+from trainers.pretrained.tokenizing import TextTokenizer
 
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 

@@ -10,8 +10,8 @@ from study.data.dataset import Dataset, Row
 from study.data.readability import MULTILINGUAL_MODEL, unreadable
 from study.data.splitting import copy_key
 from study.text import count, first_few, quoted
-from trainers.encoders.spelling import with_emoji_named
-from trainers.encoders.tokenizing import TextTokenizer
+from trainers.pretrained.tokenizing import TextTokenizer
+from trainers.views.spelling import with_emoji_named
 
 _LIKE_OUT_OF_SCOPE = {
     *("oos", "ood", "outofscope", "outofdomain", "none", "nointent", "unknown", "unk", "irrelevant", "offtopic"),

@@ -18,10 +18,10 @@ from study.execute.progress import Progress
 from study.execute.signals import StopSignals
 from study.plan.earlier import set_aside
 from study.plan.plan import Plan
+from study.reports.tracking.tracking import check_tracker
 from study.requests import RunRequest
 from study.store.writer import StudyWriter, open_for_writing, refuse_changes
 from study.text import warn
-from study.tracking.tracking import check_tracker
 from trainers.common.cache_location import writable_cache_folder
 from trainers.errors import WorkFailed
 

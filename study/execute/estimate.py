@@ -107,7 +107,7 @@ def _layers(plan: Plan, settings: Settings) -> tuple[int, int]:
     """How many are trained, and how many run at each step."""
     model = plan.inputs.models[settings.model]
     trained = model.depth if settings.trained_layers == "all" else settings.trained_layers
-    return trained, trained if model.packed or not trained else model.depth
+    return trained, trained if model.own_layers or not trained else model.depth
 
 
 def _trunk_flops(plan: Plan, dataset: str, settings: Settings) -> float:

@@ -10,8 +10,8 @@ from study.execute.search_jobs import FreshFoldJob, TrialJob
 from study.execute.search_queue import SearchQueue
 from study.plan.plan import Plan
 from study.plan.runs import Run
+from study.reports.tracking.tracking import Tracking
 from study.store.writer import StudyWriter
-from study.tracking.tracking import Tracking
 from trainers.common.files import writing
 from trainers.errors import WorkFailed
 

@@ -14,21 +14,22 @@ from study.data import protocol
 from study.data.dataset import Row, texts_of
 from study.plan.inputs import StudyInputs
 from study.plan.runs import Run
+from trainers.boundary import Boundary, fit_boundary
 from trainers.common.cache import Cache, Entry
 from trainers.common.hardware import Hardware
 from trainers.common.keys import key_of
-from trainers.detectors.boundary import Boundary, fit_boundary
-from trainers.encoders.backbone import Backbone
-from trainers.encoders.cached_backbone import cached_backbone
+from trainers.encoders import encoder_training
 from trainers.encoders.encoder import Encoder
-from trainers.encoders.featurizer import Featurizer, FrozenStages
+from trainers.encoders.encoder_training import LabelledStates
 from trainers.encoders.reusing import Reusing
 from trainers.encoders.states import FrozenStage, States, cached_states
 from trainers.features import Features, Point
+from trainers.pretrained.backbone import Backbone
+from trainers.pretrained.cached_backbone import cached_backbone
 from trainers.settings import Settings
-from trainers.training import encoder_training, ranks
+from trainers.training import ranks
 from trainers.training.cuda_graphs import graphs_wanted
-from trainers.training.encoder_training import LabelledStates
+from trainers.views.torch_featurizer import FrozenStages, TorchFeaturizer
 
 _STAGES_KEPT = 6
 
@@ -133,7 +134,7 @@ class Pipeline:
         entry = self.cache.get(key, lambda: run(Pipeline.train, training), not own_loss or self._own_code_is_current)
         encoder = Encoder(stages.trunk.backbone, settings, len(open_set.known), self.hardware)
         encoder.load_state_dict(entry.tensors, strict=False)
-        featurizer = Featurizer.fitted(stages, encoder, texts_of(open_set.rows(dataset, "train")))
+        featurizer = TorchFeaturizer.fitted(stages, encoder, texts_of(open_set.rows(dataset, "train")))
         return TrainedEncoder(self, training, featurizer, [Point(*point) for point in entry.notes["curve"]])
 
 
@@ -143,7 +144,7 @@ class TrainedEncoder:
 
     pipeline: Pipeline
     training: TrainingSpec
-    featurizer: Featurizer
+    featurizer: TorchFeaturizer
     curve: list[Point]
 
     def rows(self, split: str, chosen: np.ndarray | None) -> tuple[list[Row], np.ndarray]:

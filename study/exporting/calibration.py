@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from study.data.columns import Columns
 from study.data.dataset import Row, texts_of
-from study.data.reading import read_rows, read_texts
+from study.data.readers.columns import Columns
+from study.data.readers.reading import read_rows, read_texts
 from study.execute.pipeline import TrainedEncoder
 from study.exporting import confidence, evidence, thresholds
 from study.exporting.choosing import Choice
 from study.exporting.evidence import Evidence
-from study.inference.classifier import Classifier
-from study.inference.evaluation import learnt_rows_warning
+from study.model.evaluation import learnt_rows_warning
+from study.model.model import Model
 from study.plan.searches import REPEATS
 from study.requests import ExportRequest
 from study.text import first_few
@@ -37,7 +37,7 @@ class LiveMessages(NamedTuple):
 
 
 def calibrate(
-    model: Classifier, trained: TrainedEncoder, choice: Choice, request: ExportRequest, live: LiveMessages
+    model: Model, trained: TrainedEncoder, choice: Choice, request: ExportRequest, live: LiveMessages
 ) -> list[str]:
     """It changes the model, and says how."""
     training, notes = trained.training, []
@@ -77,7 +77,7 @@ def calibrate(
     return [*notes, moved.account]
 
 
-def _spare_scores(model: Classifier, trained: TrainedEncoder) -> np.ndarray:
+def _spare_scores(model: Model, trained: TrainedEncoder) -> np.ndarray:
     """Of in-scope rows that are not in the model, or that take turns out of it."""
     if trained.training.open_set.pool:
         return evidence.with_rows_held(trained.pipeline, trained.training).score

@@ -13,7 +13,7 @@ from study.store.reader import Record, Study
 from study.store.trials import origin
 from study.text import first_few
 from trainers.errors import BadInput
-from trainers.methods import Method
+from trainers.settings.methods import Method
 
 CHOOSERS = ("dataset", "known_ratio", "labeled_ratio", "shots", "method", "recipe")
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from study.exporting.evidence import Evidence
-from study.inference.confidence import Confidence
+from study.model.confidence import Confidence
 
 # Live messages are harder than held-out ones, so unknown rows get at least this share.
 _LEAST_OPEN_SHARE = 0.5

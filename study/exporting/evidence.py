@@ -8,7 +8,7 @@ import numpy as np
 from study.data import folds
 from study.execute.pipeline import Pipeline, TrainingSpec
 from study.execute.validation import TrainedFold
-from study.inference.confidence import RANKS, gaps_of
+from study.model.confidence import RANKS, gaps_of
 from trainers.detectors import Verdict
 from trainers.features import UNKNOWN
 

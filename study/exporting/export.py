@@ -13,16 +13,15 @@ from study.data import protocol
 from study.data.dataset import Dataset, texts_of
 from study.data.loading import load_dataset
 from study.data.place import Place
-from study.data.row_checks import refuse_misspelt_intents
+from study.data.readers.row_checks import refuse_misspelt_intents
 from study.execute.logs import output_redirected
 from study.execute.pipeline import Pipeline, TrainedEncoder, TrainingSpec
 from study.exporting.calibration import LiveMessages, calibrate
 from study.exporting.card import model_card
 from study.exporting.choosing import CHOOSERS, Choice, choose
 from study.exporting.served import ServedEncoder, compared, requirements
-from study.inference.classifier import Classifier, Examples
-from study.inference.confidence import Confidence
-from study.inference.description import (
+from study.model.confidence import Confidence
+from study.model.description import (
     CARD,
     DESCRIPTION,
     EXAMPLES,
@@ -32,23 +31,24 @@ from study.inference.description import (
     graph_file,
     tokenizer_file,
 )
-from study.inference.model_folder import save_classifier
-from study.inference.torch_weights import arrays_of
+from study.model.folder import save_model
+from study.model.model import Examples, Model
+from study.model.torch_weights import arrays_of
 from study.plan.inputs import MODEL_DIGEST, StudyInputs
 from study.requests import ExportRequest
 from study.store.reader import Record, Study
 from trainers.common.files import write_atomically, writing
 from trainers.common.hardware import Hardware
 from trainers.common.threads import using_threads
-from trainers.encoders.onnx_graphs import graphs_of
-from trainers.encoders.spelling import with_emoji_named
 from trainers.errors import BadInput
 from trainers.features import UNKNOWN, Features
+from trainers.onnx.graphs import graphs_of
 from trainers.scores import score
 from trainers.settings import Settings
+from trainers.views.spelling import with_emoji_named
 
 
-def export_model(request: ExportRequest) -> tuple[Classifier, list[str]]:
+def export_model(request: ExportRequest) -> tuple[Model, list[str]]:
     """The model, and what the user should be told about it."""
     study = Study(request.folder)
     wanted = request.model_dump(include=set(CHOOSERS))
@@ -96,9 +96,7 @@ def export_model(request: ExportRequest) -> tuple[Classifier, list[str]]:
         )
         files: dict[str, bytes | str] = {tokenizer_file(i): each.tokenizer_json for i, each in enumerate(backbones)}
         files |= {graph_file(index): graph for index, graph in enumerate(graphs)}
-        save_classifier(
-            model, description, {} if graphs else arrays_of(trained.featurizer.encoder, backbones), files, draft
-        )
+        save_model(model, description, {} if graphs else arrays_of(trained.featurizer.encoder, backbones), files, draft)
         if graphs:
             write_atomically(draft / REQUIREMENTS, requirements(training.settings.parts.detector))
         write_atomically(draft / CARD, model_card(choice, inputs.datasets[training.dataset], notes))
@@ -133,7 +131,7 @@ def _gather(study: Study, choice: Choice, request: ExportRequest) -> tuple[Study
     return inputs, TrainingSpec(dataset.name, open_set, settings, run["seed"])
 
 
-def _assembled(trained: TrainedEncoder, dataset: Dataset, spares_rows: bool) -> tuple[Classifier, list[str]]:
+def _assembled(trained: TrainedEncoder, dataset: Dataset, spares_rows: bool) -> tuple[Model, list[str]]:
     """Rows that we held out of the user's file go back in, unless the threshold or the few shots need them out."""
     settings, open_set = trained.training.settings, trained.training.open_set
     featurizer, boundary = trained.featurizer, trained.boundary(settings)
@@ -157,7 +155,7 @@ def _assembled(trained: TrainedEncoder, dataset: Dataset, spares_rows: bool) -> 
                 f"The detector was also given the {len(rows) - len(open_set.train):,} rows that the study held out."
             )
     examples = Examples(texts_of(rows), features.labels.tolist(), features.vectors, texts_of(marked))
-    return Classifier(open_set.known, featurizer, boundary, examples, Confidence()), notes
+    return Model(open_set.known, featurizer, boundary, examples, Confidence()), notes
 
 
 def _of_known_intents(features: Features) -> Features:

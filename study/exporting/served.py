@@ -8,10 +8,10 @@ import numpy as np
 from study.data import folds, protocol
 from study.data.dataset import texts_of
 from study.execute.pipeline import TrainedEncoder
+from trainers.boundary import fit_boundary
 from trainers.detectors import Verdict
-from trainers.detectors.boundary import fit_boundary
-from trainers.encoders.onnx_featurizer import OnnxFeaturizer, session_of
 from trainers.features import Features
+from trainers.onnx.featurizer import OnnxFeaturizer, session_of
 
 _NEEDED = (
     *("chardet", "emoji", "fastapi", "fastapi-offline", "httptools", "numpy", "onnxruntime", "prometheus-client"),

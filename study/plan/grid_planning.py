@@ -15,7 +15,7 @@ from study.plan.warnings import recipe_warnings, run_warnings
 from study.requests import RunRequest
 from study.tables import Line, paper_table
 from trainers.errors import BadInput
-from trainers.methods import Method
+from trainers.settings.methods import Method
 
 
 def plan_grid(plan: Plan, request: RunRequest) -> None:

@@ -6,16 +6,16 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from cluster.file_bundle import FileBundle
 from study.data.dataset import Dataset
 from study.own_modules import check_own_parts
 from study.plan.own_code import own_sources
 from study.store.reader import Record, Study
+from trainers.common.file_bundle import FileBundle
 from trainers.common.keys import files_key
-from trainers.encoders.model_files import ModelFiles, find_model
-from trainers.encoders.settings import EncoderView
 from trainers.errors import BadInput
+from trainers.pretrained.model_files import ModelFiles, find_model
 from trainers.settings import EncoderSettings, Settings
+from trainers.settings.encoder import EncoderView
 
 _E5_HINT = "add --set 'encoder.prompt=query: ', or give its view that prompt."
 MODEL_DIGEST, _ID_DIGEST, _ROWS_DIGEST = "digest of its files", "digest of its code", "digest of its rows"

@@ -10,9 +10,9 @@ from cluster.connection import ray_address
 from cluster.resources import Resources
 from search_spaces.resolved import ResolvedSpace
 from search_spaces.space import RecipeContext, Space
-from study.data.columns import Columns
 from study.data.dataset import Dataset
 from study.data.loading import load_dataset
+from study.data.readers.columns import Columns
 from study.plan import earlier
 from study.plan.defaults import defaults_version_of, with_defaults_of
 from study.plan.grid_planning import plan_grid
@@ -26,7 +26,7 @@ from study.store.reader import DEFAULT_ROOT, Study
 from study.tables import paper_table
 from trainers.common.cache_location import cache_limit
 from trainers.errors import BadInput
-from trainers.methods import Method
+from trainers.settings.methods import Method
 
 
 def make_plan(request: Request) -> Plan:

@@ -17,8 +17,8 @@ from study.plan.sweeps import Point
 from study.requests import Request, RunRequest
 from study.tables import PaperTable
 from trainers.common.keys import key_of
-from trainers.encoders.settings import PRECISION_KEYS
 from trainers.errors import BadInput
+from trainers.settings.encoder import PRECISION_KEYS
 
 
 def places_of(request: Request, dataset: Dataset, table: PaperTable | None = None) -> list[Place]:

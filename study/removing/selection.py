@@ -15,7 +15,7 @@ from study.requests import RemoveRequest
 from study.store.reader import Record, Study
 from study.text import count, first_few
 from trainers.errors import BadInput
-from trainers.methods import Method
+from trainers.settings.methods import Method
 
 
 @dataclass(frozen=True)

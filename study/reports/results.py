@@ -17,7 +17,7 @@ from study.store.settings import flat, read_settings
 from study.store.trials import origin
 from study.text import first_few
 from trainers.errors import BadInput
-from trainers.methods import Method
+from trainers.settings.methods import Method
 
 # A dataset's name in a report, by its stored name and its digest.
 DatasetNames = dict[tuple[str, str], str]

@@ -16,8 +16,8 @@ from study.searching.parameters import Parameters
 from study.store.reader import Record
 from study.store.trials import lead, leader
 from trainers.common.keys import key_of
-from trainers.encoders.settings import AFTER_TRAINING
 from trainers.errors import BadInput
+from trainers.settings.encoder import AFTER_TRAINING
 
 _RANDOM_TRIALS = 6
 _TPE_DRAWS, _RANDOM_DRAWS = 6, 50

@@ -14,8 +14,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from study.inference.classifier import Classifier
-from study.inference.prediction import Prediction
+from study.model.model import Model
+from study.model.prediction import Prediction
 from study.serving.batching import Batcher, Overloaded
 from study.serving.metrics import Metrics
 
@@ -43,7 +43,7 @@ def _json(content: object, status: int = 200) -> Response:
     return Response(json.dumps(content), status, media_type="application/json")
 
 
-def make_app(model: Classifier, token: str | None, log: Callable[[list[Prediction]], object]) -> FastAPI:
+def make_app(model: Model, token: str | None, log: Callable[[list[Prediction]], object]) -> FastAPI:
     app, metrics = FastAPIOffline(title="study", summary="Names a text's intent, or none.", redoc_url=None), Metrics()
     batcher = Batcher(model.predict, metrics.batches.observe)
     app.add_middleware(_Measured, metrics=metrics)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
-from study.inference.prediction import Prediction
+from study.model.prediction import Prediction
 
 MOST_WAITING = 4096
 _TEXTS_IN_A_BATCH = 128

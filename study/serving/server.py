@@ -12,8 +12,8 @@ from pathlib import Path
 
 import uvicorn
 
-from study.inference.classifier import Classifier
-from study.inference.prediction import Prediction
+from study.model.model import Model
+from study.model.prediction import Prediction
 from study.serving.app import make_app
 from study.text import warn
 from trainers.common.files import writing
@@ -62,7 +62,7 @@ def message_log(path: Path | None) -> Callable[[list[Prediction]], object]:
     return append_or_warn
 
 
-def serve(model: Classifier, bound: socket.socket, log: Callable[[list[Prediction]], object]) -> None:
+def serve(model: Model, bound: socket.socket, log: Callable[[list[Prediction]], object]) -> None:
     """Until SIGTERM or Ctrl-C, and then until the requests in flight have their answers."""
     config = uvicorn.Config(
         make_app(model, os.environ.get(TOKEN), log),

@@ -6,12 +6,12 @@ import torch
 from cluster.connection import environment
 from study.data.loading import load_dataset
 from trainers.common.hardware import Hardware
-from trainers.encoders.conversion import load_backbone
-from trainers.encoders.model_files import find_model
+from trainers.encoders.encoder_training import LabelledStates, train_encoder
 from trainers.encoders.states import States
 from trainers.encoders.trunk import Trunk
+from trainers.pretrained.conversion import load_backbone
+from trainers.pretrained.model_files import find_model
 from trainers.settings import Settings
-from trainers.training.encoder_training import LabelledStates, train_encoder
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 CPU = Hardware("cpu", "fp32", 1)

@@ -12,12 +12,12 @@ import transformers
 
 from tests.gpu.support import CPU, TINY, demo_split, tiny_backbone, trained
 from trainers.common.hardware import Hardware
-from trainers.encoders.conversion import load_backbone
-from trainers.encoders.model_files import find_model
-from trainers.methods import LOSSES
+from trainers.encoders.encoder_training import train_encoder
+from trainers.pretrained.conversion import load_backbone
+from trainers.pretrained.model_files import find_model
 from trainers.settings import Settings
+from trainers.settings.methods import LOSSES
 from trainers.training import ranks
-from trainers.training.encoder_training import train_encoder
 
 PAPER_ADB = {"head": "relu", "classifier": "linear", "batches": "shuffled", "bias_correction": False}
 CASES = {

@@ -1,4 +1,4 @@
-"""The detectors. A new one subclasses `Detector`, and gets a line in `trainers.methods.DETECTORS`.
+"""The detectors. A new one subclasses `Detector`, and gets a line in `trainers.settings.methods.DETECTORS`.
 
 Every command imports them all for their settings. So they import SciPy, scikit-learn and torch only where used.
 """

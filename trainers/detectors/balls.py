@@ -59,14 +59,15 @@ class ADB(Detector):
         return Verdict(distances, distances.min(1) / radii[distances.argmin(1)] - 1)
 
     def _descend(self, train: Features, dev: Features, centres: np.ndarray) -> np.ndarray:
-        from trainers.detectors.radii_descent import descend_radii
+        from trainers.detectors.radii_descent import Descent, descend_radii
 
         def dev_f1(radii: np.ndarray) -> float:
             verdict = self.judge({"centres": centres, "radii": radii}, dev)
             return score(dev.labels, verdict.predicted, dev.classes).f1_all or 0.0
 
+        descent = Descent(*(getattr(self.settings, name) for name in Descent._fields))
         radii, self.curve = descend_radii(
-            train, centres, self.adjustment, self.settings, self.seed, dev_f1 if len(dev) else None
+            train, centres, self.adjustment, descent, self.seed, dev_f1 if len(dev) else None
         )
         return radii
 

@@ -1,6 +1,7 @@
 """The radii as the papers find them: by gradient descent, with one sampled negative for each row."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -8,12 +9,18 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from trainers.common.hardware import send
-from trainers.detectors.balls import ADBSettings
 from trainers.detectors.radii_exact import Adjustment
 from trainers.features import Features, Point
 from trainers.training.loop import Schedule, fit
 
 _WATCHED_CLASSES = 10
+
+
+class Descent(NamedTuple):
+    learning_rate: float
+    batch_size: int
+    epochs: int
+    patience: int
 
 
 class BoundaryLoss(nn.Module):
@@ -38,7 +45,7 @@ def descend_radii(
     train: Features,
     centres: np.ndarray,
     adjustment: Adjustment,
-    settings: ADBSettings,
+    settings: Descent,
     seed: int,
     dev_score: Callable[[np.ndarray], float] | None,
 ) -> tuple[np.ndarray, list[Point]]:

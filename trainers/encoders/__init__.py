@@ -1,1 +1,1 @@
-"""From a model's files to a vector for each text: the frozen trunk, and the trained layers above it."""
+"""The networks over a pretrained model, their pooling, the frozen trunk and the trained part above it."""

@@ -7,12 +7,13 @@ from torch.nn import functional as F
 
 from trainers.common.clock import busy
 from trainers.common.hardware import Hardware, send
-from trainers.encoders.backbone import Backbone
 from trainers.encoders.layer import dropout
-from trainers.encoders.packing import Layout, similar_length_batches
+from trainers.encoders.network import network_of
 from trainers.encoders.pooling import Pooler
 from trainers.encoders.states import States
+from trainers.encoders.token_layouts import Layout, similar_length_batches
 from trainers.features import UNKNOWN, Features
+from trainers.pretrained.backbone import Backbone
 from trainers.settings import Settings
 
 
@@ -21,7 +22,9 @@ class TopLayers(nn.Module):
 
     def __init__(self, backbone: Backbone, settings: Settings, hardware: Hardware) -> None:
         super().__init__()
-        self.network = backbone.network.trained(backbone, settings.trained_layers, settings.encoder.dropout, hardware)
+        self.network = network_of(backbone).trained(
+            backbone, settings.trained_layers, settings.encoder.dropout, hardware
+        )
         self.pooler = Pooler(backbone, settings.encoder.max_length)
 
     def forward(self, tokens: Tensor, layout: Layout) -> Tensor:

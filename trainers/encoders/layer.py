@@ -7,18 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from trainers.common.frozen import Frozen
 from trainers.common.hardware import Hardware
-from trainers.encoders.families import Activation
-from trainers.encoders.packing import EqualLengthBlocks, Layout
-
-
-class Shape(Frozen):
-    """What a layer's tensors do not say about it."""
-
-    heads: int
-    activation: Activation
-    norm_eps: float
+from trainers.encoders.token_layouts import EqualLengthBlocks, Layout
+from trainers.pretrained.families import Shape
 
 
 def dropout(values: Tensor, rate: float) -> Tensor:

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from trainers.encoders.backbone import Backbone
-from trainers.encoders.declaration import Dense, PoolingMode
-from trainers.encoders.packing import Layout
+from trainers.encoders.token_layouts import Layout
+from trainers.pretrained.backbone import Backbone
+from trainers.pretrained.declaration import Dense, PoolingMode
 
 
 class Pooler(nn.Module):

@@ -12,11 +12,12 @@ from torch import Tensor
 from trainers.common.clock import busy
 from trainers.common.hardware import Hardware, send
 from trainers.common.keys import key_of
-from trainers.encoders.backbone import Backbone, Network
-from trainers.encoders.packing import similar_length_batches
+from trainers.encoders.network import Network, network_of
 from trainers.encoders.pooling import Pooler
-from trainers.encoders.settings import TrainedLayers
 from trainers.encoders.states import Encoded, one_for_each_text
+from trainers.encoders.token_layouts import similar_length_batches
+from trainers.pretrained.backbone import Backbone
+from trainers.settings.encoder import TrainedLayers
 
 
 class Trunk:
@@ -29,7 +30,7 @@ class Trunk:
 
     @cached_property
     def _network(self) -> Network | None:
-        return self.backbone.network.frozen(self.backbone, self.trained, self.hardware)
+        return network_of(self.backbone).frozen(self.backbone, self.trained, self.hardware)
 
     @cached_property
     def _pooler(self) -> Pooler:

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from trainers.batches import Batch
 from trainers.common.hardware import send
-from trainers.encoders.settings import CommonEncoderSettings
+from trainers.settings.encoder import CommonEncoderSettings
 
 
 class Loss(nn.Module):

@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from trainers.batches import Batch
 from trainers.common.hardware import send
 from trainers.losses.cross_entropy import CrossEntropy
-from trainers.losses.settings import ContrastiveSettings
+from trainers.settings.losses import ContrastiveSettings
 
 # Finite, so that a group with no negatives has a loss of 0 and a gradient of 0, not NaN.
 _NEVER = -1e9

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from trainers.batches import Batch
 from trainers.common.hardware import send
 from trainers.losses import Loss, at_anchors
-from trainers.losses.settings import DistanceAwareSettings
+from trainers.settings.losses import DistanceAwareSettings
 
 
 class DistanceAware(Loss):

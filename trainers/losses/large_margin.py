@@ -3,7 +3,7 @@ from torch.nn import functional as F
 
 from trainers.batches import Batch
 from trainers.losses import Loss, at_anchors
-from trainers.losses.settings import LargeMarginSettings
+from trainers.settings.losses import LargeMarginSettings
 
 
 class LargeMarginCosine(Loss):

@@ -1,1 +1,1 @@
-"""The one DeepSpeed loop, and what trains an encoder in it."""
+"""The one DeepSpeed loop, with its ranks and CUDA graphs. It trains encoders and radii alike."""

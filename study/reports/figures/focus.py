@@ -13,7 +13,7 @@ from study.reports.results import Results, Series
 from study.store.reader import Record
 from study.store.scores import indices_of
 from study.text import printable
-from trainers.methods import NAMED, Method
+from trainers.settings.methods import NAMED, Method
 
 # As many lines as there are colours.
 _MOST_SERIES = 10

@@ -1,0 +1,19 @@
+"""`study cache`."""
+
+from typing import Annotated
+
+from study.cli.output import show
+from study.options import Option, Options
+
+
+class CacheOptions(Options):
+    clear: Annotated[bool, Option("Empty it. Studies and models lose nothing.")] = False
+
+
+def cache(options: CacheOptions) -> None:
+    """Show this machine's cache of encoded texts and trained encoders."""
+    from trainers.common.cache_location import cache_folder, cache_limit, cache_size, clear_cache
+
+    if options.clear:
+        show(f"Removed {clear_cache() / 1e6:,.1f} MB.")
+    show(f"{cache_folder()} holds {cache_size() / 1e6:,.1f} MB, and may hold {cache_limit() / 1e9:g} GB.")

@@ -1,0 +1,38 @@
+"""`study discover`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from study.api import load
+from study.options import AllowImport, Language, Layout, ModelFolder, Option, Options, TextColumn, Threads
+
+
+class DiscoverOptions(Options):
+    model: ModelFolder
+    file: Annotated[Path, Option("Live messages: a table, or a .txt file with one a line.", "FILE", positional=True)]
+    groups: Annotated[int | None, Option("How many groups to make. By default it finds that out.", "N")] = Field(
+        None, ge=1
+    )
+    all: Annotated[bool, Option("Group all messages, and not only the rejected ones.")] = False
+    format: Annotated[Literal["text", "jsonl", "csv"], Option("csv is a table to label.", "text|jsonl|csv")] = "text"
+    text_column: TextColumn = None
+    layout: Layout = None
+    language: Language = None
+    threads: Threads = 1
+    allow_import: AllowImport = ()
+
+
+def discover(options: DiscoverOptions) -> None:
+    """Group the messages that a model rejects, to find the intents that it lacks."""
+    from study.data.readers.columns import Columns
+    from study.data.readers.reading import read_texts
+    from study.model import discovery
+    from study.model.streaming import write
+
+    messages = read_texts(options.file, Columns.of(options))
+    groups = discovery.discover(
+        load(options.model, options.allow_import, threads=options.threads), messages, options.groups, options.all
+    )
+    write(discovery.GROUP_FORMATS[options.format](groups, messages))

@@ -1,0 +1,12 @@
+"""`study export`."""
+
+from study.cli.output import say
+from study.requests import ExportRequest
+
+
+def export(request: ExportRequest) -> None:
+    """Write a study's model to a folder that stands alone."""
+    from study.exporting.export import export_model
+
+    for line in export_model(request)[1]:
+        say(line)

@@ -1,0 +1,22 @@
+"""`study merge`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from study.cli.output import say
+from study.options import Option, Options
+from study.text import count
+
+
+class MergeOptions(Options):
+    folders: Annotated[list[Path], Option("The studies.", "DIR", positional=True, many=True)]
+    to: Annotated[Path, Option("A new folder.", "DIR")]
+    scores_only: Annotated[bool, Option("Leave out predictions, curves and data.")] = False
+
+
+def merge(options: MergeOptions) -> None:
+    """Join studies into one, with one file for each table."""
+    from study.store import merging
+
+    runs = merging.merge(options.folders, options.to, options.scores_only)
+    say(f"{options.to} has {count(runs, 'run')}.")

@@ -1,0 +1,36 @@
+"""`study serve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from study.api import load
+from study.cli.output import say
+from study.options import AllowImport, ModelFolder, Option, Options, Threads
+from study.text import count
+
+
+class ServeOptions(Options):
+    model: ModelFolder
+    host: Annotated[str, Option("Beyond loopback, it needs STUDY_TOKEN or --no-token.", "ADDRESS")] = "127.0.0.1"
+    port: Annotated[int, Option("0 takes any free one.", "N")] = Field(8000, ge=0, le=65535)
+    no_token: Annotated[bool, Option("Let anyone who reaches --host use the model.")] = False
+    log: Annotated[Path | None, Option("Add each message and its answer to this .jsonl file.", "FILE")] = None
+    threads: Threads = 1
+    allow_import: AllowImport = ()
+
+
+def serve(options: ServeOptions) -> None:
+    """Answer over HTTP: /predict, Rasa's /model/parse, /health, /metrics and /docs."""
+    from study.serving import server
+
+    with server.bound_socket(options.host, options.port, options.no_token) as bound:
+        log = server.message_log(options.log)
+        model = load(options.model, options.allow_import, threads=options.threads)
+        model.predict("a first text")
+        bound.listen()
+        host, port = bound.getsockname()[:2]
+        address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        say(f"Serving {count(len(model.intents), 'intent')} at http://{address}/docs")
+        server.serve(model, bound, log)

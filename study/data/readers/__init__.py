@@ -1,0 +1,1 @@
+"""From any file that users have to checked rows. `sheets/` has the table formats, and `layouts/` the exports."""

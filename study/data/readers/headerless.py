@@ -1,0 +1,143 @@
+"""Tables in which no header names the columns: a text and a label in each row, or a column for each intent."""
+
+import shlex
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from study.data.dataset import Row, Splits
+from study.data.readers.columns import USUAL_NAMES, as_name
+from study.data.readers.sheets.sheet import Line, Nested, Sheet
+from study.data.readers.source import Source
+from study.data.readers.strays import StrayMarks
+from study.text import first_few, quoted
+from trainers.errors import BadInput
+
+_ROWS_LOOKED_AT = 5_000
+_COLUMN_NAMES = {
+    *(name for names in USUAL_NAMES.values() for name in names),
+    *("id", "question", "answer", "response", "reply", "message", "example", "pattern", "tag", "class", "topic"),
+    *("title", "description", "note", "comment", "input", "output", "prompt", "source", "language", "date"),
+}
+
+
+def filled(cells: list[str]) -> list[int]:
+    return [place for place, cell in enumerate(cells) if cell.strip()]
+
+
+def names_a_column(cell: str) -> bool:
+    return as_name(cell).removesuffix("s") in _COLUMN_NAMES
+
+
+def has_repeats(values: list[str]) -> bool:
+    """As a column of labels has, and one of sentences has not."""
+    return len(set(values)) < 0.8 * len(values)
+
+
+class _Shape:
+    """What the first rows say about a table's columns."""
+
+    def __init__(self, rows: list[list[str]]) -> None:
+        self.first, self.places = rows[0], filled(rows[0])
+        self.columns: dict[int, list[str]] = {p: [] for p in self.places}
+        for cells in rows[1:]:
+            for place in self.columns.keys() & filled(cells):
+                self.columns[place].append(cells[place].strip())
+        self.label = min(self.places, key=self._unlike_labels)
+        self.text = max(self.places, key=lambda p: (p != self.label, self.words(p)))
+        self.is_named = any(map(names_a_column, self.first))
+
+    def _unlike_labels(self, place: int) -> tuple[float, bool, float]:
+        values = [self.first[place].strip(), *self.columns[place]]
+        return len(set(values)) / len(values), values[0].isdecimal(), self.words(place)
+
+    def words(self, place: int) -> float:
+        return sum(len(value.split()) for value in self.columns[place]) / max(len(self.columns[place]), 1)
+
+    @property
+    def is_pairs(self) -> bool:
+        """The first row's label comes again, so that row is no header."""
+        labels, texts = self.columns[self.label], self.columns[self.text]
+        comes_again = self.first[self.label].strip() in labels
+        return len(self.places) == 2 and comes_again and len(set(labels)) < len(set(texts)) and not self.is_named
+
+    @property
+    def is_by_intent(self) -> bool:
+        are_sentences = all(self.words(p) > 1.5 and not has_repeats(self.columns[p]) for p in self.places)
+        are_names = sum(len(self.first[p].split()) for p in self.places) < 0.7 * sum(map(self.words, self.places))
+        return len(self.places) > 2 and are_sentences and are_names and not self.is_named
+
+
+def read(source: Source, sheets: list[Sheet]) -> tuple[str, Splits]:
+    columns, sheet = source.columns, sheets[0]
+    lines = iter(sheet.lines)
+    opening = list(islice(lines, _ROWS_LOOKED_AT))
+    shape, layout = _Shape([cells for _, cells in opening if filled(cells)]), columns.layout
+    has_only_names = opening[0][0] == 0
+    if not (layout or columns.text or columns.label or len(sheets) > 1):
+        layout = "no-header" if shape.is_pairs else "by-intent" if shape.is_by_intent else None
+    if layout and len(sheets) > 1:
+        raise BadInput(
+            f"It holds several tables: {first_few([s.name for s in sheets])}. Save each as a file of its own."
+        )
+    if not layout or has_only_names:
+        raise _refusal(source, shape, has_only_names)
+    if layout == "by-intent":
+        if not columns.layout:
+            source.warnings.append("It is read as a column for each intent. If it is not, give --text-column.")
+        return "a column for each intent", {"train": _by_intent(chain(opening, lines))}
+    return "table without a header", {"train": _pairs(source, sheet._replace(lines=chain(opening, lines)), shape)}
+
+
+def _refusal(source: Source, shape: _Shape, has_only_names: bool) -> BadInput:
+    missing = [role for role in source.roles if not source.columns.places(role, shape.first)]
+    if not missing:
+        return BadInput("Its columns have names, so leave out --layout.")
+    sought = getattr(source.columns, missing[0]) or ", ".join(USUAL_NAMES[missing[0]])
+    found = f"Found no {missing[0]} column ({sought}) among {first_few([quoted(c, 30) for c in shape.first], 8)}."
+    if has_only_names or len(shape.places) < len(source.roles) or len(missing) < len(source.roles):
+        title = " If that row is a title, remove it." * (len(shape.places) == 1 and not has_only_names)
+        return BadInput(f"{found} Name it with --{missing[0]}-column, or add one.{title}")
+    named = [word for role in missing for word in (f"--{role}-column", shape.first[getattr(shape, role)][:60])]
+    numbered = "".join(f" --{role}-column {getattr(shape, role) + 1}" for role in missing if len(shape.places) > 2)
+    by_intent = " If each column is an intent, give --layout by-intent." * (len(missing) > 1)
+    return BadInput(
+        f"{found} If there is no header, give --layout no-header{numbered}. "
+        f"If that row is the header, name the columns, as in {shlex.join(named)}.{by_intent}"
+    )
+
+
+def _pairs(source: Source, sheet: Sheet, shape: _Shape) -> Iterator[Row]:
+    given = {role: getattr(source.columns, role) for role in source.roles}
+    if any(name and not (name.isdecimal() and 0 < int(name) <= len(shape.first)) for name in given.values()):
+        raise BadInput(f"With --layout no-header, name a column by its number, from 1 to {len(shape.first)}.")
+    if len(shape.places) < len(given) or (len(shape.places) > 2 and not all(given.values())):
+        options = " and ".join(f"--{role}-column" for role in given)
+        raise BadInput(f"Its first row has {len(shape.places)} cell(s). Give the numbers of {options}, from 1.")
+    numbers = {role: int(name) - 1 for role, name in given.items() if name}
+    text = numbers.get("text", shape.label if numbers.get("label") == shape.text else shape.text)
+    label = numbers.get("label", shape.text if text == shape.label else shape.label)
+    strays = StrayMarks(sheet.delimiter, label if label != text else None)
+    for number, cells in sheet.lines:
+        if (places := filled(cells)) and places[-1] >= len(shape.first):
+            raise BadInput(
+                f"Row {number} has {places[-1] + 1} cells, and the first {len(shape.first)}. Put a text that contains "
+                "the separator in quotes. A list to predict may instead be a .txt file."
+            )
+        if "label" not in given and not given["text"] and places and len(cells) < len(shape.places):
+            raise BadInput("Its texts seem to hold the separator. Name it .txt, and each line is one text.")
+        if any(isinstance(cell, Nested) for cell in cells):
+            raise BadInput(f"Row {number} has a list or an object in one cell. Give each row one text and label.")
+        strays.see(number, cells)
+        if places or "label" not in given:
+            padded = cells + [""] * len(shape.first)
+            yield Row(padded[text], padded[label], number)
+    source.warnings += strays.warnings()
+
+
+def _by_intent(lines: Iterator[Line]) -> Iterator[Row]:
+    intents = next(cells for _, cells in lines if filled(cells))
+    for number, cells in lines:
+        for place in filled(cells):
+            if place >= len(intents) or not intents[place].strip():
+                raise BadInput(f"Row {number} has {quoted(cells[place], 30)} in a column without a name. Move it.")
+            yield Row(cells[place], intents[place], number)

@@ -1,0 +1,40 @@
+"""Azure's conversational language understanding, and LUIS before it."""
+
+from collections import defaultdict
+
+from pydantic import BaseModel
+
+from study.data.dataset import Row, Splits
+from study.data.readers.layouts.shapes import shaped
+from study.data.readers.source import Source
+from trainers.errors import unknown_name
+
+
+class _Utterance(BaseModel):
+    text: str
+    intent: str
+    language: str | None = None
+    dataset: str | None = None
+
+    def row(self, number: int) -> Row:
+        return Row(self.text, None if self.intent == "None" else self.intent, number)
+
+
+def read_clu(source: Source) -> Splits | None:
+    if not isinstance(assets := source.json_object.get("assets"), dict) or "utterances" not in assets:
+        return None
+    utterances, splits = shaped(list[_Utterance], assets["utterances"], "assets.utterances"), defaultdict(list)
+    for number, utterance in enumerate(utterances, 1):
+        if not utterance.language or source.columns.wants_language(utterance.language):
+            splits["test" if (utterance.dataset or "").lower() == "test" else "train"].append(utterance.row(number))
+    if utterances and not splits:
+        raise unknown_name("--language", str(source.columns.language), sorted({str(u.language) for u in utterances}))
+    return splits
+
+
+def read_luis(source: Source) -> Splits | None:
+    content = source.json_object
+    if "utterances" not in content or not content.keys() & {"luis_schema_version", "culture", "versionId"}:
+        return None
+    utterances = shaped(list[_Utterance], content["utterances"], "utterances")
+    return {"train": [utterance.row(number) for number, utterance in enumerate(utterances, 1)]}

@@ -1,0 +1,37 @@
+"""A `seq.in` of texts beside a `label` file, line for line, in a folder or in one for each split."""
+
+import io
+from collections import defaultdict
+from pathlib import Path
+
+from study.data.dataset import SPLIT_OF_NAME, Row, Splits
+from study.data.readers.source import Source
+from trainers.errors import BadInput
+
+TEXTS = "seq.in"
+
+
+def read(source: Source) -> Splits | None:
+    if (source.path / TEXTS).is_file():
+        return {"train": _rows(source, source.path)}
+    splits: dict[str, list[Row]] = defaultdict(list)
+    # BANKING77-OOS and its kin have folders such as ood-oos/test.
+    for path in (*sorted(source.path.glob(f"*/{TEXTS}")), *sorted(source.path.glob(f"*oos/*/{TEXTS}"))):
+        if split := SPLIT_OF_NAME.get(path.parent.name.lower()):
+            is_marked = path.parent.parent != source.path
+            splits[split] += [row._replace(label=None) if is_marked else row for row in _rows(source, path.parent)]
+    return splits or None
+
+
+def _rows(source: Source, folder: Path) -> list[Row]:
+    texts, labels = (_lines(source, folder / name) for name in (TEXTS, "label"))
+    if len(texts) != len(labels):
+        where = (folder / TEXTS).relative_to(source.path)
+        raise BadInput(f"{where} has {len(texts):,} lines, and its label file {len(labels):,}. Give each text a label.")
+    pairs = enumerate(zip(texts, labels, strict=True), 1)
+    return [Row(text, None if label == "oos" else label, number) for number, (text, label) in pairs if text or label]
+
+
+def _lines(source: Source, path: Path) -> list[str]:
+    with source.inside(path) as file:
+        return [line.strip() for line in io.StringIO(file.text.rstrip(), newline=None)]

@@ -1,0 +1,68 @@
+"""Parquet. Only the columns that are needed are read, a few rows at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel
+
+from study.data.readers.archives import readable
+from study.data.readers.limits import refuse_beyond_the_limit
+from study.data.readers.sheets.sheet import Line, Sheet, cell
+from study.data.readers.source import Source
+from trainers.errors import BadInput
+
+# A file of a few bytes may repeat one long text in every row.
+_ROWS_AT_ONCE = 128
+
+
+class _Info(BaseModel):
+    features: dict[str, Any] = {}
+
+
+class _HuggingFaceMetadata(BaseModel):
+    info: _Info = _Info()
+
+
+def sheets(source: Source) -> list[Sheet]:
+    return [Sheet("", _lines(source))]
+
+
+def _lines(source: Source) -> Iterator[Line]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    content = source.bytes()
+    with readable("Parquet file", "Save it again", pa.ArrowException, OverflowError):
+        file = pq.ParquetFile(pa.BufferReader(content))
+        if not source.is_header(file.schema_arrow.names):
+            yield 0, file.schema_arrow.names
+            return
+        yield 0, (names := source.needed(file.schema_arrow.names))
+        if nested := [
+            n for n in names if pa.types.is_nested(file.schema_arrow.field(n).type) and source.others is None
+        ]:
+            raise BadInput(f"Its column '{nested[0]}' has several values in a cell. Give each row one text and label.")
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        chunks = (chunk for group in groups for chunk in map(group.column, range(group.num_columns)))
+        size = sum(chunk.total_uncompressed_size for chunk in chunks if chunk.path_in_schema in names)
+        refuse_beyond_the_limit(size, "Its texts unpack to")
+        classes, number = [_class_names(file.schema_arrow.metadata, name) for name in names], 0
+        for batch in file.iter_batches(_ROWS_AT_ONCE, columns=names, use_threads=False):
+            for values in zip(*(batch[name].to_pylist() for name in names), strict=True):
+                number += 1
+                yield (
+                    number,
+                    [
+                        cell(named.get(value, value) if named else value)
+                        for named, value in zip(classes, values, strict=True)
+                    ],
+                )
+
+
+def _class_names(metadata: dict[bytes, bytes] | None, column: str) -> dict[Any, Any]:
+    """Hugging Face stores a class as its number, and −1 for none."""
+    described = _HuggingFaceMetadata.model_validate_json((metadata or {}).get(b"huggingface", "{}"))
+    match described.info.features.get(column):
+        case {"names": list(names)}:
+            return dict(enumerate(names)) | {-1: None}
+    return {}

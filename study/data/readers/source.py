@@ -1,0 +1,113 @@
+"""A file or folder that is being read: its text, its JSON, and the warnings so far."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from study.data.readers.columns import Columns
+from study.data.readers.limits import refuse_beyond_the_limit
+from study.text import quoted
+from trainers.errors import BadInput
+
+# What Excel and Notepad write around the world. Among more, a short file is often misjudged.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949", "gb18030"),
+)
+
+
+@dataclass
+class Source:
+    path: Path
+    columns: Columns
+    roles: tuple[str, ...] = ("text", "label")
+    """The columns that are needed."""
+    warnings: list[str] = field(default_factory=list)
+    is_added: bool = False
+    """If so, it may be a table that we wrote, and that is labelled only in part."""
+    marks_used: set[str] = field(default_factory=set)
+    """`--unknown-label`, once a row has it."""
+    others: list[dict[str, str]] | None = None
+    """If it is given, a table's reader adds each row's other cells to it."""
+
+    @property
+    def suffix(self) -> str:
+        return "" if self.path.is_dir() else self.path.suffix.lower()
+
+    def is_header(self, cells: list[str]) -> bool:
+        return all(self.columns.places(role, cells) for role in self.roles)
+
+    def needed(self, names: list[str]) -> list[str]:
+        if self.others is not None:
+            return names
+        return [names[place] for role in self.roles for place in self.columns.places(role, names)]
+
+    def bytes(self) -> bytes:
+        refuse_beyond_the_limit(self.path.stat().st_size, "It has")
+        return self.path.read_bytes()
+
+    @cached_property
+    def text(self) -> str:
+        import chardet
+
+        content = self.bytes()
+        guesses = chardet.detect_all(
+            content, True, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, no_match_encoding=None
+        )
+        # A short file says little, and Windows-1252 is by far the commonest code page.
+        guess = max(guesses, key=lambda each: each["confidence"] * (1.5 if each["encoding"] == "Windows-1252" else 1))
+        text = content.decode(encoding := guess["encoding"] or "utf-8")
+        if not encoding.lower().startswith("utf") and not text.isascii():
+            sample = next(word for word in text.split() if not word.isascii())
+            self.warnings.append(
+                f"It is read as {encoding}, as in {quoted(sample, 30)}. If that is wrong, save it as UTF-8."
+            )
+        return text
+
+    @cached_property
+    def json(self) -> Any:
+        return parse_json(self.text)
+
+    @property
+    def json_object(self) -> dict[str, Any]:
+        """Empty if it is anything else."""
+        return self.json if self.suffix == ".json" and isinstance(self.json, dict) else {}
+
+    @contextmanager
+    def inside(self, path: Path) -> Iterator["Source"]:
+        """One of this folder's files."""
+        name, part = path.relative_to(self.path), replace(self, path=path, warnings=[])
+        with naming(name):
+            yield part
+        self.warnings += [f"{name}: {warning}" for warning in part.warnings]
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before whatever is wrong with it."""
+    try:
+        yield
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
+    except UnicodeError:
+        raise BadInput(f"{path}: It is not text in one encoding that we know. Save it as UTF-8.") from None
+    except RecursionError:
+        raise BadInput(f"{path}: It is nested too deeply to hold sentences. Check that it is the right file.") from None
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
+
+
+def parse_json(text: str, lines_before: int = 0) -> Any:
+    try:
+        # Numbers stay as they were typed.
+        return json.loads(text.rstrip(), parse_int=str, parse_float=str, parse_constant=lambda _: None)
+    except json.JSONDecodeError as error:
+        raise BadInput(
+            f"Line {lines_before + error.lineno} is not valid JSON at {quoted(text[error.pos :].strip(), 20)}: "
+            f"{error.msg}. Remove any comment or last comma. A .json file has one list; "
+            "if it has one object a line, name it .jsonl."
+        ) from None

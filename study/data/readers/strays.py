@@ -1,0 +1,78 @@
+"""Noticing where a stray quotation mark or delimiter has moved the cells of a file that still parses."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from study.data.readers.sheets.sheet import Line
+from study.text import count, first_few, quoted
+from trainers.errors import BadInput
+
+_MOST_KEPT = 10_000
+_LIKE_A_LABEL = re.compile(r"[^\W\d][\w./-]*")
+_QUOTING = 'Put a text in quotes if it has a separator or a quotation mark, and double the marks inside: "a ""b"", c".'
+
+
+class StrayMarks:
+    def __init__(self, delimiter: str, label: int | None) -> None:
+        self.delimiter, self.label = delimiter, label
+        self.labels: Counter[str] = Counter()
+        self.firsts: dict[str, Line] = {}
+        self.of_width: dict[int, list[int]] = {}
+        self.spanning: list[Line] = []
+
+    def see(self, number: int, cells: list[str]) -> None:
+        if not self.delimiter or not cells:
+            return
+        self.of_width.setdefault(len(cells), []).append(number)
+        if self.label is not None and self.label < len(cells):
+            self.labels[label := cells[self.label].strip()] += 1
+            self.firsts.setdefault(label, (number, cells))
+        if len(self.spanning) < _MOST_KEPT and any("\n" in cell.strip() for cell in cells):
+            self.spanning.append((number, cells))
+
+    def warnings(self) -> list[str]:
+        """It refuses the file where there is no doubt."""
+        return [*self._of_quotes(), *self._of_delimiters()]
+
+    def _of_quotes(self) -> Iterator[str]:
+        doubtful = []
+        for number, cells in self.spanning:
+            lines = [line.split(self.delimiter) for line in self.delimiter.join(cells).split("\n") if line.strip()]
+            if any(len(line) < len(cells) for line in lines):
+                continue
+            if self.label is None:
+                doubtful.append(number)
+                continue
+            # A text may hold delimiters, so a label after it is counted from the end.
+            place = self.label and self.label - len(cells)
+            swallowed = [line[place] for line in (lines[:-1] if self.label else lines[1:]) if place < len(line)]
+            like_labels = all(map(_LIKE_A_LABEL.fullmatch, swallowed))
+            # After a comma in prose comes a space.
+            known = [label for label in swallowed if label.strip() and self.labels[label.strip()]]
+            if any(label == label.lstrip() for label in known) or (like_labels and len(lines) > 3):
+                raise BadInput(
+                    f"Row {number} opens a quotation mark that takes in the next {count(len(lines) - 1, 'line')}, "
+                    f"which look like rows. {_QUOTING}"
+                )
+            doubtful += [number] * (like_labels or (bool(known) and len(lines) > 2))
+        if doubtful:
+            yield f"The text in row {first_few(doubtful)} spans lines that may be rows. Check its quotation marks."
+
+    def _of_delimiters(self) -> Iterator[str]:
+        usual = max(self.of_width, key=lambda width: len(self.of_width[width]), default=0)
+        spaced = sum(" " in label for label in self.labels)
+        moved = [
+            (number, label, len(cells) > usual and " " in label and spaced < 3)
+            for label, (number, cells) in self.firsts.items()
+            if self.labels[label] < 3
+            and any(self.labels[cell.strip()] > self.labels[label] for cell in cells[(self.label or 0) + 1 :])
+        ]
+        for number, label, is_sure in sorted(moved, key=lambda row: not row[2])[:5]:
+            message = f"Row {number} has the label {quoted(label)}, with an intent's name in a later cell. {_QUOTING}"
+            if is_sure:
+                raise BadInput(message)
+            yield message
+        wider = sorted(number for width, numbers in self.of_width.items() if width > usual for number in numbers)
+        if not moved and wider and 4 * len(wider) < len(self.of_width[usual]):
+            yield f"Row {first_few(wider)} has more cells than most rows, so its text may be cut. {_QUOTING}"

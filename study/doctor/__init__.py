@@ -1,1 +1,0 @@
-"""`study doctor`: whether a study would run on each node, found out by trying."""

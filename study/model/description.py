@@ -1,0 +1,82 @@
+"""`model.json`: all of an exported model that is not a tensor or the tokenizer."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+from safetensors import SafetensorError, safe_open
+
+from study.model.confidence import Confidence
+from trainers.common.frozen import Frozen
+from trainers.errors import BadInput, refuse_newer_format
+from trainers.pretrained.architecture import Architecture
+from trainers.settings import Settings
+
+FORMAT = 2
+DESCRIPTION, WEIGHTS, TOKENIZER, EXAMPLES, CARD = (
+    "model.json",
+    "model.safetensors",
+    "tokenizer.json",
+    "examples.json",
+    "README.md",
+)
+REQUIREMENTS = "requirements.txt"
+
+
+class Description(Frozen):
+    format: int = FORMAT
+    settings: Settings
+    architectures: list[Architecture]
+    """Of the model, and of each of `encoder.views`."""
+    rejects_unreadable: bool = True
+    intents: list[str]
+    shift: float
+    """Taken off the detector's scores."""
+    confidence: Confidence = Confidence()
+    precision: str
+    onnx: Literal["fp32", "int8"] | None = None
+    """If given, the encoders are in ONNX files, and not among the weights."""
+    run_id: str
+    digests: dict[str, str] = Field({})
+    """SHA-256 of the other files, by name."""
+
+
+def tokenizer_file(index: int) -> str:
+    return f"tokenizer-{index}.json" if index else TOKENIZER
+
+
+def graph_file(index: int) -> str:
+    return f"encoder-{index}.onnx" if index else "encoder.onnx"
+
+
+def _from_format_1(content: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """That had one mean-pooled model in our packed layers, and gave an answer for any text but an empty one."""
+    try:
+        with safe_open(folder / WEIGHTS, "numpy") as weights:
+            positions, width = weights.get_slice("backbone.positions").get_shape()
+    except (OSError, SafetensorError):
+        raise damaged(folder / WEIGHTS) from None
+    shape = content.pop("shape")
+    sizes = {"depth": shape.pop("depth"), "width": width, "positions": positions}
+    architecture = Architecture(network="packed", details=shape, word_table="words", **sizes)
+    return content | {"architectures": [architecture], "rejects_unreadable": False}
+
+
+def damaged(path: Path) -> BadInput:
+    return BadInput(f"{path} is missing or damaged. Copy or export the model again.")
+
+
+def read_description(folder: Path) -> Description:
+    path = folder / DESCRIPTION
+    try:
+        content = json.loads(path.read_bytes())
+        refuse_newer_format(folder, content["format"], FORMAT)
+        return Description.model_validate(_from_format_1(content, folder) if content["format"] == 1 else content)
+    except (FileNotFoundError, NotADirectoryError):
+        fix = f"Run `study export {folder} --to model` first" if (folder / "study.json").exists() else "Check the path"
+        raise BadInput(f"{folder} is not an exported model: it has no {DESCRIPTION}. {fix}.") from None
+    except BadInput:
+        raise
+    except (OSError, ValidationError, ValueError, KeyError, TypeError, RecursionError):
+        raise BadInput(f"{path} is damaged. Export the model again.") from None

@@ -1,0 +1,134 @@
+"""An exported model's folder: weights, tokenizers and JSON, and nothing that runs when it is loaded."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from study.model.description import (
+    DESCRIPTION,
+    EXAMPLES,
+    WEIGHTS,
+    Description,
+    damaged,
+    graph_file,
+    read_description,
+    tokenizer_file,
+)
+from study.model.model import Examples, Model
+from study.own_modules import check_own_parts
+from trainers.boundary import Boundary
+from trainers.common.files import write_atomically
+from trainers.common.keys import file_digest
+from trainers.errors import BadInput
+from trainers.onnx.featurizer import OnnxFeaturizer, session_of
+from trainers.views.characters import CharacterNgrams
+from trainers.views.featurizer import Featurizer
+
+# The examples' features are left out where the detector's rows are the same.
+_ROWS, _EXAMPLES = "detector.rows", "examples.vectors"
+
+
+def save_model(
+    model: Model,
+    description: Description,
+    arrays: Mapping[str, np.ndarray],
+    files: Mapping[str, bytes | str],
+    folder: Path,
+) -> None:
+    """`arrays` and `files` hold its encoders and their tokenizers."""
+    examples, characters = model._examples, model._featurizer.characters
+    parts = {
+        "detector": model._boundary.state,
+        "marked": model._boundary.marked,
+        "characters": vars(characters) if characters else {},
+    }
+    arrays = {**arrays, **{f"{part}.{name}": array for part, own in parts.items() for name, array in own.items()}}
+    rows = arrays.get(_ROWS)
+    if rows is None or rows.shape != examples.vectors.shape or not np.allclose(rows, examples.vectors, atol=1e-6):
+        arrays[_EXAMPLES] = examples.vectors.astype(np.float32)
+    if description.onnx == "int8":
+        # Far finer than the features are.
+        halved = {_EXAMPLES, "marked.rows", _ROWS if ":" not in description.settings.parts.detector else ""}
+        arrays |= {name: arrays[name].astype(np.float16) for name in halved & arrays.keys()}
+    files = {
+        WEIGHTS: safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()}),
+        EXAMPLES: json.dumps(
+            {name: getattr(examples, name) for name in ("texts", "labels", "marked")}, ensure_ascii=False
+        ),
+        **files,
+    }
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+    described = description.model_copy(update={"digests": {name: file_digest(folder / name) for name in files}})
+    write_atomically(folder / DESCRIPTION, described.model_dump_json(indent=1))
+
+
+def load_model(folder: Path, allow_import: Collection[str], device: str | None, threads: int) -> Model:
+    description = read_description(folder)
+    settings, encoders = description.settings, range(len(description.architectures))
+    # Only the detector is needed to predict.
+    check_own_parts(replace(settings.parts, loss="ce"), allow_import)
+    for name in (
+        WEIGHTS,
+        EXAMPLES,
+        *map(tokenizer_file, encoders),
+        *map(graph_file, encoders if description.onnx else ()),
+    ):
+        if not (folder / name).is_file() or file_digest(folder / name) != description.digests.get(name):
+            raise damaged(folder / name)
+    with safetensors.safe_open(folder / WEIGHTS, "numpy") as weights:
+        names = weights.keys()
+        state, marked, characters, stored = (
+            {name.removeprefix(part): weights.get_tensor(name) for name in names if name.startswith(part)}
+            for part in ("detector.", "marked.", "characters.", "examples.")
+        )
+    for own in (state, marked) if description.onnx == "int8" else ():
+        if "rows" in own and own["rows"].dtype == np.float16:
+            own["rows"] = own["rows"].astype(np.float32)
+    vectors = stored["vectors"].astype(np.float32, copy=False) if stored else state["rows"]
+    examples = Examples(**json.loads((folder / EXAMPLES).read_bytes()), vectors=vectors)
+    featurizer = _featurizer(
+        folder, description, CharacterNgrams(**characters) if characters else None, allow_import, device
+    )
+    boundary = Boundary(settings.parts.detector_class()(settings.boundary), state, description.shift, marked)
+    return Model(
+        description.intents,
+        featurizer.knowing(examples.texts),
+        boundary,
+        examples,
+        description.confidence,
+        description.rejects_unreadable,
+        threads,
+    )
+
+
+def _featurizer(
+    folder: Path,
+    description: Description,
+    characters: CharacterNgrams | None,
+    allow_import: Collection[str],
+    device: str | None,
+) -> Featurizer:
+    chosen, architectures = description.settings.encoder, description.architectures
+    sources = [(folder / tokenizer_file(index)).read_text(encoding="utf-8") for index in range(len(architectures))]
+    if not description.onnx:
+        from study.model.torch_weights import featurizer_of
+        from trainers.pretrained.model_files import refuse_remote_code
+
+        for name, architecture in zip(description.settings.models, architectures, strict=False):
+            if architecture.details.get("remote_code"):
+                refuse_remote_code(name, {Path(allowed).name for allowed in allow_import})
+        return featurizer_of(folder, description, sources, characters, device)
+    if device not in (None, "cpu"):
+        raise BadInput(f"{folder} holds ONNX, which runs on the CPU. For '{device}', export it without --onnx.")
+    prompts = [chosen.prompt, *(view.prompt for view in chosen.views)]
+    tokenizers = [
+        architecture.overridden(None, prompt).tokenizer(source, chosen.max_length)
+        for architecture, prompt, source in zip(architectures, prompts, sources, strict=True)
+    ]
+    sessions = [session_of((folder / graph_file(index)).read_bytes()) for index in range(len(architectures))]
+    return OnnxFeaturizer(chosen, tokenizers, characters, (), sessions)

@@ -1,0 +1,92 @@
+"""`study predict`'s input and output: a line is answered as soon as it has come."""
+
+import codecs
+import csv
+import io
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, repeat
+from pathlib import Path
+
+from study.data.readers.columns import Columns
+from study.data.readers.reading import read_texts
+from study.model.prediction import Prediction
+from study.reports.escaping import spreadsheet
+from study.text import printable, quoted
+from trainers.errors import BadInput
+
+_BATCH = 512
+_CSV_COLUMNS = ("text", "intent", "nearest", "score", "second", "third")
+Kept = dict[str, str]
+
+
+def batches_of_texts(path: Path | None, columns: Columns, others: list[Kept] | None = None) -> Iterable[list[str]]:
+    """`others` gets each row's other cells."""
+    is_a_file = path is not None and str(path) != "-"
+    texts = read_texts(path, columns, others) if path and is_a_file else []
+    if others is not None and (not is_a_file or len(others) < len(texts)):
+        raise BadInput("--keep-columns needs a table with a header as --input. Leave it out for this input.")
+    return (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH)) if is_a_file else _arriving_lines()
+
+
+def _arriving_lines() -> Iterator[list[str]]:
+    """All whole lines that are there at each moment: many from a pipe, one from a keyboard."""
+    decoder, rest = codecs.getincrementaldecoder("utf-8-sig")(errors="replace"), ""
+    while block := os.read(sys.stdin.fileno(), 1 << 16):
+        *lines, rest = (rest + decoder.decode(block)).split("\n")
+        yield [line.removesuffix("\r") for line in lines]
+    if rest := rest + decoder.decode(b"", final=True):
+        yield [rest]
+
+
+def write_lines(batches: Iterable[list[Prediction]], format: str, explain: bool, others: list[Kept]) -> None:
+    if format == "csv":
+        own = [*_CSV_COLUMNS, *(["closest_example"] if explain else []), "truncated", "confidence"]
+        write([csv_line([*own, *(f"input_{name}" if name in own else name for name in (others or [{}])[0])])])
+    kept = chain(others, repeat({}))
+    for batch in batches:
+        write(map(LINE_FORMATS[format], batch, kept))
+
+
+def write(lines: Iterable[str]) -> None:
+    sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode(errors="replace"))
+    sys.stdout.buffer.flush()
+
+
+def _as_text(prediction: Prediction, kept: Kept) -> str:
+    side = "outside" if prediction.intent is None else "inside"
+    fields = [
+        prediction.intent or "(unknown)",
+        f"{abs(prediction.score):.2f} {side}",
+        "nearest: " + ", ".join(candidate.intent for candidate in prediction.candidates),
+        quoted(prediction.text),
+        f"confidence {prediction.confidence:.2f}",
+    ]
+    if prediction.examples:
+        fields.append("like: " + ", ".join(f"{quoted(e.text)} ({e.intent})" for e in prediction.examples))
+    if prediction.truncated:
+        fields.append("(truncated)")
+    return "\t".join(map(printable, [*fields, *kept.values()]))
+
+
+def _as_json(prediction: Prediction, kept: Kept) -> str:
+    return json.dumps(prediction.as_dict() | ({"columns": kept} if kept else {}))
+
+
+def _as_csv(prediction: Prediction, kept: Kept) -> str:
+    runners_up = [candidate.intent for candidate in prediction.candidates[1:]] + [""] * 2
+    cells = [prediction.text, prediction.intent or "", prediction.nearest, prediction.score, *runners_up[:2]]
+    cells += [*(example.text for example in prediction.examples[:1]), str(prediction.truncated).lower()]
+    return csv_line([*cells, prediction.confidence, *kept.values()])
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    # A line break in a text is written as \n, so that each answer is one line.
+    row = [spreadsheet(printable(cell)) if isinstance(cell, str) else cell for cell in cells]
+    csv.writer(line := io.StringIO(), lineterminator="").writerow(row)
+    return line.getvalue()
+
+
+LINE_FORMATS: dict[str, Callable[[Prediction, Kept], str]] = {"text": _as_text, "jsonl": _as_json, "csv": _as_csv}

@@ -1,0 +1,57 @@
+"""Handing a study's results to a tracker, whose faults never cost the study anything."""
+
+from collections.abc import Callable, Iterable, Iterator, Set
+from importlib.util import find_spec
+from pathlib import Path
+
+from study.reports.tracking.entries import Entry, Tracker
+from study.store.reader import Record, Study
+from trainers.errors import BadInput
+
+
+def check_tracker(name: str | None) -> None:
+    if name == "mlflow" and not find_spec("mlflow"):
+        raise BadInput("--track mlflow needs MLflow. Run `pip install mlflow`, or choose --track tensorboard.")
+
+
+class Tracking:
+    def __init__(self, name: str | None, study: Study, say: Callable[[str], None]) -> None:
+        self.study, self.say, self._logged = study, say, set[object]()
+        self.tracker = _opened(name, study.folder) if name else None
+
+    def catch_up(self, run_ids: Set[str], trials: Iterable[Record]) -> None:
+        """Those that ended before this command count too."""
+        if not self.tracker:
+            return
+        try:
+            for entry in self._new_entries(run_ids, trials):
+                self.tracker.log(entry)
+        except Exception as error:
+            self.tracker = None
+            self.say(f"Warning: tracking has stopped ({_cause(error)}). The same command logs what is missing.")
+
+    def _new_entries(self, run_ids: Set[str], trials: Iterable[Record]) -> Iterator[Entry]:
+        for trial in trials:
+            if (key := (trial["search_id"], trial["number"])) not in self._logged:
+                self._logged.add(key)
+                yield Entry.of_trial(trial)
+        for run_id in sorted(run_ids - self._logged):
+            self._logged.add(run_id)
+            (run,), curves = (self.study.table(name, [run_id]).to_pylist() for name in ("runs", "curves"))
+            yield Entry.of_run(run, curves)
+
+
+def _opened(name: str, folder: Path) -> Tracker:
+    from study.reports.tracking.mlflow import MLflow
+    from study.reports.tracking.tensorboard import TensorBoard
+
+    try:
+        return MLflow(folder) if name == "mlflow" else TensorBoard(folder)
+    except Exception as error:
+        raise BadInput(
+            f"Cannot log to {name} ({_cause(error)}). Check where it logs to, or leave out --track."
+        ) from None
+
+
+def _cause(error: Exception) -> str:
+    return str(error).strip().split("\n")[0][:200]

@@ -1,0 +1,75 @@
+"""The fast path: the families of `families.py`, run by our own layer on packed tokens."""
+
+import numpy as np
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from trainers.common.hardware import Hardware
+from trainers.encoders.layer import Layer, dropout, run_layers
+from trainers.encoders.network import Network
+from trainers.encoders.token_layouts import Layout, layout_for
+from trainers.pretrained.backbone import Backbone
+from trainers.pretrained.families import Shape
+from trainers.settings.encoder import TrainedLayers
+
+_EMBEDDINGS = ("words", "positions", "norm_weight", "norm_bias")
+
+
+class OwnNetwork(Network):
+    attention_bias: Tensor | None
+
+    def __init__(self, backbone: Backbone, layers: range, embeds: bool, rate: float | None, hardware: Hardware) -> None:
+        """It is frozen if `rate`, of dropout, is None."""
+        super().__init__()
+        self.shape, self.hardware = Shape(**backbone.architecture.details), hardware
+        self.first, self.rate, tensors = layers.start, rate or 0.0, backbone.tensors()
+
+        def taken(tensor: Tensor, multiplied: bool = False) -> Tensor:
+            if rate is not None:
+                return tensor.clone()
+            # Autocast would convert a matrix again for each batch.
+            return tensor.to(hardware.dtype) if multiplied else tensor
+
+        self.embeddings = nn.ParameterDict({name: taken(tensors[name]) for name in _EMBEDDINGS if embeds})
+        self.layers = nn.ModuleList(
+            Layer(
+                {name: taken(t, t.ndim == 2) for name, t in backbone.tensors_under(f"layers.{index}.").items()},
+                self.shape,
+                self.rate,
+            )
+            for index in layers
+        )
+        # MPNet's relative positions, as [heads, positions, positions].
+        self.register_buffer("attention_bias", tensors.get("attention_bias"), persistent=False)
+        self.requires_grad_(rate is not None).train(rate is not None).to(hardware.device)
+
+    @classmethod
+    def frozen(cls, backbone: Backbone, trained: TrainedLayers, hardware: Hardware) -> Network | None:
+        if trained == "all":
+            return None
+        return cls(backbone, range(backbone.architecture.depth - trained), True, None, hardware)
+
+    @classmethod
+    def trained(cls, backbone: Backbone, trained: TrainedLayers, dropout: float, hardware: Hardware) -> Network:
+        depth = backbone.architecture.depth
+        return cls(
+            backbone, range(0 if trained == "all" else depth - trained, depth), trained == "all", dropout, hardware
+        )
+
+    def layout(self, lengths: np.ndarray) -> Layout:
+        return layout_for(lengths, self.hardware.device)
+
+    def forward(self, tokens: Tensor, layout: Layout) -> Tensor:
+        if tables := self.embeddings:
+            tokens = F.embedding(tokens, tables["words"]) + F.embedding(layout.positions(), tables["positions"])
+            weight, bias = tables["norm_weight"], tables["norm_bias"]
+            tokens = F.layer_norm(tokens, weight.shape, weight, bias, self.shape.norm_eps)
+            tokens = dropout(tokens, self.rate if self.training else 0.0)
+        return run_layers(self.layers, tokens, layout, self.attention_bias, self.hardware)
+
+    def trained_tensors(self) -> dict[str, Tensor]:
+        return dict(self.embeddings) | {
+            f"layers.{index}.{name}": tensor
+            for index, layer in enumerate(self.layers, self.first)
+            for name, tensor in layer.get_submodule("weights").named_parameters()
+        }

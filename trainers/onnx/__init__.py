@@ -1,0 +1,1 @@
+"""Writing encoders as ONNX graphs, and running those without torch."""

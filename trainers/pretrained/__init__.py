@@ -1,0 +1,1 @@
+"""A pretrained model: finding its files, what it declares, and converting its weights."""

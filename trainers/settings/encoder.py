@@ -1,0 +1,107 @@
+"""The `encoder` settings that apply whatever the loss. Importing this needs no torch."""
+
+from contextlib import suppress
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from trainers.common.frozen import Frozen
+from trainers.pretrained.declaration import PoolingMode
+
+# The loop sets these itself, and would silently disagree with a user's values.
+_OWNED_DEEPSPEED_KEYS = (
+    "train_batch_size",
+    "train_micro_batch_size_per_gpu",
+    "gradient_accumulation_steps",
+    "optimizer",
+    "scheduler",
+    "fp16",
+    "bf16",
+)
+# These are the loop's too. Release 1 let them through, so stored settings may have them, and must still open.
+PRECISION_KEYS = ("bfloat16", "torch_autocast")
+# These act after the encoder is trained, so runs that differ only in them share it.
+AFTER_TRAINING = {"words", "characters", "views", "respell"}
+_OF_TRAINING = ("learning_rate", "weight_decay", "warmup", "decay", "clip", "batches", "batch_size", "positives")
+
+TrainedLayers = int | Literal["all"]
+
+
+class EncoderView(Frozen):
+    """Another model, frozen."""
+
+    model: str
+    weight: float = Field(gt=0, lt=1)
+    pooling: PoolingMode | None = None
+    prompt: str | None = None
+
+
+class CommonEncoderSettings(Frozen):
+    trained_layers: TrainedLayers = Field(1, description="How many top layers are trained. `all` adds the embeddings.")
+    pooling: PoolingMode | None = Field(None, description="Null follows the model.")
+    prompt: str | None = Field(None, description="Put before each text. Null follows the model.")
+    max_length: int = Field(64, ge=4, description="Texts are cut at this many tokens.")
+    head: Literal["none", "relu"] = Field("none", description="`relu` adds Linear, ReLU and dropout.")
+    normalize: bool | None = Field(None, description="Unit-length features. Null follows the method.")
+    words: float = Field(0.0, ge=0, lt=1, description="The share of two features' cosine that their words decide.")
+    characters: float = Field(0.0, ge=0, lt=1, description="The share that their character n-grams decide.")
+    views: list[EncoderView] = Field([], description="More models, frozen, each with its share as `weight`.")
+    respell: bool = Field(False, description="Correct typos toward the training words.")
+    emoji: bool = Field(False, description="Read an emoji as its name.")
+    all_rows: bool = Field(False, description="Learn from dev too, and from test rows cut from the training file.")
+    dropout: float = Field(0.1, ge=0, lt=1, description="In the trained layers and the head.")
+    classifier: Literal["cosine", "linear"] = Field("cosine", description="How features become logits.")
+    logit_scale: float = Field(16.0, gt=0, description="Multiplies cosine logits.")
+    start_from_means: bool = Field(True, description="Start a cosine classifier at the class means.")
+    batches: Literal["grouped", "sampled", "shuffled"] = Field("grouped", description="How a batch is drawn.")
+    batch_size: int = Field(64, ge=1, description="Rows in a step; anchors, for sampled batches.")
+    positives: int = Field(3, ge=1, description="K: an anchor's rows of the same class.")
+    negatives: int = Field(1, ge=1, description="M: an anchor's rows of other classes, in sampled batches.")
+    epochs: int = Field(4, ge=0, description="The most epochs.")
+    patience: int = Field(0, ge=0, description="Stop after this many epochs with no gain on dev. 0 is off.")
+    stop_on: Literal["accuracy", "loss"] = Field("accuracy", description="The dev score that is watched.")
+    min_gain: float = Field(0.0, ge=0, description="A smaller relative gain on dev counts as none.")
+    learning_rate: float = Field(2e-4, gt=0, description="AdamW's peak rate.")
+    weight_decay: float = Field(0.01, ge=0, description="Not applied to biases and norms.")
+    warmup: float = Field(0.1, ge=0, lt=1, description="The share of steps over which the rate rises.")
+    decay: Literal["linear", "none"] = Field("linear", description="How the rate falls after the warm-up.")
+    bias_correction: bool = Field(True, description="Adam's. ADB's released optimiser has none.")
+    clip: float = Field(1.0, ge=0, description="The largest gradient norm. 0 is off.")
+    deepspeed: dict[str, Any] = Field({}, description="Added to DeepSpeed's configuration.")
+    options: dict[str, Any] = Field({}, description="Free values for a loss of your own.")
+
+    @field_validator("trained_layers", mode="wrap")
+    @classmethod
+    def _is_a_count_or_all(cls, given: Any, parse: Any) -> TrainedLayers:
+        with suppress(ValueError):
+            if (layers := parse(given)) == "all" or layers >= 0:
+                return layers
+        raise ValueError(f"{given!r} is neither a whole number from 0 nor 'all'")
+
+    @model_validator(mode="after")
+    def _leaves_the_encoder_a_share(self) -> Self:
+        if self.words + self.characters + sum(view.weight for view in self.views) >= 1:
+            raise ValueError("words, characters and the views' weights must add up to less than 1")
+        return self
+
+    @field_validator("deepspeed")
+    @classmethod
+    def _leaves_the_loop_its_keys(cls, config: dict[str, Any]) -> dict[str, Any]:
+        if owned := [key for key in _OWNED_DEEPSPEED_KEYS if key in config]:
+            raise ValueError(f"remove {', '.join(owned)}: the recipe and the device set that")
+        zero = config.get("zero_optimization", {})
+        if not isinstance(zero, dict) or zero.get("stage", 0) not in (0, 1, 2):
+            raise ValueError("zero_optimization.stage must be 0, 1 or 2")
+        return config
+
+    def unused(self) -> dict[str, str]:
+        """The settings that have no effect at these values, each with the reason."""
+        of_the_loss = type(self).model_fields.keys() - CommonEncoderSettings.model_fields.keys()
+        cases = [
+            (self.batches != "sampled", "encoder.batches is not sampled", ["negatives"]),
+            (self.batches == "shuffled", "encoder.batches is shuffled", ["positives"]),
+            (self.classifier == "linear", "encoder.classifier is linear", ["logit_scale", "start_from_means"]),
+            (not self.patience, "encoder.patience is 0", ["stop_on", "min_gain"]),
+            (not self.epochs, "encoder.epochs is 0", [*_OF_TRAINING, *of_the_loss]),
+        ]
+        return {name: reason for applies, reason, names in cases if applies for name in names}

@@ -1,0 +1,98 @@
+"""The names of losses, detectors and methods."""
+
+import pkgutil
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from trainers.errors import unknown_name
+from trainers.settings.encoder import CommonEncoderSettings
+from trainers.settings.losses import ContrastiveSettings, DistanceAwareSettings, LargeMarginSettings
+
+
+class RegisteredLoss(NamedTuple):
+    path: str
+    settings: type[CommonEncoderSettings] = CommonEncoderSettings
+    reads_partners: bool = False
+    """Whether it looks at an anchor's positives and negatives, which are otherwise not encoded."""
+
+
+LOSSES = {
+    "ce": RegisteredLoss("trainers.losses.cross_entropy:CrossEntropy"),
+    "kcl": RegisteredLoss("trainers.losses.contrastive:KCL", ContrastiveSettings, reads_partners=True),
+    "kccl": RegisteredLoss("trainers.losses.contrastive:KCCL", ContrastiveSettings, reads_partners=True),
+    "sigmoid": RegisteredLoss("trainers.losses.sigmoid:OneVersusRest"),
+    "lmcl": RegisteredLoss("trainers.losses.large_margin:LargeMarginCosine", LargeMarginSettings),
+    "da": RegisteredLoss("trainers.losses.distance_aware:DistanceAware", DistanceAwareSettings),
+}
+
+DETECTORS = {
+    "adb": "trainers.detectors.balls:ADB",
+    "adbes": "trainers.detectors.balls:ADBES",
+    "msp": "trainers.detectors.msp:MSP",
+    "doc": "trainers.detectors.doc:DOC",
+    "openmax": "trainers.detectors.openmax:OpenMax",
+    "lof": "trainers.detectors.lof:LOF",
+    "neighbours": "trainers.detectors.neighbours:Neighbours",
+    "kernel": "trainers.detectors.kernel:Kernel",
+}
+
+_OWN_CLASS = re.compile(r"[\w.]+:\w+")
+
+
+@dataclass(frozen=True)
+class Method:
+    """A loss and a detector, each a registered name or a user's `module:Class`."""
+
+    loss: str
+    detector: str
+    unit_length: bool = True
+
+    @staticmethod
+    def parse(name: str) -> "Method":
+        if name.lower() in NAMED:
+            return NAMED[name.lower()]
+        if name.count("+") != 1:
+            raise unknown_name("method", name, [*NAMED, "LOSS+DETECTOR"])
+        loss, detector = name.split("+")
+        return Method(_part("loss", loss, LOSSES), _part("detector", detector, DETECTORS))
+
+    @property
+    def name(self) -> str:
+        named = (name for name, method in NAMED.items() if method == self)
+        return next(named, f"{self.loss}+{self.detector}")
+
+    @property
+    def own_modules(self) -> list[str]:
+        """The user's modules that running this method would import."""
+        return sorted({part.split(":")[0] for part in (self.loss, self.detector) if ":" in part})
+
+    @property
+    def reads_partners(self) -> bool:
+        return self.loss not in LOSSES or LOSSES[self.loss].reads_partners
+
+    def loss_class(self) -> Any:
+        return pkgutil.resolve_name(LOSSES[self.loss].path if self.loss in LOSSES else self.loss)
+
+    def detector_class(self) -> Any:
+        return pkgutil.resolve_name(DETECTORS.get(self.detector, self.detector))
+
+
+NAMED = {
+    "msp": Method("ce", "msp", unit_length=False),
+    "doc": Method("sigmoid", "doc", unit_length=False),
+    "openmax": Method("ce", "openmax", unit_length=False),
+    "deepunk": Method("lmcl", "lof"),
+    "adb": Method("ce", "adb", unit_length=False),
+    "da-adb": Method("da", "adb", unit_length=False),
+    "clab": Method("kccl", "adbes"),
+}
+
+
+def _part(kind: str, name: str, registered: Collection[str]) -> str:
+    if _OWN_CLASS.fullmatch(name):
+        return name
+    if name.lower() not in registered:
+        raise unknown_name(kind, name, [*registered, "module:Class"])
+    return name.lower()

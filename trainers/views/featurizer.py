@@ -1,0 +1,71 @@
+"""Whatever runs the encoders: spelling before them, and the views side by side after. Needs no torch."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from trainers.features import Features
+from trainers.pretrained.tokenizing import TextTokenizer
+from trainers.settings.encoder import CommonEncoderSettings
+from trainers.views.characters import CharacterNgrams
+from trainers.views.spelling import Respeller, with_emoji_named
+
+
+@dataclass(frozen=True)
+class Featurizer(ABC):
+    settings: CommonEncoderSettings
+    tokenizers: list[TextTokenizer]
+    """The main model's first."""
+    characters: CharacterNgrams | None
+    spelt_rightly: Sequence[str]
+    """The texts whose words typos are respelled toward."""
+
+    @abstractmethod
+    def features(self, read: Sequence[str]) -> Features:
+        """Of what `as_read` gave."""
+
+    @abstractmethod
+    def using_threads(self, count: int) -> AbstractContextManager[object]: ...
+
+    def knowing(self, texts: Sequence[str]) -> Self:
+        return replace(self, spelt_rightly=texts)
+
+    def readable(self, texts: Sequence[str]) -> list[str]:
+        return list(map(with_emoji_named, texts) if self.settings.emoji else texts)
+
+    @cached_property
+    def _respell(self) -> Callable[[str], str]:
+        if not self.settings.respell:
+            return str
+        return Respeller(self.readable(self.spelt_rightly), self.tokenizers[0].has_word)
+
+    def as_read(self, texts: Sequence[str]) -> list[str]:
+        return list(map(self._respell, self.readable(texts)))
+
+    def joined(self, texts: Sequence[str], own: Features, views: list[tuple[np.ndarray, float]]) -> Features:
+        """Each view has its share of a cosine."""
+        if self.characters:
+            views = [*views, (self.characters.vectors(texts), self.settings.characters)]
+        if not views:
+            return own
+        # Together they are as long as the encoder's vector, which some methods don't normalise.
+        length = _lengths(own.vectors)
+        parts = [vectors * (share**0.5 * length / _lengths(vectors)) for vectors, share in views]
+        rest = 1 - sum(share for _, share in views)
+        return replace(own, vectors=np.concatenate([rest**0.5 * own.vectors, *parts], axis=1))
+
+    def truncated(self, read: Sequence[str]) -> np.ndarray:
+        return np.any([tokenizer.truncated(read) for tokenizer in self.tokenizers], axis=0)
+
+    def reads_nothing(self, read: Sequence[str]) -> np.ndarray:
+        unread = np.all([tokenizer.reads_nothing(read) for tokenizer in self.tokenizers], axis=0)
+        return unread & self.characters.reads_nothing(read) if self.characters and unread.any() else unread
+
+
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(1e-12)[:, None]
