@@ -46,7 +46,7 @@ test-gpu: $(if $(BUNDLED),,$(VENV)/.dev)
 # For a GPU machine with no network. GPU_PYTHON is its version of Python.
 GPU_PYTHON ?= 3.12
 gpu-bundle: $(VENV)/.dev
-	$(BIN)/python -m benchmarks.bundle --python $(GPU_PYTHON)
+	$(BIN)/python -m benchmarks.speed.bundle --python $(GPU_PYTHON)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -59,4 +59,4 @@ bench: $(VENV)/.bench
 
 # Writes the tables of README.md and docs/results.md from the study in docs/results.
 results: $(VENV)/.base
-	$(BIN)/python -m benchmarks.results_page
+	$(BIN)/python -m benchmarks.pages.blocks

@@ -13,25 +13,13 @@ from study.data.benchmarks import benchmark_files
 from trainers.common.hardware import Hardware
 from trainers.errors import BadInput
 
-PARTS = (
-    "search",
-    "boundaries",
-    "training",
-    "encoding",
-    "frozen",
-    "predicting",
-    "scaling",
-    "reporting",
-    "scheduling",
-    "groups",
-    "discovering",
-    "shipping",
-)
+_SPEEDS = "boundaries training encoding predicting scaling reporting scheduling discovering shipping gpu"
+PARTS = {part: f"benchmarks.speed.{part}" for part in _SPEEDS.split()} | {"groups": "benchmarks.bots.groups"}
 
 
 def main(parts: list[str]) -> None:
-    if others := set(parts) - {*PARTS, "gpu"}:
-        sys.exit(f"Unknown part {others.pop()}. Choose from: {', '.join(PARTS)}, gpu.")
+    if others := set(parts) - set(PARTS):
+        sys.exit(f"Unknown part {others.pop()}. Choose from: {', '.join(PARTS)}.")
     try:
         os.environ["STUDY_DATA_DIR"] = str(benchmark_files("banking", None)["train"].absolute().parent.parent)
     except BadInput as error:
@@ -39,11 +27,11 @@ def main(parts: list[str]) -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     print(f"{torch.cpu.get_capabilities()['cpu_name']}, {Hardware.detect()}, torch {torch.__version__}")
-    for part in parts or PARTS:
+    for part in parts or [part for part in PARTS if part != "gpu"]:
         print(f"\n{part}")
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["STUDY_CACHE_DIR"] = str(Path(scratch, "cache"))
-            for line in importlib.import_module(f"benchmarks.{part}").measure(Path(scratch)):
+            for line in importlib.import_module(PARTS[part]).measure(Path(scratch)):
                 print(f"  {line}", flush=True)
 
 

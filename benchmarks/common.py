@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +15,19 @@ from study.requests import RunRequest
 from study.store.writer import open_for_writing
 from trainers.common.hardware import Hardware
 from trainers.pretrained.model_files import find_model
+
+ROOT = Path(__file__).parent.parent
+
+
+def command(folder: Path, *arguments: object) -> tuple[str, float]:
+    """The output and the seconds of this checkout's `study`. It runs in `folder`, and has its cache there."""
+    folder.mkdir(parents=True, exist_ok=True)
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "STUDY_CACHE_DIR": str(folder / "cache")}
+    line, start = [sys.executable, "-P", "-m", "study", *map(str, arguments)], time.perf_counter()
+    ended = subprocess.run(line, cwd=folder, env=environment, capture_output=True, text=True)
+    if ended.returncode:
+        sys.exit(f"study {arguments[0]} failed.\n{ended.stderr}")
+    return ended.stdout, time.perf_counter() - start
 
 
 def first_run(dataset: str | Path = "banking", **options: Any) -> tuple[Pipeline, TrainingSpec]:

@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import study
-from benchmarks.bundle import needed_packages
+from benchmarks.speed.bundle import needed_packages
 from tests.support import ROOT, TINY, demo_rows, random_model, work_here, write_csv
 
 pytestmark = pytest.mark.slow

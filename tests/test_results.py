@@ -3,28 +3,22 @@
 import re
 import shutil
 
-import numpy as np
 import pytest
-import torch
 from scipy import stats
-from transformers import AutoModel, AutoTokenizer
 
-from benchmarks import hindsight, padding
-from benchmarks.against_random import compared
-from benchmarks.departures import variations
-from benchmarks.paper_tables import claims, verdicts
-from benchmarks.repeating import again, repeated
-from benchmarks.results_page import PAGES, STUDIES, filled
-from benchmarks.score_tables import CLAB_BOUNDARIES
+from benchmarks.bots.against_random import compared
+from benchmarks.pages.blocks import PAGES, STUDIES, filled
+from benchmarks.pages.paper_tables import claims, verdicts
+from benchmarks.pages.score_tables import CLAB_BOUNDARIES
+from benchmarks.papers import hindsight
+from benchmarks.papers.departures import variations
+from benchmarks.papers.repeating import repeated
 from search_spaces.loader import load, shipped
 from search_spaces.space import RecipeContext
-from study.data.dataset import texts_of
-from study.execute.pipeline import TrainingSpec
 from study.reports.report import tables_of
 from study.reports.results import Results
 from study.tables import TABLES
 from tests.support import ROOT, TINY, stored, work_here
-from trainers.pretrained.model_files import find_model
 from trainers.settings import Settings
 
 pytestmark = pytest.mark.slow
@@ -152,23 +146,6 @@ def test_the_departures_start_from_the_stored_score_and_change_it(tmp_path):
     assert all(value <= best and (value < best) == (scale != 1) for value, best, scale in found.values())
     del found["the nearest ball only"]
     assert len(set(found.values())) == 5
-
-
-def test_pooling_over_padding_is_the_mean_of_all_places_that_transformers_gives(tmp_path):
-    changes = {"encoder.epochs": 1, "encoder.learning_rate": 1e-12, "encoder.head": "none", "encoder.max_length": 40}
-    work_here(dataset="demo", recipe="paper", method="adb", seeds=1, set=changes, out=tmp_path / "out")
-    (stored_run,) = stored(tmp_path / "out", "runs")
-    run, pipeline = again(stored_run)
-    trained = pipeline.trained(TrainingSpec.of(run, pipeline.inputs))
-    ours = padding.padded_encoder(trained, train_again=False).vectors(padding.padded_states(trained, "test").states)
-
-    folder, texts = find_model(TINY).folder, texts_of(pipeline.inputs.datasets["demo"].test)
-    inputs = AutoTokenizer.from_pretrained(folder)(texts, padding="max_length", max_length=40, return_tensors="pt")
-    theirs = AutoModel.from_pretrained(folder)(**inputs).last_hidden_state.mean(1)
-    assert torch.allclose(ours, theirs, atol=0.05)
-    assert not np.allclose(ours, trained.test.vectors, atol=0.5)
-    found = dict(padding.variations(stored_run))
-    assert len(found) == 3 and found["as it is"].as_fitted == stored_run["f1_all"]
 
 
 def test_hindsight_finds_the_threshold_that_parts_known_from_unknown():

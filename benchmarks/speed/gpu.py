@@ -15,9 +15,9 @@ import numpy as np
 import torch
 import transformers
 
-from benchmarks.baselines import PlainTrainer
 from benchmarks.models import TINY
-from benchmarks.timing import best_of_turns, flops_a_token, matmul_rate, seconds
+from benchmarks.speed.baselines import PlainTrainer
+from benchmarks.speed.timing import best_of_turns, flops_a_token, matmul_rate, seconds
 from cluster.connection import environment
 from cluster.resources import THREAD_VARIABLES, usable_cpus
 from study.data import protocol

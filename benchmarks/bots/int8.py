@@ -1,6 +1,6 @@
 """int8 against torch on bots' test messages, with the search's winner on all-MiniLM-L6-v2.
 
-python -m benchmarks.int8 BOT...
+python -m benchmarks.bots.int8 BOT...
 """
 
 import sys

@@ -2,7 +2,6 @@
 
 import http.client
 import json
-import os
 import re
 import subprocess
 import sys
@@ -15,10 +14,9 @@ import psutil
 import torch
 
 import study
-from benchmarks.common import sentence_transformer
+from benchmarks.common import ROOT, sentence_transformer
 from benchmarks.models import MINILM
-from benchmarks.releases import ROOT, release_1
-from benchmarks.timing import best_of_turns, seconds
+from benchmarks.speed.timing import best_of_turns, seconds
 from study.data.dataset import texts_of
 from study.data.loading import load_dataset
 from trainers.common.hardware import Hardware
@@ -59,19 +57,10 @@ def _light_python(scratch: Path, model: Path) -> Path:
     return scratch / "light/bin/python"
 
 
-def _starts(scratch: Path, model: Path, light: Path) -> str:
-    earlier, peaks = release_1(scratch), {}
-    earlier.study(scratch / "earlier", "run", "--dataset", _DEMO, "--seeds", 1, "--out", "out")
-    earlier.study(scratch / "earlier", "export", "out", "--to", "model")
-
-    def start(python: object, folder: Path, source: object) -> None:
-        command = [str(python), "-P", "-c", _FIRST_ANSWER, str(folder)]
-        peaks[folder] = int(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(source)})) / 1000
-
-    old = scratch / "earlier/model"
-    now, then = best_of_turns(3, lambda: start(light, model, ""), lambda: start(sys.executable, old, earlier.source))
-    memory = f"{peaks[model]:.0f} MB, {peaks[model] / peaks[old]:.2f} of its memory"
-    return f"start to first answer: {now:.2f} s, {now / then:.2f} of release 1's time; {memory}"
+def _start(model: Path, light: Path) -> str:
+    line, peaks = [str(light), "-I", "-c", _FIRST_ANSWER, str(model)], []
+    (spent,) = best_of_turns(3, lambda: peaks.append(int(subprocess.check_output(line))))
+    return f"start to first answer: {spent:.2f} s, {peaks[-1] / 1000:.0f} MB"
 
 
 def _under_load(model: Path, light: Path, texts: list[str]) -> str:
@@ -115,5 +104,5 @@ def measure(scratch: Path) -> Iterator[str]:
     texts, light = texts_of(load_dataset("banking").dev), _light_python(scratch, model)
     yield f"the folder has {_megabytes(model):.1f} MB, and the light environment {_megabytes(scratch / 'light'):.0f}"
     yield from _speeds(model, texts)
-    yield _starts(scratch, model, light)
+    yield _start(model, light)
     yield _under_load(model, light, texts)

@@ -1,6 +1,6 @@
 """How many short, rightly answered messages one wrong letter breaks, with and without `encoder.respell`.
 
-    python -m benchmarks.typos FOLDER...
+    python -m benchmarks.bots.typos FOLDER...
 
 Each folder has a bot's `train.csv` and its live messages as `test.csv`. The model is seed 0 of the default recipe.
 """
@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import study
-from benchmarks.releases import CURRENT
+from benchmarks.common import command
 from study.data.dataset import Row
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
@@ -45,8 +45,8 @@ def main(*folders: str) -> None:
         for respell in ("false", "true"):
             with tempfile.TemporaryDirectory() as scratch:
                 options = "--dataset", folder / "train.csv", "--set", f"encoder.respell={respell}"
-                CURRENT.study(Path(scratch), "run", *options, "--seeds", 1, "--out", "out")
-                CURRENT.study(Path(scratch), "export", "out", "--to", "model")
+                command(Path(scratch), "run", *options, "--seeds", 1, "--out", "out")
+                command(Path(scratch), "export", "out", "--to", "model")
                 model = study.load(Path(scratch, "model"))
                 live = [row if row.label in model.intents else row._replace(label=None) for row in live]
                 right, draw = _right(model, live), random.Random(0)

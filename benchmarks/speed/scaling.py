@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.common import first_run
 from benchmarks.models import TINY
-from benchmarks.timing import seconds
+from benchmarks.speed.timing import seconds
 from study.data.loading import load_dataset
 
 

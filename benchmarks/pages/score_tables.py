@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from benchmarks.paper_tables import plain_table
+from benchmarks.pages.paper_tables import plain_table
 from study.data.place import Place, percent
 from study.reports import cells
 from study.reports.published import published

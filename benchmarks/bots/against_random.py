@@ -1,6 +1,6 @@
 """What the search is worth against random search at the same cost.
 
-    python -m benchmarks.against_random DATASET,... SEED,...
+    python -m benchmarks.bots.against_random DATASET,... SEED,...
 
 Each pair of dataset and seed is a practice bot. On it the `auto` search runs, one trial at a time. Then random draws
 from the same space run all their folds, until they have taken at least as long, and the best ranking wins. That is done
@@ -20,8 +20,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.bots.practice import planned_search
 from benchmarks.common import search_here
-from benchmarks.practice_bots import planned_search
 from search_spaces.tree import Proposal
 from study.data import folds, protocol
 from study.execute.pipeline import Pipeline, TrainingSpec

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.results_page` writes the docs' tables from the committed studies.
+"""`python -m benchmarks.pages.blocks` writes the docs' tables from the committed studies.
 
 A page marks a table's place with `<!-- NAME -->` and `<!-- end -->`. NAME is a key of `BLOCKS`.
 """
@@ -8,12 +8,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks import paper_tables, score_tables
+from benchmarks.pages import paper_tables, score_tables
 from study.reports.formats import as_markdown
 from study.reports.results import Results
 from study.reports.table import Table
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PAGES = (ROOT / "README.md", ROOT / "docs/results.md", ROOT / "docs/all-tables.md")
 # The first began with release 1's defaults, and so its searches have no confirmation.
 STUDIES = (ROOT / "docs/results", ROOT / "docs/searches")

@@ -1,6 +1,6 @@
 """How much F1 a study's thresholds lose against the best that each run's test rows allow.
 
-    python -m benchmarks.hindsight STUDY
+    python -m benchmarks.papers.hindsight STUDY
 
 It never sets a threshold.
 """

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from rich.console import Console
 
+from benchmarks.common import ROOT
 from cluster.connection import connected, environment
 from study.execute.driver import job_queue_for
 from study.execute.job_queue import JobQueue
@@ -77,7 +78,7 @@ def _trials_a_second(slots: int, folder: Path) -> float:
         output_redirected(folder / "log"),
         job_queue_for(plan, store, Console(quiet=True), int) as queue,
         # Workers import the sleeping trial from here.
-        environment({"PYTHONPATH": str(Path(__file__).parent.parent)}),
+        environment({"PYTHONPATH": str(ROOT)}),
         connected(None, cpus=slots, gpus=0) as scratch,
     ):
         from cluster.capacity import Capacity

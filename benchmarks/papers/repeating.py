@@ -1,6 +1,6 @@
 """Repeat stored runs from their settings alone, and print each score beside the stored one.
 
-    python -m benchmarks.repeating STUDY RUN_ID...
+    python -m benchmarks.papers.repeating STUDY RUN_ID...
 
 It works for the benchmarks and the demo. Set STUDY_CACHE_DIR to an empty folder to train anew.
 """

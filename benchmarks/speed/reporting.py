@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import best_of_turns
+from benchmarks.speed.timing import best_of_turns
 from study.reports.cells import SCORE_NAMES
 from study.store.writer import open_for_writing
 from study.tables import TABLES

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.common import sentence_transformer
 from benchmarks.models import BERT, MINILM
-from benchmarks.timing import best_of_turns
+from benchmarks.speed.timing import best_of_turns
 from study.data.dataset import texts_of
 from study.data.loading import load_dataset
 from trainers.common.cache import Cache

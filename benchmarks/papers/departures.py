@@ -1,12 +1,12 @@
 """What the departures from the papers do to ADB's or CLAB's test F1. It diagnoses, and chooses nothing.
 
-    python -m benchmarks.departures STUDY RUN_ID...
+    python -m benchmarks.papers.departures STUDY RUN_ID...
 
 The run's own encoder comes from the cache, or is trained again. Two more are trained.
 """
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from benchmarks.repeating import again, chosen_runs, title
+from benchmarks.papers.repeating import again, chosen_runs, title
 from study.data.dataset import texts_of
 from study.execute.pipeline import TrainedEncoder, TrainingSpec
 from study.store.reader import Record
@@ -127,12 +127,8 @@ def variations(stored: Record) -> Iterator[tuple[str, F1s]]:
     yield f"{run.settings.encoder.epochs} more epochs", f1s_of(longer, longer.train_with_dropout)
 
 
-def print_variations(stored: Record, found: Iterable[tuple[str, F1s]]) -> None:
-    print(title(stored))
-    for name, (value, best, scale) in found:
-        print(f"  {name}: {value:.2f}, or in hindsight {best:.2f} at {scale:.2f} times the radii", flush=True)
-
-
 if __name__ == "__main__":
     for stored in chosen_runs(*sys.argv[1:]):
-        print_variations(stored, variations(stored))
+        print(title(stored))
+        for name, (value, best, scale) in variations(stored):
+            print(f"  {name}: {value:.2f}, or in hindsight {best:.2f} at {scale:.2f} times the radii", flush=True)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.baselines import PlainTrainer
 from benchmarks.common import first_run
 from benchmarks.models import BERT
-from benchmarks.timing import best_of_turns, flops_a_token, matmul_rate, seconds
+from benchmarks.speed.baselines import PlainTrainer
+from benchmarks.speed.timing import best_of_turns, flops_a_token, matmul_rate, seconds
 from trainers.batches import Batches
 from trainers.encoders.encoder_training import LabelledStates, train_encoder
 from trainers.encoders.states import States

@@ -21,7 +21,7 @@ from study.data.benchmarks import benchmark_files
 from trainers.errors import BadInput
 from trainers.pretrained.model_files import find_model
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 MOST_BYTES = 64 << 20
 
 _ON_THE_MACHINE = {"torch", "transformers", "numpy", "tokenizers", "safetensors", "huggingface-hub", "sentencepiece"}

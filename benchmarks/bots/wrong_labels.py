@@ -1,6 +1,6 @@
 """How many of the labels that are changed at random `study check --labels` finds.
 
-    python -m benchmarks.wrong_labels FILE...
+    python -m benchmarks.bots.wrong_labels FILE...
 
 5 % of a file's labels are changed, five times over. Each figure is their share among twice as many suspects.
 """

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import first_run
-from benchmarks.timing import seconds
+from benchmarks.speed.timing import seconds
 from trainers.common.memoize import memoizing
 from trainers.scores import score
 

@@ -1,6 +1,6 @@
 """Ways to refit `confidence` on 200 labelled messages, and how much of their error is the noise of few scored rows.
 
-    python -m benchmarks.confidence DATASET,... SEED,...
+    python -m benchmarks.bots.confidence DATASET,... SEED,...
 
 Each pair of dataset and seed is a practice bot, so no one's test rows are used.
 """
@@ -16,8 +16,8 @@ from scipy.special import logit
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
+from benchmarks.bots.practice import planned_search
 from benchmarks.common import search_here
-from benchmarks.practice_bots import planned_search
 from study.execute.pipeline import TrainingSpec
 from study.exporting.confidence import from_held_out, refitted
 from study.exporting.evidence import Evidence, with_intents_hidden

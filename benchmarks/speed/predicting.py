@@ -6,7 +6,7 @@ from pathlib import Path
 import study
 from benchmarks.common import sentence_transformer
 from benchmarks.models import MINILM
-from benchmarks.timing import best_of_turns
+from benchmarks.speed.timing import best_of_turns
 from study.data.dataset import texts_of
 from study.data.loading import load_dataset
 

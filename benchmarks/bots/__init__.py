@@ -1,0 +1,1 @@
+"""How well a model does on small bots: public ones, and practice bots cut from training files."""

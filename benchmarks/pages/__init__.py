@@ -1,0 +1,1 @@
+"""The docs' tables, made from the study in docs/results."""
