@@ -57,6 +57,6 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(PARTS)
 
-# Writes the tables of README.md and docs/results.md from the study in docs/results.
+# Writes the tables of README.md, docs/results.md and docs/all-tables.md from the study in docs/results.
 results: $(VENV)/.base
 	$(BIN)/python -m benchmarks.pages.blocks

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from benchmarks.bots.against_random import compared
-from benchmarks.pages.blocks import PAGES, STUDIES, filled
+from benchmarks.pages.blocks import PAGES, STUDY, filled
 from benchmarks.pages.paper_tables import claims, verdicts
 from benchmarks.pages.score_tables import CLAB_BOUNDARIES
 from benchmarks.papers import hindsight
@@ -17,8 +17,9 @@ from search_spaces.loader import load, shipped
 from search_spaces.space import RecipeContext
 from study.reports.report import tables_of
 from study.reports.results import Results
+from study.store.trials import origin
 from study.tables import TABLES
-from tests.support import ROOT, TINY, stored, work_here
+from tests.support import TINY, stored, work_here
 from trainers.settings import Settings
 
 pytestmark = pytest.mark.slow
@@ -26,20 +27,20 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def committed():
-    return Results([ROOT / "docs/results"])
+    return Results([STUDY])
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_the_pages_show_the_committed_studies(path):
+def test_the_pages_show_the_committed_study(committed, path):
     page = path.read_text()
     blocks = re.findall(r"-->\n(\|.*?)<!-- end -->", page, re.DOTALL)
     assert blocks and all(re.search(r"\d\.\d\d", block) for block in blocks)
-    assert filled(page, Results(STUDIES)) == page, "run `make results`"
+    assert filled(page, committed) == page, "run `make results`"
 
 
-def test_each_committed_series_on_a_benchmark_has_seeds_0_to_9():
+def test_each_committed_series_on_a_benchmark_has_seeds_0_to_9(committed):
     # The pages say so of every mean, and a series that was run seed by seed gets no mark while it is partial.
-    on_benchmarks = [series for series in Results(STUDIES).series if not series.first["own_data"]]
+    on_benchmarks = [series for series in committed.series if not series.first["own_data"]]
     assert {tuple(sorted(series.runs)) for series in on_benchmarks} == {tuple(range(10))}
 
 
@@ -65,17 +66,15 @@ def test_the_best_recipe_is_its_searches_winners(committed):
         assert now == Settings.model_validate_json(winner["params"])
 
 
-def test_each_committed_search_has_its_winners_recipe(committed):
-    files = [load(str(path), "recipe") for path in (ROOT / "docs/results/recipes").iterdir()]
-    recipes = [(recipe.name, recipe.resolve(RecipeContext("any", 1)).start) for recipe in files]
-    for trials in committed.trials_by_search().values():
-        winner = max((trial for trial in trials if trial["state"] == "COMPLETE"), key=lambda trial: trial["value"])
-        assert (f"{winner['space']}-trial{winner['number']}", Settings.model_validate_json(winner["params"])) in recipes
-    assert len(recipes) == len(committed.trials_by_search())
+def test_each_searched_run_has_the_row_that_gives_its_recipe(committed):
+    searched = [run for run in stored(STUDY, "runs") if run["search_id"]]
+    assert searched and all(origin(run, committed.winners, committed.trials) for run in searched)
 
 
 def test_the_default_recipes_boundaries_are_its_searches_winners(committed):
     firsts = [trials[0] for trials in committed.trials_by_search().values() if trials[0]["space"] == "default"]
+    # The searches that the recipe came from had no confirmation, so they have no row of `winners`.
+    firsts = [trial for trial in firsts if not committed.winner_of(trial["search_id"])]
     assert len({(trial["dataset"], trial["known_ratio"]) for trial in firsts}) == 9
     for trial in firsts:
         now = (
@@ -92,7 +91,7 @@ def test_a_claim_is_the_paired_difference_of_its_two_lines(committed):
         for row in claims(committed, "default").rows
         if row.labels == ("KCCL over cross-entropy", "CLAB − w/o KCCL", "banking, 25% known")
     )
-    runs = sorted(stored(ROOT / "docs/results", "runs"), key=lambda run: run["seed"])
+    runs = sorted(stored(STUDY, "runs"), key=lambda run: run["seed"])
     wanted = [
         r
         for r in runs
@@ -113,7 +112,7 @@ def test_a_verdict_counts_its_claims_comparisons(committed):
 
 def test_clabs_boundaries_are_compared_in_one_precision():
     # Two precisions train different encoders, and the search would get the credit for their difference.
-    runs = [run for run in stored(ROOT / "docs/searches", "runs") if run["recipe"] in CLAB_BOUNDARIES.values()]
+    runs = [run for run in stored(STUDY, "runs") if run["recipe"] in CLAB_BOUNDARIES.values()]
     unsearched = [run for run in runs if (run["dataset"], run["known_ratio"]) == ("banking", 0.5)]
     assert {run["recipe"] for run in unsearched} == {CLAB_BOUNDARIES["fixed values"]}
     runs = [run for run in runs if run not in unsearched]
@@ -122,8 +121,8 @@ def test_clabs_boundaries_are_compared_in_one_precision():
     assert len({(run["dataset"], run["seed"], run["precision"]) for run in runs}) == len(seeds)
 
 
-def test_a_tuned_boundary_that_lost_is_not_shown_as_the_winners():
-    tables = tables_of(Results([ROOT / "docs/searches"]), None)
+def test_a_tuned_boundary_that_lost_is_not_shown_as_the_winners(committed):
+    tables = tables_of(committed, None)
     notes = {table.title.partition(", space")[0]: " ".join(table.notes) for table in tables}
     assert "On stackoverflow, 25% known, trial 0 with a tuned boundary led" in notes["Searches"]
     assert "The winner has the starting recipe's" in notes["What mattered: stackoverflow, 25% known"]
@@ -156,7 +155,7 @@ def test_hindsight_finds_the_threshold_that_parts_known_from_unknown():
 
 
 def test_hindsight_passes_over_runs_that_kept_only_their_scores(tmp_path, capsys):
-    shutil.copytree(ROOT / "docs/results", tmp_path / "more")
+    shutil.copytree(STUDY, tmp_path / "more")
     work_here(dataset="demo", seeds=1, set={"encoder.epochs": 1}, out=tmp_path / "more")
     capsys.readouterr()
     hindsight.main(str(tmp_path / "more"))

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.pages.blocks` writes the docs' tables from the committed studies.
+"""`python -m benchmarks.pages.blocks` writes the docs' tables from the committed study.
 
 A page marks a table's place with `<!-- NAME -->` and `<!-- end -->`. NAME is a key of `BLOCKS`.
 """
@@ -15,8 +15,7 @@ from study.reports.table import Table
 
 ROOT = Path(__file__).parents[2]
 PAGES = (ROOT / "README.md", ROOT / "docs/results.md", ROOT / "docs/all-tables.md")
-# The first began with release 1's defaults, and so its searches have no confirmation.
-STUDIES = (ROOT / "docs/results", ROOT / "docs/searches")
+STUDY = ROOT / "docs/results"
 
 _F1S, _PER_SEED = ("f1_all", "f1_unknown", "f1_known"), "auto-per-seed-1-trials"
 BLOCKS: dict[str, Callable[[Results], Table]] = {
@@ -56,6 +55,6 @@ def filled(page: str, results: Results) -> str:
 
 
 if __name__ == "__main__":
-    committed = Results(STUDIES)
+    committed = Results([STUDY])
     for path in PAGES:
         path.write_text(filled(path.read_text(encoding="utf-8"), committed), encoding="utf-8")
