@@ -1,16 +1,19 @@
 """How an option is declared, once for the command line and for Python, and the options that commands share."""
 
+import errno
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
 
 from trainers.common.frozen import Frozen
 from trainers.errors import BadInput, unknown_name
 
 FILES, COMPUTE = "Your own files", "Compute"
+_MOST_BYTES_IN_A_NAME = 255
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,14 @@ def flag(name: str) -> str:
 class Options(Frozen):
     """The options of one command."""
 
+    @field_validator("*")
+    @classmethod
+    def _has_usable_paths(cls, value: Any) -> Any:
+        for item in value if isinstance(value, tuple) else (value,):
+            if isinstance(item, Path):
+                _usable(str(item))
+        return value
+
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
         try:
@@ -48,8 +59,30 @@ class Options(Frozen):
             raise BadInput(f"{flag(name)} is {fault['input']}: {fault['msg']}.") from None
 
 
+def _usable(name: str) -> str:
+    """Any name may be tried as a path, and pathlib raises on one that can be no file's."""
+    try:
+        path = Path(name).expanduser()
+        if any(len(os.fsencode(part)) > _MOST_BYTES_IN_A_NAME for part in path.parts):
+            raise OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG))
+        path.exists()
+    except (OSError, RuntimeError, ValueError) as error:
+        cause = str(getattr(error, "strerror", None) or error).rstrip(".")
+        raise BadInput(f"Cannot look for {name[:60]!r}: {cause}. Check the name.") from None
+    return name
+
+
+def _codec(name: str) -> str:
+    try:
+        b"a".decode(name, "ignore")
+    except (LookupError, ValueError):
+        raise BadInput(f"Unknown --encoding {name!r}. Name one such as utf-8, cp1252 or shift_jis.") from None
+    return name
+
+
 def _several(value: Any) -> Any:
-    if isinstance(value, str) and not Path(value).exists():
+    # A file's name may have a comma. Unlike pathlib's, this test takes any text, however long.
+    if isinstance(value, str) and not os.path.exists(value):  # noqa: PTH110
         value = [part.strip() for part in value.split(",") if part.strip()]
     values = value if isinstance(value, list | tuple) else [value]
     return tuple(dict.fromkeys(str(item) if isinstance(item, Path) else item for item in values))
@@ -59,8 +92,10 @@ def _distinct(numbers: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(sorted(set(numbers)))
 
 
-Name = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
+Name = Annotated[
+    str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value), AfterValidator(_usable)
+]
+Names = Annotated[tuple[Name, ...], BeforeValidator(_several)]
 Ratios = Annotated[tuple[Annotated[float, Field(gt=0, le=1)], ...], BeforeValidator(_several)]
 Counts = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(_several), AfterValidator(_distinct)]
 Seeds = Annotated[
@@ -68,14 +103,7 @@ Seeds = Annotated[
 ]
 
 DataDir = Annotated[Path | None, Option("Where the benchmarks' files are, or go. Also STUDY_DATA_DIR.", "DIR")]
-TextColumn = Annotated[str | None, Option("The column of texts, if its name is unusual.", "NAME", FILES)]
-LabelColumn = Annotated[str | None, Option("The column of intents, if its name is unusual.", "NAME", FILES)]
-UnknownLabel = Annotated[str | None, Option("The label of out-of-scope rows.", "NAME", FILES)]
-Layout = Annotated[
-    Literal["no-header", "by-intent"] | None,
-    Option("For a table with no header, or with a column for each intent.", "no-header|by-intent", FILES),
-]
-Language = Annotated[str | None, Option("Which language of a Dialogflow or CLU export to read.", "TAG", FILES)]
+Added = Annotated[Names, Option("More labelled rows to learn from. The newest label wins.", "FILE,...", FILES)]
 AllowImport = Annotated[Names, Option("Let a loss or detector come from this module.", "MODULE,...", FILES)]
 Address = Annotated[str | None, Option("Join a running Ray cluster. Also RAY_ADDRESS.", "auto|HOST:PORT", COMPUTE)]
 ModelFolder = Annotated[Path, Option("A folder that `study export` wrote.", "MODEL", positional=True)]
@@ -88,3 +116,39 @@ ScoreNames = Annotated[
         "NAME,...",
     ),
 ]
+
+
+class FileOptions(Options):
+    """Of every command that reads a file of texts."""
+
+    text_column: Annotated[str | None, Option("The column of texts, if its name is unusual.", "NAME", FILES)] = None
+    layout: Annotated[
+        Literal["no-header", "by-intent"] | None,
+        Option("For a table with no header, or with a column for each intent.", "no-header|by-intent", FILES),
+    ] = None
+    language: Annotated[str | None, Option("Which language of a Dialogflow or CLU export to read.", "TAG", FILES)] = (
+        None
+    )
+    encoding: Annotated[
+        Annotated[str, AfterValidator(_codec)] | None,
+        Option("The encoding of text files, such as cp1252. By default it is detected.", "NAME", FILES),
+    ] = None
+
+    @field_validator("text_column", "label_column", check_fields=False)
+    @classmethod
+    def _is_not_blank(cls, name: str | None, about: ValidationInfo) -> str | None:
+        if name is not None and not name.strip():
+            raise BadInput(f"{flag(str(about.field_name))} is empty. Name a column, or leave it out.")
+        return name
+
+
+class LabelledFileOptions(FileOptions):
+    label_column: Annotated[str | None, Option("The column of intents, if its name is unusual.", "NAME", FILES)] = None
+    unknown_label: Annotated[
+        str | None, Option("The label of out-of-scope rows, if it is not a usual one such as oos.", "NAME", FILES)
+    ] = None
+    keep_intent: Annotated[
+        tuple[str, ...],
+        BeforeValidator(_several),
+        Option("Labels that are intents as they stand, even oos or none.", "NAME,...", FILES),
+    ] = ()

@@ -10,22 +10,18 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from study.options import (
     COMPUTE,
-    FILES,
+    Added,
     Address,
     AllowImport,
     Counts,
     DataDir,
-    LabelColumn,
-    Language,
-    Layout,
+    LabelledFileOptions,
     Name,
     Names,
     Option,
     Options,
     Ratios,
     Seeds,
-    TextColumn,
-    UnknownLabel,
     flag,
 )
 from study.text import warn
@@ -82,7 +78,7 @@ def seconds_in(duration: str) -> float:
     return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(r"([\d.]+)([smh])", duration))
 
 
-class Request(Options):
+class Request(LabelledFileOptions):
     dataset: Annotated[Names, Option("banking, oos, stackoverflow, demo, a file or a folder.", "NAME|PATH,...")] = ()
     known_ratio: Annotated[
         Ratios, Option("The share of intents that are known. Usually 0.25; 1 for your data; 0.5 for demo.", "R,...")
@@ -107,13 +103,8 @@ class Request(Options):
     track: Annotated[
         Literal["tensorboard", "mlflow"] | None, Option("Also log curves and scores there.", "tensorboard|mlflow")
     ] = None
-    add: Annotated[Names, Option("More labelled rows to learn from.", "FILE,...", FILES)] = ()
+    add: Added = ()
     data_dir: DataDir = None
-    text_column: TextColumn = None
-    label_column: LabelColumn = None
-    unknown_label: UnknownLabel = None
-    layout: Layout = None
-    language: Language = None
     allow_import: AllowImport = ()
     address: Address = None
     cpus_per_trial: Annotated[int, Option("CPUs for a trial, or for each of its ranks.", "N", COMPUTE)] = Field(1, ge=1)
@@ -148,7 +139,8 @@ class Request(Options):
         # What these default to depends on the rest of the command.
         given = self.model_dump(include=self.model_fields_set & {"space", "metric", "trials"})
         shown = given | self.model_dump(exclude_defaults=True, exclude=places)
-        for name, value in ((name, shown[name]) for name in type(self).model_fields if name in shown):
+        names = sorted(type(self).model_fields, key=LabelledFileOptions.model_fields.__contains__)
+        for name, value in ((name, shown[name]) for name in names if name in shown):
             if name == "set":
                 words += [word for key, item in value.items() for word in ("--set", f"{key}={as_typed(item)}")]
             elif name == "sweep":
@@ -209,7 +201,7 @@ class RunRequest(Request):
     ] = None
 
 
-class ExportRequest(Options):
+class ExportRequest(LabelledFileOptions):
     folder: Annotated[Path, Option("A study.", "DIR", positional=True)]
     to: Annotated[Path, Option("The model's folder.", "MODEL")]
     seed: Annotated[int, Option("Whose run to export.", "N")] = Field(0, ge=0)
@@ -237,11 +229,6 @@ class ExportRequest(Options):
     shots: Annotated[int | None, Option("Its shots, or 0 for all rows.", "K", _CHOOSING)] = None
     method: Annotated[str | None, Option("Its method.", "M", _CHOOSING)] = None
     recipe: Annotated[str | None, Option("Its recipe, as the report names it.", "NAME", _CHOOSING)] = None
-    text_column: TextColumn = None
-    label_column: LabelColumn = None
-    unknown_label: UnknownLabel = None
-    layout: Layout = None
-    language: Language = None
     allow_import: AllowImport = ()
 
 

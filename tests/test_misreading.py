@@ -52,7 +52,9 @@ def test_any_short_utf_8_is_read_as_that(tmp_path):
     ("encoding", "texts"),
     [
         ("cp1250", ["Zapomniałem hasła do konta", "Chcę złożyć reklamację", "Gdzie mogę zapłacić"]),
-        ("cp1252", ["dov'è il mio ordine", "perché è così"]),
+        ("cp1254", ["Siparişim nerede", "Şifremi unuttum", "Kargom ne zaman ulaşır"]),
+        ("cp1252", ["I’d like a refund", "it’s £5"]),
+        ("cp874", ["อยากได้ข้าว", "อยากได้ข่าว วันนี้"]),
         ("cp1251", ["Где мой заказ", "Хочу вернуть товар"]),
         ("cp1252", ["Ich möchte die Größe ändern", "Das kostet 5 €"]),
     ],

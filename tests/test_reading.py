@@ -10,6 +10,7 @@ import pytest
 from study.data.readers import limits
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows, read_texts
+from study.requests import RemoveRequest, RunRequest
 
 ROWS = [("où est ma carte, s'il vous plaît", "007"), ('say "hi"', "NA"), ("null", "1.50"), ("a café; please", "true")]
 CSV = 'text,label\n"où est ma carte, s\'il vous plaît",007\n"say ""hi""",NA\nnull,1.50\na café; please,true\n'
@@ -17,7 +18,7 @@ OBJECTS = [{"Utterance": text, "INTENT": label, "extra": [1]} for text, label in
 SAVED = {
     "clean.csv": CSV.encode(),
     "bom.CSV": CSV.encode("utf-8-sig"),
-    "windows.csv": CSV.replace("\n", "\r\n").encode("cp1252"),
+    "windows.csv": CSV.replace("\n", "\r\n").encode(),
     "utf16.csv": CSV.encode("utf-16"),
     "mac.csv": CSV.replace("\n", "\r").encode(),
     "decomposed.csv": CSV.replace("é", "e\u0301").encode(),
@@ -43,6 +44,38 @@ def pairs(path, **columns):
 def test_every_form_gives_the_same_rows(tmp_path, name):
     (tmp_path / name).write_bytes(SAVED[name])
     assert pairs(tmp_path / name) == ROWS
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "mac_roman", "cp850", "utf-16", "utf-8"])
+def test_a_named_encoding_is_used_whatever_would_be_detected(tmp_path, encoding):
+    (path := tmp_path / "a.csv").write_bytes(CSV.encode("utf-8-sig" if encoding == "utf-8" else encoding))
+    assert pairs(path, encoding=encoding) == ROWS
+
+
+def test_a_lone_hard_space_in_a_code_page_is_a_space(tmp_path, refused):
+    (path := tmp_path / "a.csv").write_bytes(b"text,label\nplay some jazz,music\nwake me at 7\xa0am,alarm\n")
+    assert pairs(path) == [("play some jazz", "music"), ("wake me at 7 am", "alarm")]
+    assert "--encoding" in refused(pairs, path, encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"encoding": "latin-99"}, "Unknown --encoding"),
+        ({"encoding": "hex"}, "Unknown --encoding"),
+        ({"label_column": " "}, "--label-column is empty"),
+        *(({name: "x" * 300}, "too long") for name in ("dataset", "add", "model", "recipe", "out", "data_dir")),
+        ({"out": "new/" + "x" * 300}, "too long"),
+        ({"dataset": "~no-such-user/a.csv"}, "Check the name"),
+    ],
+)
+def test_an_option_that_no_file_can_answer_is_refused(refused, options, cause):
+    assert cause in refused(RunRequest.of, options)
+
+
+def test_a_long_list_with_commas_is_not_taken_for_a_file():
+    ids = tuple(f"{number:024}" for number in range(400))
+    assert RemoveRequest.of({"folder": "study", "run": ",".join(ids)}).run == ids
 
 
 def test_parquet_and_xlsx(tmp_path):

@@ -5,19 +5,18 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from study.cli.output import show
-from study.options import LabelColumn, Language, Layout, Name, Option, Options, TextColumn, UnknownLabel
+from study.options import (
+    LabelledFileOptions,
+    Name,
+    Option,
+)
 
 
-class CheckOptions(Options):
+class CheckOptions(LabelledFileOptions):
     file: Annotated[Path, Option("A file or folder of sentences.", "FILE", positional=True)]
     labels: Annotated[bool, Option("Also look for wrong labels. This encodes the texts.")] = False
     format: Annotated[Literal["text", "json"], Option("How to show it.", "text|json")] = "text"
     model: Annotated[Name | None, Option("The encoder to check with. By default, all-MiniLM-L6-v2.", "ID")] = None
-    text_column: TextColumn = None
-    label_column: LabelColumn = None
-    unknown_label: UnknownLabel = None
-    layout: Layout = None
-    language: Language = None
 
 
 def check(options: CheckOptions) -> None:

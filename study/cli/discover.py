@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from study.api import load
-from study.options import AllowImport, Language, Layout, ModelFolder, Option, Options, TextColumn, Threads
+from study.options import AllowImport, FileOptions, ModelFolder, Option, Threads
 
 
-class DiscoverOptions(Options):
+class DiscoverOptions(FileOptions):
     model: ModelFolder
     file: Annotated[Path, Option("Live messages: a table, or a .txt file with one a line.", "FILE", positional=True)]
     groups: Annotated[int | None, Option("How many groups to make. By default it finds that out.", "N")] = Field(
@@ -17,9 +17,6 @@ class DiscoverOptions(Options):
     )
     all: Annotated[bool, Option("Group all messages, and not only the rejected ones.")] = False
     format: Annotated[Literal["text", "jsonl", "csv"], Option("csv is a table to label.", "text|jsonl|csv")] = "text"
-    text_column: TextColumn = None
-    layout: Layout = None
-    language: Language = None
     threads: Threads = 1
     allow_import: AllowImport = ()
 

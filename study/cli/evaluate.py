@@ -8,31 +8,21 @@ from study.api import load
 from study.cli.output import say, show
 from study.options import (
     AllowImport,
-    LabelColumn,
-    Language,
-    Layout,
+    LabelledFileOptions,
     ModelFolder,
     Option,
-    Options,
-    TextColumn,
     Threads,
-    UnknownLabel,
 )
 from study.text import count, warn
 from trainers.errors import BadInput, unknown_name
 
 
-class EvaluateOptions(Options):
+class EvaluateOptions(LabelledFileOptions):
     model: ModelFolder
     file: Annotated[Path, Option("Texts and their intents.", "FILE", positional=True)]
     format: Annotated[str, Option("How to show the scores.", "text|json")] = "text"
     errors: Annotated[Path | None, Option("Write the wrong rows here, as CSV to correct and add.", "FILE")] = None
     against: Annotated[Path | None, Option("Count what it fixes and breaks beside this model.", "MODEL")] = None
-    text_column: TextColumn = None
-    label_column: LabelColumn = None
-    unknown_label: UnknownLabel = None
-    layout: Layout = None
-    language: Language = None
     threads: Threads = 1
     allow_import: AllowImport = ()
 

@@ -6,20 +6,17 @@ from typing import Annotated
 
 from study.api import load
 from study.cli.output import say
-from study.options import AllowImport, Language, Layout, ModelFolder, Option, Options, TextColumn, Threads
+from study.options import AllowImport, FileOptions, ModelFolder, Option, Threads
 from trainers.errors import BadInput, unknown_name
 
 
-class PredictOptions(Options):
+class PredictOptions(FileOptions):
     model: ModelFolder
     texts: Annotated[tuple[str, ...], Option("By default, standard input.", "TEXT", positional=True, many=True)] = ()
     input: Annotated[Path | None, Option("A table, or a .txt file with one text a line.", "FILE")] = None
     format: Annotated[str, Option("One line for each text.", "text|jsonl|csv")] = "text"
     explain: Annotated[bool, Option("Add the closest training sentences.")] = False
     keep_columns: Annotated[bool, Option("Add the other columns of --input.")] = False
-    text_column: TextColumn = None
-    layout: Layout = None
-    language: Language = None
     threads: Threads = 1
     allow_import: AllowImport = ()
 

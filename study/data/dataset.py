@@ -17,6 +17,8 @@ class Row(NamedTuple):
     """Where its file has it, for messages."""
     added: int = 0
     """Which of the `--add` files has it, from 1. Such a row may be a customer's message. 0 for the dataset's own."""
+    picked: bool = False
+    """Its file is a list of errors or of rejected messages, and so no fair sample of live messages."""
 
 
 Splits = Mapping[str, Iterable[Row]]

@@ -28,12 +28,16 @@ def batches_of_texts(path: Path | None, columns: Columns, others: list[Kept] | N
     texts = read_texts(path, columns, others) if path and is_a_file else []
     if others is not None and (not is_a_file or len(others) < len(texts)):
         raise BadInput("--keep-columns needs a table with a header as --input. Leave it out for this input.")
-    return (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH)) if is_a_file else _arriving_lines()
+    return (
+        (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
+        if is_a_file
+        else _arriving_lines(columns.encoding)
+    )
 
 
-def _arriving_lines() -> Iterator[list[str]]:
+def _arriving_lines(encoding: str | None) -> Iterator[list[str]]:
     """All whole lines that are there at each moment: many from a pipe, one from a keyboard."""
-    decoder, rest = codecs.getincrementaldecoder("utf-8-sig")(errors="replace"), ""
+    decoder, rest = codecs.getincrementaldecoder(encoding or "utf-8-sig")(errors="replace"), ""
     while block := os.read(sys.stdin.fileno(), 1 << 16):
         *lines, rest = (rest + decoder.decode(block)).split("\n")
         yield [line.removesuffix("\r") for line in lines]

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 USUAL_NAMES = {
@@ -18,12 +19,16 @@ class Columns:
     unknown_label: str | None = None
     layout: str | None = None
     language: str | None = None
+    encoding: str | None = None
+    intents: tuple[str, ...] = ()
+    """Labels that are intents, whatever they look like."""
 
     @staticmethod
-    def of(options: Any) -> "Columns":
-        """From those of these options that a command has."""
-        names = ("text_column", "label_column", "unknown_label", "layout", "language")
-        return Columns(*(getattr(options, name, None) for name in names))
+    def of(options: Any, intents: Iterable[str] = ()) -> "Columns":
+        """From those of these options that a command has. `intents` are those of the model that the file is for."""
+        names = ("text_column", "label_column", "unknown_label", "layout", "language", "encoding")
+        columns = Columns(*(getattr(options, name, None) for name in names))  # type: ignore[arg-type]
+        return replace(columns, intents=(*getattr(options, "keep_intent", ()), *intents))
 
     def places(self, role: str, header: list[str]) -> list[int]:
         given = getattr(self, role)

@@ -23,7 +23,7 @@ def checked(source: Source, given: Iterable[Row]) -> list[Row]:
     if "label" not in source.roles:
         return rows
     if source.is_added:
-        rows = [Row(_APOSTROPHE.sub("", text), label and _APOSTROPHE.sub("", label), n) for text, label, n, _ in rows]
+        rows = [Row(_APOSTROPHE.sub("", text), label and _APOSTROPHE.sub("", label), n) for text, label, n, *_ in rows]
     unknown = source.columns.unknown_label and clean(source.columns.unknown_label).strip()
     empty = [row for row in rows if not row.text]
     if len(empty) > max(_FEW, _FEW_SHARE * len(rows)):

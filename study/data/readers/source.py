@@ -1,6 +1,7 @@
 """A file or folder that is being read: its text, its JSON, and the warnings so far."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -16,8 +17,10 @@ from trainers.errors import BadInput
 # What Excel and Notepad write around the world. Among more, a short file is often misjudged.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "cp949", "gb18030"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("cp874", "cp932", "cp949", "cp950", "gb18030"),
 )
+_BEYOND_ASCII = re.compile(r"\w{0,15}[^\x00-\x7f]\w{0,15}")
 
 
 @dataclass
@@ -55,16 +58,13 @@ class Source:
         import chardet
 
         content = self.bytes()
-        guesses = chardet.detect_all(
-            content, True, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, no_match_encoding=None
-        )
-        # A short file says little, and Windows-1252 is by far the commonest code page.
-        guess = max(guesses, key=lambda each: each["confidence"] * (1.5 if each["encoding"] == "Windows-1252" else 1))
+        if self.columns.encoding:
+            return content.decode(self.columns.encoding).removeprefix("\ufeff")
+        guess = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
         text = content.decode(encoding := guess["encoding"] or "utf-8")
-        if not encoding.lower().startswith("utf") and not text.isascii():
-            sample = next(word for word in text.split() if not word.isascii())
+        if not encoding.lower().startswith("utf") and (sample := _BEYOND_ASCII.search(text)):
             self.warnings.append(
-                f"It is read as {encoding}, as in {quoted(sample, 30)}. If that is wrong, save it as UTF-8."
+                f"It is read as {encoding}, as in {quoted(sample[0])}. If that is wrong, give --encoding."
             )
         return text
 
@@ -94,7 +94,9 @@ def naming(path: Path) -> Iterator[None]:
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
     except UnicodeError:
-        raise BadInput(f"{path}: It is not text in one encoding that we know. Save it as UTF-8.") from None
+        raise BadInput(
+            f"{path}: It is not text in one encoding. Name the right --encoding, or save it as UTF-8."
+        ) from None
     except RecursionError:
         raise BadInput(f"{path}: It is nested too deeply to hold sentences. Check that it is the right file.") from None
     except BadInput as error:
