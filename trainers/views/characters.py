@@ -13,17 +13,25 @@ WIDTH = 2048
 _MOST_CHARACTERS = 2000
 
 
-@lru_cache(maxsize=1 << 16)
-def _of_word(word: str) -> frozenset[int]:
+def _hashed(word: str) -> bytes:
     padded = f" {word} "
     grams = (padded[start : start + size] for size in (3, 4, 5) for start in range(len(padded) - size + 1))
-    return frozenset(zlib.crc32(gram.encode(errors="replace")) for gram in grams)
+    return np.array([zlib.crc32(gram.encode(errors="replace")) for gram in grams], np.uint32).tobytes()
+
+
+# With short words alone, an entry takes under 750 bytes, and the cache under 25 MB.
+_remembered = lru_cache(maxsize=1 << 15)(_hashed)
+_LONGEST_REMEMBERED = 24
+
+
+def _of_word(word: str) -> bytes:
+    return _remembered(word) if len(word) <= _LONGEST_REMEMBERED else _hashed(word)
 
 
 def _hashes(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Each text's distinct n-grams in turn, and the row that each belongs to."""
     words = (re.findall(r"[^\s!-/:-@\[-`{-~]+", text[:_MOST_CHARACTERS].casefold()) for text in texts)
-    grams = [np.sort(np.fromiter(frozenset().union(*map(_of_word, row)), np.int64)) for row in words]
+    grams = [np.unique(np.frombuffer(b"".join(map(_of_word, row)), np.uint32)) for row in words]
     return np.concatenate([np.empty(0, np.int64), *grams]), np.repeat(np.arange(len(texts)), list(map(len, grams)))
 
 

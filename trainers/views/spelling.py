@@ -11,6 +11,8 @@ from rapidfuzz.distance import OSA
 # Letters alone: what touches a digit or an underscore is a code, not a word.
 _WORD = re.compile(r"\b[^\W\d_]+\b")
 _SHORTEST, _LONGEST = 3, 40
+# The emoji library's time grows with the square of the joiners that it is given. No emoji has more than three.
+_WORD_OF_FEW_JOINERS = re.compile(r"(?:[^\s\u200d]+\u200d?|\u200d){1,64}")
 
 
 class Respeller:
@@ -19,10 +21,11 @@ class Respeller:
     def __init__(self, training_texts: Iterable[str], in_vocabulary: Callable[[str], bool]) -> None:
         self.counts = Counter(word for text in training_texts for word in _WORD.findall(text.lower()))
         self.words = sorted(word for word in self.counts if len(word) > _SHORTEST)
-        self.in_vocabulary, self._respelled = in_vocabulary, lru_cache(maxsize=1 << 16)(self._respell)
+        # No word over `_LONGEST` gets there, so the cache stays under 10 MB.
+        self.in_vocabulary, self._respelled = in_vocabulary, lru_cache(maxsize=1 << 14)(self._respell)
 
     def __call__(self, text: str) -> str:
-        return _WORD.sub(lambda match: self._respelled(match[0]), text)
+        return _WORD.sub(lambda match: self._respelled(match[0]) if len(match[0]) <= _LONGEST else match[0], text)
 
     def _respell(self, typed: str) -> str:
         word = typed.lower()
@@ -69,5 +72,5 @@ def with_emoji_named(text: str) -> str:
         named.add(words)
         return " " if repeated else f" {words.replace('_', ' ')} "
 
-    replaced = emoji.replace_emoji(text, name)
+    replaced = _WORD_OF_FEW_JOINERS.sub(lambda word: emoji.replace_emoji(word[0], name), text)
     return " ".join(replaced.split()) if named else text

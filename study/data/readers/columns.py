@@ -10,6 +10,8 @@ USUAL_NAMES = {
     "text": ("text", "sentence", "utterance", "query"),
     "label": ("label", "intent", "category"),
 }
+# Normalising takes the square of a run of accents, and holds up all threads. So a long run is cut.
+_PIECE = re.compile(r"(?s).{1,100}\w*\W{0,100}")
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ def clean(text: str) -> str:
     """One spelling for text that looks the same, and none of the halves of characters that JSON allows."""
     if text.isascii():
         return text
-    return unicodedata.normalize("NFC", re.sub("[\ud800-\udfff]", "\ufffd", text)).replace("\xa0", " ")
+    pieces = _PIECE.findall(re.sub("[\ud800-\udfff]", "\ufffd", text))
+    return "".join(unicodedata.normalize("NFC", piece) for piece in pieces).replace("\xa0", " ")
 
 
 def as_name(cell: str) -> str:
