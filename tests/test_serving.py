@@ -69,7 +69,8 @@ def test_clients_at_once_get_predicts_answers_which_are_counted_and_logged(serve
 def test_rasas_client_gets_an_intent_or_the_fallback(server):
     known = next(prediction for prediction in study.load(MODEL).predict(TEXTS) if prediction.intent)
     for text, name in ((known.text, known.intent), (None, "nlu_fallback")):
-        status, parsed = ask(server, "/model/parse", {"token": "open-sesame", "text": text, "message_id": "1"}, {})
+        body = {"token": "open-sesame", "text": text, "message_id": "1", "sender_id": "a", "metadata": {}}
+        status, parsed = ask(server, "/model/parse", body, {})
         assert (status, parsed["intent"]["name"], parsed["entities"]) == (200, name, [])
         assert parsed["intent_ranking"][0] == parsed["intent"] and 0 < parsed["intent"]["confidence"] <= 1
 
@@ -81,13 +82,15 @@ def test_rasas_client_gets_an_intent_or_the_fallback(server):
         ("/model/parse", {"text": "hi", "token": "é"}, {}, 401, "Bearer"),
         ("/metrics?token=wrong", None, {}, 401, "Bearer"),
         ("/predict", {"texts": "hi"}, TOKEN, 422, "body.texts: Input should be a valid list"),
+        ("/predict", {"texts": ["hi"], "explain": True}, TOKEN, 422, "Unknown field 'explain'"),
+        ("/predict", {"text": "hi"}, TOKEN, 422, "Did you mean 'texts'?"),
         ("/predict", {"texts": [""] * 1001}, TOKEN, 422, "at most 1000"),
         ("/predict", b'{"texts": [', TOKEN, 422, "JSON"),
         ("/predict", b"[" * 5000, TOKEN, 400, "parsing the body"),
         ("/predict", b"texts=hi", TOKEN | {"Content-Type": "text/plain"}, 422, "Content-Type"),
         ("/predict", {"texts": ["a" * 1_000_001]}, TOKEN, 413, "1,000,000 bytes"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_bad_request_gets_its_cause(server, path, body, headers, status, cause):
     found, content = ask(server, path, body, headers)

@@ -24,9 +24,10 @@ class ServeOptions(Options):
 def serve(options: ServeOptions) -> None:
     """Answer over HTTP: /predict, Rasa's /model/parse, /health, /metrics and /docs."""
     from study.serving import server
+    from study.serving.message_log import message_log
 
     with server.bound_socket(options.host, options.port, options.no_token) as bound:
-        log = server.message_log(options.log)
+        log = message_log(options.log)
         model = load(options.model, options.allow_import, threads=options.threads)
         model.predict("a first text")
         bound.listen()

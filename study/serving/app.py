@@ -11,19 +11,22 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from study.model.model import Model
 from study.model.prediction import Prediction
 from study.serving.batching import Batcher, Overloaded
 from study.serving.metrics import Metrics
+from trainers.errors import unknown_name
 
 MOST_BYTES, MOST_TEXTS = 1_000_000, 1_000
 _BEARER = HTTPBearer(auto_error=False)
 
 
 class Texts(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     texts: list[str] = Field(max_length=MOST_TEXTS)
 
 
@@ -32,6 +35,8 @@ class Predictions(BaseModel):
 
 
 class RasaMessage(BaseModel):
+    """Other fields are ignored, as Rasa's versions send different ones."""
+
     text: str | None
     """Rasa sends null for a message without a text."""
     message_id: str | None = None
@@ -96,6 +101,8 @@ def make_app(model: Model, token: str | None, log: Callable[[list[Prediction]], 
     @app.exception_handler(RequestValidationError)
     async def refuse(request: Request, error: RequestValidationError) -> Response:
         """FastAPI's own answer would repeat the body."""
+        if unknown := next((each["loc"][-1] for each in error.errors() if each["type"] == "extra_forbidden"), None):
+            return _json({"detail": str(unknown_name("field", unknown[:60], Texts.model_fields))}, 422)
         fault = error.errors()[0]
         hint = " Send JSON, with 'Content-Type: application/json'." * isinstance(error.body, bytes)
         return _json({"detail": f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}.{hint}"}, 422)

@@ -1,12 +1,12 @@
 """JSON and JSON Lines that hold a table: objects, lists of cells, or columns."""
 
-import io
 from collections.abc import Iterable
 from itertools import chain, islice
 from typing import Any
 
 from study.data.readers.limits import MOST_ROWS
 from study.data.readers.sheets.sheet import Sheet, cell
+from study.data.readers.sheets.torn_log import whole_lines
 from study.data.readers.source import Source, parse_json
 from trainers.errors import BadInput
 
@@ -25,7 +25,7 @@ def of_document(source: Source) -> list[Sheet]:
 
 
 def of_lines(source: Source) -> list[Sheet]:
-    lines = enumerate(io.StringIO(source.text, newline=None))
+    lines = whole_lines(source)
     return [_of_items(source, "", ((i + 1, parse_json(line, i)) for i, line in lines if line.strip()))]
 
 
