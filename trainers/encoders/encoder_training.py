@@ -17,6 +17,7 @@ from trainers.encoders.states import States
 from trainers.encoders.token_layouts import PaddedBlock, padded_places
 from trainers.features import Point, rows_by_class
 from trainers.losses import Loss
+from trainers.losses.scratch_copy import scratch_copy
 from trainers.pretrained.backbone import Backbone
 from trainers.settings import Settings
 from trainers.settings.methods import LOSSES
@@ -24,7 +25,7 @@ from trainers.training import ranks
 from trainers.training.cuda_graphs import graphs_wanted
 from trainers.training.loop import Schedule, fit
 
-STAGE_VERSION = 3
+STAGE_VERSION = 4
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class Objective(nn.Module):
         logits = self.encoder.logits(vectors)
         if self.encoder.settings.stop_on == "accuracy":
             return float((logits.argmax(1).cpu().numpy() == dev.labels).mean())
-        return -self.loss(vectors, logits, Batch.plain(np.arange(len(dev.labels)), dev.labels)).item()
+        with scratch_copy(self.loss) as loss:
+            return -loss(vectors, logits, Batch.plain(np.arange(len(dev.labels)), dev.labels)).item()
 
 
 class FixedShapeObjective(Objective):

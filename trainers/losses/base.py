@@ -23,7 +23,7 @@ class Loss(nn.Module):
     def forward(self, vectors: Tensor, logits: Tensor, batch: Batch) -> Tensor:
         """A scalar, from [n, width] vectors that are not of unit length and [n, classes] logits.
 
-        The batch has no groups when it is shuffled, and when it is the dev set.
+        The batch has no groups when it is shuffled, and when it is the dev set. Only a copy in eval mode sees that.
         """
         raise NotImplementedError
 
