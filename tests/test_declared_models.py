@@ -17,6 +17,7 @@ from trainers.encoders.encoder import Encoder
 from trainers.encoders.states import States
 from trainers.encoders.trunk import Trunk
 from trainers.pretrained.conversion import load_backbone
+from trainers.pretrained.declaring_files import USUAL_LENGTH
 from trainers.pretrained.model_files import find_model
 from trainers.settings import Settings
 
@@ -73,6 +74,68 @@ def test_our_vectors_are_sentence_transformers_own(variant, tmp_path, monkeypatc
             assert cosines(ours, theirs).min() > 0.99999
 
 
+def edit(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+WHOLE, FIRST = "config_sentence_transformers.json", "sentence_bert_config.json"
+LEFT = {"direction": "Left", "max_length": 64, "strategy": "LongestFirst", "stride": 0}
+EDITS = [
+    (WHOLE, {"truncate_dim": 16}),
+    ("tokenizer_config.json", {"truncation_side": "left"}),
+    ("tokenizer.json", {"truncation": LEFT}),
+    (FIRST, {"tokenizer_args": {"truncation_side": "left"}}),
+    ("tokenizer_config.json", {"model_max_length": 12}),
+    (FIRST, {"max_seq_length": 12}),
+    (FIRST, {"processing_kwargs": {"text": {"max_length": 12}}}),
+]
+
+
+@pytest.mark.parametrize(("file", "changes"), EDITS, ids=range(len(EDITS)))
+def test_texts_and_vectors_are_cut_as_declared(file, changes, tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    declared(tmp_path, prompt="query: ", after=[NORMALIZE])
+    edit(tmp_path / "tokenizer_config.json", model_max_length=USUAL_LENGTH)
+    before, texts = find_model(str(tmp_path)), [*TEXTS, "hello there " * 600 + "where is my card"]
+    edit(tmp_path / file, **changes)
+    theirs, after = SentenceTransformer(str(tmp_path), device="cpu").encode(texts), find_model(str(tmp_path))
+    assert before.declaration.model_dump().keys() == {"pooling", "dense", "prompt", "pools_prompt", "lowercase"}
+    assert after.digest != before.digest and after.declaration != before.declaration
+    backbone = load_backbone(after)
+    for layers in (0, 1):
+        settings = Settings(encoder={"trained_layers": layers})
+        trunk = Trunk(backbone, layers, settings.encoder.max_length, FP32)
+        ours = Encoder(backbone, settings, 2, FP32).vectors(States.of([trunk.encode(texts)]))
+        assert cosines(ours, theirs).min() > 0.99999
+
+
+def test_what_would_change_the_vectors_and_is_not_followed_is_refused(tmp_path, refused):
+    declared(tmp_path)
+    plain, text = (tmp_path / FIRST).read_text(), {"method": "forward", "method_output_name": "last_hidden_state"}
+    for changes, cause in (
+        ({"modality_config": {"text": text, "message": text}}, "a chat template"),
+        ({"modality_config": {"text": text | {"method_output_name": "pooler_output"}}}, "method_output_name"),
+        ({"transformer_task": "fill-mask"}, "transformer_task"),
+        ({"processing_kwargs": {"common": {"add_special_tokens": False}}}, "add_special_tokens"),
+        ({"config_args": {"num_hidden_layers": 1}}, "num_hidden_layers"),
+    ):
+        edit(tmp_path / FIRST, **changes)
+        assert cause in refused(find_model, str(tmp_path))
+        (tmp_path / FIRST).write_text(plain)
+    (tmp_path / FIRST).unlink()
+    (tmp_path / "sentence_roberta_config.json").write_text('{"do_lower_case": true, "model_args": {"dtype": "auto"}}')
+    assert find_model(str(tmp_path)).declaration.lowercase
+    first, pooling = json.loads((tmp_path / "modules.json").read_text())
+    (tmp_path / "own.py").touch()
+    for modules, cause in (
+        ([first | {"type": "own.Transformer"}, pooling], "kind own.Transformer"),
+        ([first, {"path": "2", "type": "sentence_transformers.models.Normalize"}, pooling], "before its pooling"),
+    ):
+        (tmp_path / "modules.json").write_text(json.dumps(modules))
+        assert cause in refused(find_model, str(tmp_path))
+
+
 def test_the_older_layout_of_files_is_read(tmp_path):
     theirs = declared(tmp_path, "cls", [("Dense", (128, 8), {})]).encode(TEXTS)
     flags = {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}
@@ -96,7 +159,10 @@ def exported(bot_file, tmp_path, model, changes):
 
 def test_what_is_declared_survives_export_and_settings_override_it(bot_file, tmp_path):
     folder = tmp_path / "model"
-    theirs = declared(folder, "cls", [("Dense", (128, 24), {})], "query: ")
+    theirs = declared(folder, "cls", [("Dense", (128, 32), {})], "query: ")
+    edit(folder / WHOLE, truncate_dim=24)
+    edit(folder / "tokenizer_config.json", truncation_side="left", model_max_length=12)
+    theirs.truncate_dim, theirs.max_seq_length, theirs.tokenizer.truncation_side = 24, 12, "left"
     assert cosines(exported(bot_file, tmp_path, folder, FROZEN).embed(TEXTS), theirs.encode(TEXTS)).min() > 0.999
     changed = exported(bot_file, tmp_path, folder, FROZEN | {"encoder.pooling": "max", "encoder.prompt": ""})
     theirs[1].pooling_mode = "max"

@@ -26,7 +26,7 @@ class Pooler(nn.Module):
             vectors = torch.cat([self._pooled(*block) for block in layout.blocks(states)])
         for dense, weights in zip(self.declared.dense, self.dense, strict=True):
             vectors = _apply(dense, dict(weights.named_parameters()), vectors)
-        return vectors
+        return vectors[:, : self.declared.kept_width] if self.declared.kept_width else vectors
 
     def _pooled(self, block: Tensor, lengths: Tensor) -> Tensor:
         places = torch.arange(block.shape[1], device=block.device)

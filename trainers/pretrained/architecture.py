@@ -22,5 +22,4 @@ class Architecture(Frozen):
         return self.model_copy(update={"declaration": self.declaration.overridden(pooling, prompt)})
 
     def tokenizer(self, tokenizer_json: str, max_length: int) -> TextTokenizer:
-        most = min(max_length, self.positions or max_length)
-        return TextTokenizer(tokenizer_json, most, self.declaration.prompt, self.declaration.lowercase)
+        return self.declaration.tokenizer(tokenizer_json, min(max_length, self.positions or max_length))

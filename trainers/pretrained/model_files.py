@@ -8,7 +8,8 @@ from typing import Any
 
 from trainers.common.keys import files_key, key_of
 from trainers.errors import BadInput
-from trainers.pretrained.declaration import Declaration, read_declaration
+from trainers.pretrained.declaration import Declaration
+from trainers.pretrained.declaring_files import read_declaration, with_truncation
 from trainers.pretrained.families import FAMILIES, fits_own_layers
 from trainers.pretrained.repository import Repository, open_repository
 from trainers.pretrained.tokenizing import TextTokenizer
@@ -37,7 +38,7 @@ class ModelFiles:
     """How many layers can be trained apart from the rest."""
     width: int
     declaration_unknown: bool = False
-    """The cache has the model but not that file, and the hub was out of reach."""
+    """The cache has the model but not all that it may declare, and the hub was out of reach."""
 
     def tokenizer_json(self) -> str:
         """For the `tokenizers` library."""
@@ -52,8 +53,7 @@ class ModelFiles:
             ) from None
 
     def text_tokenizer(self, max_length: int, prompt: str | None = None) -> TextTokenizer:
-        declared = self.declaration.overridden(None, prompt)
-        return TextTokenizer(self.tokenizer_json(), max_length, declared.prompt, declared.lowercase)
+        return self.declaration.overridden(None, prompt).tokenizer(self.tokenizer_json(), max_length)
 
     def as_in_release_1(self) -> "ModelFiles":
         """That mean-pooled every model in our own layers, and its studies go on so."""
@@ -64,7 +64,7 @@ def find_model(name: str, allow_import: Collection[str] = ()) -> ModelFiles:
     """`name` is a folder, or else a name on the Hugging Face hub."""
     repository = open_repository(name)
     subfolder, declared = read_declaration(repository)
-    unknown = declared is None and repository.unreachable
+    unknown = repository.unreachable
     config = repository.json(f"{subfolder}config.json")
     if not isinstance(config, dict) or not isinstance(config.get("model_type"), str):
         raise BadInput(f"The config.json of '{name}' has no model_type. Choose a model that transformers loads.")
@@ -78,6 +78,7 @@ def find_model(name: str, allow_import: Collection[str] = ()) -> ModelFiles:
         depth, width = measure(name, repository.folder / subfolder, bool(code))
     declaration = declared or Declaration(pooling=("last",) if _is_decoder(config) else ("mean",))
     base = [*_tokenizer_and_config(repository, subfolder), *_weights(repository, subfolder)]
+    declaration = with_truncation(declaration, repository, subfolder)
     more = [*code, *(repository.needed(*(dense.folder + file for file in WEIGHTS)) for dense in declaration.dense)]
     files = {file: repository.folder / file for file in (*base, *more)}
     digest = first_digest = files_key({file: files[file] for file in base})

@@ -12,10 +12,10 @@ MOST_CHARACTERS_A_TOKEN = 100
 
 
 @lru_cache(maxsize=8)
-def _parsed(tokenizer_json: str, max_length: int) -> Any:
+def _parsed(tokenizer_json: str, max_length: int, truncates_left: bool) -> Any:
     tokenizer = Tokenizer.from_str(tokenizer_json)
     tokenizer.no_padding()
-    tokenizer.enable_truncation(max_length)
+    tokenizer.enable_truncation(max_length, direction="left" if truncates_left else "right")
     return tokenizer
 
 
@@ -31,13 +31,15 @@ class TextTokenizer:
     max_length: int
     prompt: str = ""
     lowercase: bool = False
+    truncates_left: bool = False
 
     @cached_property
     def _tokenizer(self) -> Any:
-        return _parsed(self.tokenizer_json, self.max_length)
+        return _parsed(self.tokenizer_json, self.max_length, self.truncates_left)
 
     def _encode(self, texts: Sequence[str], prompt: str = "") -> list[Any]:
-        cut = [prompt + text[: self.max_length * MOST_CHARACTERS_A_TOKEN] for text in texts]
+        most = self.max_length * MOST_CHARACTERS_A_TOKEN
+        cut = [prompt + (text[-most:] if self.truncates_left else text[:most]) for text in texts]
         return _encoded(self._tokenizer, tuple(map(str.lower, cut) if self.lowercase else cut))
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
