@@ -89,7 +89,7 @@ def test_chosen_scores_have_paired_tests_and_the_lowest_fpr95_is_best(folder, ta
         ("msp", 1),
     }
     assert [record["score"] for record in comparison.records() if record["significant"]] == ["f1_all", "fpr95"]
-    assert [row.cells[0].text for row in by_class.rows[:3]] == ["70.00 ± 0.00 (3)", "1.00 ± 1.41 (2)", "1.00 (1)"]
+    assert [row.cells[0].text for row in by_class.rows[:3]] == ["70.00 (3)", "1.00 ± 1.41 (2)", "1.00 (1)"]
 
 
 def test_release_1s_runs_get_the_new_scores_from_their_predictions(tmp_path):

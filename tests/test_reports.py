@@ -168,7 +168,7 @@ def test_means_bold_published_rows_and_paired_differences(tmp_path):
     scores, comparison = tables_of(results, "main", published=True)
     cells = {row.labels[1]: row.cells[0] for row in scores.rows}
     assert (cells["CLAB"].text, cells["CLAB"].bold, cells["ADB"].bold) == ("77.50 ± 6.45", True, False)
-    assert (cells["CLAB, published"].text, cells["CLAB, difference"].text) == ("75.87", "+1.63")
+    assert cells["CLAB, published"].text == "75.87" and "CLAB, difference" not in cells
     assert (cells["MSP"].text, cells["DOC"].text) == ("73.00 ± 11.53 (3/4)", "not run")
     records = {record["method"]: record for record in comparison.records()}
     assert records["adb"]["p_holm"] == pytest.approx(2 * stats.ttest_rel(adb, clab).pvalue)

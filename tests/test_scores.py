@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import accuracy_score, average_precision_score, f1_score, recall_score, roc_auc_score, roc_curve
 
-from study.reports.statistics import holm, paired, summarise
+from study.reports.statistics import holm, over_seeds, summarise
 from study.store.scores import run_scores
 from trainers.scores import score
 
@@ -53,13 +53,14 @@ def test_a_class_with_no_test_row_is_left_out():
 @pytest.mark.parametrize("seed", range(5))
 def test_statistics_equal_scipys(seed):
     first, second = np.random.default_rng(seed).normal(80, 2, (2, 2 + 2 * seed))
-    ours, theirs = paired(first, second), stats.ttest_rel(first, second)
+    ours, theirs = over_seeds(first - second), stats.ttest_rel(first, second)
     assert (ours.p, ours.low, ours.high) == pytest.approx((theirs.pvalue, *theirs.confidence_interval()))
     assert summarise(first).std == pytest.approx(stats.tstd(first))
 
 
-def test_equal_scores_are_no_difference():
-    assert paired([1, 2], [1, 2]).p == 1
+@pytest.mark.parametrize("differences", [[0, 0], [-3.56] * 10, [2]])
+def test_seeds_without_spread_test_nothing(differences):
+    assert str(over_seeds(differences)) == f"{differences[0]:+.2f} (untested)"
 
 
 def test_holm_by_hand():

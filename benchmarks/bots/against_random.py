@@ -28,7 +28,7 @@ from study.execute.pipeline import Pipeline, TrainingSpec
 from study.execute.search_jobs import TrialJob
 from study.execute.validation import TrainedFold
 from study.plan.plan import Plan
-from study.reports.statistics import paired
+from study.reports.statistics import over_seeds
 from study.searching.scoring import Scorer
 from study.store.reader import Study
 from trainers.errors import BadInput
@@ -117,8 +117,10 @@ def main(datasets: str, seeds: str) -> None:
         print(f"{dataset}, seed {seed}", *map("{}: {}".format, names, found[-1]), sep="\n  ", flush=True)
     ours, *others = zip(*found, strict=True)
     for (name, theirs), which in product(zip(names[1:], others, strict=True), ("held_out", "live")):
-        gain = paired(*([getattr(one, which) for one in side] for side in (ours, theirs)))
-        print(f"ours − {name}, {which}: {gain.difference:+.2f} [{gain.low:+.2f}, {gain.high:+.2f}]")
+        gain = over_seeds(
+            [getattr(one, which) - getattr(other, which) for one, other in zip(ours, theirs, strict=True)]
+        )
+        print(f"ours − {name}, {which}: {gain}")
 
 
 if __name__ == "__main__":

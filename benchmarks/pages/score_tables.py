@@ -7,8 +7,8 @@ from study.data.place import Place, percent
 from study.reports import cells
 from study.reports.published import published
 from study.reports.results import Results, Series
-from study.reports.statistics import paired
 from study.reports.table import Cell, Row, Table
+from study.reports.uncertainty import estimate
 
 # docs/results.md names each one's source.
 BEST_PUBLISHED = {
@@ -48,18 +48,18 @@ def headline(results: Results, recipe: str) -> Table:
     return plain_table(("data",), [f"{percent(ratio)} known" for ratio in RATIOS], rows)
 
 
-def _lead(series: Series, bar: float) -> Cell:
-    scores = [run["f1_all"] for run in series.runs.values()]
-    gain = paired(scores, [bar] * len(scores))
-    return Cell(f"{gain.difference:+.2f} [{gain.low:+.2f}, {gain.high:+.2f}]")
+def _interval(series: Series) -> Cell:
+    """It stands where a difference would, as these runs have another encoder or protocol than the published ones."""
+    found = estimate(series, "f1_all")
+    return Cell(f"{found.low:.2f} to {found.high:.2f}" if found else "")
 
 
 def _against_bars(barred: Iterable[tuple[Series, float]], bar_name: str) -> Table:
     rows = []
     for series, bar in barred:
         f1, *others = (cells.measured(series, score) for score in ("f1_all", "f1_unknown", "accuracy"))
-        rows.append(Row((str(series.place),), [f1, Cell(str(bar)), _lead(series, bar), *others]))
-    return plain_table(("data",), ["F1 all", bar_name, "difference", "F1 unknown", "Accuracy"], rows)
+        rows.append(Row((str(series.place),), [f1, _interval(series), Cell(str(bar)), *others]))
+    return plain_table(("data",), ["F1 all", "95% interval", bar_name, "F1 unknown", "Accuracy"], rows)
 
 
 def against_best_published(results: Results, recipe: str) -> Table:
@@ -73,9 +73,9 @@ def like_for_like(results: Results) -> Table:
     for series in (*once.values(), *(s for s in results.series if s.recipe.startswith("bert-per-seed"))):
         bar, is_once = published("main", series.place)["CLAB"]["f1_all"], series is once[series.place]
         gain = Cell() if is_once else cells.compared(series, once[series.place], "f1_all")
-        row = [cells.measured(series, "f1_all"), Cell(str(bar)), _lead(series, bar), gain]
+        row = [cells.measured(series, "f1_all"), _interval(series), Cell(str(bar)), gain]
         rows.append(Row((str(series.place), "one" if is_once else "for each seed"), row))
-    return plain_table(("data", "search"), ["F1 all", "CLAB, published", "difference", "over one search"], rows)
+    return plain_table(("data", "search"), ["F1 all", "95% interval", "CLAB, published", "over one search"], rows)
 
 
 def ingredients(results: Results) -> Table:
@@ -104,9 +104,9 @@ def clab_boundaries(results: Results) -> Table:
             winner = results.winner_of(series.first["search_id"])
             held_out = Cell(f"{winner['value']:.2f}") if winner else Cell()
             gain = Cell() if series is fixed else cells.compared(series, fixed, "f1_all")
-            row = [held_out, cells.measured(series, "f1_all"), gain, Cell(str(bar)), _lead(series, bar)]
+            row = [held_out, cells.measured(series, "f1_all"), _interval(series), gain, Cell(str(bar))]
             rows.append(Row((str(fixed.place), label), row))
-    columns = ["F1 on held-out intents", "F1 all", "over fixed values", "published", "over published"]
+    columns = ["F1 on held-out intents", "F1 all", "95% interval", "over fixed values", "published"]
     return plain_table(("data", "boundary"), columns, rows)
 
 

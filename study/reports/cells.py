@@ -1,13 +1,15 @@
 """The cells and notes that all layouts share."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from study.data.place import Place, percent
 from study.reports import published
 from study.reports.results import Series
-from study.reports.statistics import holm, paired
+from study.reports.statistics import holm
 from study.reports.table import Cell, Row
+from study.reports.uncertainty import draws_its_tasks, estimate
 from study.store.conflicts import describe_conflicts
 from study.store.reader import Record
 from study.store.settings import read_settings
@@ -23,10 +25,6 @@ SCORE_NAMES = PAPERS_SCORES | {
     "oos_recall": "Out-of-scope recall",
 }
 SIGNIFICANCE = 0.05
-COMPARISON_NOTE = (
-    "The mean difference over the seeds that both have, and its 95% interval. "
-    f"* marks p < {SIGNIFICANCE} in a paired t-test, after Holm's correction over this table."
-)
 
 
 def measured(series: Series | None, score: str) -> Cell:
@@ -36,7 +34,8 @@ def measured(series: Series | None, score: str) -> Cell:
     counted = summary.seeds or len(series.runs)
     short = f" ({counted}/{series.asked})" if counted < series.asked else ""
     numbers = {"mean": summary.mean, "std": summary.std, "seeds": summary.seeds, "seeds_asked": series.asked}
-    return Cell(f"{summary}{short}", {"kind": "measured", **series.describe(), "score": score, **numbers})
+    what = series.describe() | {"score": score, "scored_on": series.scored_on}
+    return Cell(f"{summary}{short}", {"kind": "measured", **what, **numbers})
 
 
 def as_published(place: Place, method: str, score: str, value: float | None) -> Cell:
@@ -60,44 +59,59 @@ def compared(series: Series | None, reference: Series | None, score: str) -> Cel
     """Seeds pair only on the same rows: a seed draws the known intents."""
     if series is None or reference is None or series.first["data_digest"] != reference.first["data_digest"]:
         return Cell()
-    pairs = [(run[score], reference.runs[seed][score]) for seed, run in series.runs.items() if seed in reference.runs]
-    pairs = [pair for pair in pairs if None not in pair]
-    if len(pairs) < 2:
+    if series.scored_on != reference.scored_on:
+        return Cell("other rows")
+    if not (lead := estimate(series, score, reference)) or lead.seeds < 2:
         return Cell()
-    result = paired(*zip(*pairs, strict=True))
     record = {
         "kind": "comparison",
         **series.describe(),
         "reference": f"{reference.method} ({reference.full_recipe})",
         "score": score,
-        "mean": result.difference,
-        "low": result.low,
-        "high": result.high,
-        "p": result.p,
-        "seeds": len(pairs),
+        **vars(lead),
+        "over": "seeds" if draws_its_tasks(series) and draws_its_tasks(reference) else "rows and seeds",
     }
     asked = max(series.asked, reference.asked)
-    short = f" ({len(pairs)}/{asked})" if len(pairs) < asked else ""
-    return Cell(f"{result.difference:+.2f} [{result.low:+.2f}, {result.high:+.2f}]{short}", record)
+    return Cell(f"{lead}" + f" ({lead.seeds}/{asked})" * (lead.seeds < asked), record)
 
 
 def mark_significant(rows: list[Row]) -> bool:
-    """Whether there was any comparison to mark."""
-    tests = [(cell, cell.record) for row in rows for cell in row.cells if cell.record]
+    """Whether there was any comparison."""
+    shown = [(cell, cell.record) for row in rows for cell in row.cells if cell.record]
+    tests = [(cell, record) for cell, record in shown if record["p"] is not None]
+    for _, record in shown:
+        record |= {"p_holm": None, "significant": False}
     for (cell, record), p in zip(tests, holm([record["p"] for _, record in tests]), strict=True):
         record |= {"p_holm": p, "significant": p < SIGNIFICANCE}
         cell.text += " *" if record["significant"] else ""
-    return bool(tests)
+    return bool(shown)
+
+
+def comparison_notes(rows: list[Row]) -> Iterator[str]:
+    records = [cell.record for row in rows for cell in row.cells if cell.record]
+    if tested := [record for record in records if record["p"] is not None]:
+        yield (
+            "The mean difference over the seeds that both have, and its 95% interval. "
+            f"* marks p < {SIGNIFICANCE} in a paired t-test, after Holm's correction over this table."
+        )
+    if any(record["over"] != "seeds" for record in tested):
+        yield "The seeds share their test rows, so the test counts the chance in those rows as well as in the seeds."
+    if len(tested) < len(records):
+        yield (
+            "An untested difference can't be tested: too few test rows or seeds differ, or the seeds share their "
+            "test rows and the study has not kept its predictions."
+        )
 
 
 def embolden_best(rows: list[Row]) -> None:
-    """Among measured cells, in each column."""
-    for column in zip(*(row.cells for row in rows), strict=True):
-        means = [
-            (cell, -record["mean"] if record["score"] == "fpr95" else record["mean"])
-            for cell in column
-            if (record := cell.record) and record["kind"] == "measured" and record["mean"] is not None
-        ]
+    """In each column, among the cells that were measured on the same rows."""
+    rivals = defaultdict(list)
+    for row in rows:
+        for column, cell in enumerate(row.cells):
+            if (record := cell.record) and record["kind"] == "measured" and record["mean"] is not None:
+                mean = -record["mean"] if record["score"] == "fpr95" else record["mean"]
+                rivals[column, record["scored_on"]].append((cell, mean))
+    for means in rivals.values():
         for cell, mean in means if len(means) > 1 else ():
             cell.bold = mean == max(other for _, other in means)
 
@@ -108,6 +122,15 @@ def series_notes(shown: Iterable[Series], scores: Collection[str] = ()) -> Itera
     short = " (k/n) marks a cell with only k of its n seeds." * any(series.is_short for series in shown)
     spread = "from 1 seed" if counts == "1" else f"as mean ± standard deviation over {counts} seeds"
     yield f"In percent, {spread}.{short}"
+    if several := [series for series in shown if len(series.runs) > 1]:
+        summaries = (series.summary(score) for series in several for score in scores if score in SCORE_NAMES)
+        if any(summary.seeds > 1 and not summary.varies for summary in summaries):
+            yield "A score without ± is the same in every seed, so it is one measurement."
+        if not all(map(draws_its_tasks, several)):
+            yield "The seeds share their test rows, so ± leaves out how a score would vary on other rows."
+    if len({(series.place, series.scored_on) for series in shown}) > len({series.place for series in shown}):
+        kinds = " and on ".join(sorted({series.scored_on for series in shown}))
+        yield f"Scores on {kinds} do not compare."
     if "fpr95" in scores:
         yield "FPR95 is the share of unknown rows accepted when 95% of known ones are. Lower is better."
     if any(series.place.shots for series in shown):

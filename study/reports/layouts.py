@@ -82,18 +82,28 @@ class _TableBuilder:
         rows: list[Row] = []
         for label, entries in self._blocks(scores):
             block: list[Row] = []
+            lines_shown = []
             for row in self._rows_in(entries):
                 ours = [cells.measured(row.series.get(entry.place), entry.score) for entry in entries]
                 block.append(Row((label, row.label), ours, starts_block=not block))
                 theirs = [self._published(entry, row) for entry in entries]
-                if with_published and any(cell.record for cell in theirs):
-                    block.append(Row((label, f"{row.label}, published"), theirs))
-                    block.append(
-                        Row((label, f"{row.label}, difference"), list(map(cells.from_published, ours, theirs)))
-                    )
+                if not with_published or not any(cell.record for cell in theirs):
+                    continue
+                # Under the paper's own name for it, whatever was changed or renamed in ours.
+                if row.line not in lines_shown:
+                    lines_shown.append(row.line)
+                    block.append(Row((label, f"{row.line.label}, published"), theirs))
+                differences = [
+                    cells.from_published(one, other) if published.is_comparable(row.series.get(entry.place)) else Cell()
+                    for entry, one, other in zip(entries, ours, theirs, strict=True)
+                ]
+                if any(cell.record for cell in differences):
+                    block.append(Row((label, f"{row.label}, difference"), differences))
             cells.embolden_best(block)
             rows += block
-        notes = [*self.notes, *cells.series_notes(self.series, scores), *([published.NOTE] if with_published else [])]
+        notes = [*self.notes, *cells.series_notes(self.series, scores)]
+        if any(cell.record["kind"] == "published" for row in rows for cell in row.cells if cell.record):
+            notes += [published.NOTE] + [published.UNLIKE_NOTE] * (not all(map(published.is_comparable, self.series)))
         # The paper's title names the paper's scores.
         title = self.paper.title if scores == self.paper.scores else ", ".join(SCORE_NAMES[s] for s in scores)
         return Table(f"{title}: {self.subtitle}", self.heads, [entry.column for entry in entries], rows, notes)
@@ -117,7 +127,7 @@ class _TableBuilder:
         if not cells.mark_significant(rows):
             return None
         title = f"Difference from {reference.label}: {self.subtitle}"
-        return Table(title, self.heads, [entry.column for entry in entries], rows, [cells.COMPARISON_NOTE])
+        return Table(title, self.heads, [entry.column for entry in entries], rows, list(cells.comparison_notes(rows)))
 
 
 def _datasets(results: Results, paper: PaperTable) -> Table:

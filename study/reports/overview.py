@@ -84,7 +84,7 @@ class _Rows:
             return None
         title = f"{self.place}: difference from {self.labels.method(reference)} ({self.labels.recipe(reference)})"
         columns = [Column("", SCORE_NAMES[score]) for score in scores]
-        return self._narrowed(Table(title, self.heads, columns, rows, [cells.COMPARISON_NOTE]))
+        return self._narrowed(Table(title, self.heads, columns, rows, list(cells.comparison_notes(rows))))
 
     def _narrowed(self, table: Table) -> Table:
         """To make room for a sweep's columns, a recipe or encoder that all rows have moves to a note."""

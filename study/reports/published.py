@@ -5,18 +5,44 @@ from functools import cache
 from pathlib import Path
 
 from study.data.place import Place
+from study.reports.results import Series
 
 ENCODER = "BERT-base"
 NOTE = (
-    f"Published: Zhang, Xu and Lin 2021 (ADB), Zhang et al. 2023 (DA-ADB) and Liu et al. 2023 (CLAB), with {ENCODER}. "
-    "All other scores were measured here."
+    f"Published: Zhang, Xu and Lin 2021 (ADB), Zhang et al. 2023 (DA-ADB) and Liu et al. 2023 (CLAB), with {ENCODER}, "
+    "in their papers or repositories. All other scores were measured here."
 )
+UNLIKE_NOTE = (
+    f"A difference from a published score is shown only for {ENCODER} alone, with no search and no threshold "
+    "beyond the papers'. --recipe paper gives such runs."
+)
+_MODEL = "bert-base-uncased"
+# The papers train the top layer on the training split, add no features, and leave the boundary where it was fitted.
+_PROTOCOL = {
+    "encoder.trained_layers": 1,
+    "encoder.all_rows": False,
+    "encoder.views": [],
+    "encoder.words": 0,
+    "encoder.characters": 0,
+    "encoder.respell": False,
+    "boundary.keep": None,
+    "boundary.shift": 0,
+    "boundary.scale": 1,
+    "boundary.marked_weight": 0,
+}
 _SCORES = ("accuracy", "f1_all", "f1_unknown", "f1_known")
 
 
 def published(table: str, place: Place) -> dict[str, dict[str, float]]:
     """Scores by name, for each line's label."""
     return _all().get(("main" if table == "accuracy" else table, place), {})
+
+
+def is_comparable(series: Series | None) -> bool:
+    """Whether it has the papers' encoder and protocol, so that a difference from them says something of the method."""
+    if series is None or series.encoder != _MODEL or series.first["search_id"]:
+        return False
+    return all(series.settings[key] == value for key, value in _PROTOCOL.items())
 
 
 @cache

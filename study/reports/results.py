@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from study.data.place import Place
+from study.data.place import Place, percent
 from study.reports.recipe_names import meant_by, recipes_in
 from study.reports.renaming import Renames
 from study.reports.statistics import Summary, summarise
 from study.store.conflicts import Conflict
 from study.store.reader import Record, Studies
-from study.store.scores import with_all_scores
+from study.store.scores import Predictions, predictions_of, with_all_scores
 from study.store.settings import flat, read_settings
 from study.store.trials import origin
 from study.text import first_few
@@ -33,6 +33,7 @@ class Series:
     recipe: str
     """Without the table's variant, and with a mark if another series has the same name."""
     asked: int
+    studies: Studies
     runs: dict[int, Record] = field(default_factory=dict)
     failures: dict[int, Record] = field(default_factory=dict)
     conflicts: list[Conflict] = field(default_factory=list)
@@ -61,6 +62,18 @@ class Series:
     def settings(self) -> Record:
         """The first seed's, by dotted key."""
         return flat(read_settings(self.first["settings"]))
+
+    @cached_property
+    def predictions(self) -> dict[int, Predictions]:
+        """By seed, of the runs that kept theirs."""
+        return {run["seed"]: own for run, own in predictions_of(self.studies, list(self.runs.values()))}
+
+    @property
+    def scored_on(self) -> str:
+        """Two scores on one dataset compare only if this is the same."""
+        if self.first["cross_validated"]:
+            return f"folds with {percent(self.settings['boundary.open_share'])} unknown"
+        return "test rows"
 
     @property
     def keeps_a_share(self) -> bool:
@@ -190,7 +203,8 @@ def _sort_into_series(studies: Studies, tables: dict[str, list[Record]], dataset
         for row in rows:
             if (group := row["group_id"]) not in found:
                 recipe = row["recipe"].removesuffix(f"/{row['variant']}") if row["variant"] else row["recipe"]
-                found[group] = Series(row, datasets[row["dataset"], row["data_digest"]], recipe, asked.get(group, 0))
+                dataset = datasets[row["dataset"], row["data_digest"]]
+                found[group] = Series(row, dataset, recipe, asked.get(group, 0), studies)
             if row["seed"] not in found[group].runs:
                 getattr(found[group], table)[row["seed"]] = row
             found[group].asked = max(found[group].asked, len(found[group].runs | found[group].failures))

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+# A variance below this is rounding.
+_NOTHING = 1e-18
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -13,18 +16,30 @@ class Summary:
     """The sample standard deviation."""
     seeds: int
 
+    @property
+    def varies(self) -> bool:
+        """Seeds that agree are one measurement, and "± 0.00" would call it exact."""
+        return round(self.std or 0, 2) > 0
+
     def __str__(self) -> str:
         if self.mean is None:
             return "n/a"
-        return f"{self.mean:.2f}" if self.std is None else f"{self.mean:.2f} ± {self.std:.2f}"
+        return f"{self.mean:.2f} ± {self.std:.2f}" if self.varies else f"{self.mean:.2f}"
 
 
 @dataclass(frozen=True)
-class Paired:
-    difference: float
-    low: float
-    high: float
-    p: float
+class Estimate:
+    """A mean over seeds, with its 95% interval and the two-sided p against 0, unless nothing can give those."""
+
+    mean: float
+    seeds: int
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+
+    def __str__(self) -> str:
+        """As a difference."""
+        return f"{self.mean:+.2f} " + ("(untested)" if self.p is None else f"[{self.low:+.2f}, {self.high:+.2f}]")
 
 
 def summarise(scores: Iterable[float | None]) -> Summary:
@@ -34,26 +49,35 @@ def summarise(scores: Iterable[float | None]) -> Summary:
     return Summary(mean, float(values.std(ddof=1)) if len(values) > 1 else None, len(values))
 
 
-def margin(summary: Summary) -> float:
-    """Half the 95% interval of the mean. 0 for one seed."""
+def over_seeds(values: Sequence[float]) -> Estimate:
+    """[seeds], which are independent. Of differences, this is the paired t-test."""
+    return _estimate(values, [])
+
+
+def over_rows_and_seeds(values: Sequence[float], left_out: np.ndarray) -> Estimate:
+    """[seeds] that share their test rows, and [rows]: the mean over seeds without each row, for a jackknife."""
+    squares = (left_out - left_out.mean()) ** 2
+    variance = (len(squares) - 1) * squares.mean()
+    if not variance > _NOTHING:
+        return Estimate(float(np.mean(values)), len(values))
+    # Two models often differ on only a few of many rows, and only those are evidence. This is about their number.
+    telling = squares.sum() ** 2 / (squares**2).sum()
+    return _estimate(values, [(variance, max(telling - 1, _NOTHING))])
+
+
+def _estimate(values: Sequence[float], others: list[tuple[float, float]]) -> Estimate:
+    """`others` are further variances of the mean, each with its degrees of freedom. They add as in Welch's test."""
+    # It takes half a second to import, and only intervals need it.
     from scipy.stats import t
 
-    return float(t.ppf(0.975, summary.seeds - 1) * summary.std / summary.seeds**0.5) if summary.std else 0.0
-
-
-def paired(first: Sequence[float], second: Sequence[float]) -> Paired:
-    """Two [seeds ≥ 2] to the mean of first − second, its 95% interval, and the two-sided t-test's p."""
-    # It takes half a second to import, and only comparisons need it.
-    from scipy.stats import ttest_rel
-
-    differences = np.subtract(first, second)
-    mean = float(differences.mean())
-    if np.ptp(differences) < 1e-9:
-        # With no spread, the test is undefined.
-        return Paired(mean, mean, mean, float(abs(mean) < 1e-9))
-    test = ttest_rel(first, second)
-    low, high = test.confidence_interval()
-    return Paired(mean, float(low), float(high), float(test.pvalue))
+    mean, seeds = float(np.mean(values)), len(values)
+    parts = [(float(np.var(values, ddof=1)) / seeds, seeds - 1.0), *others] if seeds > 1 else []
+    if (variance := sum(part for part, _ in parts)) < _NOTHING:
+        return Estimate(mean, seeds)
+    if (freedom := variance**2 / sum(part**2 / degrees for part, degrees in parts)) < 0.5:
+        return Estimate(mean, seeds)
+    low, high = t.interval(0.95, freedom, mean, variance**0.5)
+    return Estimate(mean, seeds, float(low), float(high), float(2 * t.sf(abs(mean) / variance**0.5, freedom)))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

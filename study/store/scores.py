@@ -1,7 +1,7 @@
 """A run's scores, from its predictions. Runs of release 1 stored only the papers' four."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -35,17 +35,35 @@ def indices_of(names: pa.ChunkedArray, known: Sequence[str]) -> np.ndarray:
     return pc.index_in(names, pa.array(known, pa.string())).fill_null(UNKNOWN).to_numpy().astype(np.int64)
 
 
-def with_all_scores(studies: Studies, runs: Sequence[Record]) -> list[Record]:
-    """Those that a run lacks are computed, if its study still has its predictions."""
-    lacking = {run["run_id"]: run for run in runs if run["f1_by_class"] is None and run["known_classes"]}
-    ids, computed = list(lacking), {}
+class Predictions(NamedTuple):
+    """One run's. Intents are indices into its known ones."""
+
+    rows: np.ndarray
+    labels: np.ndarray
+    predicted: np.ndarray
+    scores: np.ndarray
+    classes: int
+
+
+def predictions_of(studies: Studies, runs: Sequence[Record]) -> Iterator[tuple[Record, Predictions]]:
+    """Of the runs whose studies still have them."""
+    by_id = {run["run_id"]: run for run in runs if run["known_classes"]}
+    ids = list(by_id)
     for start in range(0, len(ids), _RUNS_AT_ONCE):
         table = studies.of_runs("predictions", ids[start : start + _RUNS_AT_ONCE]).sort_by("run_id")
         first = 0
         for group in pc.value_counts(table["run_id"]).to_pylist():
-            rows, run = table.slice(first, group["counts"]), lacking[group["values"]]
-            labels, predicted = (indices_of(rows[name], run["known_classes"]) for name in ("label", "predicted"))
-            scores = run_scores(labels, predicted, rows["score"].to_numpy(), len(run["known_classes"]))
-            computed[run["run_id"]] = {name: value for name, value in scores.items() if run[name] is None}
+            own, run = table.slice(first, group["counts"]), by_id[group["values"]]
+            labels, predicted = (indices_of(own[name], run["known_classes"]) for name in ("label", "predicted"))
+            rows, scores = (own[name].to_numpy() for name in ("row", "score"))
+            yield run, Predictions(rows, labels, predicted, scores, len(run["known_classes"]))
             first += group["counts"]
+
+
+def with_all_scores(studies: Studies, runs: Sequence[Record]) -> list[Record]:
+    """Those that a run lacks are computed, if its study still has its predictions."""
+    computed = {}
+    for run, own in predictions_of(studies, [run for run in runs if run["f1_by_class"] is None]):
+        scores = run_scores(own.labels, own.predicted, own.scores, own.classes)
+        computed[run["run_id"]] = {name: value for name, value in scores.items() if run[name] is None}
     return [run | computed.get(run["run_id"], {}) for run in runs]

@@ -22,16 +22,18 @@ def most_confused(figure: Figure, focus: Focus) -> str | None:
         names = [f"{short(label)} → {short(predicted)}" for (label, predicted), _ in pairs]
         axes.barh(range(len(pairs)), [times for _, times in pairs], tick_label=names)
         axes.invert_yaxis()
-        axes.set(title=wrapped(focus.label(series), 3.5), xlabel=f"test rows, over {count(len(series.runs), 'seed')}")
-        axes.locator_params(axis="x", integer=True)
+        axes.set(
+            title=wrapped(focus.label(series), 3.5), xlabel=f"test rows, mean of {count(len(series.runs), 'seed')}"
+        )
     methods = "; ".join(map(focus.label, found))
     return f"The most confused intents of {methods}, as true → predicted. {focus.where}."
 
 
-def _mistakes(focus: Focus, series: Series) -> list[tuple[tuple[str, str], int]]:
+def _mistakes(focus: Focus, series: Series) -> list[tuple[tuple[str, str], float]]:
     mistakes: Counter[tuple[str, str]] = Counter()
     for run in series.runs.values():
         names, rows = [*run["known_classes"], "(unknown)"], focus.predictions(run)
         pairs = zip(rows["label"], rows["predicted"], strict=True) if rows else ()
         mistakes.update((names[label], names[predicted]) for label, predicted in pairs if label != predicted)
-    return mistakes.most_common(_MOST_PAIRS)
+    # A sum would count one row again in each seed.
+    return [(pair, times / len(series.runs)) for pair, times in mistakes.most_common(_MOST_PAIRS)]

@@ -1,5 +1,6 @@
 """Test scores against the rows that were labelled, and against a swept setting."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from itertools import product
@@ -14,9 +15,10 @@ from study.reports.figures.focus import Focus
 from study.reports.figures.lettering import legend_below, short, wrapped
 from study.reports.labels import Labels
 from study.reports.results import Series
-from study.reports.statistics import Summary, margin
+from study.reports.statistics import Estimate
+from study.reports.uncertainty import estimate
 
-_BARS = "mean over seeds with its 95% interval"
+_BARS = "mean over seeds with its 95% interval where one can be given"
 
 
 def by_labeled_ratio(figure: Figure, focus: Focus) -> str | None:
@@ -37,11 +39,11 @@ def by_shots(figure: Figure, focus: Focus) -> str | None:
 def _by_rows(
     figure: Figure, focus: Focus, shown: list[Series], score: str, amount: Callable[[Place], float], axis: str
 ) -> str | None:
-    lines: dict[tuple[str, float, str], dict[float, Summary]] = defaultdict(dict)
+    lines: dict[tuple[str, float, str], dict[float, Estimate]] = defaultdict(dict)
     labels = Labels(shown or focus.all_series, focus.rename)
     for series in shown:
-        if (summary := series.summary(score)).mean is not None:
-            lines[series.dataset, series.place.known_ratio, labels.whole(series)][amount(series.place)] = summary
+        if found := estimate(series, score):
+            lines[series.dataset, series.place.known_ratio, labels.whole(series)][amount(series.place)] = found
     if not (lines := {key: points for key, points in lines.items() if len(points) > 1}):
         return None
     datasets, ratios = sorted({key[0] for key in lines}), sorted({key[1] for key in lines})
@@ -61,8 +63,8 @@ def _by_rows(
 def by_setting(figure: Figure, focus: Focus) -> str | None:
     """A panel for each swept setting, with a line for each value of the others. What it leaves alone is a band."""
     labels, score = focus.labels, focus.score or "f1_all"
-    shown = [series for series in sorted(focus.here, key=labels.order) if series.summary(score).mean is not None]
-    if not labels.swept or not shown:
+    here = sorted(focus.here, key=labels.order) if labels.swept else []
+    if not (shown := {series: found for series in here if (found := estimate(series, score))}):
         return None
     figure.set_size_inches(1.5 + 4.5 * len(labels.swept), 3.6)
     panels, handles = figure.subplots(1, len(labels.swept), squeeze=False, sharey=True)[0], dict[str, Any]()
@@ -72,10 +74,10 @@ def by_setting(figure: Figure, focus: Focus) -> str | None:
             values = {series: short(labels.value_text(series, key), 18) for series in values}
         elif values and 0 < 30 * min(values.values()) <= max(values.values()):
             axes.set_xscale("log")
-        lines: dict[str, dict[Any, Summary]] = defaultdict(dict)
+        lines: dict[str, dict[Any, Estimate]] = defaultdict(dict)
         for series in shown:
             if series in values or all(labels.value(series, other) is None for other in labels.swept):
-                lines[labels.whole(series, [key])][values.get(series)] = series.summary(score)
+                lines[labels.whole(series, [key])][values.get(series)] = shown[series]
         for name, points in lines.items():
             index = list(handles).index(name) if name in handles else len(handles)
             handles[name] = _band(axes, points[None], index) if None in points else _line(axes, points, index)
@@ -88,13 +90,18 @@ def by_setting(figure: Figure, focus: Focus) -> str | None:
     return f"{SCORE_NAMES[score]} against {' and '.join(labels.swept)}, {_BARS}. {focus.where}."
 
 
-def _line(axes: Axes, points: Mapping[Any, Summary], index: int) -> Any:
+def _margin(found: Estimate) -> float:
+    """NaN draws no bar."""
+    return math.nan if found.high is None else found.high - found.mean
+
+
+def _line(axes: Axes, points: Mapping[Any, Estimate], index: int) -> Any:
     places = list(points) if isinstance(next(iter(points)), str) else sorted(points)
-    means, margins = [points[place].mean or 0 for place in places], [margin(points[place]) for place in places]
+    means, margins = [points[place].mean for place in places], [_margin(points[place]) for place in places]
     return axes.errorbar(places, means, margins, marker="osD^v"[index // 10 % 5], ms=4, capsize=3, color=f"C{index}")
 
 
-def _band(axes: Axes, summary: Summary, index: int) -> Any:
-    mean, half = summary.mean or 0, margin(summary)
-    axes.axhspan(mean - half, mean + half, color=f"C{index}", alpha=0.12, linewidth=0)
-    return axes.axhline(mean, color=f"C{index}", linestyle="--")
+def _band(axes: Axes, found: Estimate, index: int) -> Any:
+    if found.low is not None and found.high is not None:
+        axes.axhspan(found.low, found.high, color=f"C{index}", alpha=0.12, linewidth=0)
+    return axes.axhline(found.mean, color=f"C{index}", linestyle="--")
