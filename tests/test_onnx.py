@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.metadata import packages_distributions
 
 import numpy as np
@@ -15,6 +16,8 @@ from packaging.utils import canonicalize_name
 import study
 from benchmarks.speed.bundle import needed_packages
 from tests.support import ROOT, TINY, demo_rows, random_model, work_here, write_csv
+from trainers.onnx.size import refuse_too_large
+from trainers.pretrained.model_files import find_model
 
 pytestmark = pytest.mark.slow
 
@@ -123,3 +126,16 @@ def test_the_folders_requirements_are_enough_to_predict_and_other_commands_say_w
     )
     for arguments in (["predict", "torch", "hi"], ["search", "--dataset", "demo", "--model", TINY], ["report", "out"]):
         assert (ended := light(*arguments)).returncode == 2 and "without --no-deps" in ended.stderr
+
+
+def test_a_model_that_no_onnx_file_holds_is_refused_from_its_configuration(tmp_path, refused):
+    def with_words(count):
+        config = json.loads((tiny.folder / "config.json").read_text()) | {"vocab_size": count}
+        (tmp_path / "config.json").write_text(json.dumps(config))
+        return [tiny, replace(tiny, folder=tmp_path)]
+
+    tiny = find_model(TINY)
+    refuse_too_large(with_words(4_000_000), "fp32")
+    assert "Use --onnx int8" in refused(refuse_too_large, with_words(4_200_000), "fp32")
+    refuse_too_large(with_words(4_200_000), "int8")
+    assert "2 GB. Leave out --onnx" in refused(refuse_too_large, with_words(17_000_000), "int8")
