@@ -1,5 +1,6 @@
 """A connection to Ray: to a running cluster, or to a private one that lives as long as the work."""
 
+import logging
 import os
 import shutil
 import tempfile
@@ -12,11 +13,13 @@ from filelock import FileLock, Timeout
 
 from cluster.resources import usable_cpus
 from trainers.common.cache_location import cache_folder
-from trainers.errors import BadInput
+from trainers.errors import BadInput, MachineFault
 
 _PREFIX = "study-ray-"
 # Ray puts sockets about 70 characters below its folder, and a socket's path may have about 104.
 _LONGEST_TEMPORARY_ROOT = 16
+# Ray gives its processes half a minute to come up, and has no setting for that.
+_STARTS = 3
 
 _EVERY_DRIVER = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -89,9 +92,9 @@ def _joined(address: str) -> Iterator[None]:
         try:
             try:
                 ray.init(address=address)
-            except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
                 raise BadInput(
-                    f"Cannot join Ray at '{address}': {str(error).strip().splitlines()[0]} "
+                    f"Cannot join Ray at '{address}': {_first_sentence(error)}. "
                     "Run the command on one of its nodes, with its token, or leave out --address."
                 ) from None
             yield
@@ -112,27 +115,54 @@ def _private(scratch: Path, cpus: int | None, gpus: int | None) -> Iterator[None
             raise BadInput("This process is already connected to Ray. Call ray.shutdown() first.")
         # Ray reads its switch once, on import, which a calling program may have done before us.
         was_enabled, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
-        AuthenticationTokenLoader.instance().reset_cache()
+        # Ray heeds a container's limit, but not the affinity.
+        cpus = cpus or min(get_num_cpus(), usable_cpus())
         try:
-            ray.init(
-                address="local",
-                # Ray heeds a container's limit, but not the affinity.
-                num_cpus=cpus or min(get_num_cpus(), usable_cpus()),
-                num_gpus=gpus,
-                include_dashboard=False,
-                object_store_memory=1 << 30,
-                _temp_dir=str(scratch),
-            )
+            for tried in range(1, _STARTS + 1):
+                AuthenticationTokenLoader.instance().reset_cache()
+                try:
+                    ray.init(
+                        address="local",
+                        num_cpus=cpus,
+                        num_gpus=gpus,
+                        include_dashboard=False,
+                        object_store_memory=1 << 30,
+                        _temp_dir=str(scratch),
+                    )
+                    break
+                except Exception as error:  # When it has waited too long, Ray raises a plain one.
+                    if tried == _STARTS:
+                        raise _did_not_start(error) from None
+                    logging.getLogger(__name__).warning("Ray has not started. Trying again.")
+                    _stop_ray(others)
             yield
         finally:
-            ours = set(psutil.Process().children(recursive=True)) - others
-            ray.shutdown()
-            # A worker in the middle of a step outlives `shutdown`.
-            for process in ours:
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
+            _stop_ray(others)
             ray_constants.ENABLE_RAY_CLUSTER = was_enabled
             AuthenticationTokenLoader.instance().reset_cache()
+
+
+def _stop_ray(others: set[psutil.Process]) -> None:
+    import ray
+
+    ours = set(psutil.Process().children(recursive=True)) - others
+    ray.shutdown()
+    # A worker in the middle of a step outlives `shutdown`, and so does all of a start that failed.
+    for process in ours:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def _did_not_start(error: Exception) -> MachineFault:
+    return MachineFault(
+        f"Ray did not start in {_STARTS} tries ({_first_sentence(error)}). Usually the machine is too busy: "
+        f"its load is {psutil.getloadavg()[0]:.1f} on {usable_cpus()} CPUs. Stop other work and give the same command "
+        "again. `study run --executor process` needs no Ray."
+    )
+
+
+def _first_sentence(error: Exception) -> str:
+    return str(error).strip().split("\n")[0].split(". ")[0].rstrip(".")[:200] or type(error).__name__
 
 
 @contextmanager

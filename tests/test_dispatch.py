@@ -19,7 +19,7 @@ from cluster.resources import Resources, read_launch
 from tests.support import ROOT
 from trainers.common.file_bundle import FileBundle
 from trainers.common.files import write_atomically
-from trainers.errors import WorkFailed
+from trainers.errors import MachineFault, WorkFailed
 
 
 @dataclass(frozen=True)
@@ -181,3 +181,10 @@ def test_a_bundle_for_other_machines_needs_no_folder(tmp_path):
     path.unlink()
     with bundle.opened() as folder:
         assert (folder / "package/code.py").read_text() == "x = 1"
+
+
+def test_a_ray_that_is_too_slow_to_start_is_tried_again_and_then_named(monkeypatch, caplog):
+    monkeypatch.setenv("RAY_gcs_server_port_wait_time_s", "0")
+    with pytest.raises(MachineFault, match=r"did not start in 3 tries \(.*Stop other work"), connected(None):
+        pass
+    assert caplog.text.count("Trying again") == 2
