@@ -1,4 +1,4 @@
-"""What programs written against release 1 rely on. Later releases may add to it."""
+"""What programs written against releases 1 and 2 rely on. Later releases may add to it."""
 
 import json
 from pathlib import Path
@@ -8,13 +8,16 @@ import typer
 
 import study
 from study.cli import app
+from tests import release2
 from tests.release1 import NEW, in_a_copy, parameters_of, pinned, table  # noqa: F401
 from tests.support import work_here
 
+PINNED = {1: pinned, 2: release2.pinned}
 
-@pytest.mark.parametrize("name", pinned("commands"))
-def test_a_command_takes_what_it_took(name):
-    then, now = pinned("commands")[name], parameters_of(typer.main.get_command(app).commands[name])
+
+@pytest.mark.parametrize(("release", "name"), [(n, name) for n in PINNED for name in PINNED[n]("commands")])
+def test_a_command_takes_what_it_took(release, name):
+    then, now = PINNED[release]("commands")[name], parameters_of(typer.main.get_command(app).commands[name])
     for parameter, facts in then.items():
         # To repeat what could not be repeated, or to leave out what was required, breaks no program.
         allowed = facts | {
@@ -36,6 +39,8 @@ def test_a_prediction_has_its_fields_in_their_order():
     fields = {"text": "hello", "intent": None, "nearest": "greet", "score": 0.5, "candidates": (), "examples": ()}
     assert {name: getattr(prediction, name) for name in fields} == fields
     assert study.Prediction(**fields) == prediction
+    of_release_2 = fields | {"truncated": True, "confidence": 0.25}
+    assert {name: getattr(study.Prediction(*of_release_2.values()), name) for name in of_release_2} == of_release_2
 
 
 def test_load_and_predict_take_their_keywords():
@@ -97,11 +102,13 @@ def test_export_takes_its_keywords():
     assert files <= {path.name for path in Path("again").iterdir()}
 
 
-def test_the_stored_tables_have_their_columns():
+@pytest.mark.parametrize("release", PINNED)
+def test_the_stored_tables_have_their_columns(release):
+    columns = PINNED[release]("columns")
     work_here(out="new", **NEW["search"])
     # The recipe lacks the option that this detector reads.
     failing = {"recipe": "recipe.yaml", "method": "ce+parts:TopLogit", "allow_import": "parts"}
     work_here(dataset="intents.csv", model=None, seeds=1, out="new", **failing)
-    tables = [(name, table("new", name)) for name in pinned("columns")] + [("runs", study.results("new"))]
+    tables = [(name, table("new", name)) for name in columns] + [("runs", study.results("new"))]
     for name, stored in tables:
-        assert pinned("columns")[name].items() <= {field.name: str(field.type) for field in stored.schema}.items()
+        assert columns[name].items() <= {field.name: str(field.type) for field in stored.schema}.items()

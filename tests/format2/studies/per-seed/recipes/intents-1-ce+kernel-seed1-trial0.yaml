@@ -1,0 +1,76 @@
+format: 1
+name: frozen-space-trial0
+base: null
+tuned_for:
+  dataset: intents
+  known_ratio: 1.0
+method: ce+kernel
+model: encoder
+encoder:
+  trained_layers: 0
+  pooling: null
+  prompt: null
+  max_length: 64
+  head: none
+  normalize: null
+  words: 0.1
+  characters: 0.0
+  views: []
+  respell: false
+  emoji: false
+  all_rows: false
+  dropout: 0.1
+  classifier: cosine
+  logit_scale: 16.0
+  start_from_means: true
+  batches: grouped
+  batch_size: 64
+  positives: 3
+  negatives: 1
+  epochs: 0
+  patience: 0
+  stop_on: accuracy
+  min_gain: 0.0
+  learning_rate: 0.0002
+  weight_decay: 0.01
+  warmup: 0.1
+  decay: linear
+  bias_correction: true
+  clip: 1.0
+  deepspeed: {}
+  options: {}
+  temperature: 0.1
+  contrastive_weight: 0.25
+  margin: 0.35
+  margin_scale: 30.0
+  distance_scale: 4.0
+boundary:
+  keep: 0.47
+  shift: 0.0
+  open_share: 0.3
+  marked_weight: 0.0
+  dropout: false
+  options: {}
+  scale: 1.0
+  rule: any
+  unit_centres: false
+  prior_rows: 0.0
+  solver: exact
+  learning_rate: 0.05
+  batch_size: 128
+  epochs: 100
+  patience: 10
+  eta: 0.1
+  expand: 0.5
+  shrink: 0.1
+  threshold: 0.5
+  sigmas: 3.0
+  tail: 20
+  revised: 10
+  centred: false
+  lof_neighbours: 20
+  contamination: 0.05
+  neighbours: 3
+  sharpness: 4.0
+  ridge: 0.1
+  nearness: 1.0
