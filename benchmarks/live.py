@@ -44,7 +44,7 @@ def _searched(**options: Any) -> Path:
 
 def _written(path: Path, rows: list[Row]) -> Path:
     with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([("text", "label"), *(row[:2] for row in rows)])
+        csv.writer(file).writerows([("text", "label"), *((row.text, row.label or "oos") for row in rows)])
     return path
 
 
@@ -52,7 +52,7 @@ def _of_a_draw(bot: Path, first: Model, live: list[Row], features: Features, scr
     """`features` are the first model's of all live rows. Moving a threshold does not change them."""
     order = np.random.RandomState(seed).permutation(len(live))
     drawn, rest = [live[row] for row in order[:_DRAWN]], [live[row] for row in order[_DRAWN:]]
-    file, texts, share = _written(scratch / "drawn.csv", drawn), texts_of(rest), mean(r.label == "oos" for r in live)
+    file, texts, share = _written(scratch / "drawn.csv", drawn), texts_of(rest), mean(r.label is None for r in live)
 
     def scores(**options: Any) -> dict[str, Any]:
         model = study.export(scratch / "first", scratch / "model", **options) if options else first

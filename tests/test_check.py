@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from sklearn.kernel_ridge import KernelRidge
 
-from study.checking.check import as_lines, check_file
-from study.data.readers.columns import Columns
+from study.cli.check import CheckOptions, check
 from tests.support import blobs, demo_rows, run_study, write_csv
 from trainers.detectors.kernel import leave_one_out_votes
 
@@ -18,11 +17,11 @@ def test_it_gives_the_counts_and_warnings_without_torch(tmp_path):
     path = write_csv(tmp_path / "bot.csv", rows)
     ended = run_study("check", path, "--format", "json", env={"PYTHONPROFILEIMPORTTIME": "1"})
     found = json.loads(ended.stdout)
-    assert (found["rows"], found["out_of_scope"], sorted(found["intents"].values())) == (122, 0, [1, 1, 30, 30, 30, 30])
-    assert all(any(part in warning for warning in found["warnings"]) for part in ("--unknown-label oos", "row 124"))
+    assert (found["rows"], found["out_of_scope"], sorted(found["intents"].values())) == (122, 1, [1, 30, 30, 30, 30])
+    assert any("row 124" in warning for warning in found["warnings"])
     assert not any(f" {name}\n" in ended.stderr for name in ("torch", "transformers", "ray"))
-    shown = run_study("check", path, "--unknown-label", "oos", env={"PYTHONIOENCODING": "ascii"}).stdout
-    assert "122 rows, 5 intents, 1 out of scope" in shown and "r\\xe9server" in shown
+    shown = run_study("check", path, "--keep-intent", "oos", env={"PYTHONIOENCODING": "ascii"}).stdout
+    assert "122 rows, 6 intents, 0 out of scope" in shown and "r\\xe9server" in shown
 
 
 def test_leave_one_out_votes_equal_a_fit_without_each_row():
@@ -34,16 +33,19 @@ def test_leave_one_out_votes_equal_a_fit_without_each_row():
 
 
 @pytest.mark.slow
-def test_planted_wrong_labels_come_first_with_their_real_intents(tmp_path):
+def test_planted_wrong_labels_come_first_with_their_real_intents(tmp_path, capsys):
     rows, draw = demo_rows(10), random.Random(0)
     planted = {place: rows[place] for place in draw.sample(range(len(rows)), 12)}
     for place, (text, _) in planted.items():
         rows[place] = text, demo_rows(10)[(place + 90) % 300][1]
     rows.append((f"{rows[0][0]} please", rows[-1][1]))
-    found = check_file(write_csv(tmp_path / "bot.csv", rows), Columns(), None, with_labels=True)
+    options = {"file": write_csv(tmp_path / "bot.csv", rows), "labels": True}
+    check(CheckOptions.of(options | {"format": "json"}))
+    found = json.loads(capsys.readouterr().out)
     assert len(set(planted.values()) & {(each["text"], each["suggested"]) for each in found["suspects"][:14]}) >= 11
     assert [2, 302] in [[row["row"] for row in pair] for pair in found["near_copies"]]
-    assert "is more like" in "".join(as_lines(found))
+    check(CheckOptions.of(options))
+    assert "is more like" in capsys.readouterr().out
 
 
 def test_the_cache_shows_its_size_and_clears_only_what_is_its_own(tmp_path):

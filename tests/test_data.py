@@ -107,7 +107,7 @@ def test_out_of_scope_rows_validate_and_test_but_are_no_class(tmp_path, refused)
         for fold in folds.deal(dataset, learnt_from, 3, 1, 0, "search"):
             scored, learnt = [row for row in fold.unknown if pool[row].label is None], fold.open_set.marked.tolist()
             assert len({*scored, *learnt}) == len(scored + learnt) == dev and bool(learnt) == (learnt_from is whole)
-    assert "Did you mean 'none'" in refused(load_dataset, path, columns=Columns(unknown_label="None"))
+    assert "Did you mean 'none'" in refused(load_dataset, path, columns=Columns(unknown_label="nome"))
 
 
 def test_the_summary_names_what_a_user_should_know(tmp_path):
@@ -121,11 +121,10 @@ def test_the_summary_names_what_a_user_should_know(tmp_path):
     summary = "\n".join(summarise(dataset, find_model(TINY).text_tokenizer(64)))
     for part in (
         "63 rows",
-        "4 intents",
-        "Tiny (1), tiny (2)",
+        "3 intents",
+        "tiny (3)",
         "set_alarm (row 2) and tiny (row 62)",
         "cut at 64 tokens (row 63)",
         "can't read 1 text as words (row 64)",
-        "Tiny / tiny",
     ):
         assert part in summary

@@ -57,6 +57,7 @@ def test_rows_come_back_as_they_were_written(tmp_path, name):
         rows = drawn(seed, name in EXPORTS)
         path = saved(tmp_path / str(seed) / name, WRITERS[name](rows))
         assert pairs(path) == Counter(rows)
+        assert not any("Not read" in warning for warning in read_contents(path, Columns()).warnings)
         assert sorted(read_texts(path, Columns())) == sorted(text for text, _ in rows)
 
 
@@ -160,7 +161,9 @@ def exports(benchmarks):
         ("dialogflow-weather.zip", 2, 7, 0),
         ("azure-clu.json", 14, 607, 7),
         ("watson-dialog.json", 9, 184, 0),
-        ("watson-no-header.csv", 25, 2520, 0),
+        ("watson-no-header.csv", 24, 2520, 131),
+        ("azure-utterances.json", 2, 491, 169),
+        ("dialogflow-ignored.zip", 67, 1268, 2),
         ("clinc-full.json", 150, 23_700, 1200),
         ("hwu64-lines", 64, 2792, 0),
     ],

@@ -88,8 +88,8 @@ def test_real_texts_that_span_lines_are_read_without_a_remark(read):
 def test_an_unquoted_comma_is_noticed_under_a_spare_column(read, refused):
     plain = "".join(f"{text},{label}\n" for text, label in ROWS)
     assert "Row 14 has the label 'wake me'" in refused(read, f"text,label,notes\n{plain}hi, wake me,alarm")
-    padded = read(f"text,label,notes\n{plain.replace(chr(10), ',' + chr(10))}hi, wake me,alarm")
-    assert "Row 14 has the label 'wake me'" in padded.warnings[0]
+    padded = f"text,label,notes\n{plain.replace(chr(10), ',' + chr(10))}hi, wake me,alarm"
+    assert "Row 14 has the label 'wake me'" in refused(read, padded)
     label_first = "".join(f"{label},{text}\n" for text, label in ROWS)
     assert "Row 14 has more cells" in read(f"label,text,notes\n{label_first}alarm,hi, wake me").warnings[0]
 
@@ -196,9 +196,9 @@ def test_a_small_file_cannot_take_a_gigabyte(tmp_path, name):
     assert expected in ended.stdout and int(ended.stdout.split()[-1]) < 1_000_000, ended.stderr
 
 
-def test_a_list_to_predict_loses_no_line_or_half_line_in_silence(tmp_path, refused, caplog):
-    read_texts(saved(tmp_path / "a.csv", b"hi\nquery, about my bill\nthanks\n"), Columns())
-    assert "row 1 is skipped" in caplog.text
+def test_a_list_to_predict_loses_no_line_or_half_line_in_silence(tmp_path, refused):
+    path = saved(tmp_path / "a.csv", b"hi\nquery, about my bill\nthanks\n")
+    assert "there are texts above it" in refused(read_texts, path, Columns())
     path = saved(tmp_path / "b.csv", b"hello, how are you\nfine thanks\n")
     assert "Name it .txt" in refused(read_texts, path, Columns(layout="no-header"))
 

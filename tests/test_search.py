@@ -87,7 +87,7 @@ def test_scikit_learn_gets_the_stored_scores_from_the_stored_predictions(searche
 
 def test_test_labels_change_no_trial_winner_or_prediction(searched, bot_folder, tmp_path):
     shuffled = shutil.copytree(bot_folder, tmp_path / "bot")
-    texts, labels, _ = zip(*read_rows(shuffled / "test.csv", Columns()), strict=True)
+    texts, labels, *_ = zip(*read_rows(shuffled / "test.csv", Columns()), strict=True)
     write_csv(shuffled / "test.csv", zip(texts, random.Random(0).sample(labels, len(labels)), strict=True))
     out = tmp_path / "out"
     ended = run_study(*SEARCH, "--dataset", shuffled, "--out", out, env={"STUDY_CACHE_DIR": str(tmp_path / "cache")})

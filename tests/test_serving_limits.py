@@ -14,8 +14,9 @@ from types import SimpleNamespace
 import emoji
 import uvicorn
 
-from study.data.readers.columns import Columns, clean
+from study.data.readers.columns import Columns
 from study.data.readers.reading import read_texts
+from study.data.readers.spelling import clean
 from study.model.prediction import Prediction
 from study.serving import connections
 from study.serving.message_log import message_log

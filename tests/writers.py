@@ -38,6 +38,16 @@ def as_parquet(table, **options):
     return file.getvalue()
 
 
+def as_workbook(**sheets):
+    book = openpyxl.Workbook(write_only=True)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
 def as_xlsx(rows, merged=(), **cells):
     book = openpyxl.Workbook()
     for row in rows:

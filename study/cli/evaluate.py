@@ -38,12 +38,12 @@ def evaluate(options: EvaluateOptions) -> None:
 
     if options.format not in ("text", "json"):
         raise unknown_name("format", options.format, ("text", "json"))
-    rows = read_rows(options.file, Columns.of(options))
     if options.errors and (
         options.errors.suffix.lower() != ".csv" or options.errors.resolve() == options.file.resolve()
     ):
         raise BadInput("Give --errors a file of its own, with a name that ends in .csv.")
-    classifier, texts = load(options.model, options.allow_import, threads=options.threads), texts_of(rows)
+    classifier = load(options.model, options.allow_import, threads=options.threads)
+    texts = texts_of(rows := read_rows(options.file, Columns.of(options, classifier.intents)))
     other = load(options.against, options.allow_import, threads=options.threads) if options.against else None
     refuse_misspelt_intents(options.file, rows, classifier.intents)
     predictions = classifier.predict(texts, explain=bool(options.errors))

@@ -7,6 +7,12 @@ from trainers.common.keys import key_of
 
 SPLITS = ("train", "dev", "test")
 SPLIT_OF_NAME = {"valid": "dev", "val": "dev", "validation": "dev"} | {split: split for split in SPLITS}
+_OTHER_NAMES = {"training": "train", "development": "dev", "testing": "test", "tests": "test", "eval": "dev"}
+
+
+def split_named(name: str) -> str | None:
+    """The split that a table, or a cell of one, is named after."""
+    return (SPLIT_OF_NAME | _OTHER_NAMES).get(name.strip().lower())
 
 
 class Row(NamedTuple):

@@ -1,21 +1,23 @@
 """From what `--dataset` names to a `Dataset`."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from study.data import relabelling
 from study.data.benchmarks import SHA256, benchmark_files
-from study.data.dataset import SPLITS, Dataset, Row
+from study.data.dataset import SPLITS, Dataset
 from study.data.readers.archives import ARCHIVES
 from study.data.readers.columns import Columns
 from study.data.readers.limits import MOST_INTENTS
 from study.data.readers.reading import Contents, read_added, read_contents
+from study.data.readers.spelling import DOUBTFUL_MARKS, as_label, bare, is_a_mark
 from study.data.splitting import cut_splits
-from study.text import count, first_few, quoted
+from study.text import first_few, quoted
 from trainers.errors import BadInput, unknown_name
 
 BENCHMARKS = tuple(SHA256)
-_MARKS = ("oos", "None", "out_of_scope", "nlu_fallback")
 
 
 def load_dataset(
@@ -25,43 +27,18 @@ def load_dataset(
         raise BadInput(f"--add is for your own files, and '{name}' is built in. Leave one of them out.")
     if name in BENCHMARKS:
         files = benchmark_files(name, data_dir)
-        train, dev, test = (read_contents(files[split], Columns()).rows for split in SPLITS)
+        # The papers' protocol treats `oos` as an intent that no run knows.
+        train, dev, test = (read_contents(files[split], Columns(intents=("oos",))).rows for split in SPLITS)
         return Dataset(name, train, dev, test)
     if name == "demo":
-        return _completed(name, read_contents(Path(__file__).with_name("demo.csv"), Columns()).splits, own=False)
+        return replace(completed(name, read_contents(Path(__file__).with_name("demo.csv"), Columns())), own=False)
     path = Path(name).expanduser()
     if not path.exists() and not path.suffix and len(path.parts) == 1:
         raise unknown_name("dataset", name, [*BENCHMARKS, "demo", "or a file or folder that exists"])
     contents = read_own(path, columns or Columns(), added)
     stem = (path.with_suffix("") if path.suffix.lower() in ARCHIVES else path).stem
-    dataset = _completed(path.resolve().name if path.is_dir() else stem, contents.splits, own=True)
-    if lost := len(contents.rows) - sum(len(rows) for _, rows in dataset.splits()):
-        contents.warnings.append(
-            f"Left out: {count(lost, 'out-of-scope row')} whose text is under an intent too. `study check` names them."
-        )
-    return replace(dataset, warnings=tuple(contents.warnings))
-
-
-def read_own(path: Path, columns: Columns, added: Sequence[str] = ()) -> Contents:
-    """A user's file or folder to learn from."""
-    if not path.exists():
-        raise BadInput(f"There is no file or folder {path}. Check the path.")
-    contents = read_contents(path, columns)
-    more = [read_added(Path(name).expanduser(), columns) for name in added]
-    for each in more:
-        contents.splits["train"] = contents.splits.get("train", []) + each.rows
-        contents.warnings.extend(each.warnings)
-    # An export's own mark for out of scope may be named too.
-    is_used = any(each.has_unknown_label for each in (contents, *more))
-    is_a_mark = columns.unknown_label in _MARKS and any(row.label is None for row in contents.rows)
-    if columns.unknown_label and not is_used and not is_a_mark:
-        labels = sorted({row.label for row in contents.rows if row.label})
-        raise unknown_name("--unknown-label", columns.unknown_label, labels[:MOST_INTENTS])
-    return contents
-
-
-def _completed(name: str, given: dict[str, list[Row]], own: bool) -> Dataset:
-    intents = sorted({row.label for row in given.get("train", []) if row.label is not None})
+    name = path.resolve().name if path.is_dir() else stem
+    intents = sorted({row.label for row in contents.splits.get("train", []) if row.label is not None})
     if len(intents) < 2:
         raise BadInput(f"'{name}' has {len(intents)} intent(s) to train on, and 2 are needed. Check the labels.")
     if len(intents) > MOST_INTENTS:
@@ -69,7 +46,44 @@ def _completed(name: str, given: dict[str, list[Row]], own: bool) -> Dataset:
             f"'{name}' has {len(intents):,} intents, and the limit is {MOST_INTENTS:,}. Check --label-column: "
             f"its labels are {first_few([quoted(label, 30) for label in intents], 3)}."
         )
+    return completed(name, contents)
+
+
+def read_own(path: Path, columns: Columns, added: Sequence[str] = ()) -> Contents:
+    """A user's file or folder to learn from, with the rows and the corrections that they add."""
+    if not path.exists():
+        raise BadInput(f"There is no file or folder {path}. Check the path.")
+    contents = read_contents(path, columns)
+    splits, warnings = contents.splits, contents.warnings
+    of_added = replace(columns, intents=(*columns.intents, *{row.label for row in contents.rows if row.label}))
+    for number, name in enumerate(added, 1):
+        more = read_added(Path(name).expanduser(), of_added)
+        splits["train"] = splits.get("train", []) + [row._replace(added=number) for row in more.rows]
+        warnings += more.warnings
+        contents.marks.update(more.marks)
+    unknown = as_label(columns.unknown_label or "")
+    if unknown and unknown not in contents.marks and not (is_a_mark(unknown) and None in _labels(contents)):
+        raise unknown_name(
+            "--unknown-label", unknown, sorted(filter(None, _labels(contents) | contents.marks))[:MOST_INTENTS]
+        )
+    for mark in sorted(mark for mark in contents.marks - {unknown} if bare(mark) in DOUBTFUL_MARKS):
+        option = f"--keep-intent {shlex.quote(mark)}"
+        warnings.append(f"The label {quoted(mark)} counts as out of scope. If it is an intent, give {option}.")
+    warnings += relabelling.spell_labels_alike(splits, columns.intents)
+    warnings += relabelling.apply_corrections(splits)
+    warnings += relabelling.drop_contradictions(splits)
+    warnings += relabelling.mark_untrained_dev_rows(splits)
+    return contents
+
+
+def _labels(contents: Contents) -> set[str | None]:
+    return {row.label for row in contents.rows}
+
+
+def completed(name: str, contents: Contents) -> Dataset:
+    """With the splits that it lacks cut from train."""
+    given = contents.splits
     made = tuple(split for split in ("dev", "test") if split not in given)
-    cut = cut_splits(given["train"], made)
-    dev, test = cut["dev"] + given.get("dev", []), given.get("test") or cut["test"]
-    return Dataset(name, cut["train"], dev, test, own, made)
+    cut = cut_splits(given.get("train", []), made)
+    dev, test = cut["dev"] + given.get("dev", []), given.get("test") or cut.get("test", [])
+    return Dataset(name, cut["train"], dev, test, True, made, tuple(contents.warnings))

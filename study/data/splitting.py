@@ -2,7 +2,9 @@
 
 import random
 import re
+import unicodedata
 from collections import Counter, defaultdict
+from functools import cache
 
 from study.data.dataset import Row
 
@@ -16,8 +18,15 @@ _MOST_COMPARISONS = 300
 
 
 def copy_key(text: str) -> str:
-    """Equal for texts that differ only in case, spacing and punctuation."""
-    return " ".join(re.findall(r"\w+", text.casefold())) or text
+    """Equal for texts that differ only in case, spacing, punctuation and symbols."""
+    return " ".join(re.findall(r"\w+" if text.isascii() else _word_with_marks(), text.casefold())) or text
+
+
+@cache
+def _word_with_marks() -> re.Pattern[str]:
+    """Vowel and tone marks tell words apart, and \\w has none of them. Variation selectors only choose a glyph."""
+    marks = (chr(code) for code in range(0x1F000) if not 0xFE00 <= code <= 0xFE0F)
+    return re.compile(rf"\w[\w{''.join(mark for mark in marks if unicodedata.category(mark).startswith('M'))}]*")
 
 
 def cut_splits(rows: list[Row], wanted: tuple[str, ...]) -> dict[str, list[Row]]:
@@ -33,28 +42,25 @@ def cut_splits(rows: list[Row], wanted: tuple[str, ...]) -> dict[str, list[Row]]
         labels_of[key].add(row.label)
         keys_of[row.label].append(key)
 
-    side_of: dict[str, str] = {}
+    side_of: dict[tuple[str | None, str], str] = {}
     for label, own in keys_of.items():
         # Sorted, so that the order of a file's rows doesn't decide which are held out.
         groups = held_together(sorted(set(own)))
         total = len(groups)
         # A sentence under two labels can't be right under both, so it tests nothing.
-        sound = [[key for key in group if len(labels_of[key]) == 1] for group in groups]
-        groups = [kept for kept, group in zip(sound, groups, strict=True) if kept == group or (kept and label is None)]
+        groups = [group for group in groups if label is None or all(len(labels_of[key]) == 1 for key in group)]
         random.Random(0).shuffle(groups)
         if label is None:
             sides = ("dev", "test") if "test" in wanted else ("dev",)
-            side_of |= {key: sides[i % len(sides)] for i, group in enumerate(groups) for key in group}
+            side_of |= {(None, key): sides[i % len(sides)] for i, group in enumerate(groups) for key in group}
             continue
         for side in wanted:
             if total >= _FEWEST_GROUPS[side]:
-                side_of |= dict.fromkeys(_take(groups, HELD_SHARE * len(set(own))), side)
+                side_of |= {(label, key): side for key in _take(groups, HELD_SHARE * len(set(own)))}
 
     splits: dict[str, list[Row]] = {side: [] for side in ("train", "dev", *wanted)}
     for key, row in zip(keys, rows, strict=True):
-        side = side_of.get(key, "train")
-        if row.label is not None or side != "train":
-            splits[side].append(row)
+        splits[side_of.get((row.label, key), "train")].append(row)
     return splits
 
 

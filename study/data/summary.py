@@ -1,26 +1,25 @@
 """What a user should know about their data before training starts."""
 
-import re
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import compress
 
 from study.data.dataset import Dataset, Row
 from study.data.readability import MULTILINGUAL_MODEL, unreadable
-from study.data.splitting import copy_key
+from study.data.relabelling import same_text
 from study.text import count, first_few, quoted
 from trainers.pretrained.tokenizing import TextTokenizer
 from trainers.views.spelling import with_emoji_named
 
-_LIKE_OUT_OF_SCOPE = {
-    *("oos", "ood", "outofscope", "outofdomain", "none", "nointent", "unknown", "unk", "irrelevant", "offtopic"),
-    *("fallback", "nlufallback", "defaultfallbackintent", "nomatch", "nonodesdetected"),
-}
+
+def label_sizes(dataset: Dataset) -> Counter[str | None]:
+    """The rows of each intent, and under None all that a run treats as out of scope."""
+    intents = set(dataset.intents)
+    return Counter(row.label if row.label in intents else None for _, rows in dataset.splits() for row in rows)
 
 
 def summarise(dataset: Dataset, tokenizer: TextTokenizer, emoji: bool = False, all_rows: bool = False) -> list[str]:
-    sizes = Counter(row.label for _, rows in dataset.splits() for row in rows)
+    sizes = label_sizes(dataset)
     smallest = sorted(dataset.intents, key=sizes.__getitem__)[:5]
     splits = ", ".join(f"{len(rows):,} {split}" for split, rows in dataset.splits())
     made = f"; {' and '.join(dataset.made)} cut from the training file" if dataset.made else ""
@@ -42,13 +41,15 @@ def data_warnings(dataset: Dataset, tokenizer: TextTokenizer | None, emoji: bool
 
 
 def _place(dataset: Dataset, split: str, row: Row) -> str:
+    if row.added:
+        return f"{row.number} of added file {row.added}"
     return f"{row.number}" if split in ("train", *dataset.made) else f"{row.number} of {split}"
 
 
 def _label_warnings(dataset: Dataset, placed: list[tuple[str, Row]]) -> Iterator[str]:
     by_text: dict[str, dict[str | None, tuple[str, Row]]] = defaultdict(dict)
     for place, row in placed:
-        by_text[copy_key(row.text)].setdefault(row.label, (place, row))
+        by_text[same_text(row.text)].setdefault(row.label, (place, row))
     conflicts = [list(labels.values()) for labels in by_text.values() if len(labels) > 1]
     for uses in conflicts[:5]:
         where = " and ".join(f"{row.label or 'out of scope'} (row {place})" for place, row in uses)
@@ -56,14 +57,6 @@ def _label_warnings(dataset: Dataset, placed: list[tuple[str, Row]]) -> Iterator
     if len(conflicts) > 5:
         yield f"{count(len(conflicts) - 5, 'more sentence')} stand under two labels."
 
-    spellings = defaultdict(list)
-    for intent in dataset.intents:
-        spellings[intent.casefold()].append(intent)
-    if alike := [" / ".join(names) for names in spellings.values() if len(names) > 1]:
-        yield f"Labels that differ only in case are separate intents: {first_few(alike)}."
-    for intent in (name for name in dataset.intents if re.sub(r"[\W_]", "", name.casefold()) in _LIKE_OUT_OF_SCOPE):
-        option = f"--unknown-label {shlex.quote(intent)}"
-        yield f"{quoted(intent)} is taken as an intent. If it means out of scope, give {option}."
     if untrained := sorted({row.label for _, row in placed if row.label} - set(dataset.intents)):
         yield f"Labels with no training row count as unknown in the test: {first_few(untrained)}."
 

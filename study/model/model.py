@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from study.data.readers.columns import clean
+from study.data.readers.spelling import clean
 from study.model.confidence import Confidence, gaps_of
 from study.model.prediction import Example, Nearby, Prediction
 from trainers.boundary import Boundary

@@ -5,19 +5,26 @@ import csv
 import io
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, repeat
 from pathlib import Path
 
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_texts
+from study.data.readers.table import distinct_names
 from study.model.prediction import Prediction
 from study.reports.escaping import spreadsheet
 from study.text import printable, quoted
 from trainers.errors import BadInput
 
+LINE_FORMATS = ("text", "jsonl", "csv")
 _BATCH = 512
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
+# An amount or a phone number starts like a formula, and is none.
+_NUMBER = re.compile(r"[+-][\d., ]*([eE][+-]?\d+)?%?")
 _CSV_COLUMNS = ("text", "intent", "nearest", "score", "second", "third")
 Kept = dict[str, str]
 
@@ -46,12 +53,16 @@ def _arriving_lines(encoding: str | None) -> Iterator[list[str]]:
 
 
 def write_lines(batches: Iterable[list[Prediction]], format: str, explain: bool, others: list[Kept]) -> None:
+    line: Callable[[Prediction, Kept], str] = _as_text if format == "text" else _as_json
     if format == "csv":
         own = [*_CSV_COLUMNS, *(["closest_example"] if explain else []), "truncated", "confidence"]
-        write([csv_line([*own, *(f"input_{name}" if name in own else name for name in (others or [{}])[0])])])
+        # The tables of a workbook may differ in their columns.
+        names = list(dict.fromkeys(name for cells in others for name in cells))
+        write([csv_line(distinct_names([*own, *(f"input_{name}" if name in own else name for name in names)]))])
+        line = partial(_as_csv, explain=explain, names=names if others else None)
     kept = chain(others, repeat({}))
     for batch in batches:
-        write(map(LINE_FORMATS[format], batch, kept))
+        write(map(line, batch, kept))
 
 
 def write(lines: Iterable[str]) -> None:
@@ -79,18 +90,20 @@ def _as_json(prediction: Prediction, kept: Kept) -> str:
     return json.dumps(prediction.as_dict() | ({"columns": kept} if kept else {}))
 
 
-def _as_csv(prediction: Prediction, kept: Kept) -> str:
+def _as_csv(prediction: Prediction, kept: Kept, explain: bool, names: list[str] | None) -> str:
     runners_up = [candidate.intent for candidate in prediction.candidates[1:]] + [""] * 2
-    cells = [prediction.text, prediction.intent or "", prediction.nearest, prediction.score, *runners_up[:2]]
-    cells += [*(example.text for example in prediction.examples[:1]), str(prediction.truncated).lower()]
-    return csv_line([*cells, prediction.confidence, *kept.values()])
+    closest = [prediction.examples[0].text if prediction.examples else ""] * explain
+    cells = [prediction.text, prediction.intent or "", prediction.nearest, prediction.score, *runners_up[:2], *closest]
+    cells += [str(prediction.truncated).lower(), prediction.confidence]
+    if names is None:
+        # A line break is written as \n, so that each answer is one line.
+        return csv_line(printable(cell) if isinstance(cell, str) else cell for cell in cells)
+    return csv_line([*cells, *(kept.get(name, "") for name in names)])
 
 
 def csv_line(cells: Iterable[object]) -> str:
-    # A line break in a text is written as \n, so that each answer is one line.
-    row = [spreadsheet(printable(cell)) if isinstance(cell, str) else cell for cell in cells]
-    csv.writer(line := io.StringIO(), lineterminator="").writerow(row)
-    return line.getvalue()
-
-
-LINE_FORMATS: dict[str, Callable[[Prediction, Kept], str]] = {"text": _as_text, "jsonl": _as_json, "csv": _as_csv}
+    """Its cells read back as they are, but for what a terminal or a spreadsheet would obey."""
+    shown = (_CONTROL.sub(lambda found: printable(found[0]), cell) if isinstance(cell, str) else cell for cell in cells)
+    row = [cell if _NUMBER.fullmatch(str(cell)) else spreadsheet(cell) for cell in shown]
+    csv.writer(line := io.StringIO()).writerow(row)
+    return line.getvalue().removesuffix("\r\n")

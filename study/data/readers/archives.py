@@ -5,11 +5,13 @@ import io
 import tempfile
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from study.data.readers.ledger import is_clutter
 from study.data.readers.limits import MOST_BYTES, refuse_beyond_the_limit
 from study.data.readers.source import Source
 from trainers.errors import BadInput
@@ -35,7 +37,10 @@ def unpacked(source: Source) -> Iterator[Source]:
                 (path / source.path.stem).write_bytes(inner)
             else:
                 archive = opened_zip(content)
-                archive.extractall(path, [name for name in archive.namelist() if not is_clutter(Path(name))])
+                names = Counter(name for name in archive.namelist() if not is_clutter(Path(name)))
+                if twice := [name for name, times in names.items() if times > 1 and not name.endswith("/")]:
+                    raise BadInput(f"It holds two files named {twice[0]}. Pack them under different names.")
+                archive.extractall(path, names)
         while path.is_dir() and len(inside := list(path.iterdir())) == 1 and inside[0].name != "train":
             path = inside[0]
         yield replace(source, path=path)
@@ -63,8 +68,3 @@ def readable(what: str, fix: str, *more_errors: type[Exception]) -> Iterator[Non
     except _DAMAGE + more_errors as error:
         cause = " ".join(str(error).split())[:120]
         raise BadInput(f"It is damaged, or is not a whole {what} ({cause}). {fix}.") from None
-
-
-def is_clutter(path: Path) -> bool:
-    """What macOS, editors and version control leave among a user's files."""
-    return any(part.startswith((".", "~$")) or part == "__MACOSX" for part in path.parts)

@@ -1,17 +1,28 @@
-"""What a user may say about how their file is to be read."""
+"""What a user may say about how their file is to be read, and what the usual names of columns mean."""
 
-import re
-import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
+from study.data.readers.spelling import as_name
+
 USUAL_NAMES = {
-    "text": ("text", "sentence", "utterance", "query"),
+    "text": ("text", "sentence", "utterance", "utt", "query"),
     "label": ("label", "intent", "category"),
 }
-# Normalising takes the square of a run of accents, and holds up all threads. So a long run is cut.
-_PIECE = re.compile(r"(?s).{1,100}\w*\W{0,100}")
+SPLIT_COLUMNS = ("split", "partition", "dataset", "set", "subset", "fold", "usage", "type")
+# What tells the tables of `evaluate --errors`, of `discover` and of `predict`.
+_ERRORS, _GROUPS, _ANSWERS = {"predicted", "closest_example"}, {"group", "keywords", "nearest"}, {"nearest", "score"}
+TELLING_NAMES = {*SPLIT_COLUMNS, *_ERRORS, *_GROUPS, *_ANSWERS}
+
+
+def is_picked(header: list[str]) -> bool:
+    return any(own <= set(map(as_name, header)) for own in (_ERRORS, _GROUPS))
+
+
+def has_guesses(header: list[str]) -> bool:
+    """Its column `intent` is a model's answer. The user's column of that name is `input_intent`."""
+    return set(map(as_name, header)) >= _ANSWERS
 
 
 @dataclass(frozen=True)
@@ -29,27 +40,18 @@ class Columns:
     def of(options: Any, intents: Iterable[str] = ()) -> "Columns":
         """From those of these options that a command has. `intents` are those of the model that the file is for."""
         names = ("text_column", "label_column", "unknown_label", "layout", "language", "encoding")
-        columns = Columns(*(getattr(options, name, None) for name in names))  # type: ignore[arg-type]
-        return replace(columns, intents=(*getattr(options, "keep_intent", ()), *intents))
+        given: list[Any] = [getattr(options, name, None) for name in names]
+        given.append((*getattr(options, "keep_intent", ()), *intents))
+        return Columns(*given)
 
     def places(self, role: str, header: list[str]) -> list[int]:
         given = getattr(self, role)
-        wanted = [as_name(given)] if given else [name + s for name in USUAL_NAMES[role] for s in ("", "s")]
+        wanted = {as_name(given)} if given else {name + s for name in USUAL_NAMES[role] for s in ("", "s")}
+        if "intent" in wanted and has_guesses(header):
+            wanted = wanted - {"intent"} | {"input_intent"}
         taken = as_name((self.label if role == "text" else self.text) or "")
         return [place for place, name in enumerate(map(as_name, header)) if name in wanted and name != taken]
 
     def wants_language(self, tag: str) -> bool:
         """`en` stands for `en-us` too."""
         return not self.language or f"{tag}-".lower().startswith(f"{self.language}-".lower().replace("_", "-"))
-
-
-def clean(text: str) -> str:
-    """One spelling for text that looks the same, and none of the halves of characters that JSON allows."""
-    if text.isascii():
-        return text
-    pieces = _PIECE.findall(re.sub("[\ud800-\udfff]", "\ufffd", text))
-    return "".join(unicodedata.normalize("NFC", piece) for piece in pieces).replace("\xa0", " ")
-
-
-def as_name(cell: str) -> str:
-    return clean(cell).strip().lstrip("\ufeff").casefold()

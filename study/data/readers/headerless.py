@@ -2,12 +2,13 @@
 
 import shlex
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 
 from study.data.dataset import Row, Splits
-from study.data.readers.columns import USUAL_NAMES, as_name
-from study.data.readers.sheets.sheet import Line, Nested, Sheet
-from study.data.readers.source import Source
+from study.data.readers.columns import USUAL_NAMES, has_guesses
+from study.data.readers.sheet import Nested, Sheet, filled, opening_of
+from study.data.readers.source import Source, UnclearLayout
+from study.data.readers.spelling import as_name
 from study.data.readers.strays import StrayMarks
 from study.text import first_few, quoted
 from trainers.errors import BadInput
@@ -18,10 +19,6 @@ _COLUMN_NAMES = {
     *("id", "question", "answer", "response", "reply", "message", "example", "pattern", "tag", "class", "topic"),
     *("title", "description", "note", "comment", "input", "output", "prompt", "source", "language", "date"),
 }
-
-
-def filled(cells: list[str]) -> list[int]:
-    return [place for place, cell in enumerate(cells) if cell.strip()]
 
 
 def names_a_column(cell: str) -> bool:
@@ -67,12 +64,19 @@ class _Shape:
         return len(self.places) > 2 and are_sentences and are_names and not self.is_named
 
 
+def are_pairs(rows: list[list[str]]) -> bool:
+    """Whether they seem to be sentences and labels, under any header or none."""
+    shape = _Shape(rows)
+    labels = shape.columns[shape.label]
+    return len(shape.places) > 1 and shape.words(shape.text) > 1.5 and (shape.is_pairs or has_repeats(labels))
+
+
 def read(source: Source, sheets: list[Sheet]) -> tuple[str, Splits]:
     columns, sheet = source.columns, sheets[0]
     lines = iter(sheet.lines)
-    opening = list(islice(lines, _ROWS_LOOKED_AT))
+    opening = opening_of(lines, _ROWS_LOOKED_AT)
     shape, layout = _Shape([cells for _, cells in opening if filled(cells)]), columns.layout
-    has_only_names = opening[0][0] == 0
+    has_only_names, sheet = opening[0][0] == 0, sheet._replace(lines=chain(opening, lines))
     if not (layout or columns.text or columns.label or len(sheets) > 1):
         layout = "no-header" if shape.is_pairs else "by-intent" if shape.is_by_intent else None
     if layout and len(sheets) > 1:
@@ -84,23 +88,25 @@ def read(source: Source, sheets: list[Sheet]) -> tuple[str, Splits]:
     if layout == "by-intent":
         if not columns.layout:
             source.warnings.append("It is read as a column for each intent. If it is not, give --text-column.")
-        return "a column for each intent", {"train": _by_intent(chain(opening, lines))}
-    return "table without a header", {"train": _pairs(source, sheet._replace(lines=chain(opening, lines)), shape)}
+        return "a column for each intent", {"train": source.taken(sheet, _by_intent(source, sheet))}
+    return "table without a header", {"train": source.taken(sheet, _pairs(source, sheet, shape))}
 
 
 def _refusal(source: Source, shape: _Shape, has_only_names: bool) -> BadInput:
     missing = [role for role in source.roles if not source.columns.places(role, shape.first)]
     if not missing:
         return BadInput("Its columns have names, so leave out --layout.")
+    if missing == ["label"] and has_guesses(shape.first):
+        return UnclearLayout("Its column 'intent' has a model's guesses. Put the right intents in a column 'label'.")
     sought = getattr(source.columns, missing[0]) or ", ".join(USUAL_NAMES[missing[0]])
     found = f"Found no {missing[0]} column ({sought}) among {first_few([quoted(c, 30) for c in shape.first], 8)}."
     if has_only_names or len(shape.places) < len(source.roles) or len(missing) < len(source.roles):
         title = " If that row is a title, remove it." * (len(shape.places) == 1 and not has_only_names)
-        return BadInput(f"{found} Name it with --{missing[0]}-column, or add one.{title}")
+        return UnclearLayout(f"{found} Name it with --{missing[0]}-column, or add one.{title}")
     named = [word for role in missing for word in (f"--{role}-column", shape.first[getattr(shape, role)][:60])]
     numbered = "".join(f" --{role}-column {getattr(shape, role) + 1}" for role in missing if len(shape.places) > 2)
     by_intent = " If each column is an intent, give --layout by-intent." * (len(missing) > 1)
-    return BadInput(
+    return UnclearLayout(
         f"{found} If there is no header, give --layout no-header{numbered}. "
         f"If that row is the header, name the columns, as in {shlex.join(named)}.{by_intent}"
     )
@@ -128,14 +134,23 @@ def _pairs(source: Source, sheet: Sheet, shape: _Shape) -> Iterator[Row]:
         if any(isinstance(cell, Nested) for cell in cells):
             raise BadInput(f"Row {number} has a list or an object in one cell. Give each row one text and label.")
         strays.see(number, cells)
-        if places or "label" not in given:
+        if (
+            "label" in given
+            and len(cells) == len(shape.first)
+            and all(map(names_a_column, cells))
+            and source.is_header(cells)
+        ):
+            source.ledger.settle_line(sheet, number)
+        elif places or "label" not in given:
             padded = cells + [""] * len(shape.first)
             yield Row(padded[text], padded[label], number)
     source.warnings += strays.warnings()
 
 
-def _by_intent(lines: Iterator[Line]) -> Iterator[Row]:
-    intents = next(cells for _, cells in lines if filled(cells))
+def _by_intent(source: Source, sheet: Sheet) -> Iterator[Row]:
+    lines = iter(sheet.lines)
+    number, intents = next(line for line in lines if filled(line[1]))
+    source.ledger.settle_line(sheet, number)
     for number, cells in lines:
         for place in filled(cells):
             if place >= len(intents) or not intents[place].strip():

@@ -1,5 +1,8 @@
 """How much of a user's data is read. Beyond these, a file is refused before it takes much time or memory."""
 
+from collections.abc import Iterable, Iterator
+
+from study.data.dataset import Row
 from trainers.errors import BadInput
 
 MOST_BYTES = 200_000_000
@@ -11,3 +14,12 @@ MOST_INTENTS = 5_000
 def refuse_beyond_the_limit(size: int, what: str) -> None:
     if size > MOST_BYTES:
         raise BadInput(f"{what} {size / 1e6:,.0f} MB or more, and the limit is {MOST_BYTES / 1e6:.0f}. Take a sample.")
+
+
+def within_limits(rows: Iterable[Row]) -> Iterator[Row]:
+    size = 0
+    for number, row in enumerate(rows, 1):
+        if number > MOST_ROWS:
+            raise BadInput(f"It has over {MOST_ROWS:,} rows, which is the limit. Take a sample.")
+        refuse_beyond_the_limit(size := size + len(row.text) + len(row.label or ""), "Its texts come to")
+        yield row

@@ -3,17 +3,19 @@
 import io
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
-from study.data.dataset import SPLIT_OF_NAME, SPLITS, Row, Splits
+from study.data.dataset import SPLITS, Row, Splits, split_named
 from study.data.readers import table
 from study.data.readers.archives import unpacked
 from study.data.readers.columns import Columns
 from study.data.readers.layouts import LAYOUTS, lines
+from study.data.readers.ledger import Ledger
 from study.data.readers.row_checks import checked
 from study.data.readers.sheets import READERS
-from study.data.readers.source import Source, naming
-from study.text import warn
+from study.data.readers.source import Source, UnclearLayout, naming
+from study.text import count, warn
 from trainers.errors import BadInput
 
 
@@ -22,7 +24,8 @@ class Contents:
     layout: str
     splits: dict[str, list[Row]]
     warnings: list[str]
-    has_unknown_label: bool
+    marks: set[str]
+    """The labels that were taken to mean out of scope."""
 
     @property
     def rows(self) -> list[Row]:
@@ -34,19 +37,17 @@ def read_contents(path: Path, columns: Columns) -> Contents:
 
 
 def read_added(path: Path, columns: Columns) -> Contents:
-    """Rows to add to a training file, labelled in part. They have that file's columns, or else the usual ones."""
-    with suppress(BadInput):
-        return _to_add(path, replace(columns, layout=None))
-    with suppress(BadInput):
-        return _to_add(path, Columns(unknown_label=columns.unknown_label))
+    """Rows to add to a training file, labelled in part. A column that it lacks by that file's name has a usual one."""
+    for label, text in product(dict.fromkeys([columns.label, None]), dict.fromkeys([columns.text, None])):
+        with suppress(UnclearLayout):
+            return _to_add(path, replace(columns, text=text, label=label, layout=None))
     return _to_add(path, columns)
 
 
 def _to_add(path: Path, columns: Columns) -> Contents:
     contents = _contents(Source(path, columns, is_added=True))
     if len(contents.splits) > 1 and "test" in contents.splits:
-        del contents.splits["test"]
-        contents.warnings.append(f"{path}: Its test rows are not added.")
+        contents.warnings.append(f"{path}: Not added: its {count(len(contents.splits.pop('test')), 'test row')}.")
     return contents
 
 
@@ -56,7 +57,7 @@ def _contents(source: Source) -> Contents:
         source = replace(source, path=path.parent)
     with naming(path):
         layout, splits = _read(source)
-    return Contents(layout, splits, [f"{path}: {warning}" for warning in source.warnings], bool(source.marks_used))
+    return Contents(layout, splits, [f"{path}: {warning}" for warning in source.warnings], source.marks_used)
 
 
 def read_rows(path: Path, columns: Columns, split: str = "test") -> list[Row]:
@@ -78,9 +79,6 @@ def read_texts(path: Path, columns: Columns, others: list[dict[str, str]] | None
     else:
         contents = _contents(Source(path, columns, ("text",), others=others))
         texts, warnings = [row.text for row in contents.rows], contents.warnings
-        # Empty rows within the table keep the answers in line with it. Those after it are only a spreadsheet's.
-        while texts and not texts[-1] and not (others and any(others[len(texts) - 1].values())):
-            texts.pop()
     for warning in warnings:
         warn(warning)
     return texts
@@ -88,11 +86,14 @@ def read_texts(path: Path, columns: Columns, others: list[dict[str, str]] | None
 
 def _read(packed: Source) -> tuple[str, dict[str, list[Row]]]:
     packed.path.stat()
-    with unpacked(packed) as source:
+    with unpacked(replace(packed, ledger=Ledger())) as source:
         if files := _split_files(source):
-            return _read_split_files(source, files)
-        layout, splits = _by_content(source)
-        found = {name: rows for name in SPLITS if (rows := checked(source, splits.get(name, ())))}
+            layout, found = "a file for each split", _read_split_files(source, files)
+        else:
+            layout, splits = _by_content(source)
+            found = {name: rows for name in SPLITS if (rows := checked(source, splits.get(name, ())))}
+        rows = [row for rows in found.values() for row in rows]
+        source.warnings += source.ledger.unread(source.path, rows, source.marks_used)
     if not found and "label" in source.roles:
         raise BadInput("It has no rows of sentences. Add a row for each sentence.")
     return layout, found
@@ -110,23 +111,22 @@ def _by_content(source: Source) -> tuple[str, Splits]:
 
 
 def _split_files(source: Source) -> dict[str, Path]:
-    """Archives count only where there is no plain train file. Rasa's reader finds its own splits."""
-    for suffixes in (tuple(READERS), (*READERS, *(suffix + ".gz" for suffix in READERS), ".zip")):
-        files: dict[str, Path] = {}
+    """An archive counts only for a split that has no plain file. Rasa's reader finds its own splits."""
+    files: dict[str, Path] = {}
+    for suffixes in ((*(suffix + ".gz" for suffix in READERS), ".zip"), tuple(READERS)):
+        own: dict[str, Path] = {}
         for path in sorted(source.path.iterdir()) if source.path.is_dir() else ():
             stem, dot, rest = path.name.lower().partition(".")
-            if dot + rest in suffixes and (split := SPLIT_OF_NAME.get(stem)):
-                if split in files:
-                    raise BadInput(f"It has both {files[split].name} and {path.name}. Keep one of them.")
-                files[split] = path
-        if "train" in files:
-            return files
-    return {}
+            if dot + rest in suffixes and (split := split_named(stem)) and own.setdefault(split, path) != path:
+                raise BadInput(f"It has both {own[split].name} and {path.name}. Keep one of them.")
+        files |= own
+    return files if "train" in files else {}
 
 
-def _read_split_files(source: Source, files: dict[str, Path]) -> tuple[str, dict[str, list[Row]]]:
-    splits = {}
+def _read_split_files(source: Source, files: dict[str, Path]) -> dict[str, list[Row]]:
+    source.ledger.settle_files(files.values())
+    splits: dict[str, list[Row]] = {}
     for split in (split for split in SPLITS if split in files):
         with source.inside(files[split]) as file:
-            splits[split] = [row for rows in _read(file)[1].values() for row in rows]
-    return "a file for each split", splits
+            splits |= table.placed(split, _read(file)[1])
+    return splits

@@ -1,14 +1,13 @@
 """What every row must be, whichever reader gave it."""
 
 import re
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from study.data.dataset import Row
 from study.data.readers import limits
-from study.data.readers.columns import clean
 from study.data.readers.source import Source
+from study.data.readers.spelling import as_label, clean, is_a_mark
 from study.text import count, first_few, quoted
 from trainers.errors import BadInput
 
@@ -19,12 +18,10 @@ _APOSTROPHE = re.compile(r"^'(?=[=+@-])")
 
 
 def checked(source: Source, given: Iterable[Row]) -> list[Row]:
-    rows = list(_cleaned(given))
+    # An export's rows are numbered in their order.
+    rows = [_cleaned(source, row, number) for number, row in enumerate(limits.within_limits(given), 1)]
     if "label" not in source.roles:
         return rows
-    if source.is_added:
-        rows = [Row(_APOSTROPHE.sub("", text), label and _APOSTROPHE.sub("", label), n) for text, label, n, *_ in rows]
-    unknown = source.columns.unknown_label and clean(source.columns.unknown_label).strip()
     empty = [row for row in rows if not row.text]
     if len(empty) > max(_FEW, _FEW_SHARE * len(rows)):
         raise BadInput(f"There is no text in row {_shown(empty)}. Fill them in, or remove those rows.")
@@ -33,22 +30,27 @@ def checked(source: Source, given: Iterable[Row]) -> list[Row]:
     if unlabelled := [row for row in rows if row.text and row.label == ""]:
         if not source.is_added or len(unlabelled) == len(rows):
             raise BadInput(f"There is no label in row {_shown(unlabelled)}. Fill it in, or remove the row.")
-        source.warnings.append(f"Skipped {count(len(unlabelled), 'row')} without a label.")
+        source.warnings.append(f"Skipped {count(len(unlabelled), 'row')} without a label: row {_shown(unlabelled)}.")
     if long := [row.number for row in rows if len(row.text) > limits.MOST_CHARACTERS]:
         raise BadInput(f"Row {first_few(long)} has over {limits.MOST_CHARACTERS:,} characters. Shorten it.")
-    source.marks_used.update(unknown for row in rows if unknown and row.label == unknown)
-    return [row._replace(label=None) if row.label == unknown else row for row in rows if row.text and row.label != ""]
+    meanings = _meanings(source, {row.label for row in rows})
+    return [row._replace(label=meanings[row.label]) for row in rows if row.text and row.label != ""]
 
 
-def _cleaned(rows: Iterable[Row]) -> Iterator[Row]:
-    """An export's rows are numbered in their order."""
-    size = 0
-    for number, row in enumerate(rows, 1):
-        if number > limits.MOST_ROWS:
-            raise BadInput(f"It has over {limits.MOST_ROWS:,} rows, which is the limit. Take a sample.")
-        limits.refuse_beyond_the_limit(size := size + len(row.text) + len(row.label or ""), "Its texts come to")
-        label = row.label and sys.intern(str(clean(row.label).strip()))
-        yield Row(clean(row.text).strip(), label, row.number or number)
+def _cleaned(source: Source, row: Row, number: int) -> Row:
+    text, label = clean(row.text).strip(), row.label and as_label(row.label)
+    if source.is_added or row.picked:
+        text, label = _APOSTROPHE.sub("", text), label and _APOSTROPHE.sub("", label)
+    return Row(text, label, row.number or number, picked=row.picked)
+
+
+def _meanings(source: Source, labels: set[str | None]) -> dict[str | None, str | None]:
+    """The intent that each label stands for, or None for out of scope."""
+    unknown, names = as_label(source.columns.unknown_label or ""), (*source.columns.intents, *source.intents)
+    intents = {as_label(name): name for name in names} | {name: name for name in names}
+    marks = {label for label in labels if label and (label == unknown or (is_a_mark(label) and label not in intents))}
+    source.marks_used |= marks
+    return {label: None if label is None or label in marks else intents.get(label, label) for label in labels}
 
 
 def _shown(rows: list[Row]) -> str:

@@ -1,16 +1,20 @@
 """A file or folder that is being read: its text, its JSON, and the warnings so far."""
 
-import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from study.data.readers.columns import Columns
-from study.data.readers.limits import refuse_beyond_the_limit
+from study.data.dataset import Row
+from study.data.readers.columns import TELLING_NAMES, Columns
+from study.data.readers.documents import parse_json
+from study.data.readers.ledger import Ledger
+from study.data.readers.limits import refuse_beyond_the_limit, within_limits
+from study.data.readers.sheet import Sheet
+from study.data.readers.spelling import as_name
 from study.text import quoted
 from trainers.errors import BadInput
 
@@ -23,6 +27,10 @@ _ENCODINGS = (
 _BEYOND_ASCII = re.compile(r"\w{0,15}[^\x00-\x7f]\w{0,15}")
 
 
+class UnclearLayout(BadInput):
+    """The columns that were looked for are not there."""
+
+
 @dataclass
 class Source:
     path: Path
@@ -33,7 +41,10 @@ class Source:
     is_added: bool = False
     """If so, it may be a table that we wrote, and that is labelled only in part."""
     marks_used: set[str] = field(default_factory=set)
-    """`--unknown-label`, once a row has it."""
+    """The labels that were taken to mean out of scope."""
+    intents: set[str] = field(default_factory=set)
+    """Labels that an export shows to be intents, whatever they look like."""
+    ledger: Ledger = field(default_factory=Ledger)
     others: list[dict[str, str]] | None = None
     """If it is given, a table's reader adds each row's other cells to it."""
 
@@ -47,7 +58,20 @@ class Source:
     def needed(self, names: list[str]) -> list[str]:
         if self.others is not None:
             return names
-        return [names[place] for role in self.roles for place in self.columns.places(role, names)]
+        places = {place for role in self.roles for place in self.columns.places(role, names)}
+        return [name for place, name in enumerate(names) if place in places or as_name(name) in TELLING_NAMES]
+
+    def entered(self, sheet: Sheet) -> Sheet:
+        """The ledger has a JSON file as a whole."""
+        return sheet if self.suffix == ".json" else self.ledger.enter_sheet(sheet)
+
+    def taken(self, sheet: Sheet, rows: Iterable[Row]) -> list[Row]:
+        """The rows that were made of this sheet's lines."""
+        taken = []
+        for row in within_limits(rows):
+            self.ledger.settle_line(sheet, row.number)
+            taken.append(row)
+        return taken
 
     def bytes(self) -> bytes:
         refuse_beyond_the_limit(self.path.stat().st_size, "It has")
@@ -70,7 +94,8 @@ class Source:
 
     @cached_property
     def json(self) -> Any:
-        return parse_json(self.text)
+        self.ledger.enter_document(self.path, content := parse_json(self.text))
+        return content
 
     @property
     def json_object(self) -> dict[str, Any]:
@@ -100,16 +125,4 @@ def naming(path: Path) -> Iterator[None]:
     except RecursionError:
         raise BadInput(f"{path}: It is nested too deeply to hold sentences. Check that it is the right file.") from None
     except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
-
-
-def parse_json(text: str, lines_before: int = 0) -> Any:
-    try:
-        # Numbers stay as they were typed.
-        return json.loads(text.rstrip(), parse_int=str, parse_float=str, parse_constant=lambda _: None)
-    except json.JSONDecodeError as error:
-        raise BadInput(
-            f"Line {lines_before + error.lineno} is not valid JSON at {quoted(text[error.pos :].strip(), 20)}: "
-            f"{error.msg}. Remove any comment or last comma. A .json file has one list; "
-            "if it has one object a line, name it .jsonl."
-        ) from None
+        raise type(error)(f"{path}: {error}") from None

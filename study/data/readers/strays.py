@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from study.data.readers.sheets.sheet import Line
+from study.data.readers.sheet import Line
 from study.text import count, first_few, quoted
 from trainers.errors import BadInput
 
@@ -62,11 +62,18 @@ class StrayMarks:
     def _of_delimiters(self) -> Iterator[str]:
         usual = max(self.of_width, key=lambda width: len(self.of_width[width]), default=0)
         spaced = sum(" " in label for label in self.labels)
+        later = {
+            label: max(
+                (self.labels[cell.strip()] for cell in cells[(self.label or 0) + 1 :] if cell.strip()), default=0
+            )
+            for label, (_, cells) in self.firsts.items()
+        }
+        # A column of answers or of parent topics has an intent's name in many rows.
+        alike = sum(map(bool, later.values()))
         moved = [
-            (number, label, len(cells) > usual and " " in label and spaced < 3)
+            (number, label, " " in label and spaced < 3 and (len(cells) > usual or alike < 2))
             for label, (number, cells) in self.firsts.items()
-            if self.labels[label] < 3
-            and any(self.labels[cell.strip()] > self.labels[label] for cell in cells[(self.label or 0) + 1 :])
+            if self.labels[label] < min(3, later[label]) and (len(cells) > usual or alike < max(3, len(later) / 2))
         ]
         for number, label, is_sure in sorted(moved, key=lambda row: not row[2])[:5]:
             message = f"Row {number} has the label {quoted(label)}, with an intent's name in a later cell. {_QUOTING}"

@@ -1,66 +1,119 @@
 """From a file's sheets to rows, by finding the header."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, repeat
+from itertools import chain, count, repeat
 
-from study.data.dataset import SPLIT_OF_NAME, Row, Splits
+from study.data.dataset import Row, Splits, split_named
 from study.data.readers import headerless
-from study.data.readers.columns import as_name
+from study.data.readers.columns import SPLIT_COLUMNS, is_picked
+from study.data.readers.sheet import HEADER_WITHIN, Line, Nested, Sheet, filled, opening_of
 from study.data.readers.sheets import READERS
-from study.data.readers.sheets.sheet import HEADER_WITHIN, Line, Nested, Sheet
 from study.data.readers.source import Source
+from study.data.readers.spelling import as_name
 from study.data.readers.strays import StrayMarks
 from study.text import first_few, quoted
 from trainers.errors import BadInput
 
 
 def read(source: Source) -> tuple[str, Splits]:
-    """The layout's name, and the rows. They come as they are read, so that a limit can stop them."""
+    """The layout's name, and the rows."""
     if source.suffix not in READERS:
         raise BadInput(f"Cannot tell this file's format. Save it as one of: {', '.join(READERS)}, or Rasa's .yml.")
-    found: dict[str, Iterable[Row]] = {}
+    found: dict[str, tuple[Sheet, list[Line]]] = {}
     others = []
-    for sheet in READERS[source.suffix](source):
-        lines = iter(sheet.lines)
-        opening = list(islice(lines, HEADER_WITHIN))
+    for sheet in map(source.entered, READERS[source.suffix](source)):
+        opening = opening_of(lines := iter(sheet.lines), HEADER_WITHIN)
         place = next((i for i, (_, cells) in enumerate(opening) if source.is_header(cells)), None)
         if place is not None and not source.columns.layout:
-            _check_what_is_above(source, opening[:place], opening[place])
-            found[sheet.name] = _rows(source, sheet, opening[place], chain(opening[place + 1 :], lines))
-        elif any("".join(cells).strip() for _, cells in opening):
-            others.append(sheet._replace(lines=chain(opening, lines)))
-    splits = {SPLIT_OF_NAME.get(name.lower(), ""): rows for name, rows in found.items()}
-    if len(splits) == len(found) > 1 and "train" in splits and "" not in splits:
-        return "tables of splits", splits
-    if len(found) > 1:
-        raise BadInput(f"It holds several tables: {first_few(list(found))}. Save each as a file of its own.")
-    if found:
-        return "table", {"train": found.popitem()[1]}
-    if not others:
+            _check_what_is_above(source, opening[:place], opening[place], opening[place + 1 :])
+            found[sheet.name] = sheet._replace(lines=chain(opening[place:], lines)), opening[:place]
+        elif any(filled(cells) for _, cells in opening):
+            others.append((sheet._replace(lines=chain(opening, lines)), opening))
+    if not found and not others:
         raise BadInput(f"It has no rows. It needs a table with the columns {' and '.join(source.roles)}.")
-    return headerless.read(source, others)
+    if not found:
+        return headerless.read(source, [sheet for sheet, _ in others])
+    for sheet, opening in others:
+        _refuse_rows_under_another_header(source, sheet.name, opening)
+    if len(found) == 1:
+        return "table", _splits(source, *found.popitem()[1])
+    splits = {split_named(name) or "": table for name, table in found.items()}
+    if len(splits) < len(found) or "train" not in splits or "" in splits:
+        raise BadInput(f"It holds several tables: {first_few(list(found))}. Save each as a file of its own.")
+    return "tables of splits", {
+        split: rows for name, table in splits.items() for split, rows in placed(name, _splits(source, *table)).items()
+    }
 
 
-def _check_what_is_above(source: Source, above: list[Line], header: Line) -> None:
-    """A title is narrower than the table, or set apart from it."""
-    width = len(headerless.filled(header[1]))
-    wide = [number for number, cells in above if len(headerless.filled(cells)) >= width]
-    if wide and width == 1 and headerless.filled(above[-1][1]):
+def placed(split: str, inner: dict[str, list[Row]]) -> dict[str, list[Row]]:
+    """The rows of a file or sheet that is named after this split."""
+    if len(inner) > 1:
+        raise BadInput(f"It is named as {split}, but has {' and '.join(inner)} rows. Give it alone, or part its rows.")
+    return {split: [row for rows in inner.values() for row in rows]}
+
+
+def _refuse_rows_under_another_header(source: Source, name: str, opening: list[Line]) -> None:
+    """Any other sheet is taken for notes, and the ledger names it."""
+    rows = [cells for _, cells in opening if filled(cells)]
+    has_texts = len(rows) > 1 and source.columns.places("text", rows[0])
+    if split_named(name) or has_texts or headerless.are_pairs(rows):
         raise BadInput(
-            f"Row {header[0]}, {quoted(''.join(header[1]))}, looks like a header, but there are texts above it. "
+            f"Its table {quoted(name)} starts with {first_few([quoted(cell, 30) for cell in rows[0]], 4)}, and not "
+            f"with the {' and '.join(source.roles)} columns of the other. Give it the same header, or remove it."
+        )
+
+
+def _check_what_is_above(source: Source, above: list[Line], header: Line, below: list[Line]) -> None:
+    """In a list of texts, one may be a word such as "query"."""
+    width = len(filled(header[1]))
+    is_alone = width == 1 or (below and all(len(cells) < width for _, cells in below))
+    if "label" not in source.roles and is_alone and above and filled(above[-1][1]):
+        raise BadInput(
+            f"Row {header[0]}, {quoted(' '.join(header[1]))}, looks like a header, but there are texts above it. "
             "If every row is a text, add --layout no-header. If not, remove the rows above it."
         )
-    if wide := wide or [number for number, cells in above if "label" not in source.roles and any(cells)]:
-        source.warnings.append(
-            f"Row {header[0]} is taken as the header, so row {first_few(wide)} is skipped. "
-            "If there is no header, add --layout no-header."
-        )
 
 
-def _rows(source: Source, sheet: Sheet, header: Line, lines: Iterable[Line]) -> Iterator[Row]:
+def _splits(source: Source, sheet: Sheet, above: list[Line]) -> dict[str, list[Row]]:
+    header = next(lines := iter(sheet.lines))
+    source.ledger.settle_line(sheet, header[0])
+    said: dict[str, list[str]] = defaultdict(list)
+    rows = source.taken(sheet, _rows(source, sheet, header, lines, said))
+    # Sorting a table, or joining two, leaves rows above the header. A title has no label of the table's.
+    labels, (_, *label) = {row.label for row in rows} - {""}, _places(source, header[1])
+    above = [(n, cells) for n, cells in above if label and label[0] < len(cells) and cells[label[0]] in labels]
+    rows += source.taken(sheet, _rows(source, sheet, header, above, said))
+    splits = defaultdict(list)
+    for row, split in sorted(zip(rows, _splits_of_rows(said), strict=False), key=lambda pair: pair[0].number):
+        splits[split].append(row)
+    return splits
+
+
+def _splits_of_rows(said: dict[str, list[str]]) -> Iterable[str]:
+    """From a column that names each row's split. A row that leaves it blank is for training."""
+    for column, values in said.items():
+        named = {value: split_named(value or "train") for value in dict.fromkeys(values)}
+        if len(set(named.values())) < 2:
+            continue
+        if None not in named.values():
+            return [str(named[value]) for value in values]
+        is_meant = column in ("split", "partition") or any(named[value] == "train" for value in named if value)
+        if is_meant and {"dev", "test"} & set(named.values()):
+            unclear = first_few([quoted(value, 30) for value in named if not named[value]])
+            raise BadInput(f"Its column '{column}' names splits, and also {unclear}. Use train, dev or test in it.")
+    return repeat("train")
+
+
+def _rows(
+    source: Source, sheet: Sheet, header: Line, lines: Iterable[Line], said: dict[str, list[str]]
+) -> Iterator[Row]:
+    """`said` gets each row's cell in every column that may name splits."""
     head, columns = header[1], source.columns
-    text, *label = places = [_only_place(role, head, source) for role in source.roles]
-    names, named = list(map(as_name, head)), 1 + max(index for index, cell in enumerate(head) if cell.strip())
+    text, *label = places = _places(source, head)
+    names, named = list(map(as_name, head)), 1 + max(filled(head))
+    of_splits = {name: i for i, name in enumerate(names) if label and name in SPLIT_COLUMNS and i not in places}
+    kept, picked = distinct_names(head), is_picked(head)
     strays = StrayMarks(sheet.delimiter, next(iter(columns.places("label", head)), None))
     may_be_a_row = (
         label
@@ -71,14 +124,16 @@ def _rows(source: Source, sheet: Sheet, header: Line, lines: Iterable[Line]) -> 
         and not headerless.names_a_column(head[text])
     )
     for number, cells in lines:
-        chosen = [cells[place] if place < len(cells) else "" for place in places]
+        padded = cells + [""] * (len(head) - len(cells))
+        chosen = [padded[place] for place in places]
         if may_be_a_row and as_name(chosen[1]) == names[label[0]] and as_name(chosen[0]) != names[text]:
             raise BadInput(
                 f"Row {header[0]} is not a header, as row {number} has the same label, {quoted(chosen[1])}. "
                 f"Give --layout no-header --text-column {text + 1} --label-column {label[0] + 1}."
             )
         # Joined files repeat their header. To predict, every row counts, so that the answers line up with them.
-        if label and (not "".join(cells).strip() or list(map(as_name, cells)) == names):
+        if label and (not filled(cells) or _is_the_header_again(source, (number, cells), places, names)):
+            source.ledger.settle_line(sheet, number)
             continue
         if len(cells) > len(head) and any(cell.strip() for cell in cells[named:]):
             raise BadInput(
@@ -88,16 +143,37 @@ def _rows(source: Source, sheet: Sheet, header: Line, lines: Iterable[Line]) -> 
         if nested := [cell for cell in chosen if isinstance(cell, Nested)]:
             raise BadInput(f"Row {number} has {quoted(nested[0])} in one cell. Give each row one text and label.")
         strays.see(number, cells)
+        for name, place in of_splits.items():
+            said[name].append(padded[place].strip())
         if source.others is not None:
-            padded = enumerate(zip(head, chain(cells, repeat("")), strict=False))
-            source.others.append({name: cell for place, (name, cell) in padded if place != text and name.strip()})
-        yield Row(chosen[0], chosen[1] if label else "", number)
+            source.others.append({name: padded[place] for place, name in enumerate(kept) if place != text})
+        yield Row(chosen[0], chosen[1] if label else "", number, picked=picked)
     source.warnings += strays.warnings()
 
 
-def _only_place(role: str, header: list[str], source: Source) -> int:
-    place, *others = source.columns.places(role, header)
-    if others:
-        names = first_few([quoted(header[index]) for index in (place, *others)])
-        raise BadInput(f"Several columns could be the {role}: {names}. Choose with --{role}-column, or rename one.")
-    return place
+def _is_the_header_again(source: Source, line: Line, places: list[int], names: list[str]) -> bool:
+    number, cells = line
+    if not any(cell.strip().casefold() in names for cell in cells) or not source.is_header(cells):
+        return False
+    if [source.columns.places(role, cells)[0] for role in source.roles] != places:
+        raise BadInput(f"Row {number} is a second header, with its columns in another order. Give all rows one order.")
+    return True
+
+
+def distinct_names(header: list[str]) -> list[str]:
+    """A column without a name is called by its number, and a second `note` is `note_2`."""
+    uses, names = Counter(header), dict[str, None]()
+    for place, name in enumerate(header, 1):
+        stem = name if name.strip() else f"column_{place}"
+        choices = chain([stem], (other for n in count(2) if (other := f"{stem}_{n}") not in uses))
+        names[next(choice for choice in choices if choice not in names)] = None
+    return list(names)
+
+
+def _places(source: Source, header: list[str]) -> list[int]:
+    found = {role: source.columns.places(role, header) for role in source.roles}
+    for role, places in found.items():
+        if len(places) > 1:
+            names = first_few([quoted(header[place]) for place in places])
+            raise BadInput(f"Several columns could be the {role}: {names}. Choose with --{role}-column, or rename one.")
+    return [places[0] for places in found.values()]

@@ -16,8 +16,9 @@ class _Utterance(BaseModel):
     language: str | None = None
     dataset: str | None = None
 
-    def row(self, number: int) -> Row:
-        return Row(self.text, None if self.intent == "None" else self.intent, number)
+    def row(self, source: Source, number: int) -> Row:
+        is_marked = self.intent == "None" and self.intent not in source.columns.intents
+        return Row(self.text, None if is_marked else self.intent, number)
 
 
 def read_clu(source: Source) -> Splits | None:
@@ -26,7 +27,9 @@ def read_clu(source: Source) -> Splits | None:
     utterances, splits = shaped(list[_Utterance], assets["utterances"], "assets.utterances"), defaultdict(list)
     for number, utterance in enumerate(utterances, 1):
         if not utterance.language or source.columns.wants_language(utterance.language):
-            splits["test" if (utterance.dataset or "").lower() == "test" else "train"].append(utterance.row(number))
+            splits["test" if (utterance.dataset or "").lower() == "test" else "train"].append(
+                utterance.row(source, number)
+            )
     if utterances and not splits:
         raise unknown_name("--language", str(source.columns.language), sorted({str(u.language) for u in utterances}))
     return splits
@@ -37,4 +40,4 @@ def read_luis(source: Source) -> Splits | None:
     if "utterances" not in content or not content.keys() & {"luis_schema_version", "culture", "versionId"}:
         return None
     utterances = shaped(list[_Utterance], content["utterances"], "utterances")
-    return {"train": [utterance.row(number) for number, utterance in enumerate(utterances, 1)]}
+    return {"train": [utterance.row(source, number) for number, utterance in enumerate(utterances, 1)]}

@@ -1,13 +1,13 @@
 """JSON with a list of sentences for each intent: under its name, or in an object beside its name."""
 
+from collections.abc import Callable
 from typing import Any
 
 from study.data.dataset import Row, Splits
 from study.data.readers.columns import Columns
 from study.data.readers.headerless import has_repeats, names_a_column
 from study.data.readers.layouts.shapes import shaped
-from study.data.readers.source import Source
-from trainers.errors import BadInput
+from study.data.readers.source import Source, UnclearLayout
 
 _NAMES = ("intent", "tag", "name", "label")
 _LISTS = ("examples", "patterns", "utterances", "samples", "sentences", "texts", "text")
@@ -25,7 +25,7 @@ def read(source: Source) -> Splits | None:
         return None
     is_table = len(set(map(len, content.values()))) == 1 and not source.columns.layout
     if is_table and (any(map(has_repeats, content.values())) or all(map(names_a_column, content))):
-        raise BadInput(
+        raise UnclearLayout(
             "Its lists may be columns. If they are, name them with --text-column and --label-column. "
             "If each is an intent's sentences, give --layout by-intent."
         )
@@ -37,18 +37,33 @@ def _is_sentences(value: Any) -> bool:
 
 
 def _of_objects(objects: list[Any]) -> Splits | None:
-    first = objects[0] if objects and isinstance(objects[0], dict) else {}
-    if Columns().places("text", [key for key, value in first.items() if isinstance(value, str)]):
+    first = next((each for each in objects if isinstance(each, dict) and _key(each, _LISTS, _has_sentences)), None)
+    if not first or Columns().places("text", [key for key, value in first.items() if isinstance(value, str)]):
         return None
-    name = next((key for key in _NAMES if isinstance(first.get(key), str)), None)
-    texts = next((key for key in _LISTS if _is_sentences(first.get(key))), None)
+    intents = shaped(list[dict[str, Any]], objects)
+    name, texts = _key(first, _NAMES, _is_text), _key(first, _LISTS, _has_sentences)
+    if not name or not texts:
+        return None
+    # An object may have other keys than the first.
+    names = [_key(each, (name, *_NAMES), _is_text) or name for each in intents]
     # Rows of a table may have a list of words in place of a text.
-    if not name or not texts or has_repeats([str(each.get(name)) for each in shaped(list[dict[str, Any]], objects)]):
+    if has_repeats([str(each.get(key)) for each, key in zip(intents, names, strict=True)]):
         return None
-    return {
-        "train": [
-            Row(text, shaped(str, each.get(name), f"{place}.{name}"))
-            for place, each in enumerate(objects)
-            for text in shaped(list[str], each.get(texts, []), f"{place}.{texts}")
-        ]
-    }
+    rows = []
+    for place, (each, name) in enumerate(zip(intents, names, strict=True)):
+        key = texts if each.get(texts) else _key(each, _LISTS, bool) or texts
+        for text in shaped(list[str], each.get(key, []), f"{place}.{key}"):
+            rows.append(Row(text, shaped(str, each.get(name), f"{place}.{name}")))
+    return {"train": rows}
+
+
+def _key(entry: dict[str, Any], keys: tuple[str, ...], fits: Callable[[Any], bool]) -> str | None:
+    return next((key for key in keys if fits(entry.get(key))), None)
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str)
+
+
+def _has_sentences(value: Any) -> bool:
+    return bool(value) and _is_sentences(value)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from study.data.dataset import SPLIT_OF_NAME, Row, Splits
+from study.data.dataset import Row, Splits, split_named
 from study.data.readers.layouts.shapes import shaped
 from study.data.readers.source import Source
 
@@ -14,7 +14,7 @@ def read(source: Source) -> Splits | None:
         case _:
             return None
     for key in sorted(content, key=lambda key: key.startswith("oos_")):
-        if split := SPLIT_OF_NAME.get(key.removeprefix("oos_")):
+        if split := split_named(key.removeprefix("oos_")):
             pairs = shaped(list[tuple[str, str]], content[key], key)
-            splits[split] += [Row(text, None if label == "oos" else label) for text, label in pairs]
+            splits[split] += [Row(text, None if key.startswith("oos_") else label) for text, label in pairs]
     return splits

@@ -7,11 +7,13 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from study.data.dataset import Row, Splits
+from study.data.readers.documents import parse_json
 from study.data.readers.layouts.shapes import shaped
 from study.data.readers.source import Source
-from study.text import count, first_few
+from study.text import count, first_few, quoted
 from trainers.errors import BadInput, unknown_name
 
+_SETTINGS = ("agent.json", "entities/*.json", "customSmalltalkResponses*.json")
 _PHRASES_FILE = re.compile(r"(?P<intent>.*)_usersays_(?P<language>[\w-]+)\.json")
 
 
@@ -23,10 +25,16 @@ class _Phrase(BaseModel):
     data: list[_Part]
     is_template: bool = Field(False, alias="isTemplate")
 
+    @property
+    def text(self) -> str:
+        return "".join(part.text for part in self.data)
+
 
 class _Intent(BaseModel):
     name: str
     is_fallback: bool = Field(False, alias="fallbackIntent")
+    priority: str | None = None
+    """Dialogflow ignores an intent whose priority is below 0."""
     phrases: list[_Phrase] = Field([], alias="userSays")
     """Early exports have them here."""
 
@@ -43,20 +51,25 @@ def read(source: Source) -> Splits | None:
     for path in files:
         if found := _PHRASES_FILE.fullmatch(path.name):
             by_language[found["language"].lower()][found["intent"]] = path
-    phrase_files, rows, templates = by_language[_language(source, sorted(by_language))], [], 0
+    source.ledger.settle_files([*files, *(path for name in _SETTINGS for path in source.path.glob(name))])
+    phrase_files, rows, templates, ignored = by_language[_language(source, sorted(by_language))], [], [], []
     for path in (path for path in files if not _PHRASES_FILE.fullmatch(path.name)):
         with source.inside(path) as file:
-            intent = shaped(_Intent, file.json)
+            intent = shaped(_Intent, parse_json(file.text))
         if path.stem in phrase_files:
             with source.inside(phrase_files.pop(path.stem)) as file:
-                intent.phrases = shaped(list[_Phrase], file.json)
-        texts = ["".join(part.text for part in phrase.data) for phrase in intent.phrases if not phrase.is_template]
-        rows += [Row(text, None if intent.is_fallback else intent.name) for text in texts]
-        templates += len(intent.phrases) - len(texts)
+                intent.phrases += shaped(list[_Phrase], parse_json(file.text))
+        if (intent.priority or "").startswith("-"):
+            ignored += [f"{intent.name} ({count(len(intent.phrases), 'phrase')})"] * bool(intent.phrases)
+            continue
+        rows += [Row(p.text, None if intent.is_fallback else intent.name) for p in intent.phrases if not p.is_template]
+        templates += [quoted(phrase.text, 30) for phrase in intent.phrases if phrase.is_template]
     if phrase_files:
         raise BadInput(f"It has phrases, but no intents/{next(iter(phrase_files))}.json. Export the agent again.")
     if templates:
-        source.warnings.append(f"{count(templates, 'template')} with @entities in place of words: skipped.")
+        source.warnings.append(f"Not read, as templates have @entities in place of words: {first_few(templates, 3)}.")
+    if ignored:
+        source.warnings.append(f"Not read, as the agent has switched them off: {first_few(ignored)}.")
     return {"train": rows}
 
 
@@ -64,10 +77,11 @@ def _language(source: Source, offered: list[str]) -> str:
     if wanted := source.columns.language:
         if not (matching := [tag for tag in offered if source.columns.wants_language(tag)]):
             raise unknown_name("--language", wanted, offered)
-        return matching[0]
-    with source.inside(source.path / "agent.json") as file:
-        own = shaped(_Agent, file.json).language.lower()
-    chosen = own if own in offered or not offered else offered[0]
+        chosen = matching[0]
+    else:
+        with source.inside(source.path / "agent.json") as file:
+            own = shaped(_Agent, parse_json(file.text)).language.lower()
+        chosen = own if own in offered or not offered else offered[0]
     if others := [tag for tag in offered if tag != chosen]:
         source.warnings.append(f"Only its phrases in '{chosen}' are read. --language chooses {first_few(others)}.")
     return chosen

@@ -4,7 +4,7 @@ import io
 from collections import defaultdict
 from pathlib import Path
 
-from study.data.dataset import SPLIT_OF_NAME, Row, Splits
+from study.data.dataset import Row, Splits, split_named
 from study.data.readers.source import Source
 from trainers.errors import BadInput
 
@@ -17,7 +17,7 @@ def read(source: Source) -> Splits | None:
     splits: dict[str, list[Row]] = defaultdict(list)
     # BANKING77-OOS and its kin have folders such as ood-oos/test.
     for path in (*sorted(source.path.glob(f"*/{TEXTS}")), *sorted(source.path.glob(f"*oos/*/{TEXTS}"))):
-        if split := SPLIT_OF_NAME.get(path.parent.name.lower()):
+        if split := split_named(path.parent.name):
             is_marked = path.parent.parent != source.path
             splits[split] += [row._replace(label=None) if is_marked else row for row in _rows(source, path.parent)]
     return splits or None
@@ -29,9 +29,10 @@ def _rows(source: Source, folder: Path) -> list[Row]:
         where = (folder / TEXTS).relative_to(source.path)
         raise BadInput(f"{where} has {len(texts):,} lines, and its label file {len(labels):,}. Give each text a label.")
     pairs = enumerate(zip(texts, labels, strict=True), 1)
-    return [Row(text, None if label == "oos" else label, number) for number, (text, label) in pairs if text or label]
+    return [Row(text, label, number) for number, (text, label) in pairs if text or label]
 
 
 def _lines(source: Source, path: Path) -> list[str]:
+    source.ledger.settle_files([path])
     with source.inside(path) as file:
         return [line.strip() for line in io.StringIO(file.text.rstrip(), newline=None)]

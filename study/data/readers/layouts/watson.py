@@ -1,5 +1,6 @@
 """Watson Assistant's dialog and actions skills."""
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -24,8 +25,13 @@ class _Action(BaseModel):
     title: str | None = None
     condition: Any = None
 
-    def starts_with(self, intent: str) -> bool:
-        return intent.startswith(f"{self.action}_intent_") or f"'intent': {intent!r}" in str(self.condition)
+    def claim(self, intent: str) -> int:
+        """How surely this is that intent's action. A copied action's intent keeps the original's prefix."""
+        if self.condition == {"intent": intent}:
+            return 3
+        if "'intent': " in str(self.condition):
+            return 2 * (f"'intent': {intent!r}" in str(self.condition))
+        return int(bool(re.fullmatch(rf"{re.escape(self.action)}_intent_\d+", intent)))
 
 
 class _Skill(BaseModel):
@@ -44,15 +50,17 @@ def read(source: Source) -> Splits | None:
         case _:
             return None
     names = _names(skill)
+    # The action "Fallback" hands over to a person. Only counterexamples are out of scope.
+    source.intents.update(title for intent, title in names.items() if title != intent)
     rows = [Row(example.text, names[intent.intent]) for intent in skill.intents for example in intent.examples]
     return {"train": rows + [Row(example.text, None) for example in skill.counterexamples]}
 
 
 def _names(skill: _Skill) -> dict[str, str]:
     """An actions skill calls its intents action_123_intent_456. Two actions may have one title."""
-    titles = {
-        each.intent: next((a.title for a in skill.actions if a.title and a.starts_with(each.intent)), each.intent)
-        for each in skill.intents
-    }
+    titles = {}
+    for intent in (each.intent for each in skill.intents):
+        best = max(skill.actions, key=lambda action: action.claim(intent), default=_Action())
+        titles[intent] = (best.claim(intent) and best.title) or intent
     uses = Counter(titles.values())
     return {intent: title if uses[title] == 1 else f"{title} ({intent})" for intent, title in titles.items()}

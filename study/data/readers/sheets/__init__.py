@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from study.data.readers.sheet import Sheet
 from study.data.readers.sheets import delimited, json_tables, parquet, workbook
-from study.data.readers.sheets.sheet import Sheet
 from study.data.readers.source import Source
 
 READERS: dict[str, Callable[[Source], list[Sheet]]] = {

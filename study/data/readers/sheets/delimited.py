@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from study.data.readers.limits import MOST_BYTES
-from study.data.readers.sheets.sheet import HEADER_WITHIN, Line, Sheet
+from study.data.readers.sheet import HEADER_WITHIN, Line, Sheet, trimmed
 from study.data.readers.source import Source
 from trainers.errors import BadInput
 
 
 def sheets(source: Source) -> list[Sheet]:
     csv.field_size_limit(MOST_BYTES)
-    opening = source.text[:100_000].splitlines()[:HEADER_WITHIN]
+    opening = [line for line in source.text[:100_000].splitlines() if line.strip(" \t;,|")][:HEADER_WITHIN]
 
     def fit(delimiter: str) -> tuple[int, int]:
         """The header's width, and then how many lines it splits into the same number of cells."""
@@ -23,11 +23,15 @@ def sheets(source: Source) -> list[Sheet]:
         return header, 0 if header else max(widths.values(), default=0)
 
     delimiter = max(["\t" if source.suffix == ".tsv" else ",", *"\t;,|"], key=fit)
-    return [Sheet("", _records(source.text, delimiter), delimiter)]
+    # A cell that is passed on keeps its spaces, unless one may stand before a quotation mark.
+    skips_spaces = source.others is None or f'{delimiter} "' in source.text
+    return [Sheet("", trimmed(_records(source.text, delimiter, skips_spaces)), delimiter)]
 
 
-def _records(text: str, delimiter: str) -> Iterator[Line]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True)
+def _records(text: str, delimiter: str, skips_spaces: bool) -> Iterator[Line]:
+    reader = csv.reader(
+        io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=skips_spaces, strict=True
+    )
     number = 0
     # Excel reads such a first line as the delimiter's name.
     skipped = int(text.startswith(f"sep={delimiter}"))

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from itertools import chain, islice
 from typing import Any
 
+from study.data.readers.documents import as_json, parse_json
 from study.data.readers.limits import MOST_ROWS
-from study.data.readers.sheets.sheet import Sheet, cell
+from study.data.readers.sheet import Sheet, cell
 from study.data.readers.sheets.torn_log import whole_lines
-from study.data.readers.source import Source, parse_json
+from study.data.readers.source import Source
+from study.text import quoted
 from trainers.errors import BadInput
 
 _KEYS_SHOWN = 20
@@ -17,7 +19,10 @@ def of_document(source: Source) -> list[Sheet]:
     if not (content := source.json_object):
         return [_of_items(source, "", enumerate(source.json if isinstance(source.json, list) else [], 1))]
     if source.is_header(list(content)):
-        return [_of_columns({key: content[key] for key in source.needed(list(content))})]
+        columns = {key: content[key] for key in source.needed(list(content))}
+        # A single value beside columns says something of the whole file.
+        several = {key: column for key, column in columns.items() if isinstance(column, list | dict)}
+        return [_of_columns(several if source.is_header(list(several)) else columns)]
     lists = {key: value for key, value in content.items() if isinstance(value, list)}
     if lists and not any(isinstance(item, list | dict) for items in lists.values() for item in items):
         return [Sheet("", [(0, list(lists))])]
@@ -39,12 +44,26 @@ def _of_items(source: Source, name: str, numbered: Iterable[tuple[int, Any]]) ->
     if not source.is_header(keys):
         return Sheet(name, [(0, keys[:_KEYS_SHOWN])])
     keys = source.needed(keys)
-    return Sheet(name, chain([(0, keys)], ((n, [cell(item.get(key)) for key in keys]) for n, item in items if item)))
+    return Sheet(name, chain([(0, keys)], ((number, _cells(source, item or {}, keys)) for number, item in items)))
+
+
+def _cells(source: Source, item: dict[str, Any], keys: list[str]) -> list[str]:
+    values = [item.get(key) for key in keys]
+    if source.others is not None:
+        return [as_json(value) if isinstance(value, bool) else cell(value) for value in values]
+    if "label" in source.roles and any(item.values()) and not item.keys() & keys:
+        raise BadInput(
+            f"It has an object with neither a text nor a label: {quoted(as_json(item))}. Correct or remove it."
+        )
+    return list(map(cell, values))
 
 
 def _of_columns(columns: dict[str, Any]) -> Sheet:
     # pandas writes a column as an object by row index.
-    values = [list(c.values()) if isinstance(c, dict) else c if isinstance(c, list) else [c] for c in columns.values()]
+    index = dict.fromkeys(key for column in columns.values() if isinstance(column, dict) for key in column)
+    values = [
+        [*map(c.get, index)] if isinstance(c, dict) else c if isinstance(c, list) else [c] for c in columns.values()
+    ]
     if len({len(column) for column in values}) > 1:
         raise BadInput("Its columns differ in length. Give each text one label.")
     rows = enumerate(zip(*values, strict=True), 1)

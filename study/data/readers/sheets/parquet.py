@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from study.data.readers.archives import readable
 from study.data.readers.limits import refuse_beyond_the_limit
-from study.data.readers.sheets.sheet import Line, Sheet, cell
+from study.data.readers.sheet import Line, Sheet, cell
 from study.data.readers.source import Source
 from trainers.errors import BadInput
 
@@ -38,9 +38,10 @@ def _lines(source: Source) -> Iterator[Line]:
             yield 0, file.schema_arrow.names
             return
         yield 0, (names := source.needed(file.schema_arrow.names))
-        if nested := [
-            n for n in names if pa.types.is_nested(file.schema_arrow.field(n).type) and source.others is None
-        ]:
+        if len(set(names)) < len(names):
+            raise BadInput("Two of its columns have the same name. Rename one.")
+        used = [names[place] for role in source.roles for place in source.columns.places(role, names)]
+        if nested := [name for name in used if pa.types.is_nested(file.schema_arrow.field(name).type)]:
             raise BadInput(f"Its column '{nested[0]}' has several values in a cell. Give each row one text and label.")
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         chunks = (chunk for group in groups for chunk in map(group.column, range(group.num_columns)))

@@ -9,7 +9,7 @@ from typing import Any
 
 from study.data.readers.archives import opened_zip, readable
 from study.data.readers.limits import refuse_beyond_the_limit
-from study.data.readers.sheets.sheet import Line, Sheet, cell
+from study.data.readers.sheet import Line, Sheet, cell, trimmed
 from study.data.readers.source import Source
 from trainers.errors import BadInput
 
@@ -26,7 +26,7 @@ def sheets(source: Source) -> list[Sheet]:
     with readable("workbook", "Save it again as xlsx", CalamineError):
         _refuse_a_huge_grid(opened_zip(content))
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        return [Sheet(name, _lines(book.get_sheet_by_name(name))) for name in book.sheet_names]
+        return [Sheet(name, trimmed(_lines(book.get_sheet_by_name(name)))) for name in book.sheet_names]
 
 
 def _lines(sheet: Any) -> Iterator[Line]:

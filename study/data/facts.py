@@ -1,0 +1,39 @@
+"""What was read from a file, and all that a user should know about it."""
+
+from typing import Any
+
+from study.data.folds import FEWEST_INTENTS
+from study.data.loading import completed
+from study.data.readers.reading import Contents
+from study.data.summary import data_warnings, label_sizes
+from study.text import count
+from trainers.errors import BadInput
+from trainers.pretrained.repository import open_repository
+from trainers.pretrained.tokenizing import TextTokenizer
+from trainers.settings import Settings
+
+
+def facts_of(contents: Contents, model: str) -> dict[str, Any]:
+    """It counts the dataset that `run` would make of it."""
+    dataset = completed("checked", contents)
+    sizes, warnings = label_sizes(dataset), list(dataset.warnings)
+    if len(dataset.intents) < FEWEST_INTENTS:
+        warnings.append(
+            f"It has {count(len(dataset.intents), 'intent')}. `study run` needs 2, and a search {FEWEST_INTENTS}."
+        )
+    try:
+        repository = open_repository(model)
+        # transformers would take seconds to import.
+        tokens = (repository.folder / repository.needed("tokenizer.json")).read_text(encoding="utf-8")
+        tokenizer = TextTokenizer(tokens, Settings().encoder.max_length)
+    except BadInput as error:
+        tokenizer = None
+        warnings.append(f"The texts' lengths and language are not checked. {error}")
+    return {
+        "layout": contents.layout,
+        "rows": sizes.total(),
+        "splits": {split: len(rows) for split, rows in contents.splits.items()},
+        "out_of_scope": sizes.pop(None, 0),
+        "intents": dict(sizes.most_common()),
+        "warnings": warnings + list(data_warnings(dataset, tokenizer, emoji=True)),
+    }

@@ -1,0 +1,47 @@
+"""One spelling for what looks the same, and the labels that mean out of scope."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Without case and punctuation. These could also be an intent's name, so the user is told how they are taken.
+DOUBTFUL_MARKS = {"none", "unknown", "irrelevant", "offtopic", "fallback"}
+_MARKS = {
+    *DOUBTFUL_MARKS,
+    *("oos", "ood", "outofscope", "outofdomain", "nointent", "unk", "nomatch", "nonodesdetected"),
+    *("nlufallback", "fallbackintent", "defaultfallbackintent", "amazonfallbackintent"),
+}
+# Normalising takes the square of a run of accents, and holds up all threads. So a long run is cut.
+_PIECE = re.compile(r"(?s).{1,100}\w*\W{0,100}")
+# Joiners are part of the spelling in Persian, in Indian scripts and between emoji.
+_INVISIBLE = re.compile(
+    "[\xad\u034f\u061c\u180e\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
+    "|(?<![^\0-\x7f])[\u200c\u200d]|[\u200c\u200d](?![^\0-\x7f])"
+)
+
+
+def clean(text: str) -> str:
+    """It also has none of the halves of characters that JSON allows."""
+    if text.isascii():
+        return text
+    pieces = _PIECE.findall(re.sub("[\ud800-\udfff]", "\ufffd", text))
+    return "".join(unicodedata.normalize("NFC", piece) for piece in pieces).replace("\xa0", " ")
+
+
+def visible(text: str) -> str:
+    return " ".join((text if text.isascii() else clean(_INVISIBLE.sub("", text))).split())
+
+
+as_label = lru_cache(maxsize=10_000)(visible)
+
+
+def as_name(cell: str) -> str:
+    return visible(cell).casefold()
+
+
+def bare(label: str) -> str:
+    return re.sub(r"[\W_]", "", label.casefold())
+
+
+def is_a_mark(label: str) -> bool:
+    return bare(label) in _MARKS
