@@ -185,6 +185,8 @@ def test_a_bundle_for_other_machines_needs_no_folder(tmp_path):
 
 def test_a_ray_that_is_too_slow_to_start_is_tried_again_and_then_named(monkeypatch, caplog):
     monkeypatch.setenv("RAY_gcs_server_port_wait_time_s", "0")
+    # So that it cannot be quick by luck.
+    monkeypatch.setenv("RAY_gcs_storage", "none")
     with pytest.raises(MachineFault, match=r"did not start in 3 tries \(.*Stop other work"), connected(None):
         pass
     assert caplog.text.count("Trying again") == 2

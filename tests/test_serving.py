@@ -4,10 +4,12 @@ import asyncio
 import http.client
 import json
 import re
+import resource
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from functools import partial
 
 import psutil
 import pytest
@@ -27,8 +29,8 @@ TOKEN = {"Authorization": "Bearer open-sesame"}
 
 
 @contextmanager
-def serving(*options, env=None):
-    process = start_study("serve", MODEL, "--port", 0, *options, env=env)
+def serving(*options, **keywords):
+    process = start_study("serve", MODEL, "--port", 0, *options, **keywords)
     try:
         process.port = int(re.search(r"127.0.0.1:(\d+)", process.stderr.readline())[1])
         yield process
@@ -50,7 +52,8 @@ def ask(server, path, body=None, headers=TOKEN):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     log = tmp_path_factory.mktemp("served") / "messages.jsonl"
-    with serving("--log", log, env={"STUDY_TOKEN": "open-sesame"}) as process:
+    usual = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    with serving("--log", log, env={"STUDY_TOKEN": "open-sesame"}, preexec_fn=usual) as process:
         process.log = log
         yield process
 
@@ -104,6 +107,12 @@ def test_odd_texts_are_answered_and_the_pages_need_no_token_or_network(server):
     links = re.findall(r'(?:src|href)="([^"]+)"', ask(server, "/docs", headers={})[1])
     assert links and all(link.startswith("/") and ask(server, link, headers={})[0] == 200 for link in links)
     assert {"/predict", "/model/parse"} <= set(ask(server, "/openapi.json", headers={})[1]["paths"])
+
+
+def test_it_may_open_as_many_files_as_the_system_allows(server):
+    assert ask(server, "/health")[0] == 200
+    soft, hard = psutil.Process(server.pid).rlimit(resource.RLIMIT_NOFILE)
+    assert soft == hard
 
 
 def test_sigterm_finishes_a_request_in_flight_and_no_text_is_printed():

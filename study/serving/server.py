@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import resource
 import signal
 import socket
 from collections.abc import Callable
@@ -49,6 +50,9 @@ def configured(model: Model, log: Callable[[list[Prediction]], object]) -> uvico
 
 def serve(model: Model, bound: socket.socket, log: Callable[[list[Prediction]], object]) -> None:
     """Until SIGTERM or Ctrl-C, and then until the requests in flight have their answers."""
+    # The usual 1,024 open files run out before idle connections are dropped, and then the log cannot be opened.
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     server = uvicorn.Server(configured(model, log))
     # Once it has stopped, uvicorn raises the signal again for this handler.
     signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
