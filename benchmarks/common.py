@@ -3,18 +3,22 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from rich.console import Console
 
-from study.execute.driver import job_queue_for
-from study.execute.pipeline import Pipeline, TrainingSpec
-from study.plan.plan import Plan
-from study.plan.planning import make_plan
-from study.requests import RunRequest
+from study.data.protocols import protocol_of
+from study.data.split import Fold
+from study.model.workbench import Workbench
+from study.operations.driver import queue_for
+from study.operations.planning import make_plan
+from study.operations.removal import set_aside
+from study.requests import RunRequest, SearchRequest
+from study.searching.planning import SearchPlan
 from study.store.writer import open_for_writing
 from trainers.common.hardware import Hardware
 from trainers.pretrained.model_files import find_model
+from trainers.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 
@@ -30,18 +34,27 @@ def command(folder: Path, *arguments: object) -> tuple[str, float]:
     return ended.stdout, time.perf_counter() - start
 
 
-def first_run(dataset: str | Path = "banking", **options: Any) -> tuple[Pipeline, TrainingSpec]:
+def first_run(dataset: str | Path = "banking", **options: Any) -> tuple[Settings, Fold, Workbench]:
     """What a worker would have for seed 0 of this `study run`."""
     plan = make_plan(RunRequest.of({"dataset": dataset, "seeds": 1} | options))
     (run,) = plan.runs
-    return Pipeline(plan.inputs, Hardware.detect()), TrainingSpec.of(run, plan.inputs)
+    fold = protocol_of(plan.inputs.datasets[run.dataset], run.place, 0, run.settings).scored(0.3)
+    return run.settings, fold, Workbench(plan.inputs, Hardware.detect())
 
 
-def search_here(plan: Plan, pipeline: Pipeline) -> None:
+def planned_search(**options: Any) -> tuple[SearchPlan, Workbench]:
+    plan = cast(SearchPlan, make_plan(SearchRequest.of(options)))
+    return plan, Workbench(plan.inputs, Hardware.detect())
+
+
+def search_here(plan: SearchPlan, workbench: Workbench) -> Path:
     """Its jobs one by one, without Ray."""
-    with open_for_writing(plan.folder) as store, job_queue_for(plan, store, Console(quiet=True), int) as queue:
+    if plan.changed:
+        set_aside(plan.folder, plan.changed)
+    with open_for_writing(plan.folder) as store, queue_for(plan, store, Console(quiet=True), int) as (queue, _):
         while job := queue.next_job():
-            all(queue.on_step(job, outcome) for outcome in job.steps(pipeline))
+            all(queue.on_step(job, outcome) for outcome in job.steps(workbench))
+    return plan.folder
 
 
 def sentence_transformer(model: str) -> Any:

@@ -17,29 +17,19 @@ from typing import Any
 import numpy as np
 
 import study
-from benchmarks.common import search_here
+from benchmarks.common import planned_search, search_here
 from study.data.dataset import Row, texts_of
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
-from study.execute.pipeline import Pipeline
 from study.model.evaluation import evaluate
 from study.model.model import Model
-from study.plan.earlier import set_aside
-from study.plan.planning import make_plan
-from study.requests import SearchRequest
-from trainers.common.hardware import Hardware
-from trainers.features import Features
 
 _DRAWS, _DRAWN, _ADDED = 3, 200, 100
 Found = dict[str, float]
 
 
 def _searched(**options: Any) -> Path:
-    plan = make_plan(SearchRequest.of({"seeds": 1} | options))
-    if plan.is_update:
-        set_aside(plan.folder)
-    search_here(plan, Pipeline(plan.inputs, Hardware.detect()))
-    return plan.folder
+    return search_here(*planned_search(seeds=1, **options))
 
 
 def _written(path: Path, rows: list[Row]) -> Path:
@@ -48,16 +38,14 @@ def _written(path: Path, rows: list[Row]) -> Path:
     return path
 
 
-def _of_a_draw(bot: Path, first: Model, live: list[Row], features: Features, scratch: Path, seed: int) -> Found:
-    """`features` are the first model's of all live rows. Moving a threshold does not change them."""
+def _of_a_draw(bot: Path, first: Model, live: list[Row], scratch: Path, seed: int) -> Found:
     order = np.random.RandomState(seed).permutation(len(live))
     drawn, rest = [live[row] for row in order[:_DRAWN]], [live[row] for row in order[_DRAWN:]]
     file, texts, share = _written(scratch / "drawn.csv", drawn), texts_of(rest), mean(r.label is None for r in live)
 
     def scores(**options: Any) -> dict[str, Any]:
         model = study.export(scratch / "first", scratch / "model", **options) if options else first
-        predictions = model._predict(texts, model._as_read(texts), features.select(order[_DRAWN:]), False)
-        return evaluate(model.intents, rest, list(predictions))
+        return evaluate(model.intents, rest, model.predict(texts))
 
     added = {"add": _written(scratch / "added.csv", drawn[:_ADDED]), "unknown_label": "oos", "reuse": True}
     again = _searched(dataset=bot / "train.csv", out=shutil.copytree(scratch / "first", scratch / str(seed)), **added)
@@ -92,8 +80,7 @@ def main(*bots: str) -> None:
         with tempfile.TemporaryDirectory() as folder:
             scratch, live = Path(folder), read_rows(bot / "test.csv", Columns())
             first = study.export(_searched(dataset=bot / "train.csv", out=scratch / "first"), scratch / "model")
-            features = first._features(texts_of(live))
-            found.append(_means([_of_a_draw(bot, first, live, features, scratch, seed) for seed in range(_DRAWS)]))
+            found.append(_means([_of_a_draw(bot, first, live, scratch, seed) for seed in range(_DRAWS)]))
         _show(bot.name, found[-1])
     _show("mean", _means(found))
 

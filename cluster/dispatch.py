@@ -18,7 +18,7 @@ from ray.tune.search import Searcher
 
 from cluster.capacity import Capacity
 from cluster.connection import environment
-from cluster.jobs import Job, JobSource, MakePipeline, Opaque, describe
+from cluster.jobs import Job, JobSource, MakeWorkbench, Opaque, describe
 from cluster.versions import project_version
 from cluster.worker import FailedOnGpu, Worker
 from trainers.errors import WorkFailed
@@ -38,7 +38,7 @@ _TUNE_SETTINGS = {
 
 def dispatch(
     source: JobSource,
-    make_pipeline: MakePipeline,
+    make_workbench: MakeWorkbench,
     capacity: Capacity,
     scratch: Path,
     most_at_once: int | None = None,
@@ -49,7 +49,7 @@ def dispatch(
     capacity.refresh()
     resources = capacity.resources
     worker = tune.with_parameters(
-        Worker, version=project_version(), resources=resources, factory=[ray.put(make_pipeline)]
+        Worker, version=project_version(), resources=resources, factory=[ray.put(make_workbench)]
     )
     active = _ActiveJobs(source, capacity, most_at_once)
     with environment(_TUNE_SETTINGS):

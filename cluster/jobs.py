@@ -8,7 +8,7 @@ from trainers.errors import BadInput, WorkFailed
 
 
 class Job(Protocol):
-    def steps(self, pipeline: Any) -> Iterator[Any]:
+    def steps(self, workbench: Any) -> Iterator[Any]:
         """Runs on a worker. If the worker dies, the job starts again elsewhere, from its first step."""
 
 
@@ -16,10 +16,10 @@ class RankGroup(Protocol):
     """The ranks of one trial."""
 
     def run(self, work: Callable[..., Any], *arguments: Any) -> Any:
-        """Call `work(pipeline, *arguments)` on all ranks at once, and give the first rank's result."""
+        """Call `work(workbench, *arguments)` on all ranks at once, and give the first rank's result."""
 
 
-MakePipeline = Callable[[Resources, RankGroup | None], Any]
+MakeWorkbench = Callable[[Resources, RankGroup | None], Any]
 """Called once in each worker process. What it makes is kept from job to job."""
 
 

@@ -58,7 +58,7 @@ class Rank:
     def prepare(self, version: str, factory: list[Any], gpus: str) -> None:
         check_version(version)
         prepare_process(self.resources, gpus)
-        self.pipeline = ray.get(factory[0])(self.resources, None)
+        self.workbench = ray.get(factory[0])(self.resources, None)
 
     def join(self, rank: int, host: tuple[str, int] | None, file: str) -> None:
         import torch.distributed as dist
@@ -73,7 +73,7 @@ class Rank:
         join_group(store, rank, self.ranks, self.resources.device)
 
     def run(self, work: Callable[..., Any], *arguments: Any) -> Any:
-        return work(self.pipeline, *arguments)
+        return work(self.workbench, *arguments)
 
 
 class RankActors:

@@ -27,7 +27,7 @@ class Worker(tune.Trainable):
     def setup(self, config: dict[str, Any], version: str, resources: Resources, factory: list[Any]) -> None:
         # The factory comes as a reference, so that nothing is unpickled before the versions are compared.
         self.driver_version, self.resources, (self.factory,) = version, resources, factory
-        self.pipeline: Any = None
+        self.workbench: Any = None
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -41,10 +41,10 @@ class Worker(tune.Trainable):
         except BadInput as error:
             return {"stop": Opaque(error)}
         try:
-            if self.pipeline is None:
-                self.pipeline = self._make_pipeline()
+            if self.workbench is None:
+                self.workbench = self._make_workbench()
             if self.outcomes is None:
-                self.outcomes = pickle.loads(self.job).steps(self.pipeline)
+                self.outcomes = pickle.loads(self.job).steps(self.workbench)
             return {"outcome": Opaque(next(self.outcomes))}
         except ray.exceptions.RayActorError:
             # A rank has died. The job starts again on new actors.
@@ -59,7 +59,7 @@ class Worker(tune.Trainable):
                 raise FailedOnGpu(reason) from None
             return {"failure": reason}
 
-    def _make_pipeline(self) -> Any:
+    def _make_workbench(self) -> Any:
         prepare_process(self.resources, os.environ.get("CUDA_VISIBLE_DEVICES", ""))
         rank_group = RankActors(self.resources, self.factory, self.driver_version) if self.resources.ranks > 1 else None
         return ray.get(self.factory)(self.resources, rank_group)

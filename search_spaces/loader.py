@@ -9,6 +9,7 @@ from typing import Any, Literal
 import yaml
 
 from search_spaces.ranges import Range
+from search_spaces.recipe_name import RecipeName
 from search_spaces.space import Clause, RecipeContext, Space
 from search_spaces.values import FIELDS, flatten
 from trainers.common.yaml_limits import refuse_endless_yaml
@@ -17,9 +18,7 @@ from trainers.settings import Settings
 from trainers.settings.methods import Method
 
 FORMAT = 1
-# A study keeps the defaults that it began with. The folder `versionN` has the shipped files of an earlier version.
-DEFAULTS_VERSION = 2
-# Release 1 gave a winner's known ratio only in its file's name.
+# A stored winner's recipe may have its known ratio only in its file's name.
 _WINNERS_FILE = re.compile(r".+-(1|0\.\d+)-.+-trial\d+(?:-\d+)?")
 Kind = Literal["recipe", "space"]
 
@@ -27,26 +26,23 @@ Kind = Literal["recipe", "space"]
 _CONDITIONS = [*(known.name for known in fields(RecipeContext)), "method", "loss", "detector", "model"]
 
 
-def shipped(kind: Kind, defaults_version: int = DEFAULTS_VERSION) -> dict[str, Path]:
-    """The files as they were at that version, and those that came later."""
-    root = Path(__file__).parent
-    folders = [root, *(root / f"version{version}" for version in range(DEFAULTS_VERSION - 1, defaults_version - 1, -1))]
-    return {path.stem: path for folder in folders for path in sorted((folder / f"{kind}s").glob("*.yaml"))}
+def shipped(kind: Kind) -> dict[str, Path]:
+    return {path.stem: path for path in sorted((Path(__file__).parent / f"{kind}s").glob("*.yaml"))}
 
 
-def load(name: str, kind: Kind, defaults_version: int = DEFAULTS_VERSION) -> Space:
+def load(name: str, kind: Kind) -> Space:
     """`name` is a shipped name or a YAML file. A file builds on its `base`, a shipped recipe."""
-    offered = shipped(kind, defaults_version)
+    offered = shipped(kind)
     path = offered.get(name) or Path(name).expanduser()
     if not path.is_file():
         raise unknown_name(kind, name, [*offered, "or a YAML file that exists"])
     try:
-        return _parse(path.read_bytes(), path.stem, name not in offered, defaults_version)
+        return _parse(path.read_bytes(), path.stem, name not in offered)
     except (OSError, yaml.YAMLError, BadInput) as error:
         raise BadInput(f"{path}: {' '.join(str(error).split())}") from None
 
 
-def _parse(content: bytes, stem: str, is_users: bool, defaults_version: int) -> Space:
+def _parse(content: bytes, stem: str, is_users: bool) -> Space:
     refuse_endless_yaml(content)
     if not isinstance(written := yaml.safe_load(content), dict):
         raise BadInput("Expected settings, such as 'method: clab'.")
@@ -66,10 +62,12 @@ def _parse(content: bytes, stem: str, is_users: bool, defaults_version: int) -> 
     shortlist = _shortlist(written.pop("shortlist", None) or [])
     if is_winners and not tuned_for and (named := _WINNERS_FILE.fullmatch(stem)):
         tuned_for = {"known_ratio": float(named[1])}
-    inherited = load(base, "recipe", defaults_version).clauses if base else (Clause({}, {"method": Settings().method}),)
+    inherited = load(base, "recipe").clauses if base else (Clause({}, {"method": Settings().method}),)
     own = [Clause({}, flatten(written)), *map(_override, overrides)]
     clauses = (*inherited, *(replace(clause, by_user=is_users and not is_winners) for clause in own))
-    return Space(name, clauses, tuned_for, tuple(_repeated_keys(yaml.compose(content, yaml.SafeLoader))), shortlist)
+    return Space(
+        RecipeName(name), clauses, tuned_for, tuple(_repeated_keys(yaml.compose(content, yaml.SafeLoader))), shortlist
+    )
 
 
 def _repeated_keys(node: yaml.Node | None) -> Iterator[str]:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from search_spaces.ranges import Choices, Interval, Range
+from search_spaces.recipe_name import RecipeName
 from search_spaces.resolved import ResolvedSpace
 from search_spaces.values import as_typed, flatten, from_settings, to_settings
 from trainers.errors import BadInput
@@ -38,7 +39,7 @@ class Clause:
 class Space:
     """A recipe is a space with no ranges. Later clauses win."""
 
-    name: str
+    name: RecipeName
     clauses: tuple[Clause, ...]
     tuned_for: dict[str, Any] = field(default_factory=dict)
     """Of a search's winner, its `dataset` and `known_ratio`."""
@@ -50,8 +51,8 @@ class Space:
         if not changes:
             return self
         shown = {**changes, **(shown or {})}
-        suffix = ",".join(f"{key}={as_typed(shown[key])}" for key in sorted(shown))
-        return replace(self.with_values(changes, by_user=True), name=f"{self.name}[{suffix}]")
+        name = self.name._replace(changes={key: as_typed(shown[key]) for key in sorted(shown)})
+        return replace(self.with_values(changes, by_user=True), name=name)
 
     def with_values(self, values: Mapping[str, Any], by_user: bool = False) -> "Space":
         return replace(self, clauses=(*self.clauses, Clause({}, flatten(values), by_user)))

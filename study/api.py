@@ -45,10 +45,11 @@ def results(*folders: str | Path) -> pa.Table:
 
 def export(folder: str | Path, to: str | Path, **options: Any) -> Model:
     """`study export`, with its options as keywords. Returns the model that it wrote."""
-    from study.exporting.export import export_model
+    from study.operations.export import export_model
     from study.requests import ExportRequest
 
-    return export_model(ExportRequest.of({"folder": folder, "to": to, **options}))[0]
+    export_model(request := ExportRequest.of({"folder": folder, "to": to, **options}))
+    return load(to, request.allow_import)
 
 
 def load(
@@ -69,8 +70,8 @@ def load(
 
 
 def _execute(request: Request) -> Path:
-    from study.execute.driver import execute
-    from study.plan.planning import make_plan
+    from study.operations.driver import execute
+    from study.operations.planning import make_plan
 
     plan = make_plan(request)
     plan.warn()

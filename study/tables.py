@@ -5,6 +5,8 @@ from typing import Any
 
 from trainers.errors import unknown_name
 
+PAPERS_SCORES = {"accuracy": "Accuracy", "f1_all": "F1 all", "f1_unknown": "F1 unknown", "f1_known": "F1 known"}
+
 
 @dataclass(frozen=True)
 class Line:

@@ -31,15 +31,16 @@ NEW = {
 _DEFAULT_SPACE = _INTENTS | {"model": "encoder", "trials": 2}
 _PER_SEED = _INTENTS | {"space": "per-seed.yaml", "trials": 2, "per_seed": True}
 
-# The folders under stopped/. What these leave to the defaults, a study must keep as it began.
-STOPPED_IN_RUNS = {
+# The folders under stopped/.
+STOPPED = {
     "default-space": _DEFAULT_SPACE,
-    "default-space-clab": _DEFAULT_SPACE | {"method": "clab"},
     "per-seed": _PER_SEED,
     "default-recipe": _INTENTS | {"model": "encoder"},
     "own-parts": _OWN_PARTS,
+    "default-space-in-a-trial": _DEFAULT_SPACE,
+    "per-seed-in-a-trial": _PER_SEED,
+    "default-space-clab": _DEFAULT_SPACE | {"method": "clab"},
 }
-STOPPED_IN_A_TRIAL = {"default-space-in-a-trial": _DEFAULT_SPACE, "per-seed-in-a-trial": _PER_SEED}
 
 
 @pytest.fixture(autouse=True)
@@ -74,12 +75,12 @@ def ids_of(folder):
     manifest = json.loads(Path(folder, "study.json").read_text())
     return ids | {
         "digests": {
-            name: value
-            for name, entry in manifest["inputs"].items()
-            for key, value in entry.items()
-            if key.startswith("digest of its")
+            f"{kind} '{name}'": digest
+            for entry in (*manifest["groups"].values(), *manifest["searches"].values())
+            for kind, digests in entry["inputs"].items()
+            for name, digest in digests.items()
         },
-        "seeds": manifest["seeds"],
+        "seeds": {group: entry["seeds"] for group, entry in manifest["groups"].items()},
         "recipes": sorted(path.name for path in Path(folder).glob("recipes/*.yaml")),
     }
 

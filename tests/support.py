@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +18,12 @@ from rich.console import Console
 from cluster.resources import Resources
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
-from study.execute import driver
 from study.execute.in_process import execute_in_process
-from study.plan.earlier import set_aside
-from study.plan.planning import make_plan
+from study.operations import driver
+from study.operations.planning import make_plan
+from study.operations.removal import set_aside
 from study.requests import RunRequest, SearchRequest
+from study.running.jobs import make_workbench
 from study.store.writer import open_for_writing
 from trainers.features import Features
 from trainers.pretrained.model_files import find_model
@@ -94,8 +96,8 @@ def work_here(stop_after=None, reverse=False, **options):
     """
     searching = not options.keys().isdisjoint(("trials", "space", "time"))
     plan = make_plan((SearchRequest if searching else RunRequest).of({"model": TINY} | options))
-    if plan.is_update:
-        set_aside(plan.folder)
+    if plan.changed:
+        set_aside(plan.folder, plan.changed)
     if reverse:
         plan.runs.reverse()
     steps = 0
@@ -110,10 +112,10 @@ def work_here(stop_after=None, reverse=False, **options):
     with (
         suppress(Killed),
         open_for_writing(plan.folder) as store,
-        driver.job_queue_for(plan, store, Console(quiet=True), int) as queue,
+        driver.queue_for(plan, store, Console(quiet=True), int) as (queue, _),
     ):
-        if queue.has_work:
-            execute_in_process(queue, plan.inputs, Resources(gpus=0), counting)
+        if queue.work.has_work:
+            execute_in_process(queue, partial(make_workbench, plan.inputs), Resources(gpus=0), counting)
     return steps
 
 

@@ -7,8 +7,8 @@ import pytest
 from sklearn.metrics import accuracy_score
 
 import study
-from study.execute.estimate import dry_run
-from study.plan.planning import make_plan
+from study.operations.estimate import dry_run
+from study.operations.planning import make_plan
 from study.reports.formats import as_text
 from study.reports.report import tables_of
 from study.reports.results import Results
@@ -80,9 +80,7 @@ def test_with_very_few_rows_the_start_stays_unless_the_whole_interval_is_above_z
 def test_a_time_limit_ends_with_the_best_so_far_and_its_runs(bot_file, tmp_path, monkeypatch):
     clock = iter(range(10**6))
     # Each look at the clock takes a second, so the machine's speed does not matter.
-    monkeypatch.setattr(
-        "study.execute.search_queue.time", type("Clock", (), {"monotonic": lambda: start + next(clock)})
-    )
+    monkeypatch.setattr("study.searching.queue.time", type("Clock", (), {"monotonic": lambda: start + next(clock)}))
     start, options = time.monotonic(), {"dataset": bot_file, "time": "1m", "seeds": 2, "out": tmp_path / "out"}
     work_here(**options)
     (winner,) = stored(tmp_path / "out", "winners")

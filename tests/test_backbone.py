@@ -14,9 +14,10 @@ from tests.support import ROOT, TINY, random_model
 from trainers.common.cache import Cache
 from trainers.common.hardware import Hardware
 from trainers.encoders import token_layouts
+from trainers.encoders.corpus import cached_states
 from trainers.encoders.encoder import Encoder
 from trainers.encoders.layer import dropout
-from trainers.encoders.states import States, cached_states
+from trainers.encoders.states import States
 from trainers.encoders.trunk import Trunk
 from trainers.pretrained.conversion import load_backbone
 from trainers.pretrained.families import FAMILIES
@@ -139,7 +140,7 @@ def test_bf16_is_close_to_fp32(tiny_backbone):
 
 @pytest.mark.parametrize("trained_layers", [0, 1, "all"])
 def test_cached_shards_equal_one_pass(tiny_backbone, tmp_path, monkeypatch, trained_layers):
-    monkeypatch.setattr("trainers.encoders.states.SHARD_ROWS", 4)
+    monkeypatch.setattr("trainers.encoders.corpus.SHARD_ROWS", 4)
     trunk, rows = Trunk(tiny_backbone, trained_layers, 24, FP32), np.array([5, 0, 4, 4])
     expected = States.of([trunk.encode(TEXTS)]).select(rows).packed()
     cached_states(trunk, TEXTS, Cache(tmp_path))

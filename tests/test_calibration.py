@@ -5,10 +5,10 @@ import pytest
 from scipy.special import softmax
 from sklearn.kernel_ridge import KernelRidge
 
-from study.exporting import thresholds
-from study.exporting.confidence import from_held_out, refitted
-from study.exporting.evidence import Evidence
+from study.model import thresholds
 from study.model.confidence import RANKS, Confidence, gaps_of
+from study.model.confidence_fitting import from_held_out, refitted
+from study.model.evidence import Evidence
 from tests.support import blobs
 from tests.test_detectors import fitted
 from trainers.detectors import Verdict

@@ -8,7 +8,7 @@ from search_spaces.loader import load
 from search_spaces.space import RecipeContext
 from search_spaces.tree import SpaceTree
 from study.data.readability import MULTILINGUAL_MODEL, needs_multilingual_model
-from study.plan.planning import make_plan
+from study.operations.planning import make_plan
 from study.requests import SearchRequest
 from study.searching.proposals import Proposer
 from tests.support import ROOT, TINY, demo_rows
@@ -72,7 +72,7 @@ def test_texts_in_other_languages_need_the_multilingual_model(texts, needed):
 
 
 def test_a_users_file_gets_auto_and_accuracy_and_a_benchmark_does_not(planned):
-    assert [(s.space_name.split("[")[0], s.metric) for s in (planned(), planned(dataset="demo"))] == [
+    assert [(s.space_name.base, s.metric) for s in (planned(), planned(dataset="demo"))] == [
         ("auto", "accuracy"),
         ("default", "f1"),
     ]

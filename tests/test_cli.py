@@ -90,9 +90,8 @@ def test_help_shows_no_type_of_pythons(command):
 
 def test_the_export_command_takes_a_later_seed_of_an_old_search(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(shutil.copytree(ROOT / "tests/format1", tmp_path / "format1"))
-    work_here(dataset="intents.csv", space="space.yaml", model=None, out="study", trials=2, seeds=3)
-    app(["export", "study", "--to", "again", "--seed", "2", "--max-false-reject", "0.2"], standalone_mode=False)
-    assert "Exported seed 2 of clab (space-trial0) to again." in capsys.readouterr().err
+    app(["export", "study", "--to", "again", "--seed", "1", "--max-false-reject", "0.2"], standalone_mode=False)
+    assert "Exported seed 1 of clab (space-trial0) to again." in capsys.readouterr().err
     card = Path("again/README.md").read_text()
     assert "estimated F1" in card and "turns away 20.0%" in card
     # As the shell hands over bytes that are not UTF-8.
@@ -134,3 +133,7 @@ def test_a_dry_run_lists_what_is_missing_and_writes_nothing(tmp_path):
     assert not (tmp_path / "out").exists()
     work_here(dataset="demo", known_ratio=0.25, method="clab", seeds=1, out=tmp_path / "out")
     assert re.search(r"^clab .*: seeds 1$", run_study(*command, "--dry-run").stdout, re.MULTILINE)
+
+
+def test_the_version_is_shown_without_a_command():
+    assert re.fullmatch(r"study \d+\.\d+\.\d+\+\w{8}\n", CliRunner().invoke(app, ["--version"]).output)

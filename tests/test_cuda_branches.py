@@ -70,8 +70,8 @@ def test_a_model_is_exported_on_its_runs_device_and_loads_on_any(cuda, bot_file,
     assert [run["device"] for run in stored(tmp_path / "out", "runs")] == [device]
     models = [study.export(tmp_path / "out", tmp_path / "model")]
     models += [study.load(tmp_path / "model", device=name) for name in ("cpu", "cuda", None)]
-    assert [m._featurizer.encoder.classifier.weight.device.type for m in models] == [
-        device,
+    assert [m.featurizer.encoder.classifier.weight.device.type for m in models] == [
+        "cuda",
         "cpu",
         "cuda",
         "cuda",

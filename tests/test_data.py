@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 
 from study.data import benchmarks as sources
-from study.data import folds, protocol
 from study.data.dataset import Row
 from study.data.loading import load_dataset
+from study.data.place import Place
+from study.data.protocols import HeldOutDev
 from study.data.readers.columns import Columns
 from study.data.splitting import copy_key, cut_splits
 from study.data.summary import summarise
@@ -29,19 +30,18 @@ def test_draws_equal_those_of_adbs_code(benchmarks):
     assert len(lines) == 90
     for line in lines:
         dataset = datasets[line["dataset"]]
-        open_set = protocol.open_set_split(dataset, float(line["known_ratio"]), 1.0, int(line["seed"]))
-        assert open_set.known == line["known_classes"].split()
-        counts = len(open_set.train), len(open_set.dev), (open_set.labels(dataset.test) < 0).sum()
+        split = HeldOutDev(dataset, Place(dataset.name, float(line["known_ratio"])), int(line["seed"])).split
+        assert split.intents == line["known_classes"].split()
+        counts = len(split.train), len(split.dev), sum(row.label not in split.intents for row in dataset.test)
         assert counts == tuple(int(line[name]) for name in ("train_rows", "dev_rows", "test_open_rows"))
 
 
 def test_the_labelled_ratio_draws_one_number_for_each_known_row():
     demo, random = load_dataset("demo"), np.random.RandomState(3)
     known = list(random.choice(np.array(demo.intents), 10, replace=False))
-    kept = [i for i, row in enumerate(demo.train) if row.label in known and random.uniform(0, 1) <= 0.6]
-    assert protocol.open_set_split(demo, 0.5, 0.6, 3).train.tolist() == kept
-    sparse = protocol.open_set_split(demo, 0.5, 0.01, 3)
-    assert {demo.train[row].label for row in sparse.train} == set(known)
+    kept = [row for row in demo.train if row.label in known and random.uniform(0, 1) <= 0.6]
+    assert HeldOutDev(demo, Place("demo", 0.5, 0.6), 3).split.train == kept
+    assert {row.label for row in HeldOutDev(demo, Place("demo", 0.5, 0.01), 3).split.train} == set(known)
 
 
 @pytest.fixture
@@ -102,11 +102,10 @@ def test_out_of_scope_rows_validate_and_test_but_are_no_class(tmp_path, refused)
     assert len(dataset.intents) == 4
     train, dev, test = (sum(row.label is None for row in part) for _, part in dataset.splits())
     assert train == 0 and dev > 5 and test > 5 and dev + test == 20
-    pool, whole = dataset.train + dataset.dev, protocol.open_set_split(dataset, 1, 1, 0)
-    for learnt_from in (whole, whole.without_marked()):
-        for fold in folds.deal(dataset, learnt_from, 3, 1, 0, "search"):
-            scored, learnt = [row for row in fold.unknown if pool[row].label is None], fold.open_set.marked.tolist()
-            assert len({*scored, *learnt}) == len(scored + learnt) == dev and bool(learnt) == (learnt_from is whole)
+    for learns_marked in (True, False):
+        for fold in HeldOutDev(dataset, Place(dataset.name, 1), 0, learns_marked).folds(3, 1, "search"):
+            scored, learnt = [row for row in fold.held_out if row.label is None], fold.split.marked
+            assert len({*scored, *learnt}) == len(scored + learnt) == dev and bool(learnt) == learns_marked
     assert "Did you mean 'none'" in refused(load_dataset, path, columns=Columns(unknown_label="nome"))
 
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import study
-from study.plan.planning import make_plan
+from study.operations.planning import make_plan
 from study.requests import RunRequest
 from tests.support import TINY, random_model, stored, work_here
 from trainers.common.hardware import Hardware
@@ -186,24 +186,17 @@ def test_any_model_goes_through_run_export_and_predict(kind, layers, bot_file, t
     assert model.predict("Wake me up at half past six")[0].nearest == "set_alarm"
 
 
-def test_a_study_that_release_1_began_keeps_its_pooling_and_ids(bot_file, tmp_path):
+def test_a_run_from_before_declarations_were_read_exports_as_it_ran_and_new_runs_follow_them(bot_file, tmp_path):
     """Release 1 did not read modules.json, which is as if the file were not there."""
     folder, options = tmp_path / "model", {"dataset": bot_file, "model": str(tmp_path / "model"), "set": FROZEN}
     declared(folder, "cls")
     (folder / "modules.json").rename(tmp_path / "modules.json")
     work_here(**options, seeds=1, out=tmp_path / "old")
-    work_here(**options, seeds=2, out=tmp_path / "expected")
     (tmp_path / "modules.json").rename(folder / "modules.json")
-    assert work_here(**options, seeds=2, out=tmp_path / "old") == 1
-    work_here(**options, seeds=2, out=tmp_path / "new")
-
-    def results(name):
-        return {(row["run_id"], row["row"]): row["score"] for row in stored(tmp_path / name, "predictions")}
-
-    assert results("old") == results("expected") and results("new").keys().isdisjoint(results("old"))
-    assert "a new --out" in make_plan(RunRequest.of(options | {"out": tmp_path / "old"})).inputs.warnings[0]
     study.export(tmp_path / "old", tmp_path / "exported")
     assert '"cls"' not in (tmp_path / "exported/model.json").read_text()
+    assert work_here(**options, seeds=1, out=tmp_path / "old") == 1
+    assert len({run["model_digest"] for run in stored(tmp_path / "old", "runs")}) == 2
 
 
 def test_e5_is_told_its_prompt_and_the_prompt_can_be_typed_as_it_is(tmp_path):

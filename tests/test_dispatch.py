@@ -29,7 +29,7 @@ class Meeting:
     room: Path
     size: int
 
-    def steps(self, pipeline):
+    def steps(self, workbench):
         (self.room / str(os.getpid())).touch()
         deadline = time.monotonic() + 120
         while len(list(self.room.iterdir())) < self.size and time.monotonic() < deadline:
@@ -47,14 +47,14 @@ class Reporting:
 
     fails: bool = False
 
-    def steps(self, pipeline):
+    def steps(self, workbench):
         if self.fails:
             raise RuntimeError(f"CUDA error in {os.getpid()}")
         yield os.getpid(), os.nice(0)
 
 
 class Unwritable:
-    def steps(self, pipeline):
+    def steps(self, workbench):
         yield write_atomically(Path("/sys/entry"), "")
 
 
@@ -83,7 +83,7 @@ class Mortal:
     tries: Path
     deaths: int
 
-    def steps(self, pipeline):
+    def steps(self, workbench):
         with self.tries.open("a") as file:
             file.write("x")
         if len(self.tries.read_text()) <= self.deaths:

@@ -6,8 +6,8 @@ import signal
 import pytest
 
 import study
-from study.execute import driver
-from study.plan.planning import make_plan
+from study.operations import driver
+from study.operations.planning import make_plan
 from study.requests import RunRequest
 from tests.support import ROOT, TINY, kill_tree, predictions_by_run, start_study, stored, wait_until
 

@@ -2,63 +2,70 @@
 
 from collections import Counter
 
-import numpy as np
 import pytest
 
-from study.data import folds, protocol
 from study.data.loading import load_dataset
+from study.data.place import Place
+from study.data.protocols import AllRows, CrossValidated, HeldOutDev, protocol_of
 from tests.support import demo_rows, write_csv
+from trainers.settings import Settings
 
 
-@pytest.fixture
-def bot(bot_file):
-    dataset = load_dataset(str(bot_file))
-    whole = protocol.open_set_split(dataset, 1, 1, 0, all_rows=True)
-    return dataset, whole, whole.source(dataset, "train")
+def cross_validated(path, seed=0):
+    return CrossValidated(load_dataset(str(path)), Place("bot", 1), seed)
 
 
-def test_each_repeat_hides_each_intent_once_and_every_row_validates(bot):
-    dataset, whole, rows = bot
-    dealt = folds.deal(dataset, whole, 3, 2, 0, "search")
+def held(fold, known=True):
+    return [row for row in fold.held_out if (row.label in fold.split.intents) == known]
+
+
+def test_the_setting_and_the_files_choose_the_protocol(bot_file, bot_folder):
+    def kind(path, all_rows):
+        return type(protocol_of(load_dataset(str(path)), Place("bot", 1), 0, Settings(encoder={"all_rows": all_rows})))
+
+    kinds = [kind(path, all_rows) for path in (bot_file, bot_folder) for all_rows in (False, True)]
+    assert kinds == [HeldOutDev, CrossValidated, HeldOutDev, AllRows]
+
+
+def test_each_repeat_hides_each_intent_once_and_every_row_validates(bot_file):
+    protocol = cross_validated(bot_file)
+    dealt, rows = protocol.folds(3, 2, "search"), sorted(protocol.split.train)
+    assert len(rows) == 180
     for repeat in (dealt[:3], dealt[3:]):
-        assert sorted(row for fold in repeat for row in fold.unknown) == list(range(180))
-    assert sorted(row for fold in dealt for row in fold.held) == list(range(180))
+        assert sorted(row for fold in repeat for row in held(fold, known=False)) == rows
+    assert sorted(row for fold in dealt for row in held(fold)) == rows
     for fold in dealt:
-        assert sorted([*fold.open_set.train, *fold.held_out]) == list(range(180))
-        assert {rows[row].label for row in fold.unknown}.isdisjoint(fold.open_set.known)
-        assert [whole.known[place] for place in fold.places[:-1]] == fold.open_set.known
+        assert sorted(fold.split.train + fold.held_out) == rows and not fold.split.dev
+        assert [protocol.split.intents[place] for place in fold.places[:-1]] == fold.split.intents
 
 
 def test_a_benchmarks_folds_have_only_train_and_dev_rows_of_its_known_intents():
-    demo = load_dataset("demo")
-    whole, rows = protocol.open_set_split(demo, 0.5, 1, 0), demo.train + demo.dev
-    for fold in folds.deal(demo, whole, 3, 2, 0, "search"):
-        assert {rows[row].label for row in [*fold.open_set.train, *fold.held_out]} == set(whole.known)
+    protocol = HeldOutDev(demo := load_dataset("demo"), Place("demo", 0.5), 0)
+    for fold in protocol.folds(3, 2, "search"):
+        rows = fold.split.train + fold.held_out
+        assert {row.label for row in rows} == set(protocol.split.intents) and set(rows).isdisjoint(demo.test)
+        assert fold.split.dev == held(fold)
 
 
-def test_the_confirmation_and_the_runs_have_other_folds_than_the_search(bot):
-    dataset, whole, _ = bot
-    dealt = [fold for purpose in ("search", "confirmation") for fold in folds.deal(dataset, whole, 3, 2, 0, purpose)]
-    dealt += [folds.of_run(dataset, whole, seed) for seed in range(6)]
-    assert len({tuple(fold.held) for fold in dealt}) == 18
+def test_the_confirmation_and_the_runs_have_other_folds_than_the_search(bot_file):
+    dealt = [fold for purpose in ("search", "confirmation") for fold in cross_validated(bot_file).folds(3, 2, purpose)]
+    dealt += [cross_validated(bot_file, seed).scored(0.3) for seed in range(6)]
+    assert len({tuple(fold.split.train) for fold in dealt}) == 18
 
 
-def test_three_seeds_hide_each_intent_once_whatever_order_they_know_them_in(bot):
-    dataset, _, rows = bot
+def test_three_seeds_hide_each_intent_once_whatever_order_they_know_them_in(bot_file):
     hidden = Counter()
     for seed in range(3):
-        whole = protocol.open_set_split(dataset, 1, 1, seed, all_rows=True)
-        fold = folds.of_run(dataset, whole, seed).at_share(0.3, seed)
-        assert [whole.known[place] for place in fold.places[:-1]] == fold.open_set.known
-        assert len(fold.unknown) / len(fold.held_out) == pytest.approx(0.3, abs=0.02)
-        hidden.update({rows[row].label for row in fold.unknown})
-    assert hidden == Counter(dataset.intents)
+        fold = (protocol := cross_validated(bot_file, seed)).scored(0.3)
+        assert [protocol.split.intents[place] for place in fold.places[:-1]] == fold.split.intents
+        assert (fold.labels < 0).mean() == pytest.approx(0.3, abs=0.02)
+        hidden.update({row.label for row in held(fold, known=False)})
+    assert hidden == Counter(protocol.dataset.intents)
 
 
 def test_near_copies_are_held_out_together(tmp_path):
     rows = [(prefix + text, label) for text, label in demo_rows(4) for prefix in ("", "please ")]
-    dataset = load_dataset(str(write_csv(tmp_path / "bot.csv", rows)))
-    whole = protocol.open_set_split(dataset, 1, 1, 0, all_rows=True)
-    texts = np.array([row.text.removeprefix("please ") for row in whole.source(dataset, "train")])
-    for fold in [*folds.deal(dataset, whole, 3, 2, 0, "search"), *folds.deal_rows(dataset, whole, 0)]:
-        assert len(fold.held) and set(texts[fold.held]).isdisjoint(texts[fold.open_set.train])
+    protocol = cross_validated(write_csv(tmp_path / "bot.csv", rows))
+    for fold in [*protocol.folds(3, 2, "search"), *protocol.folds_of_rows()]:
+        out, learnt = ({row.text.removeprefix("please ") for row in rows} for rows in (held(fold), fold.split.train))
+        assert out and out.isdisjoint(learnt)

@@ -128,7 +128,9 @@ def test_training_again_keeps_the_earlier_study_and_encodes_only_new_texts(tmp_p
     assert json.loads(trial["params"])["encoder"] == json.loads(winner["params"])["encoder"]
     assert work_here(trials=2, reuse=True, **options) == 0
     model = study.export("o", "model")
-    assert model.embed(model._examples.texts) == pytest.approx(model._examples.vectors, abs=0.02)
+    assert model.embed(row.text for row in model.examples.rows) == pytest.approx(
+        model.examples.features.vectors, abs=0.02
+    )
 
 
 def test_predictions_have_confidences_and_can_keep_their_rows_other_columns(command, tmp_path):

@@ -8,9 +8,12 @@ import pytest
 import yaml
 
 import study
+from search_spaces.loader import as_recipe
 from study.store.merging import merge
+from study.store.writer import open_for_writing
 from tests.release1 import NEW, in_a_copy  # noqa: F401
 from tests.support import run_study, stored, work_here
+from trainers.settings import Settings
 
 RECIPE = "intents-1-clab-trial0"
 
@@ -82,7 +85,9 @@ def test_two_spaces_in_one_study_each_keep_their_winner_however_often_they_run()
 
 def test_a_recipe_from_before_a_setting_was_added_is_not_written_twice():
     before = Path(f"study/recipes/{RECIPE}.yaml").read_text()
-    work_here(dataset="intents.csv", space="space.yaml", model=None, trials=2, seeds=2, out="study")
+    settings = Settings.model_validate_json(stored("study", "runs")[0]["settings"])
+    with open_for_writing(Path("study")) as store:
+        store.write_recipe(f"{RECIPE}.yaml", as_recipe("space-trial0", settings, "intents", 1.0))
     assert "words" not in before
     assert [path.read_text() for path in Path("study/recipes").iterdir()] == [before]
 

@@ -66,7 +66,7 @@ def hub(tmp_path, monkeypatch):
 def test_a_revision_is_its_own_model_and_a_cached_one_asks_nothing(hub, refused):
     main, old = find_model("org/tiny"), find_model("org/tiny@v1")
     assert (main.declaration.pooling, old.declaration.pooling) == (("cls",), ("mean",))
-    assert main.digest != old.digest == main.release_1_digest
+    assert main.digest != old.digest == main.bare_digest
     hub.asked.clear()
     assert find_model("org/tiny") == main and find_model(f"org/tiny@{COMMITS['v1']}") == old and not hub.asked
     assert "no revision 'v9'" in refused(find_model, "org/tiny@v9")
@@ -94,7 +94,7 @@ def test_a_cache_from_release_1_gets_the_declaration_or_says_that_it_cannot(hub,
     with monkeypatch.context() as patch:
         patch.setattr(constants, "HF_HUB_OFFLINE", True)
         offline = find_model("org/tiny")
-    assert offline.declaration_unknown and offline.digest == whole.release_1_digest
+    assert offline.declaration_unknown and offline.digest == whole.bare_digest
     assert find_model("org/tiny") == whole
 
 

@@ -16,8 +16,9 @@ import pytest
 
 import study
 from study.data.loading import load_dataset
-from study.data.protocol import open_set_split
-from study.plan.planning import make_plan
+from study.data.place import Place
+from study.data.protocols import CrossValidated, HeldOutDev
+from study.operations.planning import make_plan
 from study.reports.figures import draw_figures
 from study.reports.report import tables_of
 from study.reports.results import Results
@@ -116,20 +117,20 @@ def test_a_sweeps_table_has_a_column_for_the_setting_in_numeric_order(tmp_path):
 @pytest.mark.parametrize("all_rows", [False, True])
 def test_shots_are_so_many_rows_of_each_known_intent_and_more_only_add(all_rows):
     demo = load_dataset("demo")
-    whole, few, more = (open_set_split(demo, 0.5, 1.0, 3, all_rows, shots) for shots in (0, 2, 5))
-    assert whole.known == few.known and set(few.train) < set(more.train) < set(whole.train)
-    assert Counter(row.label for row in few.rows(demo, "train")) == dict.fromkeys(few.known, 2)
-    assert Counter(row.label for row in few.rows(demo, "dev")) == dict.fromkeys([] if all_rows else few.known, 2)
-    assert set(few.train) != set(open_set_split(demo, 1, 1.0, 4, all_rows, 2).train) & set(whole.train)
+    kind = CrossValidated if all_rows else HeldOutDev
+    whole, few, more = (kind(demo, Place("demo", 0.5, shots=shots), 3).split for shots in (0, 2, 5))
+    assert whole.intents == few.intents and set(few.train) < set(more.train) < set(whole.train)
+    assert Counter(row.label for row in few.train) == dict.fromkeys(few.intents, 2)
+    assert Counter(row.label for row in few.dev) == dict.fromkeys([] if all_rows else few.intents, 2)
+    assert set(few.train) != set(kind(demo, Place("demo", 1, shots=2), 4).split.train) & set(whole.train)
 
 
 @pytest.mark.parametrize("options", [{"shots": 4}, {"labeled_ratio": 0.3}])
 def test_a_search_sees_only_the_rows_that_its_runs_may(options):
     plan = planned(SearchRequest, **options)
     (search,), demo = plan.searches, plan.inputs.datasets["demo"]
-    split = open_set_split(demo, 0.5, options.get("labeled_ratio", 1), 0, shots=options.get("shots", 0))
-    seen = {int(row) for fold in search.deal(demo) for row in (*fold.open_set.train, *fold.held_out)}
-    assert seen == {*split.train, *(len(demo.train) + split.dev)}
+    split = HeldOutDev(demo, Place("demo", 0.5, **options), 0).split
+    assert {row for fold in search.deal(demo) for row in fold.split.train + fold.held_out} == {*split.train, *split.dev}
     assert search.id != planned(SearchRequest).searches[0].id
 
 

@@ -37,6 +37,8 @@ def folder(tmp_path):
                 store.write(
                     "runs", run["run_id"], [run | dict.fromkeys(("f1_all", "fpr95"), value + seed * value / 50)]
                 )
+    # So the names are read as release 2 stored them.
+    (tmp_path / "study.json").write_text('{"format": 1}')
     return tmp_path
 
 

@@ -1,6 +1,5 @@
 """What a plan warns of, which defaults it takes, and which of a user's code it covers."""
 
-import json
 import shutil
 import sys
 from pathlib import Path
@@ -12,14 +11,14 @@ from pydantic import create_model
 import study
 from search_spaces import loader
 from search_spaces.values import FIELDS
-from study.execute.pipeline import Pipeline, TrainingSpec
+from study.model.workbench import Workbench
+from study.operations.planning import make_plan
 from study.plan import ids
-from study.plan.planning import make_plan
 from study.requests import RunRequest, SearchRequest
-from tests.release1 import FORMAT1, STOPPED_IN_RUNS, ids_of, in_a_copy, pinned  # noqa: F401
+from study.running.jobs import RunsJob
+from tests.release1 import in_a_copy  # noqa: F401
 from tests.support import stored, work_here
 from trainers.common.hardware import Hardware
-from trainers.common.keys import files_key
 from trainers.settings import BoundarySettings, Settings
 
 INTENTS = {"dataset": "intents.csv", "model": "encoder", "seeds": 1}
@@ -85,22 +84,17 @@ def test_deepspeeds_keys_for_the_precision_are_refused(key, refused):
     assert key in refused(warnings, set={"encoder.deepspeed": {key: {"enabled": True}}})
 
 
-def test_an_old_study_keeps_its_defaults_and_a_new_one_gets_the_later_ones(tmp_path, monkeypatch):
+def test_a_shipped_recipe_may_change_and_its_new_runs_stand_beside_the_old(tmp_path, monkeypatch, refused):
+    Path("mine.yaml").write_text("encoder: {epochs: 1}")
+    options = INTENTS | {"recipe": "mine.yaml", "out": "new"}
+    work_here(**options)
     later = shutil.copytree(Path(loader.__file__).parent, tmp_path / "later")
-    for name in ("recipes/default.yaml", "spaces/default.yaml"):
-        written = yaml.safe_load((later / name).read_text())
-        (later / name).write_text(yaml.safe_dump(written | {"encoder": written["encoder"] | {"warmup": 0.3}}))
+    written = yaml.safe_load((default := later / "recipes/default.yaml").read_text())
+    default.write_text(yaml.safe_dump(written | {"encoder": written["encoder"] | {"warmup": 0.3}}))
     monkeypatch.setattr(loader, "__file__", str(later / "loader.py"))
-    defaults = {"folds": (int, 2)}
-    request = create_model("Later", __base__=SearchRequest, **defaults)
-    monkeypatch.setattr("tests.support.SearchRequest", request)
-
-    for name in ("default-space", "default-recipe"):
-        work_here(out=f"stopped/{name}", **STOPPED_IN_RUNS[name])
-        assert ids_of(f"stopped/{name}") == pinned("ids")["stopped"][name]
-    (search,) = make_plan(request.of(INTENTS)).searches
-    assert (search.space_name, search.metric, search.folds) == ("auto[model=encoder]", "accuracy", 2)
-    assert make_plan(RunRequest.of(INTENTS)).runs[0].settings.encoder.warmup == 0.3
+    assert work_here(**options) == 1 and len({run["group_id"] for run in stored("new", "runs")}) == 2
+    Path("mine.yaml").write_text("encoder: {warmup: 0.3}")
+    assert "encoder.epochs was 1, and is 8" in refused(work_here, **options)
 
 
 def test_a_new_setting_changes_no_id_until_it_is_used(monkeypatch):
@@ -116,12 +110,6 @@ def test_a_new_setting_changes_no_id_until_it_is_used(monkeypatch):
         settings = later(**start.model_dump() | {"boundary": start.boundary.model_dump() | {"added": added}})
         after = ids.per_seed_params(definition | {"boundary.added": added}), ids.run_id("group", 0, settings)
         assert [now == then for now, then in zip(after, before, strict=True)] == [added == 7] * 2
-
-
-def test_a_later_seed_stores_its_groups_params():
-    work_here(dataset="intents.csv", space="space.yaml", model=None, out="study", trials=2, seeds=3)
-    runs = stored("study", "runs")
-    assert (len(runs), len({run["params"] for run in runs}), len({run["settings"] for run in runs})) == (3, 1, 2)
 
 
 LOSS = """
@@ -179,8 +167,8 @@ def test_metadata_beside_a_loss_hides_no_helper_and_a_folder_of_logs_is_none(wri
 def first_loss(before_training):
     plan = make_plan(RunRequest.of(OWN))
     before_training()
-    trained = Pipeline(plan.inputs, Hardware.of("cpu")).trained(TrainingSpec.of(plan.runs[0], plan.inputs))
-    return next(point.value for point in trained.curve if point.name == "loss")
+    *_, result = RunsJob(tuple(plan.runs)).steps(Workbench(plan.inputs, Hardware.of("cpu")))
+    return next(point["value"] for point in result.curves if point["name"] == "loss")
 
 
 def test_an_edit_to_a_helper_is_not_hidden_by_the_cache(write_code):
@@ -200,25 +188,3 @@ def test_after_an_edit_a_study_is_refused_and_an_export_says_so(write_code, refu
         study.export("new", "again", allow_import="my_loss")
         assert ("module 'my_loss' has changed" in Path("again/README.md").read_text().replace("\\", "")) == (sign < 0)
     assert "module 'my_loss' has changed" in refused(work_here, out="new", **OWN)
-
-
-def test_release_1s_shipped_files_are_as_they_were():
-    folder = Path(loader.__file__).parent / "version1"
-    assert (
-        files_key({str(path.relative_to(folder)): path for path in folder.rglob("*.yaml")})
-        == "220a1692447270746a13dd17"
-    )
-
-
-def test_a_study_of_release_1_goes_on_although_its_digest_left_the_helper_out(write_code, monkeypatch, refused):
-    write_code(1)
-    with monkeypatch.context() as release1:
-        release1.setattr("study.plan.own_code._imported_names", lambda path: ())
-        work_here(out="old", **OWN)
-    manifest = json.loads(Path("old/study.json").read_text())
-    del manifest["inputs"]["module 'my_loss'"]["digest of all that it imports"]
-    Path("old/study.json").write_text(json.dumps(manifest))
-    write_code(1)
-    assert work_here(out="old", **OWN | {"seeds": 2}) == 1
-    write_code(-1)
-    assert "all that it imports differs" in refused(work_here, out="old", **OWN)

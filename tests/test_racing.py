@@ -7,9 +7,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from study.searching.confirmation import FreshAnswers, _margin
+from study.searching.importances import effects, effects_in_search
 from study.searching.racing import contender, is_beaten
 from study.searching.scoring import Answers, Scorer
-from study.store.effects import effects, effects_in_search
 from trainers.scores import auroc, oscr
 
 

@@ -1,11 +1,6 @@
-"""Release 1's ids, studies and models.
-
-The tests of release 1 use only `import study`, the command line, stored files and `work_here`, so that no change
-to the inside needs a change to them.
-"""
+"""Release 1's ids, studies and models."""
 
 import json
-import shlex
 from dataclasses import asdict
 from pathlib import Path
 
@@ -13,8 +8,9 @@ import pytest
 
 import study
 from study.cli import app
-from tests.release1 import NEW, STOPPED_IN_A_TRIAL, STOPPED_IN_RUNS, ids_of, in_a_copy, pinned, table  # noqa: F401
-from tests.support import work_here
+from study.store.writer import open_for_writing
+from tests.release1 import NEW, STOPPED, ids_of, in_a_copy, pinned, table  # noqa: F401
+from tests.support import stored, work_here
 
 IDS = pinned("ids")
 
@@ -38,56 +34,67 @@ def results_in(folder):
     return {path: (path.read_bytes(), path.stat().st_ino, path.stat().st_mtime_ns) for path in folder.glob("*/*.arrow")}
 
 
-def go_on(folder, options):
-    """The number of steps that the study still needed."""
-    before = results_in(folder)
-    (command,) = json.loads((folder / "study.json").read_text())["commands"]
-    steps = work_here(out=folder, **options)
-    finished = results_in(folder)
-    assert before.items() < finished.items()
+@pytest.mark.parametrize("name", STOPPED)
+def test_a_command_in_a_stopped_study_adds_todays_results_beside_the_old_ones(name):
+    folder, options = Path("stopped", name), STOPPED[name] | {"seeds": 1}
+    before, old_searches = results_in(folder), {trial["search_id"] for trial in stored(folder, "trials")}
+    old_trials = len(stored(folder, "trials"))
+    work_here(out=folder, **options)
+    assert before.items() <= results_in(folder).items()
+    assert sum(trial["search_id"] in old_searches for trial in stored(folder, "trials")) == old_trials
     assert work_here(out=folder, **options) == 0
-    # With nothing left to do, the command starts no Ray.
-    app([*shlex.split(command)[1:], "--out", str(folder)], standalone_mode=False)
-    assert results_in(folder) == finished
-    return steps
+
+    def scores(study):
+        runs = {run["run_id"]: run["settings"] for run in stored(study, "runs")}
+        return {(runs[row["run_id"]], row["row"], row["score"]) for row in stored(study, "predictions")}
+
+    if name != "own-parts":
+        work_here(out="fresh", **options)
+        assert set() < scores("fresh") <= scores(folder)
 
 
-@pytest.mark.parametrize("name", STOPPED_IN_RUNS)
-def test_a_study_stopped_among_its_runs_ends_with_release_1s_ids(name):
-    folder, expected = Path("stopped", name), IDS["stopped"][name]
+def test_a_stopped_grid_of_the_users_own_recipe_ends_with_release_1s_ids():
+    folder, expected = Path("stopped/own-parts"), IDS["stopped"]["own-parts"]
     missing = len(expected["runs"]) - len(table(folder, "runs"))
-    assert go_on(folder, STOPPED_IN_RUNS[name]) == missing > 0
+    assert work_here(out=folder, **STOPPED["own-parts"]) == missing > 0
     assert ids_of(folder) == expected
 
 
-@pytest.mark.parametrize("name", STOPPED_IN_A_TRIAL)
-def test_a_search_stopped_in_a_trial_takes_it_up_and_runs_its_winner(name):
-    """Which trial wins depends on the CPU, and the runs' ids with it."""
-    folder, expected = Path("stopped", name), IDS["stopped"][name]
-    # The trial's three folds, unless it is pruned, and two runs.
-    assert 1 + 2 <= go_on(folder, STOPPED_IN_A_TRIAL[name]) <= 3 + 2
-    assert {key: ids_of(folder)[key] for key in expected} == expected
-    trials = table(folder, "trials").sort_by([("seed", "ascending"), ("number", "ascending")]).to_pylist()
-    assert [json.loads(trial["proposal"]) for trial in trials] == IDS["proposals"][name]
-    runs = table(folder, "runs").sort_by("seed").to_pylist()
-    assert [run["seed"] for run in runs] == [0, 1]
-    assert {run["search_id"] for run in runs} == {trial["search_id"] for trial in trials}
-    for run in runs:
-        rivals = [t for t in trials if (t["search_id"], t["state"]) == (run["search_id"], "COMPLETE")]
-        winner = json.loads(max(rivals, key=lambda trial: trial["value"])["params"])
-        for section in ("encoder", "boundary"):
-            assert {key: json.loads(run["settings"])[section][key] for key in winner[section]} == winner[section]
+def test_shots_in_an_old_folder_tune_on_those_rows_alone_and_auto_applies_its_threshold():
+    work_here(dataset="intents.csv", model="encoder", trials=1, shots=3, seeds=1, out="study")
+    (winner,), (run,) = stored("study", "winners"), (run for run in study.results("study").to_pylist() if run["shots"])
+    assert winner["shots"] == 3 and json.loads(run["settings"])["boundary"]["shift"] != 0
+
+
+def test_reading_changes_nothing_and_the_first_write_keeps_the_report(capfd):
+    def report():
+        capfd.readouterr()
+        app(["report", "study", "--format", "json"], standalone_mode=False)
+        return capfd.readouterr().out
+
+    manifest = Path("study/study.json")
+    stored_text, before = manifest.read_text(), report()
+    assert manifest.read_text() == stored_text
+    with open_for_writing(Path("study")) as store:
+        store.save_manifest()
+    assert json.loads(manifest.read_text())["format"] == 2 and report() == before
 
 
 def test_a_winners_recipe_names_the_runs_that_its_search_made():
-    work_here(out="stopped/default-space", **STOPPED_IN_RUNS["default-space"])
-    (recipe,) = Path("stopped/default-space/recipes").iterdir()
-    assert work_here(dataset="intents.csv", recipe=recipe, model=None, seeds=2, out="stopped/default-space") == 0
+    (recipe,) = Path("study/recipes").iterdir()
+    assert work_here(dataset="intents.csv", recipe=recipe, model=None, seeds=2, out="study") == 0
+
+
+def test_an_old_winner_can_be_reused():
+    best = max((t for t in stored("study", "trials") if t["state"] == "COMPLETE"), key=lambda t: t["value"])
+    work_here(dataset="intents.csv", space="space.yaml", model=None, reuse=True, seeds=0, out="study")
+    (winner,) = stored("study", "winners")
+    assert json.loads(best["params"])["encoder"].items() <= json.loads(winner["params"])["encoder"].items()
 
 
 def test_a_model_exported_from_release_1s_study_has_release_1s_id():
     folder = "stopped/own-parts"
-    work_here(out=folder, **STOPPED_IN_RUNS["own-parts"])
+    work_here(out=folder, **STOPPED["own-parts"])
     study.export(folder, "again", method="parts:Smoothed+parts:TopLogit", seed=1, allow_import="parts")
     then, now = (json.loads(Path(name, "model.json").read_text()) for name in ("parts-model", "again"))
     assert (now["run_id"], now["intents"]) == (then["run_id"], then["intents"])

@@ -136,4 +136,4 @@ def test_every_file_that_goes_is_listed_and_edited_recipes_stay(tmp_path, capfd)
     listed = capfd.readouterr().out
     assert recipe.name in listed and rows.name in listed
     assert {path.name for path in folder.glob("*/*.*")} == set(edited) and not len(study.results(folder))
-    assert json.loads((folder / "study.json").read_text())["inputs"] == {}
+    assert json.loads((folder / "study.json").read_text())["groups"] == {}

@@ -12,7 +12,7 @@ import pytest
 from scipy import stats
 from torch.nn.modules.module import register_module_forward_pre_hook
 
-from study.reports import escaping
+from study import escaping
 from study.reports.figures import draw_figures
 from study.reports.formats import FORMATS, as_latex, as_text
 from study.reports.report import tables_of
@@ -137,7 +137,7 @@ def invented(folder, series):
     """A study from {(method, group): scores by seed}, to pin the arithmetic."""
     with open_for_writing(folder) as store:
         for (method, group), scores in series.items():
-            store.manifest["seeds"][group] = 4
+            store.manifest["groups"][group] = {"seeds": 4, "recipe": {"base": "default"}}
             for seed, value in enumerate(scores):
                 run = {
                     "dataset": "banking",

@@ -11,13 +11,12 @@ from benchmarks.pages.blocks import PAGES, STUDY, filled
 from benchmarks.pages.paper_tables import claims, verdicts
 from benchmarks.pages.score_tables import CLAB_BOUNDARIES
 from benchmarks.papers import hindsight
-from benchmarks.papers.departures import variations
 from benchmarks.papers.repeating import repeated
 from search_spaces.loader import load, shipped
 from search_spaces.space import RecipeContext
 from study.reports.report import tables_of
 from study.reports.results import Results
-from study.store.trials import origin
+from study.searching.standings import origin
 from study.tables import TABLES
 from tests.support import TINY, stored, work_here
 from trainers.settings import Settings
@@ -134,17 +133,6 @@ def test_a_run_repeats_from_its_stored_settings_with_an_empty_cache(tmp_path, mo
     run = max(stored(tmp_path / "out", "runs"), key=lambda run: run["seed"])
     monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path / "cache"))
     assert repeated(run)["f1_all"] == run["f1_all"]
-
-
-def test_the_departures_start_from_the_stored_score_and_change_it(tmp_path):
-    changes = {"encoder.epochs": 1, "encoder.learning_rate": 1e-3, "boundary.solver": "exact"}
-    work_here(dataset="demo", recipe="paper", seeds=1, known_ratio=0.5, set=changes, out=tmp_path / "out")
-    (run,) = stored(tmp_path / "out", "runs")
-    found = dict(variations(run))
-    assert found["as it is"].as_fitted == found.pop("the exact solver").as_fitted == run["f1_all"]
-    assert all(value <= best and (value < best) == (scale != 1) for value, best, scale in found.values())
-    del found["the nearest ball only"]
-    assert len(set(found.values())) == 5
 
 
 def test_hindsight_finds_the_threshold_that_parts_known_from_unknown():

@@ -15,10 +15,11 @@ from search_spaces.loader import load
 from search_spaces.space import RecipeContext
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
-from study.execute.jobs import RunsJob
-from study.execute.pipeline import Pipeline, TrainingSpec
-from study.plan.planning import make_plan
+from study.model.fit import fit
+from study.model.workbench import Workbench
+from study.operations.planning import make_plan
 from study.requests import RunRequest, SearchRequest
+from study.running.jobs import RunsJob
 from tests.conftest import SEARCH
 from tests.support import TINY, predictions_by_run, run_study, stored, work_here, write_csv
 from trainers.common.hardware import Hardware
@@ -128,15 +129,15 @@ def test_a_winners_value_is_scikit_learns_score_of_all_fresh_folds_rows_together
     options = {"dataset": "demo", "model": TINY, "set": {"encoder.epochs": 1}, "trials": 1, "metric": metric}
     work_here(seeds=0, out=tmp_path, **options)
     (winner,), plan = stored(tmp_path, "winners"), make_plan(SearchRequest.of(options))
-    settings, pipeline = Settings.model_validate_json(winner["params"]), Pipeline(plan.inputs, Hardware.of("cpu"))
+    settings, workbench = Settings.model_validate_json(winner["params"]), Workbench(plan.inputs, Hardware.of("cpu"))
     labels, predicted, weights = [], [], []
     for fold in plan.searches[0].deal(plan.inputs.datasets["demo"], "confirmation"):
-        trained = pipeline.trained(TrainingSpec("demo", fold.open_set, settings, 0))
-        names = [*fold.open_set.known, "?"]
-        for part in (trained.features("dev", rows) for rows in (fold.held, fold.unknown)):
-            labels += [names[label] for label in part.labels]
-            predicted += [names[label] for label in trained.boundary(settings).judge(part).predicted]
-            weights += [len(fold.held) / len(part)] * len(part)
+        model, known = fit(settings, fold.split, 0, workbench), fold.split.intents
+        held, unknown = ([row for row in fold.held_out if (row.label in known) == kind] for kind in (True, False))
+        for rows in (held, unknown):
+            labels += [row.label if row.label in known else "?" for row in rows]
+            predicted += [prediction.intent or "?" for prediction in model.predict(row.text for row in rows)]
+            weights += [len(held) / len(rows)] * len(rows)
     f1 = f1_score(labels, predicted, average="macro", sample_weight=weights)
     expected = f1 if metric == "f1" else accuracy_score(labels, predicted, sample_weight=weights)
     assert winner["value"] == pytest.approx(100 * expected)
@@ -172,8 +173,8 @@ def test_runs_that_share_weights_but_not_words_get_features_of_their_own():
         )
         for w in (0, 0.5)
     ]
-    runs, pipeline = [plan.runs[0] for plan in plans], Pipeline(plans[0].inputs, Hardware.of("cpu"))
+    runs, workbench = [plan.runs[0] for plan in plans], Workbench(plans[0].inputs, Hardware.of("cpu"))
     assert runs[0].encoder_id == runs[1].encoder_id
-    together = [result.row["f1_all"] for result in RunsJob(tuple(runs)).steps(pipeline)]
-    assert together == [next(RunsJob((run,)).steps(pipeline)).row["f1_all"] for run in runs]
+    together = [result.row["f1_all"] for result in RunsJob(tuple(runs)).steps(workbench)]
+    assert together == [next(RunsJob((run,)).steps(workbench)).row["f1_all"] for run in runs]
     assert together[0] != together[1]

@@ -7,29 +7,19 @@ from pathlib import Path
 import pytest
 
 import study
-from study.cli import app
-from study.store.trials import origin
+from study.searching.standings import origin
 from study.store.writer import open_for_writing
-from tests.release1 import in_a_copy  # noqa: F401
+from tests.release1 import STOPPED, in_a_copy  # noqa: F401
 from tests.support import ROOT, stored, work_here
 
-OLD_SEARCH = {"dataset": "intents.csv", "space": "space.yaml", "model": None, "trials": 2, "out": "study"}
 
-
-def test_a_seed_added_to_an_older_search_keeps_its_winner(capfd):
-    work_here(seeds=3, **OLD_SEARCH)
+def test_a_later_seed_of_an_older_searchs_winner_joins_its_group_and_keeps_its_estimate():
+    work_here(dataset="intents.csv", recipe=next(Path("study/recipes").iterdir()), model=None, seeds=3, out="study")
+    runs = stored("study", "runs")
+    assert (len(runs), len({run["params"] for run in runs}), len({run["settings"] for run in runs})) == (3, 1, 2)
     winner = max((t for t in stored("study", "trials") if t["state"] == "COMPLETE"), key=lambda t: t["value"])
-    (added,) = (run for run in stored("study", "runs") if run["seed"] == 2)
-    assert added["settings"] != winner["params"]
-    estimate = f"the search estimated F1 at {winner['value']:.2f}"
-    study.export("study", "again", seed=2)
-    assert estimate in Path("again/README.md").read_text()
-    # A report asks about one seed of the series.
-    for run in stored("study", "runs"):
-        if run["seed"] != 2:
-            Path("study/runs", f"{run['run_id']}.arrow").unlink()
-    app(["report", "study", "--format", "markdown"], standalone_mode=False)
-    assert estimate in capfd.readouterr().out
+    study.export("study", "again")
+    assert f"the search estimated F1 at {winner['value']:.2f}" in Path("again/README.md").read_text()
 
 
 @pytest.mark.parametrize(
@@ -69,6 +59,6 @@ def test_the_seeds_of_a_group_are_read_with_one_params(tmp_path):
 
 
 def test_a_later_setting_that_leaves_its_default_is_a_change(refused):
-    space = Path("space.yaml")
-    space.write_text(space.read_text().replace("epochs: 2", "epochs: 2\n  words: 0.5"))
-    assert "encoder.words was 0.0, and is 0.5" in refused(work_here, seeds=2, **OLD_SEARCH)
+    recipe = Path("parts.yaml")
+    recipe.write_text(recipe.read_text() + "encoder.words: 0.5\n")
+    assert "encoder.words was 0.0, and is 0.5" in refused(work_here, out="stopped/own-parts", **STOPPED["own-parts"])

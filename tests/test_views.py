@@ -24,7 +24,9 @@ TRAINING = ["".join(c for c in text if c.isalpha() or c == " ") for text, _ in d
 def vectors_of(backbone, texts, method="clab", **encoder):
     settings = Settings(method=method, encoder=encoder)
     stages = FrozenStages.of(settings, [backbone] * len(settings.models), FP32)
-    featurizer = TorchFeaturizer.fitted(stages, Encoder(stages.trunk.backbone, settings, 2, FP32), TRAINING)
+    characters = CharacterNgrams.fitted(TRAINING) if settings.encoder.characters else None
+    encoder = Encoder(stages.trunk.backbone, settings, 2, FP32)
+    featurizer = TorchFeaturizer(settings.encoder, stages.tokenizers, characters, TRAINING, stages, encoder, [])
     return featurizer.features(texts).vectors
 
 

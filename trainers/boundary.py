@@ -22,7 +22,8 @@ class Boundary:
     """What it has learnt from rows that are marked as out of scope."""
 
     def judge(self, features: Features) -> Verdict:
-        verdict = self.detector.judge(self.state, features)
+        # A detector must not see the answers.
+        verdict = self.detector.judge(self.state, features.unlabelled)
         if np.isnan(verdict.score).any():
             raise WorkFailed("The detector's scores are NaN. Lower the learning rate, or check the detector.")
         score = verdict.score - self.shift

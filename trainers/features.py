@@ -1,6 +1,7 @@
 """What an encoder hands to a detector."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,11 @@ class Features:
     @property
     def classes(self) -> int:
         return self.logits.shape[1]
+
+    @cached_property
+    def unlabelled(self) -> "Features":
+        """One object however often it is asked for, as a search's memoizing goes by identity."""
+        return Features(self.vectors, self.logits, np.full(len(self), UNKNOWN))
 
     def select(self, rows: np.ndarray | slice) -> "Features":
         return Features(self.vectors[rows], self.logits[rows], self.labels[rows])

@@ -20,19 +20,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.bots.practice import planned_search
+from benchmarks.bots.practice import practice_search
 from benchmarks.common import search_here
 from search_spaces.tree import Proposal
-from study.data import folds, protocol
-from study.execute.pipeline import Pipeline, TrainingSpec
-from study.execute.search_jobs import TrialJob
-from study.execute.validation import TrainedFold
-from study.plan.plan import Plan
+from study.data.protocols import RUN_PARTS
+from study.model.fit import judge_each
+from study.model.workbench import Workbench
 from study.reports.statistics import over_seeds
-from study.searching.scoring import Scorer
+from study.searching.jobs import TrialJob
+from study.searching.planning import SearchPlan
+from study.searching.scoring import Answers, Scorer
 from study.store.reader import Study
 from trainers.errors import BadInput
-from trainers.scores import score
 from trainers.settings import Settings
 
 _HELD_OUT_REPEATS = 3
@@ -51,20 +50,20 @@ class Found(NamedTuple):
         return f"{self.trials} trials in {self.seconds:.0f} s, {scores}, {winner}"
 
 
-def by_our_search(plan: Plan, pipeline: Pipeline) -> Found:
+def by_our_search(plan: SearchPlan, workbench: Workbench) -> Found:
     start = time.process_time()
-    search_here(plan, pipeline)
+    search_here(plan, workbench)
     seconds, (winner,) = time.process_time() - start, Study(plan.folder).records("winners")
     settings = Settings.model_validate_json(winner["params"])
-    return Found(winner["trials_tried"], seconds, *scores_of(settings, plan, pipeline), settings)
+    return Found(winner["trials_tried"], seconds, *scores_of(settings, plan, workbench), settings)
 
 
-def by_random_search(plan: Plan, pipeline: Pipeline, seconds: float, seed: int) -> Iterator[Found]:
+def by_random_search(plan: SearchPlan, workbench: Workbench, seconds: float, seed: int) -> Iterator[Found]:
     """From nothing, and then from the starting recipe."""
     (search,), tried = plan.searches, []
     for proposal in chain([search.space.nearest()], _draws(plan, seed)):
         start = time.process_time()
-        *_, last = TrialJob(search, 0, proposal).steps(pipeline)
+        *_, last = TrialJob(search, 0, proposal).steps(workbench)
         settings = search.space.at(proposal | last.standing.boundary)
         tried.append((time.process_time() - start, last.standing.ranking, settings))
         if sum(cost for cost, *_ in tried[1:]) >= seconds:
@@ -74,11 +73,11 @@ def by_random_search(plan: Plan, pipeline: Pipeline, seconds: float, seed: int) 
         spent = np.cumsum([cost for cost, *_ in trials])
         afforded = trials[: spent.searchsorted(seconds) + 1]
         best = max(afforded, key=lambda trial: trial[1])[2]
-        scored[str(best)] = scored.get(str(best)) or scores_of(best, plan, pipeline)
+        scored[str(best)] = scored.get(str(best)) or scores_of(best, plan, workbench)
         yield Found(len(afforded), spent[len(afforded) - 1], *scored[str(best)], best)
 
 
-def _draws(plan: Plan, seed: int) -> Iterator[Proposal]:
+def _draws(plan: SearchPlan, seed: int) -> Iterator[Proposal]:
     space, draw = plan.searches[0].space, random.Random(seed)
     while True:
         with suppress(BadInput):
@@ -86,27 +85,27 @@ def _draws(plan: Plan, seed: int) -> Iterator[Proposal]:
             yield proposal
 
 
-def scores_of(settings: Settings, plan: Plan, pipeline: Pipeline) -> tuple[float, float]:
+def scores_of(settings: Settings, plan: SearchPlan, workbench: Workbench) -> tuple[float, float]:
     """Accuracy on other folds than the search's and the confirmation's, and on the live rows."""
     (search,), (dataset,) = plan.searches, plan.inputs.datasets.values()
-    whole = protocol.open_set_split(dataset, 1.0, 1.0, 0, all_rows=True)
-    held_out = [
-        TrainedFold.of(pipeline, dataset.name, fold, settings, 0).answers(settings)
-        for fold in folds.deal(dataset, whole, folds.RUN_PARTS, _HELD_OUT_REPEATS, 0, "run")
-    ]
-    trained = pipeline.trained(TrainingSpec(dataset.name, whole, settings, 0))
-    predicted = trained.boundary(settings).judge(trained.test).predicted
-    live = score(trained.test.labels, predicted, len(whole.known)).accuracy
-    return Scorer("accuracy", search.open_share, len(whole.known))(held_out), live or 0.0
+    protocol = search.protocol(dataset)
+    *held_out, live = (
+        Answers.of(verdict, fold.labels, fold.places)
+        for fold in (*protocol.folds(RUN_PARTS, _HELD_OUT_REPEATS, "run"), protocol.scored(search.open_share))
+        for _, verdict in judge_each([settings], fold, 0, workbench)
+    )
+    scorer = Scorer("accuracy", search.open_share, len(protocol.split.intents))
+    return scorer(held_out), 100 * float(np.mean(live.predicted() == live.labels))
 
 
 def compared(dataset: str, seed: int, scratch: Path, **options: object) -> list[Found]:
-    plan, pipeline = planned_search(dataset, seed, scratch, **options)
+    plan, workbench = practice_search(dataset, seed, scratch, **options)
     # Neither side pays for the frozen layers, which both would share.
-    for settings in plan.searches[0].space.corners:
-        pipeline.states(plan.searches[0].dataset, ("train", "dev"), pipeline.stages(settings))
-    ours = by_our_search(plan, pipeline)
-    return [ours, *by_random_search(plan, pipeline, ours.seconds, seed)]
+    (search,), (rows,) = plan.searches, plan.inputs.datasets.values()
+    for settings in search.space.corners:
+        workbench.frozen_states(settings, search.dataset, rows.train + rows.dev)
+    ours = by_our_search(plan, workbench)
+    return [ours, *by_random_search(plan, workbench, ours.seconds, seed)]
 
 
 def main(datasets: str, seeds: str) -> None:

@@ -16,13 +16,13 @@ from scipy.special import logit
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.bots.practice import planned_search
+from benchmarks.bots.practice import practice_search
 from benchmarks.common import search_here
-from study.execute.pipeline import TrainingSpec
-from study.exporting.confidence import from_held_out, refitted
-from study.exporting.evidence import Evidence, with_intents_hidden
 from study.model.confidence import Confidence
+from study.model.confidence_fitting import from_held_out, refitted
 from study.model.evaluation import calibration_error
+from study.model.evidence import Evidence, Validator
+from study.model.fit import judge_each
 from study.store.reader import Study
 from trainers.settings import Settings
 
@@ -31,16 +31,16 @@ _DRAWS, _LABELLED, _FEW = 8, 200, 200
 
 def _exported(dataset: str, seed: int, scratch: Path) -> tuple[Confidence, Evidence]:
     """The confidence that export would fit, and the live rows."""
-    plan, pipeline = planned_search(dataset, seed, scratch, trials=1)
-    search_here(plan, pipeline)
+    plan, workbench = practice_search(dataset, seed, scratch, trials=1)
+    search_here(plan, workbench)
     (search,), (winner,) = plan.searches, Study(plan.folder).records("winners")
-    settings, whole = (
+    settings, protocol = (
         Settings.model_validate_json(winner["params"]),
-        search.open_set(plan.inputs.datasets[search.dataset]),
+        search.protocol(plan.inputs.datasets[search.dataset]),
     )
-    trained = pipeline.trained(training := TrainingSpec(search.dataset, whole, settings, 0))
-    prior = from_held_out(with_intents_hidden(pipeline, training, 2), search.open_share)
-    return prior, Evidence.of(trained.boundary(settings).judge(trained.test), trained.test.labels)
+    prior = from_held_out(Validator(settings, protocol, workbench).with_intents_hidden(2), search.open_share)
+    ((_, verdict),) = judge_each([settings], live := protocol.scored(search.open_share), 0, workbench)
+    return prior, Evidence.of(verdict, live.labels)
 
 
 def _of_a_draw(prior: Confidence, live: Evidence, seed: int) -> dict[str, tuple[np.ndarray, np.ndarray]]:

@@ -10,26 +10,19 @@ from pathlib import Path
 import numpy as np
 
 import study
-from benchmarks.common import search_here
+from benchmarks.common import planned_search, search_here
 from benchmarks.models import MINILM
 from study.data.dataset import texts_of
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
-from study.execute.pipeline import Pipeline
 from study.model.evaluation import are_right
-from study.plan.planning import make_plan
-from study.requests import SearchRequest
-from trainers.common.hardware import Hardware
 
 
 def compared(bot: Path, scratch: Path) -> np.ndarray:
-    plan = make_plan(
-        SearchRequest.of({"dataset": bot / "train.csv", "model": MINILM, "seeds": 1, "out": scratch / "out"})
-    )
-    search_here(plan, Pipeline(plan.inputs, Hardware.detect()))
+    folder = search_here(*planned_search(dataset=bot / "train.csv", model=MINILM, seeds=1, out=scratch / "out"))
     rows, answers, accuracies = read_rows(bot / "test.csv", Columns()), [], []
     for onnx in (None, "int8"):
-        model = study.export(plan.folder, scratch / "model", onnx=onnx)
+        model = study.export(folder, scratch / "model", onnx=onnx)
         answers.append(model.predict(texts_of(rows)))
         accuracies.append(100 * are_right(model.intents, rows, answers[-1]).mean())
     same = 100 * np.mean([one.intent == other.intent for one, other in zip(*answers, strict=True)])

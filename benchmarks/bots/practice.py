@@ -5,13 +5,11 @@ import random
 from collections import defaultdict
 from pathlib import Path
 
+from benchmarks.common import planned_search
 from study.data.dataset import texts_of
 from study.data.loading import load_dataset
-from study.execute.pipeline import Pipeline
-from study.plan.plan import Plan
-from study.plan.planning import make_plan
-from study.requests import SearchRequest
-from trainers.common.hardware import Hardware
+from study.model.workbench import Workbench
+from study.searching.planning import SearchPlan
 
 # CLINC's banking domain, which one of the bots that we test on is made of.
 _LEFT_OUT = {
@@ -44,10 +42,10 @@ def practice_bot(dataset: str, seed: int, parent: Path) -> Path:
     return folder
 
 
-def planned_search(dataset: str, seed: int, scratch: Path, **options: object) -> tuple[Plan, Pipeline]:
+def practice_search(dataset: str, seed: int, scratch: Path, **options: object) -> tuple[SearchPlan, Workbench]:
     """On such a bot, with no final runs."""
     bot = practice_bot(dataset, seed, scratch)
-    plan = make_plan(SearchRequest.of({"dataset": bot, "seeds": 0, "out": bot / "study"} | options))
+    plan, workbench = planned_search(dataset=bot, seeds=0, out=bot / "study", **options)
     # The cache may have these encoded already.
     plan.inputs.earlier_texts[bot.name] = [texts_of(load_dataset(dataset).train)]
-    return plan, Pipeline(plan.inputs, Hardware.detect())
+    return plan, workbench

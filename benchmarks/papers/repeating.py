@@ -11,25 +11,27 @@ from pathlib import Path
 import torch
 
 from study.data.loading import load_dataset
-from study.execute.jobs import RunsJob
-from study.execute.pipeline import Pipeline
-from study.plan.inputs import StudyInputs
+from study.data.place import Place
+from study.model.inputs import Inputs
+from study.model.workbench import Workbench
 from study.plan.runs import Run
+from study.running.jobs import RunsJob
 from study.store.reader import Record, Study
 from trainers.common.hardware import Hardware
+from trainers.settings import Settings
 
 
-def again(stored: Record) -> tuple[Run, Pipeline]:
-    run = Run.of(stored)
-    inputs = StudyInputs(datasets={stored["dataset"]: load_dataset(stored["dataset"])})
+def again(stored: Record) -> tuple[Run, Workbench]:
+    run = Run(Place.of(stored), stored["seed"], Settings.model_validate_json(stored["settings"]), stored, {})
+    inputs = Inputs(datasets={stored["dataset"]: load_dataset(stored["dataset"])})
     inputs.add(run.settings, ())
     torch.set_num_threads(stored["threads"])
-    return run, Pipeline(inputs, Hardware.detect())
+    return run, Workbench(inputs, Hardware.detect())
 
 
 def repeated(stored: Record) -> Record:
-    run, pipeline = again(stored)
-    return next(RunsJob((run,)).steps(pipeline)).row
+    run, workbench = again(stored)
+    return next(RunsJob((run,)).steps(workbench)).row
 
 
 def chosen_runs(folder: str, *run_ids: str) -> list[Record]:

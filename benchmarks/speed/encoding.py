@@ -12,7 +12,7 @@ from study.data.dataset import texts_of
 from study.data.loading import load_dataset
 from trainers.common.cache import Cache
 from trainers.common.hardware import Hardware
-from trainers.encoders.states import cached_states
+from trainers.encoders.corpus import cached_states
 from trainers.encoders.trunk import Trunk
 from trainers.pretrained.conversion import load_backbone
 from trainers.pretrained.model_files import find_model

@@ -20,9 +20,11 @@ from benchmarks.speed.baselines import PlainTrainer
 from benchmarks.speed.timing import best_of_turns, flops_a_token, matmul_rate, seconds
 from cluster.connection import environment
 from cluster.resources import THREAD_VARIABLES, usable_cpus
-from study.data import protocol
 from study.data.dataset import texts_of
 from study.data.loading import load_dataset
+from study.data.place import Place
+from study.data.protocols import HeldOutDev
+from study.data.split import labels_of
 from trainers.batches import Batches
 from trainers.boundary import fit_boundary
 from trainers.common.hardware import Hardware
@@ -48,11 +50,11 @@ class _Workload:
     def __init__(self, model: Path) -> None:
         self.hardware, self.backbone = Hardware.detect(), load_backbone(find_model(str(model)))
         self.on_gpu, banking = self.hardware.device == "cuda", load_dataset("banking")
-        open_set = protocol.open_set_split(banking, 0.25, 1.0, 0)
-        rows = [banking.train[row] for row in open_set.train[:: 1 if self.on_gpu else 16]]
+        split = HeldOutDev(banking, Place("banking", 0.25), 0).split
+        rows = split.train[:: 1 if self.on_gpu else 16]
         self.texts, self.trunk = texts_of(rows), Trunk(self.backbone, 1, _MAX_LENGTH, self.hardware)
         states = States.of([self.trunk.encode(self.texts)]).moved_to(self.hardware.device)
-        self.rows = LabelledStates(states, open_set.labels(rows))
+        self.rows = LabelledStates(states, labels_of(rows, split.intents))
 
     def settings(self, batch_size: int, epochs: int) -> Settings:
         encoder = {"batch_size": batch_size, "epochs": epochs if self.on_gpu else 1, "max_length": _MAX_LENGTH}

@@ -12,11 +12,13 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from benchmarks.common import first_run
 from benchmarks.models import TINY
 from benchmarks.speed.timing import seconds
 from study.data.loading import load_dataset
+from study.model.fit import judge_each
 
 
 def _write_copies(folder: Path, copies: int, intents: int | None) -> Path:
@@ -41,16 +43,13 @@ def _one_run(dataset: Path, known_ratio: float) -> tuple[float, int, int, int]:
     changes = {"encoder.epochs": 2, "encoder.patience": 0, "encoder.batch_size": 64}
     options = {"model": os.environ.get("BENCH_SCALING_MODEL", TINY), "method": "clab", "set": changes}
     # So that imports are not in the time, where they would flatter the ratio.
-    pipeline, training = first_run("demo", **options)
-    pipeline.trained(training)
+    _judged("demo", **options)
 
     status = ""
 
     def run() -> None:
         nonlocal status
-        pipeline, training = first_run(dataset, known_ratio=known_ratio, **options)
-        trained = pipeline.trained(training)
-        trained.boundary(training.settings).judge(trained.test)
+        _judged(dataset, known_ratio=known_ratio, **options)
         # Linux only. getrusage would give the parent's peak, which a child inherits.
         status = Path("/proc/self/status").read_text()
 
@@ -72,3 +71,8 @@ def measure(scratch: Path) -> Iterator[str]:
             f"private at the end {private / 1e6:,.0f} MB ({(private - first[2]) / 1e6:+,.0f}), "
             f"cache {cache / 1e6:,.0f} MB ({(cache - first[3]) / 1e6:+,.0f})"
         )
+
+
+def _judged(dataset: str | Path, **options: Any) -> None:
+    settings, fold, workbench = first_run(dataset, **options)
+    next(judge_each([settings], fold, 0, workbench))

@@ -16,12 +16,12 @@ from rich.console import Console
 
 from benchmarks.common import ROOT
 from cluster.connection import connected, environment
-from study.execute.driver import job_queue_for
-from study.execute.job_queue import JobQueue
 from study.execute.logs import output_redirected
-from study.execute.search_jobs import TrialJob
-from study.plan.planning import make_plan
+from study.execute.queue import JobQueue
+from study.operations.driver import queue_for
+from study.operations.planning import make_plan
 from study.requests import SearchRequest
+from study.searching.jobs import TrialJob
 from study.searching.trials import FoldResult, Standing
 from study.store.writer import open_for_writing
 
@@ -34,7 +34,7 @@ class SleepingTrial(TrialJob):
     room: Path
     slots: int
 
-    def steps(self, pipeline: Any) -> Iterator[FoldResult]:
+    def steps(self, workbench: Any) -> Iterator[FoldResult]:
         # No trial ends until all actors have started, so that their start is not in the time.
         (self.room / str(os.getpid())).touch()
         while len(list(self.room.iterdir())) < self.slots:
@@ -76,7 +76,7 @@ def _trials_a_second(slots: int, folder: Path) -> float:
     with (
         open_for_writing(plan.folder) as store,
         output_redirected(folder / "log"),
-        job_queue_for(plan, store, Console(quiet=True), int) as queue,
+        queue_for(plan, store, Console(quiet=True), int) as (queue, _),
         # Workers import the sleeping trial from here.
         environment({"PYTHONPATH": str(ROOT)}),
         connected(None, cpus=slots, gpus=0) as scratch,

@@ -9,18 +9,20 @@ from benchmarks.common import first_run
 from benchmarks.models import BERT
 from benchmarks.speed.baselines import PlainTrainer
 from benchmarks.speed.timing import best_of_turns, flops_a_token, matmul_rate, seconds
+from study.data.split import labels_of
 from trainers.batches import Batches
 from trainers.encoders.encoder_training import LabelledStates, train_encoder
 from trainers.encoders.states import States
 from trainers.encoders.trunk import Trunk
+from trainers.pretrained.conversion import load_backbone
+from trainers.pretrained.model_files import find_model
 
 
 def measure(scratch: Path) -> Iterator[str]:
     changes = {"encoder.epochs": 1, "encoder.max_length": 55, "encoder.start_from_means": False}
-    pipeline, training = first_run(model=BERT, set=changes)
-    hardware, backbone, settings = pipeline.hardware, pipeline.backbone(BERT), training.settings
-    rows = [pipeline.inputs.datasets["banking"].train[row] for row in training.open_set.train[::2]]
-    texts, labels = [row.text for row in rows], training.open_set.labels(rows)
+    settings, fold, workbench = first_run(model=BERT, set=changes)
+    hardware, backbone, rows = workbench.hardware, load_backbone(find_model(BERT)), fold.split.train[::2]
+    texts, labels = [row.text for row in rows], labels_of(rows, fold.split.intents)
     states = States.of([Trunk(backbone, 1, 55, hardware).encode(texts)]).moved_to(hardware.device)
     train, no_dev = LabelledStates(states, labels), LabelledStates(states.select(np.arange(0)), labels[:0])
     stepped = np.concatenate([batch.rows for batch in Batches(labels, settings.encoder, np.random.default_rng(0))])

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -22,7 +23,7 @@ from study.cli import (
     studies,
 )
 from study.cli.commands import Commands, add_command
-from study.cli.output import say
+from study.cli.output import say, show
 from trainers.errors import BadInput, WorkFailed, naming_what_to_install
 
 app = typer.Typer(
@@ -40,6 +41,21 @@ for command in (
     *(doctor.doctor, cache.cache),
 ):
     add_command(app, command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from cluster.versions import project_version
+
+        show(f"study {project_version()}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ from study.requests import ExportRequest
 
 def export(request: ExportRequest) -> None:
     """Write a study's model to a folder that stands alone."""
-    from study.exporting.export import export_model
+    from study.operations.export import export_model
 
-    for line in export_model(request)[1]:
+    for line in export_model(request):
         say(line)

@@ -10,8 +10,8 @@ from trainers.errors import BadInput
 
 def remove(options: RemoveRequest) -> None:
     """Take runs or searches out of a study. It shows what would go, and asks."""
-    from study.removing.removal import Removal
-    from study.removing.selection import selected
+    from study.operations.removal import Removal
+    from study.operations.selection import selected
     from study.store.reader import Study
     from study.store.writer import open_for_writing
 

@@ -36,10 +36,10 @@ def run(options: RunOptions) -> None:
 def _plan_and_execute(options: SearchOptions | RunOptions, table: str | None) -> None:
     from rich.console import Console
 
-    from study.execute.driver import data_summary, execute
-    from study.execute.estimate import dry_run
-    from study.exporting.choosing import options_for
-    from study.plan.planning import make_plan
+    from study.operations.choosing import options_for
+    from study.operations.driver import data_summary, execute
+    from study.operations.estimate import dry_run
+    from study.operations.planning import make_plan
     from study.reports.report import score_names, tables_of
     from study.reports.results import Results
     from study.reports.terminal import print_tables
@@ -60,8 +60,7 @@ def _plan_and_execute(options: SearchOptions | RunOptions, table: str | None) ->
         say(f"Stopped. All finished work is kept. To go on: {shlex.join(['study', *sys.argv[1:]])}")
         raise typer.Exit(130) from None
     if outcome.run_ids or searching or table == "datasets":
-        search_ids = {search.id for search in plan.searches}
-        results = Results([plan.folder], None, list(plan.inputs.datasets), (), outcome.run_ids, search_ids)
+        results = Results([plan.folder], None, list(plan.inputs.datasets), (), outcome.run_ids, outcome.search_ids)
         print_tables(tables_of(results, table, scores=scores), Console())
         if isinstance(options, RunOptions) and options.sweep:
             from study.reports.figures import draw_figures

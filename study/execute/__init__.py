@@ -1,1 +1,1 @@
-"""Doing what a plan still lacks: its jobs, their queue, and the two executors."""
+"""Running jobs, whatever they do: their queue, the two executors, and progress."""

@@ -6,26 +6,24 @@ from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
-from cluster.jobs import JobSource, describe
+from cluster.jobs import JobSource, MakeWorkbench, describe
 from cluster.resources import Resources
-from study.execute.jobs import make_pipeline
-from study.plan.inputs import StudyInputs
 from trainers.common.threads import using_threads
 from trainers.errors import MachineFault, WorkFailed
 
 
 def execute_in_process(
     source: JobSource,
-    inputs: StudyInputs,
+    make_workbench: MakeWorkbench,
     resources: Resources,
     interruptible: Callable[[], AbstractContextManager[object]] = nullcontext,
 ) -> None:
     """With a worker's threads and device, so that the results are a worker's. Steps run inside `interruptible`."""
     resources = resources.resolved([{"GPU": torch.cuda.device_count()}])
     with using_threads(resources.cpus):
-        pipeline = make_pipeline(inputs, resources, None)
+        workbench = make_workbench(resources, None)
         while job := source.next_job():
-            outcomes, going = job.steps(pipeline), True
+            outcomes, going = job.steps(workbench), True
             while going:
                 source.on_tick(1, None)
                 try:

@@ -1,20 +1,20 @@
 """The executor that does all jobs as the trials of one Ray Tune experiment."""
 
-from functools import partial
-
-from cluster.connection import connected
-from cluster.jobs import JobSource
-from study.execute.jobs import make_pipeline
+from cluster.connection import connected, ray_address
+from cluster.jobs import JobSource, MakeWorkbench
+from cluster.resources import Resources
 from study.execute.signals import StopSignals
-from study.plan.plan import Plan
+from study.requests import Request
 
 
-def execute_on_ray(source: JobSource, plan: Plan, signals: StopSignals) -> None:
-    with connected(plan.address) as scratch:
+def execute_on_ray(
+    source: JobSource, make_workbench: MakeWorkbench, resources: Resources, request: Request, signals: StopSignals
+) -> None:
+    with connected(address := ray_address(request.address)) as scratch:
         # Ray reads some of its settings when it is imported.
         from cluster.capacity import Capacity
         from cluster.dispatch import dispatch
 
         signals.listen()
-        capacity = Capacity(plan.resources, private=not plan.address, patience=plan.request.wait)
-        dispatch(source, partial(make_pipeline, plan.inputs), capacity, scratch, plan.request.concurrency)
+        capacity = Capacity(resources, private=not address, patience=request.wait)
+        dispatch(source, make_workbench, capacity, scratch, request.concurrency)

@@ -1,1 +1,1 @@
-"""Loading an exported model, and asking it about texts. It needs neither Ray nor DeepSpeed."""
+"""`fit`, the `Model` that it gives, and all that is asked of one. Predicting needs neither Ray nor DeepSpeed."""

@@ -39,7 +39,7 @@ def discover(model: Model, messages: list[str], groups: int | None, everything: 
     random.Random(0).shuffle(distinct)
 
     def features() -> Iterator[np.ndarray]:
-        for predictions, vectors in model._with_features(distinct):
+        for predictions, vectors in model.predict_in_parts(distinct):
             taken = [row for row, prediction in enumerate(predictions) if everything or prediction.intent is None]
             nearest.update((predictions[row].text, predictions[row].nearest) for row in taken)
             yield vectors[taken]

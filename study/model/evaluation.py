@@ -10,9 +10,9 @@ import numpy as np
 
 from study.data.dataset import Row
 from study.data.splitting import copy_key
+from study.escaping import spreadsheet
 from study.model.prediction import Prediction
-from study.reports.cells import PAPERS_SCORES
-from study.reports.escaping import spreadsheet
+from study.tables import PAPERS_SCORES
 from study.text import count, first_few, quoted
 from trainers.features import UNKNOWN
 from trainers.scores import auroc, score, tally
@@ -115,7 +115,7 @@ def compared(rows: Sequence[Row], right: np.ndarray, right_before: np.ndarray) -
 
 
 def learnt_rows_warning(model: "Model", rows: Sequence[Row], source: str) -> list[str]:
-    learnt = set(map(copy_key, model._examples.texts + model._examples.marked))
+    learnt = set(map(copy_key, (row.text for row in model.examples.rows + model.examples.marked)))
     if not (seen := sum(copy_key(row.text) in learnt for row in rows)):
         return []
     return [f"The model has learnt from {seen:,} of the {len(rows):,} rows of {source}, which flatter it."]

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
+from study.data.dataset import Row, texts_of
 from study.model.description import (
     DESCRIPTION,
     EXAMPLES,
@@ -24,6 +25,7 @@ from trainers.boundary import Boundary
 from trainers.common.files import write_atomically
 from trainers.common.keys import file_digest
 from trainers.errors import BadInput
+from trainers.features import Features
 from trainers.onnx.featurizer import OnnxFeaturizer, session_of
 from trainers.views.characters import CharacterNgrams
 from trainers.views.featurizer import Featurizer
@@ -40,25 +42,28 @@ def save_model(
     folder: Path,
 ) -> None:
     """`arrays` and `files` hold its encoders and their tokenizers."""
-    examples, characters = model._examples, model._featurizer.characters
+    examples, vectors, characters = model.examples, model.examples.features.vectors, model.featurizer.characters
     parts = {
-        "detector": model._boundary.state,
-        "marked": model._boundary.marked,
+        "detector": model.boundary.state,
+        "marked": model.boundary.marked,
         "characters": vars(characters) if characters else {},
     }
     arrays = {**arrays, **{f"{part}.{name}": array for part, own in parts.items() for name, array in own.items()}}
     rows = arrays.get(_ROWS)
-    if rows is None or rows.shape != examples.vectors.shape or not np.allclose(rows, examples.vectors, atol=1e-6):
-        arrays[_EXAMPLES] = examples.vectors.astype(np.float32)
+    if rows is None or rows.shape != vectors.shape or not np.allclose(rows, vectors, atol=1e-6):
+        arrays[_EXAMPLES] = vectors.astype(np.float32)
     if description.onnx == "int8":
         # Far finer than the features are.
         halved = {_EXAMPLES, "marked.rows", _ROWS if ":" not in description.settings.parts.detector else ""}
         arrays |= {name: arrays[name].astype(np.float16) for name in halved & arrays.keys()}
+    listed = {
+        "texts": texts_of(examples.rows),
+        "labels": examples.features.labels.tolist(),
+        "marked": texts_of(examples.marked),
+    }
     files = {
         WEIGHTS: safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()}),
-        EXAMPLES: json.dumps(
-            {name: getattr(examples, name) for name in ("texts", "labels", "marked")}, ensure_ascii=False
-        ),
+        EXAMPLES: json.dumps(listed, ensure_ascii=False),
         **files,
     }
     for name, content in files.items():
@@ -90,19 +95,26 @@ def load_model(folder: Path, allow_import: Collection[str], device: str | None, 
         if "rows" in own and own["rows"].dtype == np.float16:
             own["rows"] = own["rows"].astype(np.float32)
     vectors = stored["vectors"].astype(np.float32, copy=False) if stored else state["rows"]
-    examples = Examples(**json.loads((folder / EXAMPLES).read_bytes()), vectors=vectors)
+    listed = json.loads((folder / EXAMPLES).read_bytes())
+    rows = [
+        Row(text, description.intents[label]) for text, label in zip(listed["texts"], listed["labels"], strict=True)
+    ]
+    # Their logits are not stored.
+    features = Features(vectors, np.empty((len(rows), 0)), np.array(listed["labels"]))
+    examples = Examples(rows, features, [Row(text, None) for text in listed.get("marked", ())])
     featurizer = _featurizer(
         folder, description, CharacterNgrams(**characters) if characters else None, allow_import, device
     )
     boundary = Boundary(settings.parts.detector_class()(settings.boundary), state, description.shift, marked)
     return Model(
+        settings,
         description.intents,
-        featurizer.knowing(examples.texts),
+        featurizer.knowing(listed["texts"]),
         boundary,
         examples,
         description.confidence,
-        description.rejects_unreadable,
-        threads,
+        rejects_unreadable=description.rejects_unreadable,
+        threads=threads,
     )
 
 

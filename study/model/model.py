@@ -1,21 +1,26 @@
-"""A finished model. It needs neither Ray nor DeepSpeed, and transformers only on the general path."""
+"""The model that `fit` and `load` give. It needs neither Ray nor DeepSpeed, and transformers only for its networks."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from study.data.dataset import Row, texts_of
 from study.data.readers.spelling import clean
+from study.data.split import labels_of
 from study.model.confidence import Confidence, gaps_of
 from study.model.prediction import Example, Nearby, Prediction
 from trainers.boundary import Boundary
 from trainers.detectors import Verdict
 from trainers.detectors.geometry import euclidean
 from trainers.errors import BadInput
-from trainers.features import Features
+from trainers.features import Features, Point
+from trainers.settings import Settings
 from trainers.views.featurizer import Featurizer
 
 _TEXTS_AT_ONCE = 512
@@ -24,84 +29,99 @@ _SHOWN = 3
 
 @dataclass(frozen=True)
 class Examples:
-    """The sentences that the model was made from."""
+    """The rows that a model has learnt from."""
 
-    texts: list[str]
-    labels: list[int]
-    vectors: np.ndarray
-    marked: list[str] = field(default_factory=list)
+    rows: list[Row]
+    features: Features
+    marked: list[Row]
     """Those that it learnt to reject."""
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """Get one from `study.load`."""
+    """Get one from `study.load`. It never changes: a new threshold, or new rows, give a new one."""
 
-    def __init__(
-        self,
-        intents: list[str],
-        featurizer: Featurizer,
-        boundary: Boundary,
-        examples: Examples,
-        confidence: Confidence,
-        rejects_unreadable: bool = True,
-        threads: int = 1,
-    ) -> None:
-        self.intents = intents
-        self._featurizer, self._boundary, self._examples = featurizer, boundary, examples
-        self._confidence, self._rejects_unreadable = confidence, rejects_unreadable
-        self._threads, self._blas = threads, ThreadpoolController().select(user_api="blas").lib_controllers
+    settings: Settings
+    intents: list[str]
+    featurizer: Featurizer
+    boundary: Boundary
+    examples: Examples
+    confidence: Confidence = field(default_factory=Confidence)
+    curve: list[Point] = field(default_factory=list)
+    """Of its encoder's training, until it is saved."""
+    rejects_unreadable: bool = True
+    threads: int = 1
 
     def predict(self, texts: str | Iterable[str], explain: bool = False) -> list[Prediction]:
         """One prediction for each text, in order. `explain` adds the closest training sentences."""
-        return [prediction for part, _ in self._with_features(texts, explain) for prediction in part]
+        return [prediction for part, _ in self.predict_in_parts(texts, explain) for prediction in part]
+
+    def predict_in_parts(
+        self, texts: str | Iterable[str], explain: bool = False
+    ) -> Iterator[tuple[list[Prediction], np.ndarray]]:
+        """A few hundred at a time, with their features."""
+        for part in _in_parts(texts):
+            with self._computing():
+                features = self.featurizer.features(read := self._as_read(part))
+                predictions = list(self._predict(part, read, features, explain))
+            yield predictions, features.vectors
 
     def embed(self, texts: str | Iterable[str]) -> np.ndarray:
         """[texts, width]: the features that the detector judges, with all views side by side."""
         parts = [self._features(part).vectors for part in _in_parts(texts)]
-        return np.concatenate([self._examples.vectors[:0], *parts])
+        return np.concatenate([self.examples.features.vectors[:0], *parts])
+
+    def judge(self, texts: Sequence[str]) -> Verdict:
+        """The detector's own numbers."""
+        parts = [self.boundary.judge(self._features(part)) for part in list(_in_parts(texts)) or [[]]]
+        return Verdict(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("distances", "score")))
+
+    def shifted(self, by: float) -> "Model":
+        """With this taken off its scores. Its confidences stay as they are."""
+        return replace(self, boundary=self.boundary.shifted(by), confidence=self.confidence.after_shift(by))
+
+    def with_rows(self, rows: Sequence[Row]) -> "Model":
+        """With the same encoder and threshold, as far as its detector can take in more rows of its dataset."""
+        known, before = [row for row in rows if row.label], self.examples
+        featurizer = self.featurizer.knowing(texts_of(before.rows + known))
+        added = replace(featurizer.stored_features(texts_of(known)), labels=labels_of(known, self.intents))
+        boundary, features = self.boundary.with_examples(added), before.features.joined(added)
+        if marked := before.marked and before.marked + [row for row in rows if not row.label]:
+            boundary = boundary.with_marked(features, featurizer.stored_features(texts_of(marked)))
+        examples = Examples(before.rows + known, features, marked)
+        return replace(self, featurizer=featurizer, boundary=boundary, examples=examples)
 
     def _as_read(self, texts: Sequence[str]) -> list[str]:
-        return self._featurizer.as_read([clean(text).strip() for text in texts])
+        return self.featurizer.as_read([clean(text).strip() for text in texts])
 
     def _features(self, texts: Sequence[str]) -> Features:
         with self._computing():
-            return self._featurizer.features(self._as_read(texts))
+            return self.featurizer.features(self._as_read(texts))
+
+    @cached_property
+    def _blas(self) -> list[Any]:
+        return ThreadpoolController().select(user_api="blas").lib_controllers
 
     @contextmanager
     def _computing(self) -> Iterator[None]:
         """The libraries' threads are the caller's again afterwards."""
         # `limit` would describe each library anew, which takes a twentieth of a prediction.
-        changed = {blas: count for blas in self._blas if (count := blas.get_num_threads()) != self._threads}
+        changed = {blas: count for blas in self._blas if (count := blas.get_num_threads()) != self.threads}
         try:
             for blas in changed:
-                blas.set_num_threads(self._threads)
-            with self._featurizer.using_threads(self._threads):
+                blas.set_num_threads(self.threads)
+            with self.featurizer.using_threads(self.threads):
                 yield
         finally:
             for blas, count in changed.items():
                 blas.set_num_threads(count)
 
-    def _verdict(self, texts: Sequence[str]) -> Verdict:
-        parts = [self._boundary.judge(self._features(part)) for part in list(_in_parts(texts)) or [[]]]
-        return Verdict(
-            np.concatenate([part.distances for part in parts]), np.concatenate([part.score for part in parts])
-        )
-
-    def _with_features(
-        self, texts: str | Iterable[str], explain: bool = False
-    ) -> Iterator[tuple[list[Prediction], np.ndarray]]:
-        for part in _in_parts(texts):
-            with self._computing():
-                features = self._featurizer.features(read := self._as_read(part))
-                predictions = list(self._predict(part, read, features, explain))
-            yield predictions, features.vectors
-
     def _predict(self, texts: list[str], read: list[str], features: Features, explain: bool) -> Iterator[Prediction]:
-        truncated = self._featurizer.truncated(read)
-        unreadable = self._featurizer.reads_nothing(read) & self._rejects_unreadable
-        verdict = self._boundary.judge(features)
-        closest = euclidean(features.vectors, self._examples.vectors) if explain else None
-        chances = np.exp(self._confidence.log_chances(verdict.score, gaps_of(verdict.distances)))
+        truncated = self.featurizer.truncated(read)
+        unreadable = self.featurizer.reads_nothing(read) & self.rejects_unreadable
+        verdict = self.boundary.judge(features)
+        closest = euclidean(features.vectors, self.examples.features.vectors) if explain else None
+        chances = np.exp(self.confidence.log_chances(verdict.score, gaps_of(verdict.distances)))
         for row, text in enumerate(texts):
             distances, score = verdict.distances[row], float(verdict.score[row])
             if unreadable[row] or not text.strip():
@@ -121,9 +141,9 @@ class Model:
             )
 
     def _closest_examples(self, distances: np.ndarray) -> tuple[Example, ...]:
-        examples = self._examples
+        examples = self.examples.rows
         return tuple(
-            Example(examples.texts[i], self.intents[examples.labels[i]], float(distances[i]))
+            Example(examples[i].text, str(examples[i].label), float(distances[i]))
             for i in distances.argsort(kind="stable")[:_SHOWN]
         )
 

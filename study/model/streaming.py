@@ -15,8 +15,8 @@ from pathlib import Path
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_texts
 from study.data.readers.table import distinct_names
+from study.escaping import spreadsheet
 from study.model.prediction import Prediction
-from study.reports.escaping import spreadsheet
 from study.text import printable, quoted
 from trainers.errors import BadInput
 

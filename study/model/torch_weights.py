@@ -1,6 +1,6 @@
 """An exported model's encoders as tensors for torch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,7 +25,8 @@ def _under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
 
 
-def arrays_of(encoder: Encoder, backbones: Sequence[Backbone]) -> dict[str, np.ndarray]:
+def arrays_of(featurizer: TorchFeaturizer) -> dict[str, np.ndarray]:
+    encoder, backbones = featurizer.encoder, featurizer.backbones
     tensors = {_prefix(i) + name: t for i, backbone in enumerate(backbones) for name, t in backbone.tensors().items()}
     # Trained weights replace the pretrained ones, so the file holds each once. But word sums use the pretrained table.
     summed = backbones[0].architecture.word_table if encoder.settings.words else None
@@ -49,10 +50,10 @@ def featurizer_of(
         own = _under(_prefix(index), tensors)
         return Backbone(description.architectures[index], tokenizers[index], lambda: own, digest=str(index))
 
-    stages = FrozenStages.of(settings, list(map(backbone, range(len(tokenizers)))), hardware)
+    stages = FrozenStages.of(settings, backbones := list(map(backbone, range(len(tokenizers)))), hardware)
     trained = _under(_prefix(0), tensors) | _under("trained.", tensors)
     with torch.random.fork_rng(devices=[]):
         main = replace(stages.trunk.backbone, tensors=lambda: trained)
         encoder = Encoder(main, settings, len(description.intents), hardware)
     encoder.load_state_dict(_under("encoder.", tensors), strict=False)
-    return TorchFeaturizer(settings.encoder, stages.tokenizers, characters, (), stages, encoder)
+    return TorchFeaturizer(settings.encoder, stages.tokenizers, characters, (), stages, encoder, backbones)

@@ -1,1 +1,1 @@
-"""From a request to the runs and searches that it stands for. Nothing here computes or writes."""
+"""From a request to the runs that it stands for, and their ids. Nothing here computes or writes."""

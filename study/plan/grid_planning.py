@@ -5,11 +5,11 @@ from itertools import product
 
 from search_spaces.resolved import ResolvedSpace
 from search_spaces.space import RecipeContext, Space
-from study.data import protocol
+from study.data import protocols
 from study.data.place import Place
 from study.plan.plan import Plan
 from study.plan.resolving import add_inputs, context_of, load_space, places_of, table_name, with_language
-from study.plan.runs import Group
+from study.plan.runs import RunGroup
 from study.plan.sweeps import Point, Sweep
 from study.plan.warnings import recipe_warnings, run_warnings
 from study.requests import RunRequest
@@ -30,12 +30,12 @@ def plan_grid(plan: Plan, request: RunRequest) -> None:
     uses, lines = [], _lines(request)
     for dataset in plan.inputs.datasets.values():
         for place, line in product(places_of(request, dataset, table), lines):
-            protocol.known_count(dataset, place.known_ratio)
+            protocols.known_count(dataset, place.known_ratio)
             context = replace(context_of(dataset, place.known_ratio), equal_steps=bool(line.variant))
             context = with_language(plan, recipe_at({}), context, line.method or None)
             for point in sweep.points(lambda point: _resolved(recipe_at(point), context, line).at({})):  # noqa: B023
                 uses.append((context, resolved := _resolved(recipe_at(point), context, line)))
-                _add_runs(plan, place, line, recipe_at(point).name, resolved)
+                _add_runs(plan, place, line, recipe_at(point), resolved)
     sweep.refuse_if_idle()
     plan.warnings += recipe_warnings(recipe_at({}), uses)
 
@@ -65,12 +65,14 @@ def _resolved(recipe: Space, context: RecipeContext, line: Line) -> ResolvedSpac
     return resolved
 
 
-def _add_runs(plan: Plan, place: Place, line: Line, recipe: str, resolved: ResolvedSpace) -> None:
+def _add_runs(plan: Plan, place: Place, line: Line, recipe: Space, resolved: ResolvedSpace) -> None:
     add_inputs(plan, resolved)
     settings, table = resolved.at({}), table_name(plan.request)
     plan.warnings += run_warnings(settings)
     plan.warnings += [
         f"{key} has no effect: the table '{table}' sets it." for key in resolved.given & set(line.changes)
     ]
-    group = Group(place, recipe, settings.model_dump(), line.variant)
+    # All of a winner's recipe is the user's, though none of it is warned of.
+    own = frozenset(resolved.values) if recipe.tuned_for else resolved.given
+    group = RunGroup(place, recipe.name, settings.model_dump(), line.variant, own)
     plan.runs += [group.run(seed, settings, plan.inputs) for seed in plan.request.seeds_to_run]

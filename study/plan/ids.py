@@ -1,6 +1,6 @@
 """Every id that a study stores for its searches, groups and runs.
 
-Studies are resumed and merged by these, so none may ever change: tests/test_release1.py pins them. A setting
+Studies are resumed and merged by these, so none may ever change: the tests of the releases pin them. A setting
 at its default is left out of an id, so that adding a setting changes none.
 """
 
@@ -14,8 +14,8 @@ from trainers.settings import Settings
 
 _SECTIONS = ("encoder", "boundary")
 
-# The ids of `--per-seed` groups hold these even at their defaults, as release 1 made them so. Add none.
-_RELEASE_1_SETTINGS = {
+# The ids of `--per-seed` groups hold these even at their defaults, as stored groups have them so. Add none.
+_LISTED_SETTINGS = {
     "encoder": """
         trained_layers max_length head normalize words dropout classifier logit_scale start_from_means batches
         batch_size positives negatives temperature contrastive_weight margin margin_scale epochs patience stop_on
@@ -28,7 +28,7 @@ _RELEASE_1_SETTINGS = {
     """,
 }
 _ALWAYS_LISTED = {"method", "model"} | {
-    f"{section}.{name}" for section, names in _RELEASE_1_SETTINGS.items() for name in names.split()
+    f"{section}.{name}" for section, names in _LISTED_SETTINGS.items() for name in names.split()
 }
 
 

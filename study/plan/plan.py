@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cluster.resources import Resources
-from search_spaces.values import from_settings
-from study.plan.inputs import StudyInputs
+from study.model.inputs import Inputs
 from study.plan.runs import Run
-from study.plan.searches import Search
 from study.requests import Request
-from study.store.reader import Record
+from study.store.entries import Entry, changed_definitions
+from study.store.reader import Study
 from study.text import warn
+from trainers.errors import BadInput
+from trainers.settings import Settings
 
 
 @dataclass
@@ -18,16 +19,16 @@ class Plan:
     request: Request
     address: str | None
     resources: Resources
-    inputs: StudyInputs
+    inputs: Inputs
     folder: Path
-    defaults_version: int
     command: str
     started: float
     """By `time.monotonic`. A time limit counts from here."""
-    is_update: bool = False
-    """Whether the folder has a study of earlier rows, which must move away."""
+    study: Study | None = None
+    """What the folder holds, unless all of that is to move away."""
+    changed: list[str] = field(default_factory=list)
+    """The datasets of which the folder has earlier rows. Their results must move away."""
     runs: list[Run] = field(default_factory=list)
-    searches: list[Search] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def warn(self) -> None:
@@ -35,11 +36,26 @@ class Plan:
         for message in dict.fromkeys([*of_files, *self.inputs.warnings, *self.warnings]):
             warn(message)
 
-    def definitions(self) -> dict[str, Record]:
-        """What each name stands for. A study refuses a plan that differs in one of these."""
-        first = self.request.seeds_to_run[:1]
-        return {
-            **self.inputs.definitions(),
-            **{f"space of the {search}": search.definition() for search in self.searches},
-            **{f"recipe of {run}": from_settings(run.settings) for run in self.runs if run.seed in first},
-        }
+    def starts(self) -> dict[str, Settings]:
+        """For each dataset, settings that it is used with."""
+        return {run.dataset: run.settings for run in self.runs}
+
+    def entries(self) -> dict[str, dict[str, Entry]]:
+        """What it adds to `study.json`, by section and id."""
+        return {"groups": {run.identity["group_id"]: run.entry for run in self.runs}, "searches": {}}
+
+    def refuse_changes(self, study: Study) -> None:
+        """A name must mean one thing in a study. `changed` have moved away, or are about to."""
+        inputs, fix = self.inputs, "Change it back, or use a new folder with --out."
+        for kind, part, now in (
+            ("dataset", "rows", {name: [d.digest] for name, d in inputs.datasets.items() if name not in self.changed}),
+            ("model", "files", {name: [files.digest, files.bare_digest] for name, files in inputs.models.items()}),
+            ("module", "code", inputs.modules),
+        ):
+            for name, digests in now.items():
+                if (before := study.digests_of(kind, name)) and before.isdisjoint(digests):
+                    fix = fix.replace(" or", " add --update, or") if kind == "dataset" else fix
+                    how = f"the digest of its {part} differs"
+                    raise BadInput(f"The {kind} '{name}' has changed since {study.folder} was started: {how}. {fix}")
+        for what, how in changed_definitions(study.manifest, self.entries(), self.changed):
+            raise BadInput(f"The {what} has changed since {study.folder} was started: {how}. {fix}")

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from search_spaces.recipe_name import RecipeName
+from search_spaces.values import from_settings
 from study.data.place import Place
+from study.model.inputs import Inputs
 from study.plan import ids
-from study.plan.inputs import StudyInputs
+from study.store.entries import Entry, entry_of
 from study.store.reader import Record
 from trainers.common.keys import canonical_json, key_of
 from trainers.settings import Settings
@@ -18,11 +21,8 @@ class Run:
     settings: Settings
     identity: Record
     """The columns that say which run this is."""
-
-    @staticmethod
-    def of(row: Record) -> "Run":
-        """From its row of `runs` or `failures`."""
-        return Run(Place.of(row), row["seed"], Settings.model_validate_json(row["settings"]), row)
+    entry: Entry
+    """Its group's, for `study.json`."""
 
     @property
     def dataset(self) -> str:
@@ -39,33 +39,31 @@ class Run:
         return key_of(self.place, self.seed, inputs)
 
     def __str__(self) -> str:
-        """`study.json` has its recipe under this, so it may not change."""
-        dataset, known_ratio, labeled_ratio, shots = self.place
-        labelled = f", {labeled_ratio:.0%} labelled" * (labeled_ratio < 1) + f", {shots}-shot" * bool(shots)
-        where = f"{dataset}, {known_ratio:.0%} known{labelled}"
-        return f"{self.settings.method} ({self.identity['recipe']}) on {where}"
+        return f"{self.settings.method} ({self.identity['recipe']}) on {self.place}"
 
 
 @dataclass(frozen=True)
-class Group:
+class RunGroup:
     """The runs that differ only in their seed, and so may be averaged."""
 
     place: Place
-    recipe: str
+    recipe: RecipeName
     params: dict[str, Any]
     """The settings. If each seed has a search of its own, the space."""
     variant: str = ""
+    own: frozenset[str] = frozenset()
+    """The settings that the user chose."""
     search_id: str | None = None
     start: Settings | None = None
     """Given with the space's `digests` if each seed has its own search, as even their methods may differ."""
     digests: list[str] | None = None
 
-    def run(self, seed: int, settings: Settings, inputs: StudyInputs) -> Run:
+    def run(self, seed: int, settings: Settings, inputs: Inputs) -> Run:
         dataset = inputs.datasets[self.place.dataset]
         shared = {
             **self.place.columns(),
             "method": settings.method,
-            "recipe": f"{self.recipe}/{self.variant}" if self.variant else self.recipe,
+            "recipe": str(self.recipe.with_variant(self.variant)),
             "model": settings.model,
         }
         digests = inputs.digests(dataset.name, settings)
@@ -84,4 +82,7 @@ class Group:
             "settings": canonical_json(settings.model_dump()),
             "search_id": self.search_id,
         }
-        return Run(self.place, seed, settings, identity)
+        named = inputs.digests_by_name(dataset.name, [settings])
+        entry = entry_of(self.place, start.method, self.recipe, from_settings(settings), self.own, named)
+        # A search defines its winner, which the user can't edit.
+        return Run(self.place, seed, settings, identity, entry | {"values": None} if self.search_id else entry)

@@ -10,13 +10,13 @@ from study.reports.results import Series
 from study.reports.statistics import holm
 from study.reports.table import Cell, Row
 from study.reports.uncertainty import draws_its_tasks, estimate
+from study.searching.standings import METRIC_NAMES
 from study.store.conflicts import describe_conflicts
 from study.store.reader import Record
 from study.store.settings import read_settings
-from study.store.trials import METRIC_NAMES
+from study.tables import PAPERS_SCORES
 from study.text import first_few
 
-PAPERS_SCORES = {"accuracy": "Accuracy", "f1_all": "F1 all", "f1_unknown": "F1 unknown", "f1_known": "F1 known"}
 SCORE_NAMES = PAPERS_SCORES | {
     "auroc": "AUROC",
     "aupr": "AUPR",
@@ -164,7 +164,7 @@ def series_notes(shown: Iterable[Series], scores: Collection[str] = ()) -> Itera
 
 
 def held_out_estimate(found: Record) -> str:
-    """From a row of `winners`, or from release 1's winning trial."""
+    """From a row of `winners`, or from the best trial of a search that stored none."""
     metric = METRIC_NAMES[found["metric"]]
     how = "With some known intents held out to stand for unknown ones"
     if found["value"] is None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from study.reports import escaping
+from study import escaping
 from study.reports.latex import as_latex
 from study.reports.provenance import Provenance
 from study.reports.table import Table

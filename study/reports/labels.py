@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from search_spaces.values import as_typed
-from study.reports.recipe_names import RecipeName, short_keys
+from study.reports.recipe_names import short_keys
 from study.reports.renaming import Renames
 from study.reports.results import Series
 
@@ -14,7 +14,7 @@ _MOST_SWEPT = 4
 
 class Labels:
     def __init__(self, shown: Sequence[Series], rename: Renames) -> None:
-        self.rename, self._names = rename, {series: RecipeName.parse(series.full_recipe) for series in shown}
+        self.rename, self._names = rename, {series: series.full_name for series in shown}
         changes = [name.changes for name in self._names.values()]
         self.shared = {k: v for k, v in changes[0].items() if all(each.get(k) == v for each in changes)}
         if len({series.encoder for series in shown}) == 1:
@@ -59,7 +59,7 @@ class Labels:
         return self.rename(self._recipe(series, without), series.full_recipe, self._recipe(series, ()))
 
     def _recipe(self, series: Series, without: Sequence[str]) -> str:
-        return self._names[series].showing(self.changes(series, without))
+        return str(series.full_name._replace(changes=self.changes(series, without)))
 
     def changes(self, series: Series, without: Sequence[str] = ()) -> dict[str, str]:
         """Those that not all rows have."""

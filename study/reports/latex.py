@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import count
 
-from study.reports.escaping import latex as escape
+from study.escaping import latex as escape
 from study.reports.table import Table
 
 _OPENING = r"""% Compile this file as it is, or input it into a paper. There it looks best with booktabs and graphicx.

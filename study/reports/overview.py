@@ -9,7 +9,7 @@ from study.reports.cells import PAPERS_SCORES, SCORE_NAMES
 from study.reports.labels import Labels
 from study.reports.results import Results, Series
 from study.reports.table import Column, Row, Table
-from study.store.trials import origin
+from study.searching.standings import origin
 from trainers.errors import unknown_name
 
 

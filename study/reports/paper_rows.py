@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from study.data.place import Place
 from study.reports.labels import Labels
-from study.reports.recipe_names import RecipeName
 from study.reports.results import Results, Series
 from study.tables import TABLES, Line, PaperTable
 
@@ -54,21 +53,21 @@ def tables_rows(results: Results, paper: PaperTable) -> Iterator[tuple[list[Pape
         guests = [series for name in recipes if name not in hosts for series in recipes[name]]
         of_hosts = Labels([recipes[host][0] for host in hosts], results.rename)
         for host in hosts:
-            shown = recipes[host] + [series for series in guests if _nearest(series.recipe, hosts) == host]
+            shown = recipes[host] + [
+                series for series in guests if _nearest(series, [recipes[h][0] for h in hosts]) == host
+            ]
             labels = Labels(shown, results.rename)
             name = of_hosts.recipe(recipes[host][0]).removesuffix(f"/{recipes[host][0].first['variant']}")
             rows = list(_rows(paper, host, shown, labels, bool(results.methods) or not lines[host]))
             yield rows, f"recipe {name}, encoder {results.rename(encoder)}", list(labels.notes())
 
 
-def _nearest(recipe: str, hosts: list[str]) -> str:
-    own = RecipeName.parse(recipe)
-
-    def likeness(host: str) -> tuple[bool, int]:
-        other = RecipeName.parse(host)
+def _nearest(guest: Series, hosts: list[Series]) -> str:
+    def likeness(host: Series) -> tuple[bool, int]:
+        own, other = guest.name, host.name
         return own.base.startswith(other.base), -len(own.changes.items() ^ other.changes.items())
 
-    return max(hosts, key=likeness)
+    return max(hosts, key=likeness).recipe
 
 
 def _rows(paper: PaperTable, host: str, shown: list[Series], labels: Labels, only_run: bool) -> Iterator[PaperRow]:

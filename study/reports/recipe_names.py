@@ -1,28 +1,9 @@
-"""A recipe's name lists what was changed in it, as in `default[encoder.epochs=3]-trial7`."""
+"""The names by which users ask for recipes: whole, or as a report has shortened them."""
 
 import re
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
 
-_BETWEEN_CHANGES = re.compile(r",(?=(?:method|model|(?:encoder|boundary)\.[\w.]+)=)")
-
-
-class RecipeName(NamedTuple):
-    base: str
-    changes: dict[str, str]
-    ending: str
-
-    @staticmethod
-    def parse(name: str) -> "RecipeName":
-        if not (parts := re.fullmatch(r"([^\[]*)\[(.*=.*)\]([^\]]*)", name, re.DOTALL)):
-            return RecipeName(name, {}, "")
-        return RecipeName(
-            parts[1], dict(change.partition("=")[::2] for change in _BETWEEN_CHANGES.split(parts[2])), parts[3]
-        )
-
-    def showing(self, changes: dict[str, str]) -> str:
-        listed = ",".join(f"{key}={value}" for key, value in changes.items())
-        return f"{self.base}[{listed}]{self.ending}" if changes else self.base + self.ending
+from search_spaces.recipe_name import RecipeName
 
 
 def short_keys(keys: Iterable[str]) -> dict[str, str]:
@@ -43,15 +24,14 @@ def recipes_in(listed: str, offered: Collection[str]) -> list[str]:
     return [name for name in (*names, pending) if name]
 
 
-def meant_by(name: str, offered: Collection[str]) -> list[str]:
+def meant_by(name: str, offered: Iterable[RecipeName]) -> list[str]:
     """The recipe of this name, or else the shortest ones that a report would shorten to it."""
-    if name in offered:
+    if name in (by_text := {str(own): own for own in offered}):
         return [name]
     base, _, rest = name.partition("[")
     listed, _, ending = rest.rpartition("]")
     changes, fitting = set(filter(None, re.split(r",(?=[\w.]+=)", listed))), {}
-    for whole in offered:
-        own = RecipeName.parse(whole)
+    for whole, own in sorted(by_text.items()):
         spellings = {f"{form}={value}" for key, value in own.changes.items() for form in (key, key.rpartition(".")[2])}
         if base + ending == own.base + own.ending and changes <= spellings:
             fitting[whole] = len(own.changes)

@@ -6,15 +6,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from search_spaces.recipe_name import RecipeName
 from study.data.place import Place, percent
 from study.reports.recipe_names import meant_by, recipes_in
 from study.reports.renaming import Renames
 from study.reports.statistics import Summary, summarise
+from study.searching.standings import origin
 from study.store.conflicts import Conflict
+from study.store.entries import recipe_of
 from study.store.reader import Record, Studies
 from study.store.scores import Predictions, predictions_of, with_all_scores
 from study.store.settings import flat, read_settings
-from study.store.trials import origin
 from study.text import first_few
 from trainers.errors import BadInput
 from trainers.settings.methods import Method
@@ -30,8 +32,8 @@ class Series:
     first: Record
     dataset: str
     """With a mark if the studies have other rows under the same name."""
-    recipe: str
-    """Without the table's variant, and with a mark if another series has the same name."""
+    name: RecipeName
+    """Its recipe's. Without the table's variant, and with a mark if another series has the same name."""
     asked: int
     studies: Studies
     runs: dict[int, Record] = field(default_factory=dict)
@@ -51,8 +53,16 @@ class Series:
         return Path(self.first["model"]).name
 
     @property
+    def recipe(self) -> str:
+        return str(self.name)
+
+    @property
+    def full_name(self) -> RecipeName:
+        return self.name.with_variant(self.first["variant"])
+
+    @property
     def full_recipe(self) -> str:
-        return "/".join(filter(None, (self.recipe, self.first["variant"])))
+        return str(self.full_name)
 
     @property
     def is_short(self) -> bool:
@@ -159,13 +169,13 @@ class Results:
 
 
 def _of_recipes(series: list[Series], listed: str) -> list[Series]:
-    by_method, wanted = defaultdict[str, set[str]](set), set()
+    by_method, wanted = defaultdict[str, list[RecipeName]](list), set()
     for s in series:
-        by_method[s.method] |= {s.recipe, s.full_recipe}
-    offered = set().union(*by_method.values())
+        by_method[s.method] += [s.name, s.full_name]
+    offered = {str(own) for names in by_method.values() for own in names}
     for name in recipes_in(listed, offered):
         # A whole name means that recipe alone. A short one may stand for another in each method.
-        among = {method: own & {name} if name in offered else own for method, own in by_method.items()}
+        among = {m: [own for own in names if str(own) == name or name not in offered] for m, names in by_method.items()}
         if not (meant := [(method, whole) for method, own in among.items() for whole in meant_by(name, own)]):
             there = first_few(sorted({s.recipe for s in series}), 10)
             raise BadInput(f"No run has the recipe '{name}'. There are: {there or 'none'}.")
@@ -198,13 +208,12 @@ def _with_dataset_names(studies: Studies, series: list[Series], names: DatasetNa
 
 
 def _sort_into_series(studies: Studies, tables: dict[str, list[Record]], datasets: DatasetNames) -> list[Series]:
-    asked, found = studies.seeds_asked(), {}
+    groups, found = studies.groups(), {}
     for table, rows in tables.items():
         for row in rows:
             if (group := row["group_id"]) not in found:
-                recipe = row["recipe"].removesuffix(f"/{row['variant']}") if row["variant"] else row["recipe"]
-                dataset = datasets[row["dataset"], row["data_digest"]]
-                found[group] = Series(row, dataset, recipe, asked.get(group, 0), studies)
+                name, asked = recipe_of(row, groups), groups.get(group, {}).get("seeds", 0)
+                found[group] = Series(row, datasets[row["dataset"], row["data_digest"]], name, asked, studies)
             if row["seed"] not in found[group].runs:
                 getattr(found[group], table)[row["seed"]] = row
             found[group].asked = max(found[group].asked, len(found[group].runs | found[group].failures))
@@ -214,5 +223,5 @@ def _sort_into_series(studies: Studies, tables: dict[str, list[Record]], dataset
     uses = Counter(names.values())
     for group, series in found.items():
         if uses[names[group]] > 1:
-            series.recipe += f" #{group[:4]}"
+            series.name = series.name.ending_in(f" #{group[:4]}")
     return sorted(found.values(), key=lambda series: (series.place, series.method, series.full_recipe))

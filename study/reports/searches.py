@@ -9,10 +9,10 @@ from typing import Any
 from study.data.place import Place
 from study.reports.results import Results
 from study.reports.table import Cell, Column, Row, Table
+from study.searching.importances import effects_in_search
+from study.searching.standings import lead, leader
 from study.store.conflicts import describe_conflicts
-from study.store.effects import effects_in_search
 from study.store.reader import Record
-from study.store.trials import lead, leader, rankings
 
 _RUNNERS_UP, _MOST_SETTINGS, _LABEL_WIDTH = 3, 8, 44
 
@@ -107,7 +107,7 @@ def _runners_up(where: str, trials: list[Record], winner: Record) -> Table:
         Row(
             (str(trial["number"]), _changes(trial, start)),
             [
-                Cell(str(len(rankings(trial)))),
+                Cell(str(len(trial["rankings"]))),
                 Cell(f"{lead(trial, start):+.2f}", bold=trial["number"] == winner["number"]),
                 Cell(f"{trial['predict_ms']:.1f}"),
             ],

@@ -1,1 +1,1 @@
-"""A search under way: its proposals, their race, the final comparison and Optuna's journal."""
+"""All of a search: its plan, proposals, jobs, race, confirmation and importances, and Optuna's journal."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from study.plan.searches import Search
 from study.searching.scoring import Answers, Scorer, joined
+from study.searching.search import Search
 from study.searching.trials import FreshFold
 from study.store.reader import Record
 from trainers.common.keys import canonical_json

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,9 @@ from optuna.storages.journal import JournalFileBackend
 from optuna.trial import TrialState
 
 from search_spaces.tree import Proposal
-from study.plan.searches import Search
 from study.searching.parameters import Parameters
+from study.searching.search import Search
 from study.store.reader import Record
-from study.store.trials import rankings
 from trainers.common.files import write_atomically, writing
 
 JOURNAL = "optuna.journal"
@@ -60,7 +59,7 @@ class SearchJournal:
     def __init__(self, search: Search, storage: JournalStorage, folder: Path) -> None:
         self.space, self.parameters, self.path = search.space, Parameters(search.space), folder / JOURNAL
         where = f"{search.dataset}, {search.known_ratio:.0%} known{search.place.labelling}, seed {search.seed}"
-        name = search.id if search.as_release_1 else f"{where}: {search.method} in {search.space_name} #{search.id[:6]}"
+        name = f"{where}: {search.method} in {search.space_name} #{search.id[:6]}"
         with self._writing():
             self.study = optuna.create_study(
                 storage=storage, study_name=name, direction="maximize", load_if_exists=True
@@ -71,8 +70,7 @@ class SearchJournal:
     def proposal(self, number: int) -> Proposal | None:
         """If this trial had begun."""
         for trial in self.study.get_trials(deepcopy=False)[number : number + 1]:
-            # Release 1 stored only the parameters, one at a time.
-            return trial.user_attrs.get("proposal", self.space.nearest(trial.params) if trial.params else None)
+            return trial.user_attrs.get("proposal")
         return None
 
     def begin(self, number: int, proposal: Proposal) -> None:
@@ -87,10 +85,10 @@ class SearchJournal:
                 trial.set_user_attr("proposal", proposal := json.loads(row["proposal"]))
                 trial.set_user_attr(row["metric"], row["value"])
                 self._record(trial, proposal | json.loads(row.get("boundary") or "{}"))
-                for step, value in enumerate(rankings(row), 1):
+                for step, value in enumerate(row["rankings"], 1):
                     trial.report(value, step)
                 self.study.tell(
-                    trial, rankings(row)[-1] if row["state"] == "COMPLETE" else None, TrialState[row["state"]]
+                    trial, row["rankings"][-1] if row["state"] == "COMPLETE" else None, TrialState[row["state"]]
                 )
 
     def _running(self, number: int) -> optuna.Trial | None:
@@ -111,3 +109,13 @@ class SearchJournal:
         # Optuna warns of options that it calls experimental, and of steps that are reported again.
         with writing(self.path), warnings.catch_warnings(action="ignore"):
             yield
+
+
+def forget(folder: Path, search_ids: Collection[str]) -> None:
+    if not search_ids or not (folder / JOURNAL).exists():
+        return
+    storage = open_journal(folder)
+    with writing(folder / JOURNAL):
+        for each in storage.get_all_studies():
+            if each.user_attrs.get("search_id", each.study_name) in search_ids:
+                optuna.delete_study(study_name=each.study_name, storage=storage)

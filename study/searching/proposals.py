@@ -11,10 +11,10 @@ import optuna
 from optuna.samplers import RandomSampler, TPESampler
 
 from search_spaces.tree import Proposal
-from study.plan.searches import Search
 from study.searching.parameters import Parameters
+from study.searching.search import Search
+from study.searching.standings import lead, leader
 from study.store.reader import Record
-from study.store.trials import lead, leader
 from trainers.common.keys import key_of
 from trainers.errors import BadInput
 from trainers.settings.encoder import AFTER_TRAINING

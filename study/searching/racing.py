@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from study.searching.standings import by_fold, leader
 from study.store.reader import Record
-from study.store.trials import by_fold, leader, rankings
 
 FEWEST_FOLDS = 2
 # In points of the ranking score.
@@ -19,7 +19,7 @@ def is_beaten(running: list[float], ahead: Record, costs_more: bool) -> bool:
     """
     if len(running) < FEWEST_FOLDS:
         return False
-    differences = by_fold(running) - by_fold(rankings(ahead))[: len(running)]
+    differences = by_fold(running) - by_fold(ahead["rankings"])[: len(running)]
     error = 0.0 if costs_more else differences.std(ddof=1) / np.sqrt(len(differences))
     return bool(differences.mean() + error < 0)
 
@@ -29,6 +29,6 @@ def contender(trials: Iterable[Record], size_of: Callable[[Record], float]) -> R
     complete = [trial for trial in trials if trial["state"] == "COMPLETE"]
     if (best := leader(complete)) is None:
         return None
-    tied = [trial for trial in complete if rankings(trial)[-1] > rankings(best)[-1] - _TIE]
+    tied = [trial for trial in complete if trial["rankings"][-1] > best["rankings"][-1] - _TIE]
     least = min(map(size_of, tied))
     return leader(trial for trial in tied if size_of(trial) == least)

@@ -7,9 +7,11 @@ import numpy as np
 
 from search_spaces.ranges import Interval
 from search_spaces.tree import Proposal
-from study.plan.searches import Search
+from study.data.protocols import Protocol
+from study.searching.importances import effects
+from study.searching.search import Search
 from study.searching.trials import Standing
-from study.store.effects import effects
+from trainers.detectors import Verdict
 from trainers.features import UNKNOWN
 from trainers.scores import accuracy, auroc, macro_f1, oscr, tally
 
@@ -25,6 +27,12 @@ class Answers(NamedTuple):
     labels: np.ndarray
     nearest: np.ndarray
     scores: np.ndarray
+
+    @staticmethod
+    def of(verdict: Verdict, labels: np.ndarray, places: np.ndarray) -> "Answers":
+        """With a fold's `labels` and `places`."""
+        places = places.astype(np.int32)
+        return Answers(places[labels], places[verdict.nearest], verdict.score)
 
     def predicted(self, shift: float = 0.0) -> np.ndarray:
         return np.where(self.scores > shift, UNKNOWN, self.nearest)
@@ -75,14 +83,14 @@ class TrialScores:
     If the space leaves `boundary.keep` null, each candidate has a threshold of its own, and the metric ranks them.
     """
 
-    def __init__(self, search: Search, proposal: Proposal, intents: int) -> None:
-        self.search, self.branch = search, search.space.branch_of(proposal)
-        self.keeps = [] if search.as_release_1 else self._keeps()
+    def __init__(self, search: Search, proposal: Proposal, protocol: Protocol) -> None:
+        self.search, self.branch, self.keeps_dev = search, search.space.branch_of(proposal), protocol.keeps_dev
+        self.keeps = self._keeps()
         candidates = search.space.boundary_candidates(proposal, without=KEEP if self.keeps else "")
         self.candidates = candidates if search.can_rank else candidates[:1]
         unshifted = {KEEP: None, "boundary.shift": 0.0} if self.keeps else {}
         self.settings = [self.branch.at(proposal | values | unshifted) for values in self.candidates]
-        self.scorer = Scorer(search.metric, search.open_share, intents)
+        self.scorer = Scorer(search.metric, search.open_share, len(protocol.split.intents))
         self.ranker = self.scorer._replace(metric="oscr") if self.keeps and search.metric != "auroc" else self.scorer
         self.answers: list[list[Answers]] = [[] for _ in self.candidates]
         self.counts: Any = 0
@@ -109,7 +117,7 @@ class TrialScores:
             start = start | self._written(
                 *self._threshold(0, [own] if own and span and span.holds(own) else self.keeps)[:2]
             )
-        if self.branch.start.encoder.all_rows:
+        if not self.keeps_dev:
             boundary, start = (values | {"boundary.open_share": self.search.open_share} for values in (boundary, start))
         value = self.scorer(self.answers[best], shift) if self.search.can_rank else None
         return Standing(rankings[best], value, boundary, start, mattered)
@@ -131,7 +139,7 @@ class TrialScores:
 
     def _written(self, keep: float | None, shift: float) -> dict[str, Any]:
         """A run finds its threshold on dev, if it has one."""
-        return {KEEP: keep} | ({"boundary.shift": round(shift, 6)} if self.branch.start.encoder.all_rows else {})
+        return {KEEP: keep} | ({} if self.keeps_dev else {"boundary.shift": round(shift, 6)})
 
 
 def _smoothed(places: np.ndarray, values: np.ndarray, width: float) -> np.ndarray:

@@ -8,13 +8,13 @@ import json
 from itertools import count
 
 from search_spaces.tree import Proposal
-from study.plan.searches import Search
 from study.searching.journal import SearchJournal
 from study.searching.proposals import Proposer
 from study.searching.racing import is_beaten
+from study.searching.search import Search
+from study.searching.standings import leader
 from study.searching.trials import FoldResult, Trial
 from study.store.reader import Record
-from study.store.trials import leader
 from study.store.writer import StudyWriter
 from trainers.common.keys import canonical_json
 

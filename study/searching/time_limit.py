@@ -1,9 +1,9 @@
 """When a search must start no more trials, so that its confirmation and final runs end on time."""
 
 from study.data.dataset import Dataset
-from study.plan.searches import Search
+from study.searching.search import Search
+from study.searching.standings import leader
 from study.store.reader import Record
-from study.store.trials import leader
 
 # A fold trains on about half of the rows.
 FOLDS_IN_A_RUN = 2
@@ -14,8 +14,8 @@ def seconds_to_finish(search: Search, trials: list[Record], dataset: Dataset, se
     if (best := leader(trials)) is None:
         return 0.0
     first = trials[0] if trials[0]["state"] == "COMPLETE" else best
-    of_start, of_best = (trial.get("fold_seconds") or trial["seconds"] / search.fold_count for trial in (first, best))
-    cross_validated = search.space.start.encoder.all_rows and "test" in dataset.made
+    of_start, of_best = first["fold_seconds"], best["fold_seconds"]
+    cross_validated = search.protocol(dataset).is_cross_validated
     folds = search.fold_count * (of_start + of_best) + seeds * (1 if cross_validated else FOLDS_IN_A_RUN) * of_best
     # What the first trial spent beyond its folds was on encoding train and dev, and test is still to be encoded.
     encoding = (first["seconds"] - search.fold_count * of_start) * len(dataset.test) / len(dataset.train + dataset.dev)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from search_spaces.tree import Proposal
-from study.plan.searches import Search
+from study.searching.search import Search
 from study.store.reader import Record
 from trainers.settings import Settings
 

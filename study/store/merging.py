@@ -52,10 +52,9 @@ def _fill(merged: StudyWriter, studies: Studies, scores_only: bool) -> int:
                 shutil.copytree(study.folder / "data", merged.folder / "data", ignore=hidden, dirs_exist_ok=True)
     merged.manifest |= {
         "commands": list(dict.fromkeys(line for study in studies.members for line in study.manifest["commands"])),
-        "defaults": min(study.manifest["defaults"] for study in studies.members),
-        "inputs": studies.merged("inputs"),
         "datasets": studies.merged("datasets"),
-        "seeds": studies.seeds_asked(),
+        "groups": studies.groups(),
+        "searches": studies.merged("searches"),
     }
     merged.save_manifest()
     return len(runs)

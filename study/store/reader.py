@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 
 from study.data.dataset import SPLITS, Dataset, Row
 from study.store.conflicts import RESULT_COLUMNS, Conflict, describe_conflicts, differ
+from study.store.entries import SECTIONS, Entry
 from study.store.schemas import FORMAT, MERGED, SCHEMAS
+from study.store.upgrade import upgraded_manifest, upgraded_trials
 from study.text import warn
 from trainers.errors import BadInput, refuse_newer_format
 
@@ -23,13 +25,15 @@ class Study:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.manifest = self._read_manifest()
+        if self.manifest["format"] == 1:
+            self.manifest = upgraded_manifest(self.manifest, self.records)
 
     def _read_manifest(self) -> Record:
         path = self.folder / "study.json"
         try:
             manifest = json.loads(path.read_bytes())
             refuse_newer_format(self.folder, manifest["format"], FORMAT)
-            return {"defaults": 1, "commands": [], "inputs": {}, "seeds": {}, "datasets": {}} | manifest
+            return {"commands": [], "datasets": {}, "groups": {}, "searches": {}} | manifest
         except (FileNotFoundError, NotADirectoryError):
             raise BadInput(f"{self.folder} is not a study: it has no study.json. Check the path.") from None
         except BadInput:
@@ -37,11 +41,18 @@ class Study:
         except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
             raise BadInput(f"Cannot read {path} ({error}). Restore it from a copy.") from None
 
+    def digests_of(self, kind: str, name: str) -> set[str]:
+        """What the `dataset`, `model` or `module` of this name has been here. Only a merge gives several."""
+        entries = (entry for section in SECTIONS for entry in self.manifest[section].values())
+        found = {entry["inputs"][kind].get(name) for entry in entries} - {None}
+        return found | {key for key, d in self.manifest["datasets"].items() if (kind, name) == ("dataset", d["name"])}
+
     def table(self, name: str, run_ids: Collection[str] | None = None) -> pa.Table:
         files = sorted((self.folder / name).glob("[!.]*.arrow"))
         if run_ids is not None:
             files = [path for path in files if path.stem == MERGED or path.stem in run_ids]
         table = self.without_removed(name, _joined(name, map(read_file, files)))
+        table = upgraded_trials(table) if name == "trials" else table
         return table if run_ids is None else table.filter(pc.field("run_id").isin(pa.array(run_ids, pa.string())))
 
     def without_removed(self, name: str, table: pa.Table) -> pa.Table:
@@ -113,8 +124,10 @@ class Studies:
     def merged(self, section: str) -> Record:
         return {key: value for study in self.members for key, value in study.manifest[section].items()}
 
-    def seeds_asked(self) -> dict[str, int]:
-        return dict(sorted(item for study in self.members for item in study.manifest["seeds"].items()))
+    def groups(self) -> dict[str, Entry]:
+        """Each with the most seeds that any study asked of it."""
+        entries = (item for study in self.members for item in study.manifest["groups"].items())
+        return dict(sorted(entries, key=lambda item: item[1]["seeds"]))
 
 
 def default_folders() -> list[Path]:

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-FORMAT = 1
+FORMAT = 2
 
 _TEXT, _REAL, _WHOLE = pa.string(), pa.float64(), pa.int64()
 

@@ -1,4 +1,4 @@
-"""A run's scores, from its predictions. Runs of release 1 stored only the papers' four."""
+"""A run's scores, from its predictions. A stored run may have only the papers' four."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple

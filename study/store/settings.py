@@ -45,7 +45,7 @@ def same_recipe(first: bytes, second: bytes) -> bool:
         return True
     try:
         one, other = yaml.safe_load(first), yaml.safe_load(second)
-        # Release 1 did not write what a winner was tuned for.
+        # A stored winner's may lack what it was tuned for.
         ignored = {"tuned_for": None}
         return one["base"] is None and _with_defaults(one | ignored) == _with_defaults(other | ignored)
     except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError):

@@ -12,8 +12,7 @@ from filelock import FileLock, Timeout
 from study.data.dataset import Dataset
 from study.store.reader import Record, Study, read_file
 from study.store.schemas import FORMAT, MERGED, SCHEMAS
-from study.store.settings import flat_defaults, same_recipe
-from study.text import first_few
+from study.store.settings import same_recipe
 from trainers.common.files import write_atomically, writing
 from trainers.errors import BadInput
 
@@ -123,22 +122,3 @@ def is_being_written(folder: Path) -> bool:
         return True
     except OSError:
         return False
-
-
-def refuse_changes(study: Study, inputs: Mapping[str, Record]) -> None:
-    """A name must mean one thing in a study. `inputs` says what each name stands for now."""
-    for name, now in inputs.items():
-        # A setting that came with a later version was at its default.
-        before = flat_defaults() | study.manifest["inputs"].get(name, now)
-        changes = [
-            f"the {key} differs"
-            if key.startswith("digest")
-            else f"{key} was {json.dumps(before.get(key))}, and is {json.dumps(now.get(key))}"
-            for key in sorted(before.keys() & now.keys() | {key for key in (*before, *now) if ".options." in key})
-            if before.get(key) != now.get(key)
-        ]
-        if changes:
-            raise BadInput(
-                f"The {name} has changed since {study.folder} was started: {first_few(changes, 3)}. "
-                f"Change it back, {'add --update, ' * name.startswith('dataset')}or use a new folder with --out."
-            )

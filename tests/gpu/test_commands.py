@@ -59,5 +59,5 @@ def test_the_doctor_trains_on_each_device(device):
 
 def test_a_run_on_the_cpu_is_exported_from_the_cpu(tmp_path):
     assert command("cpu", "run", "--seeds", 1, "--out", tmp_path / "study").returncode == 0
-    model = study.export(tmp_path / "study", tmp_path / "model")
-    assert model._featurizer.encoder.hardware.device == "cpu"
+    study.export(tmp_path / "study", tmp_path / "model")
+    assert "Trained again" not in (tmp_path / "model/README.md").read_text()

@@ -1,21 +1,14 @@
-"""A frozen stage's output for a list of texts: computed once for each node, and read from the cache's maps."""
+"""A frozen stage's output for a list of texts."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from trainers.common.cache import Cache, Entry
 from trainers.common.hardware import send
-from trainers.common.keys import key_of
-
-STAGE_VERSION = 4
-# Small enough for a node's trials to share one fill, and for a kill to lose little of it.
-SHARD_ROWS = 512
 
 Encoded = dict[str, Tensor]
 """All texts' `states` without padding, and each text's place among them: `starts` and `lengths`."""
@@ -103,20 +96,3 @@ class States:
         firsts = np.cumsum([0, *map(len, self.shards)])
         joined = torch.cat([shard.to(device) for shard in self.shards])
         return States([joined], np.zeros_like(self.shard_of), self.starts + firsts[self.shard_of], self.lengths)
-
-
-def shards_of(stage: FrozenStage, texts: Sequence[str]) -> list[tuple[str, list[str]]]:
-    """Each one's key in the cache, and its texts."""
-    parts = [list(texts[start : start + SHARD_ROWS]) for start in range(0, len(texts) or 1, SHARD_ROWS)]
-    return [(key_of(STAGE_VERSION, stage.key, part), part) for part in parts]
-
-
-def cached_states(stage: FrozenStage, texts: Sequence[str], cache: Cache) -> States:
-    def encode(part: list[str]) -> Entry:
-        return Entry(stage.encode(part))
-
-    shards = [(key, partial(encode, part)) for key, part in shards_of(stage, texts)]
-    # First the shards that nobody else is filling, and only then wait for the others.
-    found = [cache.get_unless_busy(*shard) for shard in shards]
-    states = States.of([(entry or cache.get(*shard)).tensors for entry, shard in zip(found, shards, strict=True)])
-    return states.joined() if (states.lengths == 1).all() else states

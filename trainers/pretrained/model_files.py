@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +33,8 @@ class ModelFiles:
     """Whether our own layers run it, and not transformers'."""
     remote_code: bool
     digest: str
-    release_1_digest: str
+    bare_digest: str
+    """Of its weights, configuration and tokenizer, without what it declares."""
     depth: int
     """How many layers can be trained apart from the rest."""
     width: int
@@ -54,10 +55,6 @@ class ModelFiles:
 
     def text_tokenizer(self, max_length: int, prompt: str | None = None) -> TextTokenizer:
         return self.declaration.overridden(None, prompt).tokenizer(self.tokenizer_json(), max_length)
-
-    def as_in_release_1(self) -> "ModelFiles":
-        """That mean-pooled every model in our own layers, and its studies go on so."""
-        return replace(self, declaration=Declaration(), own_layers=True, digest=self.release_1_digest)
 
 
 def find_model(name: str, allow_import: Collection[str] = ()) -> ModelFiles:
@@ -81,7 +78,7 @@ def find_model(name: str, allow_import: Collection[str] = ()) -> ModelFiles:
     declaration = with_truncation(declaration, repository, subfolder)
     more = [*code, *(repository.needed(*(dense.folder + file for file in WEIGHTS)) for dense in declaration.dense)]
     files = {file: repository.folder / file for file in (*base, *more)}
-    digest = first_digest = files_key({file: files[file] for file in base})
+    digest = bare_digest = files_key({file: files[file] for file in base})
     if not own_layers or declaration != Declaration():
         digest = key_of(digest, declaration.model_dump(), files_key({file: files[file] for file in more}))
     return ModelFiles(
@@ -92,7 +89,7 @@ def find_model(name: str, allow_import: Collection[str] = ()) -> ModelFiles:
         own_layers=own_layers,
         remote_code=bool(code),
         digest=digest,
-        release_1_digest=first_digest,
+        bare_digest=bare_digest,
         depth=depth,
         width=width,
         declaration_unknown=unknown,

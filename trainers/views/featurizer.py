@@ -32,11 +32,15 @@ class Featurizer(ABC):
     @abstractmethod
     def using_threads(self, count: int) -> AbstractContextManager[object]: ...
 
+    def stored_features(self, texts: Sequence[str], with_dropout: bool = False) -> Features:
+        """Of texts of the dataset that it was fitted on, which the cache may have encoded."""
+        return self.features(self.as_read(texts))
+
     def knowing(self, texts: Sequence[str]) -> Self:
         return replace(self, spelt_rightly=texts)
 
     def readable(self, texts: Sequence[str]) -> list[str]:
-        return list(map(with_emoji_named, texts) if self.settings.emoji else texts)
+        return readable(texts, self.settings.emoji)
 
     @cached_property
     def _respell(self) -> Callable[[str], str]:
@@ -65,6 +69,10 @@ class Featurizer(ABC):
     def reads_nothing(self, read: Sequence[str]) -> np.ndarray:
         unread = np.all([tokenizer.reads_nothing(read) for tokenizer in self.tokenizers], axis=0)
         return unread & self.characters.reads_nothing(read) if self.characters and unread.any() else unread
+
+
+def readable(texts: Sequence[str], emoji: bool) -> list[str]:
+    return list(map(with_emoji_named, texts) if emoji else texts)
 
 
 def _lengths(vectors: np.ndarray) -> np.ndarray:

@@ -1,12 +1,13 @@
 """From texts to features with torch: the encoder, and the other views beside it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
 
 from trainers.common.hardware import Hardware
+from trainers.encoders.corpus import Corpus
 from trainers.encoders.encoder import Encoder
 from trainers.encoders.states import FrozenStage, States
 from trainers.encoders.trunk import Trunk
@@ -14,16 +15,8 @@ from trainers.features import Features
 from trainers.pretrained.backbone import Backbone
 from trainers.pretrained.tokenizing import TextTokenizer
 from trainers.settings import Settings
-from trainers.views.characters import CharacterNgrams
 from trainers.views.featurizer import Featurizer
-from trainers.views.spelling import with_emoji_named
 from trainers.views.words import WordSums
-
-Encode = Callable[[FrozenStage, Sequence[str]], States]
-
-
-def _directly(stage: FrozenStage, texts: Sequence[str]) -> States:
-    return States.of([stage.encode(texts)])
 
 
 @dataclass(frozen=True)
@@ -33,7 +26,6 @@ class FrozenStages:
     trunk: Trunk
     views: list[tuple[FrozenStage, float]]
     """Each with its share."""
-    emoji: bool
 
     @staticmethod
     def of(settings: Settings, backbones: Sequence[Backbone], hardware: Hardware) -> "FrozenStages":
@@ -46,7 +38,7 @@ class FrozenStages:
         trunk = Trunk(
             main.overridden(chosen.pooling, chosen.prompt), settings.trained_layers, chosen.max_length, hardware
         )
-        return FrozenStages(trunk, [view for view in views if view[1]], chosen.emoji)
+        return FrozenStages(trunk, [view for view in views if view[1]])
 
     @property
     def all(self) -> list[FrozenStage]:
@@ -56,19 +48,17 @@ class FrozenStages:
     def tokenizers(self) -> list[TextTokenizer]:
         return [stage.tokenizer for stage in self.all if isinstance(stage, Trunk)]
 
-    def readable(self, texts: Sequence[str]) -> list[str]:
-        return list(map(with_emoji_named, texts) if self.emoji else texts)
+    def stored(self, corpus: Corpus, texts: Sequence[str]) -> list[States]:
+        return corpus.states([(self.trunk, self.trunk.hardware.device), *((s, "cpu") for s, _ in self.views)], texts)
 
 
 @dataclass(frozen=True)
 class TorchFeaturizer(Featurizer):
     stages: FrozenStages
     encoder: Encoder
-
-    @staticmethod
-    def fitted(stages: FrozenStages, encoder: Encoder, training_texts: Sequence[str]) -> "TorchFeaturizer":
-        characters = CharacterNgrams.fitted(stages.readable(training_texts)) if encoder.settings.characters else None
-        return TorchFeaturizer(encoder.settings, stages.tokenizers, characters, training_texts, stages, encoder)
+    backbones: list[Backbone]
+    """Of `settings.models`, as they were pretrained."""
+    corpus: Corpus | None = None
 
     @contextmanager
     def using_threads(self, count: int) -> Iterator[None]:
@@ -79,21 +69,24 @@ class TorchFeaturizer(Featurizer):
         finally:
             torch.set_num_threads(before)
 
-    def features(self, read: Sequence[str], encode: Encode = _directly) -> Features:
-        return self._joined(read, {stage.key: encode(stage, read) for stage in self.stages.all})
+    def features(self, read: Sequence[str]) -> Features:
+        return self._encoded(read, lambda stage, texts: States.of([stage.encode(texts)]))
 
-    def from_stored(
-        self, texts: Sequence[str], stored: Mapping[str, States], encode: Encode, with_dropout: bool = False
-    ) -> Features:
-        """`stored` has each stage's output before any respelling, so only respelled texts are encoded."""
-        readable, read = self.stages.readable(texts), self.as_read(texts)
-        features = self._joined(readable, stored, with_dropout)
+    def stored_features(self, texts: Sequence[str], with_dropout: bool = False) -> Features:
+        """The corpus has each stage's output before any respelling, so only respelled texts are encoded."""
+        if not self.corpus:
+            return super().stored_features(texts)
+        readable, read = self.readable(texts), self.as_read(texts)
+        features = self._joined(readable, self.stages.stored(self.corpus, readable), with_dropout)
         if changed := [row for row, text in enumerate(read) if text != readable[row]]:
-            again = self.features([read[row] for row in changed], encode)
+            again = self._encoded([read[row] for row in changed], self.corpus.other_states)
             features.vectors[changed], features.logits[changed] = again.vectors, again.logits
         return features
 
-    def _joined(self, texts: Sequence[str], states: Mapping[str, States], with_dropout: bool = False) -> Features:
-        own = self.encoder.features(states[self.stages.trunk.key], with_dropout=with_dropout)
-        views = [(states[stage.key].packed().cpu().numpy(), share) for stage, share in self.stages.views]
-        return self.joined(texts, own, views)
+    def _encoded(self, read: Sequence[str], encode: Callable[[FrozenStage, Sequence[str]], States]) -> Features:
+        return self._joined(read, [encode(stage, read) for stage in self.stages.all])
+
+    def _joined(self, texts: Sequence[str], states: list[States], with_dropout: bool = False) -> Features:
+        own = self.encoder.features(states[0], with_dropout=with_dropout)
+        pairs = zip(states[1:], self.stages.views, strict=True)
+        return self.joined(texts, own, [(each.packed().cpu().numpy(), share) for each, (_, share) in pairs])

@@ -5,9 +5,9 @@ from matplotlib.figure import Figure
 
 from study.data.place import Place
 from study.reports.figures.lettering import short
-from study.store.effects import effects_in_search
+from study.searching.importances import effects_in_search
+from study.searching.standings import lead, leader
 from study.store.reader import Record
-from study.store.trials import lead, leader, rankings
 
 
 def _which(trials: list[Record]) -> str:
@@ -23,12 +23,12 @@ def history(figure: Figure, trials: list[Record]) -> str | None:
     axes = figure.subplots()
     # Folds differ by several points, so a pruned trial is placed by how far it trailed on the folds that it ran.
     pruned = {
-        trial["number"]: rankings(ahead)[-1] + min(lead(trial, ahead), 0)
+        trial["number"]: ahead["rankings"][-1] + min(lead(trial, ahead), 0)
         for trial in trials
         if trial["state"] == "PRUNED" and (ahead := leader(t for t in complete if t["number"] < trial["number"]))
     }
     axes.plot(list(pruned), list(pruned.values()), "x", color="grey", label="pruned")
-    numbers, values = [t["number"] for t in complete], [rankings(t)[-1] for t in complete]
+    numbers, values = [t["number"] for t in complete], [t["rankings"][-1] for t in complete]
     axes.plot(numbers, values, "o", label="all folds")
     best = np.maximum.accumulate(values)
     axes.step([*numbers, trials[-1]["number"]], [*best, best[-1]], where="post", label="best so far")

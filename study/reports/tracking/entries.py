@@ -7,7 +7,6 @@ from study.data.place import Place
 from study.reports.cells import SCORE_NAMES
 from study.store.reader import Record
 from study.store.settings import flat, read_settings
-from study.store.trials import rankings
 from trainers.features import Point
 
 
@@ -38,7 +37,7 @@ class Entry(NamedTuple):
             {f"validation/{trial['metric']}": trial["value"]}
             if trial["state"] == "COMPLETE" and trial["value"] is not None
             else {},
-            [Point(fold, "validation/ranking", value) for fold, value in enumerate(rankings(trial), 1)],
+            [Point(fold, "validation/ranking", value) for fold, value in enumerate(trial["rankings"], 1)],
         )
 
 

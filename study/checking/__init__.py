@@ -1,1 +1,0 @@
-"""`study check`: what a file holds, and which of its labels look wrong."""

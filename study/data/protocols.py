@@ -1,0 +1,192 @@
+"""Which intents a seed knows, as the papers draw them, and which rows it learns from and is scored on."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import repeat
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from study.data.dataset import Dataset, Row
+from study.data.folds import ROW_PARTS, at_share, quarters, thinned, units_of
+from study.data.place import Place
+from study.data.split import Fold, Split
+from trainers.errors import BadInput
+from trainers.settings import Settings
+
+# So many cross-validated runs in a row hide each intent once.
+RUN_PARTS = 3
+Purpose = Literal["search", "confirmation", "run"]
+_STREAMS: dict[Purpose, int] = {"search": 0, "confirmation": 1, "run": 2}
+_NONE = np.empty(0, int)
+
+
+class _Dealt(NamedTuple):
+    """A fold, as places in the pool."""
+
+    shown: list[str]
+    train: np.ndarray
+    marked: np.ndarray
+    held: np.ndarray
+    """Of the shown intents."""
+    unknown: np.ndarray
+
+
+@dataclass(frozen=True)
+class Protocol:
+    dataset: Dataset
+    place: Place
+    seed: int
+    learns_marked: bool = False
+    """Whether out-of-scope rows are learnt from, or only score folds."""
+
+    pooled: ClassVar[tuple[str, ...]] = ("train", "dev")
+    """The splits that folds are dealt from."""
+    keeps_dev = False
+    is_cross_validated = False
+
+    @cached_property
+    def split(self) -> Split:
+        """What the seed's model learns from."""
+        known, train, dev = self._drawn
+        marked = _places(self._pool, [None] * self.learns_marked)
+        return Split(self.dataset.name, known, *map(self._rows, (train, dev, marked)))
+
+    @property
+    def spare(self) -> list[Row]:
+        """Rows that were cut from a user's training file, and that the seed's model has not learnt from."""
+        return []
+
+    def scored(self, open_share: float) -> Fold:
+        """What gives the seed's run its scores."""
+        return Fold(self.split, self.dataset.test, np.arange(len(self.dataset.test)), self.split.intents)
+
+    def folds(self, parts: int, repeats: int, purpose: Purpose) -> list[Fold]:
+        """In each repeat, every intent is hidden once. Each time it is shown, the next quarter of its rows is held."""
+        return list(map(self._fold, self._deal(self.split.intents, parts, repeats, self.seed, purpose)))
+
+    def folds_of_rows(self) -> list[Fold]:
+        """No intent is hidden, and each row that its intent can spare is held once."""
+        random, own = np.random.RandomState(self.seed), self._own_units
+        turns, every = [quarters(units, random) for units in own.values()], self._rows_in(self.split.intents)
+        marked = _places(self._pool, [None] * self.learns_marked)
+        helds = (np.array(sorted(row for turn in turns for row in next(turn)), int) for _ in range(ROW_PARTS))
+        return [
+            self._fold(_Dealt(list(own), np.setdiff1d(every, held), marked, thinned(held), _NONE)) for held in helds
+        ]
+
+    @cached_property
+    def _pool(self) -> list[Row]:
+        return [row for split in self.pooled for row in getattr(self.dataset, split)]
+
+    def _rows(self, places: np.ndarray) -> list[Row]:
+        return [self._pool[place] for place in places.tolist()]
+
+    @cached_property
+    def _drawn(self) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The same generator and order of draws as ADB's released code, so that seeds pair with theirs."""
+        dataset, pool, random = self.dataset, self._pool, np.random.RandomState(self.seed)
+        chosen = random.choice(len(dataset.intents), known_count(dataset, self.place.known_ratio), replace=False)
+        known = [dataset.intents[place] for place in chosen]
+        rows = _places(pool, known)
+        train, dev = np.split(rows, [np.searchsorted(rows, len(dataset.train if self.keeps_dev else pool))])
+        kept = random.uniform(size=len(train)) <= self.place.labeled_ratio
+        # An intent that loses all its rows keeps its first, or it could have no boundary.
+        lost = set(known) - {pool[row].label for row in train[kept]}
+        for place, row in enumerate(train if lost else ()):
+            if (label := pool[row].label) in lost:
+                kept[place] = True
+                lost.remove(label)
+        if not self.place.shots:
+            return known, train[kept], dev
+        # A few-shot run that could stop and set its threshold on a whole dev set would not be few-shot.
+        return known, self._first_shots(train[kept], random), self._first_shots(dev, random)
+
+    def _first_shots(self, rows: np.ndarray, random: np.random.RandomState) -> np.ndarray:
+        """So many of each intent. With one seed, more shots only add rows."""
+        taken: dict[str | None, list[int]] = defaultdict(list)
+        for row in random.permutation(rows):
+            taken[self._pool[row].label].append(row)
+        return np.array(sorted(row for own in taken.values() for row in own[: self.place.shots]), int)
+
+    @cached_property
+    def _own_units(self) -> dict[str, list[list[int]]]:
+        (known, *drawn), units = self._drawn, units_of(self.dataset, self.pooled)
+        usable = set(np.concatenate(drawn).tolist())
+        return {name: [kept for unit in units[name] if (kept := [r for r in unit if r in usable])] for name in known}
+
+    def _rows_in(self, intents: Sequence[str]) -> np.ndarray:
+        return np.array([row for name in intents for unit in self._own_units[name] for row in unit], int)
+
+    def _deal(self, known: list[str], parts: int, repeats: int, seed: int, purpose: Purpose) -> Iterator[_Dealt]:
+        random, marked = np.random.RandomState([seed, _STREAMS[purpose]]), _places(self._pool, [None])
+        turns = {name: quarters(self._own_units[name], random) for name in known}
+        # If it learns from marked rows, they take turns too. If not, every fold is scored on them all.
+        units = units_of(self.dataset, self.pooled)
+        marked_turns = quarters(units[None], random) if self.split.marked else repeat(marked.tolist())
+        for _ in range(repeats):
+            order = random.permutation(len(known))
+            for hidden in (order[part::parts] for part in range(parts)):
+                shown = [known[place] for place in np.setdiff1d(order, hidden)]
+                held = np.array(sorted(row for name in shown for row in next(turns[name])), int)
+                train, turn = np.setdiff1d(self._rows_in(shown), held), np.array(next(marked_turns), int)
+                unknown = np.union1d(self._rows_in([known[place] for place in hidden]), turn)
+                yield _Dealt(shown, train, np.setdiff1d(marked, turn), thinned(held), thinned(unknown))
+
+    def _fold(self, dealt: _Dealt) -> Fold:
+        dev, numbers = dealt.held if self.keeps_dev else _NONE, np.append(dealt.held, dealt.unknown)
+        split = Split(self.dataset.name, dealt.shown, *map(self._rows, (dealt.train, dev, dealt.marked)))
+        return Fold(split, self._rows(numbers), numbers, self.split.intents)
+
+
+class AllRows(Protocol):
+    """The model learns from train and dev, and the test file scores it."""
+
+
+class HeldOutDev(Protocol):
+    """The papers' protocol: dev stays out of the model, to stop its training and set its threshold."""
+
+    keeps_dev = True
+
+    @property
+    def spare(self) -> list[Row]:
+        wanted = {*self.split.intents, *[None] * self.learns_marked}
+        cut = {"dev": self.split.dev, "test": [row for row in self.dataset.test if row.label in wanted]}
+        return [row for name in self.dataset.made if self.dataset.own for row in cut[name]]
+
+
+class CrossValidated(Protocol):
+    """There is no test file, and the model learns from every row. So each seed is scored on a fold of its own."""
+
+    pooled = ("train", "dev", "test")
+    is_cross_validated = True
+
+    def scored(self, open_share: float) -> Fold:
+        """Rows are drawn, not weighted, to the open share, so that the predictions give the scores."""
+        whole, seed = replace(self, place=self.place._replace(shots=0)), self.seed
+        dealt = list(whole._deal(sorted(self.split.intents), RUN_PARTS, 1, seed // RUN_PARTS, "run"))[seed % RUN_PARTS]
+        held, unknown = at_share(dealt.held, dealt.unknown, open_share, seed)
+        train = self._first_shots(dealt.train, np.random.RandomState(seed)) if self.place.shots else dealt.train
+        return self._fold(dealt._replace(train=train, held=held, unknown=unknown if len(held) else _NONE))
+
+
+def protocol_of(dataset: Dataset, place: Place, seed: int, settings: Settings) -> Protocol:
+    kind = HeldOutDev if not settings.encoder.all_rows else CrossValidated if "test" in dataset.made else AllRows
+    return kind(dataset, place, seed, bool(settings.boundary.marked_weight))
+
+
+def known_count(dataset: Dataset, known_ratio: float) -> int:
+    count = round(len(dataset.intents) * known_ratio)
+    if count < 2:
+        raise BadInput(
+            f"A known ratio of {known_ratio:g} leaves {count} of the {len(dataset.intents)} intents "
+            f"of '{dataset.name}', and 2 are needed. Raise --known-ratio."
+        )
+    return count
+
+
+def _places(rows: Sequence[Row], labels: Sequence[str | None]) -> np.ndarray:
+    wanted = set(labels)
+    return np.flatnonzero([row.label in wanted for row in rows])

@@ -1,0 +1,113 @@
+"""One process's hardware and cache, behind `fit`: pretrained models, their frozen output, and trained encoders."""
+
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+from study.data.dataset import Row, texts_of
+from study.data.split import Split, labels_of
+from study.model.inputs import Inputs
+from trainers.common.cache import Cache, Entry
+from trainers.common.hardware import Hardware
+from trainers.common.keys import key_of
+from trainers.encoders import encoder_training
+from trainers.encoders.corpus import Corpus
+from trainers.encoders.encoder import Encoder
+from trainers.encoders.encoder_training import LabelledStates
+from trainers.encoders.states import States
+from trainers.features import Point
+from trainers.pretrained.backbone import Backbone
+from trainers.pretrained.cached_backbone import cached_backbone
+from trainers.settings import Settings
+from trainers.training import ranks
+from trainers.training.cuda_graphs import graphs_wanted
+from trainers.views.characters import CharacterNgrams
+from trainers.views.featurizer import readable
+from trainers.views.torch_featurizer import FrozenStages, TorchFeaturizer
+
+_STAGES_KEPT = 6
+
+
+class Workbench:
+    def __init__(
+        self, inputs: Inputs, hardware: Hardware, rank_count: int = 1, on_all_ranks: Callable[..., Any] | None = None
+    ) -> None:
+        """`on_all_ranks(work, *arguments)` calls `work` with each rank's workbench, and gives the first's result."""
+        self.inputs, self.hardware, self.rank_count, self._cache = inputs, hardware, rank_count, Cache()
+        self._on_all_ranks = on_all_ranks or (lambda work, *arguments: work(self, *arguments))
+        self._backbones: dict[tuple[str, bool], Backbone] = {}
+        self._corpora: dict[tuple[str, bool], Corpus] = {}
+        self._kept: dict[str, Any] = {}
+        # What was imported before the plan was made may be older than the files that the plan has the digests of.
+        self._own_code_is_current = sys.modules.keys().isdisjoint(inputs.module_bundles)
+        self._unpacked = ExitStack()
+        for bundle in inputs.module_bundles.values():
+            if (folder := str(self._unpacked.enter_context(bundle.opened()))) not in sys.path:
+                sys.path.append(folder)
+
+    def featurizer(self, settings: Settings, split: Split, seed: int) -> tuple[TorchFeaturizer, list[Point]]:
+        """With its encoder from the cache or newly trained, and the curve of that training."""
+        chosen, stages = settings.encoder, self._stages(settings)
+        own_loss = self.inputs.modules.get(settings.parts.loss.split(":")[0])
+        key = key_of(
+            ["encoder", encoder_training.STAGE_VERSION, stages.trunk.key, self.rank_count, seed],
+            # Graphs draw other dropout masks.
+            self.hardware.device == "cuda" and graphs_wanted(),
+            # The trunk's key and the texts as they are read stand for the model and for `emoji`.
+            settings.training_inputs() | {"model": None, "emoji": None, "code": own_loss and own_loss.whole},
+            split.intents,
+            [[_readable(rows, settings), [row.label for row in rows]] for rows in (split.train, split.dev)],
+        )
+        may_store = not own_loss or self._own_code_is_current
+        entry = self._cache.get(key, lambda: self._on_all_ranks(Workbench.train, settings, split, seed), may_store)
+        encoder = Encoder(stages.trunk.backbone, settings, len(split.intents), self.hardware)
+        encoder.load_state_dict(entry.tensors, strict=False)
+        texts = texts_of(split.train)
+        characters = CharacterNgrams.fitted(readable(texts, chosen.emoji)) if chosen.characters else None
+        backbones, corpus = self._backbones_of(settings), self._corpus(split.dataset, settings)
+        featurizer = TorchFeaturizer(chosen, stages.tokenizers, characters, texts, stages, encoder, backbones, corpus)
+        return featurizer, [Point(*point) for point in entry.notes["curve"]]
+
+    def train(self, settings: Settings, split: Split, seed: int) -> Entry | None:
+        """With several ranks, all call this at once, and the first returns the weights."""
+        train, dev = (
+            LabelledStates(self.frozen_states(settings, split.dataset, rows), labels_of(rows, split.intents))
+            for rows in (split.train, split.dev)
+        )
+        backbone = self._stages(settings).trunk.backbone
+        encoder, curve = encoder_training.train_encoder(backbone, settings, train, dev, seed, self.hardware)
+        weights = {name: tensor.cpu().clone() for name, tensor in encoder.learned().items()}
+        return None if ranks.rank() else Entry(weights, {"curve": curve})
+
+    def frozen_states(self, settings: Settings, dataset: str, rows: list[Row]) -> States:
+        """What lies below the trained layers, for some of a dataset's rows."""
+        return self._stages(settings).stored(self._corpus(dataset, settings), _readable(rows, settings))[0]
+
+    def _backbones_of(self, settings: Settings) -> list[Backbone]:
+        keys = [(name, not place and bool(settings.trained_layers)) for place, name in enumerate(settings.models)]
+        for name, is_trained in set(keys) - self._backbones.keys():
+            files, bundle = self.inputs.models[name], self.inputs.model_bundles[name]
+            self._backbones[name, is_trained] = cached_backbone(files, bundle.opened, self._cache, is_trained)
+        return [self._backbones[key] for key in keys]
+
+    def _stages(self, settings: Settings) -> FrozenStages:
+        """Equal stages from lately have their networks ready. Building one costs more than encoding a few texts."""
+        stages = FrozenStages.of(settings, self._backbones_of(settings), self.hardware)
+        for stage in stages.all:
+            stage = self._kept.pop(stage.key, stage)
+            self._kept = dict(list(self._kept.items())[1 - _STAGES_KEPT :]) | {stage.key: stage}
+        views = [(self._kept.get(stage.key, stage), share) for stage, share in stages.views]
+        return FrozenStages(self._kept.get(stages.trunk.key, stages.trunk), views)
+
+    def _corpus(self, dataset: str, settings: Settings) -> Corpus:
+        """Only the latest is kept."""
+        if (key := (dataset, settings.encoder.emoji)) not in self._corpora:
+            parts = [_readable(rows, settings) for _, rows in self.inputs.datasets[dataset].splits()]
+            earlier = [readable(texts, settings.encoder.emoji) for texts in self.inputs.earlier_texts.get(dataset, ())]
+            self._corpora = {key: Corpus(parts, earlier, self._cache)}
+        return self._corpora[key]
+
+
+def _readable(rows: list[Row], settings: Settings) -> list[str]:
+    return readable(texts_of(rows), settings.encoder.emoji)

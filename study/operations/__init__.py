@@ -1,0 +1,1 @@
+"""What commands do from end to end, by joining the rooms below."""

@@ -1,0 +1,179 @@
+"""From a study's run to a folder that stands alone."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import cast
+
+import torch
+
+from study.data.dataset import texts_of
+from study.data.loading import load_dataset
+from study.data.place import Place
+from study.data.protocols import Protocol, protocol_of
+from study.data.readers.row_checks import refuse_misspelt_intents
+from study.execute.logs import output_redirected
+from study.model import onnx_export
+from study.model.calibration import LiveMessages, calibrated
+from study.model.description import (
+    CARD,
+    DESCRIPTION,
+    EXAMPLES,
+    REQUIREMENTS,
+    WEIGHTS,
+    Description,
+    graph_file,
+    tokenizer_file,
+)
+from study.model.evidence import Validator
+from study.model.fit import fit
+from study.model.folder import save_model
+from study.model.inputs import Inputs
+from study.model.model import Model
+from study.model.torch_weights import arrays_of
+from study.model.workbench import Workbench
+from study.operations.choosing import CHOOSERS, choose
+from study.reports.model_card import model_card
+from study.requests import ExportRequest
+from study.searching.search import REPEATS
+from study.store.reader import Record, Study
+from study.store.upgrade import model_as_stored
+from trainers.common.files import write_atomically, writing
+from trainers.common.hardware import Hardware
+from trainers.common.threads import using_threads
+from trainers.errors import BadInput
+from trainers.onnx.graphs import graphs_of
+from trainers.onnx.size import refuse_too_large
+from trainers.scores import score
+from trainers.settings import Settings
+from trainers.views.spelling import with_emoji_named
+from trainers.views.torch_featurizer import TorchFeaturizer
+
+
+def export_model(request: ExportRequest) -> list[str]:
+    """Returns what the user should be told about the model."""
+    study = Study(request.folder)
+    choice = choose(study, request.seed, request.model_dump(include=set(CHOOSERS)))
+    _refuse_overwriting(request.to)
+    live, run, found = LiveMessages.of(request), choice.run, choice.found or {}
+    settings, inputs = _as_it_ran(study, run, request)
+    if request.onnx:
+        refuse_too_large(inputs.models.values(), request.onnx)
+    protocol = protocol_of(inputs.datasets[run["dataset"]], Place.of(run), run["seed"], settings)
+    if request.calibrate:
+        refuse_misspelt_intents(request.calibrate, live.labelled, protocol.split.intents)
+    # With the run's threads and hardware, its encoder is found in the cache, or trained to the same bits.
+    with using_threads(run["threads"]), output_redirected(Path(os.devnull)):
+        workbench = Workbench(inputs, _hardware_of(run))
+        model, notes = fit(settings, protocol.split, protocol.seed, workbench), []
+        in_torch, remarks = cast(TorchFeaturizer, model.featurizer), _if_rebuilt_differently(model, protocol, run)
+        if graphs := list(graphs_of(in_torch, settings, request.onnx)) if request.onnx else []:
+            model, agreement = onnx_export.served(model, graphs, protocol)
+            notes.append(agreement)
+        # Rows that we held out of the user's file go back in, unless the threshold or the few shots need them out.
+        if protocol.spare and not run["shots"] and not (request.max_false_reject and not request.calibrate):
+            before, model = model, model.with_rows(protocol.spare)
+            if model.boundary.state is not before.boundary.state:
+                given = len(model.examples.rows) - len(before.examples.rows)
+                notes.append(f"The detector was also given the {given:,} rows that the study held out.")
+        if not protocol.place.has_all_rows:
+            notes.append(f"It has learnt from only some of the rows: {protocol.place}.")
+        share = request.open_share or found.get("open_share") or settings.boundary.open_share
+        repeats = REPEATS if found or not settings.encoder.epochs else 1
+        model, accounts = calibrated(model, Validator(settings, protocol, workbench), repeats, share, request, live)
+    notes += [*accounts, *_what_it_needs(study, inputs, settings, request), *inputs.warnings, *remarks]
+    with _replacing(request.to) as draft:
+        description = Description(
+            settings=settings.with_models(Path(name).name for name in settings.models),
+            architectures=[backbone.architecture for backbone in in_torch.backbones],
+            intents=model.intents,
+            shift=model.boundary.shift,
+            confidence=model.confidence,
+            precision=workbench.hardware.precision,
+            onnx=request.onnx,
+            run_id=run["run_id"],
+        )
+        files: dict[str, bytes | str] = {tokenizer_file(i): b.tokenizer_json for i, b in enumerate(in_torch.backbones)}
+        files |= {graph_file(index): graph for index, graph in enumerate(graphs)}
+        save_model(model, description, {} if graphs else arrays_of(in_torch), files, draft)
+        if graphs:
+            write_atomically(draft / REQUIREMENTS, onnx_export.requirements(settings.parts.detector))
+        write_atomically(draft / CARD, model_card(choice, protocol.dataset, notes))
+    return [f"Exported seed {run['seed']} of {run['method']} ({run['recipe']}) to {request.to}.", *notes]
+
+
+def _as_it_ran(study: Study, run: Record, request: ExportRequest) -> tuple[Settings, Inputs]:
+    if run["own_data"]:
+        dataset = study.own_dataset(run["dataset"], run["data_digest"])
+    else:
+        dataset = load_dataset(run["dataset"], request.data_dir)
+    if dataset.digest != run["data_digest"]:
+        raise BadInput(f"The rows of '{dataset.name}' are not those that the study ran on. Run a new study.")
+    settings = Settings.model_validate_json(run["settings"])
+    settings = settings.model_copy(update={"model": request.model or settings.model})
+    (inputs := Inputs(datasets={dataset.name: dataset})).add(settings, request.allow_import)
+    inputs.models[settings.model] = model_as_stored(inputs.models[settings.model], run["model_digest"])
+    if inputs.models[settings.model].digest != run["model_digest"]:
+        raise BadInput(f"The files of '{settings.model}' are not those that the study used. Give --model their folder.")
+    for name in settings.models[1:]:
+        if inputs.models[name].digest not in study.digests_of("model", name):
+            raise BadInput(f"The files of '{name}' are not those that the study used. Put those back.")
+    if all(with_emoji_named(row.text) == row.text for _, rows in dataset.splits() for row in rows):
+        # It changes nothing that the run computed, and live messages may have them.
+        settings = settings.model_copy(update={"encoder": settings.encoder.model_copy(update={"emoji": True})})
+    return settings, inputs
+
+
+def _what_it_needs(study: Study, inputs: Inputs, settings: Settings, request: ExportRequest) -> Iterator[str]:
+    if ":" in settings.parts.detector:
+        module = settings.parts.detector.split(":")[0]
+        yield f"It needs your module '{module}' at hand, and --allow-import {module}, wherever it is used."
+    for name in (name for name, files in inputs.models.items() if files.remote_code and not request.onnx):
+        yield f"It runs the code of '{name}', and needs --allow-import {Path(name).name} wherever it is used."
+    for name in (name for name, now in inputs.modules.items() if study.digests_of("module", name).isdisjoint(now)):
+        yield f"The module '{name}' has changed since the study ran, so the study's scores may not hold for this model."
+
+
+def _if_rebuilt_differently(model: Model, protocol: Protocol, run: Record) -> list[str]:
+    """The study stores no weights, and other hardware or fewer ranks train slightly other ones."""
+    if protocol.is_cross_validated:
+        return []
+    test = protocol.scored(model.settings.boundary.open_share)
+    predicted = model.boundary.judge(model.featurizer.stored_features(texts_of(test.held_out))).predicted
+    if (f1 := score(test.labels, predicted, len(model.intents)).f1_all) == run["f1_all"]:
+        return []
+    return [f"Trained again on this machine, it has a test F1 of {f1:.2f}; the run had {run['f1_all']:.2f}."]
+
+
+def _hardware_of(run: Record) -> Hardware:
+    """The run's device and precision, as far as this machine has them."""
+    device = run["device"] if torch.cuda.is_available() else "cpu"
+    return Hardware.of(device).at_most(run["precision"])
+
+
+def _refuse_overwriting(folder: Path) -> None:
+    names = {path.name for path in folder.glob("*")}
+    numbered = {name(index) for name in (tokenizer_file, graph_file) for index in range(len(names))}
+    others = names - {DESCRIPTION, WEIGHTS, EXAMPLES, CARD, REQUIREMENTS, *numbered}
+    is_a_model = DESCRIPTION in names and not others
+    if folder.is_file() or (names and not is_a_model):
+        raise BadInput(f"{folder} holds something other than an exported model. Give --to a new folder.")
+
+
+@contextmanager
+def _replacing(folder: Path) -> Iterator[Path]:
+    """An earlier export stays whole until the new one is."""
+    folder = folder.resolve()
+    draft, old = (folder.with_name(f".{folder.name}.{suffix}") for suffix in ("new", "old"))
+    try:
+        yield draft
+        with writing(folder):
+            shutil.rmtree(old, ignore_errors=True)
+            if folder.exists():
+                folder.rename(old)
+            draft.rename(folder)
+        shutil.rmtree(old, ignore_errors=True)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

@@ -1,0 +1,71 @@
+"""Turning a request into runs and searches. All bad input is found here, before Ray starts."""
+
+import time
+from pathlib import Path
+from typing import cast
+
+from cluster.connection import ray_address
+from cluster.resources import Resources
+from study.data.dataset import Dataset
+from study.data.loading import load_dataset
+from study.data.readers.columns import Columns
+from study.model.inputs import Inputs
+from study.plan import versions
+from study.plan.grid_planning import plan_grid
+from study.plan.plan import Plan
+from study.plan.resolving import table_name
+from study.requests import Request, RunRequest, SearchRequest
+from study.searching.planning import SearchPlan, plan_searches
+from study.store.reader import DEFAULT_ROOT, Study
+from study.tables import paper_table
+from trainers.common.cache_location import cache_limit
+from trainers.errors import BadInput
+
+
+def make_plan(request: Request) -> Plan:
+    started, address = time.monotonic(), ray_address(request.address)
+    resources = Resources(request.cpus_per_trial, request.gpus_per_trial, request.ranks)
+    if isinstance(request, RunRequest) and request.executor == "process" and (address or request.ranks > 1):
+        raise BadInput("--executor process uses no Ray. Leave it out, or else --ranks, --address and RAY_ADDRESS.")
+    if isinstance(request, RunRequest) and len(request.model) > 1:
+        raise BadInput("`study run` takes one --model. Give a command for each, or let `study search` choose.")
+    cache_limit()
+    datasets = _datasets(request)
+    folder = request.out or DEFAULT_ROOT / _folder_name(request, datasets)
+    study = Study(folder) if (folder / "study.json").exists() else None
+    datasets = {name: versions.as_the_study_cut_it(dataset, study) for name, dataset in datasets.items()}
+    may_update = request.update or request.out is None or (isinstance(request, SearchRequest) and request.reuse)
+    changed = versions.changed_datasets(study, datasets) if study and may_update else []
+    if study and changed and all(each["name"] in changed for each in study.manifest["datasets"].values()):
+        study = None
+    studies = versions.versions(folder)
+    inputs = Inputs(bool(address), datasets)
+    inputs.earlier_texts = {name: versions.earlier_texts(studies, dataset) for name, dataset in datasets.items()}
+    fields = request, address, resources, inputs, folder, request.command(), started, study, changed
+    if isinstance(request, SearchRequest):
+        plan_searches(search_plan := SearchPlan(*fields), request)
+        return search_plan
+    plan_grid(plan := Plan(*fields), cast(RunRequest, request))
+    return plan
+
+
+def _datasets(request: Request) -> dict[str, Dataset]:
+    table = table_name(request)
+    if not (names := request.dataset or (paper_table(table).datasets if table else ())):
+        raise BadInput("Name a dataset with --dataset: banking, oos, stackoverflow, demo, a file or a folder.")
+    datasets: dict[str, Dataset] = {}
+    columns = Columns.of(request)
+    for name in names:
+        dataset = load_dataset(name, request.data_dir, columns, request.add)
+        if datasets.setdefault(dataset.name, dataset) is not dataset:
+            raise BadInput(f"Two of the datasets are named '{dataset.name}'. Rename one's file or folder.")
+    return datasets
+
+
+def _folder_name(request: Request, datasets: dict[str, Dataset]) -> str:
+    if table_name(request):
+        # The tables have many runs in common, so they share a folder.
+        return "tables"
+    # It does not depend on a default, so that the same command finds its study in a later version.
+    space = request.model_dump(exclude_unset=True).get("space", "default")
+    return "+".join(datasets) + ("" if space == "default" else f"-{Path(space).stem}")

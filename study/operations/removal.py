@@ -1,0 +1,96 @@
+"""Removing a selection. One write of `study.json` decides it, so a kill leaves all of it or none."""
+
+import json
+import re
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import yaml
+
+from study.execute.progress import PROGRESS
+from study.operations.selection import Selection, all_on
+from study.plan.versions import next_version
+from study.searching.journal import forget
+from study.store.reader import Record
+from study.store.settings import read_settings
+from study.store.writer import StudyWriter, open_for_writing
+from trainers.common.files import writing
+from trainers.errors import BadInput
+from trainers.settings import Settings
+
+
+class Removal:
+    def __init__(self, store: StudyWriter, selection: Selection) -> None:
+        self.store, self.selection, self.run_ids = store, selection, {run["run_id"] for run in selection.runs}
+        staying = {
+            r["group_id"] for t in ("runs", "failures") for r in store.records(t) if r["run_id"] not in self.run_ids
+        }
+        # A name that nothing uses any more may stand for something else, such as an edited module.
+        self._freed = {"groups": store.manifest["groups"].keys() - staying, "searches": set(selection.searches)}
+        used = {
+            digest
+            for section, gone in self._freed.items()
+            for key, entry in store.manifest[section].items()
+            for digest in entry["inputs"]["dataset"].values()
+            if key not in gone
+        }
+        digests = self._freed["datasets"] = store.manifest["datasets"].keys() - used
+        copies = [name for digest in sorted(digests) if (store.folder / (name := f"data/{digest}.arrow")).exists()]
+        self._files = dict.fromkeys(_winners_files(store, selection), "A winner's recipe")
+        self._files |= dict.fromkeys(copies, "The study's copy of your rows")
+
+    def lines(self) -> Iterator[str]:
+        yield from self.selection.lines()
+        yield from (f"{what}: {name}" for name, what in self._files.items())
+
+    def carry_out(self) -> None:
+        store, searches = self.store, sorted(self.selection.searches)
+        # Neither holds a result: the journal is refilled from `trials/`.
+        forget(store.folder, searches)
+        with writing(store.folder / PROGRESS):
+            (store.folder / PROGRESS).unlink(missing_ok=True)
+        for section, keys in self._freed.items():
+            store.manifest[section] = {key: value for key, value in store.manifest[section].items() if key not in keys}
+        store.manifest["removed"] = {"run_id": sorted(self.run_ids), "search_id": searches, "files": list(self._files)}
+        store.save_manifest()
+        store.finish_removal()
+
+
+def _winners_files(store: StudyWriter, selection: Selection) -> Iterator[str]:
+    """Those that only these searches wrote. A file that the user has edited or renamed stays."""
+
+    def recipes(rows: Iterable[Record]) -> list[tuple[str, Record]]:
+        return [(f"{row['space']}-trial{row['number']}", read_settings(row["params"])) for row in rows]
+
+    rows = store.records("winners") + store.records("trials")
+    going = recipes(row for row in rows if row["search_id"] in selection.searches)
+    staying = recipes(row for row in rows if row["search_id"] not in selection.searches)
+    for name, content in store.recipes().items():
+        with suppress(yaml.YAMLError, KeyError, TypeError):
+            written = yaml.safe_load(content)
+            settings = read_settings(json.dumps({key: written[key] for key in Settings.model_fields}))
+            is_as_written = (
+                re.search(r"-trial\d+(-\d+)?\.yaml$", name) and b"#" not in content and "overrides" not in written
+            )
+            if is_as_written and (written["name"], settings) in going and (written["name"], settings) not in staying:
+                yield f"recipes/{name}"
+
+
+def set_aside(folder: Path, datasets: Collection[str]) -> Path:
+    """Move these datasets' results to the folder's next version. A kill loses none: at worst, both have them."""
+    with open_for_writing(folder) as store, writing(folder):
+        earlier = next_version(folder)
+        if not (others := {each["name"] for each in store.manifest["datasets"].values()} - {*datasets}):
+            if Path.cwd().is_relative_to(folder.resolve()):
+                raise BadInput(
+                    f"The study in {folder} must move, as its rows have changed. Give the command from outside it."
+                )
+            return folder.resolve().rename(earlier)
+        shutil.rmtree(draft := earlier.with_name(f".{earlier.name}"), ignore_errors=True)
+        with open_for_writing(shutil.copytree(folder, draft)) as copy:
+            Removal(copy, all_on(copy, others)).carry_out()
+        draft.rename(earlier)
+        Removal(store, all_on(store, datasets)).carry_out()
+        return earlier

@@ -1,0 +1,61 @@
+"""The versions of a user's file. The results on its earlier rows are in the studies NAME.v1, NAME.v2 and so on."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from study.data.dataset import Dataset, texts_of
+from study.store.reader import Study
+
+
+def changed_datasets(study: Study, datasets: dict[str, Dataset]) -> list[str]:
+    """The user's own, of which the study has other rows."""
+    return [name for name, dataset in datasets.items() if dataset.own and _other_digests(study, dataset)]
+
+
+def _other_digests(study: Study, dataset: Dataset) -> list[str]:
+    digests = study.digests_of("dataset", dataset.name)
+    return [] if dataset.digest in digests else sorted(digests)
+
+
+def _stored_other_rows(study: Study, dataset: Dataset) -> Dataset | None:
+    """The study's copy of the dataset of this name, if that differs."""
+    kept = (digest for digest in _other_digests(study, dataset) if (study.folder / f"data/{digest}.arrow").is_file())
+    return next((study.own_dataset(dataset.name, digest) for digest in kept), None)
+
+
+def as_the_study_cut_it(dataset: Dataset, study: Study | None) -> Dataset:
+    """A study keeps the dev and test rows that it began with, though a later version may cut others from the file."""
+    if not study or not (stored := _stored_other_rows(study, dataset)):
+        return dataset
+
+    def as_given(cut: Dataset) -> Counter[tuple[bool, str, str | None]]:
+        is_given_test = "test" not in cut.made
+        return Counter((split == "test" and is_given_test, *row[:2]) for split, rows in cut.splits() for row in rows)
+
+    is_same = dataset.made and (stored.made, as_given(stored)) == (dataset.made, as_given(dataset))
+    return replace(stored, warnings=dataset.warnings) if is_same else dataset
+
+
+def _earlier_folders(folder: Path) -> dict[int, Path]:
+    """By number, the latest first."""
+    folder = folder.resolve()
+    numbered = ((path.name.removeprefix(f"{folder.name}.v"), path) for path in folder.parent.glob("*.v*"))
+    return dict(sorted(((int(number), path) for number, path in numbered if number.isdecimal()), reverse=True))
+
+
+def next_version(folder: Path) -> Path:
+    return Path(f"{folder.resolve()}.v{max(_earlier_folders(folder), default=0) + 1}")
+
+
+def versions(folder: Path) -> list[Study]:
+    """The latest first."""
+    return [Study(path) for path in (folder, *_earlier_folders(folder).values()) if (path / "study.json").exists()]
+
+
+def earlier_texts(studies: list[Study], dataset: Dataset) -> list[list[str]]:
+    """Each split of the last version that had other rows."""
+    for study in studies if dataset.own else ():
+        if stored := _stored_other_rows(study, dataset):
+            return [texts_of(rows) for _, rows in stored.splits()]
+    return []

@@ -1,1 +1,0 @@
-"""Taking runs and searches out of a study."""

@@ -1,0 +1,100 @@
+"""What workers do for the runs that share an encoder."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cluster.jobs import RankGroup
+from cluster.resources import Resources
+from cluster.versions import all_versions
+from study.data.protocols import Protocol, protocol_of
+from study.data.split import Fold
+from study.execute.stopwatch import Stopwatch
+from study.model.inputs import Inputs
+from study.plan.runs import Run
+from study.store.reader import Record
+from study.store.scores import run_scores
+from trainers.common.keys import canonical_json
+from trainers.detectors import Verdict
+from trainers.features import Point
+
+if TYPE_CHECKING:
+    # The driver handles jobs too, and has no other need of torch.
+    from study.model.model import Model
+    from study.model.workbench import Workbench
+
+
+def make_workbench(inputs: Inputs, resources: Resources, rank_group: RankGroup | None) -> "Workbench":
+    from study.model.workbench import Workbench
+    from trainers.common.hardware import Hardware
+
+    return Workbench(inputs, Hardware.of(resources.device), resources.ranks, rank_group.run if rank_group else None)
+
+
+@dataclass(frozen=True)
+class RunResult:
+    row: Record
+    predictions: dict[str, Any]
+    curves: list[Record]
+
+
+@dataclass(frozen=True)
+class RunsJob:
+    runs: tuple[Run, ...]
+
+    def steps(self, workbench: "Workbench") -> Iterator[RunResult]:
+        from study.model.fit import judge_each
+
+        def scoring(run: Run) -> tuple[Protocol, float]:
+            protocol = protocol_of(workbench.inputs.datasets[run.dataset], run.place, run.seed, run.settings)
+            return protocol, run.settings.boundary.open_share
+
+        for (protocol, open_share), alike in groupby(self.runs, scoring):
+            runs, fold = list(alike), protocol.scored(open_share)
+            judged = judge_each([run.settings for run in runs], fold, protocol.seed, workbench)
+            for run in runs:
+                watch, curves, verdict = Stopwatch(), [], Verdict(np.empty((0, 1)), np.empty(0))
+                if fold.held_out:
+                    model, verdict = next(judged)
+                    # A fold's model is not the one that is exported.
+                    curves = [] if protocol.is_cross_validated else _curves(run, model)
+                row = run.identity | watch.columns() | _machine(workbench)
+                yield _result(row | {"cross_validated": protocol.is_cross_validated}, fold, verdict, curves)
+
+
+def _curves(run: Run, model: "Model") -> list[Record]:
+    shift = [Point(0, "shift", model.boundary.shift)] * bool(model.boundary.shift)
+    stages = {"encoder": model.curve, "boundary": model.boundary.detector.curve + shift}
+    return [{"run_id": run.id, "stage": stage, **p._asdict()} for stage, curve in stages.items() for p in curve]
+
+
+def _result(row: Record, fold: Fold, verdict: Verdict, curves: list[Record]) -> RunResult:
+    labels, nearest, predicted = (fold.places[each] for each in (fold.labels, verdict.nearest, verdict.predicted))
+    # UNKNOWN is −1, so it picks the None at the end.
+    names = np.array([*fold.known, None], dtype=object)
+    predictions: dict[str, Any] = {
+        "run_id": [row["run_id"]] * len(predicted),
+        "row": fold.numbers,
+        "label": names[labels].tolist(),
+        "predicted": names[predicted].tolist(),
+        "nearest": names[nearest].tolist(),
+        "distance": verdict.distances.min(1).astype(float),
+        "score": verdict.score.astype(float),
+    }
+    scores = run_scores(labels, predicted, predictions["score"], len(fold.known))
+    return RunResult(row | scores | {"known_classes": fold.known}, predictions, curves)
+
+
+def _machine(workbench: "Workbench") -> Record:
+    return {
+        "device": workbench.hardware.device,
+        "gpu": os.environ.get("CUDA_VISIBLE_DEVICES") or None,
+        "precision": workbench.hardware.precision,
+        "threads": workbench.hardware.threads,
+        "ranks": workbench.rank_count,
+        "versions": canonical_json(all_versions()),
+    }

@@ -1,0 +1,81 @@
+"""The runs that a study still lacks: it hands them out as jobs, and stores what comes back."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
+
+from study.execute.progress import Counts
+from study.execute.queue import Failure, Step
+from study.plan.runs import Run
+from study.running.jobs import RunResult, RunsJob
+from study.store.writer import StudyWriter
+from trainers.common.files import writing
+
+
+class RunQueue:
+    deadline: float | None = None
+    slots = 1
+
+    def __init__(self, store: StudyWriter, seeds: Sequence[int]) -> None:
+        self.store, self.seeds = store, seeds
+        stored = store.table("runs").select(["run_id", "group_id", "params"]).to_pydict()
+        self.finished = set(stored["run_id"])
+        # A later version lists more settings, and a group's runs must all have one text.
+        self._params = dict(zip(stored["group_id"], stored["params"], strict=True))
+        self.asked: set[str] = set()
+        self.waiting: deque[RunsJob] = deque()
+        self.failures: list[str] = []
+        self._failed_before = set(store.table("failures")["run_id"].to_pylist())
+        self._failed_runs = 0
+        self._first_seeds: set[str] = set()
+
+    def add(self, runs: Iterable[Run]) -> None:
+        by_encoder, groups = defaultdict(list), self.store.manifest["groups"]
+        for run in runs:
+            entry = groups.setdefault(run.identity["group_id"], run.entry | {"seeds": 0})
+            entry["seeds"] = max(entry["seeds"], len(self.seeds))
+            if run.id not in self.finished and run.id not in self.asked:
+                by_encoder[run.encoder_id].append(run)
+            self.asked.add(run.id)
+            self._first_seeds |= {run.id} if run.seed == self.seeds[0] else set()
+        self.store.save_manifest()
+        # Seed by seed, so that a table that is only partly done is complete in its first seeds.
+        self.waiting += (RunsJob(tuple(runs)) for runs in sorted(by_encoder.values(), key=lambda runs: runs[0].seed))
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.waiting)
+
+    def next_job(self) -> RunsJob | None:
+        return self.waiting.popleft() if self.waiting else None
+
+    def on_step(self, job: RunsJob, result: RunResult) -> Step:
+        run = next(run for run in job.runs if run.id == result.row["run_id"])
+        # A job whose worker died gives its first runs a second time.
+        return Step(None if run.id in self.finished else self._store(run, result), goes_on=run is not job.runs[-1])
+
+    def on_failure(self, job: RunsJob, reason: str) -> Failure:
+        run, *rest = (run for run in job.runs if run.id not in self.finished)
+        self.store.write("failures", run.id, [run.identity | {"reason": reason}])
+        self.failures.append(f"Seed {run.seed} of {run} failed: {reason}")
+        self._failed_runs += 1
+        self._first_seeds.discard(run.id)
+        if rest:
+            self.waiting.append(RunsJob(tuple(rest)))
+        return Failure(self.failures[-1], is_new=run.id not in self._failed_before)
+
+    def counts(self) -> Counts:
+        done = len(self.asked & self.finished)
+        # The first seeds also encode the texts.
+        is_steady = self._first_seeds <= self.finished
+        return Counts(runs_done=done, runs_failed=self._failed_runs, runs=len(self.asked), is_steady=is_steady)
+
+    def _store(self, run: Run, result: RunResult) -> str:
+        self.store.write("predictions", run.id, result.predictions)
+        self.store.write("curves", run.id, result.curves)
+        params = self._params.get(result.row["group_id"], result.row["params"])
+        self.store.write("runs", run.id, [result.row | {"params": params}])
+        with writing(failure := self.store.folder / "failures" / f"{run.id}.arrow"):
+            failure.unlink(missing_ok=True)
+        self.finished.add(run.id)
+        f1 = "no rows to score" if result.row["f1_all"] is None else f"F1 {result.row['f1_all']:.2f}"
+        return f"Seed {run.seed} of {run}: {f1}"

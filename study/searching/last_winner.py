@@ -1,0 +1,48 @@
+"""`--reuse`: a search whose only trial is the winner of the last one."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from search_spaces.tree import Proposal
+from search_spaces.values import as_typed, from_settings
+from study.data.place import Place
+from study.plan.versions import versions
+from study.searching.search import Search
+from study.searching.standings import leader
+from study.store.reader import Study
+from trainers.errors import BadInput
+from trainers.settings import Settings
+
+
+def with_last_winner(search: Search, folder: Path) -> Search:
+    """With the last winner as its only trial."""
+    winner = _last_winner(versions(folder), search)
+    proposal = search.space.nearest(winner)
+    now = from_settings(search.space.at(proposal)) | proposal
+    if changed := [key for key in now if not key.startswith("boundary.") and now[key] != winner.get(key, now[key])]:
+        raise BadInput(
+            f"The last winner has {changed[0]}={as_typed(winner[changed[0]])}, which the space '{search.space_name}' "
+            "does not. Give that search's options again, or leave out --reuse."
+        )
+    return replace(search, reused=proposal, trials=1)
+
+
+def _last_winner(studies: list[Study], search: Search) -> Proposal:
+    """All its settings, with those that were searched as the space has them."""
+    for study in studies:
+        trials, winners = (
+            [row for row in study.records(table) if Place.of(row) == search.place] for table in ("trials", "winners")
+        )
+        if latest := max(
+            winners, key=lambda w: (w["space"] == str(search.space_name), w["trials_tried"]), default=None
+        ):
+            trials = [t for t in trials if (t["search_id"], t["number"]) == (latest["search_id"], latest["number"])]
+        else:
+            # Any other search without a winner has not ended.
+            trials = [t for t in trials if study.manifest["searches"].get(t["search_id"], {}).get("closed")]
+        if trial := leader(trials):
+            return from_settings(Settings.model_validate_json(trial["params"])) | json.loads(trial["proposal"])
+    raise BadInput(
+        f"No search on '{search.dataset}' has ended in this study, so there is no winner. Leave out --reuse."
+    )

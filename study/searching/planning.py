@@ -1,0 +1,136 @@
+"""From a request and a space to the searches that it stands for."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import product
+
+from search_spaces.resolved import ResolvedSpace
+from search_spaces.space import RecipeContext, Space
+from search_spaces.tree import SpaceTree
+from study.data import folds
+from study.data.dataset import Dataset
+from study.data.place import Place
+from study.data.protocols import known_count
+from study.plan.plan import Plan
+from study.plan.resolving import add_inputs, context_of, load_space, places_of, with_language
+from study.plan.warnings import recipe_warnings
+from study.requests import SearchRequest
+from study.searching.last_winner import with_last_winner
+from study.searching.search import CHOICES, Search
+from study.store.entries import Entry
+from study.text import count
+from trainers.errors import BadInput
+from trainers.features import UNKNOWN
+from trainers.settings import Settings
+from trainers.settings.methods import Method
+
+OPEN_SHARE_WHEN_ALL_ARE_KNOWN = 0.3
+_TRIALS_UNDER_A_TIME_LIMIT = 10_000
+
+
+@dataclass
+class SearchPlan(Plan):
+    searches: list[Search] = field(default_factory=list)
+
+    def starts(self) -> dict[str, Settings]:
+        return {search.dataset: search.space.start for search in self.searches}
+
+    def entries(self) -> dict[str, dict[str, Entry]]:
+        return super().entries() | {"searches": {search.id: search.entry(self.inputs) for search in self.searches}}
+
+
+def plan_searches(plan: SearchPlan, request: SearchRequest) -> None:
+    methods: list[str | None] = [Method.parse(name).name for name in request.method] or [None]
+    uses: dict[str, list[tuple[RecipeContext, ResolvedSpace]]] = defaultdict(list)
+    spaces: dict[str, Space] = {}
+    for dataset in plan.inputs.datasets.values():
+        name = "auto" if dataset.own and "space" not in request.model_fields_set else request.space
+        space = spaces[name] = load_space(plan, name, "space")
+        for place, method in product(places_of(request, dataset), dict.fromkeys(methods)):
+            context = with_language(plan, space, context_of(dataset, place.known_ratio), method)
+            tree = _space_tree(space, context, method, plan.warnings)
+            for branch in tree.branches:
+                add_inputs(plan, branch)
+                uses[name].append((context, branch))
+            plan.searches += _searches_of(plan, request, place, space, tree)
+    plan.searches = [with_last_winner(search, plan.folder) if request.reuse else search for search in plan.searches]
+    plan.warnings += [warning for search in plan.searches for warning in _warnings(search)]
+    for name, space in spaces.items():
+        # A search tunes it anew.
+        plan.warnings += recipe_warnings(replace(space, tuned_for={}), uses[name])
+
+
+def _space_tree(space: Space, context: RecipeContext, method: str | None, warnings: list[str]) -> SpaceTree:
+    branches = space.branches(context, method)
+    if any(branch.section("boundary") for branch in branches):
+        # Hundreds of descents for each fold would cost far more than the encoder.
+        if any("boundary.solver" in b.given and b.describe()["boundary.solver"] != "exact" for b in branches):
+            warnings.append("boundary.solver has no effect: a search of the boundary solves it exactly.")
+        branches = space.with_values({"boundary.solver": "exact"}).branches(context, method)
+    if len(branches) == 1 and not branches[0].ranges:
+        raise BadInput(f"The space '{space.name}' has no range. Add one, or use `study run --recipe`.")
+    tree = SpaceTree(branches, space.shortlist)
+    if len({settings.encoder.all_rows for settings in tree.corners}) > 1:
+        raise BadInput("encoder.all_rows decides which rows score a trial, so it can't be searched. Give it one value.")
+    return tree
+
+
+def _searches_of(plan: Plan, request: SearchRequest, place: Place, space: Space, tree: SpaceTree) -> Iterator[Search]:
+    inputs, dataset, asked = plan.inputs, plan.inputs.datasets[place.dataset], request.model_fields_set
+    tree = replace(tree, branches=[branch.without_unused_ranges() for branch in tree.branches])
+    given = {key for branch in tree.branches for key in branch.given}
+    # The name shows what options have changed, but not what a file has.
+    own = given | (asked & {"folds", "open_share", "metric"}) | ({CHOICES} if given - {*space.name.changes} else set())
+    trials = _TRIALS_UNDER_A_TIME_LIMIT if request.time and "trials" not in asked else request.trials
+    of_others = {digest for settings in tree.corners for digest in inputs.digests(dataset.name, settings)}
+    digests = inputs.digests(dataset.name, tree.branches[0].at({}))
+    search = Search(
+        place=place,
+        space_name=space.name,
+        space=tree,
+        folds=request.folds,
+        open_share=request.open_share or round(1 - place.known_ratio, 6) or OPEN_SHARE_WHEN_ALL_ARE_KNOWN,
+        metric="accuracy" if dataset.own and "metric" not in asked else request.metric,
+        digests=digests + sorted(of_others - set(digests)),
+        # One trial already tries all the boundary's candidates.
+        trials=trials if tree.has_proposals else 1,
+        per_seed=request.per_seed,
+        sampler=request.sampler,
+        time_limit=request.time,
+        own=frozenset(own),
+    )
+    stored = plan.study.manifest["searches"] if plan.study else {}
+    closed = {key.rpartition("-")[0] for key, entry in stored.items() if entry.get("closed")}
+    search = replace(search, is_second=search.id.rpartition("-")[0] in closed)
+    for seed in request.seeds_to_run if request.per_seed else [0]:
+        yield _fitted_to_the_rows(replace(search, seed=seed), dataset)
+
+
+def _fitted_to_the_rows(search: Search, dataset: Dataset) -> Search:
+    known = known_count(dataset, search.known_ratio)
+    if known < folds.FEWEST_INTENTS:
+        raise BadInput(
+            f"A search hides some intents to stand for unknown ones, so it needs {folds.FEWEST_INTENTS} "
+            f"known intents, and '{dataset.name}' gives {known}. Use `study run` on it instead."
+        )
+    if search.folds > known:
+        raise BadInput(f"{search.folds} folds need as many known intents, and there are {known}. Lower --folds.")
+    held = {n for fold in search.deal(dataset) for n in fold.numbers[fold.labels != UNKNOWN].tolist()}
+    search, protocol = replace(search, held_rows=len(held)), search.protocol(dataset)
+    if protocol.keeps_dev and not (protocol.split.dev and search.can_rank):
+        raise BadInput(
+            f"'{dataset.name}' has too few sentences to score a search on: an intent needs 3 to spare one. "
+            "Add sentences or a dev file, or use --space auto, which needs none."
+        )
+    return search if search.can_rank else replace(search, trials=1)
+
+
+def _warnings(search: Search) -> Iterator[str]:
+    if not search.can_rank:
+        yield (
+            f"'{search.dataset}' can spare {count(search.held_rows, 'sentence')}, too few to compare settings on. So "
+            "the starting recipe stays, and only its threshold is set. A second sentence for each intent would help."
+        )
+    elif search.sampler == "grid" and next((True for n, _ in enumerate(search.space.grid()) if n >= search.trials), 0):
+        yield f"The grid has more than {search.trials} points. Raise --trials to try them all."

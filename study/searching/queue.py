@@ -1,0 +1,184 @@
+"""A plan's searches, each on its way from its trials through its confirmation to its winner's runs."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from search_spaces.loader import as_recipe
+from study.execute.progress import Counts
+from study.execute.queue import Failure, Step
+from study.requests import seconds_in
+from study.running.jobs import RunsJob
+from study.running.queue import RunQueue
+from study.searching.confirmation import Confirmation, sides_named
+from study.searching.jobs import FreshFoldJob, TrialJob
+from study.searching.journal import SearchJournal, open_journal
+from study.searching.planning import SearchPlan
+from study.searching.racing import contender
+from study.searching.search import Search
+from study.searching.searcher import Searcher
+from study.searching.standings import METRIC_NAMES
+from study.searching.time_limit import seconds_to_finish
+from study.store.reader import Record
+from study.store.writer import StudyWriter
+from trainers.settings import Settings
+
+_MOST_AT_ONCE = 32
+
+
+class SearchQueue:
+    """It hands out the jobs of `runs` too, as it adds its winners' there."""
+
+    def __init__(self, plan: SearchPlan, store: StudyWriter, runs: RunQueue) -> None:
+        self.plan, self.store, self.runs, self.failures, self.slots = plan, store, runs, runs.failures, 1
+        self.searchers: dict[str, Searcher] = {}
+        self.confirmations: dict[str, Confirmation] = {}
+        self._winners: dict[str, Record | None] = {}
+        trials, winners = store.records("trials"), store.records("winners")
+        storage = cache(lambda: open_journal(store.folder))
+        for search in plan.searches:
+            winner = self._winners[search.id] = search.stored_winner(winners)
+            ended = [trial for trial in trials if trial["search_id"] == search.id]
+            budget = (winner or {}).get("trials_tried", search.trials)
+            journal = SearchJournal(search, storage(), store.folder)
+            self.searchers[search.id] = Searcher(search, ended, budget, store, journal)
+        self.unfinished = dict(self.searchers)
+        for searcher in self.searchers.values():
+            self._advance(searcher)
+        limit = seconds_in(plan.searches[0].time_limit or "") if plan.searches else 0
+        self.deadline = plan.started + limit if limit else None
+        self._deadlines = {
+            search_id: plan.started + limit * place / len(self.unfinished)
+            for place, search_id in enumerate(self.unfinished if limit else (), 1)
+        }
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.unfinished) or self.runs.has_work
+
+    def next_job(self) -> TrialJob | FreshFoldJob | RunsJob | None:
+        # Under a time limit, each search has a share of the time for its own runs too.
+        return (self.runs.next_job() if self.deadline else None) or self._next_own_job() or self.runs.next_job()
+
+    def _next_own_job(self) -> TrialJob | FreshFoldJob | None:
+        for search_id, searcher in self.unfinished.items():
+            if confirmation := self.confirmations.get(search_id):
+                if confirmation.waiting:
+                    return FreshFoldJob(**vars(confirmation.waiting.popleft()))
+                continue
+            # TPE and the race learn only from trials that have ended.
+            usual = max(4, searcher.search.trials // 4)
+            most = self.plan.request.concurrency or (min(usual, _MOST_AT_ONCE) if self.deadline else usual)
+            if len(searcher.running) < most and (trial := searcher.next_trial()):
+                return TrialJob(**vars(trial))
+        return None
+
+    def on_step(self, job: TrialJob | FreshFoldJob | RunsJob, outcome: Any) -> Step:
+        if isinstance(job, RunsJob):
+            return self.runs.on_step(job, outcome)
+        search, searcher = job.search, self.searchers[job.search.id]
+        self._stop_if_late(searcher)
+        if isinstance(job, FreshFoldJob):
+            self.confirmations[search.id].on_fold(job, outcome)
+            sides = sides_named(job)
+            line = f"Confirming the {search}: fresh fold {job.fold + 1} of {search.fold_count} for the {sides}"
+        elif (row := searcher.on_fold(job, outcome)) is None:
+            return Step(None, goes_on=True)
+        elif row["state"] == "PRUNED":
+            # Folds differ by several points, so its score would not compare with a complete trial's.
+            folds = f"{len(row['rankings'])} of {search.fold_count} folds"
+            line = f"Trial {job.number} of the {search}: pruned after {folds}"
+        else:
+            value = "done" if row["value"] is None else f"{row['value']:.2f}"
+            line = f"Trial {job.number} of the {search}: {value}"
+        self._stop_if_late(searcher)
+        self._advance(searcher)
+        return Step(line, goes_on=False)
+
+    def on_failure(self, job: TrialJob | FreshFoldJob | RunsJob, reason: str) -> Failure:
+        if isinstance(job, RunsJob):
+            return self.runs.on_failure(job, reason)
+        searcher = self.searchers[job.search.id]
+        if isinstance(job, FreshFoldJob):
+            self.confirmations[job.search.id].on_failure(job, reason)
+        else:
+            searcher.on_failure(job, reason)
+        self._stop_if_late(searcher)
+        self._advance(searcher)
+        what = f"Trial {job.number}" if isinstance(job, TrialJob) else "A fresh fold"
+        return Failure(f"{what} of the {job.search}: failed: {reason}")
+
+    def trials(self) -> Iterator[Record]:
+        return (trial for searcher in self.searchers.values() for trial in searcher.ended.values())
+
+    def _seeds_of(self, search: Search) -> int:
+        return 1 if search.per_seed else len(self.plan.request.seeds_to_run)
+
+    @property
+    def _is_steady(self) -> bool:
+        """Whether the work to come is like the latest, so that its pace gives an estimate."""
+        racing = [s for search_id, s in self.unfinished.items() if search_id not in self.confirmations]
+        alike = len({s.search.place for s in self.unfinished.values()}) < 2
+        uniform = all(len(s.search.space.branches) == 1 for s in self.unfinished.values())
+        return alike and uniform and (not racing or any(searcher.leader for searcher in self.searchers.values()))
+
+    def counts(self) -> Counts:
+        searchers, confirmations = self.searchers.values(), self.confirmations
+        racing = [s for search_id, s in self.unfinished.items() if search_id not in confirmations]
+        values = [t["value"] for s in searchers for t in s.ended.values() if t["state"] == "COMPLETE"]
+        metrics = {METRIC_NAMES[s.search.metric] for s in searchers}
+        of_runs = self.runs.counts()
+        return replace(
+            of_runs,
+            trials_done=sum(len(s.ended) for s in searchers),
+            trials=sum(
+                len(s.ended) + len(s.running) if s not in racing or self.deadline else s.budget for s in searchers
+            ),
+            best=max((value for value in values if value is not None), default=None),
+            metric=metrics.pop() if len(metrics) == 1 else "score",
+            fresh_folds_left=sum(c.folds_left for c in confirmations.values())
+            + sum(2 * s.search.fold_count for s in racing),
+            runs=of_runs.runs + sum(self._seeds_of(searcher.search) for searcher in self.unfinished.values()),
+            is_steady=of_runs.is_steady and self._is_steady,
+        )
+
+    def _stop_if_late(self, searcher: Searcher) -> None:
+        search = searcher.search
+        if search.id in self._deadlines and not searcher.is_late:
+            dataset = self.plan.inputs.datasets[search.dataset]
+            needed = seconds_to_finish(search, searcher.trials, dataset, self._seeds_of(search), self.slots)
+            if time.monotonic() + needed > self._deadlines[search.id]:
+                searcher.stop()
+
+    def _advance(self, searcher: Searcher) -> None:
+        search, confirmation = searcher.search, self.confirmations.get(searcher.search.id)
+        if confirmation:
+            if not confirmation.folds_left:
+                if winner := confirmation.winner():
+                    self.store.write(
+                        "winners", f"{search.id}-{search.trials}-{search.time_limit or 'trials'}", [winner]
+                    )
+                self._finish(search, winner, f"The {search} has no winner. {confirmation.reason}")
+        elif searcher.is_over:
+            best = contender(searcher.trials, self._size_of)
+            if best and not self._winners[search.id]:
+                self.confirmations[search.id] = Confirmation(search, searcher.trials, best)
+                return
+            reasons = [trial["reason"] for trial in searcher.trials if trial["reason"]]
+            winner = self._winners[search.id]
+            self._finish(search, winner, f"No trial of the {search} ran all its folds. {''.join(reasons[-1:])}")
+
+    def _size_of(self, trial: Record) -> int:
+        return self.plan.inputs.size_of(Settings.model_validate_json(trial["params"]))
+
+    def _finish(self, search: Search, winner: Record | None, otherwise: str) -> None:
+        del self.unfinished[search.id]
+        if winner is None:
+            self.failures.append(otherwise)
+            return
+        settings = Settings.model_validate_json(winner["params"])
+        recipe = as_recipe(str(search.recipe_name(winner)), settings, search.dataset, search.known_ratio)
+        self.store.write_recipe(search.recipe_file(winner), recipe)
+        self.runs.add(search.runs_of(winner, self.plan.request.seeds_to_run, self.plan.inputs))

@@ -1,0 +1,140 @@
+"""A search as it is planned, and what follows from its winner."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from search_spaces.recipe_name import RecipeName
+from search_spaces.tree import Proposal, SpaceTree
+from study.data.dataset import Dataset
+from study.data.folds import FEWEST_ROWS_TO_RANK
+from study.data.place import Place
+from study.data.protocols import Protocol, Purpose, protocol_of
+from study.data.split import Fold
+from study.model.inputs import Inputs
+from study.plan import ids
+from study.plan.runs import Run, RunGroup
+from study.store.entries import Entry, entry_of
+from study.store.reader import Record
+from trainers.settings import Settings
+
+REPEATS = 2
+CHOICES = "digest of the choices"
+ANY_METHOD = "any method"
+
+
+@dataclass(frozen=True)
+class Search:
+    place: Place
+    space_name: RecipeName
+    space: SpaceTree
+    folds: int
+    """In one repeat."""
+    open_share: float
+    metric: str
+    digests: list[str]
+    trials: int
+    seed: int = 0
+    """Whose known intents it sees."""
+    per_seed: bool = False
+    sampler: str = "tpe"
+    time_limit: str | None = None
+    held_rows: int = 0
+    """How many in-scope rows its folds can hold out."""
+    own: frozenset[str] = frozenset()
+    """The keys of its definition that the user chose."""
+    is_second: bool = False
+    """Whether the study has a closed search of the same definition, whose id it must not take."""
+    reused: Proposal | None = None
+    """An earlier winner, as its only trial."""
+
+    @property
+    def dataset(self) -> str:
+        return self.place.dataset
+
+    @property
+    def known_ratio(self) -> float:
+        return self.place.known_ratio
+
+    @cached_property
+    def id(self) -> str:
+        scoring = [self.folds, self.open_share, self.metric, *self._additions().values()]
+        return ids.search_id(
+            self.dataset,
+            self.known_ratio,
+            str(self.space_name),
+            self.space.branches[0],
+            scoring,
+            self.digests,
+            self.seed,
+        )
+
+    def _additions(self) -> dict[str, Any]:
+        """Each is in the id only where it is used."""
+        additions: dict[str, Any] = {} if self.sampler == "tpe" else {"sampler": self.sampler}
+        if not self.place.has_all_rows:
+            additions["labelled ratio and shots"] = [self.place.labeled_ratio, self.place.shots]
+        if len(self.space.branches) > 1 or self.space.shortlist:
+            additions[CHOICES] = ids.choices_digest(self.space)
+        additions |= {"second": True} if self.is_second else {}
+        return additions | ({"reused": self.reused} if self.reused is not None else {})
+
+    @property
+    def method(self) -> str:
+        return ANY_METHOD if "method" in self.space.branches[0].decided else self.space.start.method
+
+    @property
+    def fold_count(self) -> int:
+        return self.folds * REPEATS
+
+    @property
+    def can_rank(self) -> bool:
+        return self.held_rows >= FEWEST_ROWS_TO_RANK
+
+    def __str__(self) -> str:
+        return f"search for {self.method} on {self.dataset} at {self.known_ratio:.0%} known{self.place.labelling}"
+
+    def definition(self) -> Record:
+        scoring = {"folds": self.folds, "open_share": self.open_share, "metric": self.metric}
+        return self.space.branches[0].describe() | scoring | replace(self, reused=None)._additions()
+
+    def columns(self) -> Record:
+        own = {name: getattr(self, name) for name in ("seed", "metric", "open_share")}
+        return {"search_id": self.id, "space": str(self.space_name)} | self.place.columns() | own
+
+    def entry(self, inputs: Inputs) -> Entry:
+        digests = inputs.digests_by_name(self.dataset, self.space.corners)
+        return entry_of(self.place, self.method, self.space_name, self.definition(), self.own, digests)
+
+    def protocol(self, dataset: Dataset) -> Protocol:
+        learns_marked = any(settings.boundary.marked_weight for settings in self.space.corners)
+        return replace(protocol_of(dataset, self.place, self.seed, self.space.start), learns_marked=learns_marked)
+
+    def deal(self, dataset: Dataset, purpose: Purpose = "search") -> list[Fold]:
+        return self.protocol(dataset).folds(self.folds, REPEATS, purpose)
+
+    def stored_winner(self, winners: list[Record]) -> Record | None:
+        """If this search has ended with as many trials and as much time."""
+        asked = self.id, self.trials, self.time_limit
+        return next((w for w in winners if (w["search_id"], w["trials_asked"], w["time_limit"]) == asked), None)
+
+    def recipe_name(self, winner: Record) -> RecipeName:
+        return self.space_name.ending_in(f"-trial{winner['number']}")
+
+    def recipe_file(self, winner: Record) -> str:
+        seed = f"-seed{self.seed}" if self.seed else ""
+        where = f"{self.dataset[:40]}-{self.known_ratio:g}" + re.sub("[% ]", "", self.place.labelling).replace(",", "-")
+        stem = f"{where}-{winner['method'][:40]}{seed}-trial{winner['number']}"
+        return re.sub(r"[^\w.+-]", "_", stem).lstrip(".") + ".yaml"
+
+    def runs_of(self, winner: Record, seeds: Sequence[int], inputs: Inputs) -> list[Run]:
+        settings = Settings.model_validate_json(winner["params"])
+        group = RunGroup(self.place, self.recipe_name(winner), settings.model_dump())
+        if self.per_seed:
+            name = self.space_name.ending_in(f"-per-seed-{self.time_limit or f'{self.trials}-trials'}")
+            group = replace(group, recipe=name, params=ids.per_seed_params(self.definition()))
+            group = replace(group, start=self.space.start, digests=self.digests)
+        group = replace(group, search_id=self.id)
+        return [group.run(seed, settings, inputs) for seed in ([self.seed] if self.per_seed else seeds)]

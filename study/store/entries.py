@@ -1,0 +1,60 @@
+"""What `study.json` holds for each group of runs and each search, and the rule that a name keeps its meaning."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from search_spaces.recipe_name import RecipeName
+from study.data.place import Place
+from study.store.settings import flat_defaults
+from study.text import first_few
+
+Entry = dict[str, Any]
+Digests = dict[str, dict[str, str]]
+"""Of each `dataset`, `model` and `module`, by its name."""
+SECTIONS = {"groups": "recipe", "searches": "space"}
+
+
+def entry_of(
+    place: Place, method: str, recipe: RecipeName, values: Mapping[str, Any], own: Collection[str], inputs: Digests
+) -> Entry:
+    """`own` are the keys of `values` that the user chose. The others came with the product, and may change with it."""
+    defaults = flat_defaults()
+    return {
+        "place": place._asdict(),
+        "method": method,
+        "recipe": recipe._asdict(),
+        "values": {key: value for key, value in values.items() if key not in defaults or value != defaults[key]},
+        "own": sorted(own),
+        "inputs": inputs,
+    }
+
+
+def recipe_of(run: Mapping[str, Any], groups: Mapping[str, Entry]) -> RecipeName:
+    """Without its variant. A run may be newer than the `study.json` that a reader holds."""
+    if entry := groups.get(run["group_id"]):
+        return RecipeName(**entry["recipe"])
+    return RecipeName(run["recipe"].removesuffix(f"/{run['variant']}"))
+
+
+def changed_definitions(
+    stored: Mapping[str, Any], planned: Mapping[str, Mapping[str, Entry]], but_on: Collection[str]
+) -> Iterator[tuple[str, str]]:
+    """Each recipe or space that the user has edited since `stored`, a manifest, entered its name, and how."""
+    for section, kind in SECTIONS.items():
+        earlier = [
+            entry for entry in stored[section].values() if entry["values"] and entry["place"]["dataset"] not in but_on
+        ]
+        for now in (entry for key, entry in planned[section].items() if key not in stored[section]):
+            for before in (e for e in earlier if all(e[key] == now[key] for key in ("place", "method", "recipe"))):
+                if changes := list(_changes(before, now)):
+                    what = f"{kind} '{RecipeName(**now['recipe'])}' for {now['method']} on {Place(**now['place'])}"
+                    yield what, first_few(changes, 3)
+
+
+def _changes(before: Entry, now: Entry) -> Iterator[str]:
+    old, new = (flat_defaults() | entry["values"] for entry in (before, now))
+    for key in sorted({*before["own"], *now["own"]}):
+        if (key in old.keys() & new.keys() or ".options." in key) and old.get(key) != new.get(key):
+            differs = f"{key} was {json.dumps(old.get(key))}, and is {json.dumps(new.get(key))}"
+            yield f"the {key} differs" if key.startswith("digest") else differs
