@@ -98,10 +98,19 @@ def test_words_that_differ_in_a_mark_are_no_copies(tmp_path, pair):
     assert len(rows_of(dataset)) == 11 and not dataset.warnings
 
 
-@pytest.mark.parametrize("label", ["food\u200b", "\ufefffood", "fo\xadod", "\u200efood\u200d", "food\u3000", "Food"])
+@pytest.mark.parametrize(
+    "label", ["food\u200b", "\ufefffood", "fo\xadod", "\u200efood\u200d", "food\u3000", "Food", "food.", "ｆｏｏｄ"]
+)
 def test_a_label_that_looks_like_an_intent_is_that_intent(tmp_path, label):
     dataset = load_dataset(str(write_csv(tmp_path / "a.csv", [*ROWS, ("a pie", label), ("x", "می\u200cروم")])))
     assert dataset.intents == ["alarm", "food", "music", "می\u200cروم"]
+
+
+def test_spellings_of_a_label_are_one_intent_unless_one_is_kept(tmp_path):
+    labels = ["set_alarm", "set_alarm", "Set alarm", "set-alarm", "c++", "c#", "1", "-1"]
+    path = str(write_csv(tmp_path / "a.csv", [(f"text {n}", label) for n, label in enumerate(labels)]))
+    assert load_dataset(path).intents == ["-1", "1", "c#", "c++", "set_alarm"]
+    assert {"Set alarm", "set_alarm"} < set(load_dataset(path, columns=Columns(intents=("set_alarm",))).intents)
 
 
 def test_dev_rows_of_other_intents_are_out_of_scope_and_check_counts_as_run_does(tmp_path, capsys):

@@ -113,6 +113,7 @@ def test_columns_can_be_named_and_labels_left_out(tmp_path):
         ("a.json", '{"text": "a", "label": "b"}\n{"text": "a", "label": "b"}', "name it .jsonl"),
         ("a.json", '[{"text": "a", "label": ["b", "c"]}]', "Row 1 has"),
         ("a.jsonl", '{"text": "a", "label": "b"}\n{"text": ', "Line 2 is not valid JSON"),
+        ("a.jsonl", '[\n{"text": "a", "label": "b"}\n]', "Name it .json"),
         ("a.parquet", "text,label", "not a whole Parquet file"),
         ("a.xlsx", "text,label", "not a whole workbook"),
         ("a.pdf", "text,label", "Save it as one of"),

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from study.data.dataset import Row
-from study.data.readers.spelling import as_name
+from study.data.readers.spelling import as_name, label_key
 from study.text import count, first_few, quoted
 
 RowsBySplit = dict[str, list[Row]]
@@ -19,15 +19,16 @@ def same_text(text: str) -> str:
 
 
 def spell_labels_alike(splits: RowsBySplit, kept: Collection[str]) -> Iterator[str]:
-    """Labels that differ only in case are one intent. The training file's commonest spelling names it."""
+    """Spellings of one label are one intent. The training file's commonest spelling names it."""
     uses = Counter((split != "train" or row.added > 0, row.label) for split, rows in splits.items() for row in rows)
-    labels = [label for _, label in sorted(uses, key=lambda use: (use[0], -uses[use], use[1] or "")) if label]
-    first = {label.casefold(): label for label in reversed(labels)}
-    if new := {label: first[label.casefold()] for label in labels if label not in (first[label.casefold()], *kept)}:
+    ranked = (label for _, label in sorted(uses, key=lambda use: (use[0], -uses[use], use[1] or "")))
+    keys = {label: label_key(label) for label in ranked if label and label not in kept}
+    first = {key: label for label, key in reversed(keys.items())}
+    if new := {label: first[key] for label, key in keys.items() if label != first[key]}:
         for split, rows in splits.items():
             splits[split] = [row._replace(label=new[row.label]) if row.label in new else row for row in rows]
         pairs = first_few([f"{quoted(old)} as {quoted(label)}" for old, label in new.items()])
-        yield f"Labels that differ only in case are one intent: {pairs}. --keep-intent keeps one apart."
+        yield f"Spellings of one label are one intent: {pairs}. --keep-intent keeps one apart."
 
 
 def apply_corrections(splits: RowsBySplit) -> Iterator[str]:

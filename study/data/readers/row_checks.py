@@ -7,7 +7,7 @@ from pathlib import Path
 from study.data.dataset import Row
 from study.data.readers import limits
 from study.data.readers.source import Source
-from study.data.readers.spelling import as_label, clean, is_a_mark
+from study.data.readers.spelling import as_label, clean, is_a_mark, label_key
 from study.text import count, first_few, quoted
 from trainers.errors import BadInput
 
@@ -34,7 +34,7 @@ def checked(source: Source, given: Iterable[Row]) -> list[Row]:
     if long := [row.number for row in rows if len(row.text) > limits.MOST_CHARACTERS]:
         raise BadInput(f"Row {first_few(long)} has over {limits.MOST_CHARACTERS:,} characters. Shorten it.")
     meanings = _meanings(source, {row.label for row in rows})
-    return [row._replace(label=meanings[row.label]) for row in rows if row.text and row.label != ""]
+    return [Row(text, meanings[label], n, 0, picked) for text, label, n, _, picked in rows if text and label != ""]
 
 
 def _cleaned(source: Source, row: Row, number: int) -> Row:
@@ -58,10 +58,10 @@ def _shown(rows: list[Row]) -> str:
 
 
 def refuse_misspelt_intents(path: Path, rows: list[Row], intents: list[str]) -> None:
-    """A label that is no intent counts as out of scope, which is surely not meant if only its case differs."""
-    known, by_folded = set(intents), {intent.casefold(): intent for intent in intents}
+    """A label that is no intent counts as out of scope, which is surely not meant if only its spelling differs."""
+    known, by_folded = set(intents), {label_key(intent): intent for intent in intents}
     for row in rows:
-        if row.label and row.label not in known and (intent := by_folded.get(row.label.casefold())):
+        if row.label and row.label not in known and (intent := by_folded.get(label_key(row.label))):
             raise BadInput(
                 f"{path}: Row {row.number} has the label {quoted(row.label)}, and the model's intent is "
                 f"{quoted(intent)}. Spell it the same way, or it would count as out of scope."

@@ -39,6 +39,11 @@ def as_name(cell: str) -> str:
     return visible(cell).casefold()
 
 
+def label_key(label: str) -> str:
+    """Equal for `set_alarm`, `Set alarm` and `set-alarm.`, and not for `c++` and `c#`."""
+    return re.sub(r"(?<=\w)[ -](?=\w)", "_", unicodedata.normalize("NFKC", label).casefold().removesuffix("."))
+
+
 def bare(label: str) -> str:
     return re.sub(r"[\W_]", "", label.casefold())
 

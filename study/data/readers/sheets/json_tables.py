@@ -1,5 +1,6 @@
 """JSON and JSON Lines that hold a table: objects, lists of cells, or columns."""
 
+import re
 from collections.abc import Iterable
 from itertools import chain, islice
 from typing import Any
@@ -30,6 +31,8 @@ def of_document(source: Source) -> list[Sheet]:
 
 
 def of_lines(source: Source) -> list[Sheet]:
+    if re.match(r"\s*\[\s*\{", source.text):
+        raise BadInput("It has one list of objects, and not an object on each line. Name it .json.")
     lines = whole_lines(source)
     return [_of_items(source, "", ((i + 1, parse_json(line, i)) for i, line in lines if line.strip()))]
 
