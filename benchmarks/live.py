@@ -1,88 +1,135 @@
-"""What a bot gains from its live messages.
+"""What a bot gains from its live messages, in the weekly round of docs/live.md.
 
     python -m benchmarks.live BOT...
 
-Each BOT is a folder with `train.csv` and `test.csv`, in which `oos` is out of scope. Three times over, 200 test
-messages are drawn to add, to calibrate on, or to stand for traffic. Every score is on the other messages.
+Each BOT is a folder with `train.csv` and `test.csv`. Three times over, test messages are drawn at random: 100 and 400
+to add, the errors among the 400 to add, and 200 to calibrate on or to stand for traffic. Each score is on the messages
+that were not drawn, beside the first model's on the same ones. A bot with under 600 messages has no round of 400.
 """
 
 import csv
 import shutil
 import sys
 import tempfile
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
 import numpy as np
 
 import study
 from benchmarks.common import planned_search, search_here
-from study.data.dataset import Row, texts_of
+from study.data.dataset import Dataset, Row, texts_of
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
-from study.model.evaluation import evaluate
+from study.data.split import labels_of
+from study.model.evaluation import calibration_error
+from study.model.evidence import Evidence
+from study.model.inputs import Inputs
 from study.model.model import Model
+from study.model.workbench import Workbench
+from trainers.common.cache import Cache
+from trainers.common.hardware import Hardware
+from trainers.encoders.corpus import Corpus
+from trainers.settings import Settings
 
-_DRAWS, _DRAWN, _ADDED = 3, 200, 100
-Found = dict[str, float]
-
-
-def _searched(**options: Any) -> Path:
-    return search_here(*planned_search(seeds=1, **options))
-
-
-def _written(path: Path, rows: list[Row]) -> Path:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([("text", "label"), *((row.text, row.label or "oos") for row in rows)])
-    return path
+_DRAWS, _FEW, _CALIBRATING, _MANY = 3, 100, 200, 400
 
 
-def _of_a_draw(bot: Path, first: Model, live: list[Row], scratch: Path, seed: int) -> Found:
-    order = np.random.RandomState(seed).permutation(len(live))
-    drawn, rest = [live[row] for row in order[:_DRAWN]], [live[row] for row in order[_DRAWN:]]
-    file, texts, share = _written(scratch / "drawn.csv", drawn), texts_of(rest), mean(r.label is None for r in live)
+class Bot:
+    def __init__(self, folder: Path, scratch: Path) -> None:
+        self.folder, self.scratch, self.live = folder, scratch, read_rows(folder / "test.csv", Columns())
+        self.study = search_here(*planned_search(dataset=folder / "train.csv", seeds=1, out=scratch / "first"))
+        self.first = study.export(self.study, scratch / "model")
+        # The frozen layers encode each message once for all rounds' studies, and once for all their models.
+        (inputs := Inputs(datasets={"live": Dataset("live", self.live, [], [])})).add(self.first_settings, ())
+        Workbench(inputs, Hardware.detect()).frozen_states(self.first_settings, "live", self.live)
+        self.corpus = Corpus([self.first.featurizer.readable(texts_of(self.live))], [], Cache(scratch / "cache"))
 
-    def scores(**options: Any) -> dict[str, Any]:
-        model = study.export(scratch / "first", scratch / "model", **options) if options else first
-        return evaluate(model.intents, rest, model.predict(texts))
+    @property
+    def first_settings(self) -> Settings:
+        return Settings.model_validate_json(study.results(self.study)["settings"][0].as_py())
 
-    added = {"add": _written(scratch / "added.csv", drawn[:_ADDED]), "unknown_label": "oos", "reuse": True}
-    again = _searched(dataset=bot / "train.csv", out=shutil.copytree(scratch / "first", scratch / str(seed)), **added)
-    before, better = scores(), study.export(again, scratch / "model")
-    found = {
-        "accuracy": before["accuracy"],
-        "with 100 added": evaluate(better.intents, rest, better.predict(texts))["accuracy"],
-        "with traffic": scores(traffic=file, open_share=share)["accuracy"],
-        "calibration error": before["calibration_error"],
-    }
+    def judged(self, model: Model, places: np.ndarray) -> Evidence:
+        featurizer, rows = replace(model.featurizer, corpus=self.corpus), [self.live[place] for place in places]  # type: ignore[call-arg]
+        return Evidence.of(
+            model.boundary.judge(featurizer.stored_features(texts_of(rows))), labels_of(rows, model.intents)
+        )
+
+    def file(self, places: np.ndarray, as_errors: bool = False) -> Path:
+        more = ["predicted", "closest_example"] * as_errors
+        rows: list[Row] = [self.live[place] for place in places]
+        with (path := self.scratch / "drawn.csv").open("w", newline="", encoding="utf-8") as file:
+            lines = ([row.text, row.label or "oos", *[""] * len(more)] for row in rows)
+            csv.writer(file).writerows([["text", "label", *more], *lines])
+        return path
+
+    def exported(self, **options: Any) -> Model:
+        return study.export(self.study, self.scratch / "model", **options)
+
+    def with_added(self, file: Path) -> Model:
+        out = shutil.copytree(self.study, Path(tempfile.mkdtemp(dir=self.scratch), "study"))
+        plan, workbench = planned_search(dataset=self.folder / "train.csv", add=file, reuse=True, seeds=1, out=out)
+        plan.inputs.earlier_texts["train"].append(texts_of(self.live))
+        return study.export(search_here(plan, workbench), self.scratch / "model")
+
+
+def _right(rows: Evidence) -> np.ndarray:
+    return np.where(rows.score > 0, rows.is_unknown, rows.rank == 0)
+
+
+def _of_a_draw(bot: Bot, seed: int) -> dict[str, float]:
+    order = np.random.RandomState(seed).permutation(len(bot.live))
+    before = _right(bot.judged(bot.first, np.arange(len(order))))
+
+    def gain(model: Model, drawn: int) -> float:
+        return 100 * (_right(bot.judged(model, order[drawn:])).mean() - before[order[drawn:]].mean())
+
+    def error(model: Model) -> float:
+        rows = bot.judged(model, order[_CALIBRATING:])
+        return calibration_error(np.exp(model.confidence.log_chances(rows.score, rows.gaps)[:, 0]), rows.rank == 0)
+
+    found = {"accuracy": 100 * before.mean(), "gain with 100": gain(bot.with_added(bot.file(order[:_FEW])), _FEW)}
+    if len(order) >= _MANY + 200:
+        many = order[:_MANY]
+        found["gain with 400"] = gain(bot.with_added(bot.file(many)), _MANY)
+        found["gain with their errors"] = gain(bot.with_added(bot.file(many[~before[many]], as_errors=True)), _MANY)
+    file, share = bot.file(order[:_CALIBRATING]), np.mean([row.label is None for row in bot.live])
+    found["gain with traffic"] = gain(bot.exported(traffic=file, open_share=share), _CALIBRATING)
+    found["calibration error"] = error(bot.first)
     try:
-        precise = scores(calibrate=file, min_precision=0.9)
-    except study.BadInput as error:
-        print(f"{bot.name}, draw {seed}: {error}")
-        return found | {"after 200": scores(calibrate=file)["calibration_error"]}
-    return (
-        found | {"after 200": precise["calibration_error"]} | {key: precise[key] for key in ("precision", "answered")}
-    )
+        precise = bot.exported(calibrate=file, min_precision=0.9)
+    except study.BadInput as refusal:
+        print(f"{bot.folder.name}, draw {seed}: {refusal}")
+        return found | {"after 200": error(bot.exported(calibrate=file))}
+    rows = bot.judged(precise, order[_CALIBRATING:])
+    answered = rows.score <= 0
+    return found | {
+        "after 200": error(precise),
+        "precision": 100 * (rows.rank[answered] == 0).mean(),
+        "answered": 100 * answered.mean(),
+    }
 
 
-def _means(found: list[Found]) -> Found:
-    return {key: mean(each[key] for each in found if key in each) for one in found for key in one}
-
-
-def _show(name: str, found: Found) -> None:
-    print(f"{name}: " + ", ".join(f"{key} {value:.1f}" for key, value in found.items()), flush=True)
+def _shown(name: str, found: list[dict[str, float]]) -> dict[str, float]:
+    values = defaultdict(list)
+    for key, value in (item for each in found for item in each.items()):
+        values[key].append(value)
+    means = {key: float(np.mean(own)) for key, own in values.items()}
+    print(f"{name}: " + ", ".join(f"{key} {value:.1f}" for key, value in means.items()), flush=True)
+    return means
 
 
 def main(*bots: str) -> None:
     found = []
-    for bot in map(Path, bots):
-        with tempfile.TemporaryDirectory() as folder:
-            scratch, live = Path(folder), read_rows(bot / "test.csv", Columns())
-            first = study.export(_searched(dataset=bot / "train.csv", out=scratch / "first"), scratch / "model")
-            found.append(_means([_of_a_draw(bot, first, live, scratch, seed) for seed in range(_DRAWS)]))
-        _show(bot.name, found[-1])
-    _show("mean", _means(found))
+    for folder in map(Path, bots):
+        with tempfile.TemporaryDirectory() as scratch:
+            bot = Bot(folder, Path(scratch))
+            print(f"{folder.name}: {bot.first.settings.method} on {', '.join(bot.first.settings.models)}")
+            draws = [_shown(f"  draw {seed}", [_of_a_draw(bot, seed)]) for seed in range(_DRAWS)]
+        found.append(_shown(folder.name, draws))
+    _shown("mean", found)
 
 
 if __name__ == "__main__":

@@ -221,6 +221,7 @@ class ExportRequest(LabelledFileOptions):
     onnx: Annotated[
         Literal["fp32", "int8"] | None, Option("Write the encoders as ONNX, which runs without torch.", "fp32|int8")
     ] = None
+    no_examples: Annotated[bool, Option("Leave out your own sentences too. The model then can't --explain.")] = False
     model: Annotated[Name | None, Option("Where the study's encoder is now, if it has moved.", "ID|DIR")] = None
     data_dir: DataDir = None
     dataset: Annotated[str | None, Option("Its dataset.", "NAME", _CHOOSING)] = None

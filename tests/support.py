@@ -19,10 +19,12 @@ from cluster.resources import Resources
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
 from study.execute.in_process import execute_in_process
+from study.model.installing import install
 from study.operations import driver
+from study.operations.export import build
 from study.operations.planning import make_plan
 from study.operations.removal import set_aside
-from study.requests import RunRequest, SearchRequest
+from study.requests import ExportRequest, RunRequest, SearchRequest
 from study.running.jobs import make_workbench
 from study.store.writer import open_for_writing
 from trainers.features import Features
@@ -152,3 +154,10 @@ def blobs(sizes, seed=0, spread=0.15):
     random.shuffle(labels)
     vectors = (np.eye(8)[labels] + spread * random.normal(size=(len(labels), 8))).astype(np.float32)
     return Features(vectors, 10 * vectors[:, : len(sizes)] - 5, labels)
+
+
+def before_saving(folder, to, **options):
+    """Export a study, and give the model as it was in memory."""
+    model, description, files, _ = build(ExportRequest.of({"folder": folder, "to": to} | options))
+    install(Path(to), description, files)
+    return model

@@ -275,3 +275,12 @@ def test_a_row_alone_is_judged_as_it_is_among_many(name):
     boundary, rows = fitted(name, blobs([1, 2, 30])), blobs([9] * 3, seed=1)
     alone = np.vstack([boundary.judge(rows.select([row])).distances for row in range(len(rows))])
     assert alone == pytest.approx(boundary.judge(rows).distances, abs=1e-4)
+
+
+def test_a_detector_is_never_handed_the_labels_that_it_is_judged_on(monkeypatch):
+    seen, judge = [], Method("ce", "msp").detector_class().judge
+    monkeypatch.setattr(
+        Method("ce", "msp").detector_class(), "judge", lambda *given: seen.append(given[2].labels) or judge(*given)
+    )
+    fitted("msp", blobs([5, 5]), blobs([4, 4], 1), keep=0.5).judge(blobs([3, 3], 2))
+    assert [labels.tolist() for labels in seen] == [[-1] * 8, [-1] * 6]

@@ -13,8 +13,11 @@ from sklearn.metrics import adjusted_rand_score, precision_recall_fscore_support
 
 import study
 from study.cli import app
+from study.data.loading import load_dataset
+from study.data.place import Place
+from study.data.protocols import CrossValidated
 from study.model.grouping import grouped, narrowed
-from tests.support import ROOT, TINY, demo_rows, run_study, stored, work_here, write_csv
+from tests.support import ROOT, TINY, before_saving, demo_rows, run_study, stored, work_here, write_csv
 from trainers.encoders.trunk import Trunk
 
 pytestmark = pytest.mark.slow
@@ -96,11 +99,72 @@ def test_false_accepts_that_are_added_are_rejected(command, tmp_path, options):
     rows = list(csv.DictReader(io.StringIO((tmp_path / "errors.csv").read_text("utf-8-sig"))))
     accepted = [row["text"] for row in rows if row["label"] == "oos"]
     assert len(accepted) > 5 and {row["closest_example"] for row in rows} <= {text for text, _ in KNOWN}
-    more = {"add": tmp_path / "errors.csv", "unknown_label": "oos", "seeds": 1, "out": tmp_path / "out"}
+    more = {"add": tmp_path / "errors.csv", "seeds": 1, "out": tmp_path / "out"}
     work_here(dataset="intents.csv", **options, **more)
-    answers = study.export(tmp_path / "out", tmp_path / "model").predict(accepted)
+    answers = before_saving(tmp_path / "out", tmp_path / "model").predict(accepted)
     assert answers == study.load(tmp_path / "model").predict(accepted)
     assert not any(answer.intent for answer in answers)
+
+
+def second_model(command, tmp_path, rows, **options):
+    work_here(dataset="intents.csv", add=rows, trials=1, seeds=1, out=tmp_path / "out", **options)
+    study.export(tmp_path / "out", tmp_path / "model")
+    scores = json.loads(command(f"evaluate {tmp_path}/model week2.csv --format json"))
+    return (tmp_path / "model/README.md").read_text(), scores
+
+
+def test_added_live_messages_set_the_threshold_at_their_own_share(command, tmp_path):
+    inside, outside = ([row for row in WEEKS[0] if (row[1] == "oos") == kind] for kind in (False, True))
+    found = {}
+    for name, rows in (("few", inside + outside[::6]), ("many", inside[::6] + outside)):
+        card, found[name] = second_model(command, tmp_path / name, write_csv(tmp_path / f"{name}.csv", rows))
+        share = sum(label == "oos" for _, label in rows) / len(rows)
+        assert f"from the {len(rows)} added live messages, at {share:.0%} out of scope" in card
+    assert found["many"]["false_accept"] < found["few"]["false_accept"] - 20
+    assert found["many"]["false_reject"] > found["few"]["false_reject"]
+
+
+@pytest.mark.parametrize("as_written", [True, False])
+def test_a_list_of_errors_sets_no_threshold_whatever_its_columns(command, tmp_path, as_written):
+    command(f"evaluate model week1.csv --errors {tmp_path}/errors.csv")
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "errors.csv").read_text("utf-8-sig"))))
+    assert 5 <= sum(row["label"] == "oos" for row in rows) <= len(rows) - 5
+    plain = write_csv(tmp_path / "plain.csv", [(row["text"], row["label"]) for row in rows])
+    assert (
+        "live messages, at" not in second_model(command, tmp_path, tmp_path / "errors.csv" if as_written else plain)[0]
+    )
+
+
+def test_a_list_of_errors_is_learnt_from_and_scores_no_fold(command, tmp_path):
+    command(f"evaluate model week1.csv --errors {tmp_path}/errors.csv")
+    dataset = load_dataset("intents.csv", added=[str(tmp_path / "errors.csv")])
+    errors = {row for _, rows in dataset.splits() for row in rows if row.added}
+    for fold in CrossValidated(dataset, Place("intents", 1), 0, learns_marked=True).folds(3, 2, "search"):
+        shown = {row for row in errors if row.label in (*fold.split.intents, None)}
+        assert shown and shown <= {*fold.split.train, *fold.split.marked} and errors.isdisjoint(fold.held_out)
+
+
+def test_errors_replace_only_a_list_of_errors_that_nobody_edited(command, tmp_path, refused):
+    errors = tmp_path / "errors.csv"
+    for week in ("week1", "week2"):
+        command(f"evaluate model {week}.csv --errors {errors}")
+    assert errors.stat().st_mode & 0o777 == 0o600
+    assert "a file of its own" in refused(command, f"evaluate model {errors} --errors {errors}")
+    errors.write_text(corrected := errors.read_text().replace("oos", "set_alarm", 1))
+    assert "edited since" in refused(command, f"evaluate model week1.csv --errors {errors}")
+    before = [write_csv(tmp_path / f"bot/{split}.csv", WEEKS[0]).read_text() for split in ("train", "test")]
+    for split in ("train", "test", "dev"):
+        assert "--errors" in refused(command, f"evaluate model {tmp_path}/bot --errors {tmp_path}/bot/{split}.csv")
+    assert [path.read_text() for path in (tmp_path / "bot").iterdir()] == before and errors.read_text() == corrected
+
+
+def test_a_report_replaces_only_its_own_files(command, tmp_path, refused):
+    for options in ("", "--scores auroc"):
+        command(f"report out --output {tmp_path}/notes.md {options}")
+    assert "AUROC" in (tmp_path / "notes.md").read_text()
+    (tmp_path / "notes.md").write_text("mine")
+    assert "Give --output another name" in refused(command, f"report out --output {tmp_path}/notes.md")
+    assert (tmp_path / "notes.md").read_text() == "mine"
 
 
 def test_training_again_keeps_the_earlier_study_and_encodes_only_new_texts(tmp_path, monkeypatch, refused):

@@ -14,7 +14,7 @@ import study
 from study.data.loading import load_dataset
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
-from tests.support import demo_rows, run_study, start_study, stored, work_here, write_csv
+from tests.support import before_saving, demo_rows, run_study, start_study, stored, work_here, write_csv
 
 pytestmark = pytest.mark.slow
 
@@ -33,7 +33,7 @@ ODD_TEXTS = [
 @pytest.fixture(scope="module")
 def exported(searched, tmp_path_factory):
     folder = tmp_path_factory.mktemp("exported") / "model"
-    return folder, study.export(searched.folder, folder)
+    return folder, before_saving(searched.folder, folder)
 
 
 def test_a_new_process_with_no_cache_gives_the_runs_predictions(exported, searched, bot_folder, tmp_path):
@@ -56,7 +56,7 @@ def test_every_method_exports_and_loads(bot_file, tmp_path, method):
     work_here(dataset=bot_file, method=method, seeds=1, set=changes, out=tmp_path / "out")
     bot_file.unlink()
     texts = [text for text, _ in demo_rows(8)[::9]]
-    expected = study.export(tmp_path / "out", tmp_path / "model").predict(texts, explain=True)
+    expected = before_saving(tmp_path / "out", tmp_path / "model").predict(texts, explain=True)
     assert study.load(tmp_path / "model").predict(texts, explain=True) == expected
     assert expected[0].examples[0].text == texts[0]
 
@@ -64,7 +64,7 @@ def test_every_method_exports_and_loads(bot_file, tmp_path, method):
 def test_the_best_recipe_exports_with_all_of_a_users_sentences(bot_file, tmp_path):
     work_here(dataset=bot_file, space="best", trials=1, seeds=1, out=tmp_path / "out")
     texts, labels = zip(*demo_rows(6), strict=True)
-    expected = study.export(tmp_path / "out", tmp_path / "model").predict([*texts, *ODD_TEXTS])
+    expected = before_saving(tmp_path / "out", tmp_path / "model").predict([*texts, *ODD_TEXTS])
     assert study.load(tmp_path / "model").predict([*texts, *ODD_TEXTS]) == expected
     assert tuple(prediction.intent for prediction in expected[: len(texts)]) == labels
     assert [expected[len(texts) + odd].intent for odd in (0, 1, 3, 7)] == [None] * 4

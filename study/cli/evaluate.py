@@ -16,6 +16,9 @@ from study.options import (
 from study.text import count, warn
 from trainers.errors import BadInput, unknown_name
 
+# A model may have an intent of one of these names.
+_MARKS = ("oos", "out_of_scope", "out_of_domain", "no_intent")
+
 
 class EvaluateOptions(LabelledFileOptions):
     model: ModelFolder
@@ -29,42 +32,44 @@ class EvaluateOptions(LabelledFileOptions):
 
 def evaluate(options: EvaluateOptions) -> None:
     """Score a model on a labelled file."""
-    from study.data.dataset import texts_of
+    from study.data.dataset import split_named
     from study.data.readers.columns import Columns
     from study.data.readers.reading import read_rows
     from study.data.readers.row_checks import refuse_misspelt_intents
     from study.model import evaluation
-    from trainers.common.files import write_atomically
+    from study.outputs import refuse_replacing, write_output
 
     if options.format not in ("text", "json"):
         raise unknown_name("format", options.format, ("text", "json"))
-    if options.errors and (
-        options.errors.suffix.lower() != ".csv" or options.errors.resolve() == options.file.resolve()
-    ):
-        raise BadInput("Give --errors a file of its own, with a name that ends in .csv.")
-    classifier = load(options.model, options.allow_import, threads=options.threads)
-    texts = texts_of(rows := read_rows(options.file, Columns.of(options, classifier.intents)))
+    if errors := options.errors:
+        # In the folder that is read, a file with a split's name would be part of the data.
+        is_read = errors.resolve() == options.file.resolve() or (
+            errors.resolve().parent == options.file.resolve() and split_named(errors.stem)
+        )
+        if errors.suffix.lower() != ".csv" or is_read:
+            raise BadInput("Give --errors a file of its own, with a name that ends in .csv.")
+        refuse_replacing(errors, "--errors")
+    model = load(options.model, options.allow_import, threads=options.threads)
+    rows = read_rows(options.file, Columns.of(options, model.intents))
     other = load(options.against, options.allow_import, threads=options.threads) if options.against else None
-    refuse_misspelt_intents(options.file, rows, classifier.intents)
-    predictions = classifier.predict(texts, explain=bool(options.errors))
-    scores = evaluation.evaluate(classifier.intents, rows, predictions)
-    scores["warnings"] = evaluation.learnt_rows_warning(classifier, rows, options.file.name)
+    refuse_misspelt_intents(options.file, rows, model.intents)
+    predictions, warnings = evaluation.answers(model, rows, options.file.name, bool(errors) and model.can_explain)
+    scores = evaluation.evaluate(model.intents, rows, predictions) | {"warnings": warnings}
     if other:
+        earlier, of_other = evaluation.answers(other, rows, options.file.name)
         # A row of an intent that only one of them has is wrong for the other, even if that rejects it.
-        intents = classifier.intents + other.intents
-        right, before = (evaluation.are_right(intents, rows, each) for each in (predictions, other.predict(texts)))
+        right, before = (
+            evaluation.are_right(model.intents + other.intents, rows, each) for each in (predictions, earlier)
+        )
         scores["against"] = evaluation.compared(rows, right, before)
-        scores["warnings"] += [
-            f"{options.against}: {line}" for line in evaluation.learnt_rows_warning(other, rows, options.file.name)
-        ]
+        warnings += [f"{options.against}: {line}" for line in of_other]
     for warning in scores["warnings"]:
         warn(warning)
     for line in [json.dumps(scores)] if options.format == "json" else evaluation.as_lines(scores):
         show(line)
-    if options.errors:
-        wrong = (~evaluation.are_right(classifier.intents, rows, predictions)).nonzero()[0]
-        label = options.unknown_label or "oos"
-        write_atomically(
-            options.errors, evaluation.errors_as_csv([rows[i] for i in wrong], [predictions[i] for i in wrong], label)
-        )
-        say(f"{options.errors} has the {count(len(wrong), 'wrong row')}.")
+    if errors:
+        wrong = (~evaluation.are_right(model.intents, rows, predictions)).nonzero()[0]
+        label = options.unknown_label or next(mark for mark in _MARKS if mark not in model.intents)
+        table = evaluation.errors_as_csv([rows[i] for i in wrong], [predictions[i] for i in wrong], label)
+        write_output(errors, "--errors", table, private=True)
+        say(f"{errors} has the {count(len(wrong), 'wrong row')}.")

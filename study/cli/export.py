@@ -8,5 +8,5 @@ def export(request: ExportRequest) -> None:
     """Write a study's model to a folder that stands alone."""
     from study.operations.export import export_model
 
-    for line in export_model(request):
+    for line in export_model(request, show_progress=True):
         say(line)

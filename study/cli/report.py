@@ -37,13 +37,13 @@ def report(options: ReportOptions) -> None:
     """Show studies' scores, with spreads and paired comparisons."""
     from rich.console import Console
 
+    from study.outputs import write_output
     from study.reports.formats import FORMATS, as_html
     from study.reports.latex import as_latex
     from study.reports.provenance import provenance
     from study.reports.report import score_names, series_shown, tables_of
     from study.reports.results import Results
     from study.reports.terminal import print_tables
-    from trainers.common.files import write_atomically
 
     table, output, figures = options.table, options.output, options.figures
     format = options.format or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "text")
@@ -59,7 +59,7 @@ def report(options: ReportOptions) -> None:
         pictures = draw_figures(results, shown, scores)
     if figures:
         for picture in pictures:
-            say(picture.write(figures))
+            say(picture.write(figures, lambda path, content: write_output(path, "--figures", content)))
         if not pictures:
             say("These studies hold nothing to draw.")
     if format == "text" and not output:
@@ -72,6 +72,6 @@ def report(options: ReportOptions) -> None:
     else:
         content = FORMATS[format](tables)
     if output:
-        write_atomically(output, content)
+        write_output(output, "--output", content)
     else:
         sys.stdout.buffer.write(content.encode())

@@ -1,7 +1,7 @@
 """Which intents a seed knows, as the papers draw them, and which rows it learns from and is scored on."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import repeat
@@ -72,7 +72,7 @@ class Protocol:
         random, own = np.random.RandomState(self.seed), self._own_units
         turns, every = [quarters(units, random) for units in own.values()], self._rows_in(self.split.intents)
         marked = _places(self._pool, [None] * self.learns_marked)
-        helds = (np.array(sorted(row for turn in turns for row in next(turn)), int) for _ in range(ROW_PARTS))
+        helds = (self._fair(sorted(row for turn in turns for row in next(turn))) for _ in range(ROW_PARTS))
         return [
             self._fold(_Dealt(list(own), np.setdiff1d(every, held), marked, thinned(held), _NONE)) for held in helds
         ]
@@ -120,6 +120,10 @@ class Protocol:
     def _rows_in(self, intents: Sequence[str]) -> np.ndarray:
         return np.array([row for name in intents for unit in self._own_units[name] for row in unit], int)
 
+    def _fair(self, rows: Iterable[int]) -> np.ndarray:
+        """A list of errors is learnt from, but scores nothing: it would make messages look harder than they are."""
+        return np.array([row for row in rows if not self._pool[row].picked], int)
+
     def _deal(self, known: list[str], parts: int, repeats: int, seed: int, purpose: Purpose) -> Iterator[_Dealt]:
         random, marked = np.random.RandomState([seed, _STREAMS[purpose]]), _places(self._pool, [None])
         turns = {name: quarters(self._own_units[name], random) for name in known}
@@ -130,9 +134,9 @@ class Protocol:
             order = random.permutation(len(known))
             for hidden in (order[part::parts] for part in range(parts)):
                 shown = [known[place] for place in np.setdiff1d(order, hidden)]
-                held = np.array(sorted(row for name in shown for row in next(turns[name])), int)
-                train, turn = np.setdiff1d(self._rows_in(shown), held), np.array(next(marked_turns), int)
-                unknown = np.union1d(self._rows_in([known[place] for place in hidden]), turn)
+                held = self._fair(sorted(row for name in shown for row in next(turns[name])))
+                train, turn = np.setdiff1d(self._rows_in(shown), held), self._fair(next(marked_turns))
+                unknown = np.union1d(self._fair(self._rows_in([known[place] for place in hidden])), turn)
                 yield _Dealt(shown, train, np.setdiff1d(marked, turn), thinned(held), thinned(unknown))
 
     def _fold(self, dealt: _Dealt) -> Fold:

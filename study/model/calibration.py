@@ -1,6 +1,7 @@
 """Fitting an exported model's confidence, and moving its threshold as the user asked."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,6 @@ from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows, read_texts
 from study.data.split import labels_of
 from study.model import confidence_fitting, thresholds
-from study.model.evaluation import learnt_rows_warning
 from study.model.evidence import Evidence, Validator
 from study.model.model import Model
 from study.requests import ExportRequest
@@ -23,47 +23,67 @@ class LiveMessages(NamedTuple):
     unlabelled: list[str]
 
     @staticmethod
-    def of(request: ExportRequest) -> "LiveMessages":
+    def of(request: ExportRequest, intents: list[str]) -> "LiveMessages":
         if request.max_false_reject and request.min_precision:
             raise BadInput("--max-false-reject and --min-precision each set the threshold. Give one of them.")
         if request.traffic and (request.calibrate or request.max_false_reject or request.min_precision):
             raise BadInput("--traffic sets the threshold by itself. Leave out the other options that do.")
-        columns = Columns.of(request)
+        columns = Columns.of(request, intents)
         labelled = read_rows(request.calibrate, columns, "dev") if request.calibrate else []
         texts = read_texts(request.traffic, columns) if request.traffic else []
         return LiveMessages(labelled, [text for text in texts if text.strip()])
 
 
+class Aim(NamedTuple):
+    open_share: float
+    share_is_given: bool
+    """If not, live messages say what it is."""
+    threshold_is_given: bool
+    """The user's recipe has set it, and live messages leave it there."""
+    repeats: int
+
+
 def calibrated(
-    model: Model, validator: Validator, repeats: int, share: float, request: ExportRequest, live: LiveMessages
+    model: Model, validator: Validator, aim: Aim, request: ExportRequest, live: LiveMessages
 ) -> tuple[Model, list[str]]:
-    """And what was done to it. `share` of messages are expected to be out of scope."""
-    rows = held_out = validator.with_intents_hidden(repeats)
-    confidence, source, notes = confidence_fitting.from_held_out(held_out, share), "the held-out folds", []
+    """And what was done to it. The best evidence is `--calibrate`'s file, then added live messages, then folds."""
+    held_out, notes = validator.with_intents_hidden(aim.repeats), []
+    rows, source = validator.of_live_rows(), "the added live messages"
     if request.calibrate:
-        rows = Evidence.of(model.judge(texts_of(live.labelled)), labels_of(live.labelled, model.intents))
-        source = request.calibrate.name
-        # In-scope rows alone would teach it that no message is out of scope.
-        confidence = confidence_fitting.refitted(confidence, rows) if rows.is_mixed else confidence
+        source, texts = request.calibrate.name, texts_of(live.labelled)
+        # The scores of rows that it has learnt say nothing of new messages.
+        new = list(compress(live.labelled, ~model.has_learnt(texts)))
+        if learnt := len(texts) - len(new):
+            notes.append(f"The model has learnt from {learnt:,} of the {len(texts):,} rows of {source}: left out.")
+        if len(new) >= learnt or not len(rows.rank):
+            rows = Evidence.of(model.judge(texts_of(new)), labels_of(new, model.intents))
         if others := sorted({row.label for row in live.labelled if row.label} - set(model.intents)):
             notes.append(f"In {source}, these labels count as out of scope: {first_few(others)}.")
-        notes += learnt_rows_warning(model, live.labelled, source)
-    model = replace(model, confidence=confidence)
+    is_live, given = bool(request.calibrate or len(rows.rank)), aim.open_share if aim.share_is_given else None
+    confidence = confidence_fitting.from_held_out(held_out, aim.open_share)
+    # In-scope rows alone would teach it that no message is out of scope.
+    model = replace(model, confidence=confidence_fitting.refitted(confidence, rows) if rows.is_mixed else confidence)
     if request.max_false_reject:
-        known = rows.score[~rows.is_unknown] if request.calibrate else _spare_scores(model, validator)
+        known = rows.score[~rows.is_unknown] if is_live else _spare_scores(model, validator)
         moved = thresholds.for_false_rejects(
-            request.max_false_reject, known, source if request.calibrate else "the held-out rows"
+            request.max_false_reject, known, source if is_live else "the held-out rows"
         )
-    elif request.min_precision and request.calibrate:
+    elif request.min_precision and is_live:
         moved = thresholds.for_precision(request.min_precision, rows, source, request.open_share, len(rows.rank))
     elif request.min_precision:
-        distinct = len(validator.protocol.split.train)
-        moved = thresholds.for_precision(request.min_precision, rows, source, share, distinct)
+        share, distinct = aim.open_share, len(validator.protocol.split.train)
+        moved = thresholds.for_precision(request.min_precision, held_out, "the held-out folds", share, distinct)
         notes.append(f"This assumes {share:.0%} out of scope. Live messages are harder: label some for --calibrate.")
     elif request.traffic:
-        moved = thresholds.for_traffic(model.judge(live.unlabelled).score, held_out, share, request.traffic.name)
-    elif request.calibrate or request.open_share:
+        moved = thresholds.for_traffic(
+            model.judge(live.unlabelled).score, held_out, aim.open_share, request.traffic.name
+        )
+    elif request.calibrate:
         moved = thresholds.for_accuracy(rows, source, request.open_share)
+    elif is_live and (request.open_share or not aim.threshold_is_given):
+        moved = thresholds.for_live_rows(rows, confidence_fitting.refitted(confidence, rows, given), given)
+    elif request.open_share:
+        moved = thresholds.for_accuracy(held_out, "the held-out folds", request.open_share)
     else:
         return model, notes
     return model.shifted(moved.shift), [*notes, moved.account]

@@ -13,7 +13,7 @@ from trainers.errors import BadInput, refuse_newer_format
 from trainers.pretrained.architecture import Architecture
 from trainers.settings import Settings
 
-FORMAT = 2
+FORMAT = 3
 DESCRIPTION, WEIGHTS, TOKENIZER, EXAMPLES, CARD = (
     "model.json",
     "model.safetensors",
@@ -22,6 +22,7 @@ DESCRIPTION, WEIGHTS, TOKENIZER, EXAMPLES, CARD = (
     "README.md",
 )
 REQUIREMENTS = "requirements.txt"
+DRAFT = ".new"
 
 
 class Description(Frozen):
@@ -39,7 +40,7 @@ class Description(Frozen):
     """If given, the encoders are in ONNX files, and not among the weights."""
     run_id: str
     digests: dict[str, str] = Field({})
-    """SHA-256 of the other files, by name."""
+    """SHA-256 of each file that `export` wrote, by name."""
 
 
 def tokenizer_file(index: int) -> str:
@@ -48,6 +49,12 @@ def tokenizer_file(index: int) -> str:
 
 def graph_file(index: int) -> str:
     return f"encoder-{index}.onnx" if index else "encoder.onnx"
+
+
+def located(folder: Path, name: str) -> Path:
+    """An export that was killed as it moved its files into place has some of them in its draft."""
+    draft = folder / DRAFT
+    return draft / name if (draft / DESCRIPTION).exists() and (draft / name).exists() else folder / name
 
 
 def _from_format_1(content: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -68,7 +75,7 @@ def damaged(path: Path) -> BadInput:
 
 
 def read_description(folder: Path) -> Description:
-    path = folder / DESCRIPTION
+    path = located(folder, DESCRIPTION)
     try:
         content = json.loads(path.read_bytes())
         refuse_newer_format(folder, content["format"], FORMAT)

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from study.data.dataset import Row
-from study.data.splitting import copy_key
+from study.data.dataset import Row, texts_of
 from study.escaping import spreadsheet
-from study.model.prediction import Prediction
+from study.model.prediction import Example, Prediction
 from study.tables import PAPERS_SCORES
 from study.text import count, first_few, quoted
 from trainers.features import UNKNOWN
@@ -114,11 +113,20 @@ def compared(rows: Sequence[Row], right: np.ndarray, right_before: np.ndarray) -
     }
 
 
-def learnt_rows_warning(model: "Model", rows: Sequence[Row], source: str) -> list[str]:
-    learnt = set(map(copy_key, (row.text for row in model.examples.rows + model.examples.marked)))
-    if not (seen := sum(copy_key(row.text) in learnt for row in rows)):
-        return []
-    return [f"The model has learnt from {seen:,} of the {len(rows):,} rows of {source}, which flatter it."]
+def answers(
+    model: "Model", rows: Sequence[Row], source: str, explain: bool = False
+) -> tuple[list[Prediction], list[str]]:
+    """And a warning if the model has learnt from some of the rows."""
+    predictions, learnt = [], []
+    for part, vectors in model.predict_in_parts(texts_of(rows), explain):
+        predictions += part
+        learnt += model.has_learnt([each.text for each in part], vectors).tolist()
+    return predictions, _learnt_rows_warning(learnt, source)
+
+
+def _learnt_rows_warning(learnt: Sequence[bool], source: str) -> list[str]:
+    warning = f"The model has learnt from {sum(learnt):,} of the {len(learnt):,} rows of {source}, which flatter it."
+    return [warning] * any(learnt)
 
 
 def errors_as_csv(rows: Sequence[Row], predictions: Sequence[Prediction], unknown_label: str) -> str:
@@ -126,9 +134,9 @@ def errors_as_csv(rows: Sequence[Row], predictions: Sequence[Prediction], unknow
     writer = csv.writer(file := io.StringIO())
     writer.writerow(["text", "label", "predicted", "confidence", "closest_example", "its_intent", "second_example"])
     for row, p in sorted(zip(rows, predictions, strict=True), key=lambda pair: -pair[1].confidence):
-        closest, *others = p.examples
-        cells = [row.text, row.label or unknown_label, p.intent or "", f"{p.confidence:.2f}", closest.text]
-        writer.writerow(map(spreadsheet, [*cells, closest.intent, *(example.text for example in others[:1])]))
+        cells = [row.text, row.label or unknown_label, p.intent or "", f"{p.confidence:.2f}"]
+        closest, second, *_ = *p.examples, *[Example("", "", 0.0)] * 2
+        writer.writerow(map(spreadsheet, [*cells, closest.text, closest.intent, second.text]))
     return f"\ufeff{file.getvalue()}"
 
 

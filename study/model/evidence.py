@@ -1,20 +1,29 @@
 """Labelled rows that a model did not learn from, as its threshold and its confidence need them."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from study.data.dataset import Row, texts_of
 from study.data.folds import FEWEST_INTENTS
 from study.data.protocols import RUN_PARTS, Protocol
-from study.data.split import Fold
+from study.data.split import Fold, Split, labels_of
+from study.data.splitting import copy_key
 from study.model.confidence import RANKS, gaps_of
-from study.model.fit import judge_each
+from study.model.fit import fit, judge_each
 from study.model.workbench import Workbench
 from trainers.detectors import Verdict
 from trainers.features import UNKNOWN
+from trainers.scores import auroc
 from trainers.settings import Settings
+
+# Three numbers are fitted to the folds, so a large file needs only one of them.
+_ENOUGH_ROWS, _ENOUGH_INTENTS = 4000, 6
+_LIVE_PARTS = 4
+_FEWEST_OF_A_KIND, _LEAST_SHARE_OF_A_KIND, _LEAST_AUROC = 5, 0.08, 60
 
 
 class Evidence(NamedTuple):
@@ -54,20 +63,86 @@ class Validator:
     settings: Settings
     protocol: Protocol
     workbench: Workbench
+    takes_spare: bool = False
+    """Whether the model was given the protocol's spare rows."""
+    tell: Callable[[str], object] = len
 
     def with_intents_hidden(self, repeats: int) -> Evidence:
         """On the folds of a search's confirmation, whose encoders may be in the cache. Too few intents hide none."""
-        if len(self.protocol.split.intents) < FEWEST_INTENTS:
+        if len(intents := self.protocol.split.intents) < FEWEST_INTENTS:
             return self.with_rows_held()
-        return self._on(self.protocol.folds(RUN_PARTS, repeats, "confirmation"))
+        folds, rows, hidden = [], 0, set[str]()
+        for fold in self.protocol.folds(RUN_PARTS, repeats, "confirmation"):
+            if rows < _ENOUGH_ROWS or len(hidden) < min(len(intents), _ENOUGH_INTENTS):
+                folds.append(fold)
+                rows, hidden = rows + len(fold.held_out), hidden | ({*intents} - {*fold.split.intents})
+        return self._on(folds, "with intents hidden")
 
     def with_rows_held(self) -> Evidence:
         """Each in-scope row is judged by a model that did not learn from it."""
-        return self._on(self.protocol.folds_of_rows())
+        return self._on(self.protocol.folds_of_rows(), "with rows held out")
 
-    def _on(self, folds: Iterable[Fold]) -> Evidence:
-        parts = [Evidence(np.empty(0), np.empty((0, RANKS)), np.empty(0, int))]
-        for fold in (fold for fold in folds if fold.held_out):
+    def of_live_rows(self) -> Evidence:
+        """The added files that are a fair sample of live messages, each row judged by a model that lacks it."""
+        protocol, files = self.protocol, defaultdict[int, list[Row]](list)
+        whole = protocol.split
+        every = [row for _, rows in protocol.dataset.splits() for row in rows]
+        for row in every if protocol.place[1:] == (1, 1, 0) else ():
+            files[row.added] += [row] * (bool(row.added) and not row.picked)
+        mixed = [rows for rows in files.values() if _has_both_kinds(rows)]
+        if not mixed:
+            return _joined([])
+        without = self._verdicts({row for row in every if row.added}, mixed, "without the added rows")
+        live = [row for rows, verdict in zip(mixed, without, strict=True) if _is_fair(rows, verdict) for row in rows]
+        parts = {
+            key: place % _LIVE_PARTS for place, key in enumerate(dict.fromkeys(copy_key(row.text) for row in live))
+        }
+        found = []
+        for part in range(_LIVE_PARTS if live else 0):
+            gone = {row for row in every if row.added and parts.get(copy_key(row.text)) == part}
+            # An intent's last sentence can't be held out.
+            spared = {row.label for row in whole.train if row not in gone} | {None}
+            if held := [row for row in live if row in gone and row.label in spared]:
+                gone = {row for row in gone if row.label in spared}
+                (verdict,) = self._verdicts(gone, [held], f"without part {part + 1} of {_LIVE_PARTS} of the live rows")
+                found.append(Evidence.of(verdict, labels_of(held, whole.intents)))
+        return _joined(found)
+
+    def _verdicts(self, gone: set[Row], asked: list[list[Row]], stage: str) -> list[Verdict]:
+        """Of the model as it would be without some rows."""
+        self.tell(f"Fitting a model {stage}")
+        whole = self.protocol.split
+        train, dev, marked, spare = (
+            [row for row in rows if row not in gone]
+            for rows in (whole.train, whole.dev, whole.marked, self.protocol.spare)
+        )
+        left = {row.label for row in train} | {None}
+        dev, spare = ([row for row in rows if row.label in left] for rows in (dev, spare))
+        split = Split(whole.dataset, [name for name in whole.intents if name in left], train, dev, marked)
+        model = fit(self.settings, split, self.protocol.seed, self.workbench)
+        model = model.with_rows(spare) if spare and self.takes_spare else model
+        return [model.boundary.judge(model.featurizer.stored_features(texts_of(rows))) for rows in asked]
+
+    def _on(self, folds: list[Fold], stage: str) -> Evidence:
+        found = []
+        for number, fold in enumerate(folds := [fold for fold in folds if fold.held_out], 1):
+            self.tell(f"Fitting a model {stage}: fold {number} of {len(folds)}")
             ((_, verdict),) = judge_each([self.settings], fold, self.protocol.seed, self.workbench)
-            parts.append(Evidence.of(verdict, fold.labels))
-        return Evidence(*map(np.concatenate, zip(*parts, strict=True)))
+            found.append(Evidence.of(verdict, fold.labels))
+        return _joined(found)
+
+
+def _joined(parts: list[Evidence]) -> Evidence:
+    none = Evidence(np.empty(0), np.empty((0, RANKS)), np.empty(0, int))
+    return Evidence(*map(np.concatenate, zip(none, *parts, strict=True)))
+
+
+def _has_both_kinds(rows: list[Row]) -> bool:
+    """A file of new sentences, or of out-of-scope ones, says nothing of their shares among live messages."""
+    unknown = sum(row.label is None for row in rows)
+    return min(unknown, len(rows) - unknown) >= max(_FEWEST_OF_A_KIND, _LEAST_SHARE_OF_A_KIND * len(rows))
+
+
+def _is_fair(rows: list[Row], before: Verdict) -> bool:
+    """In a list of a model's errors, the out-of-scope rows look more in scope to it than the others do."""
+    return auroc(np.array([0 if row.label else UNKNOWN for row in rows]), before.score) > _LEAST_AUROC

@@ -4,44 +4,41 @@ import json
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
-from study.data.dataset import Row, texts_of
+from study.data.dataset import Row
 from study.model.description import (
-    DESCRIPTION,
     EXAMPLES,
     WEIGHTS,
     Description,
     damaged,
     graph_file,
+    located,
     read_description,
     tokenizer_file,
 )
 from study.model.model import Examples, Model
 from study.own_modules import check_own_parts
 from trainers.boundary import Boundary
-from trainers.common.files import write_atomically
 from trainers.common.keys import file_digest
 from trainers.errors import BadInput
 from trainers.features import Features
 from trainers.onnx.featurizer import OnnxFeaturizer, session_of
 from trainers.views.characters import CharacterNgrams
 from trainers.views.featurizer import Featurizer
+from trainers.views.spelling import words_of
 
 # The examples' features are left out where the detector's rows are the same.
 _ROWS, _EXAMPLES = "detector.rows", "examples.vectors"
 
 
-def save_model(
-    model: Model,
-    description: Description,
-    arrays: Mapping[str, np.ndarray],
-    files: Mapping[str, bytes | str],
-    folder: Path,
-) -> None:
-    """`arrays` and `files` hold its encoders and their tokenizers."""
+def files_of(
+    model: Model, description: Description, arrays: Mapping[str, np.ndarray], with_examples: bool
+) -> dict[str, bytes | str]:
+    """Its weights and its examples. `arrays` hold its encoders."""
     examples, vectors, characters = model.examples, model.examples.features.vectors, model.featurizer.characters
     parts = {
         "detector": model.boundary.state,
@@ -56,20 +53,15 @@ def save_model(
         # Far finer than the features are.
         halved = {_EXAMPLES, "marked.rows", _ROWS if ":" not in description.settings.parts.detector else ""}
         arrays |= {name: arrays[name].astype(np.float16) for name in halved & arrays.keys()}
-    listed = {
-        "texts": texts_of(examples.rows),
-        "labels": examples.features.labels.tolist(),
-        "marked": texts_of(examples.marked),
-    }
-    files = {
+    # Added and out-of-scope rows are customers' messages, whose texts stay in the study.
+    texts = [row.text if with_examples and not row.added else None for row in examples.rows]
+    listed: dict[str, list[Any]] = {"texts": texts, "labels": examples.features.labels.tolist()}
+    if not with_examples and model.settings.encoder.respell:
+        listed["words"] = words_of(model.featurizer.readable(model.featurizer.spelt_rightly))
+    return {
         WEIGHTS: safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()}),
         EXAMPLES: json.dumps(listed, ensure_ascii=False),
-        **files,
     }
-    for name, content in files.items():
-        write_atomically(folder / name, content)
-    described = description.model_copy(update={"digests": {name: file_digest(folder / name) for name in files}})
-    write_atomically(folder / DESCRIPTION, described.model_dump_json(indent=1))
 
 
 def load_model(folder: Path, allow_import: Collection[str], device: str | None, threads: int) -> Model:
@@ -83,9 +75,9 @@ def load_model(folder: Path, allow_import: Collection[str], device: str | None, 
         *map(tokenizer_file, encoders),
         *map(graph_file, encoders if description.onnx else ()),
     ):
-        if not (folder / name).is_file() or file_digest(folder / name) != description.digests.get(name):
+        if not located(folder, name).is_file() or file_digest(located(folder, name)) != description.digests.get(name):
             raise damaged(folder / name)
-    with safetensors.safe_open(folder / WEIGHTS, "numpy") as weights:
+    with safetensors.safe_open(located(folder, WEIGHTS), "numpy") as weights:
         names = weights.keys()
         state, marked, characters, stored = (
             {name.removeprefix(part): weights.get_tensor(name) for name in names if name.startswith(part)}
@@ -95,9 +87,10 @@ def load_model(folder: Path, allow_import: Collection[str], device: str | None, 
         if "rows" in own and own["rows"].dtype == np.float16:
             own["rows"] = own["rows"].astype(np.float32)
     vectors = stored["vectors"].astype(np.float32, copy=False) if stored else state["rows"]
-    listed = json.loads((folder / EXAMPLES).read_bytes())
+    listed = json.loads(located(folder, EXAMPLES).read_bytes())
     rows = [
-        Row(text, description.intents[label]) for text, label in zip(listed["texts"], listed["labels"], strict=True)
+        Row(text or "", description.intents[label])
+        for text, label in zip(listed["texts"], listed["labels"], strict=True)
     ]
     # Their logits are not stored.
     features = Features(vectors, np.empty((len(rows), 0)), np.array(listed["labels"]))
@@ -109,7 +102,7 @@ def load_model(folder: Path, allow_import: Collection[str], device: str | None, 
     return Model(
         settings,
         description.intents,
-        featurizer.knowing(listed["texts"]),
+        featurizer.knowing(listed.get("words") or [row.text for row in rows]),
         boundary,
         examples,
         description.confidence,
@@ -126,7 +119,9 @@ def _featurizer(
     device: str | None,
 ) -> Featurizer:
     chosen, architectures = description.settings.encoder, description.architectures
-    sources = [(folder / tokenizer_file(index)).read_text(encoding="utf-8") for index in range(len(architectures))]
+    sources = [
+        located(folder, tokenizer_file(index)).read_text(encoding="utf-8") for index in range(len(architectures))
+    ]
     if not description.onnx:
         from study.model.torch_weights import featurizer_of
         from trainers.pretrained.model_files import refuse_remote_code
@@ -142,5 +137,5 @@ def _featurizer(
         architecture.overridden(None, prompt).tokenizer(source, chosen.max_length)
         for architecture, prompt, source in zip(architectures, prompts, sources, strict=True)
     ]
-    sessions = [session_of((folder / graph_file(index)).read_bytes()) for index in range(len(architectures))]
+    sessions = [session_of(located(folder, graph_file(index)).read_bytes()) for index in range(len(architectures))]
     return OnnxFeaturizer(chosen, tokenizers, characters, (), sessions)

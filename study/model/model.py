@@ -1,6 +1,6 @@
 """The model that `fit` and `load` give. It needs neither Ray nor DeepSpeed, and transformers only for its networks."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 from study.data.dataset import Row, texts_of
 from study.data.readers.spelling import clean
 from study.data.split import labels_of
+from study.data.splitting import copy_key
 from study.model.confidence import Confidence, gaps_of
 from study.model.prediction import Example, Nearby, Prediction
 from trainers.boundary import Boundary
@@ -25,11 +26,13 @@ from trainers.views.featurizer import Featurizer
 
 _TEXTS_AT_ONCE = 512
 _SHOWN = 3
+# Rounding leaves a text this close to itself, even in bf16.
+_SAME_COSINE = 0.999
 
 
 @dataclass(frozen=True)
 class Examples:
-    """The rows that a model has learnt from."""
+    """The rows that a model has learnt from. Where an export has left out a text, it is empty."""
 
     rows: list[Row]
     features: Features
@@ -60,6 +63,8 @@ class Model:
         self, texts: str | Iterable[str], explain: bool = False
     ) -> Iterator[tuple[list[Prediction], np.ndarray]]:
         """A few hundred at a time, with their features."""
+        if explain and not self.can_explain:
+            raise BadInput("This model has no sentences to explain with. Export it without --no-examples.")
         for part in _in_parts(texts):
             with self._computing():
                 features = self.featurizer.features(read := self._as_read(part))
@@ -76,6 +81,17 @@ class Model:
         parts = [self.boundary.judge(self._features(part)) for part in list(_in_parts(texts)) or [[]]]
         return Verdict(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("distances", "score")))
 
+    @property
+    def can_explain(self) -> bool:
+        return bool(len(self._shown))
+
+    def has_learnt(self, texts: Sequence[str], vectors: np.ndarray | None = None) -> np.ndarray:
+        """Whether each is one of its rows. Their features find the rows whose texts it does not hold."""
+        found = np.array([copy_key(text) in self._copy_keys for text in texts], bool)
+        for start in range(0, len(self._textless), _TEXTS_AT_ONCE) if vectors is not None else ():
+            found |= (_unit(vectors) @ self._textless[start : start + _TEXTS_AT_ONCE].T > _SAME_COSINE).any(1)
+        return found
+
     def shifted(self, by: float) -> "Model":
         """With this taken off its scores. Its confidences stay as they are."""
         return replace(self, boundary=self.boundary.shifted(by), confidence=self.confidence.after_shift(by))
@@ -83,7 +99,7 @@ class Model:
     def with_rows(self, rows: Sequence[Row]) -> "Model":
         """With the same encoder and threshold, as far as its detector can take in more rows of its dataset."""
         known, before = [row for row in rows if row.label], self.examples
-        featurizer = self.featurizer.knowing(texts_of(before.rows + known))
+        featurizer = self.featurizer.knowing(texts_of(row for row in before.rows + known if not row.added))
         added = replace(featurizer.stored_features(texts_of(known)), labels=labels_of(known, self.intents))
         boundary, features = self.boundary.with_examples(added), before.features.joined(added)
         if marked := before.marked and before.marked + [row for row in rows if not row.label]:
@@ -97,6 +113,19 @@ class Model:
     def _features(self, texts: Sequence[str]) -> Features:
         with self._computing():
             return self.featurizer.features(self._as_read(texts))
+
+    @cached_property
+    def _shown(self) -> np.ndarray:
+        return np.flatnonzero([bool(row.text) for row in self.examples.rows])
+
+    @cached_property
+    def _copy_keys(self) -> set[str]:
+        return {copy_key(row.text) for row in self.examples.rows + self.examples.marked}
+
+    @cached_property
+    def _textless(self) -> np.ndarray:
+        own, marked = np.delete(self.examples.features.vectors, self._shown, axis=0), self.boundary.marked
+        return _unit(np.concatenate([own, marked["rows"][marked["labels"] == 1]]) if marked else own)
 
     @cached_property
     def _blas(self) -> list[Any]:
@@ -144,11 +173,21 @@ class Model:
         examples = self.examples.rows
         return tuple(
             Example(examples[i].text, str(examples[i].label), float(distances[i]))
-            for i in distances.argsort(kind="stable")[:_SHOWN]
+            for i in self._shown[distances[self._shown].argsort(kind="stable")[:_SHOWN]]
         )
 
 
+def _unit(vectors: Any) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+
+
 def _in_parts(texts: str | Iterable[str]) -> Iterator[list[str]]:
+    # Looping over a table or a dictionary gives its names, and not its texts.
+    if isinstance(texts, Mapping) or hasattr(texts, "columns") or not isinstance(texts, Iterable):
+        kind = type(texts).__name__
+        raise BadInput(
+            f"Texts must be a string or a list of them, and not a {kind}. Give one column, as in table['text']."
+        )
     remaining = iter([texts] if isinstance(texts, str) else texts)
     while part := list(islice(remaining, _TEXTS_AT_ONCE)):
         if strays := [text for text in part if not isinstance(text, str)]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import beta, binomtest
 
+from study.model.confidence import Confidence
 from study.model.evidence import Evidence
 from trainers.errors import BadInput
 
@@ -72,6 +73,18 @@ def for_accuracy(rows: Evidence, source: str, open_share: float | None = None) -
         float(cuts.shifts[best[len(best) // 2]]),
         f"The threshold is the most accurate on the {len(unknown):,} rows of {source}{weighted}: "
         f"{cuts.accuracy.max():.1%} there, which flatters it, as it was chosen on them.",
+    )
+
+
+def for_live_rows(rows: Evidence, fitted: Confidence, open_share: float | None) -> Moved:
+    """Where the nearest intent is as likely as out of scope. The best cut among a hundred rows is mostly noise."""
+    share = open_share or rows.is_unknown.mean()
+    shift, weights = fitted.bias / fitted.of_score, rows.weights(open_share)
+    right = np.where(rows.score > shift, rows.is_unknown, rows.rank == 0)
+    return Moved(
+        shift,
+        f"The threshold is set from the {len(right):,} added live messages, at {share:.0%} "
+        f"out of scope. Models that had not learnt them got {np.average(right, weights=weights):.1%} right.",
     )
 
 

@@ -9,7 +9,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from study.model.description import WEIGHTS, Description
+from study.model.description import WEIGHTS, Description, located
 from trainers.common.hardware import Hardware
 from trainers.encoders.encoder import Encoder
 from trainers.pretrained.backbone import Backbone
@@ -43,7 +43,7 @@ def featurizer_of(
     characters: CharacterNgrams | None,
     device: str | None,
 ) -> TorchFeaturizer:
-    tensors, settings = safetensors.torch.load_file(folder / WEIGHTS), description.settings
+    tensors, settings = safetensors.torch.load_file(located(folder, WEIGHTS)), description.settings
     hardware = (Hardware.of(device) if device else Hardware.detect()).at_most(description.precision)
 
     def backbone(index: int) -> Backbone:

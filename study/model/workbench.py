@@ -63,7 +63,8 @@ class Workbench:
         entry = self._cache.get(key, lambda: self._on_all_ranks(Workbench.train, settings, split, seed), may_store)
         encoder = Encoder(stages.trunk.backbone, settings, len(split.intents), self.hardware)
         encoder.load_state_dict(entry.tensors, strict=False)
-        texts = texts_of(split.train)
+        # The words and n-grams of customers' messages would ship with the model.
+        texts = texts_of(row for row in split.train if not row.added)
         characters = CharacterNgrams.fitted(readable(texts, chosen.emoji)) if chosen.characters else None
         backbones, corpus = self._backbones_of(settings), self._corpus(split.dataset, settings)
         featurizer = TorchFeaturizer(chosen, stages.tokenizers, characters, texts, stages, encoder, backbones, corpus)

@@ -3,15 +3,18 @@
 import shlex
 from collections.abc import Collection
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
+from search_spaces.recipe_name import RecipeName
 from study.data.place import Place
 from study.options import flag
 from study.reports.model_card import Choice
 from study.reports.recipe_names import meant_by
+from study.reports.results import Results
 from study.searching.standings import origin
 from study.store.entries import recipe_of
 from study.store.reader import Record, Study
+from study.store.settings import read_settings
 from study.text import first_few
 from trainers.errors import BadInput
 from trainers.settings.methods import Method
@@ -19,8 +22,15 @@ from trainers.settings.methods import Method
 CHOOSERS = ("dataset", "known_ratio", "labeled_ratio", "shots", "method", "recipe")
 
 
+class _Run(NamedTuple):
+    row: Record
+    shown: Record
+    """With its dataset and its recipe as a report names them."""
+    recipes: tuple[RecipeName, ...]
+
+
 def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
-    """Of several recipes that match, a search's winner goes before plain runs, and before older winners."""
+    """Of several that match, the newest rows and recipes count. Then a search's winner goes before plain runs."""
     runs, trials, winners = _runs(study), study.records("trials"), study.records("winners")
     wanted = {name: value for name, value in wanted.items() if value is not None}
     if "method" in wanted:
@@ -29,28 +39,40 @@ def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
         raise BadInput(f"{study.folder} has no finished run yet. See `study status`: it needs a seed to end.")
     matching = runs
     for name, value in (wanted | {"seed": seed}).items():
-        offered = sorted({run[name] for run in matching})
-        recipes = (recipe_of(run, study.manifest["groups"]).with_variant(run["variant"]) for run in matching)
-        meant = meant_by(str(value), recipes) if name == "recipe" else [value]
-        if not (matching := [run for run in matching if run[name] in meant]):
+        offered = sorted({run.shown[name] for run in matching})
+        meant = meant_by(str(value), (own for run in matching for own in run.recipes)) if name == "recipe" else [value]
+        if not (matching := [run for run in matching if run.shown[name] in meant or run.row[name] in meant]):
             raise BadInput(f"{study.folder} has no run with {flag(name)} {value}. It has: {_listed(offered)}.")
-
-    choices = [
-        Choice(run, [other for other in runs if other["group_id"] == run["group_id"]], origin(run, winners, trials))
-        for run in matching
-    ]
-    if searched := [(choice.found, choice) for choice in choices if choice.found]:
+    matching = [run for run in matching if not _is_outdated(run.row, study)] or matching
+    found = {run.row["run_id"]: origin(run.row, winners, trials) for run in matching}
+    # Scores on other rows can't choose, so the user must.
+    datasets = {(run.row["dataset"], run.row["data_digest"]) for run in matching}
+    if len(datasets) == len(dict(datasets)) and any(found.values()):
+        searched = [(row, run) for run in matching if (row := found[run.row["run_id"]])]
         # A search that stored no winner ranked by the value, so there the latest is also the highest.
         searched.sort(key=lambda pair: pair[0].get("trials_tried") or pair[0]["value"])
-        searched = list({found["search_id"]: (found, choice) for found, choice in searched}.values())
-        scoring = {(Place.of(found), found["metric"], found["open_share"]) for found, _ in searched}
-        choices = [choice for _, choice in searched]
-        if len(scoring) == 1:
-            return max(searched, key=lambda pair: pair[0]["value"] or 0)[1]
+        searched = list({row["search_id"]: (row, run) for row, run in searched}.values())
+        if len({_scoring(row, study) for row, _ in searched}) == 1:
+            searched = [max(searched, key=lambda pair: pair[0]["value"] or 0)]
+        matching = [run for _, run in searched]
     for name in CHOOSERS:
-        if len(offered := sorted({choice.run[name] for choice in choices})) > 1:
+        if len(offered := sorted({run.shown[name] for run in matching})) > 1:
             raise BadInput(f"{study.folder} has several models. Choose with {flag(name)}: {_listed(offered)}.")
-    return choices[0]
+    own = matching[0].row
+    return Choice(own, [run.row for run in runs if run.row["group_id"] == own["group_id"]], found[own["run_id"]])
+
+
+def _is_outdated(run: Record, study: Study) -> bool:
+    sections = {"datasets": "data_digest", "groups": "group_id", "searches": "search_id"}
+    entries = (study.manifest[section].get(run[column], {}) for section, column in sections.items())
+    return any(entry.get("outdated") or entry.get("closed") for entry in entries)
+
+
+def _scoring(found: Record, study: Study) -> tuple[Any, ...]:
+    """Equal for searches whose scores are of one kind, on the same folds."""
+    values = study.manifest["searches"].get(found["search_id"], {}).get("values") or {}
+    folds = found["seed"], values.get("folds"), read_settings(found["params"])["encoder"]["all_rows"]
+    return Place.of(found), found["metric"], found["open_share"], *folds
 
 
 def options_for(study: Study, run_ids: Collection[str]) -> list[str]:
@@ -58,7 +80,10 @@ def options_for(study: Study, run_ids: Collection[str]) -> list[str]:
     with suppress(BadInput):
         if choose(study, 0, {}).run["run_id"] in run_ids:
             return []
-    runs = sorted(_runs(study), key=lambda run: (run["seed"], bool(run["shots"]), -run["shots"], -run["labeled_ratio"]))
+    runs = sorted(
+        (run.shown for run in _runs(study)),
+        key=lambda run: (run["seed"], bool(run["shots"]), -run["shots"], -run["labeled_ratio"]),
+    )
     if (own := next((run for run in runs if run["run_id"] in run_ids), None)) is None:
         return []
     rivals = [run for run in runs if run["seed"] == own["seed"]]
@@ -66,9 +91,14 @@ def options_for(study: Study, run_ids: Collection[str]) -> list[str]:
     return [word for name in needed for word in (flag(name), str(own[name]))]
 
 
-def _runs(study: Study) -> list[Record]:
+def _runs(study: Study) -> list[_Run]:
     """`--shots 0` chooses those with all rows."""
-    return [run | {"shots": run["shots"] or 0} for run in study.records("runs")]
+    return [
+        _Run(row, row | {"dataset": s.dataset, "recipe": s.full_recipe}, (s.full_name, unmarked))
+        for s in Results([study.folder]).series
+        for row in (run | {"shots": run["shots"] or 0} for run in s.runs.values())
+        for unmarked in [recipe_of(row, study.manifest["groups"]).with_variant(s.first["variant"])]
+    ]
 
 
 def _listed(values: list[Any]) -> str:

@@ -1,11 +1,10 @@
 """From a study's run to a folder that stands alone."""
 
 import os
-import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 import torch
 
@@ -15,32 +14,29 @@ from study.data.place import Place
 from study.data.protocols import Protocol, protocol_of
 from study.data.readers.row_checks import refuse_misspelt_intents
 from study.execute.logs import output_redirected
-from study.model import onnx_export
-from study.model.calibration import LiveMessages, calibrated
+from study.model import installing, onnx_export
+from study.model.calibration import Aim, LiveMessages, calibrated
 from study.model.description import (
     CARD,
-    DESCRIPTION,
-    EXAMPLES,
     REQUIREMENTS,
-    WEIGHTS,
     Description,
     graph_file,
     tokenizer_file,
 )
 from study.model.evidence import Validator
 from study.model.fit import fit
-from study.model.folder import save_model
+from study.model.folder import files_of
 from study.model.inputs import Inputs
 from study.model.model import Model
 from study.model.torch_weights import arrays_of
 from study.model.workbench import Workbench
 from study.operations.choosing import CHOOSERS, choose
-from study.reports.model_card import model_card
+from study.reports.model_card import Choice, model_card
 from study.requests import ExportRequest
 from study.searching.search import REPEATS
 from study.store.reader import Record, Study
 from study.store.upgrade import model_as_stored
-from trainers.common.files import write_atomically, writing
+from study.text import count, duration
 from trainers.common.hardware import Hardware
 from trainers.common.threads import using_threads
 from trainers.errors import BadInput
@@ -52,12 +48,24 @@ from trainers.views.spelling import with_emoji_named
 from trainers.views.torch_featurizer import TorchFeaturizer
 
 
-def export_model(request: ExportRequest) -> list[str]:
+class Built(NamedTuple):
+    model: Model
+    description: Description
+    files: dict[str, bytes | str]
+    notes: list[str]
+
+
+def export_model(request: ExportRequest, show_progress: bool = False) -> list[str]:
     """Returns what the user should be told about the model."""
-    study = Study(request.folder)
+    installing.refuse_replacing(request.to)
+    _, description, files, notes = build(request, show_progress)
+    return notes + installing.install(request.to, description, files)
+
+
+def build(request: ExportRequest, show_progress: bool = False) -> Built:
+    study, start = Study(request.folder), time.monotonic()
     choice = choose(study, request.seed, request.model_dump(include=set(CHOOSERS)))
-    _refuse_overwriting(request.to)
-    live, run, found = LiveMessages.of(request), choice.run, choice.found or {}
+    live, run = LiveMessages.of(request, choice.run["known_classes"]), choice.run
     settings, inputs = _as_it_ran(study, run, request)
     if request.onnx:
         refuse_too_large(inputs.models.values(), request.onnx)
@@ -65,43 +73,51 @@ def export_model(request: ExportRequest) -> list[str]:
     if request.calibrate:
         refuse_misspelt_intents(request.calibrate, live.labelled, protocol.split.intents)
     # With the run's threads and hardware, its encoder is found in the cache, or trained to the same bits.
-    with using_threads(run["threads"]), output_redirected(Path(os.devnull)):
+    with using_threads(run["threads"]), output_redirected(Path(os.devnull)) as terminal:
+
+        def tell(stage: str) -> None:
+            if show_progress:
+                print(f"[{duration(time.monotonic() - start)}] {stage}", file=terminal, flush=True)
+
+        tell(f"Fitting the model to {count(len(protocol.split.train), 'row')}")
         workbench = Workbench(inputs, _hardware_of(run))
         model, notes = fit(settings, protocol.split, protocol.seed, workbench), []
         in_torch, remarks = cast(TorchFeaturizer, model.featurizer), _if_rebuilt_differently(model, protocol, run)
-        if graphs := list(graphs_of(in_torch, settings, request.onnx)) if request.onnx else []:
+        graphs = []
+        if request.onnx:
+            tell("Writing it as ONNX, and fitting its detector to that")
+            graphs = list(graphs_of(in_torch, settings, request.onnx))
             model, agreement = onnx_export.served(model, graphs, protocol)
             notes.append(agreement)
         # Rows that we held out of the user's file go back in, unless the threshold or the few shots need them out.
-        if protocol.spare and not run["shots"] and not (request.max_false_reject and not request.calibrate):
+        takes_spare = not run["shots"] and not (request.max_false_reject and not request.calibrate)
+        if takes_spare and protocol.spare:
             before, model = model, model.with_rows(protocol.spare)
             if model.boundary.state is not before.boundary.state:
                 given = len(model.examples.rows) - len(before.examples.rows)
                 notes.append(f"The detector was also given the {given:,} rows that the study held out.")
         if not protocol.place.has_all_rows:
             notes.append(f"It has learnt from only some of the rows: {protocol.place}.")
-        share = request.open_share or found.get("open_share") or settings.boundary.open_share
-        repeats = REPEATS if found or not settings.encoder.epochs else 1
-        model, accounts = calibrated(model, Validator(settings, protocol, workbench), repeats, share, request, live)
+        validator = Validator(settings, protocol, workbench, takes_spare, tell)
+        model, accounts = calibrated(model, validator, _aim(study, choice, settings, request), request, live)
     notes += [*accounts, *_what_it_needs(study, inputs, settings, request), *inputs.warnings, *remarks]
-    with _replacing(request.to) as draft:
-        description = Description(
-            settings=settings.with_models(Path(name).name for name in settings.models),
-            architectures=[backbone.architecture for backbone in in_torch.backbones],
-            intents=model.intents,
-            shift=model.boundary.shift,
-            confidence=model.confidence,
-            precision=workbench.hardware.precision,
-            onnx=request.onnx,
-            run_id=run["run_id"],
-        )
-        files: dict[str, bytes | str] = {tokenizer_file(i): b.tokenizer_json for i, b in enumerate(in_torch.backbones)}
-        files |= {graph_file(index): graph for index, graph in enumerate(graphs)}
-        save_model(model, description, {} if graphs else arrays_of(in_torch), files, draft)
-        if graphs:
-            write_atomically(draft / REQUIREMENTS, onnx_export.requirements(settings.parts.detector))
-        write_atomically(draft / CARD, model_card(choice, protocol.dataset, notes))
-    return [f"Exported seed {run['seed']} of {run['method']} ({run['recipe']}) to {request.to}.", *notes]
+    description = Description(
+        settings=settings.with_models(Path(name).name for name in settings.models),
+        architectures=[backbone.architecture for backbone in in_torch.backbones],
+        intents=model.intents,
+        shift=model.boundary.shift,
+        confidence=model.confidence,
+        precision=workbench.hardware.precision,
+        onnx=request.onnx,
+        run_id=run["run_id"],
+    )
+    files = files_of(model, description, {} if graphs else arrays_of(in_torch), not request.no_examples)
+    files |= {tokenizer_file(index): backbone.tokenizer_json for index, backbone in enumerate(in_torch.backbones)}
+    files |= {graph_file(index): graph for index, graph in enumerate(graphs)}
+    files |= {REQUIREMENTS: onnx_export.requirements(settings.parts.detector)} if graphs else {}
+    files[CARD] = model_card(choice, protocol.dataset, notes, not request.no_examples)
+    title = f"Exported seed {run['seed']} of {run['method']} ({run['recipe']}) to {request.to}."
+    return Built(model, description, files, [title, *notes])
 
 
 def _as_it_ran(study: Study, run: Record, request: ExportRequest) -> tuple[Settings, Inputs]:
@@ -124,6 +140,18 @@ def _as_it_ran(study: Study, run: Record, request: ExportRequest) -> tuple[Setti
         # It changes nothing that the run computed, and live messages may have them.
         settings = settings.model_copy(update={"encoder": settings.encoder.model_copy(update={"emoji": True})})
     return settings, inputs
+
+
+def _aim(study: Study, choice: Choice, settings: Settings, request: ExportRequest) -> Aim:
+    found, run = choice.found or {}, choice.run
+    entry = study.manifest["searches"].get(run["search_id"]) or study.manifest["groups"].get(run["group_id"], {})
+    share = request.open_share or found.get("open_share") or settings.boundary.open_share
+    return Aim(
+        open_share=share,
+        share_is_given=bool(request.open_share) or (bool(found) and "open_share" in entry.get("own", ())),
+        threshold_is_given=not found and not {"boundary.keep", "boundary.shift"}.isdisjoint(entry.get("own", ())),
+        repeats=REPEATS if found or not settings.encoder.epochs else 1,
+    )
 
 
 def _what_it_needs(study: Study, inputs: Inputs, settings: Settings, request: ExportRequest) -> Iterator[str]:
@@ -151,29 +179,3 @@ def _hardware_of(run: Record) -> Hardware:
     """The run's device and precision, as far as this machine has them."""
     device = run["device"] if torch.cuda.is_available() else "cpu"
     return Hardware.of(device).at_most(run["precision"])
-
-
-def _refuse_overwriting(folder: Path) -> None:
-    names = {path.name for path in folder.glob("*")}
-    numbered = {name(index) for name in (tokenizer_file, graph_file) for index in range(len(names))}
-    others = names - {DESCRIPTION, WEIGHTS, EXAMPLES, CARD, REQUIREMENTS, *numbered}
-    is_a_model = DESCRIPTION in names and not others
-    if folder.is_file() or (names and not is_a_model):
-        raise BadInput(f"{folder} holds something other than an exported model. Give --to a new folder.")
-
-
-@contextmanager
-def _replacing(folder: Path) -> Iterator[Path]:
-    """An earlier export stays whole until the new one is."""
-    folder = folder.resolve()
-    draft, old = (folder.with_name(f".{folder.name}.{suffix}") for suffix in ("new", "old"))
-    try:
-        yield draft
-        with writing(folder):
-            shutil.rmtree(old, ignore_errors=True)
-            if folder.exists():
-                folder.rename(old)
-            draft.rename(folder)
-        shutil.rmtree(old, ignore_errors=True)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)

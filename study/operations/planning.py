@@ -19,6 +19,7 @@ from study.searching.planning import SearchPlan, plan_searches
 from study.store.reader import DEFAULT_ROOT, Study
 from study.tables import paper_table
 from trainers.common.cache_location import cache_limit
+from trainers.common.keys import key_of
 from trainers.errors import BadInput
 
 
@@ -68,4 +69,6 @@ def _folder_name(request: Request, datasets: dict[str, Dataset]) -> str:
         return "tables"
     # It does not depend on a default, so that the same command finds its study in a later version.
     space = request.model_dump(exclude_unset=True).get("space", "default")
-    return "+".join(datasets) + ("" if space == "default" else f"-{Path(space).stem}")
+    # A file's name has at most 255 bytes.
+    names = "+".join(datasets) if len("+".join(datasets).encode()) <= 200 else f"datasets-{key_of(list(datasets))[:8]}"
+    return names + ("" if space == "default" else f"-{Path(space).stem}")

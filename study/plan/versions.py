@@ -1,8 +1,9 @@
 """The versions of a user's file. The results on its earlier rows are in the studies NAME.v1, NAME.v2 and so on."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from study.data.dataset import Dataset, texts_of
 from study.store.reader import Study
@@ -33,8 +34,13 @@ def as_the_study_cut_it(dataset: Dataset, study: Study | None) -> Dataset:
         is_given_test = "test" not in cut.made
         return Counter((split == "test" and is_given_test, *row[:2]) for split, rows in cut.splits() for row in rows)
 
-    is_same = dataset.made and (stored.made, as_given(stored)) == (dataset.made, as_given(dataset))
-    return replace(stored, warnings=dataset.warnings) if is_same else dataset
+    if not dataset.made or (stored.made, as_given(stored)) != (dataset.made, as_given(dataset)):
+        return dataset
+    now = defaultdict(list)
+    for row in (row for _, rows in dataset.splits() for row in rows):
+        now[row[:2]].append(row)
+    cut: dict[str, Any] = {split: [now[row[:2]].pop(0) for row in rows] for split, rows in stored.splits()}
+    return replace(dataset, **cut)
 
 
 def _earlier_folders(folder: Path) -> dict[int, Path]:

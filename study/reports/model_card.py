@@ -10,6 +10,12 @@ from study.reports.statistics import summarise
 from study.store.reader import Record
 from study.text import count, first_few
 
+_WITH_EXAMPLES = (
+    "`examples.json` holds the training file's sentences, for `--explain`, so share this folder as you would share "
+    "them. Of added and out-of-scope rows it has only the features."
+)
+_WITHOUT_EXAMPLES = "It holds no sentence: only their features, and the training file's words in alphabetical order."
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -20,7 +26,7 @@ class Choice:
     """If a search found the recipe, its row of `winners`, or else its best trial."""
 
 
-def model_card(choice: Choice, dataset: Dataset, notes: list[str]) -> str:
+def model_card(choice: Choice, dataset: Dataset, notes: list[str], with_examples: bool) -> str:
     run = choice.run
     intents = sorted(run["known_classes"])
     paragraphs = [
@@ -30,7 +36,7 @@ def model_card(choice: Choice, dataset: Dataset, notes: list[str]) -> str:
             f"on the encoder {Path(run['model']).name}, whose licence applies to these weights."
         ),
         '    study predict THIS_FOLDER "a sentence"',
-        "`examples.json` holds the training sentences, for `--explain`. Share this folder as you would share them.",
+        _WITH_EXAMPLES if with_examples else _WITHOUT_EXAMPLES,
         markdown(f"Intents: {first_few(intents, 200)}."),
         "## Scores",
         *_test_scores(choice, dataset),

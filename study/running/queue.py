@@ -7,6 +7,7 @@ from study.execute.progress import Counts
 from study.execute.queue import Failure, Step
 from study.plan.runs import Run
 from study.running.jobs import RunResult, RunsJob
+from study.store.entries import outdate_namesakes
 from study.store.writer import StudyWriter
 from trainers.common.files import writing
 
@@ -32,6 +33,8 @@ class RunQueue:
         by_encoder, groups = defaultdict(list), self.store.manifest["groups"]
         for run in runs:
             entry = groups.setdefault(run.identity["group_id"], run.entry | {"seeds": 0})
+            if run.seed == self.seeds[0] and entry["values"]:
+                outdate_namesakes(groups, entry)
             entry["seeds"] = max(entry["seeds"], len(self.seeds))
             if run.id not in self.finished and run.id not in self.asked:
                 by_encoder[run.encoder_id].append(run)

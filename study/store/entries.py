@@ -37,6 +37,17 @@ def recipe_of(run: Mapping[str, Any], groups: Mapping[str, Entry]) -> RecipeName
     return RecipeName(run["recipe"].removesuffix(f"/{run['variant']}"))
 
 
+def outdate_namesakes(groups: Mapping[str, Entry], now: Entry) -> None:
+    """A shipped recipe may have meant other settings before. `export` takes those that were last asked for."""
+    for entry in groups.values():
+        if entry["values"] and _have_one_name(entry, now):
+            entry["outdated"] = entry is not now
+
+
+def _have_one_name(first: Entry, second: Entry) -> bool:
+    return all(first[key] == second[key] for key in ("place", "method", "recipe"))
+
+
 def changed_definitions(
     stored: Mapping[str, Any], planned: Mapping[str, Mapping[str, Entry]], but_on: Collection[str]
 ) -> Iterator[tuple[str, str]]:
@@ -46,7 +57,7 @@ def changed_definitions(
             entry for entry in stored[section].values() if entry["values"] and entry["place"]["dataset"] not in but_on
         ]
         for now in (entry for key, entry in planned[section].items() if key not in stored[section]):
-            for before in (e for e in earlier if all(e[key] == now[key] for key in ("place", "method", "recipe"))):
+            for before in (e for e in earlier if _have_one_name(e, now)):
                 if changes := list(_changes(before, now)):
                     what = f"{kind} '{RecipeName(**now['recipe'])}' for {now['method']} on {Place(**now['place'])}"
                     yield what, first_few(changes, 3)

@@ -1,11 +1,12 @@
 """Joining studies into one, with one file for each table."""
 
 import json
+import math
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from study.store.reader import Studies
+from study.store.reader import Record, Studies, Study
 from study.store.schemas import MERGED
 from study.store.scores import with_all_scores
 from study.store.writer import StudyWriter, open_for_writing
@@ -52,12 +53,27 @@ def _fill(merged: StudyWriter, studies: Studies, scores_only: bool) -> int:
                 shutil.copytree(study.folder / "data", merged.folder / "data", ignore=hidden, dirs_exist_ok=True)
     merged.manifest |= {
         "commands": list(dict.fromkeys(line for study in studies.members for line in study.manifest["commands"])),
-        "datasets": studies.merged("datasets"),
+        "datasets": _datasets(studies),
         "groups": studies.groups(),
         "searches": studies.merged("searches"),
     }
     merged.save_manifest()
     return len(runs)
+
+
+def _datasets(studies: Studies) -> dict[str, Record]:
+    """The rows in NAME.v1 are outdated by those in NAME.v2, and both by NAME's."""
+
+    def version(study: Study) -> tuple[Path, float]:
+        stem, _, number = str(folder := study.folder.resolve()).rpartition(".v")
+        return (Path(stem), int(number)) if number.isdecimal() else (folder, math.inf)
+
+    by_age = sorted(studies.members, key=version)
+    latest = {(version(s)[0], each["name"]): s for s in by_age for each in s.manifest["datasets"].values()}
+    current = {key for (_, name), s in latest.items() for key, d in s.manifest["datasets"].items() if d["name"] == name}
+    return {
+        key: each | ({} if key in current else {"outdated": True}) for key, each in studies.merged("datasets").items()
+    }
 
 
 def _refuse_rival_searches(studies: Studies) -> None:

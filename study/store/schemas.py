@@ -123,7 +123,9 @@ SCHEMAS = {
         | _SEARCHED_ROWS
     ),
     "curves": pa.schema({"run_id": _TEXT, "stage": _TEXT, "step": _WHOLE, "name": _TEXT, "value": _REAL}),
-    "data": pa.schema({"split": _TEXT, "row": _WHOLE, "text": _TEXT, "label": _TEXT}),
+    "data": pa.schema(
+        {"split": _TEXT, "row": _WHOLE, "text": _TEXT, "label": _TEXT, "added": _WHOLE, "picked": pa.bool_()}
+    ),
 }
 
 MERGED = "merged"

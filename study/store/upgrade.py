@@ -44,6 +44,21 @@ def upgraded_trials(table: pa.Table) -> pa.Table:
     return table.set_column(table.schema.get_field_index("rankings"), table.schema.field("rankings"), rankings)
 
 
+def upgraded_rows(rows: list[_Row], commands: list[str]) -> list[_Row]:
+    """A copy of a user's rows did not say which were added. Those came last in each split, and were numbered anew."""
+    if "added" in rows[0]:
+        return rows
+    has_added, last, ended = any(" --add " in command for command in commands), dict[str, int](), set[str]()
+    for row in rows:
+        split = row["split"]
+        if row["row"] < last.get(split, 0) or ("train" in ended and row["row"] > last["train"]):
+            ended.add(split)
+        last |= {} if split in ended else {split: row["row"]}
+        # Whether they are a fair sample is not known.
+        row["added"], row["picked"] = int(has_added and split in ended), has_added and split in ended
+    return rows
+
+
 def model_as_stored(files: Any, digest: str) -> Any:
     """Release 1 mean-pooled every model in our own layers, whatever it declared. Its runs get such `ModelFiles`."""
     if files.digest == digest or files.bare_digest != digest:

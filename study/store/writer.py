@@ -28,7 +28,7 @@ class StudyWriter(Study):
         options = pa.ipc.IpcWriteOptions(compression="zstd" if len(table) > 1 else None)
         with pa.ipc.new_file(sink, schema, options=options) as file:
             file.write_table(table)
-        write_atomically(self.folder / name / f"{stem}.arrow", memoryview(sink.getvalue()))
+        write_atomically(self.folder / name / f"{stem}.arrow", memoryview(sink.getvalue()), private=name == "data")
 
     def write_recipe(self, name: str, recipe: str | bytes) -> Path:
         """If another recipe has this file's name, this one gets `-2`, `-3` and so on. None is ever replaced."""
@@ -81,13 +81,19 @@ class StudyWriter(Study):
             "most_words": max(lengths),
             "mean_words": sum(lengths) / len(lengths),
         }
-        if dataset.own and not (self.folder / "data" / f"{dataset.digest}.arrow").exists():
-            copy = [
-                {"split": split, "row": row.number, "text": row.text, "label": row.label}
-                for split, rows in dataset.splits()
-                for row in rows
-            ]
+        if not dataset.own:
+            return
+        copy = [
+            {"split": split, "row": row.number, **row._asdict()} for split, rows in dataset.splits() for row in rows
+        ]
+        # The same rows may come from other files now.
+        path = self.folder / "data" / f"{dataset.digest}.arrow"
+        if not path.exists() or _origins(self.own_dataset(dataset.name, dataset.digest)) != _origins(dataset):
             self.write("data", dataset.digest, copy)
+
+
+def _origins(dataset: Dataset) -> list[tuple[int, bool]]:
+    return [(row.added, row.picked) for _, rows in dataset.splits() for row in rows]
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 """Writing a file so that a crash leaves the whole of it or none."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from trainers.errors import CannotWrite
@@ -20,13 +22,18 @@ def writing(path: Path) -> Iterator[None]:
         ) from error
 
 
-def write_atomically(path: Path, content: bytes | memoryview | str) -> None:
-    """The caller must be the only writer of `path`: the draft has a fixed name, so none piles up."""
+def write_atomically(path: Path, content: bytes | memoryview | str, private: bool = False) -> None:
+    """The caller must be the only writer of `path`: the draft has a fixed name, so none piles up.
+
+    A new file that is `private` is its owner's alone. One that is replaced keeps its mode.
+    """
     draft = path.with_name(f".{path.name}")
     with writing(path):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("wb") as file:
+            with open(draft, "wb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
+                with suppress(FileNotFoundError):
+                    shutil.copymode(path, draft)
                 file.write(content.encode() if isinstance(content, str) else content)
                 file.flush()
                 os.fsync(file.fileno())

@@ -15,11 +15,16 @@ _SHORTEST, _LONGEST = 3, 40
 _WORD_OF_FEW_JOINERS = re.compile(r"(?:[^\s\u200d]+\u200d?|\u200d){1,64}")
 
 
+def words_of(texts: Iterable[str]) -> list[str]:
+    """All that respelling needs of them. No sentence can be read from it."""
+    return sorted(word for text in texts for word in _WORD.findall(text.lower()))
+
+
 class Respeller:
     """Changes only words that neither the training texts nor the model's vocabulary have."""
 
     def __init__(self, training_texts: Iterable[str], in_vocabulary: Callable[[str], bool]) -> None:
-        self.counts = Counter(word for text in training_texts for word in _WORD.findall(text.lower()))
+        self.counts = Counter(words_of(training_texts))
         self.words = sorted(word for word in self.counts if len(word) > _SHORTEST)
         # No word over `_LONGEST` gets there, so the cache stays under 10 MB.
         self.in_vocabulary, self._respelled = in_vocabulary, lru_cache(maxsize=1 << 14)(self._respell)

@@ -49,10 +49,10 @@ class Picture:
     png: bytes
     pdf: bytes
 
-    def write(self, folder: Path) -> str:
+    def write(self, folder: Path, write: Callable[[Path, bytes], object] = write_atomically) -> str:
         """Gives a line for the user."""
-        write_atomically(folder / f"{self.name}.png", self.png)
-        write_atomically(folder / f"{self.name}.pdf", self.pdf)
+        write(folder / f"{self.name}.png", self.png)
+        write(folder / f"{self.name}.pdf", self.pdf)
         return f"{folder / self.name}.png, .pdf: {self.caption}"
 
 
