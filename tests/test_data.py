@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 from study.data import benchmarks as sources
+from study.data.cutting import copy_key, cut_splits
 from study.data.dataset import Row
 from study.data.loading import load_dataset
 from study.data.place import Place
 from study.data.protocols import HeldOutDev
 from study.data.readers.columns import Columns
-from study.data.splitting import copy_key, cut_splits
 from study.data.summary import summarise
 from tests.support import TINY, demo_rows, write_csv
 from trainers.common.keys import file_digest

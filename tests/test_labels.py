@@ -5,10 +5,10 @@ import json
 import pytest
 
 from study.cli.check import CheckOptions, check
+from study.data.cutting import copy_key
 from study.data.loading import load_dataset, read_own
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
-from study.data.splitting import copy_key
 from study.data.summary import summarise
 from study.model.discovery import GROUP_FORMATS, MessageGroup
 from study.model.evaluation import errors_as_csv

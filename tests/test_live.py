@@ -5,6 +5,7 @@ import io
 import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -142,6 +143,16 @@ def test_a_list_of_errors_is_learnt_from_and_scores_no_fold(command, tmp_path):
     for fold in CrossValidated(dataset, Place("intents", 1), 0, learns_marked=True).folds(3, 2, "search"):
         shown = {row for row in errors if row.label in (*fold.split.intents, None)}
         assert shown and shown <= {*fold.split.train, *fold.split.marked} and errors.isdisjoint(fold.held_out)
+
+
+def test_reusing_with_added_rows_turns_away_the_same_share_as_before(first, command, tmp_path):
+    command(f"evaluate model week1.csv --errors {tmp_path}/errors.csv")
+    options = {"dataset": "intents.csv", "add": tmp_path / "errors.csv", "reuse": True, "trials": 1, "seeds": 0}
+    keeps = []
+    for name, more in (("same", {}), ("other", {"open_share": 0.9})):
+        work_here(out=shutil.copytree(first / "out", tmp_path / name), **options, **more)
+        keeps += [json.loads(winner["params"])["boundary"]["keep"] for winner in stored(tmp_path / name, "winners")]
+    assert json.loads(stored("out", "winners")[0]["params"])["boundary"]["keep"] == keeps[0] > keeps[1]
 
 
 def test_errors_replace_only_a_list_of_errors_that_nobody_edited(command, tmp_path, refused):

@@ -8,12 +8,12 @@ import sys
 import pyarrow as pa
 import pytest
 
+from study.data.cutting import cut_splits, near_copies
 from study.data.dataset import Row
 from study.data.loading import load_dataset, read_own
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_contents, read_texts
 from study.data.readers.source import Source
-from study.data.splitting import cut_splits, near_copies
 from tests.support import demo_rows, stored, work_here, write_csv
 from tests.writers import as_csv, as_parquet, as_xlsx, as_zip, headed, rasa, saved
 
@@ -139,7 +139,7 @@ def test_a_study_keeps_the_rows_that_an_earlier_version_cut(tmp_path, monkeypatc
         "out": tmp_path / "o",
     }
     with monkeypatch.context() as earlier:
-        earlier.setattr("study.data.splitting.HELD_SHARE", 0.3)
+        earlier.setattr("study.data.cutting.HELD_SHARE", 0.3)
         work_here(seeds=1, **options)
     assert work_here(seeds=2, **options) == 1
     (digest,) = {run["data_digest"] for run in stored(tmp_path / "o", "runs")}

@@ -50,7 +50,7 @@ def test_the_confirmed_winner_is_the_recipe_that_was_run(searched):
     recipe = load(str(path), "recipe")
     assert recipe.resolve(RecipeContext("bot", 1)).start.model_dump() == json.loads(winner["params"])
     assert {(run["recipe"], run["params"]) for run in stored(searched.folder, "runs")} == {
-        (recipe.name, winner["params"])
+        (str(recipe.name), winner["params"])
     }
 
 

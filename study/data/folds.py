@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from study.data.cutting import copy_key, held_together
 from study.data.dataset import Dataset
-from study.data.splitting import copy_key, held_together
 
 # With fewer, a fold would train on a single intent.
 FEWEST_INTENTS = 4

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from study.data import relabelling
 from study.data.benchmarks import SHA256, benchmark_files
+from study.data.cutting import cut_splits
 from study.data.dataset import SPLITS, Dataset
 from study.data.readers.archives import ARCHIVES
 from study.data.readers.columns import Columns
 from study.data.readers.limits import MOST_INTENTS
 from study.data.readers.reading import Contents, read_added, read_contents
 from study.data.readers.spelling import DOUBTFUL_MARKS, as_label, bare, is_a_mark
-from study.data.splitting import cut_splits
 from study.text import first_few, quoted
 from trainers.errors import BadInput, unknown_name
 

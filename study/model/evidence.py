@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from study.data.cutting import copy_key
 from study.data.dataset import Row, texts_of
 from study.data.folds import FEWEST_INTENTS
 from study.data.protocols import RUN_PARTS, Protocol
 from study.data.split import Fold, Split, labels_of
-from study.data.splitting import copy_key
 from study.model.confidence import RANKS, gaps_of
 from study.model.fit import fit, judge_each
 from study.model.workbench import Workbench

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from study.data.cutting import copy_key
 from study.data.dataset import Row, texts_of
 from study.data.readers.spelling import clean
 from study.data.split import labels_of
-from study.data.splitting import copy_key
 from study.model.confidence import Confidence, gaps_of
 from study.model.prediction import Example, Nearby, Prediction
 from trainers.boundary import Boundary

@@ -4,20 +4,22 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from search_spaces.tree import Proposal
 from search_spaces.values import as_typed, from_settings
+from study.data.dataset import Dataset
 from study.data.place import Place
 from study.plan.versions import versions
+from study.searching.scoring import KEEP
 from study.searching.search import Search
 from study.searching.standings import leader
-from study.store.reader import Study
+from study.store.reader import Record, Study
 from trainers.errors import BadInput
 from trainers.settings import Settings
 
 
-def with_last_winner(search: Search, folder: Path) -> Search:
+def with_last_winner(search: Search, folder: Path, dataset: Dataset) -> Search:
     """With the last winner as its only trial."""
-    winner = _last_winner(versions(folder), search)
+    found = _last_winner(versions(folder), search)
+    winner = from_settings(Settings.model_validate_json(found["params"])) | json.loads(found["proposal"])
     proposal = search.space.nearest(winner)
     now = from_settings(search.space.at(proposal)) | proposal
     if changed := [key for key in now if not key.startswith("boundary.") and now[key] != winner.get(key, now[key])]:
@@ -25,11 +27,15 @@ def with_last_winner(search: Search, folder: Path) -> Search:
             f"The last winner has {changed[0]}={as_typed(winner[changed[0]])}, which the space '{search.space_name}' "
             "does not. Give that search's options again, or leave out --reuse."
         )
+    # Added rows may be a list of errors, which is no reason to turn away another share of in-scope messages.
+    is_aimed_alike = (found["metric"], found["open_share"]) == (search.metric, search.open_share)
+    if is_aimed_alike and winner[KEEP] and any(row.added for _, rows in dataset.splits() for row in rows):
+        proposal |= {KEEP: winner[KEEP]}
     return replace(search, reused=proposal, trials=1)
 
 
-def _last_winner(studies: list[Study], search: Search) -> Proposal:
-    """All its settings, with those that were searched as the space has them."""
+def _last_winner(studies: list[Study], search: Search) -> Record:
+    """Its trial, with the boundary that won."""
     for study in studies:
         trials, winners = (
             [row for row in study.records(table) if Place.of(row) == search.place] for table in ("trials", "winners")
@@ -42,7 +48,7 @@ def _last_winner(studies: list[Study], search: Search) -> Proposal:
             # Any other search without a winner has not ended.
             trials = [t for t in trials if study.manifest["searches"].get(t["search_id"], {}).get("closed")]
         if trial := leader(trials):
-            return from_settings(Settings.model_validate_json(trial["params"])) | json.loads(trial["proposal"])
+            return trial | {"params": (latest or trial)["params"]}
     raise BadInput(
         f"No search on '{search.dataset}' has ended in this study, so there is no winner. Leave out --reuse."
     )

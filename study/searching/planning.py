@@ -54,7 +54,10 @@ def plan_searches(plan: SearchPlan, request: SearchRequest) -> None:
                 add_inputs(plan, branch)
                 uses[name].append((context, branch))
             plan.searches += _searches_of(plan, request, place, space, tree)
-    plan.searches = [with_last_winner(search, plan.folder) if request.reuse else search for search in plan.searches]
+    plan.searches = [
+        with_last_winner(search, plan.folder, plan.inputs.datasets[search.dataset]) if request.reuse else search
+        for search in plan.searches
+    ]
     plan.warnings += [warning for search in plan.searches for warning in _warnings(search)]
     for name, space in spaces.items():
         # A search tunes it anew.

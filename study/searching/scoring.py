@@ -97,6 +97,8 @@ class TrialScores:
 
     def _keeps(self) -> list[float]:
         span, start = self.branch.ranges.get(KEEP), self.branch.start.boundary.keep
+        if span and span.holds(kept := (self.search.reused or {}).get(KEEP, 0)):
+            return [kept]
         if isinstance(span, Interval):
             return np.linspace(span.low, span.high, _KEEPS_TRIED).round(4).clip(span.low, span.high).tolist()
         keeps: list[Any] = span.choices if span else [start]

@@ -48,7 +48,7 @@ class Search:
     is_second: bool = False
     """Whether the study has a closed search of the same definition, whose id it must not take."""
     reused: Proposal | None = None
-    """An earlier winner, as its only trial."""
+    """An earlier winner, as its only trial. It may have the share of in-scope rows to keep."""
 
     @property
     def dataset(self) -> str:
