@@ -14,7 +14,7 @@ def refuse_replacing(path: Path, option: str, content: bytes = b"") -> None:
         if os.path.lexists(path) and not (path.is_file() and _digest(path.read_bytes()) in _allowed(path, content)):
             raise BadInput(
                 f"{path} was not written by `study`, or has been edited since. "
-                f"Give {option} another name, or move that file away."
+                f"Move that file away, or give {option} another name."
             )
 
 

@@ -23,7 +23,7 @@ from study.model.installing import install
 from study.operations import driver
 from study.operations.export import build
 from study.operations.planning import make_plan
-from study.operations.removal import set_aside
+from study.operations.updating import set_aside
 from study.requests import ExportRequest, RunRequest, SearchRequest
 from study.running.jobs import make_workbench
 from study.store.writer import open_for_writing

@@ -10,19 +10,21 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
+from pyarrow import feather
 
 import study
 from study.cli import app
 from study.model import installing
 from study.model.workbench import Workbench
+from study.operations.choosing import choose
 from study.operations.export import build
 from study.requests import ExportRequest
 from study.store.merging import merge
 from study.store.reader import Study
-from study.store.upgrade import upgraded_rows
 from tests.support import ROOT, Killed, before_saving, demo_rows, stored, work_here, write_csv
 from trainers.detectors import kernel
 from trainers.views.characters import CharacterNgrams
+from trainers.views.spelling import words_of
 
 FROZEN = {"method": "ce+kernel", "set": {"encoder.epochs": 0, "encoder.characters": 0.2}, "seeds": 1}
 OWN, ALARM = demo_rows(4)[::2], demo_rows(1)[0][1]
@@ -75,15 +77,21 @@ def test_the_studys_copy_of_the_rows_is_private(folder):
     assert [path.stat().st_mode & 0o777 for path in folder.glob("data/*")] == [0o600]
 
 
-def test_an_older_copy_of_the_rows_is_told_which_were_added(tmp_path):
-    added = write_csv(tmp_path / "added.csv", demo_rows(4)[1::2] + MARKED)
-    work_here(
-        dataset=write_csv(tmp_path / "bot.csv", OWN[::2]), add=added, out=tmp_path / "out", **FROZEN | {"seeds": 0}
-    )
-    rows, commands = stored(tmp_path / "out", "data"), Study(tmp_path / "out").manifest["commands"]
-    older = pa.Table.from_pylist(rows).drop_columns(["added", "picked"])
-    assert [row["added"] for row in upgraded_rows(older.to_pylist(), commands)] == [row["added"] for row in rows]
-    assert not any(row["added"] for row in upgraded_rows(older.to_pylist(), ["study run --dataset bot.csv"]))
+def test_a_script_without_spaces_leaves_no_sentence_among_the_words():
+    assert words_of(["我想取消订单", "我想买iphone", "Größe 2 ändern"]) == ["größe", "ändern"]
+
+
+def test_an_older_study_that_had_rows_added_ships_no_text_until_its_command_is_given_again(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    options = FROZEN | {"dataset": write_csv(Path("bot.csv"), OWN), "add": write_csv(Path("more.csv"), PRIVATE)}
+    work_here(out="out", **options)
+    (copy,) = Path("out/data").iterdir()
+    feather.write_feather(feather.read_table(copy).drop_columns(["added", "picked"]), copy)
+    study.export("out", "model")
+    listed = json.loads(Path("model/examples.json").read_text())
+    assert not any(listed["texts"]) and not listed["words"]
+    assert work_here(out="out", **options) == 0 and study.export("out", "model").can_explain
+    assert "zbigniew" not in Path("model/examples.json").read_text()
 
 
 def test_exporting_again_keeps_the_folder_its_modes_and_the_users_files(built, tmp_path):
@@ -224,3 +232,23 @@ def test_an_edit_to_one_dataset_moves_only_its_results(tmp_path, monkeypatch):
     now = {run["dataset"]: run for run in stored("studies/tables", "runs")}
     assert now["demo"] == before["demo"] and now["bot"]["data_digest"] != before["bot"]["data_digest"]
     assert len(study.export("studies/tables.v1", "model").intents) == 2
+
+
+def test_an_older_searchs_winner_goes_before_a_plain_run(tmp_path):
+    merge([ROOT / "tests/format1/stopped" / name for name in ("default-recipe", "default-space")], tmp_path / "both")
+    assert choose(Study(tmp_path / "both"), 0, {}).run["recipe"].endswith("-trial0")
+
+
+def test_a_tables_variants_are_recipes_of_their_own(tmp_path, refused):
+    options = {"dataset": "demo", "method": "clab", "set": {"encoder.epochs": 0}, "seeds": 1, "known_ratio": 0.5}
+    for table in ("main", "contrastive"):
+        work_here(table=table, out=tmp_path, **options)
+    assert "Choose with --recipe" in refused(choose, Study(tmp_path), 0, {})
+
+
+def test_a_merge_keeps_its_folder_and_that_folders_mode(folder, tmp_path):
+    (tmp_path / "lost+found").mkdir()
+    tmp_path.chmod(0o700)
+    inode = tmp_path.stat().st_ino
+    assert merge([folder], tmp_path) == len(study.results(tmp_path)) == 1
+    assert (tmp_path.stat().st_ino, tmp_path.stat().st_mode & 0o777) == (inode, 0o700)

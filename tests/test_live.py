@@ -120,7 +120,7 @@ def test_added_live_messages_set_the_threshold_at_their_own_share(command, tmp_p
     for name, rows in (("few", inside + outside[::6]), ("many", inside[::6] + outside)):
         card, found[name] = second_model(command, tmp_path / name, write_csv(tmp_path / f"{name}.csv", rows))
         share = sum(label == "oos" for _, label in rows) / len(rows)
-        assert f"from the {len(rows)} added live messages, at {share:.0%} out of scope" in card
+        assert f"from the {len(rows)} live messages, at {share:.0%} out of scope" in card
     assert found["many"]["false_accept"] < found["few"]["false_accept"] - 20
     assert found["many"]["false_reject"] > found["few"]["false_reject"]
 
@@ -132,7 +132,8 @@ def test_a_list_of_errors_sets_no_threshold_whatever_its_columns(command, tmp_pa
     assert 5 <= sum(row["label"] == "oos" for row in rows) <= len(rows) - 5
     plain = write_csv(tmp_path / "plain.csv", [(row["text"], row["label"]) for row in rows])
     assert (
-        "live messages, at" not in second_model(command, tmp_path, tmp_path / "errors.csv" if as_written else plain)[0]
+        "only learnt from: added file 1"
+        in second_model(command, tmp_path, tmp_path / "errors.csv" if as_written else plain)[0]
     )
 
 
@@ -143,6 +144,14 @@ def test_a_list_of_errors_is_learnt_from_and_scores_no_fold(command, tmp_path):
     for fold in CrossValidated(dataset, Place("intents", 1), 0, learns_marked=True).folds(3, 2, "search"):
         shown = {row for row in errors if row.label in (*fold.split.intents, None)}
         assert shown and shown <= {*fold.split.train, *fold.split.marked} and errors.isdisjoint(fold.held_out)
+
+
+def test_a_dev_files_other_intents_set_the_threshold_of_a_plain_run(tmp_path):
+    write_csv(tmp_path / "bot/train.csv", KNOWN[::2])
+    write_csv(tmp_path / "bot/dev.csv", KNOWN[1::4] + demo_rows(16)[360::2])
+    work_here(dataset=tmp_path / "bot", set={"encoder.epochs": 0}, seeds=1, out=tmp_path / "out")
+    study.export(tmp_path / "out", tmp_path / "model")
+    assert "from the 150 live messages, at 40% out of scope" in (tmp_path / "model/README.md").read_text()
 
 
 def test_reusing_with_added_rows_turns_away_the_same_share_as_before(first, command, tmp_path):
@@ -174,7 +183,7 @@ def test_a_report_replaces_only_its_own_files(command, tmp_path, refused):
         command(f"report out --output {tmp_path}/notes.md {options}")
     assert "AUROC" in (tmp_path / "notes.md").read_text()
     (tmp_path / "notes.md").write_text("mine")
-    assert "Give --output another name" in refused(command, f"report out --output {tmp_path}/notes.md")
+    assert "give --output another name" in refused(command, f"report out --output {tmp_path}/notes.md")
     assert (tmp_path / "notes.md").read_text() == "mine"
 
 

@@ -16,6 +16,7 @@ from study.operations.planning import make_plan
 from study.plan import ids
 from study.requests import RunRequest, SearchRequest
 from study.running.jobs import RunsJob
+from study.searching import ids as search_ids
 from tests.release1 import in_a_copy  # noqa: F401
 from tests.support import stored, work_here
 from trainers.common.hardware import Hardware
@@ -102,13 +103,14 @@ def test_a_new_setting_changes_no_id_until_it_is_used(monkeypatch):
     later = create_model("Later", __base__=Settings, boundary=(boundary, boundary()))
     (search,) = make_plan(SearchRequest.of(INTENTS | {"per_seed": True})).searches
     definition, start = search.definition(), search.space.start
-    before = ids.per_seed_params(definition), ids.run_id("group", 0, start)
+    before = search_ids.per_seed_params(definition), ids.run_id("group", 0, start)
     assert before[0]["search"].items() <= definition.items()
-    monkeypatch.setattr(ids, "Settings", later)
+    for module in (ids, search_ids):
+        monkeypatch.setattr(module, "Settings", later)
     monkeypatch.setitem(FIELDS, "boundary.added", boundary.model_fields["added"])
     for added in (7, 8):
         settings = later(**start.model_dump() | {"boundary": start.boundary.model_dump() | {"added": added}})
-        after = ids.per_seed_params(definition | {"boundary.added": added}), ids.run_id("group", 0, settings)
+        after = search_ids.per_seed_params(definition | {"boundary.added": added}), ids.run_id("group", 0, settings)
         assert [now == then for now, then in zip(after, before, strict=True)] == [added == 7] * 2
 
 

@@ -59,7 +59,7 @@ def report(options: ReportOptions) -> None:
         pictures = draw_figures(results, shown, scores)
     if figures:
         for picture in pictures:
-            say(picture.write(figures, lambda path, content: write_output(path, "--figures", content)))
+            say(picture.write(figures, "--figures"))
         if not pictures:
             say("These studies hold nothing to draw.")
     if format == "text" and not output:

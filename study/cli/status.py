@@ -13,7 +13,7 @@ class StatusOptions(Options):
 
 def status(options: StatusOptions) -> None:
     """Show how far a running or finished study is."""
-    from study.execute.status import status_lines
+    from study.operations.status import status_lines
     from study.store.reader import Studies
 
     for study in Studies([options.folder] if options.folder else []).members:

@@ -66,7 +66,7 @@ def _plan_and_execute(options: SearchOptions | RunOptions, table: str | None) ->
             from study.reports.figures import draw_figures
 
             for picture in draw_figures(results, results.series, scores, only="sweep"):
-                say(picture.write(plan.folder / "figures"))
+                say(picture.write(plan.folder / "figures", "--out"))
     recipes = f", and its winner's settings in {plan.folder / 'recipes'}" if searching else ""
     say(f"The study is in {plan.folder}{recipes}.")
     if outcome.run_ids and any(dataset.own for dataset in plan.inputs.datasets.values()):

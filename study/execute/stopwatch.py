@@ -1,7 +1,7 @@
 import socket
 import time
+from typing import Any
 
-from study.store.reader import Record
 from trainers.common.clock import busy
 
 
@@ -11,7 +11,7 @@ class Stopwatch:
     def __init__(self) -> None:
         self.start, self.busy_before = time.perf_counter(), busy.seconds
 
-    def columns(self) -> Record:
+    def columns(self) -> dict[str, Any]:
         return {
             "seconds": time.perf_counter() - self.start,
             "busy_seconds": busy.seconds - self.busy_before,

@@ -12,6 +12,7 @@ from study.data.readers.reading import read_rows, read_texts
 from study.data.split import labels_of
 from study.model import confidence_fitting, thresholds
 from study.model.evidence import Evidence, Validator
+from study.model.live_evidence import live_evidence
 from study.model.model import Model
 from study.requests import ExportRequest
 from study.text import first_few
@@ -47,8 +48,8 @@ def calibrated(
     model: Model, validator: Validator, aim: Aim, request: ExportRequest, live: LiveMessages
 ) -> tuple[Model, list[str]]:
     """And what was done to it. The best evidence is `--calibrate`'s file, then added live messages, then folds."""
-    held_out, notes = validator.with_intents_hidden(aim.repeats), []
-    rows, source = validator.of_live_rows(), "the added live messages"
+    held_out, (rows, notes) = validator.with_intents_hidden(aim.repeats), live_evidence(validator)
+    source = "the live messages that it has learnt"
     if request.calibrate:
         source, texts = request.calibrate.name, texts_of(live.labelled)
         # The scores of rows that it has learnt say nothing of new messages.

@@ -1,29 +1,24 @@
 """Labelled rows that a model did not learn from, as its threshold and its confidence need them."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from study.data.cutting import copy_key
 from study.data.dataset import Row, texts_of
 from study.data.folds import FEWEST_INTENTS
 from study.data.protocols import RUN_PARTS, Protocol
-from study.data.split import Fold, Split, labels_of
+from study.data.split import Fold, Split
 from study.model.confidence import RANKS, gaps_of
 from study.model.fit import fit, judge_each
 from study.model.workbench import Workbench
 from trainers.detectors import Verdict
 from trainers.features import UNKNOWN
-from trainers.scores import auroc
 from trainers.settings import Settings
 
 # Three numbers are fitted to the folds, so a large file needs only one of them.
 _ENOUGH_ROWS, _ENOUGH_INTENTS = 4000, 6
-_LIVE_PARTS = 4
-_FEWEST_OF_A_KIND, _LEAST_SHARE_OF_A_KIND, _LEAST_AUROC = 5, 0.08, 60
 
 
 class Evidence(NamedTuple):
@@ -39,6 +34,11 @@ class Evidence(NamedTuple):
         # In single precision, a fit's small steps would change nothing.
         score, gaps = verdict.score.astype(float), gaps_of(verdict.distances.astype(float))
         return Evidence(score, gaps, np.where(labels == UNKNOWN, RANKS, rank))
+
+    @staticmethod
+    def joined(parts: list["Evidence"]) -> "Evidence":
+        none = Evidence(np.empty(0), np.empty((0, RANKS)), np.empty(0, int))
+        return Evidence(*map(np.concatenate, zip(none, *parts, strict=True)))
 
     @property
     def is_unknown(self) -> np.ndarray:
@@ -82,33 +82,7 @@ class Validator:
         """Each in-scope row is judged by a model that did not learn from it."""
         return self._on(self.protocol.folds_of_rows(), "with rows held out")
 
-    def of_live_rows(self) -> Evidence:
-        """The added files that are a fair sample of live messages, each row judged by a model that lacks it."""
-        protocol, files = self.protocol, defaultdict[int, list[Row]](list)
-        whole = protocol.split
-        every = [row for _, rows in protocol.dataset.splits() for row in rows]
-        for row in every if protocol.place[1:] == (1, 1, 0) else ():
-            files[row.added] += [row] * (bool(row.added) and not row.picked)
-        mixed = [rows for rows in files.values() if _has_both_kinds(rows)]
-        if not mixed:
-            return _joined([])
-        without = self._verdicts({row for row in every if row.added}, mixed, "without the added rows")
-        live = [row for rows, verdict in zip(mixed, without, strict=True) if _is_fair(rows, verdict) for row in rows]
-        parts = {
-            key: place % _LIVE_PARTS for place, key in enumerate(dict.fromkeys(copy_key(row.text) for row in live))
-        }
-        found = []
-        for part in range(_LIVE_PARTS if live else 0):
-            gone = {row for row in every if row.added and parts.get(copy_key(row.text)) == part}
-            # An intent's last sentence can't be held out.
-            spared = {row.label for row in whole.train if row not in gone} | {None}
-            if held := [row for row in live if row in gone and row.label in spared]:
-                gone = {row for row in gone if row.label in spared}
-                (verdict,) = self._verdicts(gone, [held], f"without part {part + 1} of {_LIVE_PARTS} of the live rows")
-                found.append(Evidence.of(verdict, labels_of(held, whole.intents)))
-        return _joined(found)
-
-    def _verdicts(self, gone: set[Row], asked: list[list[Row]], stage: str) -> list[Verdict]:
+    def verdicts_without(self, gone: set[Row], asked: list[list[Row]], stage: str) -> list[Verdict]:
         """Of the model as it would be without some rows."""
         self.tell(f"Fitting a model {stage}")
         whole = self.protocol.split
@@ -129,20 +103,4 @@ class Validator:
             self.tell(f"Fitting a model {stage}: fold {number} of {len(folds)}")
             ((_, verdict),) = judge_each([self.settings], fold, self.protocol.seed, self.workbench)
             found.append(Evidence.of(verdict, fold.labels))
-        return _joined(found)
-
-
-def _joined(parts: list[Evidence]) -> Evidence:
-    none = Evidence(np.empty(0), np.empty((0, RANKS)), np.empty(0, int))
-    return Evidence(*map(np.concatenate, zip(none, *parts, strict=True)))
-
-
-def _has_both_kinds(rows: list[Row]) -> bool:
-    """A file of new sentences, or of out-of-scope ones, says nothing of their shares among live messages."""
-    unknown = sum(row.label is None for row in rows)
-    return min(unknown, len(rows) - unknown) >= max(_FEWEST_OF_A_KIND, _LEAST_SHARE_OF_A_KIND * len(rows))
-
-
-def _is_fair(rows: list[Row], before: Verdict) -> bool:
-    """In a list of a model's errors, the out-of-scope rows look more in scope to it than the others do."""
-    return auroc(np.array([0 if row.label else UNKNOWN for row in rows]), before.score) > _LEAST_AUROC
+        return Evidence.joined(found)

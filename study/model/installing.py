@@ -17,7 +17,7 @@ from typing import Any
 
 from study.model.description import DESCRIPTION, DRAFT, Description, located, read_description
 from study.text import first_few
-from trainers.common.files import write_atomically, writing
+from trainers.common.files import is_empty, write_atomically, writing
 from trainers.common.keys import file_digest
 from trainers.errors import BadInput
 
@@ -27,9 +27,7 @@ _FIX = "Give --to a new folder"
 def refuse_replacing(folder: Path) -> None:
     """Unless it is new or empty, or its model is as `export` wrote it."""
     with writing(folder):
-        # A mount point has lost+found.
-        is_empty = not folder.is_file() and all(path.name == "lost+found" for path in folder.glob("[!.]*"))
-        if is_empty and not located(folder, DESCRIPTION).exists():
+        if is_empty(folder) and not located(folder, DESCRIPTION).exists():
             return
         try:
             read_description(folder)

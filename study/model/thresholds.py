@@ -83,7 +83,7 @@ def for_live_rows(rows: Evidence, fitted: Confidence, open_share: float | None) 
     right = np.where(rows.score > shift, rows.is_unknown, rows.rank == 0)
     return Moved(
         shift,
-        f"The threshold is set from the {len(right):,} added live messages, at {share:.0%} "
+        f"The threshold is set from the {len(right):,} live messages, at {share:.0%} "
         f"out of scope. Models that had not learnt them got {np.average(right, weights=weights):.1%} right.",
     )
 

@@ -49,7 +49,8 @@ def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
     datasets = {(run.row["dataset"], run.row["data_digest"]) for run in matching}
     if len(datasets) == len(dict(datasets)) and any(found.values()):
         searched = [(row, run) for run in matching if (row := found[run.row["run_id"]])]
-        # A search that stored no winner ranked by the value, so there the latest is also the highest.
+        # A confirmed winner goes before one that was only the best trial, whose latest is also its highest.
+        searched = [pair for pair in searched if "trials_tried" in pair[0]] or searched
         searched.sort(key=lambda pair: pair[0].get("trials_tried") or pair[0]["value"])
         searched = list({row["search_id"]: (row, run) for row, run in searched}.values())
         if len({_scoring(row, study) for row, _ in searched}) == 1:
@@ -63,9 +64,8 @@ def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
 
 
 def _is_outdated(run: Record, study: Study) -> bool:
-    sections = {"datasets": "data_digest", "groups": "group_id", "searches": "search_id"}
-    entries = (study.manifest[section].get(run[column], {}) for section, column in sections.items())
-    return any(entry.get("outdated") or entry.get("closed") for entry in entries)
+    sections = {"datasets": "data_digest", "groups": "group_id"}
+    return any(study.manifest[section].get(run[column], {}).get("outdated") for section, column in sections.items())
 
 
 def _scoring(found: Record, study: Study) -> tuple[Any, ...]:

@@ -19,7 +19,7 @@ from study.execute.progress import Progress
 from study.execute.queue import JobQueue
 from study.execute.signals import StopSignals
 from study.operations.estimate import flops_of_runs
-from study.operations.removal import set_aside
+from study.operations.updating import set_aside
 from study.plan.plan import Plan
 from study.reports.tracking.tracking import Tracking, check_tracker
 from study.requests import RunRequest

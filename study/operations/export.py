@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -34,8 +35,8 @@ from study.operations.choosing import CHOOSERS, choose
 from study.reports.model_card import Choice, model_card
 from study.requests import ExportRequest
 from study.searching.search import REPEATS
-from study.store.reader import Record, Study
-from study.store.upgrade import model_as_stored
+from study.store.reader import Record, Study, read_file
+from study.store.upgrade import hides_added_rows, readings_of
 from study.text import count, duration
 from trainers.common.hardware import Hardware
 from trainers.common.threads import using_threads
@@ -101,6 +102,13 @@ def build(request: ExportRequest, show_progress: bool = False) -> Built:
         validator = Validator(settings, protocol, workbench, takes_spare, tell)
         model, accounts = calibrated(model, validator, _aim(study, choice, settings, request), request, live)
     notes += [*accounts, *_what_it_needs(study, inputs, settings, request), *inputs.warnings, *remarks]
+    with_examples, copy = not request.no_examples, study.folder / f"data/{run['data_digest']}.arrow"
+    if run["own_data"] and hides_added_rows(read_file(copy), study.manifest["commands"]):
+        model, with_examples = replace(model, featurizer=model.featurizer.knowing([])), False
+        notes.append(
+            "This study does not say which rows were added, so the model holds no sentence, and respells no word. "
+            "For those, give the study's command again, and then export."
+        )
     description = Description(
         settings=settings.with_models(Path(name).name for name in settings.models),
         architectures=[backbone.architecture for backbone in in_torch.backbones],
@@ -111,11 +119,11 @@ def build(request: ExportRequest, show_progress: bool = False) -> Built:
         onnx=request.onnx,
         run_id=run["run_id"],
     )
-    files = files_of(model, description, {} if graphs else arrays_of(in_torch), not request.no_examples)
+    files = files_of(model, description, {} if graphs else arrays_of(in_torch), with_examples)
     files |= {tokenizer_file(index): backbone.tokenizer_json for index, backbone in enumerate(in_torch.backbones)}
     files |= {graph_file(index): graph for index, graph in enumerate(graphs)}
     files |= {REQUIREMENTS: onnx_export.requirements(settings.parts.detector)} if graphs else {}
-    files[CARD] = model_card(choice, protocol.dataset, notes, not request.no_examples)
+    files[CARD] = model_card(choice, protocol.dataset, notes, with_examples)
     title = f"Exported seed {run['seed']} of {run['method']} ({run['recipe']}) to {request.to}."
     return Built(model, description, files, [title, *notes])
 
@@ -130,12 +138,12 @@ def _as_it_ran(study: Study, run: Record, request: ExportRequest) -> tuple[Setti
     settings = Settings.model_validate_json(run["settings"])
     settings = settings.model_copy(update={"model": request.model or settings.model})
     (inputs := Inputs(datasets={dataset.name: dataset})).add(settings, request.allow_import)
-    inputs.models[settings.model] = model_as_stored(inputs.models[settings.model], run["model_digest"])
-    if inputs.models[settings.model].digest != run["model_digest"]:
-        raise BadInput(f"The files of '{settings.model}' are not those that the study used. Give --model their folder.")
-    for name in settings.models[1:]:
-        if inputs.models[name].digest not in study.digests_of("model", name):
-            raise BadInput(f"The files of '{name}' are not those that the study used. Put those back.")
+    for name in settings.models:
+        digests = {run["model_digest"]} if name == settings.model else study.digests_of("model", name)
+        if not (files := next((each for each in readings_of(inputs.models[name]) if each.digest in digests), None)):
+            fix = "Give --model their folder" if name == settings.model else "Put those back"
+            raise BadInput(f"The files of '{name}' are not those that the study used. {fix}.")
+        inputs.models[name] = files
     if all(with_emoji_named(row.text) == row.text for _, rows in dataset.splits() for row in rows):
         # It changes nothing that the run computed, and live messages may have them.
         settings = settings.model_copy(update={"encoder": settings.encoder.model_copy(update={"emoji": True})})

@@ -2,22 +2,18 @@
 
 import json
 import re
-import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 
 import yaml
 
 from study.execute.progress import PROGRESS
-from study.operations.selection import Selection, all_on
-from study.plan.versions import next_version
+from study.operations.selection import Selection
 from study.searching.journal import forget
 from study.store.reader import Record
 from study.store.settings import read_settings
-from study.store.writer import StudyWriter, open_for_writing
+from study.store.writer import StudyWriter
 from trainers.common.files import writing
-from trainers.errors import BadInput
 from trainers.settings import Settings
 
 
@@ -76,21 +72,3 @@ def _winners_files(store: StudyWriter, selection: Selection) -> Iterator[str]:
             )
             if is_as_written and (written["name"], settings) in going and (written["name"], settings) not in staying:
                 yield f"recipes/{name}"
-
-
-def set_aside(folder: Path, datasets: Collection[str]) -> Path:
-    """Move these datasets' results to the folder's next version. A kill loses none: at worst, both have them."""
-    with open_for_writing(folder) as store, writing(folder):
-        earlier = next_version(folder)
-        if not (others := {each["name"] for each in store.manifest["datasets"].values()} - {*datasets}):
-            if Path.cwd().is_relative_to(folder.resolve()):
-                raise BadInput(
-                    f"The study in {folder} must move, as its rows have changed. Give the command from outside it."
-                )
-            return folder.resolve().rename(earlier)
-        shutil.rmtree(draft := earlier.with_name(f".{earlier.name}"), ignore_errors=True)
-        with open_for_writing(shutil.copytree(folder, draft)) as copy:
-            Removal(copy, all_on(copy, others)).carry_out()
-        draft.rename(earlier)
-        Removal(store, all_on(store, datasets)).carry_out()
-        return earlier

@@ -9,6 +9,7 @@ from study.plan.runs import Run
 from study.requests import Request
 from study.store.entries import Entry, changed_definitions
 from study.store.reader import Study
+from study.store.upgrade import readings_of
 from study.text import warn
 from trainers.errors import BadInput
 from trainers.settings import Settings
@@ -49,7 +50,11 @@ class Plan:
         inputs, fix = self.inputs, "Change it back, or use a new folder with --out."
         for kind, part, now in (
             ("dataset", "rows", {name: [d.digest] for name, d in inputs.datasets.items() if name not in self.changed}),
-            ("model", "files", {name: [files.digest, files.bare_digest] for name, files in inputs.models.items()}),
+            (
+                "model",
+                "files",
+                {name: [each.digest for each in readings_of(files)] for name, files in inputs.models.items()},
+            ),
             ("module", "code", inputs.modules),
         ):
             for name, digests in now.items():

@@ -84,5 +84,6 @@ class RunGroup:
         }
         named = inputs.digests_by_name(dataset.name, [settings])
         entry = entry_of(self.place, start.method, self.recipe, from_settings(settings), self.own, named)
+        entry["variant"] = self.variant
         # A search defines its winner, which the user can't edit.
         return Run(self.place, seed, settings, identity, entry | {"values": None} if self.search_id else entry)

@@ -14,8 +14,8 @@ from study.data.place import Place
 from study.data.protocols import Protocol, Purpose, protocol_of
 from study.data.split import Fold
 from study.model.inputs import Inputs
-from study.plan import ids
 from study.plan.runs import Run, RunGroup
+from study.searching import ids
 from study.store.entries import Entry, entry_of
 from study.store.reader import Record
 from trainers.settings import Settings

@@ -45,7 +45,7 @@ def outdate_namesakes(groups: Mapping[str, Entry], now: Entry) -> None:
 
 
 def _have_one_name(first: Entry, second: Entry) -> bool:
-    return all(first[key] == second[key] for key in ("place", "method", "recipe"))
+    return all(first.get(key) == second.get(key) for key in ("place", "method", "recipe", "variant"))
 
 
 def changed_definitions(

@@ -10,24 +10,25 @@ from study.store.reader import Record, Studies, Study
 from study.store.schemas import MERGED
 from study.store.scores import with_all_scores
 from study.store.writer import StudyWriter, open_for_writing
-from trainers.common.files import writing
+from trainers.common.files import is_empty, writing
 from trainers.errors import BadInput
 
 
 def merge(folders: Sequence[Path], to: Path, scores_only: bool = False) -> int:
     """Returns the number of runs."""
-    if to.is_file() or any(to.glob("*")):
+    if not is_empty(to):
         raise BadInput(f"{to} is not empty. Give --to a new folder.")
     studies = Studies(folders)
     _refuse_rival_searches(studies)
-    # Built beside its place and moved in last, so that an interrupted merge leaves no partial study.
-    draft = to.absolute().with_name(f".{to.absolute().name}.merging")
+    # Built inside, as the folder may be a mount point. It is a study only once `study.json` has moved up.
+    draft = to / ".merging"
     shutil.rmtree(draft, ignore_errors=True)
     try:
         with open_for_writing(draft) as merged:
             runs = _fill(merged, studies, scores_only)
         with writing(to):
-            draft.replace(to)
+            for path in sorted(draft.glob("[!.]*"), key=lambda path: path.name == "study.json"):
+                path.rename(to / path.name)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return runs

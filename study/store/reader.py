@@ -12,7 +12,7 @@ from study.data.dataset import SPLITS, Dataset, Row
 from study.store.conflicts import RESULT_COLUMNS, Conflict, describe_conflicts, differ
 from study.store.entries import SECTIONS, Entry
 from study.store.schemas import FORMAT, MERGED, SCHEMAS
-from study.store.upgrade import upgraded_manifest, upgraded_rows, upgraded_trials
+from study.store.upgrade import upgraded_manifest, upgraded_trials
 from study.text import warn
 from trainers.errors import BadInput, refuse_newer_format
 
@@ -80,9 +80,13 @@ class Study:
         path = self.folder / "data" / f"{digest}.arrow"
         if not path.is_file():
             raise BadInput(f"{self.folder} has no copy of the rows of '{name}'. Use the study that ran it.")
-        stored = upgraded_rows(read_file(path).to_pylist(), self.manifest["commands"])
+        stored = read_file(path).to_pylist()
         train, dev, test = (
-            [Row(r["text"], r["label"], r["row"], r["added"], r["picked"]) for r in stored if r["split"] == split]
+            [
+                Row(r["text"], r["label"], r["row"], r.get("added", 0), r.get("picked", False))
+                for r in stored
+                if r["split"] == split
+            ]
             for split in SPLITS
         )
         return Dataset(name, train, dev, test, own=True, made=tuple(self.manifest["datasets"][digest]["made"]))

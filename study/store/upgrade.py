@@ -44,26 +44,15 @@ def upgraded_trials(table: pa.Table) -> pa.Table:
     return table.set_column(table.schema.get_field_index("rankings"), table.schema.field("rankings"), rankings)
 
 
-def upgraded_rows(rows: list[_Row], commands: list[str]) -> list[_Row]:
-    """A copy of a user's rows did not say which were added. Those came last in each split, and were numbered anew."""
-    if "added" in rows[0]:
-        return rows
-    has_added, last, ended = any(" --add " in command for command in commands), dict[str, int](), set[str]()
-    for row in rows:
-        split = row["split"]
-        if row["row"] < last.get(split, 0) or ("train" in ended and row["row"] > last["train"]):
-            ended.add(split)
-        last |= {} if split in ended else {split: row["row"]}
-        # Whether they are a fair sample is not known.
-        row["added"], row["picked"] = int(has_added and split in ended), has_added and split in ended
-    return rows
+def hides_added_rows(copy: pa.Table, commands: list[str]) -> bool:
+    """An older copy of a user's rows does not say which of them were added."""
+    return "added" not in copy.column_names and any(" --add " in command for command in commands)
 
 
-def model_as_stored(files: Any, digest: str) -> Any:
-    """Release 1 mean-pooled every model in our own layers, whatever it declared. Its runs get such `ModelFiles`."""
-    if files.digest == digest or files.bare_digest != digest:
-        return files
-    return replace(files, declaration=type(files.declaration)(), own_layers=True, digest=digest)
+def readings_of(files: Any) -> list[Any]:
+    """A model's `ModelFiles` as they are read today, and as releases 2 and 1 read them, who followed less of them."""
+    uncut = files.declaration.model_copy(update={"kept_width": None, "most_tokens": None, "truncates_left": False})
+    return [files, replace(files, declaration=uncut), replace(files, declaration=type(uncut)(), own_layers=True)]
 
 
 def _group(run: _Row, inputs: Mapping[str, _Row]) -> Entry:
@@ -72,6 +61,7 @@ def _group(run: _Row, inputs: Mapping[str, _Row]) -> Entry:
     digests = _digests(run["dataset"], [settings], inputs)
     digests["dataset"][run["dataset"]], digests["model"][run["model"]] = run["data_digest"], run["model_digest"]
     entry = entry_of(Place.of(run), run["method"], name, flat(settings), (), digests)
+    entry["variant"] = run["variant"] or ""
     return entry | {"values": None} if run["search_id"] else entry
 
 

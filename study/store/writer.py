@@ -13,7 +13,7 @@ from study.data.dataset import Dataset
 from study.store.reader import Record, Study, read_file
 from study.store.schemas import FORMAT, MERGED, SCHEMAS
 from study.store.settings import same_recipe
-from trainers.common.files import write_atomically, writing
+from trainers.common.files import is_empty, write_atomically, writing
 from trainers.errors import BadInput
 
 LOCK = ".lock"
@@ -101,7 +101,7 @@ def open_for_writing(folder: Path) -> Iterator[StudyWriter]:
     manifest = folder / "study.json"
     if manifest.exists():
         Study(folder)
-    elif folder.is_file() or any(folder.glob("[!.]*")):
+    elif not is_empty(folder):
         raise BadInput(f"{folder} is not empty, and is not a study. Choose a new folder.")
     with writing(folder / LOCK):
         folder.mkdir(parents=True, exist_ok=True)

@@ -47,3 +47,8 @@ def write_atomically(path: Path, content: bytes | memoryview | str, private: boo
         finally:
             with suppress(OSError):
                 draft.unlink()
+
+
+def is_empty(folder: Path) -> bool:
+    """Or absent. Hidden files don't count, nor the lost+found of a mount point."""
+    return not folder.is_file() and all(path.name == "lost+found" for path in folder.glob("[!.]*"))

@@ -32,14 +32,21 @@ class ModelFiles:
     own_layers: bool
     """Whether our own layers run it, and not transformers'."""
     remote_code: bool
-    digest: str
     bare_digest: str
     """Of its weights, configuration and tokenizer, without what it declares."""
+    extras_digest: str
+    """Of its own code and its Dense layers."""
     depth: int
     """How many layers can be trained apart from the rest."""
     width: int
     declaration_unknown: bool = False
     """The cache has the model but not all that it may declare, and the hub was out of reach."""
+
+    @property
+    def digest(self) -> str:
+        if self.own_layers and self.declaration == Declaration():
+            return self.bare_digest
+        return key_of(self.bare_digest, self.declaration.model_dump(), self.extras_digest)
 
     def tokenizer_json(self) -> str:
         """For the `tokenizers` library."""
@@ -78,9 +85,6 @@ def find_model(name: str, allow_import: Collection[str] = ()) -> ModelFiles:
     declaration = with_truncation(declaration, repository, subfolder)
     more = [*code, *(repository.needed(*(dense.folder + file for file in WEIGHTS)) for dense in declaration.dense)]
     files = {file: repository.folder / file for file in (*base, *more)}
-    digest = bare_digest = files_key({file: files[file] for file in base})
-    if not own_layers or declaration != Declaration():
-        digest = key_of(digest, declaration.model_dump(), files_key({file: files[file] for file in more}))
     return ModelFiles(
         folder=repository.folder,
         subfolder=subfolder,
@@ -88,8 +92,8 @@ def find_model(name: str, allow_import: Collection[str] = ()) -> ModelFiles:
         declaration=declaration,
         own_layers=own_layers,
         remote_code=bool(code),
-        digest=digest,
-        bare_digest=bare_digest,
+        bare_digest=files_key({file: files[file] for file in base}),
+        extras_digest=files_key({file: files[file] for file in more}),
         depth=depth,
         width=width,
         declaration_unknown=unknown,

@@ -16,8 +16,9 @@ _WORD_OF_FEW_JOINERS = re.compile(r"(?:[^\s\u200d]+\u200d?|\u200d){1,64}")
 
 
 def words_of(texts: Iterable[str]) -> list[str]:
-    """All that respelling needs of them. No sentence can be read from it."""
-    return sorted(word for text in texts for word in _WORD.findall(text.lower()))
+    """All that respelling needs of them. In a script without cases, such as Chinese, a word may be a whole sentence."""
+    words = (word for text in texts for word in _WORD.findall(text.lower()))
+    return sorted(word for word in words if word.isascii() or all(map(str.islower, word)))
 
 
 class Respeller:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import matplotlib
 from matplotlib.figure import Figure
 
+from study.outputs import write_output
 from study.reports.cells import SCORE_NAMES
 from study.reports.figures import boundaries, confusions, scores, searches, training
 from study.reports.figures.focus import Focus
@@ -49,10 +50,10 @@ class Picture:
     png: bytes
     pdf: bytes
 
-    def write(self, folder: Path, write: Callable[[Path, bytes], object] = write_atomically) -> str:
+    def write(self, folder: Path, option: str) -> str:
         """Gives a line for the user."""
-        write(folder / f"{self.name}.png", self.png)
-        write(folder / f"{self.name}.pdf", self.pdf)
+        write_output(folder / f"{self.name}.png", option, self.png)
+        write_output(folder / f"{self.name}.pdf", option, self.pdf)
         return f"{folder / self.name}.png, .pdf: {self.caption}"
 
 
