@@ -1,8 +1,11 @@
+import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
+from filelock import FileLock
 from threadpoolctl import threadpool_limits
 
 from study.data.loading import load_dataset
@@ -69,10 +72,15 @@ SEARCH = f"search --space default --model {TINY} --method clab --trials 6 --seed
 
 
 @pytest.fixture(scope="session")
-def searched(tmp_path_factory, bot_folder):
+def searched(tmp_path_factory, bot_folder, worker_id):
     """A whole search by the real command, in a deep folder with spaces and accents. Don't change it."""
-    out = tmp_path_factory.mktemp("searched").joinpath(*["a déep folder"] * 10)
-    ended = run_study(*SEARCH, "--dataset", bot_folder, "--out", out)
-    assert ended.returncode == 0, ended.stderr
-    ended.folder = out
-    return ended
+    # Two test processes share it.
+    root = tmp_path_factory.getbasetemp()
+    root = (root.parent if worker_id != "master" else root) / "searched"
+    out = root.joinpath(*["a déep folder"] * 10)
+    with FileLock(root.with_suffix(".lock")):
+        if not (record := root / "ended.json").exists():
+            ended = run_study(*SEARCH, "--dataset", bot_folder, "--out", out)
+            assert ended.returncode == 0, ended.stderr
+            record.write_text(json.dumps({"stdout": ended.stdout, "stderr": ended.stderr}))
+    return SimpleNamespace(folder=out, **json.loads(record.read_text()))

@@ -39,7 +39,7 @@ STOPPED = {
     "own-parts": _OWN_PARTS,
     "default-space-in-a-trial": _DEFAULT_SPACE,
     "per-seed-in-a-trial": _PER_SEED,
-    "default-space-clab": _DEFAULT_SPACE | {"method": "clab"},
+    "default-space-clab": _DEFAULT_SPACE | {"method": "clab", "trials": 1},
 }
 
 

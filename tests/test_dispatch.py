@@ -16,10 +16,12 @@ from cluster.connection import connected
 from cluster.dispatch import dispatch
 from cluster.rank_group import shared_gpus
 from cluster.resources import Resources, read_launch
-from tests.support import ROOT
 from trainers.common.file_bundle import FileBundle
 from trainers.common.files import write_atomically
 from trainers.errors import MachineFault, WorkFailed
+
+# Each worker imports this file, and `tests.support` would bring torch with it.
+ROOT = Path(__file__).parent.parent
 
 
 @dataclass(frozen=True)

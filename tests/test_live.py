@@ -18,7 +18,7 @@ from study.data.loading import load_dataset
 from study.data.place import Place
 from study.data.protocols import CrossValidated
 from study.model.grouping import grouped, narrowed
-from tests.support import ROOT, TINY, before_saving, demo_rows, run_study, stored, work_here, write_csv
+from tests.support import ROOT, TINY, before_saving, demo_rows, stored, work_here, write_csv
 from trainers.encoders.trunk import Trunk
 
 pytestmark = pytest.mark.slow
@@ -57,7 +57,7 @@ def command(first, monkeypatch, capfd):
     return output
 
 
-def test_the_pages_commands_run_and_the_second_model_is_better(tmp_path, monkeypatch):
+def test_the_pages_commands_run_and_the_second_model_is_better(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     write_files()
     lines, printed = (
@@ -67,12 +67,12 @@ def test_the_pages_commands_run_and_the_second_model_is_better(tmp_path, monkeyp
     for line in lines:
         words, _, file = line.partition(" > ")
         quick = ["--model", TINY, "--trials", 1, "--seeds", 1] * line.startswith("search")
-        ended = printed[line] = run_study(*shlex.split(words.replace("precision 0.9", "precision 0.7")), *quick)
-        assert ended.returncode == 0, (line, ended.stderr)
+        app([*shlex.split(words.replace("precision 0.9", "precision 0.7")), *map(str, quick)], standalone_mode=False)
+        printed[line] = capfd.readouterr().out
         if file:
-            Path(file).write_text(ended.stdout)
+            Path(file).write_text(printed[line])
     assert {line.split()[0] for line in lines} == {"search", "export", "evaluate", "discover", "predict"}
-    fixed, broken = re.search(r"(\d+) fixed and (\d+) broken", "".join(e.stdout for e in printed.values())).groups()
+    fixed, broken = re.search(r"(\d+) fixed and (\d+) broken", "".join(printed.values())).groups()
     assert int(fixed) > int(broken)
     assert len(study.results("studies/intents.v1")) == len(study.results("studies/intents")) == 1
 

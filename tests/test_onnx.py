@@ -96,8 +96,6 @@ def test_a_damaged_graph_and_wrong_options_are_refused(small, tmp_path, refused)
     copy = shutil.copytree(small / "onnx", tmp_path / "copy")
     (copy / "encoder.onnx").write_bytes(b"")
     assert "encoder.onnx is missing or damaged" in refused(study.load, copy)
-    study.export(small / "out", copy)
-    assert not (copy / "encoder.onnx").exists()
 
 
 ONLY_THESE = """

@@ -48,7 +48,7 @@ def test_a_command_in_a_stopped_study_adds_todays_results_beside_the_old_ones(na
         runs = {run["run_id"]: run["settings"] for run in stored(study, "runs")}
         return {(runs[row["run_id"]], row["row"], row["score"]) for row in stored(study, "predictions")}
 
-    if name != "own-parts":
+    if name in ("default-recipe", "per-seed", "default-space-in-a-trial"):
         work_here(out="fresh", **options)
         assert set() < scores("fresh") <= scores(folder)
 

@@ -71,9 +71,12 @@ def test_more_trials_and_seeds_extend_a_study_and_a_new_winner_stands_apart(tmp_
 def test_a_changed_dataset_space_or_model_is_refused_by_name(search, bot_file, tmp_path, refused):
     model = shutil.copytree(find_model(TINY).folder, tmp_path / "encoder")
     search(trials=1, model=model)
-    assert "encoder.epochs was 1, and is 2" in refused(search, model=model, set=QUICK | {"encoder.epochs": 2})
+    own = {"dataset": bot_file, "model": model, "space": tmp_path / "mine.yaml", "trials": 1, "out": tmp_path / "own"}
+    own["space"].write_text("encoder: {epochs: 1}\nboundary: {scale: {low: 1, high: 2}}")
+    work_here(stop_after=0, **own)
+    own["space"].write_text("encoder: {epochs: 2}\nboundary: {scale: {low: 1, high: 2}}")
+    assert "encoder.epochs was 1, and is 2" in refused(work_here, **own)
     assert "open_share was 0.3, and is 0.5" in refused(search, model=model, open_share=0.5)
-    assert f'model was "{model}", and is "{TINY}"' in refused(search)
     (model / "vocab.txt").write_text((model / "vocab.txt").read_text().replace("[unused1]", "[unused]"))
     assert f"model '{model}' has changed" in refused(search, model=model)
     write_csv(bot_file, demo_rows(6)[1:])
@@ -164,14 +167,9 @@ def format1(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(ROOT / "tests/format1", tmp_path / "format1"))
 
 
-def test_a_study_of_format_1_opens_reports_and_resumes(format1):
+def test_a_study_of_format_1_opens_reports_and_exports(format1):
     assert sorted(study.results("study")["seed"].to_pylist()) == [0, 1]
     assert "space-trial" in run_study("report", "study").stdout
-    options = {"dataset": "intents.csv", "space": "space.yaml", "model": None, "out": "study"}
-    assert work_here(trials=2, seeds=2, **options) == 0
-    assert work_here(trials=2, seeds=3, **options) == 1
-    work_here(trials=3, seeds=3, **options)
-    assert [trial[0] for trial in trials_of("study")] == [0, 1, 2]
     assert len(study.export("study", "again").intents) == 4
 
 

@@ -86,13 +86,13 @@ def test_scikit_learn_gets_the_stored_scores_from_the_stored_predictions(searche
         assert run["f1_all"] > 40
 
 
-def test_test_labels_change_no_trial_winner_or_prediction(searched, bot_folder, tmp_path):
+def test_test_labels_change_no_trial_winner_or_prediction(searched, bot_folder, tmp_path, monkeypatch):
     shuffled = shutil.copytree(bot_folder, tmp_path / "bot")
     texts, labels, *_ = zip(*read_rows(shuffled / "test.csv", Columns()), strict=True)
     write_csv(shuffled / "test.csv", zip(texts, random.Random(0).sample(labels, len(labels)), strict=True))
     out = tmp_path / "out"
-    ended = run_study(*SEARCH, "--dataset", shuffled, "--out", out, env={"STUDY_CACHE_DIR": str(tmp_path / "cache")})
-    assert ended.returncode == 0, ended.stderr
+    monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path / "cache"))
+    work_here(dataset=shuffled, space="default", method="clab", trials=6, seeds=2, out=out)
 
     def trials(folder):
         return sorted((t["number"], t["state"], t["value"], t["params"]) for t in stored(folder, "trials"))

@@ -51,14 +51,17 @@ def test_later_clauses_and_changes_win(tmp_path):
     assert [space.resolve(RecipeContext(name, 0.5)).start.encoder.epochs for name in ("banking", "oos")] == [5, 6]
     assert space.resolve(BANKING).ranges == {"encoder.learning_rate": Interval(low=2e-5, high=1e-3, log=True)}
     changed = space.changed({"encoder.learning_rate": 0.1})
-    assert (changed.name, changed.resolve(BANKING).ranges) == ("mine[encoder.learning_rate=0.1]", {})
+    assert (str(changed.name), changed.resolve(BANKING).ranges) == ("mine[encoder.learning_rate=0.1]", {})
 
 
 def test_a_written_recipe_reads_back_the_same(tmp_path):
     settings = load("paper", "recipe").changed({"encoder.options.x": 1}).resolve(BANKING, "adb").start
     (path := tmp_path / "winner.yaml").write_text(as_recipe("paper-trial3", settings, "banking", 0.25))
     recipe = load(str(path), "recipe")
-    assert (recipe.name, recipe.resolve(RecipeContext("oos", 0.5, own_data=True)).start) == ("paper-trial3", settings)
+    assert (str(recipe.name), recipe.resolve(RecipeContext("oos", 0.5, own_data=True)).start) == (
+        "paper-trial3",
+        settings,
+    )
 
 
 @pytest.mark.parametrize(

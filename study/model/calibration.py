@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import compress
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ from trainers.errors import BadInput
 class LiveMessages(NamedTuple):
     labelled: list[Row]
     unlabelled: list[str]
+    name: str
+    """Of their file."""
 
     @staticmethod
     def of(request: ExportRequest, intents: list[str]) -> "LiveMessages":
@@ -32,7 +35,9 @@ class LiveMessages(NamedTuple):
         columns = Columns.of(request, intents)
         labelled = read_rows(request.calibrate, columns, "dev") if request.calibrate else []
         texts = read_texts(request.traffic, columns) if request.traffic else []
-        return LiveMessages(labelled, [text for text in texts if text.strip()])
+        return LiveMessages(
+            labelled, [text for text in texts if text.strip()], (request.calibrate or request.traffic or Path()).name
+        )
 
 
 class Aim(NamedTuple):
@@ -49,18 +54,10 @@ def calibrated(
 ) -> tuple[Model, list[str]]:
     """And what was done to it. The best evidence is `--calibrate`'s file, then added live messages, then folds."""
     held_out, (rows, notes) = validator.with_intents_hidden(aim.repeats), live_evidence(validator)
-    source = "the live messages that it has learnt"
-    if request.calibrate:
-        source, texts = request.calibrate.name, texts_of(live.labelled)
-        # The scores of rows that it has learnt say nothing of new messages.
-        new = list(compress(live.labelled, ~model.has_learnt(texts)))
-        if learnt := len(texts) - len(new):
-            notes.append(f"The model has learnt from {learnt:,} of the {len(texts):,} rows of {source}: left out.")
-        if len(new) >= learnt or not len(rows.rank):
-            rows = Evidence.of(model.judge(texts_of(new)), labels_of(new, model.intents))
-        if others := sorted({row.label for row in live.labelled if row.label} - set(model.intents)):
-            notes.append(f"In {source}, these labels count as out of scope: {first_few(others)}.")
-    is_live, given = bool(request.calibrate or len(rows.rank)), aim.open_share if aim.share_is_given else None
+    source, new = "the live messages that it has learnt", _not_learnt(model, live, notes)
+    if is_calibrating := bool(new) and (2 * len(new) >= len(live.labelled) or not len(rows.rank)):
+        source, rows = live.name, Evidence.of(model.judge(texts_of(new)), labels_of(new, model.intents))
+    is_live, given = bool(len(rows.rank)), aim.open_share if aim.share_is_given else None
     confidence = confidence_fitting.from_held_out(held_out, aim.open_share)
     # In-scope rows alone would teach it that no message is out of scope.
     model = replace(model, confidence=confidence_fitting.refitted(confidence, rows) if rows.is_mixed else confidence)
@@ -76,10 +73,8 @@ def calibrated(
         moved = thresholds.for_precision(request.min_precision, held_out, "the held-out folds", share, distinct)
         notes.append(f"This assumes {share:.0%} out of scope. Live messages are harder: label some for --calibrate.")
     elif request.traffic:
-        moved = thresholds.for_traffic(
-            model.judge(live.unlabelled).score, held_out, aim.open_share, request.traffic.name
-        )
-    elif request.calibrate:
+        moved = thresholds.for_traffic(model.judge(live.unlabelled).score, held_out, aim.open_share, live.name)
+    elif is_calibrating:
         moved = thresholds.for_accuracy(rows, source, request.open_share)
     elif is_live and (request.open_share or not aim.threshold_is_given):
         moved = thresholds.for_live_rows(rows, confidence_fitting.refitted(confidence, rows, given), given)
@@ -90,9 +85,21 @@ def calibrated(
     return model.shifted(moved.shift), [*notes, moved.account]
 
 
+def _not_learnt(model: Model, live: LiveMessages, notes: list[str]) -> list[Row]:
+    """The scores of rows that it has learnt say nothing of new messages."""
+    new = list(compress(live.labelled, ~model.has_learnt(texts_of(live.labelled))))
+    if learnt := len(live.labelled) - len(new):
+        notes.append(
+            f"The model has learnt from {learnt:,} of the {len(live.labelled):,} rows of {live.name}: left out."
+        )
+    if others := sorted({row.label for row in new if row.label} - set(model.intents)):
+        notes.append(f"In {live.name}, these labels count as out of scope: {first_few(others)}.")
+    return new
+
+
 def _spare_scores(model: Model, validator: Validator) -> np.ndarray:
     """Of in-scope rows that are not in the model, or that take turns out of it."""
-    if not (protocol := validator.protocol).keeps_dev:
+    if not (protocol := validator.protocol).keeps_dev or validator.takes_spare:
         return validator.with_rows_held().score
     rows = [row for row in dict.fromkeys(protocol.split.dev + protocol.spare) if row.label]
     return model.boundary.judge(model.featurizer.stored_features(texts_of(rows))).score

@@ -71,7 +71,7 @@ def _from_format_1(content: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def damaged(path: Path) -> BadInput:
-    return BadInput(f"{path} is missing or damaged. Copy or export the model again.")
+    return BadInput(f"{path} is missing or damaged. Copy it again, or export to a new folder.")
 
 
 def read_description(folder: Path) -> Description:
@@ -86,4 +86,4 @@ def read_description(folder: Path) -> Description:
     except BadInput:
         raise
     except (OSError, ValidationError, ValueError, KeyError, TypeError, RecursionError):
-        raise BadInput(f"{path} is damaged. Export the model again.") from None
+        raise BadInput(f"{path} is damaged. Copy it again, or export to a new folder.") from None

@@ -16,7 +16,6 @@ from study.reports.figures import boundaries, confusions, scores, searches, trai
 from study.reports.figures.focus import Focus
 from study.reports.figures.lettering import choose_fonts
 from study.reports.results import Results, Series
-from trainers.common.files import write_atomically
 
 Subject = TypeVar("Subject")
 
