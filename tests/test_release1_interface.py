@@ -93,10 +93,13 @@ def test_search_and_run_take_their_keywords(name):
 def test_export_takes_its_keywords():
     chosen = {"dataset": "intents", "known_ratio": 1, "labeled_ratio": 1, "method": "clab", "recipe": "space-trial0"}
     places = {"folder": "study", "to": "again", "model": "encoder", "data_dir": "data", "allow_import": "parts"}
-    model = study.export(seed=1, max_false_reject=0.25, calibrate="intents.csv", **chosen, **places, **COLUMNS)
+    # Rows that the model has learnt would not count.
+    header, *lines = Path("intents.csv").read_text().splitlines()
+    Path("live.csv").write_text("\n".join([header, *(f"well {line}" for line in lines)]))
+    texts = [f"well {line.rpartition(',')[0]}" for line in lines]
+    model = study.export(seed=1, max_false_reject=0.25, calibrate="live.csv", **chosen, **places, **COLUMNS)
     (run,) = (run for run in table("study", "runs").to_pylist() if run["seed"] == 1)
     assert json.loads(Path("again/model.json").read_text())["run_id"] == run["run_id"]
-    texts = [line.rpartition(",")[0] for line in Path("intents.csv").read_text().splitlines()[1:]]
     assert sum(prediction.intent is None for prediction in model.predict(texts)) == pytest.approx(10, abs=1)
     files = {"model.json", "model.safetensors", "tokenizer.json", "examples.json", "README.md"}
     assert files <= {path.name for path in Path("again").iterdir()}
