@@ -1,5 +1,6 @@
 """What programs written against releases 1 and 2 rely on. Later releases may add to it."""
 
+import csv
 import json
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import study
 from study.cli import app
 from tests import release2
 from tests.release1 import NEW, in_a_copy, parameters_of, pinned, table  # noqa: F401
-from tests.support import work_here
+from tests.support import work_here, write_csv
 
 PINNED = {1: pinned, 2: release2.pinned}
 
@@ -94,13 +95,13 @@ def test_export_takes_its_keywords():
     chosen = {"dataset": "intents", "known_ratio": 1, "labeled_ratio": 1, "method": "clab", "recipe": "space-trial0"}
     places = {"folder": "study", "to": "again", "model": "encoder", "data_dir": "data", "allow_import": "parts"}
     # Rows that the model has learnt would not count.
-    header, *lines = Path("intents.csv").read_text().splitlines()
-    Path("live.csv").write_text("\n".join([header, *(f"well {line}" for line in lines)]))
-    texts = [f"well {line.rpartition(',')[0]}" for line in lines]
+    with Path("intents.csv").open() as file:
+        live = {f"well {row['text']}": row["label"] for row in csv.DictReader(file)}
+    write_csv(Path("live.csv"), live.items())
     model = study.export(seed=1, max_false_reject=0.25, calibrate="live.csv", **chosen, **places, **COLUMNS)
     (run,) = (run for run in table("study", "runs").to_pylist() if run["seed"] == 1)
     assert json.loads(Path("again/model.json").read_text())["run_id"] == run["run_id"]
-    assert sum(prediction.intent is None for prediction in model.predict(texts)) == pytest.approx(10, abs=1)
+    assert sum(prediction.intent is None for prediction in model.predict(list(live))) == pytest.approx(10, abs=1)
     files = {"model.json", "model.safetensors", "tokenizer.json", "examples.json", "README.md"}
     assert files <= {path.name for path in Path("again").iterdir()}
 
