@@ -9,7 +9,7 @@ from search_spaces.ranges import Choices, Range
 from search_spaces.values import from_settings, to_settings
 from trainers.settings import Settings
 
-OTHER_MODELS = "other-models"
+OTHER_MODELS, OWN_MODEL = "other-models", "own-model"
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class ResolvedSpace:
         return to_settings(flat)
 
     def _spelt_out(self, view: Any) -> list[Any]:
+        if isinstance(view, dict) and view.get("model") == OWN_MODEL:
+            return [view | {"model": self.start.model}]
         if not isinstance(view, dict) or view.get("model") != OTHER_MODELS or not isinstance(view.get("weight"), float):
             return [view]
         others = [model for model in self.models if model != self.start.model]

@@ -156,7 +156,7 @@ class SearchRequest(Request):
     space: Annotated[
         Name,
         Option(
-            "auto, default, paper, best, or a YAML file. Left out: auto for your files, else default.",
+            "auto, frozen, default, paper, best, or a YAML file. Left out: auto for your files, else default.",
             "NAME|FILE",
             show_default=False,
         ),

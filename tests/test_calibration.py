@@ -82,9 +82,11 @@ def test_a_wanted_precision_holds_on_new_rows_or_is_refused(refused):
 def test_traffic_moves_the_threshold_with_messages_that_all_lie_further_out(refused):
     held_out, live = drawn(3000, 0), drawn(3000, 1)
     live = live._replace(score=live.score + 0.6)
-    shift = thresholds.for_traffic(live.score, held_out, live.is_unknown.mean(), "log").shift
+    shift = np.quantile(
+        live.score, thresholds.share_to_answer(len(live.score), held_out, live.is_unknown.mean(), "log")
+    )
     assert accuracy(live, shift) > max(accuracy(live, cut) for cut in live.score[:200]) - 0.015 > accuracy(live, 0)
-    assert "needs 50" in refused(thresholds.for_traffic, live.score[:9], held_out, 0.3, "log")
+    assert "needs 50" in refused(thresholds.share_to_answer, 9, held_out, 0.3, "log")
 
 
 @pytest.mark.parametrize("name", DETECTORS)

@@ -284,3 +284,19 @@ def test_a_detector_is_never_handed_the_labels_that_it_is_judged_on(monkeypatch)
     )
     fitted("msp", blobs([5, 5]), blobs([4, 4], 1), keep=0.5).judge(blobs([3, 3], 2))
     assert [labels.tolist() for labels in seen] == [[-1] * 8, [-1] * 6]
+
+
+def test_unknowns_join_the_kernels_regression_with_no_vote():
+    from sklearn.kernel_ridge import KernelRidge
+
+    train, others, probes = blobs([6, 6]), blobs([0, 0, 5], 1), blobs([3, 3, 3], 2)
+    boundary = fitted("kernel", train, nearness=0, sharpness=2, ridge=0.1).with_unknowns(others)
+    rows, asked = (
+        v / np.linalg.norm(v, axis=1, keepdims=True)
+        for v in (np.vstack([train.vectors, others.vectors]), probes.vectors)
+    )
+    # A weight of w stands for a ridge of alpha / w, and exp(2 · (cosine − 1)) is this kernel on unit vectors.
+    theirs = KernelRidge(alpha=0.1, kernel="rbf", gamma=1).fit(
+        rows, np.vstack([np.eye(2)[train.labels], np.zeros((5, 2))]), sample_weight=[1] * 12 + [1 / 3] * 5
+    )
+    assert boundary.judge(probes).distances == pytest.approx(1 - theirs.predict(asked), abs=1e-4)

@@ -146,6 +146,18 @@ def test_a_list_of_errors_is_learnt_from_and_scores_no_fold(command, tmp_path):
         assert shown and shown <= {*fold.split.train, *fold.split.marked} and errors.isdisjoint(fold.held_out)
 
 
+def test_traffic_teaches_the_detector_and_ships_no_text(command, tmp_path):
+    in_memory, texts = before_saving("out", tmp_path, traffic="log.txt", open_share=0.4), [text for text, _ in LIVE]
+    predictions = study.load(tmp_path).predict(texts)
+    assert [p.score for p in predictions] == pytest.approx([p.score for p in in_memory.predict(texts)], abs=1e-5)
+    rejected, learnt = re.search(
+        r"rejects ([\d.]+)%.* the (\d+) furthest", (tmp_path / "README.md").read_text()
+    ).groups()
+    assert 100 * np.mean([p.intent is None for p in predictions]) == pytest.approx(float(rejected), abs=0.5)
+    assert len(in_memory.boundary.state["unknown_rows"]) == int(learnt) <= 0.3 * len(texts)
+    assert {*texts}.isdisjoint(json.loads((tmp_path / "examples.json").read_text())["texts"])
+
+
 def test_a_dev_files_other_intents_set_the_threshold_of_a_plain_run(tmp_path):
     write_csv(tmp_path / "bot/train.csv", KNOWN[::2])
     write_csv(tmp_path / "bot/dev.csv", KNOWN[1::4] + demo_rows(16)[360::2])

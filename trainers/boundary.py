@@ -39,6 +39,9 @@ class Boundary:
     def shifted(self, by: float) -> "Boundary":
         return replace(self, shift=self.shift + by)
 
+    def with_unknowns(self, unknowns: Features) -> "Boundary":
+        return replace(self, state=self.detector.add_unknowns(self.state, unknowns))
+
     def with_examples(self, known: Features) -> "Boundary":
         return replace(self, state=self.detector.add_examples(self.state, known))
 

@@ -20,22 +20,28 @@ _LEFT_OUT = {
 _MOST_INTENTS, _ROWS_OF_AN_INTENT, _LIVE_ROWS, _OPEN_SHARE = 24, (6, 20), 1000, 0.3
 
 
-def practice_bot(dataset: str, seed: int, parent: Path) -> Path:
-    """A folder with `train.csv`, and `test.csv` with other rows and other intents."""
+def practice_bot(dataset: str, seed: int, parent: Path, unbalanced: bool = False) -> Path:
+    """A folder with `train.csv`, and `test.csv` with other rows and other intents.
+
+    `dataset` is a benchmark, or a bot's training file, as for other languages. A small one gives fewer rows.
+    """
     draw, texts = random.Random(seed), defaultdict(list)
-    for row in load_dataset(dataset).train:
+    source = load_dataset(dataset)
+    for row in source.train + (source.dev + source.test if source.own else []):
         if row.label and row.label not in _LEFT_OUT:
             texts[row.label].append(row.text)
     known = draw.sample(sorted(texts), min(_MOST_INTENTS, 2 * len(texts) // 3))
     train, inside = [], []
     for label in known:
         rows, size = [(text, label) for text in texts.pop(label)], draw.randint(*_ROWS_OF_AN_INTENT)
+        size = min(round(3 * 25 ** (draw.random() ** 2)) if unbalanced else size, (2 * len(rows) + 1) // 3)
         draw.shuffle(rows)
         train += rows[:size]
         inside += rows[size:]
-    outside, unknown = [(text, "oos") for rows in texts.values() for text in rows], round(_OPEN_SHARE * _LIVE_ROWS)
-    live = draw.sample(inside, _LIVE_ROWS - unknown) + draw.sample(outside, unknown)
-    (folder := parent / f"{dataset}-{seed}").mkdir(parents=True)
+    outside = [(text, "oos") for rows in texts.values() for text in rows]
+    total = min(_LIVE_ROWS, len(inside) / (1 - _OPEN_SHARE), len(outside) / _OPEN_SHARE)
+    live = draw.sample(inside, round((1 - _OPEN_SHARE) * total)) + draw.sample(outside, round(_OPEN_SHARE * total))
+    (folder := parent / f"{Path(dataset).parent.name or dataset}-{seed}").mkdir(parents=True)
     for name, rows in (("train", train), ("test", live)):
         with (folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([("text", "label"), *rows])

@@ -15,6 +15,7 @@ from study.model import confidence_fitting, thresholds
 from study.model.evidence import Evidence, Validator
 from study.model.live_evidence import live_evidence
 from study.model.model import Model
+from study.model.traffic import with_traffic
 from study.requests import ExportRequest
 from study.text import first_few
 from trainers.errors import BadInput
@@ -56,7 +57,10 @@ def calibrated(
     held_out, (rows, notes) = validator.with_intents_hidden(aim.repeats), live_evidence(validator)
     source, new = "the live messages that it has learnt", _not_learnt(model, live, notes)
     if is_calibrating := bool(new) and (2 * len(new) >= len(live.labelled) or not len(rows.rank)):
-        source, rows = live.name, Evidence.of(model.judge(texts_of(new)), labels_of(new, model.intents))
+        source, rows = (
+            live.name,
+            Evidence.of(model.boundary.judge(model.features(texts_of(new))), labels_of(new, model.intents)),
+        )
     is_live, given = bool(len(rows.rank)), aim.open_share if aim.share_is_given else None
     confidence = confidence_fitting.from_held_out(held_out, aim.open_share)
     # In-scope rows alone would teach it that no message is out of scope.
@@ -73,7 +77,8 @@ def calibrated(
         moved = thresholds.for_precision(request.min_precision, held_out, "the held-out folds", share, distinct)
         notes.append(f"This assumes {share:.0%} out of scope. Live messages are harder: label some for --calibrate.")
     elif request.traffic:
-        moved = thresholds.for_traffic(model.judge(live.unlabelled).score, held_out, aim.open_share, live.name)
+        model, account = with_traffic(model, live.unlabelled, held_out, aim.open_share, live.name)
+        return model, [*notes, account]
     elif is_calibrating:
         moved = thresholds.for_accuracy(rows, source, request.open_share)
     elif is_live and (request.open_share or not aim.threshold_is_given):

@@ -43,7 +43,7 @@ def files_of(
     parts = {
         "detector": model.boundary.state,
         "marked": model.boundary.marked,
-        "characters": vars(characters) if characters else {},
+        "characters": {"hashes": characters.hashes, "weights": characters.weights} if characters else {},
     }
     arrays = {**arrays, **{f"{part}.{name}": array for part, own in parts.items() for name, array in own.items()}}
     rows = arrays.get(_ROWS)
@@ -51,7 +51,11 @@ def files_of(
         arrays[_EXAMPLES] = vectors.astype(np.float32)
     if description.onnx == "int8":
         # Far finer than the features are.
-        halved = {_EXAMPLES, "marked.rows", _ROWS if ":" not in description.settings.parts.detector else ""}
+        halved = {
+            _EXAMPLES,
+            "marked.rows",
+            *[_ROWS, "detector.unknown_rows"] * (":" not in description.settings.parts.detector),
+        }
         arrays |= {name: arrays[name].astype(np.float16) for name in halved & arrays.keys()}
     # Added and out-of-scope rows are customers' messages, whose texts stay in the study.
     texts = [row.text if with_examples and not row.added else None for row in examples.rows]
@@ -84,8 +88,11 @@ def load_model(folder: Path, allow_import: Collection[str], device: str | None, 
             for part in ("detector.", "marked.", "characters.", "examples.")
         )
     for own in (state, marked) if description.onnx == "int8" else ():
-        if "rows" in own and own["rows"].dtype == np.float16:
-            own["rows"] = own["rows"].astype(np.float32)
+        own |= {
+            name: own[name].astype(np.float32)
+            for name in own.keys() & {"rows", "unknown_rows"}
+            if own[name].dtype == np.float16
+        }
     vectors = stored["vectors"].astype(np.float32, copy=False) if stored else state["rows"]
     listed = json.loads(located(folder, EXAMPLES).read_bytes())
     rows = [
@@ -96,7 +103,11 @@ def load_model(folder: Path, allow_import: Collection[str], device: str | None, 
     features = Features(vectors, np.empty((len(rows), 0)), np.array(listed["labels"]))
     examples = Examples(rows, features, [Row(text, None) for text in listed.get("marked", ())])
     featurizer = _featurizer(
-        folder, description, CharacterNgrams(**characters) if characters else None, allow_import, device
+        folder,
+        description,
+        CharacterNgrams(**characters, shortest=settings.encoder.shortest_ngram) if characters else None,
+        allow_import,
+        device,
     )
     boundary = Boundary(settings.parts.detector_class()(settings.boundary), state, description.shift, marked)
     return Model(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -17,7 +17,6 @@ from study.data.split import labels_of
 from study.model.confidence import Confidence, gaps_of
 from study.model.prediction import Example, Nearby, Prediction
 from trainers.boundary import Boundary
-from trainers.detectors import Verdict
 from trainers.detectors.geometry import euclidean
 from trainers.errors import BadInput
 from trainers.features import Features, Point
@@ -73,13 +72,11 @@ class Model:
 
     def embed(self, texts: str | Iterable[str]) -> np.ndarray:
         """[texts, width]: the features that the detector judges, with all views side by side."""
-        parts = [self._features(part).vectors for part in _in_parts(texts)]
-        return np.concatenate([self.examples.features.vectors[:0], *parts])
+        return self.features(texts).vectors
 
-    def judge(self, texts: Sequence[str]) -> Verdict:
-        """The detector's own numbers."""
-        parts = [self.boundary.judge(self._features(part)) for part in list(_in_parts(texts)) or [[]]]
-        return Verdict(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("distances", "score")))
+    def features(self, texts: str | Iterable[str]) -> Features:
+        parts = [self._features(part) for part in _in_parts(texts)] or [self._features([])]
+        return Features(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Features)))
 
     @property
     def can_explain(self) -> bool:

@@ -114,17 +114,12 @@ def _share(part: float, whole: float) -> str:
     return f"{part / whole:.1%} ({low:.1%} to {high:.1%})"
 
 
-def for_traffic(traffic: np.ndarray, held_out: Evidence, open_share: float, source: str) -> Moved:
-    """It rejects as many of the scores in `traffic` as the best threshold does of held-out rows at this share."""
-    if len(traffic) < _FEWEST_MESSAGES:
-        raise BadInput(f"{source} has {len(traffic)} messages, and --traffic needs {_FEWEST_MESSAGES}. Collect more.")
+def share_to_answer(messages: int, held_out: Evidence, open_share: float, source: str) -> float:
+    """Of unlabelled messages: as many as the best threshold answers of held-out rows at this share."""
+    if messages < _FEWEST_MESSAGES:
+        raise BadInput(f"{source} has {messages} messages, and --traffic needs {_FEWEST_MESSAGES}. Collect more.")
     if not held_out.is_mixed:
         raise BadInput("--traffic needs four intents, some with several sentences. Label messages for --calibrate.")
     cuts = _Cuts.of(held_out, open_share)
     # The middle of those that are nearly the best, as the very best is mostly noise.
-    answered = float(cuts.accepted[cuts.accuracy > cuts.accuracy.max() - 0.01].mean() / cuts.accepted[-1])
-    return Moved(
-        float(np.quantile(traffic, answered)),
-        f"The threshold now rejects {1 - answered:.1%} of the {len(traffic):,} messages of {source}, and not "
-        f"{np.mean(traffic > 0):.1%}. That suits {open_share:.0%} of them being out of scope: see --open-share.",
-    )
+    return float(cuts.accepted[cuts.accuracy > cuts.accuracy.max() - 0.01].mean() / cuts.accepted[-1])

@@ -55,5 +55,5 @@ def featurizer_of(
     with torch.random.fork_rng(devices=[]):
         main = replace(stages.trunk.backbone, tensors=lambda: trained)
         encoder = Encoder(main, settings, len(description.intents), hardware)
-    encoder.load_state_dict(_under("encoder.", tensors), strict=False)
+    encoder.load_learned(_under("encoder.", tensors))
     return TorchFeaturizer(settings.encoder, stages.tokenizers, characters, (), stages, encoder, backbones)

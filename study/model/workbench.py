@@ -62,10 +62,12 @@ class Workbench:
         may_store = not own_loss or self._own_code_is_current
         entry = self._cache.get(key, lambda: self._on_all_ranks(Workbench.train, settings, split, seed), may_store)
         encoder = Encoder(stages.trunk.backbone, settings, len(split.intents), self.hardware)
-        encoder.load_state_dict(entry.tensors, strict=False)
+        encoder.load_learned(entry.tensors)
         # The words and n-grams of customers' messages would ship with the model.
         texts = texts_of(row for row in split.train if not row.added)
-        characters = CharacterNgrams.fitted(readable(texts, chosen.emoji)) if chosen.characters else None
+        characters = (
+            CharacterNgrams.fitted(readable(texts, chosen.emoji), chosen.shortest_ngram) if chosen.characters else None
+        )
         backbones, corpus = self._backbones_of(settings), self._corpus(split.dataset, settings)
         featurizer = TorchFeaturizer(chosen, stages.tokenizers, characters, texts, stages, encoder, backbones, corpus)
         return featurizer, [Point(*point) for point in entry.notes["curve"]]

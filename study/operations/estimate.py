@@ -39,6 +39,7 @@ def dry_run(plan: Plan) -> Iterator[str]:
         seeds, fresh_folds = 1 if search.per_seed else len(plan.request.seeds_to_run), 2 * search.fold_count
         racing = f"trials for up to {search.time_limit}" if search.time_limit else count(missing, "trial")
         yield f"The {search}: {racing}, then {count(seeds, 'seed')}"
+        yield f"It starts from {search.space.start.method} on {search.space.start.model}."
         in_runs = missing * TRIAL_COST_IN_RUNS + fresh_folds * FOLD_COST_IN_RUNS + seeds
         flops += in_runs * _run_flops(plan, search.place, search.space.start)
         folds += missing * search.folds + fresh_folds
@@ -123,7 +124,8 @@ def _run_flops(plan: Plan, place: Place, settings: Settings) -> float:
     train = _layer_flops(plan, dataset, "train", settings, settings.model) * place.known_ratio * labelled
     with_partners = encoder.batches == "sampled" and settings.parts.reads_partners
     encoded = 1 + encoder.positives + encoder.negatives if with_partners else 1
-    epochs = encoder.epochs * (0.5 if encoder.patience else 1)
+    steps = len(rows.train) * place.known_ratio * labelled / encoder.batch_size
+    epochs = encoder.epochs_of(steps) * (0.5 if encoder.patience else 1)
     testing = train + _layer_flops(plan, dataset, "test", settings, settings.model)
     trained, run = _layers(plan, settings)
     return (2 * trained + run) * train * encoded * epochs + run * testing

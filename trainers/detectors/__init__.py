@@ -70,3 +70,7 @@ class Detector:
     def add_examples(self, state: State, examples: Features) -> State:
         """The state after taking in more known rows at the same threshold, if the detector can do that."""
         return state
+
+    def add_unknowns(self, state: State, unknowns: Features) -> State:
+        """The same for messages that are probably of no class. The threshold is set anew afterwards."""
+        return state

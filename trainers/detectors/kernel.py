@@ -13,6 +13,8 @@ from trainers.features import Features, rows_by_class
 
 # The fit takes rows² of memory and rows³ of time, so beyond this the largest classes are thinned.
 MOST_ROWS = 12_000
+MOST_UNKNOWNS = 2_000
+_RIDGE_OF_UNKNOWNS = 0.3
 # A fold has no more, so that its settings share one product.
 _QUERIES_AT_ONCE = 8000
 
@@ -45,9 +47,22 @@ class Kernel(Detector):
         held = Features(state["rows"], np.zeros_like(state["weights"]), state["labels"])
         return state | self.solved(held.joined(examples))
 
+    def add_unknowns(self, state: State, unknowns: Features) -> State:
+        """They join the regression with no vote for any class. Nobody has checked them, so they count for less."""
+        settings, known = self.settings, len(state["rows"])
+        others = _of_unit_length(unknowns).vectors[:MOST_UNKNOWNS]
+        rows = np.concatenate([state["rows"], others])
+        gram = _kernel(rows @ rows.T, settings.sharpness, in_place=True)
+        gram[np.diag_indices_from(gram)] += np.repeat([settings.ridge, _RIDGE_OF_UNKNOWNS], [known, len(others)])
+        members = np.eye(state["weights"].shape[1], dtype=gram.dtype)[state["labels"]]
+        weights = _solved(gram, np.pad(members, ((0, len(others)), (0, 0))))
+        return state | {"weights": weights[:known], "unknown_rows": others, "unknown_weights": weights[known:]}
+
     def _distances(self, state: State, part: Features) -> np.ndarray:
         settings, cosines = self.settings, _cosines(part.vectors, state["rows"])
         distances = 1 - _votes(cosines, state["weights"], settings.sharpness)
+        if "unknown_rows" in state:
+            distances -= _votes(part.vectors @ state["unknown_rows"].T, state["unknown_weights"], settings.sharpness)
         if settings.nearness:
             distances += settings.nearness * _nearest_rows(cosines, state["labels"], settings.neighbours)
         return distances
@@ -84,9 +99,12 @@ def _system(train: Features, sharpness: float, ridge: float) -> tuple[np.ndarray
 @memoized
 def _weights(train: Features, sharpness: float, ridge: float) -> np.ndarray:
     """[rows, classes]"""
+    return _solved(*_system(train, sharpness, ridge))
+
+
+def _solved(gram: np.ndarray, members: np.ndarray) -> np.ndarray:
     from scipy.linalg import cho_factor, cho_solve
 
-    gram, members = _system(train, sharpness, ridge)
     # The matrix is symmetric, and LAPACK works on its transpose without a copy.
     factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
     return np.ascontiguousarray(cho_solve(factor, members, check_finite=False))

@@ -1,5 +1,7 @@
 """The trained part of a model: the top layers and their pooling, the head and the classifier."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -15,6 +17,8 @@ from trainers.encoders.token_layouts import Layout, similar_length_batches
 from trainers.features import UNKNOWN, Features
 from trainers.pretrained.backbone import Backbone
 from trainers.settings import Settings
+
+_WORD_IDS = "top.network.word_ids"
 
 
 class TopLayers(nn.Module):
@@ -51,9 +55,14 @@ class Encoder(nn.Module):
         self.to(hardware.device)
 
     def learned(self) -> dict[str, Tensor]:
-        """All that training sets. `load_state_dict` takes it, with `strict=False`."""
+        """All that training sets."""
         trained = {name: t.detach() for name, t in self.named_parameters() if t.requires_grad}
-        return trained | {"logit_offset": self.get_buffer("logit_offset")}
+        return trained | {name: t for name, t in self.named_buffers() if name in ("logit_offset", _WORD_IDS)}
+
+    def load_learned(self, tensors: Mapping[str, Tensor]) -> None:
+        if self.top and _WORD_IDS in tensors:
+            self.top.network.train_words(tensors[_WORD_IDS])
+        self.load_state_dict(tensors, strict=False)
 
     def forward(self, states: States) -> Tensor:
         """[rows, width], not yet of unit length."""

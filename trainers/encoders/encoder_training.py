@@ -25,7 +25,7 @@ from trainers.training import ranks
 from trainers.training.cuda_graphs import graphs_wanted
 from trainers.training.loop import Schedule, fit
 
-STAGE_VERSION = 4
+STAGE_VERSION = 5
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,8 @@ def train_encoder(
     classes, chosen = int(train.labels.max()) + 1, settings.encoder
     torch.manual_seed(seed)
     encoder = Encoder(backbone, settings, classes, hardware)
+    if encoder.top and settings.trained_layers == "all":
+        encoder.top.network.train_words(train.states.packed().cpu().unique())
     loss = settings.parts.loss_class()(chosen).to(hardware.device)
     if chosen.classifier == "cosine":
         encoder.get_buffer("logit_offset").fill_(loss.cosine_offset)
@@ -108,6 +110,7 @@ def train_encoder(
     objective = (FixedShapeObjective if recordable and graphs_wanted() else Objective)(encoder, loss, train.states)
     batches = Batches(train.labels, chosen, np.random.default_rng(seed))
     shared = {f.name: getattr(chosen, f.name) for f in fields(Schedule) if f.name != "steps_per_epoch"}
+    shared["epochs"] = chosen.epochs_of(len(batches))
     probe = dev.first_of_each_class(4, min(classes, 16))
 
     def epoch() -> Iterable[Batch]:

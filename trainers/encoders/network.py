@@ -32,6 +32,9 @@ class Network(nn.Module, ABC):
     def trained(cls, backbone: Backbone, trained: TrainedLayers, dropout: float, hardware: Hardware) -> "Network":
         """The rest, in which only what is to be trained requires a gradient."""
 
+    def train_words(self, ids: Tensor) -> None:
+        """Only these words occur, so a network that trains its table may train just their rows, as `word_ids`."""
+
     @abstractmethod
     def layout(self, lengths: np.ndarray) -> Layout: ...
 

@@ -1,6 +1,7 @@
 """The fast path: the families of `families.py`, run by our own layer on packed tokens."""
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -12,11 +13,14 @@ from trainers.pretrained.backbone import Backbone
 from trainers.pretrained.families import Shape
 from trainers.settings.encoder import TrainedLayers
 
-_EMBEDDINGS = ("words", "positions", "norm_weight", "norm_bias")
+_EMBEDDINGS = ("positions", "norm_weight", "norm_bias")
 
 
 class OwnNetwork(Network):
     attention_bias: Tensor | None
+    words: Tensor
+    word_ids: Tensor
+    word_places: Tensor
 
     def __init__(self, backbone: Backbone, layers: range, embeds: bool, rate: float | None, hardware: Hardware) -> None:
         """It is frozen if `rate`, of dropout, is None."""
@@ -39,6 +43,8 @@ class OwnNetwork(Network):
             )
             for index in layers
         )
+        self.register_buffer("words", tensors["words"] if embeds else None, persistent=False)
+        self.word_rows: nn.Parameter | None = None
         # MPNet's relative positions, as [heads, positions, positions].
         self.register_buffer("attention_bias", tensors.get("attention_bias"), persistent=False)
         self.requires_grad_(rate is not None).train(rate is not None).to(hardware.device)
@@ -56,19 +62,38 @@ class OwnNetwork(Network):
             backbone, range(0 if trained == "all" else depth - trained, depth), trained == "all", dropout, hardware
         )
 
+    def train_words(self, ids: Tensor) -> None:
+        if self.embeddings:
+            self.register_buffer("word_ids", ids := ids.to(self.words.device))
+            places = torch.full((len(self.words),), -1, device=ids.device)
+            places[ids] = torch.arange(len(ids), device=ids.device)
+            self.register_buffer("word_places", places, persistent=False)
+            self.word_rows = nn.Parameter(self.words[ids])
+
     def layout(self, lengths: np.ndarray) -> Layout:
         return layout_for(lengths, self.hardware.device)
 
     def forward(self, tokens: Tensor, layout: Layout) -> Tensor:
         if tables := self.embeddings:
-            tokens = F.embedding(tokens, tables["words"]) + F.embedding(layout.positions(), tables["positions"])
+            tokens = self._embedded(tokens) + F.embedding(layout.positions(), tables["positions"])
             weight, bias = tables["norm_weight"], tables["norm_bias"]
             tokens = F.layer_norm(tokens, weight.shape, weight, bias, self.shape.norm_eps)
             tokens = dropout(tokens, self.rate if self.training else 0.0)
         return run_layers(self.layers, tokens, layout, self.attention_bias, self.hardware)
 
+    def _embedded(self, tokens: Tensor) -> Tensor:
+        pretrained = F.embedding(tokens, self.words)
+        if self.word_rows is None:
+            return pretrained
+        places = self.word_places.index_select(0, tokens)
+        return torch.where(places[:, None] < 0, pretrained, F.embedding(places.clamp(min=0), self.word_rows))
+
     def trained_tensors(self) -> dict[str, Tensor]:
-        return dict(self.embeddings) | {
+        tables = dict(self.embeddings)
+        if tables:
+            rows = self.word_rows
+            tables["words"] = self.words if rows is None else self.words.index_copy(0, self.word_ids, rows)
+        return tables | {
             f"layers.{index}.{name}": tensor
             for index, layer in enumerate(self.layers, self.first)
             for name, tensor in layer.get_submodule("weights").named_parameters()

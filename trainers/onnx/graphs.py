@@ -4,6 +4,7 @@ import logging
 import tempfile
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -78,8 +79,15 @@ class _Whole(nn.Module):
 def graphs_of(featurizer: TorchFeaturizer, settings: Settings, precision: OnnxPrecision) -> Iterator[bytes]:
     """In the order of `settings.models`."""
     main, *others = (stage for stage in featurizer.stages.all if isinstance(stage, Trunk))
-    encoder = Encoder(main.backbone, settings, featurizer.encoder.classifier.out_features, _PLAIN)
-    encoder.load_state_dict(featurizer.encoder.learned(), strict=False)
+    # With the trained weights in place of the pretrained ones, a graph has one table of words.
+    top, learned = featurizer.encoder.top, featurizer.encoder.learned()
+    weights = {
+        **main.backbone.tensors(),
+        **{k: t.detach().cpu() for k, t in (top.trained_tensors() if top else {}).items()},
+    }
+    classes = featurizer.encoder.classifier.out_features
+    encoder = Encoder(replace(main.backbone, tensors=lambda: weights), settings, classes, _PLAIN)
+    encoder.load_learned({name: tensor for name, tensor in learned.items() if not name.startswith("top.")})
     for name, trunk in zip(settings.models, (main, *others), strict=True):
         whole = _Whole(trunk, encoder if trunk is main else None).requires_grad_(False).eval()
         try:

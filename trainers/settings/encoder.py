@@ -1,5 +1,6 @@
 """The `encoder` settings that apply whatever the loss. Importing this needs no torch."""
 
+import math
 from contextlib import suppress
 from typing import Any, Literal, Self
 
@@ -21,8 +22,18 @@ _OWNED_DEEPSPEED_KEYS = (
 # These are the loop's too. Only a plan refuses them, as stored settings may have them, and must still open.
 PRECISION_KEYS = ("bfloat16", "torch_autocast")
 # These act after the encoder is trained, so runs that differ only in them share it.
-AFTER_TRAINING = {"words", "characters", "views", "respell"}
-_OF_TRAINING = ("learning_rate", "weight_decay", "warmup", "decay", "clip", "batches", "batch_size", "positives")
+AFTER_TRAINING = {"words", "characters", "shortest_ngram", "views", "respell"}
+_OF_TRAINING = (
+    "steps",
+    "learning_rate",
+    "weight_decay",
+    "warmup",
+    "decay",
+    "clip",
+    "batches",
+    "batch_size",
+    "positives",
+)
 
 TrainedLayers = int | Literal["all"]
 
@@ -45,6 +56,7 @@ class CommonEncoderSettings(Frozen):
     normalize: bool | None = Field(None, description="Unit-length features. Null follows the method.")
     words: float = Field(0.0, ge=0, lt=1, description="The share of two features' cosine that their words decide.")
     characters: float = Field(0.0, ge=0, lt=1, description="The share that their character n-grams decide.")
+    shortest_ngram: int = Field(3, ge=1, le=5, description="N-grams have so many characters, or up to two more.")
     views: list[EncoderView] = Field([], description="More models, frozen, each with its share as `weight`.")
     respell: bool = Field(False, description="Correct typos toward the training words.")
     emoji: bool = Field(False, description="Read an emoji as its name.")
@@ -58,6 +70,7 @@ class CommonEncoderSettings(Frozen):
     positives: int = Field(3, ge=1, description="K: an anchor's rows of the same class.")
     negatives: int = Field(1, ge=1, description="M: an anchor's rows of other classes, in sampled batches.")
     epochs: int = Field(4, ge=0, description="The most epochs.")
+    steps: int = Field(0, ge=0, description="End after the epoch that reaches so many steps. 0 is off.")
     patience: int = Field(0, ge=0, description="Stop after this many epochs with no gain on dev. 0 is off.")
     stop_on: Literal["accuracy", "loss"] = Field("accuracy", description="The dev score that is watched.")
     min_gain: float = Field(0.0, ge=0, description="A smaller relative gain on dev counts as none.")
@@ -94,6 +107,9 @@ class CommonEncoderSettings(Frozen):
             raise ValueError("zero_optimization.stage must be 0, 1 or 2")
         return config
 
+    def epochs_of(self, steps_in_one: float) -> int:
+        return min(self.epochs, math.ceil(self.steps / steps_in_one)) if self.steps else self.epochs
+
     def unused(self) -> dict[str, str]:
         """The settings that have no effect at these values, each with the reason."""
         of_the_loss = type(self).model_fields.keys() - CommonEncoderSettings.model_fields.keys()
@@ -101,6 +117,7 @@ class CommonEncoderSettings(Frozen):
             (self.batches != "sampled", "encoder.batches is not sampled", ["negatives"]),
             (self.batches == "shuffled", "encoder.batches is shuffled", ["positives"]),
             (self.classifier == "linear", "encoder.classifier is linear", ["logit_scale", "start_from_means"]),
+            (not self.characters, "encoder.characters is 0", ["shortest_ngram"]),
             (not self.patience, "encoder.patience is 0", ["stop_on", "min_gain"]),
             (not self.epochs, "encoder.epochs is 0", [*_OF_TRAINING, *of_the_loss]),
         ]

@@ -1,4 +1,4 @@
-"""The view of a text as its character 3- to 5-grams inside words, each weighted by how rare it is in training."""
+"""The view of a text as its character n-grams inside words, each weighted by how rare it is in training."""
 
 import re
 import zlib
@@ -13,10 +13,14 @@ WIDTH = 2048
 _MOST_CHARACTERS = 2000
 
 
-def _hashed(word: str) -> bytes:
+def _hashed(word: str, shortest: int) -> bytes:
     padded = f" {word} "
-    grams = (padded[start : start + size] for size in (3, 4, 5) for start in range(len(padded) - size + 1))
-    return np.array([zlib.crc32(gram.encode(errors="replace")) for gram in grams], np.uint32).tobytes()
+    grams = (
+        padded[start : start + size]
+        for size in range(shortest, shortest + 3)
+        for start in range(len(padded) - size + 1)
+    )
+    return np.array([zlib.crc32(gram.encode(errors="replace")) for gram in grams if gram != " "], np.uint32).tobytes()
 
 
 # With short words alone, an entry takes under 750 bytes, and the cache under 25 MB.
@@ -24,14 +28,14 @@ _remembered = lru_cache(maxsize=1 << 15)(_hashed)
 _LONGEST_REMEMBERED = 24
 
 
-def _of_word(word: str) -> bytes:
-    return _remembered(word) if len(word) <= _LONGEST_REMEMBERED else _hashed(word)
+def _of_word(word: str, shortest: int) -> bytes:
+    return (_remembered if len(word) <= _LONGEST_REMEMBERED else _hashed)(word, shortest)
 
 
-def _hashes(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+def _hashes(texts: Sequence[str], shortest: int) -> tuple[np.ndarray, np.ndarray]:
     """Each text's distinct n-grams in turn, and the row that each belongs to."""
     words = (re.findall(r"[^\s!-/:-@\[-`{-~]+", text[:_MOST_CHARACTERS].casefold()) for text in texts)
-    grams = [np.unique(np.frombuffer(b"".join(map(_of_word, row)), np.uint32)) for row in words]
+    grams = [np.unique(np.frombuffer(b"".join(_of_word(word, shortest) for word in row), np.uint32)) for row in words]
     return np.concatenate([np.empty(0, np.int64), *grams]), np.repeat(np.arange(len(texts)), list(map(len, grams)))
 
 
@@ -40,19 +44,20 @@ class CharacterNgrams:
     hashes: np.ndarray
     """Of the training texts' n-grams, sorted. The last entry stands for all others, which are the rarest."""
     weights: np.ndarray
+    shortest: int = 3
 
     @staticmethod
-    def fitted(texts: Sequence[str]) -> "CharacterNgrams":
-        hashes, counts = np.unique(_hashes(texts)[0], return_counts=True)
+    def fitted(texts: Sequence[str], shortest: int = 3) -> "CharacterNgrams":
+        hashes, counts = np.unique(_hashes(texts, shortest)[0], return_counts=True)
         weights = 1 + np.log((1 + len(texts)) / (1 + np.append(counts, 0)))
-        return CharacterNgrams(np.append(hashes, 1 << 32), weights.astype(np.float32))
+        return CharacterNgrams(np.append(hashes, 1 << 32), weights.astype(np.float32), shortest)
 
     def _places(self, hashes: np.ndarray) -> np.ndarray:
         places = np.searchsorted(self.hashes, hashes)
         return np.where(self.hashes[places] == hashes, places, len(self.hashes) - 1)
 
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
-        (hashes, rows), vectors = _hashes(texts), np.zeros((len(texts), WIDTH), np.float32)
+        (hashes, rows), vectors = _hashes(texts, self.shortest), np.zeros((len(texts), WIDTH), np.float32)
         # CRC is linear, so its bits are mixed before they choose a column and a sign.
         mixed = (hashes.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)).astype(np.int64)
         signs = (mixed // WIDTH % 2 * 2 - 1).astype(np.float32)
@@ -60,5 +65,5 @@ class CharacterNgrams:
         return vectors
 
     def reads_nothing(self, texts: Sequence[str]) -> list[bool]:
-        hashes, rows = _hashes(texts)
+        hashes, rows = _hashes(texts, self.shortest)
         return (np.bincount(rows[self._places(hashes) < len(self.hashes) - 1], minlength=len(texts)) == 0).tolist()

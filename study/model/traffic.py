@@ -1,0 +1,38 @@
+"""`--traffic`: what a model gains from live messages that nobody has labelled."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+
+from study.model import thresholds
+from study.model.evidence import Evidence
+from study.model.model import Model
+from trainers.features import Features
+
+# A sample of this size gives the threshold to within a point.
+_MOST_MESSAGES = 6_000
+# Of the messages that the threshold will reject, the furthest are surest to be out of scope.
+_SHARE_OF_REJECTED, _MOST_SHARE = 0.75, 0.3
+
+
+def with_traffic(
+    model: Model, texts: list[str], held_out: Evidence, open_share: float, source: str
+) -> tuple[Model, str]:
+    """Its detector has learnt the furthest messages as of no intent, and rejects the share that suits `open_share`."""
+    answered = thresholds.share_to_answer(len(texts), held_out, open_share, source)
+    features = model.features(random.Random(0).sample(texts, min(len(texts), _MOST_MESSAGES)))
+    before = model.boundary.judge(features).score
+    furthest = before > np.quantile(before, 1 - min(_SHARE_OF_REJECTED * (1 - answered), _MOST_SHARE))
+    boundary = model.boundary.with_unknowns(unknowns := _distinct(features.select(furthest)))
+    learnt = f" The detector has learnt the {len(unknowns):,} furthest as of no intent."
+    return replace(model, boundary=boundary).shifted(float(np.quantile(boundary.judge(features).score, answered))), (
+        f"The threshold now rejects {1 - answered:.1%} of the {len(texts):,} messages of {source}, and not "
+        f"{np.mean(before > 0):.1%}. That suits {open_share:.0%} of them being out of scope: see --open-share."
+        + learnt
+        * (boundary.state is not model.boundary.state)
+    )
+
+
+def _distinct(features: Features) -> Features:
+    return features.select(np.sort(np.unique(features.vectors, axis=0, return_index=True)[1]))
