@@ -1,15 +1,14 @@
 """What a bot gains from its live messages, in the weekly round of docs/live.md.
 
-    python -m benchmarks.live BOT...
+    python -m benchmarks.live BOT... [--draws N]
 
-Each BOT is a folder with `train.csv` and `test.csv`. Three times over, test messages are drawn at random: 100 and 400
-to add, the errors among the 400 to add, and 200 to calibrate on or to stand for traffic. Each score is on the messages
+Each BOT is a folder with `train.csv` and `test.csv`. Three times over, or N, test messages are drawn at random: 100
+and 400 to add, the errors among the 400, and 200 to calibrate on or to stand for traffic. Each score is on the messages
 that were not drawn, beside the first model's on the same ones. A bot with under 600 messages has no round of 400.
 """
 
 import csv
 import shutil
-import sys
 import tempfile
 from collections import defaultdict
 from dataclasses import replace
@@ -17,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import typer
 
 import study
 from benchmarks.common import planned_search, search_here
@@ -34,7 +34,7 @@ from trainers.common.hardware import Hardware
 from trainers.encoders.corpus import Corpus
 from trainers.settings import Settings
 
-_DRAWS, _FEW, _CALIBRATING, _MANY = 3, 100, 200, 400
+_FEW, _CALIBRATING, _MANY = 100, 200, 400
 
 
 class Bot:
@@ -121,16 +121,16 @@ def _shown(name: str, found: list[dict[str, float]]) -> dict[str, float]:
     return means
 
 
-def main(*bots: str) -> None:
+def main(bots: list[Path], draws: int = 3) -> None:
     found = []
-    for folder in map(Path, bots):
+    for folder in bots:
         with tempfile.TemporaryDirectory() as scratch:
             bot = Bot(folder, Path(scratch))
             print(f"{folder.name}: {bot.first.settings.method} on {', '.join(bot.first.settings.models)}")
-            draws = [_shown(f"  draw {seed}", [_of_a_draw(bot, seed)]) for seed in range(_DRAWS)]
-        found.append(_shown(folder.name, draws))
+            each = [_shown(f"  draw {seed}", [_of_a_draw(bot, seed)]) for seed in range(draws)]
+        found.append(_shown(folder.name, each))
     _shown("mean", found)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    typer.run(main)

@@ -54,3 +54,8 @@ def test_a_full_disk_is_named_and_leaves_no_entry(tmp_path):
     with pytest.raises(WorkFailed, match=r"key\.safetensors: No space left"):
         cache.get("key", Maker())
     assert not list(cache.folder.glob("*key*"))
+
+
+def test_only_its_owner_can_read_it(tmp_path):
+    Cache(tmp_path).get("key", lambda: Entry({}))
+    assert (tmp_path / "tensors").stat().st_mode & 0o777 == 0o700

@@ -11,10 +11,10 @@ from study.store.reader import Record
 from study.text import count, first_few
 
 _WITH_EXAMPLES = (
-    "`examples.json` holds the training file's sentences, for `--explain`, so share this folder as you would share "
+    "`examples.json` holds the bot's own sentences, for `--explain`, so share this folder as you would share "
     "them. Of added and out-of-scope rows it has only the features."
 )
-_WITHOUT_EXAMPLES = "It holds no sentence: only their features, and the training file's words in alphabetical order."
+_WITHOUT_EXAMPLES = "It holds no sentence: only their features, and the bot's own words in alphabetical order."
 
 
 @dataclass(frozen=True)

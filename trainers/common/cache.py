@@ -49,6 +49,8 @@ class Cache:
             return self.find(key) or self._write(key, make())
 
     def _lock(self, key: str) -> FileLock:
+        # Its entries may hold the tokens of customers' messages.
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
         return FileLock(self.folder / "locks" / key)
 
     def find(self, key: str) -> Entry | None:
