@@ -13,7 +13,7 @@ from trainers.features import Features
 # A sample of this size gives the threshold to within a point.
 _MOST_MESSAGES = 6_000
 # Of the messages that the threshold will reject, the furthest are surest to be out of scope.
-_SHARE_OF_REJECTED, _MOST_SHARE = 0.75, 0.3
+_MOST_SHARE = 0.3
 
 
 def with_traffic(
@@ -23,7 +23,7 @@ def with_traffic(
     answered = thresholds.share_to_answer(len(texts), held_out, open_share, source)
     features = model.features(random.Random(0).sample(texts, min(len(texts), _MOST_MESSAGES)))
     before = model.boundary.judge(features).score
-    furthest = before > np.quantile(before, 1 - min(_SHARE_OF_REJECTED * (1 - answered), _MOST_SHARE))
+    furthest = before > np.quantile(before, 1 - min(1 - answered, _MOST_SHARE))
     boundary = model.boundary.with_unknowns(unknowns := _distinct(features.select(furthest)))
     learnt = f" The detector has learnt the {len(unknowns):,} furthest as of no intent."
     return replace(model, boundary=boundary).shifted(float(np.quantile(boundary.judge(features).score, answered))), (
