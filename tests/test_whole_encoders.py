@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 import torch
 
+import study
 from benchmarks.bots import shortlist
 from search_spaces.loader import load
 from search_spaces.space import RecipeContext
 from study.operations.estimate import dry_run
 from study.operations.planning import make_plan
 from study.requests import SearchRequest
-from tests.support import TINY, demo_rows, write_csv
+from tests.support import TINY, before_saving, demo_rows, work_here, write_csv
 from trainers.common.hardware import Hardware
 from trainers.encoders.encoder import Encoder
 from trainers.encoders.encoder_training import LabelledStates, train_encoder
@@ -57,6 +58,17 @@ def test_short_ngrams_match_texts_that_share_only_single_characters():
 
     assert cosine(3) == 0 < cosine(1)
     assert CharacterNgrams.fitted(["天气"], 1).reads_nothing(["闹钟", "天"]) == [True, False]
+
+
+def test_a_whole_encoder_with_its_frozen_self_and_short_ngrams_survives_export(tmp_path):
+    changes = {"trained_layers": "all", "epochs": 1, "characters": 0.2, "shortest_ngram": 1}
+    changes = {f"encoder.{k}": v for k, v in (changes | {"views": [{"model": "own-model", "weight": 0.3}]}).items()}
+    bot = write_csv(tmp_path / "bot.csv", demo_rows(3)[::3])
+    work_here(dataset=bot, method="kccl+kernel", set=changes, seeds=1, out=tmp_path / "out")
+    in_memory, loaded = before_saving(tmp_path / "out", tmp_path / "model"), study.load(tmp_path / "model")
+    assert loaded.predict(TEXTS) == in_memory.predict(TEXTS) and loaded.featurizer.characters.shortest == 1
+    trained, frozen = np.split(loaded.embed(TEXTS)[:, :256], 2, axis=1)
+    assert 0.5 < ((trained * frozen).sum(1) / (0.5 * 0.3) ** 0.5).mean() < 0.9999
 
 
 def test_own_model_is_each_branchs_own():
