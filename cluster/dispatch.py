@@ -52,6 +52,9 @@ def dispatch(
         Worker, version=project_version(), resources=resources, factory=[ray.put(make_workbench)]
     )
     active = _ActiveJobs(source, capacity, most_at_once)
+    if capacity.slots:
+        # A time limit chooses the first jobs by it.
+        source.on_tick(min(capacity.slots, most_at_once or capacity.slots), None)
     with environment(_TUNE_SETTINGS):
         try:
             tune.Tuner(

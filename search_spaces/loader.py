@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import yaml
 
-from search_spaces.ranges import Range
 from search_spaces.recipe_name import RecipeName
 from search_spaces.space import Clause, RecipeContext, Space
+from search_spaces.strategy import Strategy
 from search_spaces.values import FIELDS, flatten
 from trainers.common.yaml_limits import refuse_endless_yaml
 from trainers.errors import BadInput, refuse_newer_format, unknown_name
@@ -59,14 +59,14 @@ def _parse(content: bytes, stem: str, is_users: bool) -> Space:
         raise BadInput("'overrides' must be a list. Start each with '- when:'.")
     if not isinstance(tuned_for, dict):
         raise BadInput("'tuned_for' must give a dataset and a known_ratio. Correct it, or leave it out.")
-    shortlist = _shortlist(written.pop("shortlist", None) or [])
+    strategy = Strategy.taken_from(written)
     if is_winners and not tuned_for and (named := _WINNERS_FILE.fullmatch(stem)):
         tuned_for = {"known_ratio": float(named[1])}
     inherited = load(base, "recipe").clauses if base else (Clause({}, {"method": Settings().method}),)
     own = [Clause({}, flatten(written)), *map(_override, overrides)]
     clauses = (*inherited, *(replace(clause, by_user=is_users and not is_winners) for clause in own))
     return Space(
-        RecipeName(name), clauses, tuned_for, tuple(_repeated_keys(yaml.compose(content, yaml.SafeLoader))), shortlist
+        RecipeName(name), clauses, tuned_for, tuple(_repeated_keys(yaml.compose(content, yaml.SafeLoader))), strategy
     )
 
 
@@ -92,15 +92,6 @@ def _override(written: Any) -> Clause:
     if "method" in when:
         when["method"] = [Method.parse(str(name)).name for name in when["method"]]
     return Clause(when, flatten(written))
-
-
-def _shortlist(written: Any) -> tuple[dict[str, Any], ...]:
-    if not isinstance(written, list) or not all(isinstance(entry, dict) for entry in written):
-        raise BadInput("'shortlist' must be a list of settings, such as '- {encoder.words: 0.25}'.")
-    entries = tuple(map(flatten, written))
-    if ranged := [key for entry in entries for key, value in entry.items() if isinstance(value, Range)]:
-        raise BadInput(f"The shortlist has a range for {ranged[0]}. Give it one value there.")
-    return entries
 
 
 def as_recipe(name: str, settings: Settings, dataset: str, known_ratio: float) -> str:

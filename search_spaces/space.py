@@ -7,6 +7,7 @@ from typing import Any
 from search_spaces.ranges import Choices, Interval, Range
 from search_spaces.recipe_name import RecipeName
 from search_spaces.resolved import ResolvedSpace
+from search_spaces.strategy import Strategy
 from search_spaces.values import as_typed, flatten, from_settings, to_settings
 from trainers.errors import BadInput
 from trainers.settings import Settings
@@ -44,7 +45,7 @@ class Space:
     tuned_for: dict[str, Any] = field(default_factory=dict)
     """Of a search's winner, its `dataset` and `known_ratio`."""
     repeated_keys: tuple[str, ...] = ()
-    shortlist: tuple[dict[str, Any], ...] = ()
+    strategy: Strategy = field(default_factory=Strategy)
 
     def changed(self, changes: Mapping[str, Any], shown: Mapping[str, Any] | None = None) -> "Space":
         """With values set over all others, and a name that shows it."""

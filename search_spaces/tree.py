@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 
 from search_spaces.ranges import Range
 from search_spaces.resolved import ResolvedSpace
+from search_spaces.strategy import Strategy
 from search_spaces.values import from_settings
 from trainers.settings import Settings
 
@@ -22,7 +23,7 @@ Proposal = dict[str, Any]
 class SpaceTree:
     branches: list[ResolvedSpace]
     """The first has the starting recipe."""
-    shortlist: tuple[Proposal, ...] = ()
+    strategy: Strategy = field(default_factory=Strategy)
 
     @property
     def start(self) -> Settings:

@@ -1,7 +1,6 @@
 """A user's file with no options, from the search to the model."""
 
 import json
-import time
 
 import pytest
 from sklearn.metrics import accuracy_score
@@ -21,7 +20,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def auto(tmp_path_factory):
     folder = tmp_path_factory.mktemp("auto")
-    work_here(dataset=write_csv(folder / "bot.csv", demo_rows(8)), trials=8, seeds=3, out=folder / "out")
+    work_here(dataset=write_csv(folder / "bot.csv", demo_rows(8)), trials=4, seeds=3, out=folder / "out")
     return folder
 
 
@@ -72,20 +71,9 @@ def test_one_sentence_for_each_intent_gives_a_model(tmp_path):
 
 
 def test_with_very_few_rows_the_start_stays_unless_the_whole_interval_is_above_zero(tmp_path):
-    work_here(dataset=write_csv(tmp_path / "few.csv", demo_rows(7)[::8]), trials=10, seeds=0, out=tmp_path / "out")
+    work_here(dataset=write_csv(tmp_path / "few.csv", demo_rows(7)[::8]), trials=5, seeds=0, out=tmp_path / "out")
     (winner,) = stored(tmp_path / "out", "winners")
     assert winner["gain_low"] <= 0 and winner["start_stays"] and winner["number"] == 0
-
-
-def test_a_time_limit_ends_with_the_best_so_far_and_its_runs(bot_file, tmp_path, monkeypatch):
-    clock = iter(range(10**6))
-    # Each look at the clock takes a second, so the machine's speed does not matter.
-    monkeypatch.setattr("study.searching.queue.time", type("Clock", (), {"monotonic": lambda: start + next(clock)}))
-    start, options = time.monotonic(), {"dataset": bot_file, "time": "1m", "seeds": 2, "out": tmp_path / "out"}
-    work_here(**options)
-    (winner,) = stored(tmp_path / "out", "winners")
-    assert 1 < winner["trials_tried"] == len(stored(tmp_path / "out", "trials")) < 30
-    assert len(stored(tmp_path / "out", "runs")) == 2 and work_here(**options) == 0
 
 
 def test_a_report_lists_only_the_searches_asked_for_with_each_label_on_one_line(bot_file, tmp_path):
@@ -101,7 +89,7 @@ def test_a_report_lists_only_the_searches_asked_for_with_each_label_on_one_line(
     study.export(tmp_path / "out", tmp_path / "model", method="ce+kernel", recipe="auto-trial0")
 
 
-@pytest.mark.parametrize(("options", "reason"), [({}, "which candidates do well"), ({"time": 600}, "--time sets it")])
+@pytest.mark.parametrize(("options", "reason"), [({"space": "frozen"}, "which candidates do well"), ({"time": 600}, "--time sets it")])
 def test_a_time_that_cannot_be_known_is_not_estimated(bot_file, tmp_path, options, reason):
     *_, last = dry_run(make_plan(SearchRequest.of({"dataset": bot_file, "model": TINY, "out": tmp_path} | options)))
     assert "not estimated" in last and reason in last

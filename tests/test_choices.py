@@ -1,6 +1,7 @@
 """Spaces that choose among parts, and what a search proposes in them."""
 
 import json
+from itertools import product
 
 import pytest
 
@@ -46,12 +47,16 @@ def trainings(tried):
 
 def test_auto_holds_frozen_and_trained_candidates_and_the_papers_method():
     space = load("auto", "space")
-    tree = SpaceTree(space.branches(RecipeContext("bot", 1, own_data=True)), space.shortlist)
+    tree = SpaceTree(space.branches(RecipeContext("bot", 1, own_data=True)), space.strategy)
     assert (tree.start.trained_layers, tree.start.encoder.epochs, tree.start.encoder.all_rows) == (0, 0, True)
-    listed = [tree.at(tree.nearest(entry)) for entry in tree.shortlist]
+    trained = tree.nearest(tree.strategy.shortlist[0])
+    listed = [tree.at(tree.nearest(entry, trained)) for entry in tree.strategy.shortlist]
     assert {"clab", "kccl+kernel", "ce+neighbours"} < {settings.method for settings in listed}
-    assert {0, 3, "all"} == {settings.trained_layers for settings in listed}
-    assert all(entry.items() <= tree.nearest(entry).items() for entry in tree.shortlist)
+    assert {0, 6, "all"} == {settings.trained_layers for settings in listed}
+    assert (listed[0].model, listed[0].trained_layers) == (tree.start.model, "all")
+    assert all(entry.items() <= (tree.branch_of(entry).values | tree.nearest(entry, trained)).items() for entry in tree.strategy.shortlist)
+    searched = {"learning_rate", "steps", "temperature", "contrastive_weight", "positives"}
+    assert {f"encoder.{name}" for name in searched} < trained.keys()
     assert MULTILINGUAL_MODEL not in {model for settings in tree.corners for model in settings.models}
     assert space.resolve(RecipeContext("bot", 1, multilingual=True)).start.model == MULTILINGUAL_MODEL
     assert not space.resolve(RecipeContext("banking", 0.25)).start.encoder.all_rows
@@ -81,7 +86,7 @@ def test_a_users_file_gets_auto_and_accuracy_and_a_benchmark_does_not(planned):
 
 def test_several_models_are_chosen_among_and_join_as_views(planned):
     tree = planned(model=f"{TINY},{OTHER}").space
-    assert {tuple(settings.models) for settings in tree.corners} == {(TINY,), (OTHER,), (TINY, OTHER), (OTHER, TINY)}
+    assert {tuple(settings.models) for settings in tree.corners} == {(TINY,), (OTHER,), *product((TINY, OTHER), repeat=2)}
 
 
 @pytest.mark.parametrize("sampler", ["tpe", "random", "grid"])
@@ -108,12 +113,14 @@ def test_a_condition_may_ask_about_a_chosen_setting(planned, refused):
     assert "give that choices" in refused(planned, text.replace("RANGE", "{low: 0, high: 1}"))
 
 
-def test_training_is_tried_once_where_it_loses_and_again_where_it_wins(planned):
+def test_a_training_that_lost_does_not_keep_others_from_being_tried(planned):
     losing = proposed(planned(), lambda settings: -settings.encoder.epochs)
-    winning = proposed(planned(), lambda settings: settings.encoder.epochs + settings.encoder.words)
-    assert len(losing) == len(winning) == 20 and len(trainings(losing)) == 1
-    assert 2 <= len(trainings(winning)) <= 3 and "all" in {settings.trained_layers for settings in winning}
-    assert sum(settings.encoder.epochs > 0 for settings in winning) > 6
+    assert len(losing) == 20 and losing[1].trained_layers == "all" and len(trainings(losing)) >= 8
+
+
+def test_the_shortlists_views_are_tried_on_a_trained_leader(planned):
+    tried = proposed(planned(trials=6), lambda settings: settings.encoder.epochs + len(settings.encoder.views))
+    assert (tried[2].trained_layers, tried[2].models) == ("all", [TINY, TINY]) and len(trainings(tried[:5])) == 1
 
 
 def test_tpe_finds_more_than_random_draws_do(planned):
@@ -132,6 +139,8 @@ def test_tpe_finds_more_than_random_draws_do(planned):
         ({"time": "10"}, "with its unit"),
         ({"time": "0m"}, "with its unit"),
         ({"space": "shortlist: [{encoder.words: {low: 0.0, high: 0.5}}]"}, "shortlist has a range"),
+        ({"space": "minutes: 10m"}, "'minutes' must be a number"),
+        ({"space": "head_start: -1"}, "'head_start' must be a number"),
         ({"space": "encoder: {all_rows: {choices: [true, false]}}"}, "can't be searched"),
     ],
 )

@@ -47,10 +47,13 @@ def test_a_benchmarks_folds_have_only_train_and_dev_rows_of_its_known_intents():
         assert fold.split.dev == held(fold)
 
 
-def test_the_confirmation_and_the_runs_have_other_folds_than_the_search(bot_file):
-    dealt = [fold for purpose in ("search", "confirmation") for fold in cross_validated(bot_file).folds(3, 2, purpose)]
-    dealt += [cross_validated(bot_file, seed).scored(0.3) for seed in range(6)]
-    assert len({tuple(fold.split.train) for fold in dealt}) == 18
+def test_the_confirmation_has_the_first_seeds_folds_and_none_of_the_searchs(bot_file):
+    searched, fresh = (cross_validated(bot_file).folds(3, 2, purpose) for purpose in ("search", "confirmation"))
+    assert len({tuple(fold.split.train) for fold in searched + fresh}) == 12
+    for seed, fold in enumerate(fresh):
+        run = cross_validated(bot_file, seed).scored(0.3)
+        assert (vars(run.split), run.seed) == (vars(fold.split), fold.seed)
+        assert fold.split.share == len(fold.split.train) / 180
 
 
 def test_three_seeds_hide_each_intent_once_whatever_order_they_know_them_in(bot_file):

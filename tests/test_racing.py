@@ -9,7 +9,8 @@ from sklearn.metrics import roc_auc_score
 from study.searching.confirmation import FreshAnswers, _margin
 from study.searching.importances import effects, effects_in_search
 from study.searching.racing import contender, is_beaten
-from study.searching.scoring import Answers, Scorer
+from study.searching.scoring import Answers, Scorer, best_shift
+from study.searching.standings import leader
 from trainers.scores import auroc, oscr
 
 
@@ -37,17 +38,35 @@ def test_the_ranking_scores_equal_plain_loops_and_scikit_learn(seed):
 
 
 @pytest.mark.parametrize(
-    ("scores", "costs_more", "beaten"),
+    ("scores", "own", "leaders", "beaten"),
     [
-        ([10], False, False),
-        ([59, 89], False, True),
-        ([63, 86], False, False),
-        ([63, 86], True, True),
-        ([61, 90], True, False),
+        ([10], 0, 0, False),
+        ([59, 89], 0, 0, True),
+        ([63, 86], 0, 0, False),
+        ([59, 89], 2, 0, False),
+        ([57, 87], 2, 0, True),
+        ([61, 91], 0, 2, True),
+        ([59, 89, 69, 79, 99, 99], 0, 0, True),
     ],
 )
-def test_a_trial_drops_out_by_its_differences_on_the_same_folds(scores, costs_more, beaten):
-    assert is_beaten(running(scores), trial(0, [60, 90, 70, 80]), costs_more) == beaten
+def test_a_trial_drops_out_by_its_differences_on_the_same_folds_and_the_head_starts(scores, own, leaders, beaten):
+    assert is_beaten(running(scores), trial(0, [60, 90, 70, 80]) | {"head_start": leaders}, own) == beaten
+
+
+def test_a_trial_with_one_round_of_folds_is_ranked_on_those_alone():
+    first, short = trial(0, [60, 60, 90, 90]), {"state": "COMPLETE"}
+    assert leader([first, trial(1, [61, 61]) | short])["number"] == 1
+    assert leader([trial(0, [90, 90, 60, 60]), trial(1, [89, 89]) | short])["number"] == 0
+    assert leader([first, trial(1, [59, 59]) | short | {"head_start": 2}])["number"] == 1
+
+
+def test_the_threshold_keeps_clear_of_a_cliff_that_the_final_model_may_have_elsewhere():
+    """Nothing but chance lies between 0 and 1, and the last in-scope row is just before the unknown ones."""
+    known, unknown = np.append(np.linspace(-0.5, 0, 98), [0.5, 0.99]), np.linspace(1, 1.2, 100)
+    labels = np.repeat([0, -1], 100)
+    fold = Answers(labels, np.zeros(200, int), np.append(known, unknown))
+    shift, spread = best_shift(Scorer("accuracy", 0.3, 1), [fold], -0.3, 0.99, 0.1)
+    assert 0.3 < shift < 0.85 and spread > 30
 
 
 def test_of_two_that_tie_the_smaller_model_contends_and_a_dropped_one_never():

@@ -92,7 +92,7 @@ def scores_of(settings: Settings, plan: SearchPlan, workbench: Workbench) -> tup
     *held_out, live = (
         Answers.of(verdict, fold.labels, fold.places)
         for fold in (*protocol.folds(RUN_PARTS, _HELD_OUT_REPEATS, "run"), protocol.scored(search.open_share))
-        for _, verdict in judge_each([settings], fold, 0, workbench)
+        for _, verdict in judge_each([settings], fold, workbench)
     )
     scorer = Scorer("accuracy", search.open_share, len(protocol.split.intents))
     return scorer(held_out), 100 * float(np.mean(live.predicted() == live.labels))

@@ -54,7 +54,7 @@ def scored(dataset: str, seed: int, scratch: Path, **options: Any) -> Iterator[d
         settings = replace(start, start=start.at({"model": model})).at(changes | {"model": model})
         plan.inputs.add(settings, ())
         began = time.process_time()
-        ((_, verdict),) = judge_each([settings], fold, 0, workbench)
+        ((_, verdict),) = judge_each([settings], fold, workbench)
         accuracy = best_accuracy(verdict.score, verdict.nearest == fold.labels, fold.labels < 0)
         yield {"bot": bot.name, "candidate": name, "accuracy": accuracy, "seconds": time.process_time() - began}
 

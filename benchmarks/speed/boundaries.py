@@ -24,7 +24,7 @@ def measure(scratch: Path) -> Iterator[str]:
     changes = (dict(zip(("eta", "expand", "shrink", "keep"), values, strict=True)) for values in drawn)
     candidates = (settings.model_copy(update={"boundary": settings.boundary.model_copy(update=c)}) for c in changes)
     # The first makes the features.
-    next(judged := judge_each(candidates, fold, 0, workbench))
+    next(judged := judge_each(candidates, fold, workbench))
 
     def try_settings() -> None:
         with memoizing():

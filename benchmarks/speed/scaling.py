@@ -75,4 +75,4 @@ def measure(scratch: Path) -> Iterator[str]:
 
 def _judged(dataset: str | Path, **options: Any) -> None:
     settings, fold, workbench = first_run(dataset, **options)
-    next(judge_each([settings], fold, 0, workbench))
+    next(judge_each([settings], fold, workbench))

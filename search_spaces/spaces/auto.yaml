@@ -1,24 +1,25 @@
-# The choices that matter most: the encoder, its views, the detector, and whether to train.
-# The first values here are the starting recipe. They and the shortlist were chosen on practice bots: see docs/search.md.
+# The choices that matter most: the encoder, how it is trained, its views, and the detector.
+# The first values here are the starting recipe, which is frozen. They, the shortlist and the head start were chosen on
+# practice bots: see docs/search.md.
 base: null
 method: ce+kernel
 model: sentence-transformers/all-mpnet-base-v2
-encoder: {trained_layers: 0, words: 0.2, characters: 0.2}
+encoder: {trained_layers: 0, words: 0.2, characters: 0.2, batch_size: 32, epochs: 10, steps: 40, learning_rate: 5.0e-5}
 boundary: {sharpness: 2, neighbours: 1, nearness: 0.5}
 
-# Tried first, in this order. What an entry leaves out is as in the best trial so far.
+minutes: 9
+head_start: 2
+
+# Tried first, in this order, as far as the time allows. What an entry leaves out is as in the best trial so far.
 shortlist:
-  - {encoder.views: [{model: other-models, weight: 0.3}]}
-  - &trained
-    method: kccl+kernel
+  - &trained {method: kccl+kernel, encoder.trained_layers: all, encoder.words: 0.1, encoder.characters: 0.1}
+  - {<<: *trained, encoder.trained_layers: 6}
+  - {encoder.views: [{model: own-model, weight: 0.3}]}
+  - {encoder.shortest_ngram: 1}
+  - <<: *trained
     model: sentence-transformers/all-MiniLM-L6-v2
-    encoder.trained_layers: 3
-    encoder.learning_rate: 4.0e-4
-    encoder.words: 0.1
-    encoder.characters: 0.1
     encoder.views: [{model: other-models, weight: 0.3}]
-  - {<<: *trained, encoder.trained_layers: all, encoder.learning_rate: 2.0e-4}
-  - {encoder.characters: 0.1}
+  - {encoder.views: [{model: other-models, weight: 0.3}]}
   - {encoder.words: 0.0}
   - {method: ce+kernel, model: sentence-transformers/all-MiniLM-L6-v2, encoder.views: []}
   - {method: ce+neighbours}
@@ -31,10 +32,13 @@ overrides:
     encoder:
       words: {choices: [0.0, 0.1, 0.2, 0.3]}
       characters: {choices: [0.0, 0.1, 0.2, 0.3]}
-      views: {choices: [[], [{model: other-models, weight: 0.3}], [{model: other-models, weight: 0.5}]]}
-      epochs: 2
-      batch_size: 32
-      learning_rate: {low: 5.0e-5, high: 1.0e-3, log: true}
+      shortest_ngram: {choices: [3, 1]}
+      views:
+        choices:
+          - []
+          - [{model: own-model, weight: 0.3}]
+          - [{model: other-models, weight: 0.3}]
+          - [{model: other-models, weight: 0.5}]
     boundary:
       keep: {low: 0.4, high: 0.99}
 
@@ -52,19 +56,32 @@ overrides:
     model:
       choices: [sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, sentence-transformers/all-mpnet-base-v2]
 
-  # The methods that train, and how many layers each model can afford.
+  # The methods that train. The top half of twelve layers costs 60 % of the whole.
   - when: {loss: [kccl, kcl, sigmoid, lmcl, da]}
-    encoder: {trained_layers: {choices: [1, all]}}
+    encoder: {trained_layers: all}
   - when: {detector: [msp, doc, openmax, adb]}
-    encoder: {trained_layers: {choices: [1, all]}}
-  - when: {loss: kccl, model: sentence-transformers/all-MiniLM-L6-v2}
-    encoder: {trained_layers: {choices: [3, all]}}
-  - when: {loss: kccl, model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2}
-    encoder: {trained_layers: 3}
-  - when: {loss: kccl, model: sentence-transformers/all-mpnet-base-v2}
-    encoder: {trained_layers: 1}
+    encoder: {trained_layers: all}
+  - when:
+      loss: kccl
+      model: [sentence-transformers/all-mpnet-base-v2, sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2]
+    encoder: {trained_layers: {choices: [all, 6]}}
+  - when: {model: sentence-transformers/all-MiniLM-L6-v2}
+    encoder: {learning_rate: 1.2e-4}
+  - when: {model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2}
+    encoder: {learning_rate: 8.0e-5}
+  - when: {encoder.trained_layers: 6}
+    encoder: {learning_rate: 1.0e-4}
+  - when: {}
+    encoder:
+      learning_rate: {low: 2.0e-5, high: 3.0e-4, log: true}
+      steps: {low: 20, high: 160, log: true}
+      temperature: {low: 0.05, high: 0.3, log: true}
+      contrastive_weight: {low: 0.1, high: 0.9}
+      positives: {choices: [3, 1, 7]}
   - when: {encoder.trained_layers: 0}
-    encoder: {epochs: 0}
+    encoder:
+      epochs: 0
+      views: {choices: [[], [{model: other-models, weight: 0.3}], [{model: other-models, weight: 0.5}]]}
 
   - when: {detector: kernel}
     boundary:

@@ -52,7 +52,7 @@ class Protocol:
         """What the seed's model learns from."""
         known, train, dev = self._drawn
         marked = _places(self._pool, [None] * self.learns_marked)
-        return Split(self.dataset.name, known, *map(self._rows, (train, dev, marked)))
+        return Split(self.dataset.name, known, self._rows(train), self._rows(dev), self._rows(marked))
 
     @property
     def spare(self) -> list[Row]:
@@ -61,7 +61,7 @@ class Protocol:
 
     def scored(self, open_share: float) -> Fold:
         """What gives the seed's run its scores."""
-        return Fold(self.split, self.dataset.test, np.arange(len(self.dataset.test)), self.split.intents)
+        return Fold(self.split, self.dataset.test, np.arange(len(self.dataset.test)), self.split.intents, self.seed)
 
     def folds(self, parts: int, repeats: int, purpose: Purpose) -> list[Fold]:
         """In each repeat, every intent is hidden once. Each time it is shown, the next quarter of its rows is held."""
@@ -141,8 +141,9 @@ class Protocol:
 
     def _fold(self, dealt: _Dealt) -> Fold:
         dev, numbers = dealt.held if self.keeps_dev else _NONE, np.append(dealt.held, dealt.unknown)
-        split = Split(self.dataset.name, dealt.shown, *map(self._rows, (dealt.train, dev, dealt.marked)))
-        return Fold(split, self._rows(numbers), numbers, self.split.intents)
+        train, dev_rows, marked = map(self._rows, (dealt.train, dev, dealt.marked))
+        split = Split(self.dataset.name, dealt.shown, train, dev_rows, marked, len(train) / len(self.split.train))
+        return Fold(split, self._rows(numbers), numbers, self.split.intents, self.seed)
 
 
 class AllRows(Protocol):
@@ -167,10 +168,20 @@ class CrossValidated(Protocol):
     pooled = ("train", "dev", "test")
     is_cross_validated = True
 
+    def folds(self, parts: int, repeats: int, purpose: Purpose) -> list[Fold]:
+        """The confirmation's are those of the first seeds, so that both share their encoders."""
+        if purpose != "confirmation":
+            return super().folds(parts, repeats, purpose)
+        dealt = (each for repeat in range(repeats) for each in self._of_runs(parts, repeat))
+        return [replace(self._fold(each), seed=seed) for seed, each in enumerate(dealt)]
+
+    def _of_runs(self, parts: int, repeat: int) -> list[_Dealt]:
+        return list(self._deal(sorted(self.split.intents), parts, 1, repeat, "run"))
+
     def scored(self, open_share: float) -> Fold:
         """Rows are drawn, not weighted, to the open share, so that the predictions give the scores."""
         whole, seed = replace(self, place=self.place._replace(shots=0)), self.seed
-        dealt = list(whole._deal(sorted(self.split.intents), RUN_PARTS, 1, seed // RUN_PARTS, "run"))[seed % RUN_PARTS]
+        dealt = whole._of_runs(RUN_PARTS, seed // RUN_PARTS)[seed % RUN_PARTS]
         held, unknown = at_share(dealt.held, dealt.unknown, open_share, seed)
         train = self._first_shots(dealt.train, np.random.RandomState(seed)) if self.place.shots else dealt.train
         return self._fold(dealt._replace(train=train, held=held, unknown=unknown if len(held) else _NONE))

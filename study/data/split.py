@@ -25,6 +25,8 @@ class Split:
     """Of the same intents. They stop the training, and set the threshold."""
     marked: list[Row] = field(default_factory=list)
     """Out-of-scope rows to learn from."""
+    share: float = 1.0
+    """Of the training rows of the model that it stands in for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,8 @@ class Fold:
     """Where the held-out rows stand in the dataset."""
     known: list[str]
     """All of the seed's intents, of which the split may hide some."""
+    seed: int
+    """Of its training."""
 
     @property
     def labels(self) -> np.ndarray:

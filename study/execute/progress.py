@@ -88,9 +88,9 @@ class Progress:
         self.counts = counts
         self._ends_at = self._deadline if self._deadline and counts.fresh_folds_left else self._estimated_end()
         if not self.console.is_interactive:
-            self._say(f"[{counts}{self._time_left(', ')}] {line}")
+            self.say(f"[{counts}{self._time_left(', ')}] {line}")
         elif not routine:
-            self._say(line)
+            self.say(line)
         self._save()
 
     def _estimated_end(self) -> float | None:
@@ -108,10 +108,10 @@ class Progress:
         if activity != self.activity:
             self.activity = activity
             if not self.console.is_interactive:
-                self._say(f"[{self.counts}] {activity[0].upper()}{activity[1:]}")
+                self.say(f"[{self.counts}] {activity[0].upper()}{activity[1:]}")
             self._save()
 
-    def _say(self, line: str) -> None:
+    def say(self, line: str) -> None:
         self.console.print(Text(printable(line)), soft_wrap=True)
 
     def _seconds_left(self) -> float | None:
@@ -119,7 +119,11 @@ class Progress:
 
     def _time_left(self, before: str) -> str:
         seconds = self._seconds_left()
-        return f"{before}about {duration(seconds)} left" if seconds else ""
+        return (
+            f"{before}{'up to' if self._ends_at == self._deadline else 'about'} {duration(seconds)} left"
+            if seconds
+            else ""
+        )
 
     def _save(self) -> None:
         state = {

@@ -25,8 +25,9 @@ class Failure(NamedTuple):
 
 class Work(Protocol):
     deadline: float | None
-    slots: int
-    """It is told how many jobs can run at a time."""
+
+    def set_slots(self, slots: int) -> None:
+        """How many jobs can run at a time."""
 
     @property
     def has_work(self) -> bool: ...
@@ -65,5 +66,5 @@ class JobQueue:
                 raise WorkFailed(f"Stopped, as the first {self._streak} jobs all failed. The last: {reason}")
 
     def on_tick(self, slots: int, waiting_for: str | None) -> None:
-        self.work.slots = slots
+        self.work.set_slots(slots)
         self.progress.tick(slots, waiting_for)

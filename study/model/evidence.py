@@ -101,6 +101,6 @@ class Validator:
         found = []
         for number, fold in enumerate(folds := [fold for fold in folds if fold.held_out], 1):
             self.tell(f"Fitting a model {stage}: fold {number} of {len(folds)}")
-            ((_, verdict),) = judge_each([self.settings], fold, self.protocol.seed, self.workbench)
+            ((_, verdict),) = judge_each([self.settings], fold, self.workbench)
             found.append(Evidence.of(verdict, fold.labels))
         return Evidence.joined(found)

@@ -36,12 +36,10 @@ def refit(model: Model, featurizer: Featurizer, split: Split, seed: int) -> Mode
     return _EncodedSplit(split, seed, featurizer, model.curve, model.featurizer).model(model.settings)
 
 
-def judge_each(
-    candidates: Iterable[Settings], fold: Fold, seed: int, workbench: Workbench
-) -> Iterator[tuple[Model, Verdict]]:
+def judge_each(candidates: Iterable[Settings], fold: Fold, workbench: Workbench) -> Iterator[tuple[Model, Verdict]]:
     """Each one's model, and what that says of the held-out rows."""
     featurizer = None
-    for model in fit_each(candidates, fold.split, seed, workbench):
+    for model in fit_each(candidates, fold.split, fold.seed, workbench):
         if model.featurizer is not featurizer:
             featurizer, held_out = model.featurizer, model.featurizer.stored_features(texts_of(fold.held_out))
         yield model, model.boundary.judge(held_out)

@@ -57,6 +57,7 @@ class Workbench:
             # The trunk's key and the texts as they are read stand for the model and for `emoji`.
             settings.training_inputs() | {"model": None, "emoji": None, "code": own_loss and own_loss.whole},
             split.intents,
+            round(chosen.steps * split.share),
             [[_readable(rows, settings), [row.label for row in rows]] for rows in (split.train, split.dev)],
         )
         may_store = not own_loss or self._own_code_is_current
@@ -69,7 +70,10 @@ class Workbench:
             CharacterNgrams.fitted(readable(texts, chosen.emoji), chosen.shortest_ngram) if chosen.characters else None
         )
         backbones, corpus = self._backbones_of(settings), self._corpus(split.dataset, settings)
-        featurizer = TorchFeaturizer(chosen, stages.tokenizers, characters, texts, stages, encoder, backbones, corpus)
+        stored_as = key if may_store and settings.trained_layers else None
+        featurizer = TorchFeaturizer(
+            chosen, stages.tokenizers, characters, texts, stages, encoder, backbones, corpus, stored_as
+        )
         return featurizer, [Point(*point) for point in entry.notes["curve"]]
 
     def train(self, settings: Settings, split: Split, seed: int) -> Entry | None:
@@ -79,7 +83,9 @@ class Workbench:
             for rows in (split.train, split.dev)
         )
         backbone = self._stages(settings).trunk.backbone
-        encoder, curve = encoder_training.train_encoder(backbone, settings, train, dev, seed, self.hardware)
+        encoder, curve = encoder_training.train_encoder(
+            backbone, settings, train, dev, seed, self.hardware, split.share
+        )
         weights = {name: tensor.cpu().clone() for name, tensor in encoder.learned().items()}
         return None if ranks.rank() else Entry(weights, {"curve": curve})
 

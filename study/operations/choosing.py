@@ -64,14 +64,19 @@ def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
 
 
 def _is_outdated(run: Record, study: Study) -> bool:
-    sections = {"datasets": "data_digest", "groups": "group_id"}
+    sections = {"datasets": "data_digest", "groups": "group_id", "searches": "search_id"}
     return any(study.manifest[section].get(run[column], {}).get("outdated") for section, column in sections.items())
 
 
 def _scoring(found: Record, study: Study) -> tuple[Any, ...]:
     """Equal for searches whose scores are of one kind, on the same folds."""
     values = study.manifest["searches"].get(found["search_id"], {}).get("values") or {}
-    folds = found["seed"], values.get("folds"), read_settings(found["params"])["encoder"]["all_rows"]
+    folds = (
+        found["seed"],
+        values.get("folds"),
+        found.get("fresh_folds"),
+        read_settings(found["params"])["encoder"]["all_rows"],
+    )
     return Place.of(found), found["metric"], found["open_share"], *folds
 
 

@@ -18,8 +18,9 @@ from study.execute.on_ray import execute_on_ray
 from study.execute.progress import Progress
 from study.execute.queue import JobQueue
 from study.execute.signals import StopSignals
-from study.operations.estimate import flops_of_runs
+from study.operations.estimate import seconds_of_runs, time_limit_line
 from study.operations.updating import set_aside
+from study.plan.costs import Pace
 from study.plan.plan import Plan
 from study.reports.tracking.tracking import Tracking, check_tracker
 from study.requests import RunRequest
@@ -33,8 +34,7 @@ from trainers.common.cache_location import writable_cache_folder
 from trainers.errors import WorkFailed
 
 LOG = "study.log"
-# About ten seconds of one core, which is what Ray takes to start.
-_FLOPS_THAT_REPAY_RAY = 5e11
+_SECONDS_TO_START_RAY = 10
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,8 @@ def _usual_executor(plan: Plan, queue: RunQueue) -> str:
     if plan.address or plan.resources.ranks > 1 or may_use_gpu or plan.inputs.modules:
         return "ray"
     runs = [run for job in queue.waiting for run in job.runs]
-    return "process" if len(queue.waiting) == 1 or flops_of_runs(plan, runs) < _FLOPS_THAT_REPAY_RAY else "ray"
+    is_small = len(queue.waiting) == 1 or seconds_of_runs(plan, runs, Pace()) < _SECONDS_TO_START_RAY
+    return "process" if is_small else "ray"
 
 
 @contextmanager
@@ -125,6 +126,8 @@ def queue_for(
         def track() -> None:
             tracking.catch_up(runs.asked & runs.finished, searches.trials() if searches else ())
 
+        if searches and searches.unfinished and (line := time_limit_line(plan)):
+            progress.say(line)
         progress.begin(work.counts(), work.deadline)
         track()
         yield JobQueue(work, progress, track), runs

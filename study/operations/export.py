@@ -12,7 +12,7 @@ import torch
 from study.data.dataset import texts_of
 from study.data.loading import load_dataset
 from study.data.place import Place
-from study.data.protocols import Protocol, protocol_of
+from study.data.protocols import RUN_PARTS, Protocol, protocol_of
 from study.data.readers.row_checks import refuse_misspelt_intents
 from study.execute.logs import output_redirected
 from study.model import installing, onnx_export
@@ -154,11 +154,13 @@ def _aim(study: Study, choice: Choice, settings: Settings, request: ExportReques
     found, run = choice.found or {}, choice.run
     entry = study.manifest["searches"].get(run["search_id"]) or study.manifest["groups"].get(run["group_id"], {})
     share = request.open_share or found.get("open_share") or settings.boundary.open_share
+    # Folds that the confirmation had no time for would each cost a training.
+    confirmed_twice = found and (found.get("fresh_folds") or REPEATS * RUN_PARTS) >= REPEATS * RUN_PARTS
     return Aim(
         open_share=share,
         share_is_given=bool(request.open_share) or (bool(found) and "open_share" in entry.get("own", ())),
         threshold_is_given=not found and not {"boundary.keep", "boundary.shift"}.isdisjoint(entry.get("own", ())),
-        repeats=REPEATS if found or not settings.encoder.epochs else 1,
+        repeats=REPEATS if confirmed_twice or not settings.encoder.epochs else 1,
     )
 
 

@@ -10,9 +10,10 @@ from study.data.place import Place
 from study.reports.results import Results
 from study.reports.table import Cell, Column, Row, Table
 from study.searching.importances import effects_in_search
-from study.searching.standings import lead, leader
+from study.searching.standings import head_start, lead, leader, ranked_lead
 from study.store.conflicts import describe_conflicts
 from study.store.reader import Record
+from study.store.settings import read_settings
 
 _RUNNERS_UP, _MOST_SETTINGS, _LABEL_WIDTH = 3, 8, 44
 
@@ -29,7 +30,7 @@ def summary(results: Results) -> Table:
         labels = _place(first), (best or first)["method"], first["space"]
         rows.append(Row(labels, [*counts, *outcome, *([_gain(winner, first)] if winners else [])]))
         notes += dict.fromkeys(f"A trial failed: {trial['reason']}" for trial in trials if trial["reason"])
-        notes += [winner["reason"]] if winner and winner["reason"] else []
+        notes += _remarks(winner, trials) if winner else []
     if any(winner["gain"] is not None for winner in winners.values()):
         metrics = dict.fromkeys(winner["metric"] for winner in winners.values())
         notes.insert(1, _GAIN_NOTE.format(metrics=" or ".join(metrics)))
@@ -41,7 +42,9 @@ def summary(results: Results) -> Table:
     ]
     conflicts = (c for c in results.studies.conflicts["trials"] if c.record["search_id"] in searches)
     notes += describe_conflicts("trials", conflicts)
-    names = ("Complete", "Pruned", "Failed", "Best trial", "Score", *(["Gain"] if winners else []))
+    are_frozen = all(_starts_frozen(searches[search_id]) for search_id in winners)
+    gain = ["Gain over frozen" if are_frozen else "Gain"] if winners else []
+    names = ("Complete", "Pruned", "Failed", "Best trial", "Score", *gain)
     return Table("Searches", ("Data", "Method", "Space"), [Column("", name) for name in names], rows, notes)
 
 
@@ -49,6 +52,24 @@ _GAIN_NOTE = (
     "Score and gain are in {metrics}, from fresh folds that chose nothing. The gain is the leading trial's over the "
     "starting recipe, each with its own threshold, and has its 95% interval. Trial 0 may lead by its boundary alone."
 )
+
+
+def _starts_frozen(trials: list[Record]) -> bool:
+    return not trials[0]["number"] and not read_settings(trials[0]["params"])["encoder"]["epochs"]
+
+
+def _remarks(winner: Record, trials: list[Record]) -> Iterator[str]:
+    where = f"On {_place(trials[0])}"
+    if winner["reason"]:
+        yield winner["reason"]
+    if winner["left_out"]:
+        yield f"{where}, the time did not allow training {winner['left_out']}."
+    if not winner["start_stays"] and winner["gain"] is not None and winner["gain"] <= 0:
+        points = next(head_start(trial) for trial in trials if trial["number"] == winner["number"])
+        yield (
+            f"{where}, the fresh folds show no gain. The trained encoder wins by its head start of {points:g} points: "
+            "a fold has only half of the rows, and training gains more from them all."
+        )
 
 
 def _contender_lost(winner: Record) -> bool:
@@ -100,7 +121,7 @@ def details(results: Results) -> Iterator[Table]:
 
 def _runners_up(where: str, trials: list[Record], winner: Record) -> Table:
     start = trials[0]
-    ranked = sorted(trials, key=lambda trial: (trial["state"] != "COMPLETE", -lead(trial, start)))
+    ranked = sorted(trials, key=lambda trial: (trial["state"] != "COMPLETE", -ranked_lead(trial, start)))
     best_of_each_method = {trial["method"]: trial["number"] for trial in reversed(ranked)}.values()
     shown = {0, winner["number"], *(trial["number"] for trial in ranked[: _RUNNERS_UP + 1]), *best_of_each_method}
     rows = [
@@ -119,6 +140,8 @@ def _runners_up(where: str, trials: list[Record], winner: Record) -> Table:
         "The best trials, and each method's best. The lead is over trial 0 on the same folds, in the score that ranks "
         "trials. Predicting is one text on one worker, timed while the search ran."
     )
+    if points := max(map(head_start, trials)):
+        note += f" A trial that trains is ranked with a head start of {points:g} points, which its lead leaves out."
     columns = [Column("", "Folds"), Column("", "Lead"), Column("Predict", "ms")]
     return Table(f"Runners-up: {where}", ("Trial", "Changes"), columns, rows, [note])
 

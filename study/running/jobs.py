@@ -55,7 +55,7 @@ class RunsJob:
 
         for (protocol, open_share), alike in groupby(self.runs, scoring):
             runs, fold = list(alike), protocol.scored(open_share)
-            judged = judge_each([run.settings for run in runs], fold, protocol.seed, workbench)
+            judged = judge_each([run.settings for run in runs], fold, workbench)
             for run in runs:
                 watch, curves, verdict = Stopwatch(), [], Verdict(np.empty((0, 1)), np.empty(0))
                 if fold.held_out:

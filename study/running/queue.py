@@ -14,7 +14,6 @@ from trainers.common.files import writing
 
 class RunQueue:
     deadline: float | None = None
-    slots = 1
 
     def __init__(self, store: StudyWriter, seeds: Sequence[int]) -> None:
         self.store, self.seeds = store, seeds
@@ -29,13 +28,17 @@ class RunQueue:
         self._failed_runs = 0
         self._first_seeds: set[str] = set()
 
-    def add(self, runs: Iterable[Run]) -> None:
+    def set_slots(self, slots: int) -> None:
+        """Runs take the time that they take."""
+
+    def add(self, runs: Iterable[Run], seeds: int | None = None) -> None:
+        """`seeds` says how many their groups are to have, if not all that were asked for."""
         by_encoder, groups = defaultdict(list), self.store.manifest["groups"]
         for run in runs:
             entry = groups.setdefault(run.identity["group_id"], run.entry | {"seeds": 0})
             if run.seed == self.seeds[0] and entry["values"]:
                 outdate_namesakes(groups, entry)
-            entry["seeds"] = max(entry["seeds"], len(self.seeds))
+            entry["seeds"] = max(entry["seeds"], seeds or len(self.seeds))
             if run.id not in self.finished and run.id not in self.asked:
                 by_encoder[run.encoder_id].append(run)
             self.asked.add(run.id)

@@ -6,15 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from study.searching.scoring import Answers, Scorer, joined
-from study.searching.search import Search
+from study.searching.search import FEW_ROWS, Search
 from study.searching.trials import FreshFold
 from study.store.reader import Record
 from trainers.common.keys import canonical_json
 from trainers.features import UNKNOWN
 from trainers.settings import Settings
 
-# Below so many rows, a gain counts only if its whole interval is above 0.
-FEW_ROWS = 100
 _MOST_GROUPS = 20
 SIDE_NAMES = {"start": "starting recipe", "contender": "best trial"}
 
@@ -31,7 +29,8 @@ class FreshAnswers(NamedTuple):
 
 
 class Confirmation:
-    def __init__(self, search: Search, trials: list[Record], contender: Record) -> None:
+    def __init__(self, search: Search, trials: list[Record], contender: Record, folds: int) -> None:
+        self.folds = folds
         self.search, self.tried, self.contender = search, len(trials), contender["number"]
         self.sides = {"contender": Settings.model_validate_json(contender["params"])}
         if trials[0]["state"] == "COMPLETE":
@@ -43,7 +42,7 @@ class Confirmation:
             (other.method, other.model, other.encoder) == (first.method, first.model, first.encoder) for other in others
         )
         groups = [self.sides] if alike else [{side: settings} for side, settings in self.sides.items()]
-        self.waiting = deque(FreshFold(search, sides, fold) for fold in range(search.fold_count) for sides in groups)
+        self.waiting = deque(FreshFold(search, sides, fold) for fold in range(folds) for sides in groups)
         self.folds_left = len(self.waiting)
         self.answers: dict[str, dict[int, FreshAnswers]] = {side: {} for side in self.sides}
         self.reason: str | None = None
@@ -59,7 +58,7 @@ class Confirmation:
 
     def winner(self) -> Record | None:
         """Its row of `winners`, once all folds are in. None if both sides failed."""
-        search, count = self.search, self.search.fold_count
+        search, count = self.search, self.folds
         sides = {side: [got[n] for n in range(count)] for side, got in self.answers.items() if len(got) == count}
         if not sides:
             return None
@@ -70,7 +69,8 @@ class Confirmation:
         if len(values) == 2:
             gain, margin = values["contender"] - values["start"], _margin(scorer, sides["contender"], sides["start"])
             gains = {"gain": gain, "gain_low": gain - margin, "gain_high": gain + margin}
-            name = "contender" if gains["gain_low" if search.held_rows < FEW_ROWS else "gain"] > 0 else "start"
+            shown = gains["gain_low" if search.held_rows < FEW_ROWS else "gain"]
+            name = "contender" if shown + search.head_start_of(self.sides["contender"]) > 0 else "start"
         return {
             **search.columns(),
             **gains,
@@ -86,6 +86,7 @@ class Confirmation:
             "value": values.get(name),
             "start_value": values.get("start"),
             "reason": self.reason,
+            "fresh_folds": count,
         }
 
 

@@ -35,7 +35,8 @@ def search_id(
 
 
 def choices_digest(tree: SpaceTree) -> str:
-    return key_of(list(map(_start_and_ranges, tree.branches)), tree.shortlist)
+    shortlist, _, head_start = tree.strategy
+    return key_of(list(map(_start_and_ranges, tree.branches)), shortlist, *filter(None, [head_start]))
 
 
 def _start_and_ranges(space: ResolvedSpace) -> list[dict[str, Any]]:

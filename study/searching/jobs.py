@@ -11,6 +11,7 @@ import numpy as np
 
 from study.data.split import Fold, labels_of
 from study.execute.stopwatch import Stopwatch
+from study.plan.costs import Pace
 from study.searching.confirmation import FreshAnswers
 from study.searching.scoring import Answers, TrialScores
 from study.searching.trials import FoldResult, FreshFold, Trial
@@ -28,34 +29,33 @@ class TrialJob(Trial):
         search, watch, durations, predict_ms = self.search, Stopwatch(), [], None
         dataset = workbench.inputs.datasets[search.dataset]
         scores = TrialScores(search, self.proposal, search.protocol(dataset))
+        pace = Pace(workbench.hardware.matmul_rate(), workbench.hardware.device != "cpu")
         for index, fold in enumerate(search.deal(dataset)):
             start = time.perf_counter()
-            model, answers = _answers(scores.settings, fold, search.seed, workbench)
+            model, answers = _answers(scores.settings, fold, workbench)
             standing = scores.add(answers)
             durations.append(time.perf_counter() - start)
             predict_ms = predict_ms or _predict_ms(model)
             costs = {"fold_seconds": median_low(durations), "predict_ms": predict_ms}
-            yield FoldResult(index, standing, watch.columns() | costs)
+            yield FoldResult(index, standing, watch.columns() | costs, pace)
 
 
 class FreshFoldJob(FreshFold):
     def steps(self, workbench: "Workbench") -> Iterator[dict[str, FreshAnswers]]:
         fold = self.search.deal(workbench.inputs.datasets[self.search.dataset], "confirmation")[self.fold]
-        _, answers = _answers(list(self.sides.values()), fold, self.search.seed, workbench)
+        _, answers = _answers(list(self.sides.values()), fold, workbench)
         intents = labels_of(fold.held_out, fold.known)
         sources = np.where(intents < 0, fold.numbers, intents)
         yield {side: FreshAnswers(own, sources, len(fold.known)) for side, own in zip(self.sides, answers, strict=True)}
 
 
-def _answers(
-    candidates: list[Settings], fold: Fold, seed: int, workbench: "Workbench"
-) -> tuple["Model", list[Answers]]:
+def _answers(candidates: list[Settings], fold: Fold, workbench: "Workbench") -> tuple["Model", list[Answers]]:
     """And the first one's model."""
     from study.model.fit import judge_each
 
     labels, places = fold.labels, fold.places
     with memoizing():
-        model, first = next(judged := judge_each(candidates, fold, seed, workbench))
+        model, first = next(judged := judge_each(candidates, fold, workbench))
         return model, [Answers.of(each, labels, places) for each in chain([first], (verdict for _, verdict in judged))]
 
 

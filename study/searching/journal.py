@@ -79,17 +79,15 @@ class SearchJournal:
                 trial.set_user_attr("proposal", proposal)
                 self._record(trial, proposal)
 
-    def end(self, row: Record) -> None:
+    def end(self, row: Record, value: float | None) -> None:
         with self._writing():
             if trial := self._running(row["number"]):
                 trial.set_user_attr("proposal", proposal := json.loads(row["proposal"]))
                 trial.set_user_attr(row["metric"], row["value"])
                 self._record(trial, proposal | json.loads(row.get("boundary") or "{}"))
-                for step, value in enumerate(row["rankings"], 1):
-                    trial.report(value, step)
-                self.study.tell(
-                    trial, row["rankings"][-1] if row["state"] == "COMPLETE" else None, TrialState[row["state"]]
-                )
+                for step, ranking in enumerate(row["rankings"], 1):
+                    trial.report(ranking, step)
+                self.study.tell(trial, value, TrialState[row["state"]])
 
     def _running(self, number: int) -> optuna.Trial | None:
         while len(trials := self.study.get_trials(deepcopy=False)) <= number:

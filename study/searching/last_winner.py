@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+from search_spaces.resolved import ResolvedSpace
 from search_spaces.values import as_typed, from_settings
 from study.data.dataset import Dataset
 from study.data.place import Place
@@ -21,10 +22,22 @@ def with_last_winner(search: Search, folder: Path, dataset: Dataset) -> Search:
     found = _last_winner(versions(folder), search)
     winner = from_settings(Settings.model_validate_json(found["params"])) | json.loads(found["proposal"])
     proposal = search.space.nearest(winner)
-    now = from_settings(search.space.at(proposal)) | proposal
-    if changed := [key for key in now if not key.startswith("boundary.") and now[key] != winner.get(key, now[key])]:
+    nearest = search.space.at(proposal)
+    now, unused = from_settings(nearest) | proposal, nearest.unused()
+    changed = {
+        key: winner[key]
+        for key in now
+        if not key.startswith("boundary.") and key not in unused and now[key] != winner.get(key, now[key])
+    }
+    if changed and found["space"] == str(search.space_name):
+        # The space has changed with the product, and the winner stays as it was.
+        branch, kept = search.space.branch_of(proposal), {k: v for k, v in winner.items() if not k.startswith("boundary.")}
+        only = ResolvedSpace(branch.at(kept), branch.section("boundary"))
+        search, proposal = replace(search, space=replace(search.space, branches=[only])), {}
+    elif changed:
+        key, value = next(iter(changed.items()))
         raise BadInput(
-            f"The last winner has {changed[0]}={as_typed(winner[changed[0]])}, which the space '{search.space_name}' "
+            f"The last winner has {key}={as_typed(value)}, which the space '{search.space_name}' "
             "does not. Give that search's options again, or leave out --reuse."
         )
     # Added rows may be a list of errors, which is no reason to turn away another share of in-scope messages.

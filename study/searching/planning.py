@@ -14,11 +14,13 @@ from study.data.place import Place
 from study.data.protocols import known_count
 from study.plan.plan import Plan
 from study.plan.resolving import add_inputs, context_of, load_space, places_of, with_language
+from study.plan.runs import Run
 from study.plan.warnings import recipe_warnings
 from study.requests import SearchRequest
 from study.searching.last_winner import with_last_winner
-from study.searching.search import CHOICES, Search
-from study.store.entries import Entry
+from study.searching.search import Search
+from study.store.entries import CHOICES, Entry
+from study.store.reader import Record
 from study.text import count
 from trainers.errors import BadInput
 from trainers.features import UNKNOWN
@@ -35,6 +37,23 @@ class SearchPlan(Plan):
 
     def starts(self) -> dict[str, Settings]:
         return {search.dataset: search.space.start for search in self.searches}
+
+    def seeds_allowed(self, search: Search) -> range:
+        """How many may be run. For a user's own data under a time limit, that decides, unless the user has."""
+        request, asked = self.request, 1 if search.per_seed else len(self.request.seeds_to_run)
+        is_open = self.inputs.datasets[search.dataset].own and request.model_fields_set.isdisjoint(("seeds", "seed"))
+        return range(1 if is_open and search.seconds else asked, asked + 1)
+
+    def winners_runs(self, search: Search, winner: Record) -> list[Run]:
+        allowed = self.seeds_allowed(search)
+        seeds = self.request.seeds_to_run[: winner["seeds"] if winner["seeds"] in allowed else allowed[-1]]
+        return search.runs_of(winner, seeds, self.inputs)
+
+    @property
+    def seconds(self) -> float:
+        """For all searches: `--time`, or else their spaces' own. 0 is no limit."""
+        each = [search.seconds for search in self.searches]
+        return each[0] if each and self.searches[0].time_limit else sum(each) * all(each)
 
     def entries(self) -> dict[str, dict[str, Entry]]:
         return super().entries() | {"searches": {search.id: search.entry(self.inputs) for search in self.searches}}
@@ -73,7 +92,7 @@ def _space_tree(space: Space, context: RecipeContext, method: str | None, warnin
         branches = space.with_values({"boundary.solver": "exact"}).branches(context, method)
     if len(branches) == 1 and not branches[0].ranges:
         raise BadInput(f"The space '{space.name}' has no range. Add one, or use `study run --recipe`.")
-    tree = SpaceTree(branches, space.shortlist)
+    tree = SpaceTree(branches, space.strategy)
     if len({settings.encoder.all_rows for settings in tree.corners}) > 1:
         raise BadInput("encoder.all_rows decides which rows score a trial, so it can't be searched. Give it one value.")
     return tree

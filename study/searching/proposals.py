@@ -2,8 +2,9 @@
 
 import json
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -13,16 +14,16 @@ from optuna.samplers import RandomSampler, TPESampler
 from search_spaces.tree import Proposal
 from study.searching.parameters import Parameters
 from study.searching.search import Search
-from study.searching.standings import lead, leader
+from study.searching.standings import leader, ranked_lead
 from study.store.reader import Record
-from trainers.common.keys import key_of
 from trainers.errors import BadInput
+from trainers.settings import Settings
 from trainers.settings.encoder import AFTER_TRAINING
 
 _RANDOM_TRIALS = 6
 _TPE_DRAWS, _RANDOM_DRAWS = 6, 50
-# One trial in so many may train a new encoder: where the space has frozen candidates too, and where it has none.
-_TRIALS_FOR_A_TRAINING = {True: 7, False: 2}
+# The others try another view or detector on an encoder that is paid for.
+_TRIALS_FOR_A_TRAINING = 2
 
 
 class _Facts(NamedTuple):
@@ -37,15 +38,23 @@ class Proposer:
         self._has_frozen = not all(settings.encoder.epochs for settings in self.space.corners)
         self._known: dict[str, _Facts | None] = {}
 
-    def propose(self, number: int, ended: Sequence[Record], running: Sequence[Proposal]) -> Proposal | None:
+    def propose(
+        self,
+        number: int,
+        ended: Sequence[Record],
+        running: Sequence[Proposal],
+        is_affordable: Callable[[Settings], bool] = lambda _: True,
+    ) -> Proposal | None:
         """None if nothing is worth trying, at least until a running trial ends."""
         tried = [json.loads(trial["proposal"]) for trial in ended] + list(running)
         seen = {None, *map(self._facts, tried)}
-        offers = self._offers(number, ended, tried, running)
-        return next((offer for offer in offers if self._facts(offer) not in seen), None)
-
-    def trains(self, proposal: Proposal) -> bool:
-        return self._training(proposal) is not None
+        # A trial that shared an encoder with one that is still training it would only wait.
+        under_way = set(map(self._training, running)) - {None, *map(self._training, tried[: len(ended)])}
+        for offer in self._offers(number, ended, tried, bool(under_way)):
+            is_new = self._facts(offer) not in seen and not (self._has_frozen and self._training(offer) in under_way)
+            if is_new and (not number or is_affordable(self.space.at(offer))):
+                return offer
+        return None
 
     def _training(self, proposal: Proposal) -> str | None:
         facts = self._facts(proposal)
@@ -56,13 +65,11 @@ class Proposer:
         if (key := json.dumps(proposal, sort_keys=True)) not in self._known:
             self._known[key] = None
             with suppress(BadInput):
-                settings = self.space.at(proposal)
-                training = key_of(settings.training_inputs()) if settings.encoder.epochs else None
-                self._known[key] = _Facts(self.space.effective(proposal), training)
+                self._known[key] = _Facts(self.space.effective(proposal), self.space.at(proposal).training_key())
         return self._known[key]
 
     def _offers(
-        self, number: int, ended: Sequence[Record], tried: list[Proposal], running: Sequence[Proposal]
+        self, number: int, ended: Sequence[Record], tried: list[Proposal], is_training: bool
     ) -> Iterator[Proposal]:
         yield self.space.nearest(self.search.reused or {})
         if self.search.sampler == "grid":
@@ -70,27 +77,32 @@ class Proposer:
             return
         best = leader(ended)
         leading = json.loads(best["proposal"]) if best else {}
+        yield from self._listed(leading, tried)
+        # A third of the trials wait for an encoder that is being trained, or quick ones would use up the budget.
+        if self._has_frozen and is_training and 3 * number > 2 * self.search.trials:
+            return
         # The weights of these are in the cache, so other views of them cost as little as a frozen trial.
         paid_for = {None, *map(self._training, tried)}
-        # Beside frozen candidates, a second encoder is trained only if one has survived its race.
-        survived = any(self.trains(json.loads(t["proposal"])) for t in ended if t["state"] == "COMPLETE")
-        is_worth_it = survived or not self._has_frozen or len(paid_for) == 1
-        for entry in self.space.shortlist:
-            offer = self.space.nearest(entry, leading)
-            is_new = not any(self.space.nearest(entry, proposal) == proposal for proposal in tried)
-            if is_new and (is_worth_it or self._training(offer) in paid_for):
-                yield offer
-        # A third of the trials wait for an encoder that is being trained, or quick ones would use up the budget.
-        under_way = set(map(self._training, running)) - {None, *map(self._training, tried[: len(ended)])}
-        if self._has_frozen and under_way and 3 * number > 2 * self.search.trials:
-            return
-        if is_worth_it and len(paid_for) * _TRIALS_FOR_A_TRAINING[self._has_frozen] <= number + 1:
-            yield from (offer for offer in self._sampled(number, ended, best) if self._training(offer) not in paid_for)
-        for offer in self._sampled(number, ended, best):
-            views = {key: value for key, value in offer.items() if key.removeprefix("encoder.") in AFTER_TRAINING}
+        sampled = partial(self._sampled, number, ended, best)
+        if len(paid_for) * _TRIALS_FOR_A_TRAINING <= number + 1:
+            yield from (offer for offer in sampled() if self._training(offer) not in paid_for)
+        for offer in sampled():
+            views = {key: value for key, value in offer.items() if _is_view(key)}
             yield offer if self._training(offer) in paid_for else self.space.nearest(views, leading)
-        for offer in chain(self._sampled(number, ended, best), self.space.grid()):
-            if is_worth_it or self._training(offer) in paid_for:
+        yield from chain(sampled(), self.space.grid())
+
+    def first_to_train(self) -> Settings | None:
+        return next((self.space.at(offer) for offer in self._listed({}, []) if self._training(offer)), None)
+
+    def _listed(self, leading: Proposal, tried: Sequence[Proposal]) -> Iterator[Proposal]:
+        """The shortlist's entries that are still to be tried. One that only changes views is tried on each leader."""
+        for entry in self.space.strategy.shortlist:
+            offer = self.space.nearest(entry, leading)
+            now, before = (self.space.branch_of(each).start for each in (offer, leading))
+            if (now.model, now.trained_layers) != (before.model, before.trained_layers):
+                # The leader's learning rate and views do not suit another encoder.
+                offer = self.space.nearest(entry, {"method": now.method, "model": now.model})
+            if all(map(_is_view, entry)) or not any(self.space.nearest(entry, each) == each for each in tried):
                 yield offer
 
     def _sampled(self, number: int, ended: Sequence[Record], best: Record | None) -> Iterator[Proposal]:
@@ -101,7 +113,7 @@ class Proposer:
                 values = json.loads(trial["proposal"])
                 params, distributions = self.parameters.params(values), self.parameters.distributions(values)
                 study.add_trial(
-                    optuna.create_trial(params=params, distributions=distributions, value=lead(trial, best))
+                    optuna.create_trial(params=params, distributions=distributions, value=ranked_lead(trial, best))
                 )
         # Seeded by the trial, or a restarted search would propose its first trials again.
         seed = (1_000_003 * self.search.seed + number) % 2**32
@@ -111,3 +123,7 @@ class Proposer:
         for study.sampler in samplers:
             asked = study.ask()
             yield self.space.walk(lambda key, span, _: self.parameters.suggest(asked, key, span))  # noqa: B023
+
+
+def _is_view(key: str) -> bool:
+    return key.removeprefix("encoder.") in AFTER_TRAINING

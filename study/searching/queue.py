@@ -1,17 +1,18 @@
 """A plan's searches, each on its way from its trials through its confirmation to its winner's runs."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from math import inf
 from typing import Any
 
 from search_spaces.loader import as_recipe
 from study.execute.progress import Counts
 from study.execute.queue import Failure, Step
-from study.requests import seconds_in
+from study.plan.costs import Costs
 from study.running.jobs import RunsJob
 from study.running.queue import RunQueue
+from study.searching.budget import Budget
 from study.searching.confirmation import Confirmation, sides_named
 from study.searching.jobs import FreshFoldJob, TrialJob
 from study.searching.journal import SearchJournal, open_journal
@@ -19,40 +20,50 @@ from study.searching.planning import SearchPlan
 from study.searching.racing import contender
 from study.searching.search import Search
 from study.searching.searcher import Searcher
-from study.searching.standings import METRIC_NAMES
-from study.searching.time_limit import seconds_to_finish
+from study.searching.standings import METRIC_NAMES, settings_of
+from study.store.entries import outdate_searches
 from study.store.reader import Record
 from study.store.writer import StudyWriter
-from trainers.settings import Settings
 
 _MOST_AT_ONCE = 32
+# The share of its time by which a search may end late, rather than give up a round of folds that it has begun.
+_GRACE = 0.05
 
 
 class SearchQueue:
     """It hands out the jobs of `runs` too, as it adds its winners' there."""
 
     def __init__(self, plan: SearchPlan, store: StudyWriter, runs: RunQueue) -> None:
-        self.plan, self.store, self.runs, self.failures, self.slots = plan, store, runs, runs.failures, 1
+        self.plan, self.store, self.runs, self.failures = plan, store, runs, runs.failures
         self.searchers: dict[str, Searcher] = {}
         self.confirmations: dict[str, Confirmation] = {}
-        self._winners: dict[str, Record | None] = {}
         trials, winners = store.records("trials"), store.records("winners")
+        self._winners = {search.id: search.stored_winner(winners) for search in plan.searches}
+        self.deadline = plan.started + plan.seconds if plan.seconds else None
         storage = cache(lambda: open_journal(store.folder))
-        for search in plan.searches:
-            winner = self._winners[search.id] = search.stored_winner(winners)
+        for search, budget in zip(plan.searches, self._budgets(), strict=True):
             ended = [trial for trial in trials if trial["search_id"] == search.id]
-            budget = (winner or {}).get("trials_tried", search.trials)
+            most = (self._winners[search.id] or {}).get("trials_tried", search.trials)
             journal = SearchJournal(search, storage(), store.folder)
-            self.searchers[search.id] = Searcher(search, ended, budget, store, journal)
+            self.searchers[search.id] = Searcher(budget, ended, most, store, journal)
         self.unfinished = dict(self.searchers)
-        for searcher in self.searchers.values():
-            self._advance(searcher)
-        limit = seconds_in(plan.searches[0].time_limit or "") if plan.searches else 0
-        self.deadline = plan.started + limit if limit else None
-        self._deadlines = {
-            search_id: plan.started + limit * place / len(self.unfinished)
-            for place, search_id in enumerate(self.unfinished if limit else (), 1)
-        }
+        for search_id, searcher in self.searchers.items():
+            if self._winners[search_id] or not searcher.leader:
+                self._advance(searcher)
+
+    def _budgets(self) -> Iterator[Budget]:
+        """Each search that has not ended has an equal share of the time, in turn."""
+        plan, deadline = self.plan, self.plan.started
+        share = plan.seconds / max(sum(not winner for winner in self._winners.values()), 1)
+        costs = {name: Costs(plan.inputs, name) for name in plan.inputs.datasets}
+        for search in plan.searches:
+            deadline += 0 if self._winners[search.id] else share
+            protocol, seeds = search.protocol(plan.inputs.datasets[search.dataset]), plan.seeds_allowed(search)
+            yield Budget(search, protocol, costs[search.dataset], seeds, deadline if share else inf, _GRACE * share)
+
+    def set_slots(self, slots: int) -> None:
+        for searcher in self.unfinished.values():
+            searcher.budget.slots = max(slots, 1)
 
     @property
     def has_work(self) -> bool:
@@ -64,6 +75,9 @@ class SearchQueue:
 
     def _next_own_job(self) -> TrialJob | FreshFoldJob | None:
         for search_id, searcher in self.unfinished.items():
+            # An earlier command may have ended its trials, or the time has run out since one last ended.
+            if search_id not in self.confirmations and searcher.is_over and searcher.leader:
+                self._advance(searcher)
             if confirmation := self.confirmations.get(search_id):
                 if confirmation.waiting:
                     return FreshFoldJob(**vars(confirmation.waiting.popleft()))
@@ -79,11 +93,10 @@ class SearchQueue:
         if isinstance(job, RunsJob):
             return self.runs.on_step(job, outcome)
         search, searcher = job.search, self.searchers[job.search.id]
-        self._stop_if_late(searcher)
         if isinstance(job, FreshFoldJob):
-            self.confirmations[search.id].on_fold(job, outcome)
+            (confirmation := self.confirmations[search.id]).on_fold(job, outcome)
             sides = sides_named(job)
-            line = f"Confirming the {search}: fresh fold {job.fold + 1} of {search.fold_count} for the {sides}"
+            line = f"Confirming the {search}: fresh fold {job.fold + 1} of {confirmation.folds} for the {sides}"
         elif (row := searcher.on_fold(job, outcome)) is None:
             return Step(None, goes_on=True)
         elif row["state"] == "PRUNED":
@@ -93,7 +106,6 @@ class SearchQueue:
         else:
             value = "done" if row["value"] is None else f"{row['value']:.2f}"
             line = f"Trial {job.number} of the {search}: {value}"
-        self._stop_if_late(searcher)
         self._advance(searcher)
         return Step(line, goes_on=False)
 
@@ -105,16 +117,12 @@ class SearchQueue:
             self.confirmations[job.search.id].on_failure(job, reason)
         else:
             searcher.on_failure(job, reason)
-        self._stop_if_late(searcher)
         self._advance(searcher)
         what = f"Trial {job.number}" if isinstance(job, TrialJob) else "A fresh fold"
         return Failure(f"{what} of the {job.search}: failed: {reason}")
 
     def trials(self) -> Iterator[Record]:
         return (trial for searcher in self.searchers.values() for trial in searcher.ended.values())
-
-    def _seeds_of(self, search: Search) -> int:
-        return 1 if search.per_seed else len(self.plan.request.seeds_to_run)
 
     @property
     def _is_steady(self) -> bool:
@@ -134,29 +142,24 @@ class SearchQueue:
             of_runs,
             trials_done=sum(len(s.ended) for s in searchers),
             trials=sum(
-                len(s.ended) + len(s.running) if s not in racing or self.deadline else s.budget for s in searchers
+                len(s.ended) + len(s.running) if s not in racing or s.search.time_limit else s.most_trials
+                for s in searchers
             ),
             best=max((value for value in values if value is not None), default=None),
             metric=metrics.pop() if len(metrics) == 1 else "score",
             fresh_folds_left=sum(c.folds_left for c in confirmations.values())
             + sum(2 * s.search.fold_count for s in racing),
-            runs=of_runs.runs + sum(self._seeds_of(searcher.search) for searcher in self.unfinished.values()),
+            runs=of_runs.runs + sum(searcher.budget.seeds[-1] for searcher in self.unfinished.values()),
             is_steady=of_runs.is_steady and self._is_steady,
         )
-
-    def _stop_if_late(self, searcher: Searcher) -> None:
-        search = searcher.search
-        if search.id in self._deadlines and not searcher.is_late:
-            dataset = self.plan.inputs.datasets[search.dataset]
-            needed = seconds_to_finish(search, searcher.trials, dataset, self._seeds_of(search), self.slots)
-            if time.monotonic() + needed > self._deadlines[search.id]:
-                searcher.stop()
 
     def _advance(self, searcher: Searcher) -> None:
         search, confirmation = searcher.search, self.confirmations.get(searcher.search.id)
         if confirmation:
             if not confirmation.folds_left:
                 if winner := confirmation.winner():
+                    winner["seeds"] = searcher.budget.seeds_of(settings_of(winner), confirmation.folds)
+                    winner["left_out"] = searcher.left_out()
                     self.store.write(
                         "winners", f"{search.id}-{search.trials}-{search.time_limit or 'trials'}", [winner]
                     )
@@ -164,21 +167,24 @@ class SearchQueue:
         elif searcher.is_over:
             best = contender(searcher.trials, self._size_of)
             if best and not self._winners[search.id]:
-                self.confirmations[search.id] = Confirmation(search, searcher.trials, best)
+                folds = searcher.budget.fresh_folds(settings_of(best))
+                self.confirmations[search.id] = Confirmation(search, searcher.trials, best, folds)
                 return
             reasons = [trial["reason"] for trial in searcher.trials if trial["reason"]]
             winner = self._winners[search.id]
             self._finish(search, winner, f"No trial of the {search} ran all its folds. {''.join(reasons[-1:])}")
 
     def _size_of(self, trial: Record) -> int:
-        return self.plan.inputs.size_of(Settings.model_validate_json(trial["params"]))
+        return self.plan.inputs.size_of(settings_of(trial))
 
     def _finish(self, search: Search, winner: Record | None, otherwise: str) -> None:
         del self.unfinished[search.id]
         if winner is None:
             self.failures.append(otherwise)
             return
-        settings = Settings.model_validate_json(winner["params"])
+        settings = settings_of(winner)
         recipe = as_recipe(str(search.recipe_name(winner)), settings, search.dataset, search.known_ratio)
         self.store.write_recipe(search.recipe_file(winner), recipe)
-        self.runs.add(search.runs_of(winner, self.plan.request.seeds_to_run, self.plan.inputs))
+        outdate_searches(self.store.manifest["searches"], search.id)
+        runs = self.plan.winners_runs(search, winner)
+        self.runs.add(runs, None if search.per_seed else len(runs))

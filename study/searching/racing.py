@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from study.searching.standings import by_fold, leader
+from study.searching.standings import by_fold, head_start, leader, ranked_lead
 from study.store.reader import Record
 
 FEWEST_FOLDS = 2
@@ -12,16 +12,12 @@ FEWEST_FOLDS = 2
 _TIE = 0.1
 
 
-def is_beaten(running: list[float], ahead: Record, costs_more: bool) -> bool:
-    """Whether it trails the leader, on the same folds, by more than the standard error of their differences.
-
-    A trial that trains where the leader does not goes on only while it is in front.
-    """
-    if len(running) < FEWEST_FOLDS:
+def is_beaten(running: list[float], ahead: Record, own_head_start: float = 0.0) -> bool:
+    """Whether it trails the leader, on the same folds, by more than the standard error of their differences."""
+    if (shared := min(len(running), len(ahead["rankings"]))) < FEWEST_FOLDS:
         return False
-    differences = by_fold(running) - by_fold(ahead["rankings"])[: len(running)]
-    error = 0.0 if costs_more else differences.std(ddof=1) / np.sqrt(len(differences))
-    return bool(differences.mean() + error < 0)
+    differences = by_fold(running)[:shared] - by_fold(ahead["rankings"])[:shared]
+    return bool(differences.mean() + differences.std(ddof=1) / np.sqrt(shared) + own_head_start < head_start(ahead))
 
 
 def contender(trials: Iterable[Record], size_of: Callable[[Record], float]) -> Record | None:
@@ -29,6 +25,6 @@ def contender(trials: Iterable[Record], size_of: Callable[[Record], float]) -> R
     complete = [trial for trial in trials if trial["state"] == "COMPLETE"]
     if (best := leader(complete)) is None:
         return None
-    tied = [trial for trial in complete if trial["rankings"][-1] > best["rankings"][-1] - _TIE]
+    tied = [trial for trial in complete if ranked_lead(trial, best) > -_TIE]
     least = min(map(size_of, tied))
     return leader(trial for trial in tied if size_of(trial) == least)

@@ -16,7 +16,9 @@ from trainers.features import UNKNOWN
 from trainers.scores import accuracy, auroc, macro_f1, oscr, tally
 
 KEEP = "boundary.keep"
-_KEEPS_TRIED = 50
+_KEEPS_TRIED, _SHIFTS_TRIED = 50, 80
+# Times the rule of thumb for a kernel's width.
+_BLUR = 0.7
 # With no in-scope row to hold out, the threshold accepts this share of the hidden intents' rows.
 _ACCEPTED_WITHOUT_EVIDENCE = 0.25
 
@@ -133,18 +135,24 @@ class TrialScores:
             return None, float(np.quantile(rows.scores[rows.labels == UNKNOWN], _ACCEPTED_WITHOUT_EVIDENCE)), 0.0
         shifts = np.quantile(known, keeps, method="weibull")
         scorer = self.scorer._replace(metric="accuracy") if self.scorer.metric == "auroc" else self.scorer
-        scores = np.array([scorer(folds, shift) for shift in shifts])
-        if isinstance(self.branch.ranges.get(KEEP), Interval):
-            scores = _smoothed(np.array(keeps), scores, 0.25 / len(known) ** (1 / 3))
-        best = int(scores.argmax())
-        return keeps[best], float(shifts[best]), float(np.ptp(scores))
+        if not isinstance(self.branch.ranges.get(KEEP), Interval) or len(keeps) == 1:
+            best = int((scores := np.array([scorer(folds, shift) for shift in shifts])).argmax())
+            return keeps[best], float(shifts[best]), float(np.ptp(scores))
+        shift, spread = best_shift(scorer, folds, shifts[0], shifts[-1], _BLUR * known.std() / len(known) ** 0.2)
+        return round(float(np.interp(shift, shifts, keeps)), 4), shift, spread
 
     def _written(self, keep: float | None, shift: float) -> dict[str, Any]:
         """A run finds its threshold on dev, if it has one."""
         return {KEEP: keep} | ({} if self.keeps_dev else {"boundary.shift": round(shift, 6)})
 
 
-def _smoothed(places: np.ndarray, values: np.ndarray, width: float) -> np.ndarray:
-    """The highest point of a noisy curve is mostly noise."""
-    weights = np.exp(-0.5 * ((places[:, None] - places) / width) ** 2)
-    return weights @ values / weights.sum(1)
+def best_shift(scorer: Scorer, folds: Sequence[Answers], low: float, high: float, blur: float) -> tuple[float, float]:
+    """The one that does best if all scores move by about `blur`, and the points between the best and the worst.
+
+    The final model's scores do move so, and the highest point of a noisy curve is mostly noise.
+    """
+    tried = np.linspace(low - 3 * blur, high + 3 * blur, _SHIFTS_TRIED)
+    scores, shifts = np.array([scorer(folds, shift) for shift in tried]), np.linspace(low, high, 2 * _SHIFTS_TRIED)
+    weights = np.exp(-0.5 * ((shifts[:, None] - tried) / max(blur, tried[1] - tried[0], 1e-9)) ** 2)
+    blurred = weights @ scores / weights.sum(1)
+    return float(shifts[blurred.argmax()]), float(np.ptp(blurred))

@@ -15,13 +15,15 @@ from study.data.protocols import Protocol, Purpose, protocol_of
 from study.data.split import Fold
 from study.model.inputs import Inputs
 from study.plan.runs import Run, RunGroup
+from study.requests import seconds_in
 from study.searching import ids
-from study.store.entries import Entry, entry_of
+from study.store.entries import CHOICES, Entry, entry_of
 from study.store.reader import Record
 from trainers.settings import Settings
 
 REPEATS = 2
-CHOICES = "digest of the choices"
+# Below so many rows, a gain counts only if its whole interval is above 0.
+FEW_ROWS = 100
 ANY_METHOD = "any method"
 
 
@@ -76,7 +78,7 @@ class Search:
         additions: dict[str, Any] = {} if self.sampler == "tpe" else {"sampler": self.sampler}
         if not self.place.has_all_rows:
             additions["labelled ratio and shots"] = [self.place.labeled_ratio, self.place.shots]
-        if len(self.space.branches) > 1 or self.space.shortlist:
+        if len(self.space.branches) > 1 or self.space.strategy.shortlist or self.space.strategy.head_start:
             additions[CHOICES] = ids.choices_digest(self.space)
         additions |= {"second": True} if self.is_second else {}
         return additions | ({"reused": self.reused} if self.reused is not None else {})
@@ -88,6 +90,15 @@ class Search:
     @property
     def fold_count(self) -> int:
         return self.folds * REPEATS
+
+    @property
+    def seconds(self) -> float:
+        return seconds_in(self.time_limit) if self.time_limit else 60 * self.space.strategy.minutes
+
+    def head_start_of(self, settings: Settings) -> float:
+        """On very few rows, training is as likely to harm as to help."""
+        is_due = settings.trained_layers and not self.space.start.trained_layers and self.held_rows >= FEW_ROWS
+        return self.space.strategy.head_start if is_due else 0.0
 
     @property
     def can_rank(self) -> bool:

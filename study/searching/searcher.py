@@ -4,33 +4,36 @@ A trial's row in `trials/` is written before Optuna is told, and is the truth. A
 again under its own number. So a search that was killed goes on with exactly the trials asked for, and repeats none.
 """
 
-import json
 from itertools import count
+from math import ceil, inf
+from pathlib import Path
 
 from search_spaces.tree import Proposal
+from study.searching.budget import Budget
 from study.searching.journal import SearchJournal
 from study.searching.proposals import Proposer
 from study.searching.racing import is_beaten
-from study.searching.search import Search
-from study.searching.standings import leader
+from study.searching.standings import leader, ranked_lead, settings_of
 from study.searching.trials import FoldResult, Trial
 from study.store.reader import Record
 from study.store.writer import StudyWriter
 from trainers.common.keys import canonical_json
+from trainers.settings import Settings
 
 
 class Searcher:
     def __init__(
-        self, search: Search, ended: list[Record], budget: int, store: StudyWriter, journal: SearchJournal
+        self, budget: Budget, ended: list[Record], most_trials: int, store: StudyWriter, journal: SearchJournal
     ) -> None:
-        self.search, self.budget, self.store, self.journal = search, budget, store, journal
-        self.proposer = Proposer(search)
-        self.ended = {trial["number"]: trial for trial in ended if trial["number"] < budget}
+        self.search, self.budget, self.most_trials = budget.search, budget, most_trials
+        self.store, self.journal, self.proposer = store, journal, Proposer(budget.search)
+        self.ended = {trial["number"]: trial for trial in ended if trial["number"] < most_trials}
         for trial in self.trials:
-            journal.end(trial)
+            self._tell_optuna(trial)
+            if trial["fold_seconds"]:
+                budget.record(settings_of(trial), len(trial["rankings"]), trial["fold_seconds"])
         self.running: dict[int, Proposal] = {}
         self.folds: dict[int, list[FoldResult]] = {}
-        self.is_late = False
         self._next: list[Trial | None] = []
         if self.leader is None and self.is_over:
             # The search has come to nothing, so its failed trials are tried again.
@@ -49,10 +52,26 @@ class Searcher:
     def is_over(self) -> bool:
         return not self.running and self._upcoming() is None
 
-    def stop(self) -> None:
-        """Start no more trials, and end the running ones after their fold."""
-        self.budget, self.is_late = max([0, *self.ended, *self.running]) + 1, True
-        self._next.clear()
+    def left_out(self) -> str | None:
+        """The shortlist's first encoder to train, if the time had no room for it."""
+        search, done = self.search, {settings_of(t).training_key() for t in self.trials if t["state"] != "FAIL"}
+        first = self.proposer.first_to_train()
+        if not first or first.training_key() in done or search.trials == 1 or self.budget.deadline == inf:
+            return None
+        needed = self.budget.seconds_for(first)
+        return (
+            f"{Path(first.model).name}, which needs about --time {ceil(needed / 60)}m"
+            if needed > search.seconds * 0.8
+            else None
+        )
+
+    def _is_affordable(self, settings: Settings) -> bool:
+        return self.budget.seconds_short(settings, range(self.search.folds), self._rivals()) <= 0
+
+    def _rivals(self) -> list[Settings]:
+        """Those that may still win."""
+        leading = [settings_of(best)] if (best := self.leader) else []
+        return [*leading, *map(self.search.space.at, self.running.values())]
 
     def next_trial(self) -> Trial | None:
         if trial := self._upcoming():
@@ -65,8 +84,8 @@ class Searcher:
         """Kept until a trial starts or ends, as an idle executor asks many times a second."""
         if not self._next:
             number, proposal = next(n for n in count() if n not in self.ended and n not in self.running), None
-            if number < self.budget and (proposal := self.journal.proposal(number)) is None:
-                proposal = self.proposer.propose(number, self.trials, list(self.running.values()))
+            if number < self.most_trials and (proposal := self.journal.proposal(number)) is None:
+                proposal = self.proposer.propose(number, self.trials, list(self.running.values()), self._is_affordable)
             self._next.append(None if proposal is None else Trial(self.search, number, proposal))
         return self._next[0]
 
@@ -74,14 +93,29 @@ class Searcher:
         """The trial's row, if this ends it."""
         # A trial whose worker died starts again from its first fold.
         self.folds[trial.number][result.fold :] = [result]
-        if result.fold + 1 == self.search.fold_count:
-            return self._end(trial, "COMPLETE")
-        # The first trial has the starting recipe, whose threshold needs all folds.
-        if not trial.number or (best := self.leader) is None:
-            return self._end(trial, "PRUNED") if trial.number and self.is_late and 0 in self.running else None
+        settings, done = self.search.space.at(trial.proposal), result.fold + 1
+        if self.budget.record_pace(result.pace):
+            self._next.clear()
+        state = self._verdict(trial, settings, done, result.columns.get("fold_seconds", 0.0))
+        return self._end(trial, state) if state else None
+
+    def _verdict(self, trial: Trial, settings: Settings, done: int, fold_seconds: float) -> str | None:
+        """Its state, if it ends here."""
+        search, budget, best = self.search, self.budget, self.leader
+        budget.record(settings, done, fold_seconds)
+        if done == search.fold_count:
+            return "COMPLETE"
+        # The first trial has the starting recipe, which is always a candidate.
         running = [fold.standing.ranking for fold in self.folds[trial.number]]
-        costs_more = self.proposer.trains(trial.proposal) > self.proposer.trains(json.loads(best["proposal"]))
-        return self._end(trial, "PRUNED") if self.is_late or is_beaten(running, best, costs_more) else None
+        if trial.number and best and is_beaten(running, best, search.head_start_of(settings)):
+            return "PRUNED"
+        # A round of folds hides each intent once. A trial counts as complete after any whole round.
+        rest_of_round = range(done, done + search.folds - done % search.folds)
+        if done % search.folds:
+            is_late = budget.seconds_short(settings, rest_of_round, [settings_of(best)] if best else []) > budget.grace
+            return "PRUNED" if trial.number and is_late else None
+        is_late = budget.seconds_short(settings, rest_of_round, self._rivals()) > 0
+        return "COMPLETE" if is_late and (trial.number or settings.training_key()) else None
 
     def on_failure(self, trial: Trial, reason: str) -> Record:
         return self._end(trial, "FAIL", reason)
@@ -102,6 +136,7 @@ class Searcher:
             "running_values": [fold.standing.value for fold in folds],
             "rankings": [fold.standing.ranking for fold in folds],
             "reason": reason,
+            "head_start": self.search.head_start_of(settings),
         }
         if last:
             row |= {"boundary": canonical_json(last.boundary), "boundary_effects": canonical_json(last.effects)}
@@ -111,5 +146,10 @@ class Searcher:
         self.ended[trial.number] = row
         del self.running[trial.number]
         self._next.clear()
-        self.journal.end(row)
+        self._tell_optuna(row)
         return row
+
+    def _tell_optuna(self, row: Record) -> None:
+        """Its value ranks as we do: the first trial's score, and this one's lead over that."""
+        first = self.ended[0] if self.ended.get(0, {}).get("state") == "COMPLETE" else row
+        self.journal.end(row, first["rankings"][-1] + ranked_lead(row, first) if row["state"] == "COMPLETE" else None)

@@ -6,19 +6,35 @@ import numpy as np
 
 from study.store.reader import Record
 from study.store.settings import read_settings
+from trainers.settings import Settings
 
 METRIC_NAMES = {"accuracy": "accuracy", "f1": "F1", "auroc": "AUROC"}
 
 
 def leader(trials: Iterable[Record]) -> Record | None:
+    """A time limit may have left some with one round of folds, so each is set against one that has run the most."""
     complete = [trial for trial in trials if trial["state"] == "COMPLETE"]
-    return max(complete, key=lambda trial: (trial["rankings"][-1], -trial["number"]), default=None)
+    longest = max(complete, key=lambda trial: (len(trial["rankings"]), -trial["number"]), default={})
+    return max(complete, key=lambda trial: (ranked_lead(trial, longest), -trial["number"]), default=None)
 
 
-def lead(trial: Record, complete: Record) -> float:
-    """On the folds that the first has run. Folds differ by several points, so only such differences compare."""
-    own = trial["rankings"]
-    return own[-1] - complete["rankings"][len(own) - 1]
+def lead(trial: Record, other: Record) -> float:
+    """On the folds that both have run. Folds differ by several points, so only such differences compare."""
+    last = min(len(trial["rankings"]), len(other["rankings"])) - 1
+    return trial["rankings"][last] - other["rankings"][last]
+
+
+def ranked_lead(trial: Record, other: Record) -> float:
+    return lead(trial, other) + head_start(trial) - head_start(other)
+
+
+def head_start(trial: Record) -> float:
+    return trial.get("head_start") or 0.0
+
+
+def settings_of(row: Record) -> Settings:
+    """Of a trial or a winner."""
+    return Settings.model_validate_json(row["params"])
 
 
 def by_fold(running: list[float]) -> np.ndarray:

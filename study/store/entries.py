@@ -12,6 +12,7 @@ from study.text import first_few
 Entry = dict[str, Any]
 Digests = dict[str, dict[str, str]]
 """Of each `dataset`, `model` and `module`, by its name."""
+CHOICES = "digest of the choices"
 SECTIONS = {"groups": "recipe", "searches": "space"}
 
 
@@ -42,6 +43,14 @@ def outdate_namesakes(groups: Mapping[str, Entry], now: Entry) -> None:
     for entry in groups.values():
         if entry["values"] and _have_one_name(entry, now):
             entry["outdated"] = entry is not now
+
+
+def outdate_searches(searches: Mapping[str, Entry], search_id: str) -> None:
+    """The same for a shipped space. The searches of one `--per-seed` table have the same values."""
+    now = searches[search_id]
+    for entry in searches.values():
+        if entry["values"] and _have_one_name(entry, now):
+            entry["outdated"] = entry["values"].get(CHOICES) != now["values"].get(CHOICES)
 
 
 def _have_one_name(first: Entry, second: Entry) -> bool:

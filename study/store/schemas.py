@@ -99,6 +99,7 @@ SCHEMAS = {
             "predict_ms": _REAL,
         }
         | _SEARCHED_ROWS
+        | {"head_start": _REAL}
     ),
     "winners": pa.schema(
         _SEARCH_IDENTITY
@@ -121,6 +122,7 @@ SCHEMAS = {
             "reason": _TEXT,
         }
         | _SEARCHED_ROWS
+        | {"fresh_folds": _WHOLE, "seeds": _WHOLE, "left_out": _TEXT}
     ),
     "curves": pa.schema({"run_id": _TEXT, "stage": _TEXT, "step": _WHOLE, "name": _TEXT, "value": _REAL}),
     "data": pa.schema(

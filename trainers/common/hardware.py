@@ -1,7 +1,9 @@
 """The device and precision that this process computes with."""
 
 import os
+import timeit
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 import torch
@@ -43,6 +45,12 @@ class Hardware:
     @property
     def dtype(self) -> torch.dtype:
         return torch.bfloat16 if self.precision == "bf16" else torch.float32
+
+    @cache  # noqa: B019
+    def matmul_rate(self) -> float:
+        """In operations a second, at best."""
+        matrix = torch.ones(2 * [768 if self.device == "cpu" else 4096], dtype=self.dtype, device=self.device)
+        return 2 * len(matrix) ** 3 / min(timeit.repeat(lambda: (matrix @ matrix)[0, 0].item(), number=1, repeat=8))
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device, torch.bfloat16, enabled=self.precision == "bf16")

@@ -1,10 +1,11 @@
 """A dataset's texts, which each frozen stage encodes once for each node. Its output is read from the cache's maps."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from trainers.common.cache import Cache, Entry
 from trainers.common.keys import key_of
@@ -39,6 +40,11 @@ class Corpus:
     def other_states(self, stage: FrozenStage, texts: Sequence[str]) -> States:
         """Of texts that are made from its own, as by respelling."""
         return cached_states(stage, texts, self._cache)
+
+    def trained_vectors(self, weights: str, texts: Sequence[str], encode: Callable[[], Tensor]) -> Tensor:
+        """Of the encoder whose weights have this key. Its other views, its seed's run and an export all need them."""
+        key = key_of(STAGE_VERSION, weights, list(texts))
+        return self._cache.get(key, lambda: Entry({"vectors": encode()})).tensors["vectors"].clone()
 
 
 def cached_states(stage: FrozenStage, texts: Sequence[str], cache: Cache, earlier: Sequence[list[str]] = ()) -> States:

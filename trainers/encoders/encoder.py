@@ -95,11 +95,14 @@ class Encoder(nn.Module):
             vectors[send(rows, vectors.device)] = self(states.select(rows))
         return vectors
 
-    @torch.no_grad()
     def features(self, states: States, labels: np.ndarray | None = None, with_dropout: bool = False) -> Features:
-        vectors = self.vectors(states, with_dropout)
+        return self.features_of(self.vectors(states, with_dropout), labels)
+
+    @torch.no_grad()
+    def features_of(self, vectors: Tensor, labels: np.ndarray | None = None) -> Features:
+        """It overwrites the vectors."""
         logits = self.logits(vectors)
         if self.unit_length:
             F.normalize(vectors, out=vectors)
-        labels = np.full(len(states), UNKNOWN) if labels is None else labels
+        labels = np.full(len(vectors), UNKNOWN) if labels is None else labels
         return Features(vectors.cpu().numpy(), logits.cpu().numpy(), labels)

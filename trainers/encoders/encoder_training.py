@@ -89,6 +89,7 @@ def train_encoder(
     dev: LabelledStates,
     seed: int,
     hardware: Hardware,
+    share: float = 1.0,
 ) -> tuple[Encoder, list[Point]]:
     """Every class must have a row in `train`. `dev` may be empty, and then all epochs are run."""
     classes, chosen = int(train.labels.max()) + 1, settings.encoder
@@ -110,7 +111,8 @@ def train_encoder(
     objective = (FixedShapeObjective if recordable and graphs_wanted() else Objective)(encoder, loss, train.states)
     batches = Batches(train.labels, chosen, np.random.default_rng(seed))
     shared = {f.name: getattr(chosen, f.name) for f in fields(Schedule) if f.name != "steps_per_epoch"}
-    shared["epochs"] = chosen.epochs_of(len(batches))
+    steps = chosen.steps_of(len(batches), share)
+    shared |= {"steps": steps, "epochs": math.ceil(steps / len(batches))}
     probe = dev.first_of_each_class(4, min(classes, 16))
 
     def epoch() -> Iterable[Batch]:

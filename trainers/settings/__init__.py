@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, get_type_hints
 from pydantic import BaseModel, ValidationError, create_model, field_validator, model_validator
 
 from trainers.common.frozen import Frozen
+from trainers.common.keys import key_of
 from trainers.detectors import DetectorSettings
 from trainers.settings.encoder import AFTER_TRAINING, CommonEncoderSettings, TrainedLayers
 from trainers.settings.methods import DETECTORS, LOSSES, Method
@@ -95,6 +96,10 @@ class Settings(Frozen):
                 reasons = own.unused() | dict.fromkeys(unread, f"{part} does not read it")
                 found |= {f"{section}.{name}": reason for name, reason in reasons.items()}
         return found
+
+    def training_key(self) -> str | None:
+        """Equal for settings that share an encoder's weights. None if nothing is trained."""
+        return key_of(self.training_inputs()) if self.encoder.epochs else None
 
     def training_inputs(self) -> dict[str, Any]:
         """What an encoder's training depends on. Methods for which this is equal share one encoder."""

@@ -1,6 +1,5 @@
 """The `encoder` settings that apply whatever the loss. Importing this needs no torch."""
 
-import math
 from contextlib import suppress
 from typing import Any, Literal, Self
 
@@ -70,7 +69,7 @@ class CommonEncoderSettings(Frozen):
     positives: int = Field(3, ge=1, description="K: an anchor's rows of the same class.")
     negatives: int = Field(1, ge=1, description="M: an anchor's rows of other classes, in sampled batches.")
     epochs: int = Field(4, ge=0, description="The most epochs.")
-    steps: int = Field(0, ge=0, description="End after the epoch that reaches so many steps. 0 is off.")
+    steps: int = Field(0, ge=0, description="End after so many steps, but not within the first epoch. 0 is off.")
     patience: int = Field(0, ge=0, description="Stop after this many epochs with no gain on dev. 0 is off.")
     stop_on: Literal["accuracy", "loss"] = Field("accuracy", description="The dev score that is watched.")
     min_gain: float = Field(0.0, ge=0, description="A smaller relative gain on dev counts as none.")
@@ -107,8 +106,10 @@ class CommonEncoderSettings(Frozen):
             raise ValueError("zero_optimization.stage must be 0, 1 or 2")
         return config
 
-    def epochs_of(self, steps_in_one: float) -> int:
-        return min(self.epochs, math.ceil(self.steps / steps_in_one)) if self.steps else self.epochs
+    def steps_of(self, in_an_epoch: int, share: float = 1.0) -> int:
+        """A fold that has a `share` of the rows takes that share of the steps, and so sees each row as often."""
+        most = self.epochs * in_an_epoch
+        return min(most, max(round(self.steps * share), in_an_epoch)) if self.steps else most
 
     def unused(self) -> dict[str, str]:
         """The settings that have no effect at these values, each with the reason."""

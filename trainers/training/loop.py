@@ -6,6 +6,7 @@ import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -36,9 +37,14 @@ class Schedule:
     bias_correction: bool = True
     clip: float = 0.0
     deepspeed: dict[str, Any] = field(default_factory=dict)
+    steps: int = 0
+
+    @property
+    def total_steps(self) -> int:
+        return self.steps or self.epochs * self.steps_per_epoch
 
     def rate_factor(self, step: int) -> float:
-        total = max(1, self.epochs * self.steps_per_epoch)
+        total = max(1, self.total_steps)
         rising = int(self.warmup * total)
         if step < rising:
             factor = (step + 1) / rising
@@ -74,7 +80,7 @@ def fit(
         for _ in range(schedule.epochs):
             losses = []
             objective.train()
-            for batch in epoch():
+            for batch in islice(epoch(), schedule.steps - step if schedule.steps else None):
                 losses.append(take_step(batch, schedule.learning_rate * schedule.rate_factor(step)))
                 step += 1
                 if step % watch_every == 0:

@@ -1,12 +1,13 @@
 """From texts to features with torch: the encoder, and the other views beside it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 
-from trainers.common.hardware import Hardware
+from trainers.common.hardware import Hardware, send
 from trainers.encoders.corpus import Corpus
 from trainers.encoders.encoder import Encoder
 from trainers.encoders.states import FrozenStage, States
@@ -59,6 +60,8 @@ class TorchFeaturizer(Featurizer):
     backbones: list[Backbone]
     """Of `settings.models`, as they were pretrained."""
     corpus: Corpus | None = None
+    stored_as: str | None = None
+    """The cache's key of its trained layers."""
 
     @contextmanager
     def using_threads(self, count: int) -> Iterator[None]:
@@ -70,23 +73,28 @@ class TorchFeaturizer(Featurizer):
             torch.set_num_threads(before)
 
     def features(self, read: Sequence[str]) -> Features:
-        return self._encoded(read, lambda stage, texts: States.of([stage.encode(texts)]))
+        states = [States.of([stage.encode(read)]) for stage in self.stages.all]
+        return self._joined(read, self.encoder.vectors(states[0]), states[1:])
 
     def stored_features(self, texts: Sequence[str], with_dropout: bool = False) -> Features:
         """The corpus has each stage's output before any respelling, so only respelled texts are encoded."""
         if not self.corpus:
             return super().stored_features(texts)
         readable, read = self.readable(texts), self.as_read(texts)
-        features = self._joined(readable, self.stages.stored(self.corpus, readable), with_dropout)
+        features = self._stored(readable, self.stages.stored(self.corpus, readable), with_dropout)
         if changed := [row for row, text in enumerate(read) if text != readable[row]]:
-            again = self._encoded([read[row] for row in changed], self.corpus.other_states)
+            respelled = [read[row] for row in changed]
+            again = self._stored(respelled, [self.corpus.other_states(stage, respelled) for stage in self.stages.all])
             features.vectors[changed], features.logits[changed] = again.vectors, again.logits
         return features
 
-    def _encoded(self, read: Sequence[str], encode: Callable[[FrozenStage, Sequence[str]], States]) -> Features:
-        return self._joined(read, [encode(stage, read) for stage in self.stages.all])
+    def _stored(self, texts: Sequence[str], states: list[States], with_dropout: bool = False) -> Features:
+        encode = partial(self.encoder.vectors, states[0], with_dropout)
+        if self.corpus and self.stored_as and not with_dropout:
+            vectors = send(self.corpus.trained_vectors(self.stored_as, texts, encode), self.encoder.hardware.device)
+            return self._joined(texts, vectors, states[1:])
+        return self._joined(texts, encode(), states[1:])
 
-    def _joined(self, texts: Sequence[str], states: list[States], with_dropout: bool = False) -> Features:
-        own = self.encoder.features(states[0], with_dropout=with_dropout)
-        pairs = zip(states[1:], self.stages.views, strict=True)
+    def _joined(self, texts: Sequence[str], vectors: torch.Tensor, views: list[States]) -> Features:
+        own, pairs = self.encoder.features_of(vectors), zip(views, self.stages.views, strict=True)
         return self.joined(texts, own, [(each.packed().cpu().numpy(), share) for each, (_, share) in pairs])

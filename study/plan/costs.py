@@ -1,0 +1,77 @@
+"""Roughly how many seconds one worker needs for an encoder, from the sizes of its model and its texts."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from study.data.dataset import texts_of
+from study.model.inputs import Inputs
+from trainers.settings import Settings
+from trainers.settings.encoder import TrainedLayers
+
+# Fitted to MiniLM and mpnet on one core. On a CPU, memory bounds the work on a layer's values and on a step's weights.
+_SHARE_OF_MATMUL_RATE = 0.85
+_SECONDS_A_VALUE, _SECONDS_A_WEIGHT = 3.4e-8, 4.5e-9
+# A guess, as no GPU has been timed. There, kernel launches bound a step.
+_GPU_SECONDS_A_LAYER = 3e-3
+_SAMPLED_TEXTS = 200
+# For Ray, and for a worker's imports.
+START_SECONDS = 20
+# Whatever its size, a fold starts an engine and tries hundreds of boundaries.
+SECONDS_A_FOLD = 1.0
+
+
+class Pace(NamedTuple):
+    """A worker's. The default is one core of a laptop."""
+
+    matmul_rate: float = 1e11
+    on_gpu: bool = False
+
+
+@dataclass
+class Costs:
+    inputs: Inputs
+    dataset: str
+    pace: Pace = field(default_factory=Pace)
+    _tokens: dict[tuple[str, int], float] = field(default_factory=dict)
+
+    def frozen_stages(self, settings: Settings, rows: float) -> dict[tuple[str, TrainedLayers], float]:
+        """By model and trained layers. The cache keeps their output, so each is paid once."""
+        stages = [(settings.model, settings.trained_layers), *((view.model, 0) for view in settings.encoder.views)]
+        run = self._layers(settings)[1]
+        return {
+            (model, trained): self._passing(
+                model, settings, rows * (self.inputs.models[model].depth - run * bool(trained))
+            )
+            for model, trained in stages
+        }
+
+    def encoding(self, settings: Settings, rows: float) -> float:
+        """Through the trained part."""
+        return self._passing(settings.model, settings, rows * self._layers(settings)[1])
+
+    def training(self, settings: Settings, rows: float, share: float = 1.0) -> float:
+        encoder, (trained, run) = settings.encoder, self._layers(settings)
+        in_an_epoch = math.ceil(rows / encoder.batch_size) or 1
+        steps = encoder.steps_of(in_an_epoch, share) * (0.5 if encoder.patience else 1)
+        with_partners = encoder.batches == "sampled" and settings.parts.reads_partners
+        batch = rows / in_an_epoch * (1 + encoder.positives + encoder.negatives if with_partners else 1)
+        weights = 12 * self.inputs.models[settings.model].width ** 2 * trained
+        a_step = _GPU_SECONDS_A_LAYER * run if self.pace.on_gpu else _SECONDS_A_WEIGHT * weights
+        return steps * (a_step + self._passing(settings.model, settings, batch * (2 * trained + run)))
+
+    def _layers(self, settings: Settings) -> tuple[int, int]:
+        """How many are trained, and how many run at each step."""
+        model = self.inputs.models[settings.model]
+        trained = model.depth if settings.trained_layers == "all" else settings.trained_layers
+        return trained, trained if model.own_layers or not trained else model.depth
+
+    def _passing(self, model: str, settings: Settings, times: float) -> float:
+        """A text of the mean length, forward through one layer."""
+        files, most = self.inputs.models[model], settings.encoder.max_length
+        if (model, most) not in self._tokens:
+            rows = self.inputs.datasets[self.dataset].train
+            ids = files.text_tokenizer(most).ids(texts_of(rows[:: math.ceil(len(rows) / _SAMPLED_TEXTS)]))
+            self._tokens[model, most] = sum(map(len, ids)) / len(ids)
+        products = 24 * files.width**2 / (_SHARE_OF_MATMUL_RATE * self.pace.matmul_rate)
+        return times * self._tokens[model, most] * (products + _SECONDS_A_VALUE * files.width * (not self.pace.on_gpu))

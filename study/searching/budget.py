@@ -1,0 +1,119 @@
+"""What a search can still afford, so that its confirmation, its seeds and its model end on time."""
+
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from study.data.folds import ROW_PARTS
+from study.data.protocols import Protocol
+from study.plan.costs import SECONDS_A_FOLD, START_SECONDS, Costs, Pace
+from study.searching.search import Search
+from trainers.settings import Settings
+
+# Time is kept for so many cheap trials on a newly trained encoder.
+_VIEWS_OF_AN_ENCODER = 3
+
+
+@dataclass
+class Budget:
+    search: Search
+    protocol: Protocol
+    costs: Costs
+    seeds: range
+    """How many may be run: from the fewest to the most."""
+    deadline: float = math.inf
+    """By `time.monotonic`."""
+    grace: float = 0.0
+    slots: int = 1
+    _paid_folds: dict[str | None, int] = field(default_factory=dict)
+    _timed: dict[str | None, float] = field(default_factory=dict)
+    _quickest: float = math.inf
+    _paid_stages: set[object] = field(default_factory=set)
+
+    def record_pace(self, pace: Pace) -> bool:
+        """Whether it is news."""
+        is_first = self.costs.pace == Pace()
+        self.costs.pace = pace if is_first else self.costs.pace
+        return is_first
+
+    def record(self, settings: Settings, folds: int, fold_seconds: float) -> None:
+        """A trial has run so many folds, whose encoders are now in the cache."""
+        key = settings.training_key()
+        self._paid_folds[key] = max(self._paid_folds.get(key, 0), folds)
+        self._timed[key] = max(self._timed.get(key, 0), fold_seconds)
+        self._quickest = min(self._quickest, fold_seconds)
+        self._paid_stages |= self.costs.frozen_stages(settings, 0).keys()
+
+    def seconds_short(self, settings: Settings, folds: range, rivals: Iterable[Settings] = ()) -> float:
+        """By how much the search would end late, if a trial ran these folds, and then it or a rival won."""
+        if self.deadline == math.inf:
+            return -math.inf
+        paid, stages = self._paid_folds.get(settings.training_key(), 0), self._stages(settings, self._pool)
+        racing = sum(self._judging if fold < paid else self._fold(settings) for fold in folds)
+        racing += sum(seconds for stage, seconds in stages.items() if stage not in self._paid_stages)
+        if settings.training_key() and not paid:
+            racing += _VIEWS_OF_AN_ENCODER * len(folds) * self._judging
+        ending = max(self._ending(each, self.search.folds) for each in (settings, *rivals))
+        return time.monotonic() + racing + ending - self.deadline
+
+    def seconds_for(self, settings: Settings) -> float:
+        """The time limit with which a search would try these settings, with some to spare."""
+        stages = self._stages(self.search.space.start, self._pool) | self._stages(settings, self._pool)
+        racing = self.search.folds * self._fold(settings) + sum(stages.values())
+        return 1.1 * (START_SECONDS + racing + self._ending(settings, self.search.folds))
+
+    def fresh_folds(self, contender: Settings) -> int:
+        """One round, in which each intent is hidden once, if the time does not allow all."""
+        most = self.search.fold_count
+        in_time = self.deadline == math.inf or time.monotonic() + self._ending(contender, most) <= self.deadline
+        return most if in_time or not contender.training_key() else self.search.folds
+
+    def seeds_of(self, winner: Settings, fresh_folds: int) -> int:
+        """As many as end in time, or no later than the fewest would."""
+        if len(self.seeds) == 1 or not winner.training_key():
+            return self.seeds[-1]
+        left = max(self.deadline - time.monotonic(), self._runs(winner, self.seeds[0], fresh_folds))
+        return max(count for count in self.seeds if self._runs(winner, count, fresh_folds) <= left)
+
+    def _ending(self, winner: Settings, fresh_folds: int) -> float:
+        confirming = self._rounds(fresh_folds) * (self._fold(winner) + self._fold(self.search.space.start))
+        seeds = self.seeds[0] if winner.training_key() else self.seeds[-1]
+        return confirming + self._runs(winner, seeds, fresh_folds)
+
+    def _runs(self, winner: Settings, seeds: int, fresh_folds: int) -> float:
+        if not seeds:
+            return 0.0
+        rows, test = len(self.protocol.split.train), len(self.protocol.dataset.test)
+        whole = self.costs.training(winner, rows) + self.costs.encoding(winner, self._pool)
+        slowness = self._fold(winner) / self._expected_fold(winner)
+        if self.protocol.is_cross_validated:
+            # The first seeds are the confirmation's folds. No seed fits the model itself, so `export` has to.
+            return self._rounds(max(seeds - fresh_folds, 0)) * self._fold(winner) + slowness * whole
+        each = slowness * (self._judging + whole + self.costs.encoding(winner, test))
+        # Other seeds may know other intents.
+        unseen = test + (len(self.protocol.dataset.train) - rows) * (seeds > 1 and self.search.known_ratio < 1)
+        return self._rounds(seeds) * each + sum(self._stages(winner, unseen).values()) / self.slots
+
+    def _rounds(self, jobs: int) -> int:
+        return math.ceil(jobs / self.slots)
+
+    def _stages(self, settings: Settings, rows: int) -> dict[object, float]:
+        return dict(self.costs.frozen_stages(settings, rows).items())
+
+    @property
+    def _pool(self) -> int:
+        return len(self.protocol.split.train) + len(self.protocol.split.dev)
+
+    @property
+    def _judging(self) -> float:
+        return min(self._quickest, self._timed.get(None, SECONDS_A_FOLD))
+
+    def _fold(self, settings: Settings) -> float:
+        """With its training. A quick fold may have come from the cache, so only a slow one corrects the estimate."""
+        return max(self._expected_fold(settings), self._timed.get(settings.training_key(), 0))
+
+    def _expected_fold(self, settings: Settings) -> float:
+        share = (1 - 1 / self.search.folds) * (1 - 1 / ROW_PARTS)
+        training = self.costs.training(settings, share * self._pool, share)
+        return self._judging + training + self.costs.encoding(settings, self._pool)

@@ -1,0 +1,86 @@
+"""A search under a time limit. Only training moves the clock here, so the machine's speed does not matter."""
+
+import time
+from types import SimpleNamespace
+
+import pytest
+
+import study
+from study.model.workbench import Workbench
+from study.operations.estimate import dry_run
+from study.operations.planning import make_plan
+from study.plan.costs import Costs, Pace
+from study.requests import SearchRequest
+from tests.support import TINY, run_study, stored, work_here
+from trainers.common.hardware import Hardware
+
+pytestmark = pytest.mark.slow
+# At this rate, a fold of the tiny model takes about a minute, as one of mpnet does on a laptop.
+SLOW = 2e8
+FEW_STEPS = {"encoder.steps": 20, "encoder.learning_rate": 5e-4}
+
+
+@pytest.fixture
+def machine(monkeypatch, tmp_path):
+    state, train = SimpleNamespace(rate=SLOW, seconds=0.0, trained=[]), Workbench.train
+
+    def timed(self, settings, split, seed):
+        if settings.training_key():
+            costs = Costs(self.inputs, split.dataset, Pace(state.rate))
+            state.seconds += costs.training(settings, len(split.train), split.share)
+            state.seconds += costs.encoding(settings, len(split.train) / split.share)
+            state.trained.append(len(split.train))
+        return train(self, settings, split, seed)
+
+    def now():
+        return started + state.seconds
+
+    started = time.monotonic()
+    monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(Workbench, "train", timed)
+    monkeypatch.setattr(Hardware, "matmul_rate", lambda _: state.rate)
+    for module in ("study.searching.budget", "study.operations.planning"):
+        monkeypatch.setattr(f"{module}.time", SimpleNamespace(monotonic=now))
+    return state
+
+
+def test_with_no_options_it_trains_each_encoder_once_and_has_its_model_in_time(machine, bot_file, tmp_path):
+    options = {"dataset": bot_file, "trials": 6, "set": FEW_STEPS, "out": tmp_path / "out"}
+    work_here(**options)
+    (winner,), runs = stored(tmp_path / "out", "winners"), stored(tmp_path / "out", "runs")
+    assert (winner["method"], winner["fresh_folds"], winner["left_out"]) == ("kccl+kernel", 3, None)
+    assert sorted(run["seed"] for run in runs) == list(range(winner["seeds"])) and 3 <= winner["seeds"] < 10
+    assert len(machine.trained) == 3 + winner["seeds"]
+    study.export(tmp_path / "out", tmp_path / "model")
+    assert machine.trained[3 + winner["seeds"] :] == [180] and 400 < machine.seconds < 540
+    assert work_here(**options) == 0
+    shown = run_study("report", tmp_path / "out").stdout
+    assert "Gain over frozen" in shown and "{gain:+.2f} [{gain_low:+.2f},".format(**winner) in shown
+
+
+def test_a_minute_gives_a_frozen_model_and_names_the_time_that_would_train_one(machine, bot_file, tmp_path):
+    options = {"dataset": bot_file, "trials": 3, "set": FEW_STEPS, "out": tmp_path / "out"}
+    work_here(time="1m", **options)
+    (winner,) = stored(tmp_path / "out", "winners")
+    assert not machine.trained and len(stored(tmp_path / "out", "runs")) == 10
+    assert "did not allow training bert_uncased" in " ".join(run_study("report", tmp_path / "out").stdout.split())
+    work_here(time=winner["left_out"].split()[-1], **options | {"out": tmp_path / "longer"})
+    assert machine.trained and stored(tmp_path / "longer", "winners")[0]["left_out"] is None
+
+
+def test_faster_hardware_runs_every_fold_and_seed_in_the_same_time(machine, bot_file, tmp_path):
+    machine.rate = 20 * SLOW
+    work_here(dataset=bot_file, trials=2, set=FEW_STEPS, out=tmp_path / "out")
+    (winner,) = stored(tmp_path / "out", "winners")
+    assert (winner["method"], winner["fresh_folds"], winner["seeds"]) == ("kccl+kernel", 6, 10)
+    assert len(machine.trained) == 6 + 10
+
+
+def test_seeds_that_were_asked_for_are_all_run_and_leave_less_time_to_train(machine, bot_file, tmp_path):
+    work_here(dataset=bot_file, trials=2, seeds=12, set=FEW_STEPS, out=tmp_path / "out")
+    assert len(stored(tmp_path / "out", "runs")) == 12 and not machine.trained
+
+
+def test_a_dry_run_says_where_it_starts_how_long_it_takes_and_how_to_be_quicker(bot_file, tmp_path):
+    *_, start, last = dry_run(make_plan(SearchRequest.of({"dataset": bot_file, "model": TINY, "out": tmp_path})))
+    assert TINY in start and "up to about 9 min" in last and "--space frozen" in last
