@@ -166,7 +166,7 @@ class SearchRequest(Request):
     ] = Field(20, ge=1)
     time: Annotated[
         Annotated[str, BeforeValidator(_duration)] | None,
-        Option("End about then, final runs included, as in 10m.", "LENGTH"),
+        Option("End about then, final runs included, as in 30m. Left out: 9m for auto.", "LENGTH"),
     ] = None
     sampler: Annotated[Literal["tpe", "random", "grid"], Option("What proposes trials.", "tpe|random|grid")] = "tpe"
     folds: Annotated[int, Option("How many parts the known intents are dealt into.", "N")] = Field(3, ge=2)

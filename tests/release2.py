@@ -23,10 +23,12 @@ _INTENTS = {"dataset": "intents.csv", "model": None, "seeds": 2}
 _SHIPPED_SPACE = _INTENTS | {"model": "encoder", "trials": 2}
 _OWN_SPACE = _INTENTS | {"space": "frozen-space.yaml", "trials": 2}
 
-# The stored studies, by folder.
-FINISHED = {
+# The stored studies, by folder. The space of these two has changed since.
+OF_AUTO = {
     "study": _SHIPPED_SPACE | {"seeds": 1, "add": "marked.csv", "unknown_label": "oos"},
     "studies/auto": _SHIPPED_SPACE | {"dataset": "bot"},
+}
+FINISHED = {
     "studies/default-space": _SHIPPED_SPACE | {"space": "default", "method": "clab"},
     "studies/per-seed": _OWN_SPACE | {"per_seed": True},
     "studies/grid": _INTENTS
@@ -44,7 +46,7 @@ STOPPED = {
     "studies/stopped-in-a-trial": _OWN_SPACE | {"set": {"encoder.all_rows": True}},
     "studies/stopped-in-runs": _OWN_SPACE | {"shots": 5},
 }
-STUDIES = FINISHED | STOPPED
+STUDIES = OF_AUTO | FINISHED | STOPPED
 
 EXPORTS = {
     "auto": {"folder": "studies/auto"},

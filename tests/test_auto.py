@@ -89,7 +89,9 @@ def test_a_report_lists_only_the_searches_asked_for_with_each_label_on_one_line(
     study.export(tmp_path / "out", tmp_path / "model", method="ce+kernel", recipe="auto-trial0")
 
 
-@pytest.mark.parametrize(("options", "reason"), [({"space": "frozen"}, "which candidates do well"), ({"time": 600}, "--time sets it")])
+@pytest.mark.parametrize(
+    ("options", "reason"), [({"space": "frozen"}, "which candidates do well"), ({"time": 600}, "--time sets it")]
+)
 def test_a_time_that_cannot_be_known_is_not_estimated(bot_file, tmp_path, options, reason):
     *_, last = dry_run(make_plan(SearchRequest.of({"dataset": bot_file, "model": TINY, "out": tmp_path} | options)))
     assert "not estimated" in last and reason in last

@@ -11,6 +11,7 @@ from study.operations.estimate import dry_run
 from study.operations.planning import make_plan
 from study.plan.costs import Costs, Pace
 from study.requests import SearchRequest
+from study.searching.standings import settings_of
 from tests.support import TINY, run_study, stored, work_here
 from trainers.common.hardware import Hardware
 
@@ -50,9 +51,11 @@ def test_with_no_options_it_trains_each_encoder_once_and_has_its_model_in_time(m
     (winner,), runs = stored(tmp_path / "out", "winners"), stored(tmp_path / "out", "runs")
     assert (winner["method"], winner["fresh_folds"], winner["left_out"]) == ("kccl+kernel", 3, None)
     assert sorted(run["seed"] for run in runs) == list(range(winner["seeds"])) and 3 <= winner["seeds"] < 10
-    assert len(machine.trained) == 3 + winner["seeds"]
+    searched = {settings_of(t).training_key(): len(t["rankings"]) for t in stored(tmp_path / "out", "trials")}
+    trainings = sum(folds for key, folds in searched.items() if key) + winner["seeds"]
+    assert len(machine.trained) == trainings
     study.export(tmp_path / "out", tmp_path / "model")
-    assert machine.trained[3 + winner["seeds"] :] == [180] and 400 < machine.seconds < 540
+    assert machine.trained[trainings:] == [180] and 400 < machine.seconds < 540
     assert work_here(**options) == 0
     shown = run_study("report", tmp_path / "out").stdout
     assert "Gain over frozen" in shown and "{gain:+.2f} [{gain_low:+.2f},".format(**winner) in shown

@@ -54,7 +54,10 @@ def test_auto_holds_frozen_and_trained_candidates_and_the_papers_method():
     assert {"clab", "kccl+kernel", "ce+neighbours"} < {settings.method for settings in listed}
     assert {0, 6, "all"} == {settings.trained_layers for settings in listed}
     assert (listed[0].model, listed[0].trained_layers) == (tree.start.model, "all")
-    assert all(entry.items() <= (tree.branch_of(entry).values | tree.nearest(entry, trained)).items() for entry in tree.strategy.shortlist)
+    assert all(
+        entry.items() <= (tree.branch_of(entry).values | tree.nearest(entry, trained)).items()
+        for entry in tree.strategy.shortlist
+    )
     searched = {"learning_rate", "steps", "temperature", "contrastive_weight", "positives"}
     assert {f"encoder.{name}" for name in searched} < trained.keys()
     assert MULTILINGUAL_MODEL not in {model for settings in tree.corners for model in settings.models}
@@ -86,7 +89,11 @@ def test_a_users_file_gets_auto_and_accuracy_and_a_benchmark_does_not(planned):
 
 def test_several_models_are_chosen_among_and_join_as_views(planned):
     tree = planned(model=f"{TINY},{OTHER}").space
-    assert {tuple(settings.models) for settings in tree.corners} == {(TINY,), (OTHER,), *product((TINY, OTHER), repeat=2)}
+    assert {tuple(settings.models) for settings in tree.corners} == {
+        (TINY,),
+        (OTHER,),
+        *product((TINY, OTHER), repeat=2),
+    }
 
 
 @pytest.mark.parametrize("sampler", ["tpe", "random", "grid"])

@@ -79,5 +79,6 @@ def test_ctrl_c_stops_a_training_in_this_process(tmp_path):
     finally:
         if process.poll() is None:
             kill_tree(process)
-    assert process.returncode == 130 and "To go on" in errors and "Traceback" not in errors
+    # If it comes while an import runs `exec`, Python ends by the signal, which a shell shows as 130 too.
+    assert process.returncode in (130, -signal.SIGINT) and "To go on" in errors and "Traceback" not in errors
     assert stored(tmp_path, "failures") == []

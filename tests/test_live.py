@@ -13,6 +13,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score, precision_recall_fscore_support
 
 import study
+from search_spaces.loader import shipped
 from study.cli import app
 from study.data.loading import load_dataset
 from study.data.place import Place
@@ -174,6 +175,20 @@ def test_reusing_with_added_rows_turns_away_the_same_share_as_before(first, comm
         work_here(out=shutil.copytree(first / "out", tmp_path / name), **options, **more)
         keeps += [json.loads(winner["params"])["boundary"]["keep"] for winner in stored(tmp_path / name, "winners")]
     assert json.loads(stored("out", "winners")[0]["params"])["boundary"]["keep"] == keeps[0] > keeps[1]
+
+
+def test_reusing_keeps_a_winner_that_its_space_no_longer_holds(tmp_path, monkeypatch):
+    options = {"dataset": write_csv(tmp_path / "bot.csv", KNOWN[::3]), "trials": 1, "seeds": 0, "out": tmp_path / "o"}
+    (older := tmp_path / "auto.yaml").write_text(
+        shipped("space")["auto"].read_text().replace("words: 0.2,", "words: 0.2, max_length: 9,")
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr("search_spaces.loader.shipped", lambda kind: shipped(kind) | {"auto": older})
+        work_here(**options)
+    write_csv(tmp_path / "bot.csv", KNOWN[1::3])
+    work_here(reuse=True, **options)
+    (winner,) = stored(tmp_path / "o", "winners")
+    assert json.loads(winner["params"])["encoder"]["max_length"] == 9
 
 
 def test_errors_replace_only_a_list_of_errors_that_nobody_edited(command, tmp_path, refused):

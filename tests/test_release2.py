@@ -14,6 +14,7 @@ from tests.release2 import (  # noqa: F401
     FINISHED,
     FORMAT2,
     NEW,
+    OF_AUTO,
     STOPPED,
     STUDIES,
     answers_of,
@@ -108,7 +109,7 @@ def test_studies_merge_into_one_in_which_no_command_repeats_anything():
     then, now = rows_in(*(FORMAT2 / folder for folder in folders)), rows_in("merged")
     # Studies of one file share its copy.
     assert now == then | {"data": now["data"]} and set(now["data"]) == set(then["data"])
-    assert [work_here(out="merged", **STUDIES[folder]) for folder in folders] == [0] * len(folders)
+    assert [work_here(out="merged", **STUDIES[folder]) for folder in folders[1:]] == [0] * 3
 
 
 @pytest.mark.parametrize(
@@ -156,6 +157,16 @@ def test_one_more_seed_joins_each_group(folder):
     assert_keeps_its_rows(folder)
 
 
+@pytest.mark.parametrize("folder", OF_AUTO)
+def test_todays_auto_stands_beside_release_2s_and_is_the_one_exported(folder):
+    before = {run["run_id"] for run in stored(folder, "runs")}
+    work_here(out=folder, **OF_AUTO[folder])
+    assert_keeps_its_rows(folder)
+    assert len({winner["search_id"] for winner in stored(folder, "winners")}) == 2
+    study.export(folder, "again")
+    assert json.loads(Path("again/model.json").read_text())["run_id"] not in before
+
+
 def test_more_trials_extend_the_same_search():
     folder = "studies/default-space"
     work_here(out=folder, **FINISHED[folder] | {"trials": 3})
@@ -164,10 +175,17 @@ def test_more_trials_extend_the_same_search():
     assert_keeps_its_rows(folder)
 
 
+def assert_same_outcome(folder, expected):
+    """Where seeds are cross-validated, the confirmation now has their folds, and so other scores."""
+    if expected["runs"][0]["cross_validated"]:
+        expected = expected | {"winners": [{"number": winner["number"]} for winner in expected["winners"]]}
+    assert_holds(outcome_of(folder), expected)
+
+
 @pytest.mark.parametrize("folder", STOPPED)
 def test_a_stopped_search_ends_as_an_undisturbed_one_did(folder):
     assert work_here(out=folder, **STOPPED[folder]) > 0
-    assert_holds(outcome_of(folder), OUTCOMES[folder])
+    assert_same_outcome(folder, OUTCOMES[folder])
     assert_keeps_its_rows(folder)
     assert work_here(out=folder, **STOPPED[folder]) == 0
 
@@ -205,11 +223,12 @@ def test_a_change_under_the_same_name_is_refused(folder, change, named):
 def test_after_an_edit_the_study_moves_aside_whole_and_its_winner_is_reused():
     folder = "studies/auto"
     edit("bot/train.csv", "jazz", "soul")
-    work_here(out=folder, reuse=True, **FINISHED[folder])
+    work_here(out=folder, reuse=True, **OF_AUTO[folder])
     assert rows_in(f"{folder}.v1") == rows_in(FORMAT2 / folder)
     then, now = (json.loads(study.results(each)["settings"][0].as_py()) for each in (f"{folder}.v1", folder))
     assert len(stored(folder, "trials")) == 1
-    assert_holds(now, {name: then[name] for name in ("method", "model", "encoder")}, tolerance=0)
+    used = {name: then["encoder"][name] for name in ("trained_layers", "epochs", "words", "characters", "views")}
+    assert_holds(now, {"method": then["method"], "model": then["model"], "encoder": used}, tolerance=0)
 
 
 @pytest.mark.parametrize("name", EXPORTS)
@@ -244,4 +263,4 @@ def test_a_stored_model_gives_the_same_answers(name):
 @pytest.mark.parametrize("name", NEW)
 def test_a_new_study_has_release_2s_ids_and_scores(name):
     work_here(out="new", **NEW[name])
-    assert_holds(outcome_of("new"), OUTCOMES[name])
+    assert_same_outcome("new", OUTCOMES[name])

@@ -6,7 +6,8 @@ import shutil
 import pytest
 from scipy import stats
 
-from benchmarks.bots.against_random import compared
+from benchmarks.bots.against_single import CHOICE, compared
+from benchmarks.bots.practice import named_bot
 from benchmarks.pages.blocks import PAGES, STUDY, filled
 from benchmarks.pages.paper_tables import claims, verdicts
 from benchmarks.pages.score_tables import CLAB_BOUNDARIES
@@ -151,7 +152,7 @@ def test_hindsight_passes_over_runs_that_kept_only_their_scores(tmp_path, capsys
     assert "on demo" in line and "1 of 1 seeds" in line
 
 
-def test_random_search_gets_at_least_our_compute(benchmarks, tmp_path):
-    ours, *others = compared("stackoverflow", 0, tmp_path, model=TINY, trials=2)
-    assert ours.trials == 2 and len(others) == 2
-    assert all(other.seconds >= ours.seconds and min(other.held_out, other.live) > 30 for other in others)
+def test_a_searchs_choice_and_each_single_recipe_are_scored_on_rows_that_chose_nothing(tmp_path):
+    found = compared(named_bot("demo:0", tmp_path), model=TINY, trials=1, set={"encoder.steps": 4})
+    assert found[CHOICE]["ranking"] > 30 and len(found) == 4
+    assert all(30 < own["accuracy"] <= own["at the best threshold"] + 1e-9 for own in found.values())

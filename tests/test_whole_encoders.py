@@ -13,6 +13,7 @@ from study.operations.planning import make_plan
 from study.requests import SearchRequest
 from tests.support import TINY, before_saving, demo_rows, work_here, write_csv
 from trainers.common.hardware import Hardware
+from trainers.detectors import Verdict
 from trainers.encoders.encoder import Encoder
 from trainers.encoders.encoder_training import LabelledStates, train_encoder
 from trainers.encoders.own_network import OwnNetwork
@@ -46,9 +47,14 @@ def test_training_only_the_words_that_occur_equals_training_the_whole_table(tiny
 
 
 @pytest.mark.parametrize(("steps", "epochs", "taken"), [(7, 10, 7), (1, 10, 4), (100, 3, 12), (0, 2, 8)])
-def test_steps_end_the_training_after_a_whole_epoch(tiny_backbone, steps, epochs, taken):
+def test_steps_end_the_training_but_not_within_its_first_epoch(tiny_backbone, steps, epochs, taken):
     *_, curve = trained(tiny_backbone, steps=steps, epochs=epochs)
     assert max(point.step for point in curve) == taken
+
+
+@pytest.mark.parametrize(("in_an_epoch", "share", "taken"), [(10, 0.5, 20), (30, 0.5, 30), (1, 0.5, 10)])
+def test_a_fold_takes_its_share_of_the_steps(in_an_epoch, share, taken):
+    assert Settings(encoder={"steps": 40, "epochs": 10}).encoder.steps_of(in_an_epoch, share) == taken
 
 
 def test_short_ngrams_match_texts_that_share_only_single_characters():
@@ -94,5 +100,5 @@ def test_a_dry_run_names_the_encoder_that_it_starts_from(tmp_path):
 def test_a_shortlist_takes_what_adds_most_for_its_cost():
     gains = {"dear": np.array([3.0, 3]), "cheap": np.array([1.0, -1]), "idle": np.array([0.5, -2])}
     assert list(shortlist.shortlist(gains, {"dear": 100, "cheap": 1, "idle": 1})) == [("cheap", 0.5), ("dear", 3)]
-    scores, unknown = np.array([0.1, 0.2, 0.3, 0.4]), np.array([False, True, False, True])
-    assert shortlist.best_accuracy(scores, np.array([True, False, False, False]), unknown) == 75
+    verdict = Verdict(np.tile([0.0, 1.0], (4, 1)), np.array([0.1, 0.2, 0.3, 0.4]))
+    assert shortlist.best_accuracy(verdict, np.array([0, -1, 1, -1])) == 75

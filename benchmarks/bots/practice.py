@@ -5,11 +5,14 @@ import random
 from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.common import planned_search
 from study.data.dataset import texts_of
 from study.data.loading import load_dataset
 from study.model.workbench import Workbench
 from study.searching.planning import SearchPlan
+from trainers.detectors import Verdict
 
 # CLINC's banking domain, which one of the bots that we test on is made of.
 _LEFT_OUT = {
@@ -20,7 +23,7 @@ _LEFT_OUT = {
 _MOST_INTENTS, _ROWS_OF_AN_INTENT, _LIVE_ROWS, _OPEN_SHARE = 24, (6, 20), 1000, 0.3
 
 
-def practice_bot(dataset: str, seed: int, parent: Path, unbalanced: bool = False) -> Path:
+def practice_bot(dataset: str, seed: int, parent: Path, unbalanced: bool = False, live_rows: int = _LIVE_ROWS) -> Path:
     """A folder with `train.csv`, and `test.csv` with other rows and other intents.
 
     `dataset` is a benchmark, or a bot's training file, as for other languages. A small one gives fewer rows.
@@ -39,13 +42,29 @@ def practice_bot(dataset: str, seed: int, parent: Path, unbalanced: bool = False
         train += rows[:size]
         inside += rows[size:]
     outside = [(text, "oos") for rows in texts.values() for text in rows]
-    total = min(_LIVE_ROWS, len(inside) / (1 - _OPEN_SHARE), len(outside) / _OPEN_SHARE)
+    total = min(live_rows, len(inside) / (1 - _OPEN_SHARE), len(outside) / _OPEN_SHARE)
     live = draw.sample(inside, round((1 - _OPEN_SHARE) * total)) + draw.sample(outside, round(_OPEN_SHARE * total))
-    (folder := parent / f"{Path(dataset).parent.name or dataset}-{seed}").mkdir(parents=True)
+    (folder := parent / f"{_name_of(Path(dataset))}-{seed}").mkdir(parents=True)
     for name, rows in (("train", train), ("test", live)):
         with (folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([("text", "label"), *rows])
     return folder
+
+
+def _name_of(source: Path) -> str:
+    return source.parent.name if source.stem == "train" else source.stem
+
+
+def named_bot(name: str, parent: Path, live_rows: int = _LIVE_ROWS) -> Path:
+    """From DATASET:SEED. An odd seed's intents are unbalanced."""
+    dataset, _, seed = name.rpartition(":")
+    return practice_bot(dataset, int(seed), parent, bool(int(seed) % 2), live_rows)
+
+
+def best_accuracy(verdict: Verdict, labels: np.ndarray) -> float:
+    """At the threshold that is best in hindsight."""
+    gained = ((verdict.nearest == labels).astype(int) - (labels < 0))[verdict.score.argsort()].cumsum()
+    return float(100 * (np.sum(labels < 0) + max(gained.max(), 0)) / len(labels))
 
 
 def practice_search(dataset: str, seed: int, scratch: Path, **options: object) -> tuple[SearchPlan, Workbench]:

@@ -1,67 +1,73 @@
 """Which candidates a search should try first, learnt on practice bots.
 
-    python -m benchmarks.bots.shortlist RESULTS.jsonl [DATASET,... SEED,...]
+    python -m benchmarks.bots.shortlist encoders|settings FOLDER DATASET:SEED...
 
-Each pair of dataset and seed is a practice bot, and an odd seed's has unbalanced intents. A dataset may be a bot's
-training file. Each candidate is fitted once, and scored on the bot's live rows at its best threshold. Results are added
-to the file, so several commands can share it. Then each candidate is taken in turn that adds most, for its cost, to
-the best of those before it.
+Each candidate is fitted once for each practice bot, and scored on 600 live rows at its best threshold. `encoders`
+compares how much of the starting encoder to train, and with which views. `settings` varies the training, on a small
+encoder. FOLDER keeps each bot's results. Then each candidate is taken in turn that adds most, for its cost, to the best
+of those before it.
 """
 
 import json
 import sys
 import tempfile
-import time
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.stats import sem
 
-from benchmarks.bots.practice import practice_bot
+from benchmarks.bots.practice import best_accuracy, named_bot
 from benchmarks.common import planned_search
 from benchmarks.models import MINILM
+from study.data.readability import MULTILINGUAL_MODEL
 from study.model.fit import judge_each
+from study.plan.costs import SECONDS_A_FOLD, Costs
 
-START = "frozen"
-_TRAINED = {"method": "kccl+kernel", "encoder.batch_size": 32, "encoder.epochs": 10, "encoder.steps": 45}
-_ITSELF = {"encoder.views": [{"model": "own-model", "weight": 0.3}]}
-# Changes to the start of the `frozen` space, whose model depends on the language.
-_ALONE: dict[str, dict[str, Any]] = {
-    "top half trained": _TRAINED | {"encoder.trained_layers": 6, "encoder.learning_rate": 1e-4},
-    "all trained": _TRAINED | {"encoder.trained_layers": "all", "encoder.learning_rate": 5e-5},
-    "MiniLM, all trained": _TRAINED | {"model": MINILM, "encoder.trained_layers": "all", "encoder.learning_rate": 1e-4},
+_LIVE_ROWS = 600
+_TRAINED = {"method": "kccl+kernel", "encoder.batch_size": 32, "encoder.epochs": 10, "encoder.steps": 40}
+_LIGHT = {"encoder.words": 0.1, "encoder.characters": 0.1}
+_WHOLE = _TRAINED | _LIGHT | {"encoder.trained_layers": "all"}
+# Changes to the start of the `frozen` space. A learning rate is a multiple of the model's usual one.
+_HALF = _WHOLE | {"encoder.trained_layers": 6, "encoder.learning_rate": 2}
+CANDIDATES: dict[str, dict[str, dict[str, Any]]] = {
+    "encoders": {
+        "frozen, short n-grams": {"encoder.shortest_ngram": 1},
+        "top half trained": _HALF,
+        "all trained": _WHOLE,
+        "all trained, words and characters at 0.2": _TRAINED | {"encoder.trained_layers": "all"},
+        "all trained, joined with itself frozen": _WHOLE | {"encoder.views": [{"model": "own-model", "weight": 0.3}]},
+    },
+    "settings": {
+        "all trained": _WHOLE,
+        "twice the rate": _WHOLE | {"encoder.learning_rate": 2},
+        "half the rate": _WHOLE | {"encoder.learning_rate": 0.5},
+        "twice the steps": _WHOLE | {"encoder.steps": 80, "encoder.epochs": 20},
+        "contrastive weight 0.75": _WHOLE | {"encoder.contrastive_weight": 0.75},
+        "twice the temperatures": _WHOLE | {"encoder.temperature": 0.2, "encoder.logit_scale": 8},
+    },
 }
-CANDIDATES = {START: {}, "frozen, short n-grams": {"encoder.shortest_ngram": 1}} | {
-    name + suffix: changes | view
-    for name, changes in _ALONE.items()
-    for suffix, view in (("", {}), (", joined with itself frozen", _ITSELF))
-}
+_RATES = {MINILM: 1.2e-4, MULTILINGUAL_MODEL: 8.4e-5}
 
 
-def scored(dataset: str, seed: int, scratch: Path, **options: Any) -> Iterator[dict[str, Any]]:
-    """The seconds are for what a candidate needs beyond those before it."""
-    bot = practice_bot(dataset, seed, scratch, unbalanced=bool(seed % 2))
-    plan, workbench = planned_search(dataset=bot, space="frozen", out=scratch / "unused", **options)
+def scored(kind: str, bot: Path) -> dict[str, tuple[float, float]]:
+    """Each candidate's gain over the start, and the seconds of its training on one core of a laptop."""
+    plan, workbench = planned_search(dataset=bot, space="frozen", out=bot / "unused")
     (search,), (rows,) = plan.searches, plan.inputs.datasets.values()
     fold, start = search.protocol(rows).scored(search.open_share), search.space.branches[0]
-    for name, changes in CANDIDATES.items():
-        model = options.get("model") or changes.get("model", start.start.model)
-        settings = replace(start, start=start.at({"model": model})).at(changes | {"model": model})
-        plan.inputs.add(settings, ())
-        began = time.process_time()
+    if kind == "settings" and start.start.model != MULTILINGUAL_MODEL:
+        start = replace(start, start=start.at({"model": MINILM}))
+    found = {}
+    for name in ("frozen", *CANDIDATES[kind]):
+        changes = CANDIDATES[kind].get(name, {})
+        rate = _RATES.get(start.start.model, 5e-5) * changes.get("encoder.learning_rate", 1)
+        plan.inputs.add(settings := start.at(changes | {"encoder.learning_rate": float(f"{rate:.3g}")}), ())
         ((_, verdict),) = judge_each([settings], fold, workbench)
-        accuracy = best_accuracy(verdict.score, verdict.nearest == fold.labels, fold.labels < 0)
-        yield {"bot": bot.name, "candidate": name, "accuracy": accuracy, "seconds": time.process_time() - began}
-
-
-def best_accuracy(scores: np.ndarray, is_right: np.ndarray, is_unknown: np.ndarray) -> float:
-    gained = (is_right.astype(int) - is_unknown)[scores.argsort()].cumsum()
-    return float(100 * (is_unknown.sum() + max(gained.max(), 0)) / len(scores))
+        seconds = Costs(plan.inputs, search.dataset).training(settings, len(fold.split.train))
+        found[name] = best_accuracy(verdict, fold.labels), SECONDS_A_FOLD + seconds
+    return {name: (found[name][0] - found["frozen"][0], found[name][1]) for name in CANDIDATES[kind]}
 
 
 def shortlist(gains: dict[str, np.ndarray], costs: dict[str, float]) -> Iterator[tuple[str, float]]:
@@ -75,29 +81,19 @@ def shortlist(gains: dict[str, np.ndarray], costs: dict[str, float]) -> Iterator
         yield name, float(best.mean())
 
 
-def main(results: str, datasets: str = "", seeds: str = "0") -> None:
-    for seed, dataset in product(map(int, seeds.split(",")), filter(None, datasets.split(","))):
-        with tempfile.TemporaryDirectory() as scratch, Path(results).open("a") as file:
-            file.write("".join(f"{json.dumps(row)}\n" for row in list(scored(dataset, seed, Path(scratch)))))
-    found: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
-    for row in map(json.loads, Path(results).read_text().splitlines()):
-        found[row["candidate"]][row["bot"]] = row
-    bots = list(found[START])
-    gains = {
-        name: np.array([own[bot]["accuracy"] - found[START][bot]["accuracy"] for bot in bots])
-        for name, own in found.items()
-    }
-    seconds = {name: float(np.mean([row["seconds"] for row in own.values()])) for name, own in found.items()}
-    # A joined candidate needs its own half trained, and every trial has a cost of its own.
-    costs = {
-        name: 5 + own + seconds.get(name.partition(", joined")[0], 0) * ("joined" in name)
-        for name, own in seconds.items()
-    }
-    print(f"Gains over the start on {', '.join(bots)}:")
+def main(kind: str, folder: str, *bots: str) -> None:
+    found = []
+    for bot in bots:
+        with tempfile.TemporaryDirectory() as scratch:
+            made = named_bot(bot, Path(scratch), _LIVE_ROWS)
+            if not (kept := Path(folder, kind, f"{made.name}.json")).exists():
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                kept.write_text(json.dumps(scored(kind, made)))
+        found.append(json.loads(kept.read_text()))
+    gains = {name: np.array([each[name][0] for each in found]) for name in CANDIDATES[kind]}
+    costs = {name: float(np.mean([each[name][1] for each in found])) for name in gains}
     for name, own in gains.items():
-        print(
-            f"  {name}: {own.mean():+.1f} ± {sem(own):.1f}, {seconds[name]:.0f} s; {' '.join(f'{g:+.1f}' for g in own)}"
-        )
+        print(f"{name}: {own.mean():+.1f} ± {sem(own):.1f}, {costs[name]:.0f} s;", *(f"{gain:+.1f}" for gain in own))
     for name, gain in shortlist(gains, costs):
         print(f"Then {name}: {gain:+.1f} in hindsight")
 

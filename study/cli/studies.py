@@ -24,7 +24,7 @@ class RunOptions(RunRequest):
 
 
 def search(options: SearchOptions) -> None:
-    """Search for the best settings on held-out intents, then run the winner for ten seeds."""
+    """Search for the best settings on held-out intents, then run the winner for up to ten seeds."""
     _plan_and_execute(options, table=None)
 
 

@@ -31,7 +31,10 @@ def with_last_winner(search: Search, folder: Path, dataset: Dataset) -> Search:
     }
     if changed and found["space"] == str(search.space_name):
         # The space has changed with the product, and the winner stays as it was.
-        branch, kept = search.space.branch_of(proposal), {k: v for k, v in winner.items() if not k.startswith("boundary.")}
+        branch, kept = (
+            search.space.branch_of(proposal),
+            {k: v for k, v in winner.items() if not k.startswith("boundary.")},
+        )
         only = ResolvedSpace(branch.at(kept), branch.section("boundary"))
         search, proposal = replace(search, space=replace(search.space, branches=[only])), {}
     elif changed:

@@ -1,0 +1,90 @@
+"""What the search's choice is worth against one recipe for all bots, and where its folds mislead.
+
+    python -m benchmarks.bots.against_single FOLDER DATASET:SEED...
+
+Each argument is a practice bot. On it the `auto` search runs its first trials, with all-MiniLM-L6-v2 for English. Each
+single recipe gets its detector and its threshold from the same folds. All are then scored on the bot's live rows, which
+chose nothing. FOLDER keeps each bot's result.
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.bots.practice import best_accuracy, named_bot
+from benchmarks.common import planned_search, search_here
+from benchmarks.models import MINILM
+from study.data.readability import MULTILINGUAL_MODEL
+from study.model.fit import judge_each
+from study.model.workbench import Workbench
+from study.reports.statistics import over_seeds
+from study.searching.jobs import TrialJob
+from study.searching.planning import SearchPlan
+from study.searching.standings import settings_of
+from study.store.reader import Study
+from trainers.scores import oscr
+from trainers.settings import Settings
+
+CHOICE = "the search's choice"
+_TRIALS = 4
+Scores = dict[str, dict[str, float]]
+
+
+def _on_live_rows(settings: Settings, plan: SearchPlan, workbench: Workbench) -> dict[str, float]:
+    (search,), (dataset,) = plan.searches, plan.inputs.datasets.values()
+    ((_, verdict),) = judge_each([settings], live := search.protocol(dataset).scored(search.open_share), workbench)
+    return {
+        "accuracy": 100 * float(np.mean(verdict.predicted == live.labels)),
+        "at the best threshold": best_accuracy(verdict, live.labels),
+        "ranking": oscr(live.labels, verdict.nearest, verdict.score),
+    }
+
+
+def compared(bot: Path, **options: Any) -> Scores:
+    options = {"dataset": bot, "seeds": 0, "trials": _TRIALS, "time": "9h", "out": bot / "study"} | options
+    if "model" not in options:
+        start = planned_search(**options)[0].searches[0].space.start.model
+        options["model"] = start if start == MULTILINGUAL_MODEL else MINILM
+    plan, workbench = planned_search(**options)
+    (search,), (winner,) = plan.searches, Study(search_here(plan, workbench)).records("winners")
+    found = {CHOICE: _on_live_rows(settings_of(winner), plan, workbench)}
+    trained, joined = search.space.strategy.shortlist[0], {"encoder.views": [{"model": "own-model", "weight": 0.3}]}
+    for name, changes in {"frozen": {}, "trained": trained, "trained and joined": trained | joined}.items():
+        *_, last = TrialJob(search, 0, proposal := search.space.nearest(changes)).steps(workbench)
+        settings = search.space.at(proposal | last.standing.boundary)
+        found[name] = _on_live_rows(settings, plan, workbench) | {"ranking on folds": last.standing.ranking}
+    return found
+
+
+def main(folder: str, *bots: str) -> None:
+    found: list[Scores] = []
+    for bot in bots:
+        with tempfile.TemporaryDirectory() as scratch:
+            made = named_bot(bot, Path(scratch))
+            if not (kept := Path(folder, f"{made.name}.json")).exists():
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                kept.write_text(json.dumps(compared(made)))
+        found.append(json.loads(kept.read_text()))
+        print(made.name, *(f"{name} {own['accuracy']:.1f}" for name, own in found[-1].items()), sep="; ", flush=True)
+
+    def of(name: str, score: str = "accuracy") -> np.ndarray:
+        return np.array([each[name][score] for each in found])
+
+    singles = [name for name in found[0] if name != CHOICE]
+    for name in singles:
+        print(f"{CHOICE} − {name}: {over_seeds(list(of(CHOICE) - of(name)))}")
+    hindsight = np.max([of(name) for name in singles], 0) - max(map(of, singles), key=np.mean)
+    print(f"each bot's best in hindsight − the best single recipe: {over_seeds(list(hindsight))}")
+    for name in singles:
+        lost = of(name) - of(name, "at the best threshold")
+        print(f"{name}, own threshold − best threshold: {over_seeds(list(lost))}")
+    live, folds = (of("trained", score) - of("frozen", score) for score in ("ranking", "ranking on folds"))
+    print(f"training's gain, live − folds: {over_seeds(list(live - folds))}, median {np.median(live - folds):+.2f}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
