@@ -62,7 +62,10 @@ def whole(folder):
 
 def split(backbone, trained_layers, hardware=FP32):
     encoder = Encoder(backbone, Settings(encoder={"trained_layers": trained_layers}), 2, hardware).eval()
-    return encoder, encoder(States.of([Trunk(backbone, trained_layers, 24, hardware).encode(TEXTS)]))
+    states = States.of([Trunk(backbone, trained_layers, 24, hardware).encode(TEXTS)])
+    if trained_layers == "all":
+        encoder.top.network.train_words(states.packed().unique())
+    return encoder, encoder(states)
 
 
 @pytest.mark.slow
@@ -76,7 +79,12 @@ def test_split_model_equals_the_whole_one(files, monkeypatch):
             encoder, vectors = split(backbone, trained_layers)
             torch.testing.assert_close(vectors, expected, atol=2e-5, rtol=1e-4)
         (vectors * direction).sum().backward()
-        ours = encoder.top.trained_tensors()[backbone.architecture.word_table].grad
+        network, table = encoder.top.network, encoder.top.trained_tensors()[backbone.architecture.word_table]
+        ours = (
+            torch.zeros_like(table).index_copy(0, network.word_ids, network.word_rows.grad)
+            if files.own_layers
+            else table.grad
+        )
         # Row 0 is the padding's, which transformers keeps still.
         torch.testing.assert_close(ours[1:], model.get_input_embeddings().weight.grad[1:], atol=1e-3, rtol=1e-3)
 
@@ -90,6 +98,9 @@ def test_only_the_top_layers_train_and_the_backbone_stays_as_it_was(files):
         trained = top.trained_tensors()
         assert trained.keys() <= before.keys() and (backbone.architecture.word_table in trained) == (layers == "all")
         assert layers == "all" or all(f".{files.depth - 1}." in name for name in trained)
+        if files.own_layers and layers == "all":
+            # Only the rows of words that occur are a parameter.
+            trained[backbone.architecture.word_table] = top.network.word_rows
         assert {id(t) for t in trained.values()} == {id(p) for p in top.parameters() if p.requires_grad}
         for tensor in trained.values():
             tensor.data.zero_()

@@ -11,8 +11,10 @@ from study.operations.estimate import dry_run
 from study.operations.planning import make_plan
 from study.plan.costs import Costs, Pace
 from study.requests import SearchRequest
+from study.searching.budget import Budget
 from study.searching.standings import settings_of
-from tests.support import TINY, run_study, stored, work_here
+from study.searching.timetable import Timetable
+from tests.support import TINY, demo_rows, run_study, stored, work_here, write_csv
 from trainers.common.hardware import Hardware
 
 pytestmark = pytest.mark.slow
@@ -40,7 +42,7 @@ def machine(monkeypatch, tmp_path):
     monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setattr(Workbench, "train", timed)
     monkeypatch.setattr(Hardware, "matmul_rate", lambda _: state.rate)
-    for module in ("study.searching.budget", "study.operations.planning"):
+    for module in ("study.searching.budget", "study.searching.timetable", "study.operations.planning"):
         monkeypatch.setattr(f"{module}.time", SimpleNamespace(monotonic=now))
     return state
 
@@ -82,6 +84,19 @@ def test_faster_hardware_runs_every_fold_and_seed_in_the_same_time(machine, bot_
 def test_seeds_that_were_asked_for_are_all_run_and_leave_less_time_to_train(machine, bot_file, tmp_path):
     work_here(dataset=bot_file, trials=2, seeds=12, set=FEW_STEPS, out=tmp_path / "out")
     assert len(stored(tmp_path / "out", "runs")) == 12 and not machine.trained
+
+
+def test_each_of_several_searches_gets_the_same_time(machine, bot_file, tmp_path):
+    other = write_csv(tmp_path / "other.csv", demo_rows(12)[180:])
+    plan = make_plan(SearchRequest.of({"dataset": [bot_file, other], "model": TINY, "out": tmp_path / "out"}))
+    for slots, admitted in ((2, [True, False]), (8, [True, True])):
+        budgets, timetable = [Budget(search, None, None, range(1, 2)) for search in plan.searches], Timetable(plan)
+        timetable.slots, machine.seconds = slots, 0
+        assert [timetable.admits(budget, budgets) for budget in budgets] == admitted
+        machine.seconds = 100
+        assert timetable.admits(budgets[1], budgets[slots == 2 :])
+        assert [budget.deadline - plan.started for budget in budgets] == pytest.approx([540, 540 + 100 * (slots == 2)])
+        assert [budget.slots for budget in budgets] == [min(slots, 4)] * 2
 
 
 def test_a_dry_run_says_where_it_starts_how_long_it_takes_and_how_to_be_quicker(bot_file, tmp_path):

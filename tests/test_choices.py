@@ -130,6 +130,22 @@ def test_the_shortlists_views_are_tried_on_a_trained_leader(planned):
     assert (tried[2].trained_layers, tried[2].models) == ("all", [TINY, TINY]) and len(trainings(tried[:5])) == 1
 
 
+def test_when_nothing_is_affordable_few_offers_are_looked_at(planned):
+    asked, proposer = [], Proposer(search := planned())
+    assert proposer.propose(1, [], [search.space.nearest()], asked.append) is None and 100 < len(asked) <= 250
+
+
+def test_a_small_trained_leader_does_not_stand_in_for_the_starting_model(planned):
+    tree = (search := planned(model=f"{TINY},{OTHER}")).space
+    proposals = tree.nearest(), tree.nearest(tree.strategy.shortlist[0] | {"model": OTHER})
+    ended = [
+        {"number": number, "state": "COMPLETE", "rankings": [number], "proposal": json.dumps(proposal)}
+        for number, proposal in enumerate(proposals)
+    ]
+    offered = tree.at(Proposer(search).propose(2, ended, []))
+    assert (offered.model, offered.trained_layers) == (TINY, "all")
+
+
 def test_tpe_finds_more_than_random_draws_do(planned):
     space = "encoder: {dropout: {low: 0.0, high: 0.9}, warmup: {low: 0.0, high: 0.9}}"
 

@@ -177,7 +177,7 @@ def test_reusing_with_added_rows_turns_away_the_same_share_as_before(first, comm
     assert json.loads(stored("out", "winners")[0]["params"])["boundary"]["keep"] == keeps[0] > keeps[1]
 
 
-def test_reusing_keeps_a_winner_that_its_space_no_longer_holds(tmp_path, monkeypatch):
+def test_reusing_keeps_a_winner_that_its_space_no_longer_holds(tmp_path, monkeypatch, refused):
     options = {"dataset": write_csv(tmp_path / "bot.csv", KNOWN[::3]), "trials": 1, "seeds": 0, "out": tmp_path / "o"}
     (older := tmp_path / "auto.yaml").write_text(
         shipped("space")["auto"].read_text().replace("words: 0.2,", "words: 0.2, max_length: 9,")
@@ -186,6 +186,7 @@ def test_reusing_keeps_a_winner_that_its_space_no_longer_holds(tmp_path, monkeyp
         patch.setattr("search_spaces.loader.shipped", lambda kind: shipped(kind) | {"auto": older})
         work_here(**options)
     write_csv(tmp_path / "bot.csv", KNOWN[1::3])
+    assert "method=" in refused(work_here, reuse=True, method="ce+neighbours", **options)
     work_here(reuse=True, **options)
     (winner,) = stored(tmp_path / "o", "winners")
     assert json.loads(winner["params"])["encoder"]["max_length"] == 9

@@ -6,13 +6,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from study.data.folds import ROW_PARTS
-from study.data.protocols import Protocol
+from study.data.protocols import RUN_PARTS, Protocol
 from study.plan.costs import SECONDS_A_FOLD, START_SECONDS, Costs, Pace
 from study.searching.search import Search
+from study.store.reader import Record
 from trainers.settings import Settings
 
 # Time is kept for so many cheap trials on a newly trained encoder.
 _VIEWS_OF_AN_ENCODER = 3
+# The share of its time by which a search may end late, rather than give up a round of folds that it has begun.
+_GRACE = 0.05
 
 
 @dataclass
@@ -28,22 +31,23 @@ class Budget:
     slots: int = 1
     _paid_folds: dict[str | None, int] = field(default_factory=dict)
     _timed: dict[str | None, float] = field(default_factory=dict)
-    _quickest: float = math.inf
     _paid_stages: set[object] = field(default_factory=set)
 
-    def record_pace(self, pace: Pace) -> bool:
-        """Whether it is news."""
-        is_first = self.costs.pace == Pace()
-        self.costs.pace = pace if is_first else self.costs.pace
-        return is_first
+    def allow(self, since: float, seconds: float) -> None:
+        self.deadline, self.grace = since + seconds, _GRACE * seconds
 
-    def record(self, settings: Settings, folds: int, fold_seconds: float) -> None:
+    def record(self, settings: Settings, folds: int, columns: Record) -> None:
         """A trial has run so many folds, whose encoders are now in the cache."""
-        key = settings.training_key()
-        self._paid_folds[key] = max(self._paid_folds.get(key, 0), folds)
-        self._timed[key] = max(self._timed.get(key, 0), fold_seconds)
-        self._quickest = min(self._quickest, fold_seconds)
-        self._paid_stages |= self.costs.frozen_stages(settings, 0).keys()
+        if columns.get("matmul_rate"):
+            self.costs.pace = Pace(columns["matmul_rate"], columns["on_gpu"])
+        if not self.search.seconds:
+            return
+        key, seconds = settings.training_key(), columns.get("fold_seconds") or 0.0
+        if folds > self._paid_folds.get(key, 0):
+            # A first fold also loads libraries and the model, and encodes the texts.
+            cold = START_SECONDS + sum(self._stages(settings, self._pool).values()) if folds == 1 else 0.0
+            self._paid_folds[key], self._timed[key] = folds, max(seconds - cold, 0.0)
+        self._paid_stages |= self._stages(settings, 0).keys()
 
     def seconds_short(self, settings: Settings, folds: range, rivals: Iterable[Settings] = ()) -> float:
         """By how much the search would end late, if a trial ran these folds, and then it or a rival won."""
@@ -89,7 +93,8 @@ class Budget:
         slowness = self._fold(winner) / self._expected_fold(winner)
         if self.protocol.is_cross_validated:
             # The first seeds are the confirmation's folds. No seed fits the model itself, so `export` has to.
-            return self._rounds(max(seeds - fresh_folds, 0)) * self._fold(winner) + slowness * whole
+            shared = fresh_folds if self.search.folds == RUN_PARTS and not self.search.place.shots else 0
+            return self._rounds(max(seeds - shared, 0)) * self._fold(winner) + slowness * whole
         each = slowness * (self._judging + whole + self.costs.encoding(winner, test))
         # Other seeds may know other intents.
         unseen = test + (len(self.protocol.dataset.train) - rows) * (seeds > 1 and self.search.known_ratio < 1)
@@ -107,7 +112,7 @@ class Budget:
 
     @property
     def _judging(self) -> float:
-        return min(self._quickest, self._timed.get(None, SECONDS_A_FOLD))
+        return self._timed.get(None) or SECONDS_A_FOLD
 
     def _fold(self, settings: Settings) -> float:
         """With its training. A quick fold may have come from the cache, so only a slow one corrects the estimate."""

@@ -70,7 +70,8 @@ class Confirmation:
             gain, margin = values["contender"] - values["start"], _margin(scorer, sides["contender"], sides["start"])
             gains = {"gain": gain, "gain_low": gain - margin, "gain_high": gain + margin}
             shown = gains["gain_low" if search.held_rows < FEW_ROWS else "gain"]
-            name = "contender" if shown + search.head_start_of(self.sides["contender"]) > 0 else "start"
+            ahead = search.head_start_of(self.sides["contender"]) - search.head_start_of(self.sides["start"])
+            name = "contender" if shown + ahead > 0 else "start"
         return {
             **search.columns(),
             **gains,

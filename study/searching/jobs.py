@@ -11,7 +11,6 @@ import numpy as np
 
 from study.data.split import Fold, labels_of
 from study.execute.stopwatch import Stopwatch
-from study.plan.costs import Pace
 from study.searching.confirmation import FreshAnswers
 from study.searching.scoring import Answers, TrialScores
 from study.searching.trials import FoldResult, FreshFold, Trial
@@ -29,7 +28,7 @@ class TrialJob(Trial):
         search, watch, durations, predict_ms = self.search, Stopwatch(), [], None
         dataset = workbench.inputs.datasets[search.dataset]
         scores = TrialScores(search, self.proposal, search.protocol(dataset))
-        pace = Pace(workbench.hardware.matmul_rate(), workbench.hardware.device != "cpu")
+        pace = {"matmul_rate": workbench.hardware.matmul_rate(), "on_gpu": workbench.hardware.device != "cpu"}
         for index, fold in enumerate(search.deal(dataset)):
             start = time.perf_counter()
             model, answers = _answers(scores.settings, fold, workbench)
@@ -37,7 +36,7 @@ class TrialJob(Trial):
             durations.append(time.perf_counter() - start)
             predict_ms = predict_ms or _predict_ms(model)
             costs = {"fold_seconds": median_low(durations), "predict_ms": predict_ms}
-            yield FoldResult(index, standing, watch.columns() | costs, pace)
+            yield FoldResult(index, standing, watch.columns() | costs | pace)
 
 
 class FreshFoldJob(FreshFold):

@@ -11,16 +11,15 @@ from study.data.place import Place
 from study.plan.versions import versions
 from study.searching.scoring import KEEP
 from study.searching.search import Search
-from study.searching.standings import leader
+from study.searching.standings import leader, settings_of
 from study.store.reader import Record, Study
 from trainers.errors import BadInput
-from trainers.settings import Settings
 
 
 def with_last_winner(search: Search, folder: Path, dataset: Dataset) -> Search:
     """With the last winner as its only trial."""
     found = _last_winner(versions(folder), search)
-    winner = from_settings(Settings.model_validate_json(found["params"])) | json.loads(found["proposal"])
+    winner = from_settings(settings_of(found)) | json.loads(found["proposal"])
     proposal = search.space.nearest(winner)
     nearest = search.space.at(proposal)
     now, unused = from_settings(nearest) | proposal, nearest.unused()
@@ -29,7 +28,9 @@ def with_last_winner(search: Search, folder: Path, dataset: Dataset) -> Search:
         for key in now
         if not key.startswith("boundary.") and key not in unused and now[key] != winner.get(key, now[key])
     }
-    if changed and found["space"] == str(search.space_name):
+    offered = {model for settings in search.space.corners for model in settings.models}
+    has_its_parts = changed.keys().isdisjoint(("method", "model")) and offered >= {*settings_of(found).models}
+    if changed and has_its_parts and found["space"] == str(search.space_name):
         # The space has changed with the product, and the winner stays as it was.
         branch, kept = (
             search.space.branch_of(proposal),
@@ -56,8 +57,9 @@ def _last_winner(studies: list[Study], search: Search) -> Record:
         trials, winners = (
             [row for row in study.records(table) if Place.of(row) == search.place] for table in ("trials", "winners")
         )
+        current = [w for w in winners if not study.manifest["searches"].get(w["search_id"], {}).get("outdated")]
         if latest := max(
-            winners, key=lambda w: (w["space"] == str(search.space_name), w["trials_tried"]), default=None
+            current or winners, key=lambda w: (w["space"] == str(search.space_name), w["trials_tried"]), default=None
         ):
             trials = [t for t in trials if (t["search_id"], t["number"]) == (latest["search_id"], latest["number"])]
         else:

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 import optuna
@@ -24,6 +24,8 @@ _RANDOM_TRIALS = 6
 _TPE_DRAWS, _RANDOM_DRAWS = 6, 50
 # The others try another view or detector on an encoder that is paid for.
 _TRIALS_FOR_A_TRAINING = 2
+# When time is up, all are too dear, and a space may have millions.
+_MOST_OFFERS = 250
 
 
 class _Facts(NamedTuple):
@@ -50,11 +52,12 @@ class Proposer:
         seen = {None, *map(self._facts, tried)}
         # A trial that shared an encoder with one that is still training it would only wait.
         under_way = set(map(self._training, running)) - {None, *map(self._training, tried[: len(ended)])}
-        for offer in self._offers(number, ended, tried, bool(under_way)):
-            is_new = self._facts(offer) not in seen and not (self._has_frozen and self._training(offer) in under_way)
-            if is_new and (not number or is_affordable(self.space.at(offer))):
-                return offer
-        return None
+        new = (
+            offer
+            for offer in self._offers(number, ended, tried, bool(under_way))
+            if self._facts(offer) not in seen and not (self._has_frozen and self._training(offer) in under_way)
+        )
+        return next((o for o in islice(new, _MOST_OFFERS) if not number or is_affordable(self.space.at(o))), None)
 
     def _training(self, proposal: Proposal) -> str | None:
         facts = self._facts(proposal)
@@ -96,7 +99,9 @@ class Proposer:
 
     def _listed(self, leading: Proposal, tried: Sequence[Proposal]) -> Iterator[Proposal]:
         """The shortlist's entries that are still to be tried. One that only changes views is tried on each leader."""
-        for entry in self.space.strategy.shortlist:
+        for listed in self.space.strategy.shortlist:
+            # A small model that leads must not stand in for the large one that there was no time for.
+            entry = {"model": self.space.start.model} | listed if "encoder.trained_layers" in listed else listed
             offer = self.space.nearest(entry, leading)
             now, before = (self.space.branch_of(each).start for each in (offer, leading))
             if (now.model, now.trained_layers) != (before.model, before.trained_layers):

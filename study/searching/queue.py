@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from math import inf
 from typing import Any
 
 from search_spaces.loader import as_recipe
@@ -21,13 +20,12 @@ from study.searching.racing import contender
 from study.searching.search import Search
 from study.searching.searcher import Searcher
 from study.searching.standings import METRIC_NAMES, settings_of
+from study.searching.timetable import Timetable
 from study.store.entries import outdate_searches
 from study.store.reader import Record
 from study.store.writer import StudyWriter
 
 _MOST_AT_ONCE = 32
-# The share of its time by which a search may end late, rather than give up a round of folds that it has begun.
-_GRACE = 0.05
 
 
 class SearchQueue:
@@ -39,9 +37,13 @@ class SearchQueue:
         self.confirmations: dict[str, Confirmation] = {}
         trials, winners = store.records("trials"), store.records("winners")
         self._winners = {search.id: search.stored_winner(winners) for search in plan.searches}
-        self.deadline = plan.started + plan.seconds if plan.seconds else None
+        self._timetable = Timetable(plan)
+        self.deadline = self._timetable.deadline
+        costs = {name: Costs(plan.inputs, name) for name in plan.inputs.datasets}
         storage = cache(lambda: open_journal(store.folder))
-        for search, budget in zip(plan.searches, self._budgets(), strict=True):
+        for search in plan.searches:
+            protocol = search.protocol(plan.inputs.datasets[search.dataset])
+            budget = Budget(search, protocol, costs[search.dataset], plan.seeds_allowed(search))
             ended = [trial for trial in trials if trial["search_id"] == search.id]
             most = (self._winners[search.id] or {}).get("trials_tried", search.trials)
             journal = SearchJournal(search, storage(), store.folder)
@@ -51,19 +53,8 @@ class SearchQueue:
             if self._winners[search_id] or not searcher.leader:
                 self._advance(searcher)
 
-    def _budgets(self) -> Iterator[Budget]:
-        """Each search that has not ended has an equal share of the time, in turn."""
-        plan, deadline = self.plan, self.plan.started
-        share = plan.seconds / max(sum(not winner for winner in self._winners.values()), 1)
-        costs = {name: Costs(plan.inputs, name) for name in plan.inputs.datasets}
-        for search in plan.searches:
-            deadline += 0 if self._winners[search.id] else share
-            protocol, seeds = search.protocol(plan.inputs.datasets[search.dataset]), plan.seeds_allowed(search)
-            yield Budget(search, protocol, costs[search.dataset], seeds, deadline if share else inf, _GRACE * share)
-
     def set_slots(self, slots: int) -> None:
-        for searcher in self.unfinished.values():
-            searcher.budget.slots = max(slots, 1)
+        self._timetable.slots = slots
 
     @property
     def has_work(self) -> bool:
@@ -74,8 +65,11 @@ class SearchQueue:
         return (self.runs.next_job() if self.deadline else None) or self._next_own_job() or self.runs.next_job()
 
     def _next_own_job(self) -> TrialJob | FreshFoldJob | None:
+        budgets = [searcher.budget for searcher in self.unfinished.values()]
         for search_id, searcher in self.unfinished.items():
-            # An earlier command may have ended its trials, or the time has run out since one last ended.
+            if not self._timetable.admits(searcher.budget, budgets):
+                return None
+            # An earlier command may have ended its trials.
             if search_id not in self.confirmations and searcher.is_over and searcher.leader:
                 self._advance(searcher)
             if confirmation := self.confirmations.get(search_id):

@@ -30,8 +30,7 @@ class Searcher:
         self.ended = {trial["number"]: trial for trial in ended if trial["number"] < most_trials}
         for trial in self.trials:
             self._tell_optuna(trial)
-            if trial["fold_seconds"]:
-                budget.record(settings_of(trial), len(trial["rankings"]), trial["fold_seconds"])
+            budget.record(settings_of(trial), len(trial["rankings"]), trial)
         self.running: dict[int, Proposal] = {}
         self.folds: dict[int, list[FoldResult]] = {}
         self._next: list[Trial | None] = []
@@ -94,15 +93,17 @@ class Searcher:
         # A trial whose worker died starts again from its first fold.
         self.folds[trial.number][result.fold :] = [result]
         settings, done = self.search.space.at(trial.proposal), result.fold + 1
-        if self.budget.record_pace(result.pace):
+        pace_before = self.budget.costs.pace
+        self.budget.record(settings, done, result.columns)
+        if self.budget.costs.pace.matmul_rate > 1.5 * pace_before.matmul_rate:
+            # More is affordable than it seemed.
             self._next.clear()
-        state = self._verdict(trial, settings, done, result.columns.get("fold_seconds", 0.0))
+        state = self._verdict(trial, settings, done)
         return self._end(trial, state) if state else None
 
-    def _verdict(self, trial: Trial, settings: Settings, done: int, fold_seconds: float) -> str | None:
+    def _verdict(self, trial: Trial, settings: Settings, done: int) -> str | None:
         """Its state, if it ends here."""
         search, budget, best = self.search, self.budget, self.leader
-        budget.record(settings, done, fold_seconds)
         if done == search.fold_count:
             return "COMPLETE"
         # The first trial has the starting recipe, which is always a candidate.

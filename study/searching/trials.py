@@ -1,10 +1,9 @@
 """What passes between a search and whoever evaluates for it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from search_spaces.tree import Proposal
-from study.plan.costs import Pace
 from study.searching.search import Search
 from study.store.reader import Record
 from trainers.settings import Settings
@@ -36,7 +35,6 @@ class FoldResult:
     standing: Standing
     columns: Record
     """Where the trial ran, and for how long so far."""
-    pace: Pace = field(default_factory=Pace)
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,7 @@ SCHEMAS = {
             "predict_ms": _REAL,
         }
         | _SEARCHED_ROWS
-        | {"head_start": _REAL}
+        | {"head_start": _REAL, "matmul_rate": _REAL, "on_gpu": pa.bool_()}
     ),
     "winners": pa.schema(
         _SEARCH_IDENTITY

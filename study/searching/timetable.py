@@ -1,0 +1,34 @@
+"""When each of a command's searches may begin, and when it must end, so that all get the same time and workers."""
+
+import math
+import time
+from collections.abc import Collection
+
+from study.searching.budget import Budget
+from study.searching.planning import SearchPlan
+
+_FEWEST_SLOTS = 2
+
+
+class Timetable:
+    def __init__(self, plan: SearchPlan) -> None:
+        self.plan, self.slots = plan, 1
+        self.deadline = plan.started + plan.seconds if plan.seconds else None
+        self._begun: set[str] = set()
+
+    def admits(self, budget: Budget, unfinished: Collection[Budget]) -> bool:
+        """Whether its search may have jobs now. The first time, its clock starts."""
+        if self.deadline is None:
+            return True
+        search, at_once = budget.search, min(max(self.slots // _FEWEST_SLOTS, 1), len(unfinished))
+        budget.slots = max(self.slots // at_once, 1)
+        if search.id not in self._begun:
+            begun = [other.search for other in unfinished if other.search.id in self._begun]
+            # A search of one trial would leave its other slots idle.
+            if sum(other.trials > 1 for other in begun) >= at_once:
+                return False
+            since = time.monotonic() if self._begun else self.plan.started
+            turns = math.ceil((len(unfinished) - len(begun)) / at_once)
+            budget.allow(since, (self.deadline - since) / turns if search.time_limit else search.seconds)
+            self._begun.add(search.id)
+        return True
