@@ -5,7 +5,7 @@ again under its own number. So a search that was killed goes on with exactly the
 """
 
 from itertools import count
-from math import ceil, inf
+from math import ceil
 from pathlib import Path
 
 from search_spaces.tree import Proposal
@@ -53,16 +53,13 @@ class Searcher:
 
     def left_out(self) -> str | None:
         """The shortlist's first encoder to train, if the time had no room for it."""
-        search, done = self.search, {settings_of(t).training_key() for t in self.trials if t["state"] != "FAIL"}
-        first = self.proposer.first_to_train()
-        if not first or first.training_key() in done or search.trials == 1 or self.budget.deadline == inf:
+        search, first = self.search, self.proposer.first_to_train()
+        if not first or not search.seconds or search.trials == 1 or search.sampler == "grid":
             return None
-        needed = self.budget.seconds_for(first)
-        return (
-            f"{Path(first.model).name}, which needs about --time {ceil(needed / 60)}m"
-            if needed > search.seconds * 0.8
-            else None
-        )
+        if any(settings_of(trial).training_key() == first.training_key() for trial in self.trials):
+            return None
+        needed = max(self.budget.seconds_for(first), 1.25 * search.seconds)
+        return f"{Path(first.model).name}, which needs about --time {ceil(needed / 60)}m"
 
     def _is_affordable(self, settings: Settings) -> bool:
         return self.budget.seconds_short(settings, range(self.search.folds), self._rivals()) <= 0
