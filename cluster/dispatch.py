@@ -54,7 +54,7 @@ def dispatch(
     active = _ActiveJobs(source, capacity, most_at_once)
     if capacity.slots:
         # A time limit chooses the first jobs by it.
-        source.on_tick(min(capacity.slots, most_at_once or capacity.slots), None)
+        source.on_tick(active.slots, None)
     with environment(_TUNE_SETTINGS):
         try:
             tune.Tuner(
@@ -108,6 +108,10 @@ class _ActiveJobs:
         self.source, self.capacity, self.most_at_once = source, capacity, most_at_once
         self.out: dict[str, _Attempt] = {}
         self.again: deque[_Attempt] = deque()
+
+    @property
+    def slots(self) -> int:
+        return min(self.capacity.slots, self.most_at_once or self.capacity.slots)
 
     def next_attempt(self) -> _Attempt | None:
         if self.again:
@@ -179,7 +183,7 @@ class _Callback(tune.Callback):
                 waiting_for = f"nodes: {capacity.resources.shortfall(capacity.nodes)}"
             elif not capacity.private and now - self.last_running > _SECONDS_TO_START_AN_ACTOR:
                 waiting_for = "other work to free the cluster's CPUs or GPUs"
-            self.active.source.on_tick(min(capacity.slots, self.active.most_at_once or capacity.slots), waiting_for)
+            self.active.source.on_tick(self.active.slots, waiting_for)
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         job, restarts = self.active.out.pop(trial.trial_id)

@@ -7,15 +7,13 @@ single recipe gets its detector and its threshold from the same folds. All are t
 chose nothing. FOLDER keeps each bot's result.
 """
 
-import json
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.bots.practice import best_accuracy, named_bot
+from benchmarks.bots.practice import best_accuracy, kept_result
 from benchmarks.common import planned_search, search_here
 from benchmarks.models import MINILM
 from study.data.readability import MULTILINGUAL_MODEL
@@ -63,13 +61,9 @@ def compared(bot: Path, **options: Any) -> Scores:
 def main(folder: str, *bots: str) -> None:
     found: list[Scores] = []
     for bot in bots:
-        with tempfile.TemporaryDirectory() as scratch:
-            made = named_bot(bot, Path(scratch))
-            if not (kept := Path(folder, f"{made.name}.json")).exists():
-                kept.parent.mkdir(parents=True, exist_ok=True)
-                kept.write_text(json.dumps(compared(made)))
-        found.append(json.loads(kept.read_text()))
-        print(made.name, *(f"{name} {own['accuracy']:.1f}" for name, own in found[-1].items()), sep="; ", flush=True)
+        short_name, scores = kept_result(bot, Path(folder), compared)
+        found.append(scores)
+        print(short_name, *(f"{name} {own['accuracy']:.1f}" for name, own in scores.items()), sep="; ", flush=True)
 
     def of(name: str, score: str = "accuracy") -> np.ndarray:
         return np.array([each[name][score] for each in found])

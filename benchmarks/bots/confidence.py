@@ -23,8 +23,8 @@ from study.model.confidence_fitting import from_held_out, refitted
 from study.model.evaluation import calibration_error
 from study.model.evidence import Evidence, Validator
 from study.model.fit import judge_each
+from study.searching.standings import settings_of
 from study.store.reader import Study
-from trainers.settings import Settings
 
 _DRAWS, _LABELLED, _FEW = 8, 200, 200
 
@@ -35,7 +35,7 @@ def _exported(dataset: str, seed: int, scratch: Path) -> tuple[Confidence, Evide
     search_here(plan, workbench)
     (search,), (winner,) = plan.searches, Study(plan.folder).records("winners")
     settings, protocol = (
-        Settings.model_validate_json(winner["params"]),
+        settings_of(winner),
         search.protocol(plan.inputs.datasets[search.dataset]),
     )
     prior = from_held_out(Validator(settings, protocol, workbench).with_intents_hidden(2), search.open_share)

@@ -1,9 +1,13 @@
 """Small bots cut from the benchmarks' training files, for comparing designs without touching anyone's test rows."""
 
 import csv
+import json
 import random
+import tempfile
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -59,6 +63,18 @@ def named_bot(name: str, parent: Path, live_rows: int = _LIVE_ROWS) -> Path:
     """From DATASET:SEED. An odd seed's intents are unbalanced."""
     dataset, _, seed = name.rpartition(":")
     return practice_bot(dataset, int(seed), parent, bool(int(seed) % 2), live_rows)
+
+
+def kept_result(
+    name: str, folder: Path, measure: Callable[[Path], Any], live_rows: int = _LIVE_ROWS
+) -> tuple[str, Any]:
+    """A named bot's short name, and what `measure` gives for it, unless the folder has that already."""
+    with tempfile.TemporaryDirectory() as scratch:
+        bot = named_bot(name, Path(scratch), live_rows)
+        if not (kept := folder / f"{bot.name}.json").exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            kept.write_text(json.dumps(measure(bot)))
+    return bot.name, json.loads(kept.read_text())
 
 
 def best_accuracy(verdict: Verdict, labels: np.ndarray) -> float:

@@ -8,18 +8,17 @@ encoder. FOLDER keeps each bot's results. Then each candidate is taken in turn t
 of those before it.
 """
 
-import json
 import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.stats import sem
 
-from benchmarks.bots.practice import best_accuracy, named_bot
+from benchmarks.bots.practice import best_accuracy, kept_result
 from benchmarks.common import planned_search
 from benchmarks.models import MINILM
 from study.data.readability import MULTILINGUAL_MODEL
@@ -82,14 +81,7 @@ def shortlist(gains: dict[str, np.ndarray], costs: dict[str, float]) -> Iterator
 
 
 def main(kind: str, folder: str, *bots: str) -> None:
-    found = []
-    for bot in bots:
-        with tempfile.TemporaryDirectory() as scratch:
-            made = named_bot(bot, Path(scratch), _LIVE_ROWS)
-            if not (kept := Path(folder, kind, f"{made.name}.json")).exists():
-                kept.parent.mkdir(parents=True, exist_ok=True)
-                kept.write_text(json.dumps(scored(kind, made)))
-        found.append(json.loads(kept.read_text()))
+    found = [kept_result(bot, Path(folder, kind), partial(scored, kind), _LIVE_ROWS)[1] for bot in bots]
     gains = {name: np.array([each[name][0] for each in found]) for name in CANDIDATES[kind]}
     costs = {name: float(np.mean([each[name][1] for each in found])) for name in gains}
     for name, own in gains.items():

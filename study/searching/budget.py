@@ -45,15 +45,15 @@ class Budget:
         key, seconds = settings.training_key(), columns.get("fold_seconds") or 0.0
         if folds > self._paid_folds.get(key, 0):
             # A first fold also loads libraries and the model, and encodes the texts.
-            cold = START_SECONDS + sum(self._stages(settings, self._pool).values()) if folds == 1 else 0.0
+            cold = START_SECONDS + sum(self.costs.frozen_stages(settings, self._pool).values()) if folds == 1 else 0.0
             self._paid_folds[key], self._timed[key] = folds, max(seconds - cold, 0.0)
-        self._paid_stages |= self._stages(settings, 0).keys()
+        self._paid_stages |= self.costs.frozen_stages(settings, 0).keys()
 
     def seconds_short(self, settings: Settings, folds: range, rivals: Iterable[Settings] = ()) -> float:
         """By how much the search would end late, if a trial ran these folds, and then it or a rival won."""
         if self.deadline == math.inf:
             return -math.inf
-        paid, stages = self._paid_folds.get(settings.training_key(), 0), self._stages(settings, self._pool)
+        paid, stages = self._paid_folds.get(settings.training_key(), 0), self.costs.frozen_stages(settings, self._pool)
         racing = sum(self._judging if fold < paid else self._fold(settings) for fold in folds)
         racing += sum(seconds for stage, seconds in stages.items() if stage not in self._paid_stages)
         if settings.training_key() and not paid:
@@ -63,7 +63,8 @@ class Budget:
 
     def seconds_for(self, settings: Settings) -> float:
         """The time limit with which a search would try these settings, with some to spare."""
-        stages = self._stages(self.search.space.start, self._pool) | self._stages(settings, self._pool)
+        stages = self.costs.frozen_stages(self.search.space.start, self._pool)
+        stages |= self.costs.frozen_stages(settings, self._pool)
         racing = self.search.folds * self._fold(settings) + sum(stages.values())
         return 1.1 * (START_SECONDS + racing + self._ending(settings, self.search.folds))
 
@@ -98,13 +99,10 @@ class Budget:
         each = slowness * (self._judging + whole + self.costs.encoding(winner, test))
         # Other seeds may know other intents.
         unseen = test + (len(self.protocol.dataset.train) - rows) * (seeds > 1 and self.search.known_ratio < 1)
-        return self._rounds(seeds) * each + sum(self._stages(winner, unseen).values()) / self.slots
+        return self._rounds(seeds) * each + sum(self.costs.frozen_stages(winner, unseen).values()) / self.slots
 
     def _rounds(self, jobs: int) -> int:
         return math.ceil(jobs / self.slots)
-
-    def _stages(self, settings: Settings, rows: int) -> dict[object, float]:
-        return dict(self.costs.frozen_stages(settings, rows).items())
 
     @property
     def _pool(self) -> int:

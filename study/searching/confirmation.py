@@ -7,6 +7,7 @@ import numpy as np
 
 from study.searching.scoring import Answers, Scorer, joined
 from study.searching.search import FEW_ROWS, Search
+from study.searching.standings import settings_of
 from study.searching.trials import FreshFold
 from study.store.reader import Record
 from trainers.common.keys import canonical_json
@@ -32,7 +33,7 @@ class Confirmation:
     def __init__(self, search: Search, trials: list[Record], contender: Record, folds: int) -> None:
         self.folds = folds
         self.search, self.tried, self.contender = search, len(trials), contender["number"]
-        self.sides = {"contender": Settings.model_validate_json(contender["params"])}
+        self.sides = {"contender": settings_of(contender)}
         if trials[0]["state"] == "COMPLETE":
             self.sides["start"] = Settings.model_validate_json(trials[0]["start_params"])
             if self.sides["start"] == self.sides["contender"]:

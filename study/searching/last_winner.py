@@ -19,23 +19,18 @@ from trainers.errors import BadInput
 def with_last_winner(search: Search, folder: Path, dataset: Dataset) -> Search:
     """With the last winner as its only trial."""
     found = _last_winner(versions(folder), search)
-    winner = from_settings(settings_of(found)) | json.loads(found["proposal"])
+    won = settings_of(found)
+    winner = from_settings(won) | json.loads(found["proposal"])
     proposal = search.space.nearest(winner)
     nearest = search.space.at(proposal)
     now, unused = from_settings(nearest) | proposal, nearest.unused()
-    changed = {
-        key: winner[key]
-        for key in now
-        if not key.startswith("boundary.") and key not in unused and now[key] != winner.get(key, now[key])
-    }
+    kept = {key: value for key, value in winner.items() if not key.startswith("boundary.")}
+    changed = {key: kept[key] for key in now if key in kept and key not in unused and now[key] != kept[key]}
     offered = {model for settings in search.space.corners for model in settings.models}
-    has_its_parts = changed.keys().isdisjoint(("method", "model")) and offered >= {*settings_of(found).models}
+    has_its_parts = changed.keys().isdisjoint(("method", "model")) and offered >= {*won.models}
     if changed and has_its_parts and found["space"] == str(search.space_name):
         # The space has changed with the product, and the winner stays as it was.
-        branch, kept = (
-            search.space.branch_of(proposal),
-            {k: v for k, v in winner.items() if not k.startswith("boundary.")},
-        )
+        branch = search.space.branch_of(proposal)
         only = ResolvedSpace(branch.at(kept), branch.section("boundary"))
         search, proposal = replace(search, space=replace(search.space, branches=[only])), {}
     elif changed:

@@ -17,6 +17,7 @@ from study.model.inputs import Inputs
 from study.plan.runs import Run, RunGroup
 from study.requests import seconds_in
 from study.searching import ids
+from study.searching.standings import settings_of
 from study.store.entries import CHOICES, Entry, entry_of
 from study.store.reader import Record
 from trainers.settings import Settings
@@ -141,7 +142,7 @@ class Search:
         return re.sub(r"[^\w.+-]", "_", stem).lstrip(".") + ".yaml"
 
     def runs_of(self, winner: Record, seeds: Sequence[int], inputs: Inputs) -> list[Run]:
-        settings = Settings.model_validate_json(winner["params"])
+        settings = settings_of(winner)
         group = RunGroup(self.place, self.recipe_name(winner), settings.model_dump())
         if self.per_seed:
             name = self.space_name.ending_in(f"-per-seed-{self.time_limit or f'{self.trials}-trials'}")

@@ -4,6 +4,7 @@ A trial's row in `trials/` is written before Optuna is told, and is the truth. A
 again under its own number. So a search that was killed goes on with exactly the trials asked for, and repeats none.
 """
 
+from functools import partial
 from itertools import count
 from math import ceil
 from pathlib import Path
@@ -61,8 +62,8 @@ class Searcher:
         needed = max(self.budget.seconds_for(first), 1.25 * search.seconds)
         return f"{Path(first.model).name}, which needs about --time {ceil(needed / 60)}m"
 
-    def _is_affordable(self, settings: Settings) -> bool:
-        return self.budget.seconds_short(settings, range(self.search.folds), self._rivals()) <= 0
+    def _is_affordable(self, rivals: list[Settings], settings: Settings) -> bool:
+        return self.budget.seconds_short(settings, range(self.search.folds), rivals) <= 0
 
     def _rivals(self) -> list[Settings]:
         """Those that may still win."""
@@ -81,7 +82,8 @@ class Searcher:
         if not self._next:
             number, proposal = next(n for n in count() if n not in self.ended and n not in self.running), None
             if number < self.most_trials and (proposal := self.journal.proposal(number)) is None:
-                proposal = self.proposer.propose(number, self.trials, list(self.running.values()), self._is_affordable)
+                is_affordable = partial(self._is_affordable, self._rivals())
+                proposal = self.proposer.propose(number, self.trials, list(self.running.values()), is_affordable)
             self._next.append(None if proposal is None else Trial(self.search, number, proposal))
         return self._next[0]
 
