@@ -75,6 +75,11 @@ def test_of_two_that_tie_the_smaller_model_contends_and_a_dropped_one_never():
     assert contender(trials, lambda _: 0)["number"] == 0
 
 
+def test_a_trial_that_fell_behind_on_later_folds_does_not_tie_with_a_leader_that_never_ran_them():
+    trials = [trial(0, [80] * 4), trial(1, [81] * 2) | {"state": "COMPLETE"}, trial(2, [81, 81, 70, 70])]
+    assert contender(trials, lambda each: -each["number"])["number"] == 1
+
+
 def test_the_gains_interval_covers_when_intents_differ_and_folds_share_rows():
     scorer, covered, sources = Scorer("accuracy", 0.3, 12), [], np.repeat(np.arange(12), 20)
     for seed in range(60):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from study.searching.standings import by_fold, head_start, leader, ranked_lead
+from study.searching.standings import by_fold, head_start, ranked
 from study.store.reader import Record
 
 FEWEST_FOLDS = 2
@@ -22,9 +22,5 @@ def is_beaten(running: list[float], ahead: Record, own_head_start: float = 0.0) 
 
 def contender(trials: Iterable[Record], size_of: Callable[[Record], float]) -> Record | None:
     """The leader, or of those that tie with it the one that predicts fastest."""
-    complete = [trial for trial in trials if trial["state"] == "COMPLETE"]
-    if (best := leader(complete)) is None:
-        return None
-    tied = [trial for trial in complete if ranked_lead(trial, best) > -_TIE]
-    least = min(map(size_of, tied))
-    return leader(trial for trial in tied if size_of(trial) == least)
+    leads = ranked(trials)
+    return min((trial for trial, lead in leads if lead > leads[0][1] - _TIE), key=size_of, default=None)

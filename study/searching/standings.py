@@ -12,10 +12,18 @@ METRIC_NAMES = {"accuracy": "accuracy", "f1": "F1", "auroc": "AUROC"}
 
 
 def leader(trials: Iterable[Record]) -> Record | None:
-    """A time limit may have left some with one round of folds, so each is set against one that has run the most."""
+    return next((trial for trial, _ in ranked(trials)), None)
+
+
+def ranked(trials: Iterable[Record]) -> list[tuple[Record, float]]:
+    """The complete ones, the best first, each with its lead over one that has run the most folds.
+
+    A time limit may have left some with one round of folds, so their own scores don't compare.
+    """
     complete = [trial for trial in trials if trial["state"] == "COMPLETE"]
     longest = max(complete, key=lambda trial: (len(trial["rankings"]), -trial["number"]), default={})
-    return max(complete, key=lambda trial: (ranked_lead(trial, longest), -trial["number"]), default=None)
+    leads = [(trial, ranked_lead(trial, longest)) for trial in complete]
+    return sorted(leads, key=lambda pair: (-pair[1], pair[0]["number"]))
 
 
 def lead(trial: Record, other: Record) -> float:
