@@ -9,13 +9,14 @@ import study
 from study.model.workbench import Workbench
 from study.operations.estimate import dry_run
 from study.operations.planning import make_plan
-from study.plan.costs import Costs, Pace
+from study.plan.costs import START_SECONDS, Costs, Pace
 from study.requests import SearchRequest
 from study.searching.budget import Budget
 from study.searching.standings import settings_of
 from study.searching.timetable import Timetable
 from tests.support import TINY, demo_rows, run_study, stored, work_here, write_csv
 from trainers.common.hardware import Hardware
+from trainers.settings import Settings
 
 pytestmark = pytest.mark.slow
 # At this rate, a fold of the tiny model takes about a minute, as one of mpnet does on a laptop.
@@ -97,6 +98,18 @@ def test_each_of_several_searches_gets_the_same_time(machine, bot_file, tmp_path
         assert timetable.admits(budgets[1], budgets[slots == 2 :])
         assert [budget.deadline - plan.started for budget in budgets] == pytest.approx([540, 540 + 100 * (slots == 2)])
         assert [budget.slots for budget in budgets] == [min(slots, 4)] * 2
+
+
+def test_encoding_the_intents_of_other_seeds_does_not_make_a_first_fold_look_slow(machine, tmp_path):
+    options = {"dataset": "demo", "known_ratio": 0.25, "space": "frozen", "model": TINY, "time": "1h", "out": tmp_path}
+    plan = make_plan(SearchRequest.of(options))
+    (search,), demo, costs = plan.searches, plan.inputs.datasets["demo"], Costs(plan.inputs, "demo", Pace(SLOW / 10))
+    budget = Budget(search, search.protocol(demo), costs, range(10, 11))
+    trained = search.space.start.model_copy(update={"encoder": Settings().encoder})
+    expected = budget.seconds_for(trained)
+    whole = sum(costs.frozen_stages(trained, len(demo.train) + len(demo.dev)).values())
+    budget.record(trained, 1, {"fold_seconds": START_SECONDS + 1.1 * (whole + budget._expected_fold(trained))})
+    assert expected < budget.seconds_for(trained) < 1.1 * expected
 
 
 def test_a_dry_run_says_where_it_starts_how_long_it_takes_and_how_to_be_quicker(bot_file, tmp_path):

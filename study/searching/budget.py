@@ -11,6 +11,7 @@ from study.plan.costs import SECONDS_A_FOLD, START_SECONDS, Costs, Pace
 from study.searching.search import Search
 from study.store.reader import Record
 from trainers.settings import Settings
+from trainers.settings.encoder import TrainedLayers
 
 # Time is kept for so many cheap trials on a newly trained encoder.
 _VIEWS_OF_AN_ENCODER = 3
@@ -44,16 +45,18 @@ class Budget:
             return
         key, seconds = settings.training_key(), columns.get("fold_seconds") or 0.0
         if folds > self._paid_folds.get(key, 0):
-            # A first fold also loads libraries and the model, and encodes the texts.
-            cold = START_SECONDS + sum(self.costs.frozen_stages(settings, self._pool).values()) if folds == 1 else 0.0
-            self._paid_folds[key], self._timed[key] = folds, max(seconds - cold, 0.0)
+            if folds == 1:
+                # A first fold also loads libraries and the model, and encodes the texts, which may take far longer.
+                own, stages = self._expected_fold(settings), sum(self._stages(settings).values())
+                seconds = max(seconds - START_SECONDS, 0.0) * own / (own + stages)
+            self._paid_folds[key], self._timed[key] = folds, seconds
         self._paid_stages |= self.costs.frozen_stages(settings, 0).keys()
 
     def seconds_short(self, settings: Settings, folds: range, rivals: Iterable[Settings] = ()) -> float:
         """By how much the search would end late, if a trial ran these folds, and then it or a rival won."""
         if self.deadline == math.inf:
             return -math.inf
-        paid, stages = self._paid_folds.get(settings.training_key(), 0), self.costs.frozen_stages(settings, self._pool)
+        paid, stages = self._paid_folds.get(settings.training_key(), 0), self._stages(settings)
         racing = sum(self._judging if fold < paid else self._fold(settings) for fold in folds)
         racing += sum(seconds for stage, seconds in stages.items() if stage not in self._paid_stages)
         if settings.training_key() and not paid:
@@ -63,8 +66,7 @@ class Budget:
 
     def seconds_for(self, settings: Settings) -> float:
         """The time limit with which a search would try these settings, with some to spare."""
-        stages = self.costs.frozen_stages(self.search.space.start, self._pool)
-        stages |= self.costs.frozen_stages(settings, self._pool)
+        stages = self._stages(self.search.space.start) | self._stages(settings)
         racing = self.search.folds * self._fold(settings) + sum(stages.values())
         return 1.1 * (START_SECONDS + racing + self._ending(settings, self.search.folds))
 
@@ -97,9 +99,12 @@ class Budget:
             shared = fresh_folds if self.search.folds == RUN_PARTS and not self.search.place.shots else 0
             return self._rounds(max(seeds - shared, 0)) * self._fold(winner) + slowness * whole
         each = slowness * (self._judging + whole + self.costs.encoding(winner, test))
-        # Other seeds may know other intents.
-        unseen = test + (len(self.protocol.dataset.train) - rows) * (seeds > 1 and self.search.known_ratio < 1)
-        return self._rounds(seeds) * each + sum(self.costs.frozen_stages(winner, unseen).values()) / self.slots
+        return self._rounds(seeds) * each + sum(self.costs.frozen_stages(winner, test).values()) / self.slots
+
+    def _stages(self, settings: Settings) -> dict[tuple[str, TrainedLayers], float]:
+        """Whole splits are encoded, with the intents that only other seeds know."""
+        rows = sum(len(getattr(self.protocol.dataset, split)) for split in self.protocol.pooled)
+        return self.costs.frozen_stages(settings, rows)
 
     def _rounds(self, jobs: int) -> int:
         return math.ceil(jobs / self.slots)
