@@ -45,8 +45,9 @@ test-gpu: $(if $(BUNDLED),,$(VENV)/.dev)
 
 # For a GPU machine with no network. GPU_PYTHON is its version of Python.
 GPU_PYTHON ?= 3.12
+ENCODERS ?= minilm bert
 gpu-bundle: $(VENV)/.dev
-	$(BIN)/python -m benchmarks.speed.bundle --python $(GPU_PYTHON)
+	$(BIN)/python -m benchmarks.speed.bundle --python $(GPU_PYTHON) $(ENCODERS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -23,15 +23,22 @@ from trainers.settings import Settings
 ROOT = Path(__file__).parent.parent
 
 
-def command(folder: Path, *arguments: object) -> tuple[str, float]:
-    """The output and the seconds of this checkout's `study`. It runs in `folder`, and has its cache there."""
+def start_command(folder: Path, *arguments: object, checkout: Path = ROOT, **options: Any) -> subprocess.Popen[str]:
+    """The checkout's `study`. It runs in `folder`, and has its cache there."""
     folder.mkdir(parents=True, exist_ok=True)
-    environment = os.environ | {"PYTHONPATH": str(ROOT), "STUDY_CACHE_DIR": str(folder / "cache")}
-    line, start = [sys.executable, "-P", "-m", "study", *map(str, arguments)], time.perf_counter()
-    ended = subprocess.run(line, cwd=folder, env=environment, capture_output=True, text=True)
-    if ended.returncode:
-        sys.exit(f"study {arguments[0]} failed.\n{ended.stderr}")
-    return ended.stdout, time.perf_counter() - start
+    environment = os.environ | {"PYTHONPATH": str(checkout), "STUDY_CACHE_DIR": str(folder / "cache")}
+    line = [sys.executable, "-P", "-m", "study", *map(str, arguments)]
+    return subprocess.Popen(line, cwd=folder, env=environment, text=True, **options)
+
+
+def command(folder: Path, *arguments: object, checkout: Path = ROOT) -> tuple[str, float]:
+    """Its output and its seconds."""
+    start = time.perf_counter()
+    process = start_command(folder, *arguments, checkout=checkout, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    output, errors = process.communicate()
+    if process.returncode:
+        sys.exit(f"study {arguments[0]} failed.\n{errors}")
+    return output, time.perf_counter() - start
 
 
 def first_run(dataset: str | Path = "banking", **options: Any) -> tuple[Settings, Fold, Workbench]:

@@ -1,12 +1,19 @@
 """Watching a cluster's size while work runs on it."""
 
 import time
+from contextlib import suppress
+from dataclasses import replace
 
 import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from cluster.resources import Node, Resources, read_launch
+from cluster.node_checks import gpu_memory
+from cluster.resources import GPU_MEMORY, Node, Resources, doubled, read_launch
 
 _SECONDS_BETWEEN_REFRESHES = 1.0
+_SECONDS_TO_ASK_A_NODE = 60
+# When so many jobs have needed a larger share, later ones start with it.
+_ENLARGEMENTS_TO_LEARN_FROM = 3
 
 
 class Capacity:
@@ -20,16 +27,26 @@ class Capacity:
         self._refreshed = -_SECONDS_BETWEEN_REFRESHES
         self._had_room = time.monotonic()
         self._started = False
+        self._enlargements = 0
         self.resources = asked
 
     def undecided(self) -> bool:
         """Decide what a trial takes. True while that must wait: only a worker can show if there are GPUs."""
         self.nodes = _live_nodes()
         planned = self.launch.nodes if self.launch else None
-        self.resources = self.asked.resolved(planned or self.nodes)
+        memory = _gpu_memory() if self.asked.gpus is None else {}
+        self.resources = self.asked.resolved([node | memory for node in planned or self.nodes])
         head_alone = bool(self.launch and self.launch.workers and not planned and len(self.nodes) == 1)
         in_time = time.monotonic() - self._had_room < self.patience
         return head_alone and self.asked.gpus is None and not self.resources.gpus and in_time
+
+    def on_needing_more(self, gpus: float) -> None:
+        """A job that had run out of memory has ended with this share."""
+        usual = self.resources.gpus or 1
+        self._enlargements += gpus > usual
+        if self._enlargements == _ENLARGEMENTS_TO_LEARN_FROM:
+            self.resources, self._enlargements = replace(self.resources, gpus=doubled(usual)), 0
+            self.slots = self.resources.slots(self.nodes)
 
     def refresh(self) -> None:
         """Update `slots`, and refuse if no trial will ever fit."""
@@ -60,6 +77,20 @@ class Capacity:
         if self._is_at_largest():
             return self.nodes
         return self.launch.nodes if self.launch else None
+
+
+def _gpu_memory() -> Node:
+    """Of the smallest GPU that is up. Ray itself does not say."""
+    asking = [
+        ray.remote(num_cpus=0, max_retries=0)(gpu_memory)
+        .options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False))
+        .remote()
+        for node in ray.nodes()
+        if node["Alive"] and node["Resources"].get("GPU")
+    ]
+    with suppress(ray.exceptions.RayError, ValueError):
+        return {GPU_MEMORY: min(ray.get(asking, timeout=_SECONDS_TO_ASK_A_NODE))}
+    return {}
 
 
 def _live_nodes() -> list[Node]:

@@ -5,26 +5,27 @@ Tune keeps no state that we need: what is done is in the study folder, so nothin
 
 import pickle
 import time
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import ray
 from ray import tune
 from ray.tune.schedulers import FIFOScheduler, TrialScheduler
 from ray.tune.search import Searcher
 
+from cluster.active_jobs import RESTARTS, ActiveJobs
 from cluster.capacity import Capacity
 from cluster.connection import environment
-from cluster.jobs import Job, JobSource, MakeWorkbench, Opaque, describe
+from cluster.jobs import JobSource, MakeWorkbench, Opaque, describe
+from cluster.resources import doubled
 from cluster.versions import project_version
-from cluster.worker import FailedOnGpu, Worker
+from cluster.worker import FailedOnGpu, NeedsMoreOfTheGpu, Worker
 from trainers.errors import WorkFailed
 
-# A job whose worker dies is started again this many times. One that raises is not.
-RESTARTS = 2
 _SECONDS_TO_START_AN_ACTOR = 30
 
 _TUNE_SETTINGS = {
@@ -51,14 +52,19 @@ def dispatch(
     worker = tune.with_parameters(
         Worker, version=project_version(), resources=resources, factory=[ray.put(make_workbench)]
     )
-    active = _ActiveJobs(source, capacity, most_at_once)
+    active = ActiveJobs(source, capacity, most_at_once)
+
+    def bundles(config: dict[str, Any]) -> tune.PlacementGroupFactory:
+        own = replace(resources, gpus=config.get("gpus", resources.gpus))
+        return tune.PlacementGroupFactory([own.bundle] * own.ranks)
+
     if capacity.slots:
         # A time limit chooses the first jobs by it.
         source.on_tick(active.slots, None)
     with environment(_TUNE_SETTINGS):
         try:
             tune.Tuner(
-                tune.with_resources(worker, tune.PlacementGroupFactory([resources.bundle] * resources.ranks)),
+                tune.with_resources(worker, bundles),
                 tune_config=tune.TuneConfig(
                     search_alg=_Searcher(active),
                     scheduler=_Scheduler(active),
@@ -93,52 +99,21 @@ def _aborting_on_error() -> Iterator[None]:
         raise _Abort(error) from error
 
 
-class _Attempt(NamedTuple):
-    job: Job
-    restarts: int = 0
-
-
-class _ActiveJobs:
-    """The jobs that are out, by Tune's trial id, and those that wait to start again.
-
-    A restart is a new trial: Tune's own `max_failures` gives up at once if a worker dies between two jobs.
-    """
-
-    def __init__(self, source: JobSource, capacity: Capacity, most_at_once: int | None) -> None:
-        self.source, self.capacity, self.most_at_once = source, capacity, most_at_once
-        self.out: dict[str, _Attempt] = {}
-        self.again: deque[_Attempt] = deque()
-
-    @property
-    def slots(self) -> int:
-        return min(self.capacity.slots, self.most_at_once or self.capacity.slots)
-
-    def next_attempt(self) -> _Attempt | None:
-        if self.again:
-            return self.again.popleft()
-        job = self.source.next_job()
-        return None if job is None else _Attempt(job)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Tune pickles its searcher and callbacks for a restore that we never make.
-        return dict, ()
-
-
 class _Searcher(Searcher):
-    def __init__(self, active: _ActiveJobs) -> None:
+    def __init__(self, active: ActiveJobs) -> None:
         super().__init__(metric="training_iteration", mode="max")
         self.active = active
 
     def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
         active = self.active
-        if len(active.out) >= min(active.capacity.wanted, active.most_at_once or active.capacity.wanted):
-            return None
         with _aborting_on_error():
-            attempt = active.next_attempt()
-        if attempt is None:
-            return None if active.out else Searcher.FINISHED
-        active.out[trial_id] = attempt
-        return {"job": Opaque(pickle.dumps(attempt.job))}
+            attempt = active.start(trial_id)
+        if attempt:
+            return {"job": Opaque(pickle.dumps(attempt.job)), "gpus": attempt.gpus}
+        if active.out or not active.capacity.wanted:
+            return None
+        active.release_idle(all_of_them=True)
+        return Searcher.FINISHED
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         pass
@@ -151,9 +126,14 @@ class _Searcher(Searcher):
 
 
 class _Scheduler(FIFOScheduler):
-    def __init__(self, active: _ActiveJobs) -> None:
+    def __init__(self, active: ActiveJobs) -> None:
         super().__init__()
         self.active = active
+
+    def choose_trial_to_run(self, tune_controller: Any) -> Any:
+        """Left alone, Tune would give a released worker to an older trial, and stop the one that starts for that."""
+        heir, self.active.heir = self.active.heir, None
+        return next((trial for trial in tune_controller.get_live_trials() if trial.trial_id == heir), None)
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         job = self.active.out[trial.trial_id].job
@@ -164,20 +144,25 @@ class _Scheduler(FIFOScheduler):
                 self.active.source.on_failure(job, result["failure"])
             elif self.active.source.on_step(job, result["outcome"].take()):
                 return TrialScheduler.CONTINUE
-        del self.active.out[trial.trial_id]
-        return TrialScheduler.STOP
+        # The trial stays, doing nothing, until there is another job for its worker.
+        self.active.on_end(trial.trial_id, partial(tune_controller.stop_trial, trial))
+        return TrialScheduler.NOOP
 
 
 class _Callback(tune.Callback):
-    def __init__(self, active: _ActiveJobs) -> None:
+    def __init__(self, active: ActiveJobs) -> None:
         self.active, self.last_running = active, time.monotonic()
+
+    def on_trial_start(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        self.active.on_running(trial.trial_id)
 
     def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
         capacity, now = self.active.capacity, time.monotonic()
-        if any(trial.status == trial.RUNNING for trial in reversed(trials)):
+        if any(trial.status == trial.RUNNING and trial.trial_id in self.active.out for trial in reversed(trials)):
             self.last_running = now
         with _aborting_on_error():
             capacity.refresh()
+            self.active.release_idle()
             waiting_for = None
             if not capacity.slots:
                 waiting_for = f"nodes: {capacity.resources.shortfall(capacity.nodes)}"
@@ -186,20 +171,21 @@ class _Callback(tune.Callback):
             self.active.source.on_tick(self.active.slots, waiting_for)
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        job, restarts = self.active.out.pop(trial.trial_id)
+        if not (attempt := self.active.take_back(trial.trial_id)):
+            return
         # `get_pickled_error` looks in Tune's storage, which gets the file only later.
         raised = pickle.loads(Path(trial.pickled_error_file).read_bytes()) if trial.pickled_error_file else None
-        if isinstance(error := getattr(raised, "cause", None), FailedOnGpu):
-            with _aborting_on_error():
-                self.active.source.on_failure(job, str(error))
-            return
-        if restarts < RESTARTS:
-            self.active.again.append(_Attempt(job, restarts + 1))
-            return
         with _aborting_on_error():
-            last_line = Path(trial.error_file).read_text().strip().splitlines()[-1]
-            self.active.source.on_failure(
-                job,
-                f"Its worker was killed or died {RESTARTS + 1} times, most often for want of memory. "
-                f"Ray says: {last_line[:200]}",
-            )
+            if isinstance(error := getattr(raised, "cause", None), NeedsMoreOfTheGpu):
+                self.active.start_again(attempt._replace(gpus=doubled(attempt.gpus), is_enlarged=True))
+            elif isinstance(error, FailedOnGpu):
+                self.active.source.on_failure(attempt.job, str(error))
+            elif attempt.restarts < RESTARTS:
+                self.active.start_again(attempt._replace(restarts=attempt.restarts + 1))
+            else:
+                last_line = Path(trial.error_file).read_text().strip().splitlines()[-1]
+                self.active.source.on_failure(
+                    attempt.job,
+                    f"Its worker was killed or died {RESTARTS + 1} times, most often for want of memory. "
+                    f"Ray says: {last_line[:200]}",
+                )

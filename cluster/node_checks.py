@@ -36,9 +36,18 @@ def check_cache() -> str:
 
 def nvidia_driver() -> str:
     with suppress(OSError, subprocess.SubprocessError):
-        query = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
-        return "NVIDIA " + subprocess.check_output(query, text=True, timeout=60).partition("\n")[0]
+        return f"NVIDIA {of_each_gpu('driver_version')[0]}"
     return "none from NVIDIA"
+
+
+def gpu_memory() -> float:
+    """The smallest one's, in bytes."""
+    return min(map(float, of_each_gpu("memory.total"))) * 2**20
+
+
+def of_each_gpu(fact: str) -> list[str]:
+    query = ["nvidia-smi", f"--query-gpu={fact}", "--format=csv,noheader,nounits"]
+    return subprocess.check_output(query, text=True, timeout=60).strip().split("\n")
 
 
 def gpus_by_kind() -> dict[str, list[str]]:

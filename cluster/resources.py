@@ -1,5 +1,6 @@
 """What one trial asks of a cluster, and how many such trials the cluster has room for."""
 
+import math
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,8 +9,9 @@ import yaml
 
 from trainers.errors import BadInput
 
-# A step of one layer cannot fill a GPU: it is bound by kernel launches.
-DEFAULT_GPU_SHARE = 0.25
+GPU_MEMORY = "bytes of each GPU"
+# A T4's, for a node that has not started, or can't say.
+_LEAST_GPU_MEMORY = 15e9
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
 
 Node = dict[str, float]
@@ -27,6 +29,8 @@ class Resources:
     cpus: int = 1
     gpus: float | None = None
     ranks: int = 1
+    gpu_memory: float = 2e9
+    """The bytes that a trial is expected to need."""
 
     def __post_init__(self) -> None:
         if self.gpus is not None and self.gpus > 1:
@@ -35,10 +39,14 @@ class Resources:
             raise BadInput("Ranks cannot share a GPU. With --ranks, give --gpus-per-trial 1 or 0.")
 
     def resolved(self, nodes: list[Node]) -> "Resources":
+        """One trial's short kernels can't fill a GPU, so it is shared by as many as have cores and memory."""
         if self.gpus is not None:
             return self
-        share = DEFAULT_GPU_SHARE if self.ranks == 1 else 1.0
-        return replace(self, gpus=share if any(node.get("GPU") for node in nodes) else 0.0)
+        if not (with_gpus := [node for node in nodes if node.get("GPU")]) or self.ranks > 1:
+            return replace(self, gpus=float(bool(with_gpus)))
+        by_cores = max(math.ceil(node.get("CPU", 0) // self.cpus / node["GPU"]) for node in with_gpus)
+        by_memory = min(node.get(GPU_MEMORY, _LEAST_GPU_MEMORY) for node in with_gpus) // self.gpu_memory
+        return replace(self, gpus=_one_in(min(by_cores, by_memory)))
 
     @property
     def device(self) -> str:
@@ -70,6 +78,15 @@ class Resources:
         return BadInput(
             f"Cannot run: {self.shortfall(nodes)}. Lower --cpus-per-trial, --gpus-per-trial or --ranks, or add nodes."
         )
+
+
+def doubled(share: float) -> float:
+    return _one_in(int(1 / share + 1e-9) // 2)
+
+
+def _one_in(trials: float) -> float:
+    """Ray counts in ten-thousandths."""
+    return 10_000 // max(trials, 1) / 10_000
 
 
 @dataclass(frozen=True)

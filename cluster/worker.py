@@ -2,7 +2,9 @@
 
 import os
 import pickle
+import re
 import socket
+import sys
 import traceback
 from collections.abc import Iterator
 from typing import Any
@@ -16,9 +18,16 @@ from cluster.resources import Resources
 from cluster.versions import check_version
 from trainers.errors import BadInput, MachineFault, WorkFailed
 
+# As torch's allocator, CUDA itself, and libraries such as cuBLAS say it.
+_OUT_OF_GPU_MEMORY = "OutOfMemoryError|CUDA error: out of memory|_STATUS_ALLOC_FAILED"
+
 
 class FailedOnGpu(Exception):
     """Raised, not returned, so that Tune replaces the actor: after a CUDA error, all later calls in it fail."""
+
+
+class NeedsMoreOfTheGpu(Exception):
+    """Its memory has run out, and the job had only a share of it."""
 
 
 class Worker(tune.Trainable):
@@ -31,8 +40,11 @@ class Worker(tune.Trainable):
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self.job = new_config["job"].value
+        self.job, self.gpus = new_config["job"].value, new_config["gpus"]
         self.outcomes: Iterator[Any] | None = None
+        if self.gpus and (torch := sys.modules.get("torch")):
+            # Or the memory of its largest job would stay with this process, and other trials share the GPU.
+            torch.cuda.empty_cache()
         return True
 
     def step(self) -> dict[str, Any]:
@@ -52,6 +64,8 @@ class Worker(tune.Trainable):
         except Exception as error:
             traceback.print_exc()
             reason = f"{describe(error)} (on {socket.gethostname()})"
+            if 0 < self.gpus < 1 and re.search(_OUT_OF_GPU_MEMORY, f"{type(error).__name__} {error}"):
+                raise NeedsMoreOfTheGpu(reason) from None
             if isinstance(error, MachineFault):
                 # Recorded as a failure, it would use up one trial after another.
                 return {"stop": Opaque(WorkFailed(reason))}

@@ -1,6 +1,6 @@
 """A recipe or space as it is for one dataset, ratio and method, and one value of each choice that others depend on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -39,6 +39,13 @@ class ResolvedSpace:
         if isinstance(views := flat["encoder.views"], list):
             flat["encoder.views"] = [each for view in views for each in self._spelt_out(view)]
         return to_settings(flat)
+
+    def with_boundaries(self, values: Mapping[str, Any], boundaries: Sequence[Mapping[str, Any]]) -> list[Settings]:
+        """They share one `encoder`, which is quick to make and to compare."""
+        common = self.at({**values, **boundaries[0]})
+        own = {key: value for key, value in from_settings(common).items() if key.startswith("boundary.")}
+        made = (to_settings(own | {"encoder": common.encoder} | dict(each)).boundary for each in boundaries)
+        return [common.model_copy(update={"boundary": boundary}) for boundary in made]
 
     def _spelt_out(self, view: Any) -> list[Any]:
         if isinstance(view, dict) and view.get("model") == OWN_MODEL:

@@ -109,7 +109,7 @@ class Request(LabelledFileOptions):
     address: Address = None
     cpus_per_trial: Annotated[int, Option("CPUs for a trial, or for each of its ranks.", "N", COMPUTE)] = Field(1, ge=1)
     gpus_per_trial: Annotated[
-        float | None, Option("A GPU's share, or 0. By default 0.25 if there are GPUs.", "G", COMPUTE)
+        float | None, Option("A GPU's share, or 0. By default, what cores and memory allow.", "G", COMPUTE)
     ] = Field(None, ge=0)
     ranks: Annotated[int, Option("Train each trial data-parallel on N ranks, with ZeRO.", "N", COMPUTE)] = Field(
         1, ge=1

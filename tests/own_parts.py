@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from trainers.detectors import Detector, Verdict
+from trainers.detectors.balls import ADB
 from trainers.losses import Loss, at_anchors
 
 
@@ -43,3 +44,9 @@ class FailsAtSeedOne(TopLogit):
         if self.seed == 1 and not os.environ.get("MENDED"):
             raise ZeroDivisionError("on purpose")
         return super().fit(train, dev)
+
+
+class WiderBalls(ADB):
+    def fit(self, train, dev):
+        state = super().fit(train, dev)
+        return state | {"radii": np.multiply(state["radii"], 2)}

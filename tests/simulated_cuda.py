@@ -12,7 +12,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 CUDA = torch.device("cuda", 0)
-_READS = {"item", "tolist", "__bool__", "__float__", "__int__", "__index__", "nonzero"}
+_READS = {"item", "tolist", "__bool__", "__float__", "__int__", "__index__", "nonzero", "linalg_cholesky"}
 # As on a real GPU, these take tensors from both sides.
 _MAY_MIX = {"copy_", "__setitem__", "__getitem__", "__set__", "_has_compatible_shallow_copy_type"}
 
@@ -51,7 +51,8 @@ class SimulatedCuda(TorchFunctionMode):
             raise RuntimeError(f"{name} expected all tensors to be on the same device")
         if name == "__getitem__" and on_cuda and not _on_cuda(args[0]):
             raise RuntimeError("the indices of a CPU tensor must be on the same device")
-        if on_cuda and name in _READS:
+        is_masking = name == "__getitem__" and any(t.dtype == torch.bool and _on_cuda(t) for t in tensors[1:])
+        if on_cuda and (name in _READS or is_masking):
             self.wait()
         if kwargs.get("device") is not None:
             on_cuda, kwargs["device"] = torch.device(kwargs["device"]).type == "cuda", "cpu"

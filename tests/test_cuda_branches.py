@@ -2,17 +2,26 @@
 
 import pytest
 import torch
+import yaml
 from torch import nn
 
 import study
 from cluster.resources import Resources
+from study.model.workbench import Workbench
+from study.operations.planning import make_plan
+from study.requests import SearchRequest
+from study.searching.jobs import TrialJob
 from tests.gpu.support import CPU, trained
+from tests.gpu.test_detectors import ON_TENSORS, assert_alike, judged
 from tests.gpu.test_training import CASES, apart
 from tests.simulated_cuda import simulated_cuda
-from tests.support import TINY, stored
+from tests.support import TINY, blobs, stored
+from trainers.boundary import fit_boundaries, fit_boundary
 from trainers.common.hardware import Hardware
 from trainers.errors import MachineFault
 from trainers.losses import contrastive, cross_entropy
+from trainers.settings import BoundarySettings
+from trainers.settings.methods import Method
 
 GPU = Hardware("cuda", "fp32", 1)
 
@@ -33,14 +42,28 @@ def test_each_loss_trains_to_the_cpus_result(case):
             assert apart(trained(GPU, graphs=graphs, **options)[0], expected) < 1e-4
 
 
+@pytest.mark.parametrize("layers", [1, "all"])
 @pytest.mark.parametrize("graphs", [True, False])
-def test_no_step_makes_the_host_wait(cuda, graphs):
+def test_no_step_makes_the_host_wait(cuda, graphs, layers):
     def waits(batch_size):
         before = cuda.waits
-        trained(GPU, graphs=graphs, epochs=1, batch_size=batch_size)
+        trained(GPU, graphs=graphs, epochs=1, batch_size=batch_size, trained_layers=layers)
         return cuda.waits - before
 
     assert 0 < waits(16) == waits(64)
+
+
+@pytest.mark.parametrize("detector", ON_TENSORS)
+def test_a_fold_is_judged_and_ranked_on_the_gpu_with_numpys_answers_and_no_wait(cuda, detector):
+    on_gpu = judged(detector, "cuda")
+    assert cuda.waits == 0 and all(array.is_cuda for array in on_gpu)
+    assert_alike(on_gpu, judged(detector, "cpu"))
+
+
+def test_a_detector_of_ones_own_is_handed_numpy_even_if_it_builds_on_ours(cuda):
+    train, method = blobs([5, 5]), Method.parse("ce+tests.own_parts:WiderBalls")
+    (boundary,) = fit_boundaries(method, [BoundarySettings()], train, train, 0, device="cuda")
+    assert boundary.state["radii"] == pytest.approx(2 * fit_boundary(Method("ce", "adb"), BoundarySettings(), train, train, 0).state["radii"])
 
 
 def test_a_tensor_on_the_wrong_device_is_found(cuda, monkeypatch):
@@ -56,6 +79,21 @@ def test_a_loss_that_a_graph_could_not_replay_is_found(cuda, monkeypatch):
     monkeypatch.setattr(cross_entropy.CrossEntropy, "forward", lambda *a: forward(*a) * a[1].norm().item())
     with pytest.raises(AssertionError, match="cannot wait"):
         trained(GPU)
+
+
+@pytest.mark.slow
+def test_a_search_waits_as_often_for_three_hundred_boundaries_as_for_two(cuda, bot_file, tmp_path, monkeypatch):
+    def waits(eta):
+        space = {"method": "clab", "encoder": {"epochs": 0}, "boundary": {"eta": eta}}
+        (path := tmp_path / "space.yaml").write_text(yaml.safe_dump(space))
+        plan = make_plan(SearchRequest.of({"dataset": bot_file, "model": TINY, "space": path, "out": tmp_path / "out"}))
+        (search,), before = plan.searches, cuda.waits
+        next(TrialJob(search, 0, {}).steps(Workbench(plan.inputs, GPU)))
+        return cuda.waits - before
+
+    monkeypatch.setattr(Hardware, "matmul_rate", lambda _: 1e12)
+    waits({"choices": [0, 1]})
+    assert 0 < waits({"low": 0, "high": 1}) == waits({"choices": [0, 1]})
 
 
 @pytest.mark.parametrize(("gpus", "device"), [(None, "cuda"), (0, "cpu")])

@@ -14,7 +14,7 @@ from sklearn.neighbors import LocalOutlierFactor
 from search_spaces.loader import load
 from search_spaces.space import RecipeContext
 from tests.support import blobs
-from trainers.boundary import fit_boundary
+from trainers.boundary import fit_boundaries, fit_boundary
 from trainers.common.memoize import memoizing
 from trainers.detectors import kernel
 from trainers.features import UNKNOWN, Features
@@ -90,6 +90,15 @@ class TestContract:
             with context():
                 answers.append([fitted(name, train, **s).judge(probes).score for train in trains for s in grid])
         assert np.array_equal(*answers)
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+def test_candidates_that_are_fitted_together_answer_as_each_does_alone(name):
+    train, dev, probes = (blobs([30, 9, 2], seed) for seed in range(3))
+    grid = [{"eta": k / 5, "prior_rows": k, "unit_centres": k == 1, "keep": 0.5 + k / 10} for k in (0, 1, 3, 3, 2)]
+    together = fit_boundaries(Method("ce", name), [BoundarySettings(**each) for each in grid], train, dev, 0)
+    alone = [fitted(name, train, dev, **each) for each in grid]
+    assert np.array_equal(*([boundary.judge(probes).score for boundary in side] for side in (together, alone)))
 
 
 def test_msp_by_hand():

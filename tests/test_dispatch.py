@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import ray
 import yaml
 from ray.autoscaler._private.util import prepare_config, validate_config
 
@@ -15,7 +16,7 @@ from cluster.capacity import Capacity
 from cluster.connection import connected
 from cluster.dispatch import dispatch
 from cluster.rank_group import shared_gpus
-from cluster.resources import Resources, read_launch
+from cluster.resources import GPU_MEMORY, Resources, read_launch
 from trainers.common.file_bundle import FileBundle
 from trainers.common.files import write_atomically
 from trainers.errors import MachineFault, WorkFailed
@@ -146,6 +147,78 @@ def test_trials_are_packed_on_gpus_as_asked(tmp_path, monkeypatch, refused):
         assert os.uname().nodename in message and "the driver has 0.0.1+other" in message
 
 
+@dataclass(frozen=True)
+class Hungry:
+    """Runs out of memory below this share of a GPU."""
+
+    needs: float
+
+    def steps(self, workbench):
+        (share,) = (bundle["GPU"] for bundle in ray.util.get_current_placement_group().bundle_specs)
+        if share < self.needs:
+            raise RuntimeError("CUDA error: out of memory")
+        yield self.needs, share
+
+
+class Waves(Queue):
+    """Hands out a wave of jobs only once the wave before has ended, as a search does with its confirmation."""
+
+    def __init__(self, waves):
+        super().__init__([])
+        self.waves, self.handed_out = waves, 0
+
+    def next_job(self):
+        if not self.jobs and self.waves and len(self.outcomes) == self.handed_out:
+            self.jobs = self.waves.pop(0)
+            self.handed_out += len(self.jobs)
+        return super().next_job()
+
+
+@pytest.mark.slow
+def test_workers_outlast_a_wait_and_a_gpu_is_shared_by_its_memory(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    (tool := tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 6000")
+    tool.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    rooms = [tmp_path / name for name in "ab"]
+    for room in rooms:
+        room.mkdir()
+    with connected(None, cpus=4, gpus=1) as scratch:
+        waves = Waves([[Meeting(rooms[0], 3)] * 3, [Reporting()], [Meeting(rooms[1], 3)] * 3, [Hungry(0), Hungry(0.9)]])
+        dispatch(waves, no_pipeline, Capacity(Resources(gpu_memory=2e9), private=True, patience=0), scratch)
+        assert len({pid for pid, _ in waves.outcomes[:7]}) == 3
+        assert sorted(waves.outcomes[7:]) == [(0, 0.3333), (0.9, 1)]
+
+        queue, reasons = Queue([Hungry(2)]), []
+        queue.on_failure = lambda job, reason: reasons.append(reason)
+        dispatch(queue, no_pipeline, Capacity(Resources(gpus=1), private=True, patience=0), scratch)
+        assert len(reasons) == 1 and "out of memory" in reasons[0]
+
+
+def test_later_jobs_start_with_a_larger_share_once_three_have_needed_it():
+    capacity = Capacity(Resources(gpus=0.125), private=True, patience=0)
+    capacity.nodes, shares = [{"CPU": 16, "GPU": 1}], []
+    for _ in range(7):
+        capacity.on_needing_more(0.25)
+        shares.append(capacity.resources.gpus)
+    assert shares == [0.125] * 2 + [0.25] * 5 and capacity.slots == 4
+
+
+@pytest.mark.parametrize(
+    ("node", "resources", "slots"),
+    [
+        ({"CPU": 16, "GPU": 1, GPU_MEMORY: 80e9}, Resources(gpu_memory=3e9), 16),
+        ({"CPU": 16, "GPU": 1, GPU_MEMORY: 80e9}, Resources(cpus=2, gpu_memory=3e9), 8),
+        ({"CPU": 16, "GPU": 1, GPU_MEMORY: 24e9}, Resources(gpu_memory=3.3e9), 7),
+        ({"CPU": 16, "GPU": 1, GPU_MEMORY: 24e9}, Resources(gpu_memory=99e9), 1),
+        ({"CPU": 11, "GPU": 4, GPU_MEMORY: 80e9}, Resources(), 11),
+        ({"CPU": 64, "GPU": 1}, Resources(gpu_memory=5e9), 3),
+    ],
+)
+def test_the_usual_share_follows_the_cores_the_memory_and_the_model(node, resources, slots):
+    assert resources.resolved([node]).slots([node]) == slots
+
+
 def test_a_rank_sees_its_own_gpu_first_and_then_its_nodes_others():
     assert shared_gpus([("a", "2"), ("b", "0"), ("a", "0"), ("a", "3")]) == ["2,0,3", "0", "0,2,3", "3,2,0"]
 
@@ -153,7 +226,7 @@ def test_a_rank_sees_its_own_gpu_first_and_then_its_nodes_others():
 @pytest.mark.parametrize(
     ("resources", "slots"),
     [
-        (Resources(), 4 + 2),
+        (Resources(), 7 + 2),
         (Resources(gpus=0), 8 + 2 + 3),
         (Resources(gpus=0.4), 2 + 2),
         (Resources(cpus=3, gpus=0), 2 + 1),

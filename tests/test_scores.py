@@ -5,7 +5,7 @@ from sklearn.metrics import accuracy_score, average_precision_score, f1_score, r
 
 from study.reports.statistics import holm, over_seeds, summarise
 from study.store.scores import run_scores
-from trainers.scores import score
+from trainers.scores import score, tallies_by_shift, tally
 
 
 @pytest.mark.parametrize("open_share", [None, 0.75])
@@ -65,3 +65,12 @@ def test_seeds_without_spread_test_nothing(differences):
 
 def test_holm_by_hand():
     assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_tallies_at_many_shifts_are_those_at_each(seed):
+    random = np.random.default_rng(seed)
+    labels, nearest, scores = random.integers(-1, 4, 90), random.integers(0, 4, 90), random.integers(0, 9, 90)
+    shifts = np.array([-1, 0, 2.5, 3, 3, 8, 20])
+    each = [tally(labels, np.where(scores > shift, -1, nearest), 4, 0.4) for shift in shifts]
+    assert tallies_by_shift(labels, nearest, scores, shifts, 4, 0.4) == pytest.approx(np.array(each))

@@ -1,15 +1,18 @@
 """Fitting any detector, and moving its threshold."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from trainers.common.arrays import Array, on_host
+from trainers.common.memoize import memoized
 from trainers.detectors import Detector, State, Verdict
 from trainers.detectors.marked_rows import fit_marked, marked_vote
 from trainers.errors import WorkFailed
-from trainers.features import Features
+from trainers.features import Features, Point
 from trainers.settings import BoundarySettings
-from trainers.settings.methods import Method
+from trainers.settings.methods import DETECTORS, Method
 
 
 @dataclass(frozen=True)
@@ -20,21 +23,37 @@ class Boundary:
     """Taken off the detector's scores."""
     marked: State = field(default_factory=dict)
     """What it has learnt from rows that are marked as out of scope."""
+    device: str = "cpu"
+    """Where its states are. On "cpu" they are NumPy's arrays."""
 
     def judge(self, features: Features) -> Verdict:
+        verdict = self.judge_on_device(features)
+        return Verdict(on_host(verdict.distances), checked(verdict.score))
+
+    def judge_on_device(self, features: Features) -> Verdict:
         # A detector must not see the answers.
-        verdict = self.detector.judge(self.state, features.unlabelled)
-        if np.isnan(verdict.score).any():
-            raise WorkFailed("The detector's scores are NaN. Lower the learning rate, or check the detector.")
+        verdict = self.detector.judge(self.state, features := _sent(features.unlabelled, self.device))
         score = verdict.score - self.shift
         if self.marked:
             score = score + self.detector.settings.marked_weight * marked_vote(self.marked, features)
         return Verdict(verdict.distances, score)
 
+    def on_host(self) -> "Boundary":
+        """As it must be to take in more rows, and to be saved."""
+        if self.device == "cpu":
+            return self
+        state, marked = ({name: on_host(array) for name, array in each.items()} for each in (self.state, self.marked))
+        return replace(self, state=state, marked=marked, device="cpu")
+
+    @property
+    def curve(self) -> list[Point]:
+        shift = [Point(0, "shift", self.shift)] * bool(self.shift)
+        return self.detector.curve + self.detector.outcome(self.state) + shift
+
     def with_marked(self, train: Features, marked: Features | None) -> "Boundary":
         if marked is None or not len(marked) or not self.detector.settings.marked_weight:
             return self
-        return replace(self, marked=fit_marked(train, marked))
+        return replace(self, marked=fit_marked(_sent(train, self.device), _sent(marked, self.device)))
 
     def shifted(self, by: float) -> "Boundary":
         return replace(self, shift=self.shift + by)
@@ -54,9 +73,46 @@ def fit_boundary(
     seed: int,
     marked: Features | None = None,
 ) -> Boundary:
-    detector: Detector = method.detector_class()(settings, seed)
-    boundary = Boundary(detector, detector.fit(train, dev), settings.shift).with_marked(train, marked)
-    if settings.keep is None or not len(dev):
-        return boundary
-    # The k-th smallest of n scores is above a new one k times in n + 1: Weibull's quantile.
-    return boundary.shifted(float(np.quantile(boundary.judge(dev).score, settings.keep, method="weibull")))
+    return next(fit_boundaries(method, [settings], train, dev, seed, marked))
+
+
+def fit_boundaries(
+    method: Method,
+    candidates: Sequence[BoundarySettings],
+    train: Features,
+    dev: Features,
+    seed: int,
+    marked: Features | None = None,
+    device: str = "cpu",
+) -> Iterator[Boundary]:
+    """On this device, if the detector can compute there."""
+    kind: type[Detector] = method.detector_class()
+    detectors = [kind(settings, seed) for settings in candidates]
+    # A user's own detector gets NumPy, and has its `fit` called, even if it is a subclass of ours.
+    is_ours = method.detector in DETECTORS
+    device = device if is_ours and all(detector.takes_tensors for detector in detectors) else "cpu"
+    states = (kind if is_ours else Detector).fit_all(detectors, _sent(train, device), dev)
+    for detector, state in zip(detectors, states, strict=True):
+        settings = detector.settings
+        boundary = Boundary(detector, state, settings.shift, device=device).with_marked(train, marked)
+        if settings.keep is not None and len(dev):
+            # The k-th smallest of n scores is above a new one k times in n + 1: Weibull's quantile.
+            boundary = boundary.shifted(float(np.quantile(boundary.judge(dev).score, settings.keep, method="weibull")))
+        yield boundary
+
+
+def checked(scores: Array) -> np.ndarray:
+    if np.isnan(scores := on_host(scores)).any():
+        raise WorkFailed("The detector's scores are NaN. Lower the learning rate, or check the detector.")
+    return scores
+
+
+def _sent(features: Features, device: str) -> Features:
+    return features if device == "cpu" else _on_gpu(features)
+
+
+@memoized
+def _on_gpu(features: Features) -> Features:
+    from trainers.common.hardware import send
+
+    return replace(features, vectors=send(features.vectors, "cuda"))

@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trainers.common.arrays import beside
+
 UNKNOWN = -1
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
     vectors: np.ndarray
-    """[rows, width]"""
+    """[rows, width]. For a detector that takes tensors, these alone may be on a GPU."""
     logits: np.ndarray
     """[rows, classes]"""
     labels: np.ndarray
@@ -31,7 +33,8 @@ class Features:
         return Features(self.vectors, self.logits, np.full(len(self), UNKNOWN))
 
     def select(self, rows: np.ndarray | slice) -> "Features":
-        return Features(self.vectors[rows], self.logits[rows], self.labels[rows])
+        picked = rows if isinstance(rows, slice) else beside(self.vectors, rows)
+        return Features(self.vectors[picked], self.logits[rows], self.labels[rows])
 
     def joined(self, other: "Features") -> "Features":
         return Features(

@@ -1,29 +1,35 @@
-"""Packs all that `make test-gpu` and `python -m benchmarks gpu` need on a GPU machine without a network.
+"""Packs all that `first-gpu.sh` needs on a GPU machine that has torch and transformers, and no network.
 
-That machine must have torch and transformers. The archive holds this checkout, the other packages, the
-tiny BERT and BANKING.
+The checkout with the datasets, the other packages, and each encoder are archives of their own, cut into small parts.
+Only those that have changed are written again.
 """
 
 import argparse
+import hashlib
+import lzma
 import shutil
 import subprocess
 import sys
 import tarfile
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from importlib.metadata import distribution, requires, version
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from benchmarks.models import TINY
-from study.data.benchmarks import benchmark_files
+from benchmarks.models import BERT, MINILM, MPNET, TINY
+from study.data.benchmarks import SHA256, benchmark_files
+from trainers.common.keys import key_of
 from trainers.errors import BadInput
 from trainers.pretrained.model_files import find_model
 
 ROOT = Path(__file__).parents[2]
-MOST_BYTES = 64 << 20
+PART_BYTES = 48 << 20
 
+_ENCODERS = {"minilm": MINILM, "mpnet": MPNET, "bert": BERT}
 _ON_THE_MACHINE = {"torch", "transformers", "numpy", "tokenizers", "safetensors", "huggingface-hub", "sentencepiece"}
 # The tests of whole commands need these, and skip on a machine that lacks them.
 _TOO_LARGE = {"pyarrow", "pandas", "scipy", "scikit-learn", "matplotlib"}
@@ -55,8 +61,8 @@ def needed_packages(
     return found
 
 
-def _add_packages(folder: Path, python: str, scratch: Path) -> None:
-    pins = needed_packages([Requirement("study"), Requirement("pytest")])
+def _add_packages(pins: dict[str, str], python: str, root: Path) -> None:
+    folder, scratch = root / "packages", root.with_name("wheels")
     # The project itself travels as source. Only its version is read from the metadata.
     metadata = folder / f"study-{pins.pop('study')}.dist-info"
     pip = [sys.executable, "-m", "pip", "--quiet"]
@@ -71,47 +77,71 @@ def _add_packages(folder: Path, python: str, scratch: Path) -> None:
     (metadata / "METADATA").write_text(distribution("study").read_text("METADATA") or "")
 
 
-def _add_model_and_data(folder: Path) -> None:
+def _add_model(model: str, root: Path) -> None:
     # Laid out as Hugging Face's cache, so that the model is found by its name.
-    snapshot = find_model(TINY).folder
-    repository = folder / "models" / snapshot.parent.parent.name
+    snapshot = find_model(model).folder
+    repository = root / "models" / snapshot.parent.parent.name
     shutil.copytree(snapshot, repository / "snapshots" / snapshot.name)
     for name in ("refs", ".no_exist"):
-        shutil.copytree(snapshot.parent.parent / name, repository / name)
-    (data := folder / "data/banking").mkdir(parents=True)
-    for path in benchmark_files("banking", None).values():
-        shutil.copyfile(path, data / path.name)
+        if (snapshot.parent.parent / name).exists():
+            shutil.copytree(snapshot.parent.parent / name, repository / name)
 
 
-def write_bundle(archive: Path, python: str) -> None:
+def _add_code_and_data(root: Path) -> None:
     listed = subprocess.check_output(["git", "ls-files", "-z", "-co", "--exclude-standard"], cwd=ROOT, text=True)
+    files = {name: ROOT / name for name in listed.split("\0") if not name.startswith("docs/")}
+    files |= {f"data/{name}/{path.name}": path for name in SHA256 for path in benchmark_files(name, None).values()}
+    for name, path in files.items():
+        if path.is_file():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, root / name)
+    (root / "python").write_text(_PYTHON)
+    (root / "python").chmod(0o755)
+
+
+def write_parts(folder: Path, name: str, fill: Callable[[Path], None], key: str | None = None) -> None:
+    """NAME.00, NAME.01 and so on, and their checksums last. They stay as they are if they have this key."""
+    listing = folder / f"{name}.sha256"
+    if key and listing.exists() and listing.read_text().startswith(f"# {key}\n"):
+        return
+    for path in (listing, *folder.glob(f"{name}.*")):
+        path.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "study-gpu")
-        _add_model_and_data(folder)
-        _add_packages(folder / "packages", python, Path(scratch, "wheels"))
-        (folder / "python").write_text(_PYTHON)
-        (folder / "python").chmod(0o755)
-        archive.parent.mkdir(parents=True, exist_ok=True)
-        with tarfile.open(archive, "w:xz", preset=9) as tar:
-            tar.add(folder, folder.name)
-            for name in listed.split("\0"):
-                if (ROOT / name).is_file() and not name.startswith("docs/"):
-                    tar.add(ROOT / name, f"{folder.name}/{name}")
+        fill(root := Path(scratch, "study-gpu"))
+        # Weights don't compress.
+        opened = partial(lzma.open, preset=2) if name.endswith(".xz") else open
+        with opened(archive := Path(scratch, name), "wb") as file, tarfile.open(fileobj=file, mode="w|") as tar:
+            tar.add(root, root.name)
+        lines = [f"# {key}"]
+        with archive.open("rb") as whole:
+            for number, part in enumerate(iter(partial(whole.read, PART_BYTES), b"")):
+                (folder / f"{name}.{number:02}").write_bytes(part)
+                lines.append(f"{hashlib.sha256(part).hexdigest()}  {name}.{number:02}")
+    listing.write_text("\n".join(lines) + "\n")
+
+
+def write_bundle(folder: Path, python: str, encoders: list[str]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    write_parts(folder, "code.tar.xz", _add_code_and_data)
+    for model in (TINY, *(_ENCODERS.get(name, name) for name in encoders)):
+        write_parts(folder, f"{Path(model).name}.tar", partial(_add_model, model), find_model(model).digest)
+    pins = needed_packages([Requirement("study"), Requirement("pytest")])
+    write_parts(folder, "packages.tar.xz", partial(_add_packages, dict(pins), python), key_of(pins, python))
+    shutil.copy(Path(__file__).with_name("first-gpu.sh"), folder)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("encoders", nargs="*", help=f"{', '.join(_ENCODERS)}, or names on Hugging Face")
     parser.add_argument("--python", default="3.12", help="the GPU machine's version of Python")
-    parser.add_argument("--to", type=Path, default=Path("dist/study-gpu.tar.xz"))
+    parser.add_argument("--to", type=Path, default=Path("dist/gpu"))
     options = parser.parse_args()
     try:
-        write_bundle(options.to, options.python)
+        write_bundle(options.to, options.python, options.encoders)
     except BadInput as error:
         sys.exit(str(error))
-    size = options.to.stat().st_size
-    print(f"{options.to} has {size / 2**20:.1f} MiB.")
-    if size > MOST_BYTES:
-        sys.exit(f"That is more than {MOST_BYTES >> 20} MiB. Remove large files from the checkout.")
+    for path in sorted(options.to.glob("*.[0-9][0-9]")):
+        print(f"{path}: {path.stat().st_size / 2**20:.1f} MiB")
 
 
 if __name__ == "__main__":

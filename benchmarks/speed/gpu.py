@@ -7,6 +7,8 @@ On a CPU it runs on a few rows, only to show that it works.
 import multiprocessing
 import time
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import product
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -26,7 +28,8 @@ from study.data.place import Place
 from study.data.protocols import HeldOutDev
 from study.data.split import labels_of
 from trainers.batches import Batches
-from trainers.boundary import fit_boundary
+from trainers.boundary import fit_boundaries
+from trainers.common.arrays import on_host, stacked
 from trainers.common.hardware import Hardware
 from trainers.common.memoize import memoizing
 from trainers.detectors.balls import ADBESSettings
@@ -36,8 +39,9 @@ from trainers.encoders.states import States
 from trainers.encoders.trunk import Trunk
 from trainers.pretrained.conversion import load_backbone
 from trainers.pretrained.model_files import find_model
-from trainers.scores import tally
+from trainers.scores import ranking_areas
 from trainers.settings import Settings
+from trainers.settings.encoder import TrainedLayers
 from trainers.training.cuda_graphs import graphs_wanted
 
 _MAX_LENGTH = 55
@@ -47,18 +51,18 @@ _SECONDS_OF_SHARING = 6
 class _Workload:
     """BANKING's rows at 25 % known, through the trunk."""
 
-    def __init__(self, model: Path) -> None:
+    def __init__(self, model: Path, layers: TrainedLayers = 1) -> None:
         self.hardware, self.backbone = Hardware.detect(), load_backbone(find_model(str(model)))
         self.on_gpu, banking = self.hardware.device == "cuda", load_dataset("banking")
         split = HeldOutDev(banking, Place("banking", 0.25), 0).split
         rows = split.train[:: 1 if self.on_gpu else 16]
-        self.texts, self.trunk = texts_of(rows), Trunk(self.backbone, 1, _MAX_LENGTH, self.hardware)
+        self.texts, self.trunk = texts_of(rows), Trunk(self.backbone, layers, _MAX_LENGTH, self.hardware)
         states = States.of([self.trunk.encode(self.texts)]).moved_to(self.hardware.device)
         self.rows = LabelledStates(states, labels_of(rows, split.intents))
 
     def settings(self, batch_size: int, epochs: int) -> Settings:
         encoder = {"batch_size": batch_size, "epochs": epochs if self.on_gpu else 1, "max_length": _MAX_LENGTH}
-        return Settings.model_validate({"encoder": encoder})
+        return Settings.model_validate({"encoder": encoder | {"trained_layers": self.trunk.trained}})
 
     def train(self, settings: Settings, graphs: bool) -> Encoder:
         no_dev = LabelledStates(self.rows.states.select(np.arange(0)), self.rows.labels[:0])
@@ -69,11 +73,13 @@ class _Workload:
         """As in a search: a short training, the rows' features, and 300 boundaries."""
         settings = self.settings(64, 4)
         features = self.train(settings, graphs_wanted()).features(self.rows.states, self.rows.labels)
-        dev, held_out = features.select(np.arange(0, len(features), 9)), features.select(np.arange(len(features) // 2))
+        half = features.select(np.arange(len(features) // 2))
+        held_out = replace(half, labels=np.where(np.arange(len(half)) % 3, half.labels, -1))
+        candidates = [ADBESSettings(eta=eta) for eta in np.linspace(0, 1, 300)]
         with memoizing():
-            for eta in np.linspace(0, 1, 300):
-                boundary = fit_boundary(settings.parts, ADBESSettings(eta=eta, keep=0.85), features, dev, 0)
-                tally(held_out.labels, boundary.judge(held_out).predicted, features.classes)
+            boundaries = fit_boundaries(settings.parts, candidates, features, half, 0, device=self.hardware.device)
+            verdicts = [boundary.judge_on_device(held_out) for boundary in boundaries]
+            on_host(ranking_areas(held_out.labels, stacked([verdict.score for verdict in verdicts])))
 
 
 def _plain_rates(model: Path, work: _Workload) -> list[float]:
@@ -113,6 +119,18 @@ def _one_trial(model: Path) -> Iterator[str]:
             f"{rate / papers:.1f} times the papers' way, {rate / careful:.1f} times the careful loop, "
             f"{flops / peak:.1%} of the matmul rate"
         )
+
+
+def _whole_encoder(model: Path) -> Iterator[str]:
+    """As `auto` trains it, in batches of 32."""
+    work = _Workload(model, "all")
+    settings = work.settings(32, 2)
+    steps = settings.encoder.epochs * len(Batches(work.rows.labels, settings.encoder, np.random.default_rng(0)))
+    ways = [partial(work.train, settings, graphs) for graphs in (False, True)[: 1 + work.on_gpu]]
+    plain, *replayed = best_of_turns(1 + work.on_gpu, *ways)
+    yield f"all layers trained: {1000 * plain / steps:.1f} ms a step"
+    for spent in replayed:
+        yield f"all layers trained, as CUDA graphs: {1000 * spent / steps:.1f} ms a step, {plain / spent:.2f} times as fast"
 
 
 def _trial(model: Path, pipe: Connection) -> None:
@@ -159,4 +177,5 @@ def measure(scratch: Path) -> Iterator[str]:
     transformers.BertModel(transformers.BertConfig()).save_pretrained(model)
     transformers.AutoTokenizer.from_pretrained(find_model(TINY).folder).save_pretrained(model)
     yield from _one_trial(model)
+    yield from _whole_encoder(model)
     yield from _sharing(model, hardware)

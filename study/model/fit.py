@@ -1,8 +1,10 @@
 """From settings and rows to a `Model`. Folds, runs, `export` and `check --labels` all come here."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
+from typing import Any, cast
 
 import torch
 
@@ -10,7 +12,9 @@ from study.data.dataset import Row, texts_of
 from study.data.split import Fold, Split, labels_of
 from study.model.model import Examples, Model
 from study.model.workbench import Workbench
-from trainers.boundary import fit_boundary
+from trainers.boundary import fit_boundaries
+from trainers.common.arrays import Array, stacked
+from trainers.common.memoize import memoizing
 from trainers.detectors import Verdict
 from trainers.features import Features, Point
 from trainers.settings import Settings
@@ -18,31 +22,52 @@ from trainers.views.featurizer import Featurizer
 
 
 def fit(settings: Settings, split: Split, seed: int, workbench: Workbench) -> Model:
-    return next(fit_each([settings], split, seed, workbench))
-
-
-def fit_each(candidates: Iterable[Settings], split: Split, seed: int, workbench: Workbench) -> Iterator[Model]:
-    """Those in a row that differ only in their detector share their features, as hundreds do in a trial."""
-    made_with = None
-    for settings in candidates:
-        making = settings.model, settings.parts.loss, settings.trained_layers, settings.unit_length, settings.encoder
-        if making != made_with:
-            made_with, encoded = making, _EncodedSplit(split, seed, *workbench.featurizer(settings, split, seed))
-        yield encoded.model(settings)
+    model = next(_fit_each([settings], split, seed, workbench))
+    return replace(model, boundary=model.boundary.on_host())
 
 
 def refit(model: Model, featurizer: Featurizer, split: Split, seed: int) -> Model:
     """Its detector anew, on the features of the same encoders in another form."""
-    return _EncodedSplit(split, seed, featurizer, model.curve, model.featurizer).model(model.settings)
+    return next(_EncodedSplit(split, seed, featurizer, model.curve, model.featurizer).models([model.settings], "cpu"))
 
 
 def judge_each(candidates: Iterable[Settings], fold: Fold, workbench: Workbench) -> Iterator[tuple[Model, Verdict]]:
     """Each one's model, and what that says of the held-out rows."""
+    return ((model, model.boundary.judge(held_out)) for model, held_out in _with_held_out(candidates, fold, workbench))
+
+
+def judge_together(candidates: Sequence[Settings], fold: Fold, workbench: Workbench) -> tuple[Model, Array, Array]:
+    """The first one's model, and the nearest intents and the scores of all: [candidates, held-out rows].
+
+    They stay on a GPU if all detectors have computed there, so that the host need not wait for each.
+    """
+    first, nearest, scores = None, [], []
+    with memoizing():
+        for model, held_out in _with_held_out(candidates, fold, workbench):
+            first, verdict = first or model, model.boundary.judge_on_device(held_out)
+            nearest.append(verdict.nearest)
+            scores.append(verdict.score)
+    return cast(Model, first), stacked(nearest), stacked(scores)
+
+
+def _with_held_out(candidates: Iterable[Settings], fold: Fold, workbench: Workbench) -> Iterator[tuple[Model, Features]]:
     featurizer = None
-    for model in fit_each(candidates, fold.split, fold.seed, workbench):
+    for model in _fit_each(candidates, fold.split, fold.seed, workbench):
         if model.featurizer is not featurizer:
             featurizer, held_out = model.featurizer, model.featurizer.stored_features(texts_of(fold.held_out))
-        yield model, model.boundary.judge(held_out)
+        yield model, held_out
+
+
+def _fit_each(candidates: Iterable[Settings], split: Split, seed: int, workbench: Workbench) -> Iterator[Model]:
+    """Those in a row that differ only in their detector share their features, as hundreds do in a trial."""
+    for _, alike in groupby(candidates, _making_of_features):
+        sharing = list(alike)
+        encoded = _EncodedSplit(split, seed, *workbench.featurizer(sharing[0], split, seed))
+        yield from encoded.models(sharing, workbench.hardware.device)
+
+
+def _making_of_features(settings: Settings) -> tuple[Any, ...]:
+    return settings.model, settings.parts.loss, settings.trained_layers, settings.unit_length, settings.encoder
 
 
 @dataclass
@@ -54,13 +79,16 @@ class _EncodedSplit:
     with_dropout: Featurizer | None = None
     """Stands in where `featurizer` has no dropout, as a graph has none."""
 
-    def model(self, settings: Settings) -> Model:
-        chosen, split = settings.boundary, self.split
-        train = self._train_with_dropout if chosen.dropout else self._train
-        marked = self._marked if chosen.marked_weight else None
-        boundary = fit_boundary(settings.parts, chosen, train, self._dev, self.seed, marked)
-        examples = Examples(split.train, self._train, split.marked if boundary.marked else [])
-        return Model(settings, split.intents, self.featurizer, boundary, examples, curve=self.curve)
+    def models(self, candidates: Sequence[Settings], device: str) -> Iterator[Model]:
+        split = self.split
+        for (_, dropout), group in groupby(candidates, lambda each: (each.method, each.boundary.dropout)):
+            alike = list(group)
+            chosen, train = [each.boundary for each in alike], self._train_with_dropout if dropout else self._train
+            marked = self._marked if any(each.marked_weight for each in chosen) else None
+            boundaries = fit_boundaries(alike[0].parts, chosen, train, self._dev, self.seed, marked, device)
+            for settings, boundary in zip(alike, boundaries, strict=True):
+                examples = Examples(split.train, self._train, split.marked if boundary.marked else [])
+                yield Model(settings, split.intents, self.featurizer, boundary, examples, curve=self.curve)
 
     def _features(self, rows: list[Row], with_dropout: bool = False) -> Features:
         featurizer = (with_dropout and self.with_dropout) or self.featurizer

@@ -4,7 +4,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from rich.console import Console
@@ -20,7 +20,7 @@ from study.execute.queue import JobQueue
 from study.execute.signals import StopSignals
 from study.operations.estimate import seconds_of_runs, time_limit_line
 from study.operations.updating import set_aside
-from study.plan.costs import Pace
+from study.plan.costs import Costs, Pace
 from study.plan.plan import Plan
 from study.reports.tracking.tracking import Tracking, check_tracker
 from study.requests import RunRequest
@@ -87,7 +87,8 @@ def execute(plan: Plan) -> Outcome:
 
             execute_in_process(queue, workbench, plan.resources, signals.raising)
         elif queue.work.has_work:
-            execute_on_ray(queue, workbench, plan.resources, plan.request, signals)
+            memory = max(Costs(plan.inputs, name).gpu_memory(settings) for name, settings in plan.extremes())
+            execute_on_ray(queue, workbench, replace(plan.resources, gpu_memory=memory), plan.request, signals)
             if queue.work.has_work:
                 raise WorkFailed(f"Ray Tune ended early: see {plan.folder / LOG}. The same command goes on.")
         return Outcome(runs.asked, set(plan.entries()["searches"]), runs.failures)

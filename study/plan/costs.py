@@ -1,4 +1,4 @@
-"""Roughly how many seconds one worker needs for an encoder, from the sizes of its model and its texts."""
+"""Roughly how much time and memory one worker needs for an encoder, from the sizes of its model and its texts."""
 
 import math
 from dataclasses import dataclass, field
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from study.data.dataset import texts_of
 from study.model.inputs import Inputs
+from trainers.detectors.kernel import MOST_ROWS
 from trainers.settings import Settings
 from trainers.settings.encoder import TrainedLayers
 
@@ -14,6 +15,8 @@ _SHARE_OF_MATMUL_RATE = 0.85
 _SECONDS_A_VALUE, _SECONDS_A_WEIGHT = 3.4e-8, 4.5e-9
 # A guess, as no GPU has been timed. There, kernel launches bound a step.
 _GPU_SECONDS_A_LAYER = 3e-3
+# Guesses too: a process's kernels and workspaces, and what a layer keeps for each value of each token.
+_BYTES_OF_CUDA, _BYTES_A_VALUE, _TOKENS_ENCODED_AT_ONCE = 1.2e9, 50, 16_384
 _SAMPLED_TEXTS = 200
 # For Ray, and for a worker's imports.
 START_SECONDS = 20
@@ -54,11 +57,26 @@ class Costs:
         encoder, (trained, run) = settings.encoder, self._layers(settings)
         in_an_epoch = math.ceil(rows / encoder.batch_size) or 1
         steps = encoder.steps_of(in_an_epoch, share) * (0.5 if encoder.patience else 1)
-        with_partners = encoder.batches == "sampled" and settings.parts.reads_partners
-        batch = rows / in_an_epoch * (1 + encoder.positives + encoder.negatives if with_partners else 1)
+        batch = self._with_partners(settings, rows / in_an_epoch)
         weights = 12 * self.inputs.models[settings.model].width ** 2 * trained
         a_step = _GPU_SECONDS_A_LAYER * run if self.pace.on_gpu else _SECONDS_A_WEIGHT * weights
         return steps * (a_step + self._passing(settings.model, settings, batch * (2 * trained + run)))
+
+    def gpu_memory(self, settings: Settings) -> float:
+        """The bytes that a worker holds. It errs high, and a trial that needs more gets it."""
+        encoder, models, (trained, run) = settings.encoder, self.inputs.models, self._layers(settings)
+        width, rows = models[settings.model].width, len(self.inputs.datasets[self.dataset].train)
+        # One more layer stands for the embeddings.
+        weights = sum(4 * 12 * (models[name].depth + 1) * models[name].width ** 2 for name in settings.models)
+        in_a_step = self._with_partners(settings, encoder.batch_size) * encoder.max_length * run
+        tokens = max(in_a_step, _TOKENS_ENCODED_AT_ONCE)
+        kernel = 3 * 4 * min(rows, MOST_ROWS) ** 2 * (settings.parts.detector == "kernel")
+        return _BYTES_OF_CUDA + weights + 16 * 12 * width**2 * trained + _BYTES_A_VALUE * tokens * width + kernel
+
+    def _with_partners(self, settings: Settings, rows: float) -> float:
+        encoder = settings.encoder
+        has_partners = encoder.batches == "sampled" and settings.parts.reads_partners
+        return rows * (1 + encoder.positives + encoder.negatives if has_partners else 1)
 
     def _layers(self, settings: Settings) -> tuple[int, int]:
         """How many are trained, and how many run at each step."""

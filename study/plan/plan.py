@@ -41,6 +41,10 @@ class Plan:
         """For each dataset, settings that it is used with."""
         return {run.dataset: run.settings for run in self.runs}
 
+    def extremes(self) -> list[tuple[str, Settings]]:
+        """Datasets and settings, among which are those that cost the most."""
+        return list({run.identity["group_id"]: (run.dataset, run.settings) for run in self.runs}.values())
+
     def entries(self) -> dict[str, dict[str, Entry]]:
         """What it adds to `study.json`, by section and id."""
         return {"groups": {run.identity["group_id"]: run.entry for run in self.runs}, "searches": {}}

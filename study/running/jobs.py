@@ -20,7 +20,6 @@ from study.store.reader import Record
 from study.store.scores import run_scores
 from trainers.common.keys import canonical_json
 from trainers.detectors import Verdict
-from trainers.features import Point
 
 if TYPE_CHECKING:
     # The driver handles jobs too, and has no other need of torch.
@@ -67,8 +66,7 @@ class RunsJob:
 
 
 def _curves(run: Run, model: "Model") -> list[Record]:
-    shift = [Point(0, "shift", model.boundary.shift)] * bool(model.boundary.shift)
-    stages = {"encoder": model.curve, "boundary": model.boundary.detector.curve + shift}
+    stages = {"encoder": model.curve, "boundary": model.boundary.curve}
     return [{"run_id": run.id, "stage": stage, **p._asdict()} for stage, curve in stages.items() for p in curve]
 
 

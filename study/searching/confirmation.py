@@ -29,6 +29,12 @@ class FreshAnswers(NamedTuple):
     intents: int
 
 
+class FreshResult(NamedTuple):
+    answers: dict[str, FreshAnswers]
+    """By side."""
+    columns: Record
+
+
 class Confirmation:
     def __init__(self, search: Search, trials: list[Record], contender: Record, folds: int) -> None:
         self.folds = folds
@@ -47,10 +53,12 @@ class Confirmation:
         self.folds_left = len(self.waiting)
         self.answers: dict[str, dict[int, FreshAnswers]] = {side: {} for side in self.sides}
         self.reason: str | None = None
+        self.times = {"seconds": 0.0, "busy_seconds": 0.0}
 
-    def on_fold(self, job: FreshFold, answers: dict[str, FreshAnswers]) -> None:
+    def on_fold(self, job: FreshFold, result: FreshResult) -> None:
         for side in job.sides:
-            self.answers[side][job.fold] = answers[side]
+            self.answers[side][job.fold] = result.answers[side]
+        self.times = {name: seconds + result.columns[name] for name, seconds in self.times.items()}
         self.folds_left -= 1
 
     def on_failure(self, job: FreshFold, reason: str) -> None:
@@ -76,6 +84,7 @@ class Confirmation:
         return {
             **search.columns(),
             **gains,
+            **self.times,
             **_rates(joined([fold.answers for fold in sides[name]]), search.can_rank),
             "method": self.sides[name].method,
             "trials_asked": search.trials,

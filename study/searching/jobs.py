@@ -3,7 +3,6 @@
 import time
 import timeit
 from collections.abc import Iterator
-from itertools import chain
 from statistics import median_low
 from typing import TYPE_CHECKING
 
@@ -11,10 +10,9 @@ import numpy as np
 
 from study.data.split import Fold, labels_of
 from study.execute.stopwatch import Stopwatch
-from study.searching.confirmation import FreshAnswers
-from study.searching.scoring import Answers, TrialScores
+from study.searching.confirmation import FreshAnswers, FreshResult
+from study.searching.scoring import Judged, TrialScores
 from study.searching.trials import FoldResult, FreshFold, Trial
-from trainers.common.memoize import memoizing
 from trainers.settings import Settings
 
 if TYPE_CHECKING:
@@ -31,8 +29,8 @@ class TrialJob(Trial):
         pace = {"matmul_rate": workbench.hardware.matmul_rate(), "on_gpu": workbench.hardware.device != "cpu"}
         for index, fold in enumerate(search.deal(dataset)):
             start = time.perf_counter()
-            model, answers = _answers(scores.settings, fold, workbench)
-            standing = scores.add(answers)
+            model, judged = _judged(scores.settings, fold, workbench)
+            standing = scores.add(judged)
             durations.append(time.perf_counter() - start)
             predict_ms = predict_ms or _predict_ms(model)
             costs = {"fold_seconds": median_low(durations), "predict_ms": predict_ms}
@@ -40,22 +38,22 @@ class TrialJob(Trial):
 
 
 class FreshFoldJob(FreshFold):
-    def steps(self, workbench: "Workbench") -> Iterator[dict[str, FreshAnswers]]:
+    def steps(self, workbench: "Workbench") -> Iterator[FreshResult]:
+        watch = Stopwatch()
         fold = self.search.deal(workbench.inputs.datasets[self.search.dataset], "confirmation")[self.fold]
-        _, answers = _answers(list(self.sides.values()), fold, workbench)
+        answers = _judged(list(self.sides.values()), fold, workbench)[1].answers()
         intents = labels_of(fold.held_out, fold.known)
         sources = np.where(intents < 0, fold.numbers, intents)
-        yield {side: FreshAnswers(own, sources, len(fold.known)) for side, own in zip(self.sides, answers, strict=True)}
+        fresh = [FreshAnswers(own, sources, len(fold.known)) for own in answers]
+        yield FreshResult(dict(zip(self.sides, fresh, strict=True)), watch.columns())
 
 
-def _answers(candidates: list[Settings], fold: Fold, workbench: "Workbench") -> tuple["Model", list[Answers]]:
+def _judged(candidates: list[Settings], fold: Fold, workbench: "Workbench") -> tuple["Model", Judged]:
     """And the first one's model."""
-    from study.model.fit import judge_each
+    from study.model.fit import judge_together
 
-    labels, places = fold.labels, fold.places
-    with memoizing():
-        model, first = next(judged := judge_each(candidates, fold, workbench))
-        return model, [Answers.of(each, labels, places) for each in chain([first], (verdict for _, verdict in judged))]
+    model, nearest, scores = judge_together(candidates, fold, workbench)
+    return model, Judged(fold, nearest, scores)
 
 
 def _predict_ms(model: "Model") -> float:

@@ -38,6 +38,9 @@ class SearchPlan(Plan):
     def starts(self) -> dict[str, Settings]:
         return {search.dataset: search.space.start for search in self.searches}
 
+    def extremes(self) -> list[tuple[str, Settings]]:
+        return [(search.dataset, settings) for search in self.searches for settings in search.space.corners]
+
     def seeds_allowed(self, search: Search) -> range:
         """How many may be run. For a user's own data under a time limit, that decides, unless the user has."""
         request, asked = self.request, 1 if search.per_seed else len(self.request.seeds_to_run)

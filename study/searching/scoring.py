@@ -8,12 +8,14 @@ import numpy as np
 from search_spaces.ranges import Interval
 from search_spaces.tree import Proposal
 from study.data.protocols import Protocol
+from study.data.split import Fold
 from study.searching.importances import effects
 from study.searching.search import Search
 from study.searching.trials import Standing
-from trainers.detectors import Verdict
+from trainers.boundary import checked
+from trainers.common.arrays import Array, on_host
 from trainers.features import UNKNOWN
-from trainers.scores import accuracy, auroc, macro_f1, oscr, tally
+from trainers.scores import accuracy, auroc, macro_f1, oscr, ranking_areas, tallies_by_shift, tally
 
 KEEP = "boundary.keep"
 _KEEPS_TRIED, _SHIFTS_TRIED = 50, 80
@@ -30,17 +32,24 @@ class Answers(NamedTuple):
     nearest: np.ndarray
     scores: np.ndarray
 
-    @staticmethod
-    def of(verdict: Verdict, labels: np.ndarray, places: np.ndarray) -> "Answers":
-        """With a fold's `labels` and `places`."""
-        places = places.astype(np.int32)
-        return Answers(places[labels], places[verdict.nearest], verdict.score)
-
     def predicted(self, shift: float = 0.0) -> np.ndarray:
         return np.where(self.scores > shift, UNKNOWN, self.nearest)
 
     def select(self, rows: np.ndarray) -> "Answers":
         return Answers(*(column[rows] for column in self))
+
+
+class Judged(NamedTuple):
+    """The answers of several candidates, as [candidates, rows]. Intents are numbered as the fold shows them."""
+
+    fold: Fold
+    nearest: Array
+    scores: Array
+
+    def answers(self) -> list[Answers]:
+        places = self.fold.places.astype(np.int32)
+        labels, rows = places[self.fold.labels], zip(places[on_host(self.nearest)], checked(self.scores), strict=True)
+        return [Answers(labels, nearest, scores) for nearest, scores in rows]
 
 
 def joined(folds: Sequence[Answers]) -> Answers:
@@ -68,6 +77,20 @@ class Scorer(NamedTuple):
             return np.zeros(2)
         return known * np.array([auroc(fold.labels, fold.scores) if self.metric == "auroc" else oscr(*fold), 1])
 
+    def counts_of_each(self, judged: Judged, answers: Sequence[Answers]) -> np.ndarray:
+        """Areas are computed for all candidates at once, where their scores are."""
+        labels = judged.fold.labels
+        if self.metric in ("f1", "accuracy") or not 0 < (known := np.count_nonzero(labels != UNKNOWN)) < len(labels):
+            return np.array(list(map(self.counts, answers)))
+        areas = on_host(ranking_areas(labels, judged.scores, None if self.metric == "auroc" else judged.nearest))
+        return known * np.column_stack([areas, np.ones(len(areas))])
+
+    def by_shift(self, folds: Sequence[Answers], shifts: np.ndarray) -> np.ndarray:
+        """F1 or accuracy at each of these ascending shifts."""
+        mixed = [fold for fold in folds if 0 < np.count_nonzero(fold.labels != UNKNOWN) < len(fold.labels)]
+        counts = sum(tallies_by_shift(*fold, shifts, self.intents, self.open_share) for fold in mixed)
+        return (macro_f1 if self.metric == "f1" else accuracy)(np.asarray(counts)) if mixed else np.zeros(len(shifts))
+
     def of_counts(self, counts: np.ndarray) -> float:
         if not counts.any():
             return 0.0
@@ -91,7 +114,7 @@ class TrialScores:
         candidates = search.space.boundary_candidates(proposal, without=KEEP if self.keeps else "")
         self.candidates = candidates if search.can_rank else candidates[:1]
         unshifted = {KEEP: None, "boundary.shift": 0.0} if self.keeps else {}
-        self.settings = [self.branch.at(proposal | values | unshifted) for values in self.candidates]
+        self.settings = self.branch.with_boundaries(proposal, [values | unshifted for values in self.candidates])
         self.scorer = Scorer(search.metric, search.open_share, len(protocol.split.intents))
         self.ranker = self.scorer._replace(metric="oscr") if self.keeps and search.metric != "auroc" else self.scorer
         self.answers: list[list[Answers]] = [[] for _ in self.candidates]
@@ -106,11 +129,11 @@ class TrialScores:
         keeps: list[Any] = span.choices if span else [start]
         return [] if None in keeps else keeps
 
-    def add(self, fold: Sequence[Answers]) -> Standing:
-        """`fold` has the answers with each of `settings`."""
-        for so_far, answers in zip(self.answers, fold, strict=True):
+    def add(self, judged: Judged) -> Standing:
+        """A fold's answers with each of `settings`."""
+        for so_far, answers in zip(self.answers, of_each := judged.answers(), strict=True):
             so_far.append(answers)
-        self.counts += np.array([self.ranker.counts(answers) for answers in fold])
+        self.counts += self.ranker.counts_of_each(judged, of_each)
         rankings = list(map(self.ranker.of_counts, self.counts))
         best, mattered = int(np.argmax(rankings)), effects(self.candidates, rankings)
         boundary, start, shift = self.candidates[best], self.candidates[0], 0.0
@@ -152,7 +175,7 @@ def best_shift(scorer: Scorer, folds: Sequence[Answers], low: float, high: float
     The final model's scores do move so, and the highest point of a noisy curve is mostly noise.
     """
     tried = np.linspace(low - 3 * blur, high + 3 * blur, _SHIFTS_TRIED)
-    scores, shifts = np.array([scorer(folds, shift) for shift in tried]), np.linspace(low, high, 2 * _SHIFTS_TRIED)
+    scores, shifts = scorer.by_shift(folds, tried), np.linspace(low, high, 2 * _SHIFTS_TRIED)
     weights = np.exp(-0.5 * ((shifts[:, None] - tried) / max(blur, tried[1] - tried[0], 1e-9)) ** 2)
     blurred = weights @ scores / weights.sum(1)
     return float(shifts[blurred.argmax()]), float(np.ptp(blurred))

@@ -122,7 +122,7 @@ SCHEMAS = {
             "reason": _TEXT,
         }
         | _SEARCHED_ROWS
-        | {"fresh_folds": _WHOLE, "seeds": _WHOLE, "left_out": _TEXT}
+        | {"fresh_folds": _WHOLE, "seeds": _WHOLE, "left_out": _TEXT, "seconds": _REAL, "busy_seconds": _REAL}
     ),
     "curves": pa.schema({"run_id": _TEXT, "stage": _TEXT, "step": _WHOLE, "name": _TEXT, "value": _REAL}),
     "data": pa.schema(

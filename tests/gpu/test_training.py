@@ -89,14 +89,15 @@ def test_each_replay_draws_new_dropout(device):
     assert len({round(loss, 4) for loss in losses}) == len(losses)
 
 
+@pytest.mark.parametrize("layers", [1, "all"])
 @pytest.mark.parametrize("graphs", [True, False])
-def test_no_step_makes_the_host_wait(device, cuda, graphs, monkeypatch):
+def test_no_step_makes_the_host_wait(device, cuda, graphs, layers, monkeypatch):
     monkeypatch.setenv("STUDY_CUDA_GRAPHS", str(int(graphs)))
     hardware = Hardware.of(device)
-    train, dev = demo_split("train", hardware), demo_split("dev", hardware)
+    train, dev = (demo_split(split, hardware, trained_layers=layers) for split in ("train", "dev"))
 
     def waits(batch_size):
-        settings = Settings(encoder={"epochs": 1, "batch_size": batch_size})
+        settings = Settings(encoder={"epochs": 1, "batch_size": batch_size, "trained_layers": layers})
         with torch.profiler.profile() as profile, warnings.catch_warnings(action="ignore"):
             train_encoder(tiny_backbone(), settings, train, dev, 0, hardware)
         names = [event.name for event in profile.events()]

@@ -3,16 +3,23 @@
 Every command imports them all for their settings. So they import SciPy, scikit-learn and torch only where used.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
 from trainers.common.frozen import Frozen
+from trainers.common.memoize import memoized
 from trainers.features import UNKNOWN, Features, Point
 
 State = dict[str, np.ndarray]
+
+
+@memoized
+def nearest_of(distances: np.ndarray) -> np.ndarray:
+    return distances.argmin(1)
 
 
 @dataclass(frozen=True)
@@ -24,7 +31,7 @@ class Verdict:
 
     @property
     def nearest(self) -> np.ndarray:
-        return self.distances.argmin(1)
+        return nearest_of(self.distances)
 
     @property
     def predicted(self) -> np.ndarray:
@@ -60,12 +67,26 @@ class Detector:
         self.settings, self.seed = settings, seed
         self.curve: list[Point] = []
 
+    @property
+    def takes_tensors(self) -> bool:
+        """Whether it is written with `trainers.common.arrays`, and so computes on the encoder's GPU."""
+        return False
+
     def fit(self, train: Features, dev: Features) -> State:
         """Both hold known classes only. Every class has a row in `train`; `dev` may be empty."""
         raise NotImplementedError
 
+    @classmethod
+    def fit_all(cls, detectors: Sequence[Self], train: Features, dev: Features) -> Iterator[State]:
+        """For detectors that differ in their settings, and may share work."""
+        return (detector.fit(train, dev) for detector in detectors)
+
     def judge(self, state: State, features: Features) -> Verdict:
         raise NotImplementedError
+
+    def outcome(self, state: State) -> list[Point]:
+        """What a run logs of the state, after `curve`."""
+        return []
 
     def add_examples(self, state: State, examples: Features) -> State:
         """The state after taking in more known rows at the same threshold, if the detector can do that."""

@@ -1,11 +1,14 @@
 """ADB and ADBES: a ball around each class's centre. The score is distance / radius − 1."""
 
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field
 
-from trainers.detectors import Detector, DetectorSettings, State, Verdict
+from trainers.common.arrays import Array, beside, in_singles, library_of, smallest
+from trainers.common.memoize import memoized
+from trainers.detectors import Detector, DetectorSettings, State, Verdict, nearest_of
 from trainers.detectors.geometry import class_centres, distances_between
 from trainers.detectors.radii_exact import Adjustment, exact_radii
 from trainers.features import Features, Point
@@ -36,27 +39,46 @@ class ADB(Detector):
     settings: ADBSettings
 
     @property
+    def takes_tensors(self) -> bool:
+        """The descent's steps are too small for a GPU."""
+        return self.settings.solver == "exact"
+
+    @property
     def adjustment(self) -> Adjustment:
         return Adjustment()
 
     def fit(self, train: Features, dev: Features) -> State:
-        settings = self.settings
-        centres = class_centres(train, settings.unit_centres)
-        if settings.solver == "exact":
-            radii = exact_radii(train, centres, *self.adjustment)
-        else:
-            radii = self._descend(train, dev, centres)
-        if settings.prior_rows:
-            radii = _pulled_to_pooled(radii, train, centres, settings.prior_rows)
-        radii = np.maximum(radii * settings.scale, _SMALLEST_RADIUS).astype(np.float32)
-        self.curve += [Point(index, "final_radius", radius) for index, radius in enumerate(radii.tolist())]
-        return {"centres": centres, "radii": radii}
+        centres = class_centres(train, self.settings.unit_centres)
+        if self.settings.solver == "exact":
+            return self._state(train, centres, exact_radii(train, centres, [self.adjustment])[0])
+        return self._state(train, centres, self._descend(train, dev, centres))
+
+    @classmethod
+    def fit_all(cls, detectors: Sequence[Self], train: Features, dev: Features) -> Iterator[State]:
+        """One bisection finds the radii of all."""
+        if any(each.settings.solver != "exact" for each in detectors):
+            yield from super().fit_all(detectors, train, dev)
+            return
+        adjustments = {each: place for place, each in enumerate(dict.fromkeys(one.adjustment for one in detectors))}
+        centres = {unit: class_centres(train, unit) for unit in {each.settings.unit_centres for each in detectors}}
+        radii = {unit: exact_radii(train, own, list(adjustments)) for unit, own in centres.items()}
+        for each in detectors:
+            unit = each.settings.unit_centres
+            yield each._state(train, centres[unit], radii[unit][adjustments[each.adjustment]])
+
+    def _state(self, train: Features, centres: Array, radii: Array) -> State:
+        if self.settings.prior_rows:
+            radii = _pulled_to_pooled(radii, train, centres, self.settings.prior_rows)
+        return {"centres": centres, "radii": in_singles((radii * self.settings.scale).clip(_SMALLEST_RADIUS))}
 
     def judge(self, state: State, features: Features) -> Verdict:
         distances, radii = distances_between(features.vectors, state["centres"]), state["radii"]
         if self.settings.rule == "any":
-            return Verdict(distances, (distances / radii).min(1) - 1)
-        return Verdict(distances, distances.min(1) / radii[distances.argmin(1)] - 1)
+            return Verdict(distances, library_of(radii).amin(distances / radii, 1) - 1)
+        return Verdict(distances, _least(distances) / radii[nearest_of(distances)] - 1)
+
+    def outcome(self, state: State) -> list[Point]:
+        return [Point(index, "final_radius", radius) for index, radius in enumerate(state["radii"].tolist())]
 
     def _descend(self, train: Features, dev: Features, centres: np.ndarray) -> np.ndarray:
         from trainers.detectors.radii_descent import Descent, descend_radii
@@ -86,12 +108,22 @@ class ADBES(ADB):
         return Adjustment(self.settings.eta, self.settings.expand, self.settings.shrink)
 
 
-def _pulled_to_pooled(radii: np.ndarray, train: Features, centres: np.ndarray, prior_rows: float) -> np.ndarray:
+@memoized
+def _least(distances: Array) -> Array:
+    return library_of(distances).amin(distances, 1)
+
+
+def _pulled_to_pooled(radii: Array, train: Features, centres: Array, prior_rows: float) -> Array:
     """A class's first row says nothing of its spread, as it lies on the centre. So n rows weigh n − 1."""
-    evidence = np.bincount(train.labels, minlength=train.classes) - 1
-    if evidence.any():
-        pooled = np.average(radii, weights=evidence)
+    evidence = _evidence(train)
+    if len(train) > train.classes:
+        pooled = (radii * evidence).sum() / (len(train) - train.classes)
     else:
         # Every class has one row, so go half-way to the next one.
-        pooled = np.median(np.sort(distances_between(centres, centres))[:, :2].max(1)) / 2
+        pooled = library_of(radii).quantile(smallest(distances_between(centres, centres), 2)[:, -1], 0.5) / 2
     return (evidence * radii + prior_rows * pooled) / (evidence + prior_rows)
+
+
+@memoized
+def _evidence(train: Features) -> Array:
+    return beside(train.vectors, np.bincount(train.labels) - 1.0)

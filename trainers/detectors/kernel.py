@@ -6,9 +6,11 @@ A class's vote is near 1 among its own rows, and falls to 0 both toward other cl
 import numpy as np
 from pydantic import Field
 
+from trainers.common.arrays import Array, beside, in_singles, library_of, smallest, solved
 from trainers.common.memoize import is_memoizing, memoized
 from trainers.detectors import Detector, DetectorSettings, State, Verdict
-from trainers.detectors.neighbours import FEW_QUERIES, nearest_by_class, typical_distance
+from trainers.detectors.geometry import unit_length
+from trainers.detectors.neighbours import are_few_on_host, nearest_by_class, typical_distance
 from trainers.features import Features, rows_by_class
 
 # The fit takes rows² of memory and rows³ of time, so beyond this the largest classes are thinned.
@@ -33,15 +35,17 @@ class Kernel(Detector):
     """A class's distance is 1 − its vote + `nearness` · the distance to its nearest rows."""
 
     settings: KernelSettings
+    takes_tensors = True
 
     def fit(self, train: Features, dev: Features) -> State:
         settings, unit = self.settings, _of_unit_length(train)
         limit = 1 - settings.threshold + settings.nearness * typical_distance(unit, settings.neighbours)
-        return self.solved(train) | {"limit": np.array([limit], np.float32)}
+        return self.solved(train) | {"limit": in_singles(limit)}
 
     def judge(self, state: State, features: Features) -> Verdict:
-        distances = np.concatenate([self._distances(state, part) for part in _parts(features)])
-        return Verdict(distances, distances.min(1) - state["limit"])
+        xp = library_of(features.vectors)
+        distances = xp.concatenate([self._distances(state, part) for part in _parts(features)])
+        return Verdict(distances, xp.amin(distances, 1) - state["limit"])
 
     def add_examples(self, state: State, examples: Features) -> State:
         held = Features(state["rows"], np.zeros_like(state["weights"]), state["labels"])
@@ -55,10 +59,10 @@ class Kernel(Detector):
         gram = _kernel(rows @ rows.T, settings.sharpness, in_place=True)
         gram[np.diag_indices_from(gram)] += np.repeat([settings.ridge, _RIDGE_OF_UNKNOWNS], [known, len(others)])
         members = np.eye(state["weights"].shape[1], dtype=gram.dtype)[state["labels"]]
-        weights = _solved(gram, np.pad(members, ((0, len(others)), (0, 0))))
+        weights = solved(gram, np.pad(members, ((0, len(others)), (0, 0))))
         return state | {"weights": weights[:known], "unknown_rows": others, "unknown_weights": weights[known:]}
 
-    def _distances(self, state: State, part: Features) -> np.ndarray:
+    def _distances(self, state: State, part: Features) -> Array:
         settings, cosines = self.settings, _cosines(part.vectors, state["rows"])
         distances = 1 - _votes(cosines, state["weights"], settings.sharpness)
         if "unknown_rows" in state:
@@ -67,9 +71,10 @@ class Kernel(Detector):
             distances += settings.nearness * _nearest_rows(cosines, state["labels"], settings.neighbours)
         return distances
 
-    def votes(self, state: State, features: Features) -> np.ndarray:
+    def votes(self, state: State, features: Features) -> Array:
         cosines = (_cosines(part.vectors, state["rows"]) for part in _parts(features))
-        return np.concatenate([_votes(each, state["weights"], self.settings.sharpness) for each in cosines])
+        votes = [_votes(each, state["weights"], self.settings.sharpness) for each in cosines]
+        return library_of(features.vectors).concatenate(votes)
 
     def solved(self, train: Features) -> State:
         train = _thinned(_of_unit_length(train), MOST_ROWS)
@@ -78,36 +83,30 @@ class Kernel(Detector):
 
 
 @memoized
-def _cosines(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
+def _cosines(vectors: Array, others: Array) -> Array:
     """With wide features, this is most of the work."""
     return vectors @ others.T
 
 
-def _kernel(cosines: np.ndarray, sharpness: float, in_place: bool = False) -> np.ndarray:
-    values = np.subtract(cosines, 1, out=cosines if in_place else None)
+def _kernel(cosines: Array, sharpness: float, in_place: bool = False) -> Array:
+    xp = library_of(cosines)
+    values = xp.subtract(cosines, 1, out=cosines if in_place else None)
     values *= sharpness
-    return np.exp(values, out=values)
+    return xp.exp(values, out=values)
 
 
-def _system(train: Features, sharpness: float, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+def _system(train: Features, sharpness: float, ridge: float) -> tuple[Array, Array]:
     """The regression's [rows, rows] matrix, and its one-hot targets."""
     gram = _kernel(_cosines(train.vectors, train.vectors), sharpness, in_place=not is_memoizing())
-    gram[np.diag_indices_from(gram)] += ridge
-    return gram, np.eye(train.classes, dtype=gram.dtype)[train.labels]
+    gram.reshape(-1)[:: len(gram) + 1] += ridge
+    members = beside(gram, train.labels[:, None] == np.arange(train.classes))
+    return gram, library_of(gram).asarray(members, dtype=gram.dtype)
 
 
 @memoized
-def _weights(train: Features, sharpness: float, ridge: float) -> np.ndarray:
+def _weights(train: Features, sharpness: float, ridge: float) -> Array:
     """[rows, classes]"""
-    return _solved(*_system(train, sharpness, ridge))
-
-
-def _solved(gram: np.ndarray, members: np.ndarray) -> np.ndarray:
-    from scipy.linalg import cho_factor, cho_solve
-
-    # The matrix is symmetric, and LAPACK works on its transpose without a copy.
-    factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
-    return np.ascontiguousarray(cho_solve(factor, members, check_finite=False))
+    return solved(*_system(train, sharpness, ridge))
 
 
 def leave_one_out_votes(train: Features, sharpness: float, ridge: float) -> np.ndarray:
@@ -120,22 +119,19 @@ def leave_one_out_votes(train: Features, sharpness: float, ridge: float) -> np.n
 
 
 @memoized
-def _votes(cosines: np.ndarray, weights: np.ndarray, sharpness: float) -> np.ndarray:
+def _votes(cosines: Array, weights: Array, sharpness: float) -> Array:
     blocks = (cosines[start : start + 512] for start in range(0, len(cosines) or 1, 512))
-    return np.concatenate([_kernel(block, sharpness) @ weights for block in blocks])
+    return library_of(cosines).concatenate([_kernel(block, sharpness) @ weights for block in blocks])
 
 
 @memoized
-def _nearest_rows(cosines: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+def _nearest_rows(cosines: Array, labels: np.ndarray, count: int) -> Array:
     """[queries, classes]: the mean distance to each class's nearest rows."""
-
-    def distances(of_rows: np.ndarray) -> np.ndarray:
-        return np.sqrt(2 * (1 - of_rows).clip(0))
-
-    if len(cosines) <= FEW_QUERIES:
-        return nearest_by_class(distances(cosines), labels, count)
-    classes = rows_by_class(labels, labels.max() + 1)
-    return np.stack([distances(np.sort(cosines.take(own, 1))[:, -count:]).mean(1) for own in classes], axis=1)
+    xp = library_of(cosines)
+    if are_few_on_host(cosines):
+        return nearest_by_class(np.sqrt(2 * (1 - cosines).clip(0)), labels, count)
+    classes = (1 - cosines[:, beside(cosines, own)] for own in rows_by_class(labels, labels.max() + 1))
+    return xp.stack([xp.sqrt(2 * smallest(own, count).clip(0)).mean(1) for own in classes], 1)
 
 
 @memoized
@@ -146,8 +142,7 @@ def _parts(features: Features) -> list[Features]:
 
 @memoized
 def _of_unit_length(features: Features) -> Features:
-    lengths = np.linalg.norm(features.vectors, axis=1, keepdims=True).clip(1e-12)
-    return Features(features.vectors / lengths, features.logits, features.labels)
+    return Features(unit_length(features.vectors), features.logits, features.labels)
 
 
 @memoized

@@ -3,13 +3,14 @@
 import numpy as np
 from pydantic import Field
 
+from trainers.common.arrays import Array, beside, in_doubles, library_of, smallest
 from trainers.common.memoize import memoized
 from trainers.detectors import Detector, DetectorSettings, State, Verdict
-from trainers.detectors.geometry import euclidean
+from trainers.detectors.geometry import euclidean, vectors_by_class
 from trainers.features import Features, rows_by_class
 
 _DISTANCES_AT_ONCE = 1 << 23
-FEW_QUERIES = 8
+_FEW_QUERIES = 8
 
 
 class NeighboursSettings(DetectorSettings):
@@ -23,33 +24,38 @@ class Neighbours(Detector):
     """The score is distance / radius − 1, with one radius for all classes."""
 
     settings: NeighboursSettings
+    takes_tensors = True
 
     def fit(self, train: Features, dev: Features) -> State:
         radius = self.settings.scale * typical_distance(train, self.settings.neighbours)
-        return {"rows": train.vectors, "labels": train.labels, "radius": np.array([radius])}
+        return {"rows": train.vectors, "labels": train.labels, "radius": radius}
 
     def judge(self, state: State, features: Features) -> Verdict:
         distances = class_distances(features, state["rows"], state["labels"], self.settings.neighbours)
-        return Verdict(distances, distances.min(1) / state["radius"] - 1)
+        return Verdict(distances, library_of(distances).amin(distances, 1) / state["radius"] - 1)
 
     def add_examples(self, state: State, examples: Features) -> State:
         rows = np.concatenate([state["rows"], examples.vectors])
         return state | {"rows": rows, "labels": np.concatenate([state["labels"], examples.labels])}
 
 
-def _nearest(queries: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
-    """[queries, count]: the smallest distances, in no order."""
-    parts = np.array_split(queries, 1 + len(queries) * len(rows) // _DISTANCES_AT_ONCE)
-    last = min(count, len(rows)) - 1
-    return np.concatenate([np.partition(euclidean(part, rows), last)[:, :count].copy() for part in parts])
+def _nearest(queries: Array, rows: Array, count: int) -> Array:
+    """[queries, count]: the smallest distances, ascending."""
+    at_once = max(_DISTANCES_AT_ONCE // len(rows), 1)
+    parts = (queries[start : start + at_once] for start in range(0, len(queries) or 1, at_once))
+    return library_of(rows).concatenate([smallest(euclidean(part, rows), count) for part in parts])
 
 
 @memoized
-def class_distances(features: Features, rows: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    if len(features) <= FEW_QUERIES:
+def class_distances(features: Features, rows: Array, labels: np.ndarray, count: int) -> Array:
+    if are_few_on_host(features.vectors):
         return nearest_by_class(euclidean(features.vectors, rows), labels, count)
-    columns = [_nearest(features.vectors, rows[own], count).mean(1) for own in rows_by_class(labels, features.classes)]
-    return np.stack(columns, axis=1)
+    classes = (rows[beside(rows, own)] for own in rows_by_class(labels, features.classes))
+    return library_of(rows).stack([_nearest(features.vectors, own, count).mean(1) for own in classes], 1)
+
+
+def are_few_on_host(queries: Array) -> bool:
+    return len(queries) <= _FEW_QUERIES and library_of(queries) is np
 
 
 def nearest_by_class(distances: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
@@ -68,14 +74,11 @@ def nearest_by_class(distances: np.ndarray, labels: np.ndarray, count: int) -> n
 
 
 @memoized
-def typical_distance(train: Features, count: int) -> float:
-    """The distance within which nine training rows in ten find their own class, themselves left out."""
-    reaches = [
-        np.sort(_nearest(train.vectors[own[:200]], train.vectors[own], count + 1))[:, 1:].mean(1)
-        for own in rows_by_class(train.labels, train.classes)
-        if len(own) > 1
-    ]
+def typical_distance(train: Features, count: int) -> Array:
+    """[1]: the distance within which nine training rows in ten find their own class, themselves left out."""
+    xp = library_of(train.vectors)
+    reaches = [_nearest(own[:200], own, count + 1)[:, 1:].mean(1) for own in vectors_by_class(train) if len(own) > 1]
     if not reaches:
         # Every class has one row, so go half-way to the next one.
-        reaches = [_nearest(train.vectors, train.vectors, 2).max(1) / 2]
-    return max(float(np.quantile(np.concatenate(reaches), 0.9)), 1e-3)
+        reaches = [_nearest(train.vectors, train.vectors, 2)[:, -1] / 2]
+    return in_doubles(xp.quantile(xp.concatenate(reaches), 0.9)).reshape(1).clip(1e-3)
