@@ -138,6 +138,9 @@ class _Scheduler(FIFOScheduler):
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         job = self.active.out[trial.trial_id].job
         with _aborting_on_error():
+            if "node" in result:
+                self.active.source.on_start(job, result["node"])
+                return TrialScheduler.CONTINUE
             if "stop" in result:
                 raise result["stop"].take()
             if "failure" in result:

@@ -29,6 +29,9 @@ class JobSource(Protocol):
     def next_job(self) -> Job | None:
         """None if there is nothing to do until a running job ends."""
 
+    def on_start(self, job: Any, node: str) -> None:
+        """A worker on this host has taken it up."""
+
     def on_step(self, job: Any, outcome: Any) -> bool:
         """Whether the job should take another step."""
 

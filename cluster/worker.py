@@ -31,7 +31,7 @@ class NeedsMoreOfTheGpu(Exception):
 
 
 class Worker(tune.Trainable):
-    """A step gives one of `outcome`, `failure` (this job has failed) and `stop` (an error that ends all work)."""
+    """A job's first step gives its `node`. Others give an `outcome`, the job's `failure`, or a `stop` to all work."""
 
     def setup(self, config: dict[str, Any], version: str, resources: Resources, factory: list[Any]) -> None:
         # The factory comes as a reference, so that nothing is unpickled before the versions are compared.
@@ -42,12 +42,16 @@ class Worker(tune.Trainable):
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self.job, self.gpus = new_config["job"].value, new_config["gpus"]
         self.outcomes: Iterator[Any] | None = None
+        self.has_begun = False
         if self.gpus and (torch := sys.modules.get("torch")):
             # Or the memory of its largest job would stay with this process, and other trials share the GPU.
             torch.cuda.empty_cache()
         return True
 
     def step(self) -> dict[str, Any]:
+        if not self.has_begun:
+            self.has_begun = True
+            return {"node": socket.gethostname()}
         try:
             check_version(self.driver_version)
         except BadInput as error:

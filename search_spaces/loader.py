@@ -1,5 +1,6 @@
 """Reading a recipe or a space from YAML, and writing a recipe."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import fields, replace
@@ -30,19 +31,22 @@ def shipped(kind: Kind) -> dict[str, Path]:
     return {path.stem: path for path in sorted((Path(__file__).parent / f"{kind}s").glob("*.yaml"))}
 
 
-def load(name: str, kind: Kind) -> Space:
-    """`name` is a shipped name or a YAML file. A file builds on its `base`, a shipped recipe."""
+def load(name: str, kind: Kind, built_on_by: tuple[Path, ...] = ()) -> Space:
+    """`name` is a shipped name or a YAML file. A file builds on its `base`: a shipped recipe, or another file."""
     offered = shipped(kind)
     path = offered.get(name) or Path(name).expanduser()
     if not path.is_file():
         raise unknown_name(kind, name, [*offered, "or a YAML file that exists"])
     try:
-        return _parse(path.read_bytes(), path.stem, name not in offered)
+        if path.resolve() in built_on_by:
+            raise BadInput("It builds on itself. Change its 'base'.")
+        return parse(path.read_bytes(), path.stem, name not in offered, (*built_on_by, path.resolve()))
     except (OSError, yaml.YAMLError, BadInput) as error:
         raise BadInput(f"{path}: {' '.join(str(error).split())}") from None
 
 
-def _parse(content: bytes, stem: str, is_users: bool) -> Space:
+def parse(content: bytes, stem: str, is_users: bool = True, files: tuple[Path, ...] = ()) -> Space:
+    """`files` are those that build on it, and last its own."""
     refuse_endless_yaml(content)
     if not isinstance(written := yaml.safe_load(content), dict):
         raise BadInput("Expected settings, such as 'method: clab'.")
@@ -52,8 +56,6 @@ def _parse(content: bytes, stem: str, is_users: bool) -> Space:
         raise BadInput(f"Its format is '{version}'. Write 'format: {FORMAT}', or leave it out.")
     refuse_newer_format("It", int(version), FORMAT)
     name, base = str(written.pop("name", stem)), written.pop("base", "default")
-    if base is not None and base not in list(shipped("recipe")):
-        raise unknown_name("base", str(base), shipped("recipe"))
     overrides, tuned_for = written.pop("overrides", None) or [], written.pop("tuned_for", None) or {}
     if not isinstance(overrides, list):
         raise BadInput("'overrides' must be a list. Start each with '- when:'.")
@@ -62,12 +64,22 @@ def _parse(content: bytes, stem: str, is_users: bool) -> Space:
     strategy = Strategy.taken_from(written)
     if is_winners and not tuned_for and (named := _WINNERS_FILE.fullmatch(stem)):
         tuned_for = {"known_ratio": float(named[1])}
-    inherited = load(base, "recipe").clauses if base else (Clause({}, {"method": Settings().method}),)
+    inherited = _base(str(base), files).clauses if base is not None else (Clause({}, {"method": Settings().method}),)
     own = [Clause({}, flatten(written)), *map(_override, overrides)]
     clauses = (*inherited, *(replace(clause, by_user=is_users and not is_winners) for clause in own))
     return Space(
         RecipeName(name), clauses, tuned_for, tuple(_repeated_keys(yaml.compose(content, yaml.SafeLoader))), strategy
     )
+
+
+def _base(name: str, files: tuple[Path, ...]) -> Space:
+    """A file is sought beside the one that names it, and then in the current folder."""
+    if name in shipped("recipe"):
+        return load(name, "recipe")
+    for path in (*(file.parent / name for file in files[-1:]), Path(name).expanduser()):
+        if os.path.isfile(path):  # noqa: PTH113
+            return load(str(path), "recipe", files)
+    raise unknown_name("base", name, [*shipped("recipe"), "or a recipe's file that exists"])
 
 
 def _repeated_keys(node: yaml.Node | None) -> Iterator[str]:
@@ -94,8 +106,7 @@ def _override(written: Any) -> Clause:
     return Clause(when, flatten(written))
 
 
-def as_recipe(name: str, settings: Settings, dataset: str, known_ratio: float) -> str:
+def as_recipe(name: str, settings: Settings, tuned_for: dict[str, Any]) -> str:
     """YAML that `load` reads back as exactly these settings, whatever the shipped recipes become."""
-    tuned_for = {"dataset": dataset, "known_ratio": known_ratio}
     content = {"format": FORMAT, "name": name, "base": None, "tuned_for": tuned_for, **settings.model_dump()}
     return yaml.safe_dump(content, sort_keys=False, allow_unicode=True)

@@ -2,33 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from study.text import warn
 from trainers.errors import BadInput, naming_what_to_install
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from study.model.discovery import MessageGroup
     from study.model.model import Model
+    from study.operations.reporting import Report
     from study.requests import Request
 
 
-def search(dataset: str | Path | list[str], **options: Any) -> Path:
-    """`study search`, with its options as keywords. Returns the study's folder."""
+def search(dataset: Any, **options: Any) -> Path:
+    """`study search`, with its options as keywords. Returns the study's folder.
+
+    `dataset` may also be a table, and `space` a dictionary.
+    """
     from study.requests import SearchRequest
 
-    return _execute(SearchRequest.of({"dataset": dataset, **options}))
+    return _execute(SearchRequest, {"dataset": dataset, **options})
 
 
-def run(dataset: str | Path | list[str] | None = None, **options: Any) -> Path:
-    """`study run`, with its options as keywords. Returns the study's folder."""
+def run(dataset: Any = None, **options: Any) -> Path:
+    """`study run`, with its options as keywords. Returns the study's folder.
+
+    `dataset` may also be a table, and `recipe` a dictionary.
+    """
     from study.requests import RunRequest
 
     # Training in the caller's process changes its random state, environment and process group.
     executor = options.get("executor") or "ray"
-    return _execute(RunRequest.of({"dataset": dataset, **options, "executor": executor}))
+    return _execute(RunRequest, {"dataset": dataset, **options, "executor": executor})
 
 
 def results(*folders: str | Path) -> pa.Table:
@@ -41,6 +51,25 @@ def results(*folders: str | Path) -> pa.Table:
 
     studies = Studies([Path(folder) for folder in folders])
     return pa.Table.from_pylist(with_all_scores(studies, studies.records("runs")), SCHEMAS["runs"])
+
+
+def trials(*folders: str | Path) -> pa.Table:
+    """One row for each trial of these studies, with a column for each setting that was searched."""
+    from study.reports.results import Results
+    from study.reports.trial_list import as_arrow
+
+    return as_arrow(Results([Path(folder) for folder in folders]))
+
+
+def report(*folders: str | Path, **options: Any) -> Report:
+    """`study report`, with its options as keywords. Print what it returns, or let a notebook show it."""
+    from study.operations.reporting import Report
+    from study.report_request import ReportRequest
+
+    if isinstance(renames := options.get("rename"), str | Mapping):
+        options["rename"] = [renames] if isinstance(renames, str) else [f"{old}={new}" for old, new in renames.items()]
+    list((found := Report(ReportRequest.of({"folders": folders, **options}))).write_files())
+    return found
 
 
 def export(folder: str | Path, to: str | Path, **options: Any) -> Model:
@@ -69,11 +98,69 @@ def load(
         return load_model(Path(model), allowed, device, threads)
 
 
-def _execute(request: Request) -> Path:
+def evaluate(
+    model: Model | str | Path, data: Any, against: Model | str | Path | None = None, **options: Any
+) -> dict[str, Any]:
+    """What `study evaluate --format json` prints, for a file or a table. The keywords say how to read it."""
+    from study.data.in_memory import as_file, is_table
+    from study.data.readers.columns import Columns
+    from study.data.readers.reading import read_rows
+    from study.data.readers.row_checks import refuse_misspelt_intents
+    from study.model.evaluation import scored
+    from study.options import LabelledFileOptions
+
+    loading = _loading_options(options)
+    reading, model = LabelledFileOptions.of(options), _loaded(model, loading)
+    with nullcontext(Path(data)) if isinstance(data, str | Path) else as_file(data) as path:
+        rows = read_rows(path, Columns.of(reading, model.intents))
+        refuse_misspelt_intents(path, rows, model.intents)
+    other = None if against is None else _loaded(against, loading)
+    scores, _ = scored(model, rows, "your table" if is_table(data) else path.name, other)
+    for warning in scores["warnings"]:
+        warn(warning)
+    return scores
+
+
+def discover(
+    model: Model | str | Path, texts: Any, groups: int | None = None, all: bool = False, **options: Any
+) -> list[MessageGroup]:
+    """The groups of `study discover`, the largest first. `texts` is a list, a column, a table or a file."""
+    from study.data.in_memory import as_file, is_table
+    from study.data.readers.columns import Columns
+    from study.data.readers.reading import read_texts
+    from study.model import discovery
+    from study.options import FileOptions
+
+    if groups is not None and (not isinstance(groups, int) or groups < 1):
+        raise BadInput(f"groups is {groups!r}. Give a whole number from 1.")
+    loading = _loading_options(options)
+    if isinstance(texts, Iterable) and not isinstance(texts, str) and not is_table(texts):
+        texts = {"text": texts.to_pylist() if hasattr(texts, "to_pylist") else list(texts)}
+    with nullcontext(Path(texts)) if isinstance(texts, str | Path) else as_file(texts) as path:
+        messages = read_texts(path, Columns.of(FileOptions.of(options)))
+    return discovery.discover(_loaded(model, loading), messages, groups, all)
+
+
+def _loading_options(options: dict[str, Any]) -> dict[str, Any]:
+    """They are taken out of the others."""
+    return {name: options.pop(name) for name in options.keys() & {"allow_import", "threads"}}
+
+
+def _loaded(model: Model | str | Path, options: dict[str, Any]) -> Model:
+    from study.model.model import Model
+
+    if not isinstance(model, Model | str | Path):
+        raise BadInput(f"The model is a {type(model).__name__}. Give its folder, or what `study.load` returned.")
+    return model if isinstance(model, Model) else load(model, **options)
+
+
+def _execute(kind: type[Request], options: dict[str, Any]) -> Path:
     from study.operations.driver import execute
+    from study.operations.in_memory import InMemory
     from study.operations.planning import make_plan
 
-    plan = make_plan(request)
+    in_memory = InMemory.taken_from(options)
+    plan = make_plan(kind.of(options), in_memory)
     plan.warn()
     execute(plan).raise_failures()
     return plan.folder

@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -56,7 +56,8 @@ class Options(Frozen):
             name = str(fault["loc"][0])
             if fault["type"] == "extra_forbidden":
                 raise unknown_name("option", name, cls.model_fields) from None
-            raise BadInput(f"{flag(name)} is {fault['input']}: {fault['msg']}.") from None
+            given = " ".join(str(fault["input"]).split())[:100]
+            raise BadInput(f"{flag(name)} is {given}: {fault['msg'].removeprefix('Value error, ')}.") from None
 
 
 def _usable(name: str) -> str:
@@ -85,6 +86,10 @@ def _several(value: Any) -> Any:
     if isinstance(value, str) and not os.path.exists(value):  # noqa: PTH110
         value = [part.strip() for part in value.split(",") if part.strip()]
     values = value if isinstance(value, list | tuple) else [value]
+    if strays := [item for item in values if isinstance(item, type) or not isinstance(item, Hashable)]:
+        if isinstance(strays[0], type):
+            raise BadInput(f"Name a class as text, as in 'ce+{strays[0].__module__}:{strays[0].__name__}'.")
+        raise ValueError("give a name, a number or a list of them")
     return tuple(dict.fromkeys(str(item) if isinstance(item, Path) else item for item in values))
 
 

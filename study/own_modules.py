@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from trainers.errors import BadInput
-from trainers.settings.methods import Method
+from trainers.settings.methods import CELLS, Method
 
 
 def import_allowed(module: str, allowed: Collection[str]) -> None:
@@ -33,7 +33,11 @@ def check_own_parts(method: Method, allowed: Collection[str]) -> None:
         (method.detector, "trainers.detectors:Detector", method.detector_class),
     ):
         if ":" in name:
-            import_allowed(name.split(":")[0], allowed)
+            # A class from a cell is the caller's own, and nothing is imported for it.
+            if (module := name.split(":")[0]) != CELLS:
+                import_allowed(module, allowed)
+            elif not hasattr(sys.modules[CELLS], name.split(":")[1]):
+                raise BadInput(f"'{name}' is not defined here. Run the cell that defines it, and use it from Python.")
             base_module, base_class = base.split(":")
             try:
                 fits = issubclass(load(), getattr(importlib.import_module(base_module), base_class))

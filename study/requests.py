@@ -183,6 +183,11 @@ class SearchRequest(Request):
     ] = "f1"
     per_seed: Annotated[bool, Option("Search again inside each seed's known intents.")] = False
     reuse: Annotated[bool, Option("Skip the search: take the last winner, and only fit its boundary anew.")] = False
+    jointly: Annotated[bool, Option("Find one setting for all the datasets and ratios, by their mean score.")] = False
+    max_predict_ms: Annotated[
+        float | None, Option("Keep to the candidates that predict one text within this time.", "MS")
+    ] = Field(None, gt=0)
+    start_from: Annotated[Path | None, Option("First try the leaders of this study.", "DIR")] = None
 
 
 class RunRequest(Request):

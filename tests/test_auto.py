@@ -35,9 +35,10 @@ def test_each_seed_has_cross_validated_scores_that_its_predictions_give(auto):
         assert labels.count("?") / len(labels) == pytest.approx(0.3, abs=0.02)
 
 
-def test_the_progress_names_the_score_that_is_best(auto):
-    best = max(trial["value"] for trial in stored(auto / "out", "trials") if trial["state"] == "COMPLETE")
-    assert f"best held-out accuracy {best:.2f}," in run_study("status", auto / "out").stdout
+def test_the_progress_names_the_trial_that_wins(auto):
+    (winner,) = stored(auto / "out", "winners")
+    named = "the starting recipe stays" if winner["start_stays"] else f"leader trial {winner['number']} at "
+    assert named in run_study("status", auto / "out").stdout
 
 
 def test_the_model_has_all_rows_and_its_card_says_what_it_assumes_and_accepts(auto):

@@ -104,7 +104,7 @@ def test_encoding_the_intents_of_other_seeds_does_not_make_a_first_fold_look_slo
     options = {"dataset": "demo", "known_ratio": 0.25, "space": "frozen", "model": TINY, "time": "1h", "out": tmp_path}
     plan = make_plan(SearchRequest.of(options))
     (search,), demo, costs = plan.searches, plan.inputs.datasets["demo"], Costs(plan.inputs, "demo", Pace(SLOW / 10))
-    budget = Budget(search, search.protocol(demo), costs, range(10, 11))
+    budget = Budget(search, [search.protocol(demo)], {"demo": costs}, range(10, 11))
     trained = search.space.start.model_copy(update={"encoder": Settings().encoder})
     expected = budget.seconds_for(trained)
     whole = sum(costs.frozen_stages(trained, len(demo.train) + len(demo.dev)).values())

@@ -63,7 +63,9 @@ def test_a_fold_is_judged_and_ranked_on_the_gpu_with_numpys_answers_and_no_wait(
 def test_a_detector_of_ones_own_is_handed_numpy_even_if_it_builds_on_ours(cuda):
     train, method = blobs([5, 5]), Method.parse("ce+tests.own_parts:WiderBalls")
     (boundary,) = fit_boundaries(method, [BoundarySettings()], train, train, 0, device="cuda")
-    assert boundary.state["radii"] == pytest.approx(2 * fit_boundary(Method("ce", "adb"), BoundarySettings(), train, train, 0).state["radii"])
+    assert boundary.state["radii"] == pytest.approx(
+        2 * fit_boundary(Method("ce", "adb"), BoundarySettings(), train, train, 0).state["radii"]
+    )
 
 
 def test_a_tensor_on_the_wrong_device_is_found(cuda, monkeypatch):

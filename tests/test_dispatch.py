@@ -68,6 +68,9 @@ class Queue:
     def next_job(self):
         return self.jobs.pop() if self.jobs else None
 
+    def on_start(self, job, node):
+        assert node == os.uname().nodename
+
     def on_step(self, job, outcome):
         self.outcomes.append(outcome)
         return False

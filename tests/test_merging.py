@@ -87,7 +87,9 @@ def test_a_recipe_from_before_a_setting_was_added_is_not_written_twice():
     before = Path(f"study/recipes/{RECIPE}.yaml").read_text()
     settings = Settings.model_validate_json(stored("study", "runs")[0]["settings"])
     with open_for_writing(Path("study")) as store:
-        store.write_recipe(f"{RECIPE}.yaml", as_recipe("space-trial0", settings, "intents", 1.0))
+        store.write_recipe(
+            f"{RECIPE}.yaml", as_recipe("space-trial0", settings, {"dataset": "intents", "known_ratio": 1.0})
+        )
     assert "words" not in before
     assert [path.read_text() for path in Path("study/recipes").iterdir()] == [before]
 

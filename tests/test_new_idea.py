@@ -130,7 +130,10 @@ def test_a_search_sees_only_the_rows_that_its_runs_may(options):
     plan = planned(SearchRequest, **options)
     (search,), demo = plan.searches, plan.inputs.datasets["demo"]
     split = HeldOutDev(demo, Place("demo", 0.5, **options), 0).split
-    assert {row for fold in search.deal(demo) for row in fold.split.train + fold.held_out} == {*split.train, *split.dev}
+    assert {row for (fold,) in search.deal([search.protocol(demo)]) for row in fold.split.train + fold.held_out} == {
+        *split.train,
+        *split.dev,
+    }
     assert search.id != planned(SearchRequest).searches[0].id
 
 

@@ -1,16 +1,14 @@
 """Ranking, racing and confirming, on made-up scores."""
 
-import json
-
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
 from study.searching.confirmation import FreshAnswers, _margin
-from study.searching.importances import effects, effects_in_search
 from study.searching.racing import contender, is_beaten
-from study.searching.scoring import Answers, Scorer, best_shift
+from study.searching.scoring import Answers, MeanScorer
 from study.searching.standings import leader
+from study.searching.trial_scores import best_shift
 from trainers.scores import auroc, oscr
 
 
@@ -18,10 +16,8 @@ def running(scores):
     return (np.cumsum(scores) / np.arange(1, len(scores) + 1)).tolist()
 
 
-def trial(number, scores, method="clab", **proposal):
-    state = "COMPLETE" if len(scores) == 4 else "PRUNED"
-    facts = {"number": number, "state": state, "method": method, "proposal": json.dumps(proposal)}
-    return facts | {"rankings": running(scores)}
+def trial(number, scores):
+    return {"number": number, "state": "COMPLETE" if len(scores) == 4 else "PRUNED", "rankings": running(scores)}
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -65,8 +61,7 @@ def test_the_threshold_keeps_clear_of_a_cliff_that_the_final_model_may_have_else
     known, unknown = np.append(np.linspace(-0.5, 0, 98), [0.5, 0.99]), np.linspace(1, 1.2, 100)
     labels = np.repeat([0, -1], 100)
     fold = Answers(labels, np.zeros(200, int), np.append(known, unknown))
-    shift, spread = best_shift(Scorer("accuracy", 0.3, 1), [fold], -0.3, 0.99, 0.1)
-    assert 0.3 < shift < 0.85 and spread > 30
+    assert 0.3 < best_shift(MeanScorer.of("accuracy", [0.3], [1]), [fold], -0.3, 0.99, 0.1) < 0.85
 
 
 def test_of_two_that_tie_the_smaller_model_contends_and_a_dropped_one_never():
@@ -81,7 +76,7 @@ def test_a_trial_that_fell_behind_on_later_folds_does_not_tie_with_a_leader_that
 
 
 def test_the_gains_interval_covers_when_intents_differ_and_folds_share_rows():
-    scorer, covered, sources = Scorer("accuracy", 0.3, 12), [], np.repeat(np.arange(12), 20)
+    scorer, covered, sources = MeanScorer.of("accuracy", [0.3], [12]), [], np.repeat(np.arange(12), 20)
     for seed in range(60):
         random = np.random.default_rng(seed)
         sides = []
@@ -94,13 +89,3 @@ def test_the_gains_interval_covers_when_intents_differ_and_folds_share_rows():
         first, second = (scorer([fold.answers for fold in side]) for side in sides)
         covered.append(abs(first - second) < _margin(scorer, *sides) < 25)
     assert np.mean(covered) > 0.88
-
-
-def test_a_settings_effect_is_between_its_best_and_its_worst_value():
-    tried = [{"a": a, "b": b, "c": 1} for a in "xy" for b in range(9)]
-    assert effects(tried, [5 * (each["a"] == "y") + each["b"] for each in tried]) == {"a": 5, "b": 6}
-
-
-def test_a_poor_method_is_not_blamed_on_the_settings_that_it_was_tried_with():
-    trials = [trial(0, [80] * 4, words=0), trial(1, [79] * 2, words=1), trial(2, [60] * 2, "msp", words=2)]
-    assert effects_in_search(trials, trials[0]) == {"method": 20, "words": 1}

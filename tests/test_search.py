@@ -59,7 +59,7 @@ def test_the_report_says_what_the_search_was_worth(searched):
     assert "{gain:+.2f} [{gain_low:+.2f}, {gain_high:+.2f}]".format(**winner) in searched.stdout
     runners_up, mattered = searched.stdout.split("Runners-up")[1].split("What mattered")
     assert re.search(r"^\d +(words|characters) 0\.\d.* \d +[-+]\d+\.\d\d +\d+\.\d$", runners_up, re.MULTILINE)
-    assert "boundary.keep" in mattered and "encoder." in mattered
+    assert "boundary.eta" in mattered and "encoder." in mattered
 
 
 def test_optunas_own_storage_opens_the_study_with_every_searched_setting(searched, tmp_path):
@@ -131,7 +131,7 @@ def test_a_winners_value_is_scikit_learns_score_of_all_fresh_folds_rows_together
     (winner,), plan = stored(tmp_path, "winners"), make_plan(SearchRequest.of(options))
     settings, workbench = Settings.model_validate_json(winner["params"]), Workbench(plan.inputs, Hardware.of("cpu"))
     labels, predicted, weights = [], [], []
-    for fold in plan.searches[0].deal(plan.inputs.datasets["demo"], "confirmation"):
+    for (fold,) in plan.searches[0].deal(plan.searches[0].protocols(plan.inputs), "confirmation"):
         model, known = fit(settings, fold.split, 0, workbench), fold.split.intents
         held, unknown = ([row for row in fold.held_out if (row.label in known) == kind] for kind in (True, False))
         for rows in (held, unknown):

@@ -56,7 +56,9 @@ def test_later_clauses_and_changes_win(tmp_path):
 
 def test_a_written_recipe_reads_back_the_same(tmp_path):
     settings = load("paper", "recipe").changed({"encoder.options.x": 1}).resolve(BANKING, "adb").start
-    (path := tmp_path / "winner.yaml").write_text(as_recipe("paper-trial3", settings, "banking", 0.25))
+    (path := tmp_path / "winner.yaml").write_text(
+        as_recipe("paper-trial3", settings, {"dataset": "banking", "known_ratio": 0.25})
+    )
     recipe = load(str(path), "recipe")
     assert (str(recipe.name), recipe.resolve(RecipeContext("oos", 0.5, own_data=True)).start) == (
         "paper-trial3",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 
@@ -115,4 +116,4 @@ def _sent(features: Features, device: str) -> Features:
 def _on_gpu(features: Features) -> Features:
     from trainers.common.hardware import send
 
-    return replace(features, vectors=send(features.vectors, "cuda"))
+    return replace(features, vectors=cast(Array, send(features.vectors, "cuda")))

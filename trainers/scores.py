@@ -42,7 +42,11 @@ def tallies_by_shift(
         sums = np.bincount(first * (classes + 1) + column + 1, weighed, (len(shifts) + 1) * (classes + 1))
         return sums.reshape(-1, classes + 1).cumsum(0)
 
-    actual, claimed, right = accepted(weights, labels), accepted(weights, nearest), accepted(weights * (labels == nearest), labels)
+    actual, claimed, right = (
+        accepted(weights, labels),
+        accepted(weights, nearest),
+        accepted(weights * (labels == nearest), labels),
+    )
     rejected = actual[-1] - actual
     claimed[:, 0], right[:, 0] = rejected.sum(1), rejected[:, 0]
     return np.stack([np.broadcast_to(actual[-1], actual.shape), claimed, right], 1)[:-1]

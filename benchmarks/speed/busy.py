@@ -28,4 +28,4 @@ def measure(scratch: Path) -> Iterator[str]:
     seconds, study = time.perf_counter() - start, Study(scratch / "out")
     busy = sum(row["busy_seconds"] for table in ("trials", "winners", "runs") for row in study.records(table))
     yield f"training and encoding: {busy:.0f} s of the search's {seconds:.0f}, or {busy / seconds:.1%} of its one core"
-    yield f"with the driver and Ray's own processes, which use another: {busy / sum(used.values()):.1%} of all core time"
+    yield f"with the driver and Ray's own processes: {busy / sum(used.values()):.1%} of all core time"

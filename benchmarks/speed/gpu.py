@@ -130,7 +130,7 @@ def _whole_encoder(model: Path) -> Iterator[str]:
     plain, *replayed = best_of_turns(1 + work.on_gpu, *ways)
     yield f"all layers trained: {1000 * plain / steps:.1f} ms a step"
     for spent in replayed:
-        yield f"all layers trained, as CUDA graphs: {1000 * spent / steps:.1f} ms a step, {plain / spent:.2f} times as fast"
+        yield f"the same as CUDA graphs: {1000 * spent / steps:.1f} ms a step, {plain / spent:.2f} times as fast"
 
 
 def _trial(model: Path, pipe: Connection) -> None:

@@ -29,8 +29,8 @@ _STAGES = {
     "features": [("stored_features", "torch_featurizer.py")],
     "fitting boundaries": [("fit_all", "balls.py"), ("fit", "balls.py")],
     "judging": [("judge_on_device", "boundary.py")],
-    "ranking, and the threshold": [("add", "scoring.py")],
-    "making candidates": [("__init__", "scoring.py")],
+    "ranking, and the threshold": [("add", "trial_scores.py")],
+    "making candidates": [("__init__", "trial_scores.py")],
     "proposing": [("propose", "proposals.py")],
     "storing": [("write", "writer.py"), ("end", "journal.py"), ("begin", "journal.py")],
 }

@@ -29,7 +29,7 @@ _TIMED_TRIALS = 150
 _FOLD_SECONDS = 0.02
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SleepingTrial(TrialJob):
     room: Path
     slots: int
@@ -49,13 +49,13 @@ class SleepingTrial(TrialJob):
 class _Sleepy:
     def __init__(self, queue: JobQueue, room: Path, slots: int) -> None:
         self.queue, self.room, self.slots = queue, room, slots
-        self.on_failure, self.on_tick = queue.on_failure, queue.on_tick
+        self.on_start, self.on_failure, self.on_tick = queue.on_start, queue.on_failure, queue.on_tick
         self.ends: list[float] = []
 
     def next_job(self) -> SleepingTrial | None:
         if not isinstance(job := self.queue.next_job(), TrialJob):
             return None
-        return SleepingTrial(job.search, job.number, job.proposal, self.room, self.slots)
+        return SleepingTrial(job.search, job.number, job.proposal, room=self.room, slots=self.slots)
 
     def on_step(self, job: Any, outcome: Any) -> bool:
         if not (going := self.queue.on_step(job, outcome)):

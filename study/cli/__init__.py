@@ -21,6 +21,7 @@ from study.cli import (
     serve,
     status,
     studies,
+    trials,
 )
 from study.cli.commands import Commands, add_command
 from study.cli.output import say, show
@@ -36,7 +37,7 @@ app = typer.Typer(
 for command in (
     check.check,
     *(studies.search, studies.run),
-    *(report.report, status.status, merge.merge, remove.remove),
+    *(report.report, trials.trials, status.status, merge.merge, remove.remove),
     *(export.export, predict.predict, evaluate.evaluate, discover.discover, serve.serve),
     *(doctor.doctor, cache.cache),
 ):

@@ -53,16 +53,7 @@ def evaluate(options: EvaluateOptions) -> None:
     rows = read_rows(options.file, Columns.of(options, model.intents))
     other = load(options.against, options.allow_import, threads=options.threads) if options.against else None
     refuse_misspelt_intents(options.file, rows, model.intents)
-    predictions, warnings = evaluation.answers(model, rows, options.file.name, bool(errors) and model.can_explain)
-    scores = evaluation.evaluate(model.intents, rows, predictions) | {"warnings": warnings}
-    if other:
-        earlier, of_other = evaluation.answers(other, rows, options.file.name)
-        # A row of an intent that only one of them has is wrong for the other, even if that rejects it.
-        right, before = (
-            evaluation.are_right(model.intents + other.intents, rows, each) for each in (predictions, earlier)
-        )
-        scores["against"] = evaluation.compared(rows, right, before)
-        warnings += [f"{options.against}: {line}" for line in of_other]
+    scores, predictions = evaluation.scored(model, rows, options.file.name, other, bool(errors) and model.can_explain)
     for warning in scores["warnings"]:
         warn(warning)
     for line in [json.dumps(scores)] if options.format == "json" else evaluation.as_lines(scores):

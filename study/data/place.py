@@ -1,6 +1,7 @@
 """Which rows a run or a search works on, short of the seed."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 
@@ -35,3 +36,14 @@ class Place(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.dataset}, {percent(self.known_ratio)} known{self.labelling}"
+
+
+def places_in(row: Mapping[str, Any]) -> list[Place]:
+    """A trial's or a winner's. A joint search has several."""
+    return [Place.of(row), *(Place(*each) for each in json.loads(row.get("jointly") or "[]"))]
+
+
+def named_together(places: Sequence[Place]) -> str:
+    """Each dataset is taken with each of the ratios."""
+    ratios = dict.fromkeys(str(place).removeprefix(f"{place.dataset}, ") for place in places)
+    return f"{' + '.join(dict.fromkeys(place.dataset for place in places))}, {' + '.join(ratios)}"

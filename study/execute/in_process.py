@@ -1,5 +1,6 @@
 """The executor that does all jobs in the driver's own process, one by one."""
 
+import socket
 import traceback
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -24,6 +25,7 @@ def execute_in_process(
         workbench = make_workbench(resources, None)
         while job := source.next_job():
             outcomes, going = job.steps(workbench), True
+            source.on_start(job, socket.gethostname())
             while going:
                 source.on_tick(1, None)
                 try:

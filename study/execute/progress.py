@@ -3,9 +3,10 @@
 import json
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -16,6 +17,7 @@ from rich.text import Text
 
 from study.text import count, duration, printable
 from trainers.common.files import write_atomically
+from trainers.errors import WorkFailed
 
 PROGRESS = "progress.json"
 # A fold trains on about half of the rows, and a trial lasts for three or four folds.
@@ -23,14 +25,14 @@ FOLD_COST_IN_RUNS = 0.5
 TRIAL_COST_IN_RUNS = 1.8
 # The time left is shown once so much steady work is done: in runs, and as a share of what is left.
 _LEAST_WORK, _LEAST_SHARE = 3, 0.15
+_SECONDS_BETWEEN_SAVES = 1.0
 
 
 @dataclass(frozen=True)
 class Counts:
     trials_done: int = 0
     trials: int = 0
-    best: float | None = None
-    metric: str = "score"
+    leader: str = ""
     runs_done: int = 0
     runs_failed: int = 0
     runs: int = 0
@@ -43,25 +45,33 @@ class Counts:
         searching = TRIAL_COST_IN_RUNS * (self.trials - self.trials_done) + FOLD_COST_IN_RUNS * self.fresh_folds_left
         return searching + self.runs - self.runs_done - self.runs_failed
 
-    @property
-    def best_text(self) -> str:
-        return "" if self.best is None else f"best held-out {self.metric} {self.best:.2f}"
-
     def __str__(self) -> str:
         parts = [f"trials {self.trials_done}/{self.trials}"] if self.trials else []
-        parts += [self.best_text] if self.best_text else []
+        parts += [self.leader] if self.leader else []
         parts += [f"seeds {self.runs_done}/{self.runs}"]
         return ", ".join(parts + ([f"{self.runs_failed} failed"] if self.runs_failed else []))
+
+
+@dataclass
+class Running:
+    job: str
+    node: str
+    since: float
+    """By `time.time`, as other processes read it."""
+    steps: int = 0
 
 
 class Progress:
     def __init__(self, console: Console, folder: Path, check_stop: Callable[[], object]) -> None:
         self.console, self.folder, self.check_stop = console, folder, check_stop
         self.counts, self.activity = Counts(), "starting"
-        self._start = time.monotonic()
+        self.running: dict[int, Running] = {}
+        self._start = self._saved = time.monotonic()
         self._steady_since: tuple[float, float] | None = None
         self._deadline: float | None = None
         self._ends_at: float | None = None
+        self._state: dict[str, Any] = {}
+        self._clock_offset = time.time() - time.monotonic()
         self._spinner = Spinner("dots")
         self._live = Live(
             console=console,
@@ -78,10 +88,15 @@ class Progress:
 
     def __exit__(self, *_: object) -> None:
         self._live.stop()
+        self.running.clear()
+        # Whatever has stopped the work is the better message.
+        with suppress(WorkFailed):
+            self._save()
 
     def begin(self, counts: Counts, deadline: float | None) -> None:
         self._start, self._deadline = time.monotonic(), deadline
         self.note(f"Study {self.folder}", replace(counts, is_steady=False))
+        self._save()
 
     def note(self, line: str, counts: Counts, routine: bool = False) -> None:
         """On a terminal, the bars stand for the routine lines."""
@@ -91,7 +106,6 @@ class Progress:
             self.say(f"[{counts}{self._time_left(', ')}] {line}")
         elif not routine:
             self.say(line)
-        self._save()
 
     def _estimated_end(self) -> float | None:
         now, left = time.monotonic(), self.counts.work_left
@@ -109,16 +123,14 @@ class Progress:
             self.activity = activity
             if not self.console.is_interactive:
                 self.say(f"[{self.counts}] {activity[0].upper()}{activity[1:]}")
+        if time.monotonic() - self._saved > _SECONDS_BETWEEN_SAVES:
             self._save()
 
     def say(self, line: str) -> None:
         self.console.print(Text(printable(line)), soft_wrap=True)
 
-    def _seconds_left(self) -> float | None:
-        return None if self._ends_at is None else max(self._ends_at - time.monotonic(), 0)
-
     def _time_left(self, before: str) -> str:
-        seconds = self._seconds_left()
+        seconds = self._ends_at and max(self._ends_at - time.monotonic(), 0)
         return (
             f"{before}{'up to' if self._ends_at == self._deadline else 'about'} {duration(seconds)} left"
             if seconds
@@ -126,18 +138,24 @@ class Progress:
         )
 
     def _save(self) -> None:
-        state = {
-            "counts": asdict(self.counts),
-            "activity": self.activity,
-            "seconds_left": self._seconds_left(),
-        }
-        write_atomically(self.folder / PROGRESS, json.dumps(state))
+        self._saved, state = (
+            time.monotonic(),
+            {
+                "counts": asdict(self.counts),
+                "activity": self.activity,
+                "ends_at": self._ends_at and round(self._ends_at + self._clock_offset),
+                "running": list(map(asdict, self.running.values())),
+            },
+        )
+        if state != self._state:
+            write_atomically(self.folder / PROGRESS, json.dumps(state))
+            self._state = state
 
     def _draw(self) -> Group:
         counts, bars = self.counts, Table.grid(padding=(0, 1))
         failed = f"{counts.runs_failed} failed" if counts.runs_failed else ""
         for name, done, total, remark in (
-            ("Trials", counts.trials_done, counts.trials, counts.best_text),
+            ("Trials", counts.trials_done, counts.trials, counts.leader),
             ("Seeds", counts.runs_done, counts.runs, failed),
         ):
             if total:

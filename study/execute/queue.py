@@ -1,10 +1,12 @@
 """What an executor takes its jobs from: any work, with its progress shown, until it is plain that all would fail."""
 
+import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
 from cluster.jobs import Job
-from study.execute.progress import Counts, Progress
+from study.execute.progress import Counts, Progress, Running
 from trainers.errors import WorkFailed
 
 # When this many jobs fail before any succeeds, the rest would too.
@@ -49,15 +51,21 @@ class JobQueue:
     def next_job(self) -> Job | None:
         return self.work.next_job()
 
+    def on_start(self, job: Job, node: str) -> None:
+        self.progress.running[id(job)] = Running(str(job), node, time.time())
+
     def on_step(self, job: Job, outcome: Any) -> bool:
         self._streak = None
         line, goes_on = self.work.on_step(job, outcome)
+        if (running := self.progress.running.pop(id(job), None)) and goes_on:
+            self.progress.running[id(job)] = replace(running, steps=running.steps + 1)
         if line:
             self.progress.note(line, self.work.counts(), routine=True)
             self.on_result()
         return goes_on
 
     def on_failure(self, job: Job, reason: str) -> None:
+        self.progress.running.pop(id(job), None)
         line, is_new = self.work.on_failure(job, reason)
         self.progress.note(line, self.work.counts())
         if self._streak is not None and is_new:

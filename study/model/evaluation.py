@@ -23,6 +23,21 @@ _WORST_SHOWN, _CONFUSIONS_SHOWN, _CONFUSIONS_KEPT = 5, 8, 100
 _CONFIDENCE_BINS = 10
 
 
+def scored(
+    model: "Model", rows: Sequence[Row], source: str, other: "Model | None" = None, explain: bool = False
+) -> tuple[dict[str, Any], list[Prediction]]:
+    """Its scores, with a comparison if there is another model, and its answers."""
+    predictions, warnings = _answers(model, rows, source, explain)
+    scores = evaluate(model.intents, rows, predictions) | {"warnings": warnings}
+    if other:
+        earlier, of_other = _answers(other, rows, source)
+        # A row of an intent that only one of them has is wrong for the other, even if that rejects it.
+        right, before = (are_right(model.intents + other.intents, rows, each) for each in (predictions, earlier))
+        scores["against"] = _compared(rows, right, before)
+        warnings += [line.replace("The model", "The other model") for line in of_other]
+    return scores, predictions
+
+
 def evaluate(intents: list[str], rows: Sequence[Row], predictions: Sequence[Prediction]) -> dict[str, Any]:
     """In percent, and None where undefined. A label that the model doesn't have counts as out of scope."""
     index: dict[str | None, int] = {name: i for i, name in enumerate(intents)}
@@ -98,7 +113,7 @@ def are_right(intents: list[str], rows: Sequence[Row], predictions: Sequence[Pre
     return np.array([p.intent == label for p, label in zip(predictions, _truths(intents, rows), strict=True)])
 
 
-def compared(rows: Sequence[Row], right: np.ndarray, right_before: np.ndarray) -> dict[str, Any]:
+def _compared(rows: Sequence[Row], right: np.ndarray, right_before: np.ndarray) -> dict[str, Any]:
     """With McNemar's exact test."""
     from scipy.stats import binomtest
 
@@ -113,7 +128,7 @@ def compared(rows: Sequence[Row], right: np.ndarray, right_before: np.ndarray) -
     }
 
 
-def answers(
+def _answers(
     model: "Model", rows: Sequence[Row], source: str, explain: bool = False
 ) -> tuple[list[Prediction], list[str]]:
     """And a warning if the model has learnt from some of the rows."""

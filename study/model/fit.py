@@ -50,7 +50,9 @@ def judge_together(candidates: Sequence[Settings], fold: Fold, workbench: Workbe
     return cast(Model, first), stacked(nearest), stacked(scores)
 
 
-def _with_held_out(candidates: Iterable[Settings], fold: Fold, workbench: Workbench) -> Iterator[tuple[Model, Features]]:
+def _with_held_out(
+    candidates: Iterable[Settings], fold: Fold, workbench: Workbench
+) -> Iterator[tuple[Model, Features]]:
     featurizer = None
     for model in _fit_each(candidates, fold.split, fold.seed, workbench):
         if model.featurizer is not featurizer:

@@ -1,5 +1,6 @@
 """All that `fit` needs besides settings and a split. It travels through Ray once, so no disk is shared."""
 
+import pkgutil
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from study.data.dataset import Dataset
+from study.model.cell_code import cell_digest
 from study.model.own_code import own_sources
 from study.own_modules import check_own_parts
 from trainers.common.file_bundle import FileBundle
@@ -15,6 +17,7 @@ from trainers.errors import BadInput
 from trainers.pretrained.model_files import ModelFiles, find_model
 from trainers.settings import EncoderSettings, Settings
 from trainers.settings.encoder import EncoderView
+from trainers.settings.methods import CELLS
 
 _E5_HINT = "add --set 'encoder.prompt=query: ', or give its view that prompt."
 
@@ -35,6 +38,8 @@ class Inputs:
     """The user's own."""
     model_bundles: dict[str, FileBundle] = field(default_factory=dict)
     module_bundles: dict[str, FileBundle] = field(default_factory=dict)
+    cell_classes: dict[str, type] = field(default_factory=dict)
+    """By name. Ray sends them with their code."""
     warnings: list[str] = field(default_factory=list)
     earlier_texts: dict[str, list[list[str]]] = field(default_factory=dict)
     """Of each dataset's last version, by split. The cache may have them encoded."""
@@ -73,6 +78,10 @@ class Inputs:
         self.models[name], self.model_bundles[name] = model, FileBundle.of(model.folder, model.files, self.remote)
 
     def _add_module(self, module: str) -> None:
+        if module.startswith(f"{CELLS}:"):
+            defined = self.cell_classes[module.split(":")[1]] = pkgutil.resolve_name(module)
+            self.modules[module] = ModuleDigests(*2 * [cell_digest(defined)])
+            return
         sources = own_sources(module)
         self.module_bundles |= {name: FileBundle.of(*source, self.remote) for name, source in sources.items()}
         whole = files_key({name: path for source in sources.values() for name, path in source.files.items()})

@@ -20,6 +20,7 @@ from trainers.features import Point
 from trainers.pretrained.backbone import Backbone
 from trainers.pretrained.cached_backbone import cached_backbone
 from trainers.settings import Settings
+from trainers.settings.methods import CELLS, source_of
 from trainers.training import ranks
 from trainers.training.cuda_graphs import graphs_wanted
 from trainers.views.characters import CharacterNgrams
@@ -41,6 +42,7 @@ class Workbench:
         self._kept: dict[str, Any] = {}
         # What was imported before the plan was made may be older than the files that the plan has the digests of.
         self._own_code_is_current = sys.modules.keys().isdisjoint(inputs.module_bundles)
+        vars(sys.modules[CELLS]).update(inputs.cell_classes)
         self._unpacked = ExitStack()
         for bundle in inputs.module_bundles.values():
             if (folder := str(self._unpacked.enter_context(bundle.opened()))) not in sys.path:
@@ -49,7 +51,7 @@ class Workbench:
     def featurizer(self, settings: Settings, split: Split, seed: int) -> tuple[TorchFeaturizer, list[Point]]:
         """With its encoder from the cache or newly trained, and the curve of that training."""
         chosen, stages = settings.encoder, self._stages(settings)
-        own_loss = self.inputs.modules.get(settings.parts.loss.split(":")[0])
+        own_loss = self.inputs.modules.get(source_of(settings.parts.loss))
         key = key_of(
             ["encoder", encoder_training.STAGE_VERSION, stages.trunk.key, self.rank_count, seed],
             # Graphs draw other dropout masks.

@@ -77,7 +77,7 @@ def _scoring(found: Record, study: Study) -> tuple[Any, ...]:
         found.get("fresh_folds"),
         read_settings(found["params"])["encoder"]["all_rows"],
     )
-    return Place.of(found), found["metric"], found["open_share"], *folds
+    return Place.of(found), found["jointly"], found["metric"], found["open_share"], *folds
 
 
 def options_for(study: Study, run_ids: Collection[str]) -> list[str]:

@@ -18,7 +18,7 @@ from study.execute.on_ray import execute_on_ray
 from study.execute.progress import Progress
 from study.execute.queue import JobQueue
 from study.execute.signals import StopSignals
-from study.operations.estimate import seconds_of_runs, time_limit_line
+from study.operations.estimate import changed_space_line, seconds_of_runs, time_limit_line
 from study.operations.updating import set_aside
 from study.plan.costs import Costs, Pace
 from study.plan.plan import Plan
@@ -129,6 +129,9 @@ def queue_for(
 
         if searches and searches.unfinished and (line := time_limit_line(plan)):
             progress.say(line)
+        for searcher in searches.unfinished.values() if searches else ():
+            if line := changed_space_line(searcher.search):
+                progress.say(line)
         progress.begin(work.counts(), work.deadline)
         track()
         yield JobQueue(work, progress, track), runs

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 from cluster.resources import usable_cpus
@@ -10,6 +11,7 @@ from study.execute.progress import FOLD_COST_IN_RUNS, TRIAL_COST_IN_RUNS
 from study.plan.costs import SECONDS_A_FOLD, START_SECONDS, Costs, Pace
 from study.plan.plan import Plan
 from study.plan.runs import Run
+from study.searching.continuing import kept_trials, trials_wanted
 from study.searching.planning import SearchPlan
 from study.searching.search import Search
 from study.text import count, duration
@@ -36,12 +38,14 @@ def dry_run(plan: Plan) -> Iterator[str]:
         if winner := search.stored_winner(winners):
             runs += cast(SearchPlan, plan).winners_runs(search, winner)
             continue
-        missing = search.trials - sum(t["search_id"] == search.id and t["number"] < search.trials for t in trials)
+        kept = kept_trials(search, [trial for trial in trials if trial["search_id"] == search.id])
+        missing = max(trials_wanted(search) - len(kept), 0)
         seeds = cast(SearchPlan, plan).seeds_allowed(search)
         racing = f"trials for up to {search.time_limit}" if search.time_limit else count(missing, "trial")
         yield f"The {search}: {racing}, then {'up to ' * (len(seeds) > 1)}{count(seeds[-1], 'seed')}"
         yield f"It starts from {search.space.start.method} on {search.space.start.model}."
-        unfinished.append(_Left(search, missing, seeds[-1]))
+        yield from filter(None, [changed_space_line(search)])
+        unfinished += [_Left(replace(search, place=place), missing, seeds[-1]) for place in search.places]
 
     by_group: dict[str, list[Run]] = defaultdict(list)
     for run in (runs := [run for run in runs if run.id not in done]):
@@ -63,6 +67,14 @@ def dry_run(plan: Plan) -> Iterator[str]:
         work = seconds_of_runs(plan, runs, pace) + sum(_search_seconds(plan, *left, pace) for left in unfinished)
         seconds = START_SECONDS + work / usable_cpus()
         yield f"{listed}Roughly {duration(seconds)} on these {usable_cpus()} cores in {precision}, with an empty cache."
+
+
+def changed_space_line(search: Search) -> str | None:
+    if not search.revision:
+        return None
+    kept, wanted = search.revisions[search.own_id].kept, trials_wanted(search)
+    more = "" if search.time_limit else f", and adds up to {wanted - kept:,}"
+    return f"The space has changed. The {search} keeps the {count(kept, 'trial')} that it still holds{more}."
 
 
 def time_limit_line(plan: Plan) -> str | None:

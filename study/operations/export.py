@@ -45,6 +45,7 @@ from trainers.onnx.graphs import graphs_of
 from trainers.onnx.size import refuse_too_large
 from trainers.scores import score
 from trainers.settings import Settings
+from trainers.settings.methods import CELLS
 from trainers.views.spelling import with_emoji_named
 from trainers.views.torch_featurizer import TorchFeaturizer
 
@@ -165,7 +166,9 @@ def _aim(study: Study, choice: Choice, settings: Settings, request: ExportReques
 
 
 def _what_it_needs(study: Study, inputs: Inputs, settings: Settings, request: ExportRequest) -> Iterator[str]:
-    if ":" in settings.parts.detector:
+    if settings.parts.detector.startswith(f"{CELLS}:"):
+        yield f"It loads only in Python, where the class {settings.parts.detector.split(':')[1]} has been defined."
+    elif ":" in settings.parts.detector:
         module = settings.parts.detector.split(":")[0]
         yield f"It needs your module '{module}' at hand, and --allow-import {module}, wherever it is used."
     for name in (name for name, files in inputs.models.items() if files.remote_code and not request.onnx):

@@ -2,14 +2,16 @@
 
 import time
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from cluster.connection import ray_address
 from cluster.resources import Resources
 from study.data.dataset import Dataset
+from study.data.in_memory import dataset_of
 from study.data.loading import load_dataset
 from study.data.readers.columns import Columns
 from study.model.inputs import Inputs
+from study.operations.in_memory import InMemory
 from study.plan import versions
 from study.plan.grid_planning import plan_grid
 from study.plan.plan import Plan
@@ -23,7 +25,8 @@ from trainers.common.keys import key_of
 from trainers.errors import BadInput
 
 
-def make_plan(request: Request) -> Plan:
+def make_plan(request: Request, in_memory: InMemory | None = None) -> Plan:
+    in_memory = in_memory or InMemory()
     started, address = time.monotonic(), ray_address(request.address)
     resources = Resources(request.cpus_per_trial, request.gpus_per_trial, request.ranks)
     if isinstance(request, RunRequest) and request.executor == "process" and (address or request.ranks > 1):
@@ -31,7 +34,7 @@ def make_plan(request: Request) -> Plan:
     if isinstance(request, RunRequest) and len(request.model) > 1:
         raise BadInput("`study run` takes one --model. Give a command for each, or let `study search` choose.")
     cache_limit()
-    datasets = _datasets(request)
+    datasets = _datasets(request, in_memory.tables)
     folder = request.out or DEFAULT_ROOT / _folder_name(request, datasets)
     study = Study(folder) if (folder / "study.json").exists() else None
     datasets = {name: versions.as_the_study_cut_it(dataset, study) for name, dataset in datasets.items()}
@@ -42,7 +45,7 @@ def make_plan(request: Request) -> Plan:
     studies = versions.versions(folder)
     inputs = Inputs(bool(address), datasets)
     inputs.earlier_texts = {name: versions.earlier_texts(studies, dataset) for name, dataset in datasets.items()}
-    fields = request, address, resources, inputs, folder, request.command(), started, study, changed
+    fields = request, address, resources, inputs, folder, request.command(), started, study, changed, in_memory.spaces
     if isinstance(request, SearchRequest):
         plan_searches(search_plan := SearchPlan(*fields), request)
         return search_plan
@@ -50,14 +53,17 @@ def make_plan(request: Request) -> Plan:
     return plan
 
 
-def _datasets(request: Request) -> dict[str, Dataset]:
+def _datasets(request: Request, tables: dict[str, Any]) -> dict[str, Dataset]:
     table = table_name(request)
     if not (names := request.dataset or (paper_table(table).datasets if table else ())):
         raise BadInput("Name a dataset with --dataset: banking, oos, stackoverflow, demo, a file or a folder.")
     datasets: dict[str, Dataset] = {}
     columns = Columns.of(request)
     for name in names:
-        dataset = load_dataset(name, request.data_dir, columns, request.add)
+        if name in tables:
+            dataset = dataset_of(tables[name], name, columns, request.add)
+        else:
+            dataset = load_dataset(name, request.data_dir, columns, request.add)
         if datasets.setdefault(dataset.name, dataset) is not dataset:
             raise BadInput(f"Two of the datasets are named '{dataset.name}'. Rename one's file or folder.")
     return datasets

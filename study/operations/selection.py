@@ -66,7 +66,14 @@ def all_on(study: Study, datasets: Collection[str]) -> Selection:
     """With the searches that have no trial yet."""
     runs = [run for table in ("runs", "failures") for run in study.records(table) if run["dataset"] in datasets]
     entries, trials = study.manifest["searches"].items(), _trials_by_search(study)
-    return Selection(runs, {key: trials[key] for key, entry in entries if entry["place"]["dataset"] in datasets})
+    return Selection(
+        runs,
+        {
+            key: trials[key]
+            for key, entry in entries
+            if entry["inputs"]["dataset"].keys() & {*datasets} or entry["place"]["dataset"] in datasets
+        },
+    )
 
 
 def _trials_by_search(study: Study) -> dict[str, list[Record]]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cluster.resources import Resources
+from search_spaces.space import Space
 from study.model.inputs import Inputs
 from study.plan.runs import Run
 from study.requests import Request
@@ -29,6 +30,8 @@ class Plan:
     """What the folder holds, unless all of that is to move away."""
     changed: list[str] = field(default_factory=list)
     """The datasets of which the folder has earlier rows. Their results must move away."""
+    spaces: dict[str, Space] = field(default_factory=dict)
+    """Those that a Python caller gave as dictionaries, by name."""
     runs: list[Run] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 

@@ -55,7 +55,7 @@ def load_space(plan: Plan, name: str, kind: Kind, point: Point | None = None) ->
         except (OSError, ValueError, RecursionError) as error:
             raise BadInput(f"Cannot read {request.deepspeed} as JSON ({error}). Check --deepspeed.") from None
         shown["encoder.deepspeed"] = key_of(config)[:6]
-    return load(name, kind).changed(changes, shown)
+    return (plan.spaces.get(name) or load(name, kind)).changed(changes, shown)
 
 
 def context_of(dataset: Dataset, ratio: float) -> RecipeContext:

@@ -173,6 +173,8 @@ def held_out_estimate(found: Record) -> str:
             "There were too few sentences to measure how many in-scope messages it turns away."
         )
     score = f"{how}, at {percent(found['open_share'])} of rows, the search estimated {metric} at {found['value']:.2f}."
+    if found["jointly"]:
+        return f"{score} That is the mean over all the data of a joint search."
     if "false_accepts" not in found:
         return f"{score} It was tuned on those rows, so this is optimistic."
     return (

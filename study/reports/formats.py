@@ -11,6 +11,7 @@ from rich.console import Console
 
 from study import escaping
 from study.reports.latex import as_latex
+from study.reports.panels import column_widths, label_widths, panels
 from study.reports.provenance import Provenance
 from study.reports.table import Table
 from study.reports.terminal import print_tables
@@ -20,6 +21,8 @@ CSV_COLUMNS = (
     *("mean", "std", "seeds", "seeds_asked", "reference", "low", "high", "p", "p_holm", "significant"),
     *("shots", "intent", "label"),
 )
+# In characters, as page.html sets them.
+_PAGE_WIDTH, _LABEL_WIDTH, _PADDING = 140, 27, 3
 
 
 def as_text(tables: list[Table]) -> str:
@@ -56,14 +59,26 @@ def as_json(tables: list[Table]) -> str:
     return json.dumps({"tables": content}, indent=1) + "\n"
 
 
-def as_html(tables: list[Table], pictures: Mapping[str, bytes] | None = None, rows: Sequence[Provenance] = ()) -> str:
-    """`pictures` are PNG files by caption."""
+def as_html(
+    tables: list[Table],
+    pictures: Mapping[str, bytes] | None = None,
+    rows: Sequence[Provenance] = (),
+    is_page: bool = True,
+) -> str:
+    """`pictures` are PNG files by caption. A notebook takes a part of a page."""
     import jinja2
 
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     encoded = {caption: base64.b64encode(png).decode() for caption, png in (pictures or {}).items()}
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return environment.from_string(template).render(tables=tables, pictures=encoded, rows=rows)
+    return environment.from_string(template).render(
+        tables=[(table, _page_panels(table)) for table in tables], pictures=encoded, rows=rows, is_page=is_page
+    )
+
+
+def _page_panels(table: Table) -> list[Table]:
+    room = _PAGE_WIDTH - sum(min(width, _LABEL_WIDTH) + _PADDING for width in label_widths(table))
+    return list(map(table.with_columns, panels(table, [width + _PADDING for width in column_widths(table)], room)))
 
 
 FORMATS: dict[str, Callable[[list[Table]], str]] = {

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from search_spaces.recipe_name import RecipeName
-from study.data.place import Place, percent
+from study.data.place import Place, percent, places_in
 from study.reports.recipe_names import meant_by, recipes_in
 from study.reports.renaming import Renames
 from study.reports.statistics import Summary, summarise
@@ -143,10 +143,14 @@ class Results:
             self.trials = [trial for trial in self.trials if trial["search_id"] in search_ids]
         if datasets:
             self.series = [series for series in self.series if series.dataset in chosen]
-            self.trials = [trial for trial in self.trials if trial["dataset"] in {*chosen, *datasets}]
+            self.trials = [
+                trial for trial in self.trials if any(p.dataset in {*chosen, *datasets} for p in places_in(trial))
+            ]
         if known_ratios:
             self.series = [series for series in self.series if series.first["known_ratio"] in known_ratios]
-            self.trials = [trial for trial in self.trials if trial["known_ratio"] in known_ratios]
+            self.trials = [
+                trial for trial in self.trials if any(p.known_ratio in known_ratios for p in places_in(trial))
+            ]
 
     def compute_missing_scores(self) -> None:
         runs = with_all_scores(self.studies, [run for series in self.series for run in series.runs.values()])
@@ -197,14 +201,14 @@ def _dataset_names(datasets: set[tuple[str, str]]) -> DatasetNames:
 
 def _with_dataset_names(studies: Studies, series: list[Series], names: DatasetNames) -> list[Record]:
     """The trials. They store no digest, so their search's runs say which rows they had, or else their study."""
-    found = {run["search_id"]: s.dataset for s in series for run in (s.failures | s.runs).values()}
+    found = {(run["search_id"], run["dataset"]): s.dataset for s in series for run in (s.failures | s.runs).values()}
     if any(name != shown for (name, _), shown in names.items()):
         for study in studies.members:
             for trial in study.records("trials"):
                 digests = [key for key, d in study.manifest["datasets"].items() if d["name"] == trial["dataset"]]
                 if len(digests) == 1:
-                    found.setdefault(trial["search_id"], names[trial["dataset"], digests[0]])
-    return [trial | {"dataset": found.get(trial["search_id"], trial["dataset"])} for trial in studies.records("trials")]
+                    found.setdefault((trial["search_id"], trial["dataset"]), names[trial["dataset"], digests[0]])
+    return [t | {"dataset": found.get((t["search_id"], t["dataset"]), t["dataset"])} for t in studies.records("trials")]
 
 
 def _sort_into_series(studies: Studies, tables: dict[str, list[Record]], datasets: DatasetNames) -> list[Series]:

@@ -6,14 +6,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from study.data.place import Place
+from search_spaces.values import as_typed
+from study.data.place import named_together, places_in
 from study.reports.results import Results
 from study.reports.table import Cell, Column, Row, Table
-from study.searching.importances import effects_in_search
-from study.searching.standings import head_start, lead, leader, ranked_lead
+from study.searching.effects import CONFIDENCE, Effect
+from study.searching.importances import importances
+from study.searching.standings import head_start, lead, leader, ranked_lead, start_among
 from study.store.conflicts import describe_conflicts
 from study.store.reader import Record
-from study.store.settings import read_settings
+from study.store.settings import flat, read_settings
+from study.text import count
 
 _RUNNERS_UP, _MOST_SETTINGS, _LABEL_WIDTH = 3, 8, 44
 
@@ -27,9 +30,9 @@ def summary(results: Results) -> Table:
         best = winner or leader(trials)
         outcome = [Cell(str(best["number"])), _score(best, first)] if best else [Cell(), Cell()]
         counts = [Cell(str(states[state])) for state in ("COMPLETE", "PRUNED", "FAIL")]
-        labels = _place(first), (best or first)["method"], first["space"]
+        labels = _place(first), (best or first)["method"], trials[-1]["space"]
         rows.append(Row(labels, [*counts, *outcome, *([_gain(winner, first)] if winners else [])]))
-        notes += dict.fromkeys(f"A trial failed: {trial['reason']}" for trial in trials if trial["reason"])
+        notes += dict.fromkeys(f"A trial failed: {trial['reason']}" for trial in trials if trial["state"] == "FAIL")
         notes += _remarks(winner, trials) if winner else []
     if any(winner["gain"] is not None for winner in winners.values()):
         metrics = dict.fromkeys(winner["metric"] for winner in winners.values())
@@ -55,13 +58,18 @@ _GAIN_NOTE = (
 
 
 def _starts_frozen(trials: list[Record]) -> bool:
-    return not trials[0]["number"] and not read_settings(trials[0]["params"])["encoder"]["epochs"]
+    return not read_settings(start_among(trials)["params"])["encoder"]["epochs"]
 
 
 def _remarks(winner: Record, trials: list[Record]) -> Iterator[str]:
     where = f"On {_place(trials[0])}"
     if winner["reason"]:
         yield winner["reason"]
+    if limit := winner["max_predict_ms"]:
+        slow = sum((trial["predict_ms"] or 0) > limit for trial in trials)
+        has_no_start = start_among(trials)["state"] == "PRUNED"
+        lost = " So did the starting recipe, and there is no gain to measure." * has_no_start
+        yield f"{where}, {count(slow, 'trial')} took over {limit:g} ms to predict.{lost}"
     if winner["left_out"]:
         yield f"{where}, the time did not allow training {winner['left_out']}."
     if not winner["start_stays"] and winner["gain"] is not None and winner["gain"] <= 0:
@@ -77,17 +85,21 @@ def _contender_lost(winner: Record) -> bool:
 
 
 def _contender(winner: Record) -> str:
-    """Trial 0 differs from the starting recipe only in its boundary."""
-    return f"trial {winner['contender']}" if winner["contender"] else "trial 0 with a tuned boundary"
+    """The starting recipe's own trial differs from it only in its boundary."""
+    return f"trial {winner['contender']}" + " with a tuned boundary" * (winner["contender"] == (winner["start"] or 0))
 
 
 def _place(trial: Record) -> str:
     seed = f", seed {trial['seed']}" if trial["seed"] else ""
-    return f"{Place.of(trial)}{seed}"
+    return f"{named_together(places_in(trial))}{seed}"
+
+
+def search_title(trials: list[Record]) -> str:
+    return f"{_place(trials[0])}, space {trials[-1]['space']}"
 
 
 def _record(row: Record, first: Record, kind: str, number: int) -> Record:
-    where = Place.of(first).columns() | {"method": row["method"]}
+    where = places_in(first)[0].columns() | {"method": row["method"]}
     return where | {"kind": kind, "recipe": f"{row['space']}-trial{number}", "score": row["metric"]}
 
 
@@ -108,22 +120,24 @@ def _gain(winner: Record | None, first: Record) -> Cell:
 def details(results: Results) -> Iterator[Table]:
     """Where each seed has a search of its own, of the first."""
     for search_id, trials in results.trials_by_search().items():
-        winner, start = results.winner_of(search_id), trials[0]
-        if not winner or winner["seed"] or winner["value"] is None:
+        if not (winner := results.winner_of(search_id)) or winner["seed"] or winner["value"] is None:
             continue
-        trials = [trial for trial in trials[: winner["trials_tried"]] if trial["state"] != "FAIL"]
-        where = f"{_place(start)}, space {start['space']}"
-        if len(trials) > 1 and start["state"] == "COMPLETE":
-            yield _runners_up(where, trials, winner)
-        if table := _what_mattered(where, trials, winner):
-            yield table
+        trials = [trial for trial in trials if trial["number"] < winner["trials_tried"] and trial["state"] != "FAIL"]
+        start = next((trial for trial in trials if trial["number"] == (winner["start"] or 0)), None)
+        if len(trials) > 1 and start:
+            yield _runners_up(search_title(trials), trials, start, winner)
+        yield from filter(None, [what_mattered(trials)])
 
 
-def _runners_up(where: str, trials: list[Record], winner: Record) -> Table:
-    start = trials[0]
+def _runners_up(where: str, trials: list[Record], start: Record, winner: Record) -> Table:
     ranked = sorted(trials, key=lambda trial: (trial["state"] != "COMPLETE", -ranked_lead(trial, start)))
     best_of_each_method = {trial["method"]: trial["number"] for trial in reversed(ranked)}.values()
-    shown = {0, winner["number"], *(trial["number"] for trial in ranked[: _RUNNERS_UP + 1]), *best_of_each_method}
+    shown = {
+        start["number"],
+        winner["number"],
+        *(trial["number"] for trial in ranked[: _RUNNERS_UP + 1]),
+        *best_of_each_method,
+    }
     rows = [
         Row(
             (str(trial["number"]), _changes(trial, start)),
@@ -137,17 +151,17 @@ def _runners_up(where: str, trials: list[Record], winner: Record) -> Table:
         if trial["number"] in shown
     ]
     note = (
-        "The best trials, and each method's best. The lead is over trial 0 on the same folds, in the score that ranks "
-        "trials. Predicting is one text on one worker, timed while the search ran."
+        f"The best trials, and each method's best. The lead is over trial {start['number']} on the same folds, in the "
+        "score that ranks trials. Predicting is one text on one worker. `study trials` lists them all."
     )
     if points := max(map(head_start, trials)):
         note += f" A trial that trains is ranked with a head start of {points:g} points, which its lead leaves out."
-    columns = [Column("", "Folds"), Column("", "Lead"), Column("Predict", "ms")]
+    columns = [Column("", "Folds"), Column("", "Lead"), Column("", "Predict ms")]
     return Table(f"Runners-up: {where}", ("Trial", "Changes"), columns, rows, [note])
 
 
 def _changes(trial: Record, start: Record) -> str:
-    """On one line. The `trials` table has them all."""
+    """On one line."""
     before = json.loads(start["proposal"])
     changed = [_named(key, trial) for key, value in json.loads(trial["proposal"]).items() if before.get(key) != value]
     changed.sort(key=lambda change: " " in change)
@@ -159,27 +173,30 @@ def _changes(trial: Record, start: Record) -> str:
 
 
 def _named(key: str, trial: Record) -> str:
-    value = _value(key, trial)
+    value = shown_value(key, flat(read_settings(trial["params"]))[key])
     return value if key in ("method", "model") else f"{key.rpartition('.')[2]} {value}"
 
 
-def _value(key: str, trial: Record) -> str:
-    value: Any = json.loads(trial["params"])
-    for part in key.split("."):
-        value = value.get(part) if isinstance(value, dict) else None
+def shown_value(key: str, value: Any) -> str:
     if key == "encoder.views":
-        return " + ".join(Path(view["model"]).name for view in value) or "none"
-    if key == "boundary.keep":
-        value = json.loads(trial["boundary"]).get(key)
-    return Path(value).name if key == "model" else f"{value:.3g}" if isinstance(value, float) else str(value)
+        return " + ".join(f"{Path(view['model']).name} {view['weight']:.2g}" for view in value) or "none"
+    return Path(value).name if key == "model" else f"{value:.3g}" if isinstance(value, float) else as_typed(value)
 
 
-def _what_mattered(where: str, trials: list[Record], winner: Record) -> Table | None:
-    best = next(trial for trial in trials if trial["number"] == winner["contender"])
-    mattered = sorted(effects_in_search(trials, best).items(), key=lambda item: -item[1])[:_MOST_SETTINGS]
-    rows = [Row((key, _value(key, best)[:_LABEL_WIDTH]), [Cell(f"{points:.2f}")]) for key, points in mattered]
-    notes = ["The best score with a setting's best value, less the best with its worst, among what was tried."]
-    if _contender_lost(winner):
-        notes.append(f"These values are from {_contender(winner)}. The winner has the starting recipe's.")
-    heads = "Setting", f"In trial {best['number']}"
-    return Table(f"What mattered: {where}", heads, [Column("", "Points")], rows, notes) if rows else None
+def what_mattered(trials: list[Record], most_settings: int | None = _MOST_SETTINGS) -> Table | None:
+    found = importances(trials)
+    rows = [Row((effect.setting,), _effect_cells(effect)) for effect in found[:most_settings]]
+    note = (
+        f"The points of ranking score between a setting's best and worst value, with their {CONFIDENCE:.0%} interval, "
+        "on this search's folds. “Cannot tell” does not mean that a setting has no effect: more trials may show one."
+    )
+    more = [f"`study trials` has the other {len(found) - len(rows)}."] * (len(found) > len(rows))
+    columns = [Column("", "Points"), Column("", "Matters"), Column("", "Best at")]
+    return Table(f"What mattered: {search_title(trials)}", ("Setting",), columns, rows, [note, *more]) if rows else None
+
+
+def _effect_cells(effect: Effect) -> list[Cell]:
+    points = Cell("" if effect.points is None else f"{effect.points:.2f} [{effect.low:.2f}, {effect.high:.2f}]")
+    if not effect.shown:
+        return [points, Cell("cannot tell"), Cell()]
+    return [points, Cell("yes", bold=True), Cell(shown_value(effect.setting, effect.best)[:_LABEL_WIDTH])]

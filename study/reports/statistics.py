@@ -67,8 +67,8 @@ def over_rows_and_seeds(values: Sequence[float], left_out: np.ndarray) -> Estima
 
 def _estimate(values: Sequence[float], others: list[tuple[float, float]]) -> Estimate:
     """`others` are further variances of the mean, each with its degrees of freedom. They add as in Welch's test."""
-    # It takes half a second to import, and only intervals need it.
-    from scipy.stats import t
+    # scipy.stats would take a second to import.
+    from scipy.special import stdtr, stdtrit
 
     mean, seeds = float(np.mean(values)), len(values)
     parts = [(float(np.var(values, ddof=1)) / seeds, seeds - 1.0), *others] if seeds > 1 else []
@@ -76,8 +76,8 @@ def _estimate(values: Sequence[float], others: list[tuple[float, float]]) -> Est
         return Estimate(mean, seeds)
     if (freedom := variance**2 / sum(part**2 / degrees for part, degrees in parts)) < 0.5:
         return Estimate(mean, seeds)
-    low, high = t.interval(0.95, freedom, mean, variance**0.5)
-    return Estimate(mean, seeds, float(low), float(high), float(2 * t.sf(abs(mean) / variance**0.5, freedom)))
+    margin, p = float(stdtrit(freedom, 0.975) * variance**0.5), float(2 * stdtr(freedom, -abs(mean) / variance**0.5))
+    return Estimate(mean, seeds, mean - margin, mean + margin, p)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

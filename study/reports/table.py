@@ -47,6 +47,10 @@ class Table:
         rows = [replace(row, labels=row.labels[:index] + row.labels[index + 1 :]) for row in self.rows]
         return replace(self, heads=self.heads[:index] + self.heads[index + 1 :], rows=rows)
 
+    def with_columns(self, indices: list[int]) -> "Table":
+        rows = [replace(row, cells=[row.cells[index] for index in indices]) for row in self.rows]
+        return replace(self, columns=[self.columns[index] for index in indices], rows=rows)
+
     def records(self) -> list[dict[str, Any]]:
         return [
             cell.record | {"label": ", ".join(filter(None, row.labels))}

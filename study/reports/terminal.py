@@ -1,7 +1,6 @@
 """Tables in a terminal. One that is too wide is cut into panels, between its columns."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 
 from rich import box
@@ -10,6 +9,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from study.reports.panels import column_widths, label_widths, panels
 from study.reports.table import Table
 from study.text import printable
 
@@ -22,8 +22,8 @@ _LONGEST_LABEL = 32
 def print_tables(tables: list[Table], console: Console) -> None:
     for table in map(_with_short_labels, tables):
         console.print(Text(printable(table.title), style="bold"))
-        panels, stacked = _layout(table, console.width)
-        for columns in panels:
+        parts, stacked = _layout(table, console.width)
+        for columns in parts:
             console.print(_panel(table, columns, stacked))
             console.print()
         for note in table.notes:
@@ -47,30 +47,13 @@ def _with_short_labels(table: Table) -> Table:
 
 def _layout(table: Table, width: int) -> tuple[list[list[int]], bool]:
     """Each panel's columns, and whether a row's labels stand under each other. It takes the fewest lines that fit."""
-    labels = [
-        max(map(cell_len, texts)) + _GAP for texts in zip(table.heads, *(r.labels for r in table.rows), strict=True)
-    ]
-    widths = [
-        max(map(cell_len, [*column, *(row.cells[index].text for row in table.rows)])) + _GAP
-        for index, column in enumerate(table.columns)
-    ]
+    labels, widths = ([width + _GAP for width in own] for own in (label_widths(table), column_widths(table)))
     room_beside, room_stacked = width + _GAP - sum(labels), width + _GAP - max(labels) - 1
-    beside, stacked = (list(_panels(table, widths, room)) for room in (room_beside, room_stacked))
+    beside, stacked = (list(panels(table, widths, room)) for room in (room_beside, room_stacked))
     is_shorter = len(stacked) * (len(labels) * len(table.rows) + _HEAD) < len(beside) * (len(table.rows) + _HEAD)
     cuts_a_group = len(beside) > len(table.column_groups()) >= len(stacked)
     is_better = table.may_stack and (is_shorter or cuts_a_group)
     return (stacked, True) if is_better or room_beside < max(widths) else (beside, False)
-
-
-def _panels(table: Table, widths: list[int], room: int) -> Iterator[list[int]]:
-    panel: list[int] = []
-    for _, group in table.column_groups():
-        for part in [group] if sum(widths[i] for i in group) <= room else [[i] for i in group]:
-            if panel and sum(widths[i] for i in panel + part) > room:
-                yield panel
-                panel = []
-            panel += part
-    yield panel
 
 
 def _panel(table: Table, columns: list[int], stacked: bool) -> RichTable:

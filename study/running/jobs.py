@@ -18,6 +18,7 @@ from study.model.inputs import Inputs
 from study.plan.runs import Run
 from study.store.reader import Record
 from study.store.scores import run_scores
+from study.text import count
 from trainers.common.keys import canonical_json
 from trainers.detectors import Verdict
 
@@ -44,6 +45,10 @@ class RunResult:
 @dataclass(frozen=True)
 class RunsJob:
     runs: tuple[Run, ...]
+
+    def __str__(self) -> str:
+        more = f" and {count(len(self.runs) - 1, 'other run')}" if len(self.runs) > 1 else ""
+        return f"Seed {self.runs[0].seed} of {self.runs[0]}{more}"
 
     def steps(self, workbench: "Workbench") -> Iterator[RunResult]:
         from study.model.fit import judge_each

@@ -11,7 +11,6 @@ from study.plan.costs import SECONDS_A_FOLD, START_SECONDS, Costs, Pace
 from study.searching.search import Search
 from study.store.reader import Record
 from trainers.settings import Settings
-from trainers.settings.encoder import TrainedLayers
 
 # Time is kept for so many cheap trials on a newly trained encoder.
 _VIEWS_OF_AN_ENCODER = 3
@@ -22,8 +21,10 @@ _GRACE = 0.05
 @dataclass
 class Budget:
     search: Search
-    protocol: Protocol
-    costs: Costs
+    protocols: list[Protocol]
+    """One for each place."""
+    costs: dict[str, Costs]
+    """By dataset."""
     seeds: range
     """How many may be run: from the fewest to the most."""
     deadline: float = math.inf
@@ -37,10 +38,14 @@ class Budget:
     def allow(self, since: float, seconds: float) -> None:
         self.deadline, self.grace = since + seconds, _GRACE * seconds
 
+    @property
+    def pace(self) -> Pace:
+        return self.costs[self.search.dataset].pace
+
     def record(self, settings: Settings, folds: int, columns: Record) -> None:
         """A trial has run so many folds, whose encoders are now in the cache."""
-        if columns.get("matmul_rate"):
-            self.costs.pace = Pace(columns["matmul_rate"], columns["on_gpu"])
+        for costs in self.costs.values() if columns.get("matmul_rate") else ():
+            costs.pace = Pace(columns["matmul_rate"], columns["on_gpu"])
         if not self.search.seconds:
             return
         key, seconds = settings.training_key(), columns.get("fold_seconds") or 0.0
@@ -50,7 +55,7 @@ class Budget:
                 own, stages = self._expected_fold(settings), sum(self._stages(settings).values())
                 seconds = max(seconds - START_SECONDS, 0.0) * own / (own + stages)
             self._paid_folds[key], self._timed[key] = folds, seconds
-        self._paid_stages |= self.costs.frozen_stages(settings, 0).keys()
+        self._paid_stages |= self._stages(settings).keys()
 
     def seconds_short(self, settings: Settings, folds: range, rivals: Iterable[Settings] = ()) -> float:
         """By how much the search would end late, if a trial ran these folds, and then it or a rival won."""
@@ -91,31 +96,34 @@ class Budget:
     def _runs(self, winner: Settings, seeds: int, fresh_folds: int) -> float:
         if not seeds:
             return 0.0
-        rows, test = len(self.protocol.split.train), len(self.protocol.dataset.test)
-        whole = self.costs.training(winner, rows) + self.costs.encoding(winner, self._pool)
-        slowness = self._fold(winner) / self._expected_fold(winner)
-        if self.protocol.is_cross_validated:
-            # The first seeds are the confirmation's folds. No seed fits the model itself, so `export` has to.
-            shared = fresh_folds if self.search.folds == RUN_PARTS and not self.search.place.shots else 0
-            return self._rounds(max(seeds - shared, 0)) * self._fold(winner) + slowness * whole
-        each = slowness * (self._judging + whole + self.costs.encoding(winner, test))
-        return self._rounds(seeds) * each + sum(self.costs.frozen_stages(winner, test).values()) / self.slots
+        slowness, seconds = self._fold(winner) / self._expected_fold(winner), 0.0
+        for protocol in self.protocols:
+            costs, test, places = self.costs[protocol.dataset.name], len(protocol.dataset.test), len(self.protocols)
+            whole = costs.training(winner, len(protocol.split.train)) + costs.encoding(winner, _pool(protocol))
+            if protocol.is_cross_validated:
+                # The first seeds are the confirmation's folds. No seed fits the model itself, so `export` has to.
+                shared = fresh_folds if self.search.folds == RUN_PARTS and not protocol.place.shots else 0
+                seconds += self._rounds(max(seeds - shared, 0)) * self._fold(winner) / places + slowness * whole
+            else:
+                each = slowness * (self._judging / places + whole + costs.encoding(winner, test))
+                seconds += self._rounds(seeds) * each + sum(costs.frozen_stages(winner, test).values()) / self.slots
+        return seconds
 
-    def _stages(self, settings: Settings) -> dict[tuple[str, TrainedLayers], float]:
+    def _stages(self, settings: Settings) -> dict[object, float]:
         """Whole splits are encoded, with the intents that only other seeds know."""
-        rows = sum(len(getattr(self.protocol.dataset, split)) for split in self.protocol.pooled)
-        return self.costs.frozen_stages(settings, rows)
+        rows = {p.dataset.name: sum(len(getattr(p.dataset, split)) for split in p.pooled) for p in self.protocols}
+        return {
+            (name, stage): seconds
+            for name, count in rows.items()
+            for stage, seconds in self.costs[name].frozen_stages(settings, count).items()
+        }
 
     def _rounds(self, jobs: int) -> int:
         return math.ceil(jobs / self.slots)
 
     @property
-    def _pool(self) -> int:
-        return len(self.protocol.split.train) + len(self.protocol.split.dev)
-
-    @property
     def _judging(self) -> float:
-        return self._timed.get(None) or SECONDS_A_FOLD
+        return self._timed.get(None) or SECONDS_A_FOLD * len(self.protocols)
 
     def _fold(self, settings: Settings) -> float:
         """With its training. A quick fold may have come from the cache, so only a slow one corrects the estimate."""
@@ -123,5 +131,11 @@ class Budget:
 
     def _expected_fold(self, settings: Settings) -> float:
         share = (1 - 1 / self.search.folds) * (1 - 1 / ROW_PARTS)
-        training = self.costs.training(settings, share * self._pool, share)
-        return self._judging + training + self.costs.encoding(settings, self._pool)
+        pools = [(self.costs[protocol.dataset.name], _pool(protocol)) for protocol in self.protocols]
+        return self._judging + sum(
+            costs.training(settings, share * rows, share) + costs.encoding(settings, rows) for costs, rows in pools
+        )
+
+
+def _pool(protocol: Protocol) -> int:
+    return len(protocol.split.train) + len(protocol.split.dev)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from study.searching.scoring import Answers, Scorer, joined
+from study.searching.scoring import Answers, MeanScorer, joined
 from study.searching.search import FEW_ROWS, Search
-from study.searching.standings import settings_of
+from study.searching.standings import settings_of, start_among
 from study.searching.trials import FreshFold
 from study.store.reader import Record
 from trainers.common.keys import canonical_json
@@ -30,18 +30,19 @@ class FreshAnswers(NamedTuple):
 
 
 class FreshResult(NamedTuple):
-    answers: dict[str, FreshAnswers]
-    """By side."""
+    answers: dict[str, list[FreshAnswers]]
+    """By side, for each place."""
     columns: Record
 
 
 class Confirmation:
     def __init__(self, search: Search, trials: list[Record], contender: Record, folds: int) -> None:
         self.folds = folds
-        self.search, self.tried, self.contender = search, len(trials), contender["number"]
+        self.search, self.tried, self.contender = search, trials[-1]["number"] + 1, contender["number"]
         self.sides = {"contender": settings_of(contender)}
-        if trials[0]["state"] == "COMPLETE":
-            self.sides["start"] = Settings.model_validate_json(trials[0]["start_params"])
+        self.start = (start := start_among(trials))["number"]
+        if start["state"] == "COMPLETE":
+            self.sides["start"] = Settings.model_validate_json(start["start_params"])
             if self.sides["start"] == self.sides["contender"]:
                 del self.sides["contender"]
         first, *others = self.sides.values()
@@ -51,7 +52,7 @@ class Confirmation:
         groups = [self.sides] if alike else [{side: settings} for side, settings in self.sides.items()]
         self.waiting = deque(FreshFold(search, sides, fold) for fold in range(folds) for sides in groups)
         self.folds_left = len(self.waiting)
-        self.answers: dict[str, dict[int, FreshAnswers]] = {side: {} for side in self.sides}
+        self.answers: dict[str, dict[int, list[FreshAnswers]]] = {side: {} for side in self.sides}
         self.reason: str | None = None
         self.times = {"seconds": 0.0, "busy_seconds": 0.0}
 
@@ -68,11 +69,12 @@ class Confirmation:
     def winner(self) -> Record | None:
         """Its row of `winners`, once all folds are in. None if both sides failed."""
         search, count = self.search, self.folds
-        sides = {side: [got[n] for n in range(count)] for side, got in self.answers.items() if len(got) == count}
+        whole = {side: got for side, got in self.answers.items() if len(got) == count}
+        sides = {side: [own for fold in range(count) for own in got[fold]] for side, got in whole.items()}
         if not sides:
             return None
         name = next(iter(sides))
-        scorer = Scorer(search.metric, search.open_share, sides[name][0].intents)
+        scorer = MeanScorer.of(search.metric, search.open_shares, [own.intents for own in whole[name][0]])
         values = {side: scorer([fold.answers for fold in folds]) for side, folds in sides.items() if search.can_rank}
         gains = {}
         if len(values) == 2:
@@ -90,7 +92,8 @@ class Confirmation:
             "trials_asked": search.trials,
             "time_limit": search.time_limit,
             "trials_tried": self.tried,
-            "number": 0 if name == "start" else self.contender,
+            "start": self.start,
+            "number": self.start if name == "start" else self.contender,
             "params": canonical_json(self.sides[name].model_dump()),
             "contender": self.contender,
             "start_stays": name == "start",
@@ -101,17 +104,17 @@ class Confirmation:
         }
 
 
-def _margin(scorer: Scorer, first: list[FreshAnswers], second: list[FreshAnswers]) -> float:
+def _margin(scorer: MeanScorer, first: list[FreshAnswers], second: list[FreshAnswers]) -> float:
     """Half the 95% interval of the difference, by a jackknife over intents. Folds share rows, so they can't give it."""
-    from scipy.stats import t
+    from scipy.special import stdtrit
 
-    groups = min(scorer.intents, _MOST_GROUPS)
+    groups = min(*(each.intents for each in scorer.scorers), _MOST_GROUPS)
 
     def without(group: int, folds: list[FreshAnswers]) -> float:
         return scorer([fold.answers.select(fold.sources % groups != group) for fold in folds])
 
     differences = [without(group, first) - without(group, second) for group in range(groups)]
-    return float(t.ppf(0.975, groups - 1) * np.sqrt((groups - 1) * np.var(differences)))
+    return float(stdtrit(groups - 1, 0.975) * np.sqrt((groups - 1) * np.var(differences)))
 
 
 def _rates(rows: Answers, has_known_rows: bool) -> Record:

@@ -1,43 +1,57 @@
-"""How much each setting mattered among the values that were tried together."""
+"""What a search's trials show of each setting."""
 
 import json
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from study.searching.standings import lead
+from study.searching.effects import Effect, effects
+from study.searching.standings import ranked, settings_of
 from study.store.reader import Record
+from study.store.settings import flat, read_settings
 
-_MOST_LEVELS = 5
+
+class Tried(NamedTuple):
+    """Settings that were varied together, and the ranking score of each combination."""
+
+    values: list[dict[str, Any]]
+    scores: list[float]
 
 
-def effects(tried: Sequence[Mapping[str, Any]], scores: Sequence[float]) -> dict[str, float]:
-    """For each setting, the best score at its best value less the best at its worst. Many numbers count as thirds."""
-    found = {}
-    for key in dict.fromkeys(key for values in tried for key in values):
-        pairs = [(values[key], score) for values, score in zip(tried, scores, strict=True) if key in values]
-        best: dict[Any, float] = defaultdict(lambda: -np.inf)
-        for level, (_, score) in zip(_levels([value for value, _ in pairs]), pairs, strict=True):
-            best[level] = max(best[level], score)
-        if len(best) > 1:
-            found[key] = float(max(best.values()) - min(best.values()))
+def importances(trials: Sequence[Record]) -> list[Effect]:
+    """Those that are shown to matter come first."""
+    found = effects(*tried_in_trials(trials)) + effects(*tried_boundaries(trials))
+    return sorted(found, key=lambda effect: (not effect.shown, -effect.low, -(effect.points or 0)))
+
+
+def scored(trials: Sequence[Record]) -> list[Record]:
+    return [trial for trial in trials if trial["state"] != "FAIL" and trial["rankings"]]
+
+
+def tried_in_trials(trials: Sequence[Record]) -> Tried:
+    """For each of `scored`. One that dropped out counts with how far it trailed on the folds that it ran."""
+    if not (ran := scored(trials)):
+        return Tried([], [])
+    most = max(len(trial["rankings"]) for trial in ran)
+    usual = np.mean([trial["rankings"] for trial in ran if len(trial["rankings"]) == most], axis=0)
+    scores = [float(trial["rankings"][-1] - usual[len(trial["rankings"]) - 1] + usual[-1]) for trial in ran]
+    return Tried(proposed_settings(ran), scores)
+
+
+def proposed_settings(trials: Sequence[Record]) -> list[dict[str, Any]]:
+    """Each one's value of all that any of them searched, short of what has no effect on it."""
+    proposals = [json.loads(trial["proposal"]) for trial in trials]
+    keys, found = dict.fromkeys(key for proposal in proposals for key in proposal), []
+    for trial, proposal in zip(trials, proposals, strict=True):
+        values, unused = flat(read_settings(trial["params"])) | proposal, settings_of(trial).unused()
+        found.append({key: values[key] for key in keys if key in values and key not in unused})
     return found
 
 
-def effects_in_search(trials: Sequence[Record], best: Record) -> dict[str, float]:
-    """The method's among all trials, and the others' among those with the method of this complete one."""
-    ran = [trial for trial in trials if trial["state"] != "FAIL"]
-    alike = [trial for trial in ran if trial["method"] == best["method"]]
-    return (
-        effects([{"method": trial["method"]} for trial in ran], [lead(trial, best) for trial in ran])
-        | effects([json.loads(trial["proposal"]) for trial in alike], [lead(trial, best) for trial in alike])
-        | json.loads(best.get("boundary_effects") or "{}")
-    )
-
-
-def _levels(values: list[Any]) -> list[Any]:
-    if all(type(value) in (int, float) for value in values) and len(set(values)) > _MOST_LEVELS:
-        return np.searchsorted(np.quantile(values, [1 / 3, 2 / 3]), values).tolist()
-    return list(map(json.dumps, values))
+def tried_boundaries(trials: Sequence[Record]) -> Tried:
+    """On the features of the best trial that has kept them."""
+    stored = next((trial["boundaries"] for trial, _ in ranked(trials) if trial["boundaries"]), None)
+    columns = json.loads(stored or '{"ranking": []}')
+    scores = columns.pop("ranking")
+    return Tried([{key: values[row] for key, values in columns.items()} for row in range(len(scores))], scores)

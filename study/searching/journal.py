@@ -61,11 +61,17 @@ class SearchJournal:
         where = f"{search.dataset}, {search.known_ratio:.0%} known{search.place.labelling}, seed {search.seed}"
         name = f"{where}: {search.method} in {search.space_name} #{search.id[:6]}"
         with self._writing():
+            # Optuna refuses other choices under a setting's name, so a changed space begins anew there.
+            for each in storage.get_all_studies() if search.revisions else ():
+                if each.user_attrs.get("search_id") == search.id and each.user_attrs.get("revision") != search.revision:
+                    optuna.delete_study(study_name=each.study_name, storage=storage)
             self.study = optuna.create_study(
                 storage=storage, study_name=name, direction="maximize", load_if_exists=True
             )
             if not self.study.user_attrs:
                 self.study.set_user_attr("search_id", search.id)
+            if self.study.user_attrs.get("revision") != search.revision:
+                self.study.set_user_attr("revision", search.revision)
 
     def proposal(self, number: int) -> Proposal | None:
         """If this trial had begun."""

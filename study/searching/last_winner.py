@@ -9,9 +9,9 @@ from search_spaces.values import as_typed, from_settings
 from study.data.dataset import Dataset
 from study.data.place import Place
 from study.plan.versions import versions
-from study.searching.scoring import KEEP
 from study.searching.search import Search
 from study.searching.standings import leader, settings_of
+from study.searching.trial_scores import KEEP
 from study.store.reader import Record, Study
 from trainers.errors import BadInput
 

@@ -36,7 +36,8 @@ class Parameters:
 
     def ranges(self, values: dict[str, Any]) -> dict[str, Range]:
         """Of those of these values that were searched."""
-        branch = self.space.branch_of(values)
+        # An earlier form of the space may have had another branch.
+        branch = self.space.branch_of(self.space.nearest(values))
         return {
             k: span for k, span in (branch.decided | branch.ranges).items() if k in values and span.holds(values[k])
         }

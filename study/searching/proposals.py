@@ -38,6 +38,7 @@ class Proposer:
     def __init__(self, search: Search) -> None:
         self.search, self.space, self.parameters = search, search.space, Parameters(search.space)
         self._has_frozen = not all(settings.encoder.epochs for settings in self.space.corners)
+        self._has_views = any(_is_view(key) for branch in self.space.branches for key in branch.decided | branch.ranges)
         self._known: dict[str, _Facts | None] = {}
 
     def propose(
@@ -75,6 +76,7 @@ class Proposer:
         self, number: int, ended: Sequence[Record], tried: list[Proposal], is_training: bool
     ) -> Iterator[Proposal]:
         yield self.space.nearest(self.search.reused or {})
+        yield from self.search.hints
         if self.search.sampler == "grid":
             yield from self.space.grid()
             return
@@ -89,7 +91,7 @@ class Proposer:
         sampled = partial(self._sampled, number, ended, best)
         if len(paid_for) * _TRIALS_FOR_A_TRAINING <= number + 1:
             yield from (offer for offer in sampled() if self._training(offer) not in paid_for)
-        for offer in sampled():
+        for offer in sampled() if self._has_views else ():
             views = {key: value for key, value in offer.items() if _is_view(key)}
             yield offer if self._training(offer) in paid_for else self.space.nearest(views, leading)
         yield from chain(sampled(), self.space.grid())

@@ -19,7 +19,7 @@ from study.searching.planning import SearchPlan
 from study.searching.racing import contender
 from study.searching.search import Search
 from study.searching.searcher import Searcher
-from study.searching.standings import METRIC_NAMES, settings_of
+from study.searching.standings import rankings_of, settings_of, standing_text
 from study.searching.timetable import Timetable
 from study.store.entries import outdate_searches
 from study.store.reader import Record
@@ -42,13 +42,14 @@ class SearchQueue:
         costs = {name: Costs(plan.inputs, name) for name in plan.inputs.datasets}
         storage = cache(lambda: open_journal(store.folder))
         for search in plan.searches:
-            protocol = search.protocol(plan.inputs.datasets[search.dataset])
-            budget = Budget(search, protocol, costs[search.dataset], plan.seeds_allowed(search))
+            budget = Budget(search, search.protocols(plan.inputs), costs, plan.seeds_allowed(search))
             ended = [trial for trial in trials if trial["search_id"] == search.id]
-            most = (self._winners[search.id] or {}).get("trials_tried", search.trials)
             journal = SearchJournal(search, storage(), store.folder)
-            self.searchers[search.id] = Searcher(budget, ended, most, store, journal)
-        self.unfinished = dict(self.searchers)
+            self.searchers[search.id] = Searcher(budget, ended, self._winners[search.id], store, journal)
+        self.unfinished, self._latest = (
+            dict(self.searchers),
+            self.searchers[plan.searches[0].id] if plan.searches else None,
+        )
         for search_id, searcher in self.searchers.items():
             if self._winners[search_id] or not searcher.leader:
                 self._advance(searcher)
@@ -96,10 +97,12 @@ class SearchQueue:
         elif row["state"] == "PRUNED":
             # Folds differ by several points, so its score would not compare with a complete trial's.
             folds = f"{len(row['rankings'])} of {search.fold_count} folds"
-            line = f"Trial {job.number} of the {search}: pruned after {folds}"
+            line = f"{job}: pruned after {folds}" + (f". {row['reason']}" if row["reason"] else "")
+        elif row["value"] is None:
+            line = f"{job}: done"
         else:
-            value = "done" if row["value"] is None else f"{row['value']:.2f}"
-            line = f"Trial {job.number} of the {search}: {value}"
+            line = f"{job}: ranking {rankings_of(searcher.trials)[job.number]:.2f}"
+        self._latest = searcher
         self._advance(searcher)
         return Step(line, goes_on=False)
 
@@ -112,8 +115,7 @@ class SearchQueue:
         else:
             searcher.on_failure(job, reason)
         self._advance(searcher)
-        what = f"Trial {job.number}" if isinstance(job, TrialJob) else "A fresh fold"
-        return Failure(f"{what} of the {job.search}: failed: {reason}")
+        return Failure(f"{job}: failed: {reason}")
 
     def trials(self) -> Iterator[Record]:
         return (trial for searcher in self.searchers.values() for trial in searcher.ended.values())
@@ -129,8 +131,6 @@ class SearchQueue:
     def counts(self) -> Counts:
         searchers, confirmations = self.searchers.values(), self.confirmations
         racing = [s for search_id, s in self.unfinished.items() if search_id not in confirmations]
-        values = [t["value"] for s in searchers for t in s.ended.values() if t["state"] == "COMPLETE"]
-        metrics = {METRIC_NAMES[s.search.metric] for s in searchers}
         of_runs = self.runs.counts()
         return replace(
             of_runs,
@@ -139,13 +139,20 @@ class SearchQueue:
                 len(s.ended) + len(s.running) if s not in racing or s.search.time_limit else s.most_trials
                 for s in searchers
             ),
-            best=max((value for value in values if value is not None), default=None),
-            metric=metrics.pop() if len(metrics) == 1 else "score",
+            leader=self._leader_of(self._latest) if self._latest else "",
             fresh_folds_left=sum(c.folds_left for c in confirmations.values())
             + sum(2 * s.search.fold_count for s in racing),
-            runs=of_runs.runs + sum(searcher.budget.seeds[-1] for searcher in self.unfinished.values()),
+            runs=of_runs.runs + sum(s.budget.seeds[-1] * len(s.search.places) for s in self.unfinished.values()),
             is_steady=of_runs.is_steady and self._is_steady,
         )
+
+    def _leader_of(self, searcher: Searcher) -> str:
+        """The one that would go on to the fresh folds, or that has won them."""
+        if (winner := self._winners[searcher.search.id]) and winner["start_stays"]:
+            return "the starting recipe stays"
+        if not (best := contender(searcher.trials, self._size_of)) or best["value"] is None:
+            return ""
+        return f"leader {standing_text(best, rankings_of(searcher.trials))}"
 
     def _advance(self, searcher: Searcher) -> None:
         search, confirmation = searcher.search, self.confirmations.get(searcher.search.id)
@@ -154,9 +161,9 @@ class SearchQueue:
                 if winner := confirmation.winner():
                     winner["seeds"] = searcher.budget.seeds_of(settings_of(winner), confirmation.folds)
                     winner["left_out"] = searcher.left_out()
-                    self.store.write(
-                        "winners", f"{search.id}-{search.trials}-{search.time_limit or 'trials'}", [winner]
-                    )
+                    asked = search.id, search.trials, search.time_limit or "trials", search.revision
+                    self.store.write("winners", "-".join(map(str, filter(None, asked))), [winner])
+                    self._winners[search.id] = winner
                 self._finish(search, winner, f"The {search} has no winner. {confirmation.reason}")
         elif searcher.is_over:
             best = contender(searcher.trials, self._size_of)
@@ -164,9 +171,7 @@ class SearchQueue:
                 folds = searcher.budget.fresh_folds(settings_of(best))
                 self.confirmations[search.id] = Confirmation(search, searcher.trials, best, folds)
                 return
-            reasons = [trial["reason"] for trial in searcher.trials if trial["reason"]]
-            winner = self._winners[search.id]
-            self._finish(search, winner, f"No trial of the {search} ran all its folds. {''.join(reasons[-1:])}")
+            self._finish(search, self._winners[search.id], _why_none_won(search, searcher.trials))
 
     def _size_of(self, trial: Record) -> int:
         return self.plan.inputs.size_of(settings_of(trial))
@@ -177,8 +182,17 @@ class SearchQueue:
             self.failures.append(otherwise)
             return
         settings = settings_of(winner)
-        recipe = as_recipe(str(search.recipe_name(winner)), settings, search.dataset, search.known_ratio)
+        recipe = as_recipe(str(search.recipe_name(winner)), settings, search.tuned_for)
         self.store.write_recipe(search.recipe_file(winner), recipe)
         outdate_searches(self.store.manifest["searches"], search.id)
         runs = self.plan.winners_runs(search, winner)
-        self.runs.add(runs, None if search.per_seed else len(runs))
+        self.runs.add(runs, None if search.per_seed else len(runs) // len(search.places))
+
+
+def _why_none_won(search: Search, trials: list[Record]) -> str:
+    fastest = min((trial["predict_ms"] for trial in trials if trial["predict_ms"]), default=0)
+    if search.max_predict_ms and fastest > search.max_predict_ms:
+        fix = "Raise --max-predict-ms, or give a smaller --model"
+        return f"No trial of the {search} is fast enough: the fastest takes {fastest:.1f} ms. {fix}."
+    reasons = [trial["reason"] for trial in trials if trial["reason"]]
+    return f"No trial of the {search} ran all its folds. {''.join(reasons[-1:])}"

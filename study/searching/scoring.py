@@ -1,28 +1,15 @@
-"""From a detector's answers on folds to a ranking, a threshold and the search's metric."""
+"""From detectors' answers on folds to a search's scores."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from search_spaces.ranges import Interval
-from search_spaces.tree import Proposal
-from study.data.protocols import Protocol
 from study.data.split import Fold
-from study.searching.importances import effects
-from study.searching.search import Search
-from study.searching.trials import Standing
 from trainers.boundary import checked
 from trainers.common.arrays import Array, on_host
 from trainers.features import UNKNOWN
 from trainers.scores import accuracy, auroc, macro_f1, oscr, ranking_areas, tallies_by_shift, tally
-
-KEEP = "boundary.keep"
-_KEEPS_TRIED, _SHIFTS_TRIED = 50, 80
-# Times the rule of thumb for a kernel's width.
-_BLUR = 0.7
-# With no in-scope row to hold out, the threshold accepts this share of the hidden intents' rows.
-_ACCEPTED_WITHOUT_EVIDENCE = 0.25
 
 
 class Answers(NamedTuple):
@@ -102,80 +89,23 @@ class Scorer(NamedTuple):
         return self.of_counts(np.sum([self.counts(fold, shift) for fold in folds], axis=0))
 
 
-class TrialScores:
-    """Ranks a trial's boundary candidates without a threshold, and then sets the best one's.
+class MeanScorer(NamedTuple):
+    """The mean over a search's places. Their folds take turns in one list."""
 
-    If the space leaves `boundary.keep` null, each candidate has a threshold of its own, and the metric ranks them.
-    """
+    scorers: list[Scorer]
 
-    def __init__(self, search: Search, proposal: Proposal, protocol: Protocol) -> None:
-        self.search, self.branch, self.keeps_dev = search, search.space.branch_of(proposal), protocol.keeps_dev
-        self.keeps = self._keeps()
-        candidates = search.space.boundary_candidates(proposal, without=KEEP if self.keeps else "")
-        self.candidates = candidates if search.can_rank else candidates[:1]
-        unshifted = {KEEP: None, "boundary.shift": 0.0} if self.keeps else {}
-        self.settings = self.branch.with_boundaries(proposal, [values | unshifted for values in self.candidates])
-        self.scorer = Scorer(search.metric, search.open_share, len(protocol.split.intents))
-        self.ranker = self.scorer._replace(metric="oscr") if self.keeps and search.metric != "auroc" else self.scorer
-        self.answers: list[list[Answers]] = [[] for _ in self.candidates]
-        self.counts: Any = 0
+    @staticmethod
+    def of(metric: str, open_shares: Sequence[float], intents: Sequence[int]) -> "MeanScorer":
+        return MeanScorer([Scorer(metric, *each) for each in zip(open_shares, intents, strict=True)])
 
-    def _keeps(self) -> list[float]:
-        span, start = self.branch.ranges.get(KEEP), self.branch.start.boundary.keep
-        if span and span.holds(kept := (self.search.reused or {}).get(KEEP, 0)):
-            return [kept]
-        if isinstance(span, Interval):
-            return np.linspace(span.low, span.high, _KEEPS_TRIED).round(4).clip(span.low, span.high).tolist()
-        keeps: list[Any] = span.choices if span else [start]
-        return [] if None in keeps else keeps
+    def by(self, metric: str) -> "MeanScorer":
+        return MeanScorer([scorer._replace(metric=metric) for scorer in self.scorers])
 
-    def add(self, judged: Judged) -> Standing:
-        """A fold's answers with each of `settings`."""
-        for so_far, answers in zip(self.answers, of_each := judged.answers(), strict=True):
-            so_far.append(answers)
-        self.counts += self.ranker.counts_of_each(judged, of_each)
-        rankings = list(map(self.ranker.of_counts, self.counts))
-        best, mattered = int(np.argmax(rankings)), effects(self.candidates, rankings)
-        boundary, start, shift = self.candidates[best], self.candidates[0], 0.0
-        if self.keeps:
-            (keep, shift, spread), span = self._threshold(best, self.keeps), self.branch.ranges.get(KEEP)
-            boundary, mattered = boundary | self._written(keep, shift), mattered | ({KEEP: spread} if span else {})
-            own = self.branch.start.boundary.keep
-            start = start | self._written(
-                *self._threshold(0, [own] if own and span and span.holds(own) else self.keeps)[:2]
-            )
-        if not self.keeps_dev:
-            boundary, start = (values | {"boundary.open_share": self.search.open_share} for values in (boundary, start))
-        value = self.scorer(self.answers[best], shift) if self.search.can_rank else None
-        return Standing(rankings[best], value, boundary, start, mattered)
+    def by_place(self, folds: Sequence[Answers]) -> list[tuple[Scorer, Sequence[Answers]]]:
+        return [(scorer, folds[place :: len(self.scorers)]) for place, scorer in enumerate(self.scorers)]
 
-    def _threshold(self, candidate: int, keeps: list[float]) -> tuple[float | None, float, float]:
-        """The best share to keep, the shift that keeps it, and the points that lie between the best and the worst."""
-        folds = self.answers[candidate]
-        rows = joined(folds)
-        known = rows.scores[rows.labels != UNKNOWN]
-        if not self.search.can_rank or not len(known):
-            return None, float(np.quantile(rows.scores[rows.labels == UNKNOWN], _ACCEPTED_WITHOUT_EVIDENCE)), 0.0
-        shifts = np.quantile(known, keeps, method="weibull")
-        scorer = self.scorer._replace(metric="accuracy") if self.scorer.metric == "auroc" else self.scorer
-        if not isinstance(self.branch.ranges.get(KEEP), Interval) or len(keeps) == 1:
-            best = int((scores := np.array([scorer(folds, shift) for shift in shifts])).argmax())
-            return keeps[best], float(shifts[best]), float(np.ptp(scores))
-        shift, spread = best_shift(scorer, folds, shifts[0], shifts[-1], _BLUR * known.std() / len(known) ** 0.2)
-        return round(float(np.interp(shift, shifts, keeps)), 4), shift, spread
+    def by_shift(self, folds: Sequence[Answers], shifts: np.ndarray) -> np.ndarray:
+        return np.mean([scorer.by_shift(own, shifts) for scorer, own in self.by_place(folds)], axis=0)
 
-    def _written(self, keep: float | None, shift: float) -> dict[str, Any]:
-        """A run finds its threshold on dev, if it has one."""
-        return {KEEP: keep} | ({} if self.keeps_dev else {"boundary.shift": round(shift, 6)})
-
-
-def best_shift(scorer: Scorer, folds: Sequence[Answers], low: float, high: float, blur: float) -> tuple[float, float]:
-    """The one that does best if all scores move by about `blur`, and the points between the best and the worst.
-
-    The final model's scores do move so, and the highest point of a noisy curve is mostly noise.
-    """
-    tried = np.linspace(low - 3 * blur, high + 3 * blur, _SHIFTS_TRIED)
-    scores, shifts = scorer.by_shift(folds, tried), np.linspace(low, high, 2 * _SHIFTS_TRIED)
-    weights = np.exp(-0.5 * ((shifts[:, None] - tried) / max(blur, tried[1] - tried[0], 1e-9)) ** 2)
-    blurred = weights @ scores / weights.sum(1)
-    return float(shifts[blurred.argmax()]), float(np.ptp(blurred))
+    def __call__(self, folds: Sequence[Answers], shift: float = 0.0) -> float:
+        return float(np.mean([scorer(own, shift) for scorer, own in self.by_place(folds)]))

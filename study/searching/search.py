@@ -1,16 +1,17 @@
 """A search as it is planned, and what follows from its winner."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from statistics import mean
+from typing import Any, NamedTuple
 
 from search_spaces.recipe_name import RecipeName
 from search_spaces.tree import Proposal, SpaceTree
 from study.data.dataset import Dataset
 from study.data.folds import FEWEST_ROWS_TO_RANK
-from study.data.place import Place
+from study.data.place import Place, named_together
 from study.data.protocols import Protocol, Purpose, protocol_of
 from study.data.split import Fold
 from study.model.inputs import Inputs
@@ -20,12 +21,22 @@ from study.searching import ids
 from study.searching.standings import settings_of
 from study.store.entries import CHOICES, Entry, entry_of
 from study.store.reader import Record
+from trainers.common.keys import canonical_json, key_of
 from trainers.settings import Settings
 
 REPEATS = 2
 # Below so many rows, a gain counts only if its whole interval is above 0.
 FEW_ROWS = 100
 ANY_METHOD = "any method"
+
+
+class Revision(NamedTuple):
+    """One form of a space whose ranges the user has changed, as it was when it was first given."""
+
+    search_id: str
+    kept: int = 0
+    """How many earlier trials it held."""
+    has_new_boundaries: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,21 @@ class Search:
     """Whether the study has a closed search of the same definition, whose id it must not take."""
     reused: Proposal | None = None
     """An earlier winner, as its only trial. It may have the share of in-scope rows to keep."""
+    jointly: Mapping[Place, float] = field(default_factory=dict)
+    """Further places that one setting is sought for, each with its open share."""
+    max_predict_ms: float | None = None
+    hints: tuple[Proposal, ...] = ()
+    """Tried right after the starting recipe."""
+    revisions: Mapping[str, Revision] = field(default_factory=dict)
+    """All forms of its space by their `own_id`, if there are several."""
+
+    @property
+    def places(self) -> list[Place]:
+        return [self.place, *self.jointly]
+
+    @property
+    def open_shares(self) -> list[float]:
+        return [self.open_share, *self.jointly.values()]
 
     @property
     def dataset(self) -> str:
@@ -61,8 +87,17 @@ class Search:
     def known_ratio(self) -> float:
         return self.place.known_ratio
 
-    @cached_property
+    @property
     def id(self) -> str:
+        return self.revisions[self.own_id].search_id if self.revisions else self.own_id
+
+    @property
+    def revision(self) -> str | None:
+        """None in its first form."""
+        return None if self.id == self.own_id else self.own_id
+
+    @cached_property
+    def own_id(self) -> str:
         scoring = [self.folds, self.open_share, self.metric, *self._additions().values()]
         return ids.search_id(
             self.dataset,
@@ -81,6 +116,8 @@ class Search:
             additions["labelled ratio and shots"] = [self.place.labeled_ratio, self.place.shots]
         if len(self.space.branches) > 1 or self.space.strategy.shortlist or self.space.strategy.head_start:
             additions[CHOICES] = ids.choices_digest(self.space)
+        if self.jointly:
+            additions["jointly"] = [[*place, share] for place, share in self.jointly.items()]
         additions |= {"second": True} if self.is_second else {}
         return additions | ({"reused": self.reused} if self.reused is not None else {})
 
@@ -106,6 +143,8 @@ class Search:
         return self.held_rows >= FEWEST_ROWS_TO_RANK
 
     def __str__(self) -> str:
+        if self.jointly:
+            return f"joint search for {self.method} on {named_together(self.places)}"
         return f"search for {self.method} on {self.dataset} at {self.known_ratio:.0%} known{self.place.labelling}"
 
     def definition(self) -> Record:
@@ -113,24 +152,42 @@ class Search:
         return self.space.branches[0].describe() | scoring | replace(self, reused=None)._additions()
 
     def columns(self) -> Record:
-        own = {name: getattr(self, name) for name in ("seed", "metric", "open_share")}
+        own = {name: getattr(self, name) for name in ("seed", "metric", "open_share", "revision", "max_predict_ms")}
+        if self.jointly:
+            own |= {"jointly": canonical_json(list(self.jointly)), "open_share": round(mean(self.open_shares), 6)}
         return {"search_id": self.id, "space": str(self.space_name)} | self.place.columns() | own
 
     def entry(self, inputs: Inputs) -> Entry:
         digests = inputs.digests_by_name(self.dataset, self.space.corners)
-        return entry_of(self.place, self.method, self.space_name, self.definition(), self.own, digests)
+        digests["dataset"] = {place.dataset: inputs.datasets[place.dataset].digest for place in self.places}
+        boundaries = {
+            key_of({k: s.model_dump() for k, s in b.section("boundary").items()}) for b in self.space.branches
+        }
+        more = {"boundaries": key_of(sorted(boundaries))} | ({"revisions": self.revisions} if self.revisions else {})
+        return entry_of(self.place, self.method, self.space_name, self.definition(), self.own, digests) | more
 
-    def protocol(self, dataset: Dataset) -> Protocol:
+    def protocol(self, dataset: Dataset, place: Place | None = None) -> Protocol:
         learns_marked = any(settings.boundary.marked_weight for settings in self.space.corners)
-        return replace(protocol_of(dataset, self.place, self.seed, self.space.start), learns_marked=learns_marked)
+        protocol = protocol_of(dataset, place or self.place, self.seed, self.space.start)
+        return replace(protocol, learns_marked=learns_marked)
 
-    def deal(self, dataset: Dataset, purpose: Purpose = "search") -> list[Fold]:
-        return self.protocol(dataset).folds(self.folds, REPEATS, purpose)
+    def protocols(self, inputs: Inputs) -> list[Protocol]:
+        return [self.protocol(inputs.datasets[place.dataset], place) for place in self.places]
+
+    def deal(self, protocols: Sequence[Protocol], purpose: Purpose = "search") -> list[tuple[Fold, ...]]:
+        """Each step has a fold of each place."""
+        return list(zip(*(protocol.folds(self.folds, REPEATS, purpose) for protocol in protocols), strict=True))
 
     def stored_winner(self, winners: list[Record]) -> Record | None:
         """If this search has ended with as many trials and as much time."""
-        asked = self.id, self.trials, self.time_limit
-        return next((w for w in winners if (w["search_id"], w["trials_asked"], w["time_limit"]) == asked), None)
+        asked = {"search_id": self.id, "trials_asked": self.trials, "time_limit": self.time_limit}
+        return next((w for w in winners if w.items() >= (asked | {"revision": self.revision}).items()), None)
+
+    @property
+    def tuned_for(self) -> dict[str, Any]:
+        """What all its places have in common."""
+        shared = {name: {getattr(place, name) for place in self.places} for name in ("dataset", "known_ratio")}
+        return {name: values.pop() for name, values in shared.items() if len(values) == 1}
 
     def recipe_name(self, winner: Record) -> RecipeName:
         return self.space_name.ending_in(f"-trial{winner['number']}")
@@ -138,15 +195,17 @@ class Search:
     def recipe_file(self, winner: Record) -> str:
         seed = f"-seed{self.seed}" if self.seed else ""
         where = f"{self.dataset[:40]}-{self.known_ratio:g}" + re.sub("[% ]", "", self.place.labelling).replace(",", "-")
-        stem = f"{where}-{winner['method'][:40]}{seed}-trial{winner['number']}"
+        stem = f"{where}{'-jointly' * bool(self.jointly)}-{winner['method'][:40]}{seed}-trial{winner['number']}"
         return re.sub(r"[^\w.+-]", "_", stem).lstrip(".") + ".yaml"
 
     def runs_of(self, winner: Record, seeds: Sequence[int], inputs: Inputs) -> list[Run]:
         settings = settings_of(winner)
-        group = RunGroup(self.place, self.recipe_name(winner), settings.model_dump())
+        group = RunGroup(self.place, self.recipe_name(winner), settings.model_dump(), search_id=self.id)
         if self.per_seed:
             name = self.space_name.ending_in(f"-per-seed-{self.time_limit or f'{self.trials}-trials'}")
             group = replace(group, recipe=name, params=ids.per_seed_params(self.definition()))
             group = replace(group, start=self.space.start, digests=self.digests)
-        group = replace(group, search_id=self.id)
-        return [group.run(seed, settings, inputs) for seed in ([self.seed] if self.per_seed else seeds)]
+        groups = [replace(group, place=place) for place in self.places]
+        return [
+            each.run(seed, settings, inputs) for seed in ([self.seed] if self.per_seed else seeds) for each in groups
+        ]

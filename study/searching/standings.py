@@ -1,6 +1,6 @@
 """Reading trials' and winners' rows: who leads, by how much, and which run came of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -21,9 +21,30 @@ def ranked(trials: Iterable[Record]) -> list[tuple[Record, float]]:
     A time limit may have left some with one round of folds, so their own scores don't compare.
     """
     complete = [trial for trial in trials if trial["state"] == "COMPLETE"]
-    longest = max(complete, key=lambda trial: (len(trial["rankings"]), -trial["number"]), default={})
+    longest = _longest(complete)
     leads = [(trial, ranked_lead(trial, longest)) for trial in complete]
     return sorted(leads, key=lambda pair: (-pair[1], pair[0]["number"]))
+
+
+def start_among(trials: Sequence[Record]) -> Record:
+    """The trial of the starting recipe. It is the first, unless the space has changed."""
+    return next((trial for trial in reversed(trials) if trial["start_params"]), trials[0])
+
+
+def rankings_of(trials: Sequence[Record]) -> dict[int, float]:
+    """By number: the score that ranks each, as on all folds, and without its head start."""
+    ran = [trial for trial in trials if trial["state"] != "FAIL" and trial["rankings"]]
+    longest = _longest(ran)
+    return {trial["number"]: longest["rankings"][-1] + lead(trial, longest) for trial in ran}
+
+
+def standing_text(trial: Record, rankings: dict[int, float]) -> str:
+    ahead = f" + {head_start(trial):g}" if head_start(trial) else ""
+    return f"trial {trial['number']} at {rankings[trial['number']]:.2f}{ahead}"
+
+
+def _longest(trials: Sequence[Record]) -> Record:
+    return max(trials, key=lambda t: (t["state"] == "COMPLETE", len(t["rankings"]), -t["number"]), default={})
 
 
 def lead(trial: Record, other: Record) -> float:

@@ -14,6 +14,11 @@ class Trial:
     search: Search
     number: int
     proposal: Proposal
+    predict_ms: float | None = None
+    """If its architecture has been timed."""
+
+    def __str__(self) -> str:
+        return f"Trial {self.number} of the {self.search}"
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,8 @@ class Standing:
     """The searched settings, and the threshold."""
     start: dict[str, Any]
     """The same for the starting recipe's boundary."""
-    effects: dict[str, float]
+    boundaries: dict[str, list[Any]]
+    """All that it tried: a column for each setting, and their `ranking`. Only at the end of a round of folds."""
 
 
 @dataclass(frozen=True)
@@ -44,3 +50,6 @@ class FreshFold:
     search: Search
     sides: dict[str, Settings]
     fold: int
+
+    def __str__(self) -> str:
+        return f"Fresh fold {self.fold + 1} of the {self.search}"

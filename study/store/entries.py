@@ -72,9 +72,15 @@ def changed_definitions(
                     yield what, first_few(changes, 3)
 
 
-def _changes(before: Entry, now: Entry) -> Iterator[str]:
+def edits(before: Entry, now: Entry) -> dict[str, tuple[Any, Any]]:
+    """The old and the new value of each key that the user has changed."""
     old, new = (flat_defaults() | entry["values"] for entry in (before, now))
-    for key in sorted({*before["own"], *now["own"]}):
-        if (key in old.keys() & new.keys() or ".options." in key) and old.get(key) != new.get(key):
-            differs = f"{key} was {json.dumps(old.get(key))}, and is {json.dumps(new.get(key))}"
-            yield f"the {key} differs" if key.startswith("digest") else differs
+    keys = (
+        key for key in sorted({*before["own"], *now["own"]}) if key in old.keys() & new.keys() or ".options." in key
+    )
+    return {key: (old.get(key), new.get(key)) for key in keys if old.get(key) != new.get(key)}
+
+
+def _changes(before: Entry, now: Entry) -> Iterator[str]:
+    for key, (old, new) in edits(before, now).items():
+        yield f"the {key} differs" if key == CHOICES else f"{key} was {json.dumps(old)}, and is {json.dumps(new)}"

@@ -18,7 +18,7 @@ from trainers.errors import BadInput, refuse_newer_format
 
 DEFAULT_ROOT = Path("studies")
 Record = dict[str, Any]
-_KEYS = {"trials": ("search_id", "number"), "winners": ("search_id", "trials_asked", "time_limit")}
+_KEYS = {"trials": ("search_id", "number"), "winners": ("search_id", "trials_asked", "time_limit", "revision")}
 
 
 class Study:

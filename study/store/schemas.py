@@ -37,6 +37,7 @@ _SEARCH_IDENTITY = {
 }
 
 _SEARCHED_ROWS = {"labeled_ratio": _REAL, "shots": _WHOLE}
+_SEARCH_OPTIONS = {"revision": _TEXT, "jointly": _TEXT, "max_predict_ms": _REAL}
 
 SCHEMAS = {
     "runs": pa.schema(
@@ -99,7 +100,8 @@ SCHEMAS = {
             "predict_ms": _REAL,
         }
         | _SEARCHED_ROWS
-        | {"head_start": _REAL, "matmul_rate": _REAL, "on_gpu": pa.bool_()}
+        | {"head_start": _REAL, "matmul_rate": _REAL, "on_gpu": pa.bool_(), "boundaries": _TEXT}
+        | _SEARCH_OPTIONS
     ),
     "winners": pa.schema(
         _SEARCH_IDENTITY
@@ -123,6 +125,8 @@ SCHEMAS = {
         }
         | _SEARCHED_ROWS
         | {"fresh_folds": _WHOLE, "seeds": _WHOLE, "left_out": _TEXT, "seconds": _REAL, "busy_seconds": _REAL}
+        | {"start": _WHOLE}
+        | _SEARCH_OPTIONS
     ),
     "curves": pa.schema({"run_id": _TEXT, "stage": _TEXT, "step": _WHOLE, "name": _TEXT, "value": _REAL}),
     "data": pa.schema(

@@ -1,4 +1,4 @@
-"""Arithmetic that is written once for NumPy's arrays and torch's tensors. It imports torch only if it is given one.
+"""Arithmetic that is written once for NumPy's arrays and torch's tensors. It never imports torch.
 
 The two libraries share most names, as the array API has them. Here are the few operations in which they differ.
 Only bringing values to the host makes it wait for a GPU.
@@ -18,11 +18,8 @@ def library_of(array: Array) -> Any:
 
 def beside(array: Array, values: np.ndarray) -> Array:
     """The host's values, where the array is."""
-    if library_of(array) is np:
-        return values
-    from trainers.common.hardware import send
-
-    return send(values, array.device)
+    library = library_of(array)
+    return values if library is np else library.as_tensor(values).to(array.device, non_blocking=True)
 
 
 def on_host(array: Array) -> np.ndarray:

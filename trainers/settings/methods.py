@@ -38,6 +38,8 @@ DETECTORS = {
     "kernel": "trainers.detectors.kernel:Kernel",
 }
 
+# The module of a notebook's cells, and of the running script.
+CELLS = "__main__"
 _OWN_CLASS = re.compile(r"[\w.]+:\w+")
 
 
@@ -66,7 +68,7 @@ class Method:
     @property
     def own_modules(self) -> list[str]:
         """The user's modules that running this method would import."""
-        return sorted({part.split(":")[0] for part in (self.loss, self.detector) if ":" in part})
+        return sorted({source_of(part) for part in (self.loss, self.detector) if ":" in part})
 
     @property
     def reads_partners(self) -> bool:
@@ -88,6 +90,11 @@ NAMED = {
     "da-adb": Method("da", "adb", unit_length=False),
     "clab": Method("kccl", "adbes"),
 }
+
+
+def source_of(part: str) -> str:
+    """A user's class's module. One from a cell stands alone, as the other cells come and go."""
+    return part if part.startswith(f"{CELLS}:") else part.split(":")[0]
 
 
 def _part(kind: str, name: str, registered: Collection[str]) -> str:

@@ -86,6 +86,9 @@ def fit(
                 if step % watch_every == 0:
                     curve += [Point(step, *item) for item in watch().items()]
                     objective.train()
+            # A short training would have one point.
+            if step < watch_every:
+                curve += [Point(step, *item) for item in watch().items()]
             # Read once an epoch: reading a loss makes the host wait for a GPU.
             mean_loss = torch.stack(losses).mean().item()
             if not math.isfinite(mean_loss):

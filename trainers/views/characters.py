@@ -35,8 +35,12 @@ def _of_word(word: str, shortest: int) -> bytes:
 def _hashes(texts: Sequence[str], shortest: int) -> tuple[np.ndarray, np.ndarray]:
     """Each text's distinct n-grams in turn, and the row that each belongs to."""
     words = (re.findall(r"[^\s!-/:-@\[-`{-~]+", text[:_MOST_CHARACTERS].casefold()) for text in texts)
-    grams = [np.unique(np.frombuffer(b"".join(_of_word(word, shortest) for word in row), np.uint32)) for row in words]
-    return np.concatenate([np.empty(0, np.int64), *grams]), np.repeat(np.arange(len(texts)), list(map(len, grams)))
+    grams = [b"".join([_of_word(word, shortest) for word in row]) for row in words]
+    rows = np.repeat(np.arange(len(texts)), [len(own) // 4 for own in grams])
+    # One sort for all texts, by row and then by hash.
+    keys = np.sort(rows << 32 | np.frombuffer(b"".join(grams), np.uint32))
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    return keys & 0xFFFFFFFF, keys >> 32
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,7 +39,13 @@ _OF_RUNS = {
     "sweep": scores.by_setting,
     "confusions": confusions.most_confused,
 }
-_OF_SEARCHES = {"search-history": searches.history, "search-importances": searches.importances}
+_OF_SEARCHES = {
+    "search-history": searches.history,
+    "search-settings": searches.by_setting,
+    "search-parallel": searches.parallel_coordinates,
+    "search-importances": searches.importances,
+    "search-speed": searches.by_speed,
+}
 
 
 @dataclass(frozen=True)
@@ -60,27 +66,37 @@ def draw_figures(
     results: Results, shown: list[Series], scores: Sequence[str] = (), only: str | None = None
 ) -> list[Picture]:
     """The first of `scores` replaces the usual one in the figures of scores. `only` names one figure."""
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        # Such as a font that lacks a weight.
-        warnings.simplefilter("ignore")
-        pictures: list[Picture] = []
-        if finished := [series for series in shown if series.runs]:
-            pictures += _pictures(
-                _OF_RUNS, Focus(results, finished, next((s for s in scores if s in SCORE_NAMES), None)), only
-            )
-        if trials := results.trials_by_search():
-            pictures += _pictures(_OF_SEARCHES, max(trials.values(), key=len), only)
-        return pictures
+    pictures: list[Picture] = []
+    if finished := [series for series in shown if series.runs]:
+        pictures += _pictures(
+            _OF_RUNS, Focus(results, finished, next((s for s in scores if s in SCORE_NAMES), None)), only
+        )
+    if trials := results.trials_by_search():
+        pictures += _pictures(_OF_SEARCHES, max(trials.values(), key=len), only)
+    return pictures
+
+
+def draw_searches(results: Results) -> Iterator[Picture]:
+    """Of each search, with `-2` and so on after the first. Where each seed has a search of its own, of the first."""
+    searches = list(results.trials_by_search().values())
+    first_seed = min(trials[0]["seed"] for trials in searches)
+    for number, trials in enumerate((trials for trials in searches if trials[0]["seed"] == first_seed), 1):
+        for picture in _pictures(_OF_SEARCHES, trials, None):
+            yield replace(picture, name=picture.name + f"-{number}" * (number > 1))
 
 
 def _pictures(
     drawers: Mapping[str, Callable[[Figure, Subject], str | None]], subject: Subject, only: str | None
-) -> Iterator[Picture]:
-    for name, draw in drawers.items():
-        figure = Figure(layout="constrained")
-        if only in (None, name) and (caption := draw(figure, subject)):
-            choose_fonts(figure)
-            yield Picture(name, caption, _saved(figure, "png"), _saved(figure, "pdf"))
+) -> list[Picture]:
+    pictures = []
+    # A warning may be of a font that lacks a weight.
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
+        for name, draw in drawers.items():
+            figure = Figure(layout="constrained")
+            if only in (None, name) and (caption := draw(figure, subject)):
+                choose_fonts(figure)
+                pictures.append(Picture(name, caption, _saved(figure, "png"), _saved(figure, "pdf")))
+    return pictures
 
 
 def _saved(figure: Figure, kind: str) -> bytes:

@@ -1,52 +1,167 @@
-"""How the longest search went."""
+"""How a search went, and what it shows of each setting."""
+
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
-from study.data.place import Place
 from study.reports.figures.lettering import short
-from study.searching.importances import effects_in_search
-from study.searching.standings import lead, leader
+from study.reports.searches import search_title, shown_value
+from study.searching import importances as found
+from study.searching.effects import CONFIDENCE, is_logarithmic, is_numeric
+from study.searching.standings import rankings_of
 from study.store.reader import Record
 
+_RANKING = "ranking score on held-out intents"
+_PANELS_IN_A_ROW = 4
+_MARKS: dict[str, dict[str, Any]] = {
+    "PRUNED": {"marker": "x", "color": "grey", "label": "pruned"},
+    "COMPLETE": {"marker": "o", "color": "C0", "label": "complete"},
+}
 
-def _which(trials: list[Record]) -> str:
-    first, methods = trials[0], {trial["method"] for trial in trials}
-    method = first["method"] if len(methods) == 1 else "any method"
-    return f"{method} in the space {first['space']} on {Place.of(first)}"
+
+def _scatter(axes: Axes, trials: Sequence[Record], places: Sequence[float], rankings: dict[int, float]) -> None:
+    for state, marks in _MARKS.items():
+        points = [(x, rankings[t["number"]]) for t, x in zip(trials, places, strict=True) if t["state"] == state]
+        axes.plot(*zip(*points, strict=True), linestyle="", markersize=5, **marks)
 
 
 def history(figure: Figure, trials: list[Record]) -> str | None:
-    if not (complete := [trial for trial in trials if trial["state"] == "COMPLETE"]):
+    if not (complete := [trial["number"] for trial in trials if trial["state"] == "COMPLETE"]):
         return None
     figure.set_size_inches(6, 3.6)
-    axes = figure.subplots()
-    # Folds differ by several points, so a pruned trial is placed by how far it trailed on the folds that it ran.
-    pruned = {
-        trial["number"]: ahead["rankings"][-1] + min(lead(trial, ahead), 0)
-        for trial in trials
-        if trial["state"] == "PRUNED" and (ahead := leader(t for t in complete if t["number"] < trial["number"]))
-    }
-    axes.plot(list(pruned), list(pruned.values()), "x", color="grey", label="pruned")
-    numbers, values = [t["number"] for t in complete], [t["rankings"][-1] for t in complete]
-    axes.plot(numbers, values, "o", label="all folds")
-    best = np.maximum.accumulate(values)
-    axes.step([*numbers, trials[-1]["number"]], [*best, best[-1]], where="post", label="best so far")
-    axes.set(
-        xlabel="trial",
-        ylabel=f"{'ranking' if complete[0]['rankings'] else trials[0]['metric']} on held-out intents (%)",
-    )
+    axes, ran, rankings = figure.subplots(), found.scored(trials), rankings_of(trials)
+    _scatter(axes, ran, [trial["number"] for trial in ran], rankings)
+    best = np.maximum.accumulate([rankings[number] for number in complete])
+    axes.step([*complete, trials[-1]["number"]], [*best, best[-1]], where="post", color="C1", label="best so far")
+    axes.set(xlabel="trial", ylabel=_RANKING)
     axes.locator_params(axis="x", integer=True)
     figure.legend(loc="outside lower center", ncols=3)
-    return f"The search for {_which(trials)}. A pruned trial is as far under the best as it trailed on its own folds."
+    return f"The search on {search_title(trials)}. A pruned trial is placed by how far it trailed on its own folds."
+
+
+def _varied(tried: Sequence[dict[str, Any]]) -> list[str]:
+    keys = dict.fromkeys(key for values in tried for key in values)
+    return [key for key in keys if len({json.dumps(values[key]) for values in tried if key in values}) > 1]
+
+
+def _places(key: str, values: Sequence[Any]) -> tuple[list[float], list[str]]:
+    """Each value's place on an axis. With names, the places are 0, 1 and so on."""
+    if is_numeric(values):
+        return list(values), []
+    levels = list({json.dumps(value): value for value in values}.values())
+    levels.sort(key=lambda level: (0, level, "") if isinstance(level, int | float) else (1, 0, json.dumps(level)))
+    return [levels.index(value) for value in values], [short(shown_value(key, level), 22) for level in levels]
+
+
+def _label(axes: Axes, key: str, values: Sequence[Any], names: list[str]) -> None:
+    axes.set_xlabel(short(key, 32))
+    if names:
+        slanted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 24 else {}
+        axes.set_xticks(range(len(names)), names, **slanted)
+        axes.set_xlim(-0.5, len(names) - 0.5)
+    elif is_logarithmic(values):
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if max(values) < 200 * min(values) else (1,), numticks=5))
+        axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+
+
+def by_setting(figure: Figure, trials: list[Record]) -> str | None:
+    ran, rankings, boundaries = found.scored(trials), rankings_of(trials), found.tried_boundaries(trials)
+    proposed = found.proposed_settings(ran)
+    if not (keys := _varied(proposed) + _varied(boundaries.values)):
+        return None
+    rows = math.ceil(len(keys) / _PANELS_IN_A_ROW)
+    figure.set_size_inches(0.8 + 2.4 * (columns := math.ceil(len(keys) / rows)), 0.4 + 2.4 * rows)
+    for place, key in enumerate(keys, 1):
+        axes = figure.add_subplot(rows, columns, place)
+        values = [each[key] for each in proposed + boundaries.values if key in each]
+        places, names = _places(key, values)
+        if key.startswith("boundary."):
+            axes.plot(places, boundaries.scores, ".", color="C2", alpha=0.5, markersize=4)
+        else:
+            _scatter(axes, [trial for trial, own in zip(ran, proposed, strict=True) if key in own], places, rankings)
+        _label(axes, key, values, names)
+    figure.supylabel(_RANKING, fontsize="medium")
+    of_boundaries = " Green dots are the boundaries that one leading trial tried." * bool(_varied(boundaries.values))
+    return f"The score against each setting, on {search_title(trials)}. Crosses are pruned trials.{of_boundaries}"
+
+
+def parallel_coordinates(figure: Figure, trials: list[Record]) -> str | None:
+    rankings = rankings_of(trials)
+    ran = sorted(found.scored(trials), key=lambda trial: rankings[trial["number"]])
+    if not (keys := _varied(proposed := found.proposed_settings(ran))):
+        return None
+    scores = [rankings[trial["number"]] for trial in ran]
+    figure.set_size_inches(max(6, 1.2 + 1.15 * len(keys)), 4.4)
+    axes, heights = figure.subplots(), np.full((len(ran), len(keys) + 1), -0.15)
+    for column, key in enumerate([*keys, "ranking"]):
+        own = {row: values[key] for row, values in enumerate(proposed) if key in values} or dict(enumerate(scores))
+        heights[list(own), column], marks = _heights(key, list(own.values()))
+        axes.axvline(column, color="0.6", linewidth=0.8, zorder=0)
+        for height, name in (marks | ({-0.15: "not used"} if len(own) < len(ran) else {})).items():
+            box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+            axes.text(column, height, name, ha="center", va="center", fontsize=7, bbox=box)
+    lines = LineCollection([list(enumerate(row)) for row in heights], array=scores, cmap="viridis_r", linewidths=1.2)
+    # One very poor trial would give all others the same colour.
+    lines.set_clim(np.quantile(scores, 0.1), max(scores))
+    axes.add_collection(lines)
+    names = [short(key.rpartition(".")[2], 18) for key in (*keys, "ranking")]
+    axes.set(xticks=range(len(names)), xticklabels=names, yticks=[], xlim=(-0.5, len(keys) + 0.4))
+    axes.set_ylim(heights.min() - 0.06, 1.06)
+    axes.spines[:].set_visible(False)
+    return f"Each trial as a line through its settings, on {search_title(trials)}. Darker lines scored higher."
+
+
+def _heights(key: str, values: list[Any]) -> tuple[np.ndarray, dict[float, str]]:
+    """From 0 to 1, and the labels of some heights."""
+    places, names = _places(key, values)
+    scaled = np.log(places) if not names and is_logarithmic(values) else np.array(places, float)
+    heights = (scaled - scaled.min()) / (np.ptp(scaled) or 1)
+    if names:
+        return heights, dict(
+            zip(np.linspace(0, 1, len(names)).tolist(), (short(name, 16) for name in names), strict=True)
+        )
+    return heights, {0: shown_value(key, min(values)), 1: shown_value(key, max(values))}
 
 
 def importances(figure: Figure, trials: list[Record]) -> str | None:
-    if not (best := leader(trials)) or not (points := effects_in_search(trials, best)):
+    effects = found.importances(trials)[::-1]
+    if not (highs := [effect.high for effect in effects if effect.points is not None]):
         return None
-    keys = sorted(points, key=points.__getitem__)
-    figure.set_size_inches(6, 1.2 + 0.3 * len(keys))
+    figure.set_size_inches(6.5, 1.1 + 0.3 * len(effects))
     axes = figure.subplots()
-    axes.barh(range(len(keys)), [points[key] for key in keys], tick_label=[short(key, 36) for key in keys])
-    axes.set(xlabel="points between the best and the worst value")
-    return f"What mattered in the search for {_which(trials)}, from {len(trials)} trials."
+    for row, effect in enumerate(effects):
+        if effect.points is None:
+            axes.text(0, row, " too few trials", va="center", color="grey")
+        else:
+            colour = "C0" if effect.shown else "grey"
+            axes.plot([effect.low, effect.high], [row, row], color=colour, linewidth=2, solid_capstyle="butt")
+            axes.plot(effect.points, row, "o", color=colour, markerfacecolor=colour if effect.shown else "white")
+    axes.set_yticks(range(len(effects)), [short(effect.setting, 36) for effect in effects])
+    axes.set(xlim=(0, 1.04 * max(*highs, 0.1)), ylim=(-0.7, len(effects) - 0.3))
+    axes.set_xlabel("points between the best and the worst value")
+    return (
+        f"What mattered on {search_title(trials)}, with {CONFIDENCE:.0%} intervals. "
+        "Of a grey setting, the trials cannot tell whether it matters."
+    )
+
+
+def by_speed(figure: Figure, trials: list[Record]) -> str | None:
+    ran = [trial for trial in found.scored(trials) if trial["predict_ms"]]
+    times, limit = [trial["predict_ms"] for trial in ran], trials[-1]["max_predict_ms"]
+    if not times or (len(set(times)) < 2 and not limit):
+        return None
+    figure.set_size_inches(6, 3.6)
+    _scatter(axes := figure.subplots(), ran, times, rankings_of(trials))
+    if limit and limit < 3 * max(times):
+        axes.axvline(limit, color="C3", linestyle="--", label="--max-predict-ms")
+    axes.set(xlabel="milliseconds to predict one text", ylabel=_RANKING, xlim=(0, None))
+    figure.legend(loc="outside lower center", ncols=3)
+    return f"The score against the time to predict, on one worker, for {search_title(trials)}."

@@ -15,8 +15,7 @@ def similarity(figure: Figure, focus: Focus) -> str | None:
         lines: dict[tuple[tuple[int, float], ...], list[str]] = {}
         for series in focus.series:
             curves = [focus.curves(run)[f"similarity_{kind}"] for run in series.runs.values()]
-            if steps := sorted(set.intersection(*map(set, curves))):
-                points = tuple((step, float(np.mean([curve[step] for curve in curves]))) for step in steps)
+            if len(points := _mean_curve(curves)) > 1:
                 lines.setdefault(points, []).append(focus.label(series))
         for points in lines:
             axes.plot(*zip(*points, strict=True), marker=".")
@@ -25,6 +24,16 @@ def similarity(figure: Figure, focus: Focus) -> str | None:
         return None
     legend_below(figure, panels["between"].lines, [" / ".join(labels) for labels in lines.values()])
     return f"Similarity of dev rows during training, mean over seeds (CLAB Figure 2). {focus.where}."
+
+
+def _mean_curve(curves: list[dict[int, float]]) -> tuple[tuple[int, float], ...]:
+    """Seeds log at other steps, and stop at other steps. It ends where the first one stops."""
+    last = min(max(curve, default=-1) for curve in curves)
+    steps = [step for step in sorted({*curves[0], last}) if 0 <= step <= last]
+    if not steps:
+        return ()
+    between = [np.interp(steps, sorted(curve), [curve[step] for step in sorted(curve)]) for curve in curves]
+    return tuple(zip(steps, np.mean(between, axis=0).tolist(), strict=True))
 
 
 def radii(figure: Figure, focus: Focus) -> str | None:
