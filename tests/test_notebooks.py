@@ -32,11 +32,7 @@ def executed(name, folder, replacements):
     client.km.ip = str(folder / "kernel")
     client.execute()
     return [
-        {
-            kind: value
-            for output in cell.outputs
-            for kind, value in (output.get("data") or {output.name: output.text}).items()
-        }
+        {"stdout": "".join(output.get("text", "") for output in cell.outputs)} | (cell.outputs or [{}])[-1].get("data", {})
         for cell in notebook.cells
         if cell.cell_type == "code"
     ]

@@ -116,16 +116,16 @@ def test_a_range_in_an_option_goes_on_only_if_it_holds_all_trials(search):
 
 
 def test_another_studys_leaders_are_tried_first_and_its_winner_can_be_a_base(search, refused):
-    space = {WORDS: {"low": 0.0, "high": 0.9}}
-    search(space, trials=5, out="first", sampler="random")
+    space = {CHARACTERS: {"low": 0.0, "high": 0.5}}
+    search(space | {"encoder.max_length": 20}, trials=5, out="first", sampler="random")
     leaders = study.trials("first").to_pandas().query("state == 'COMPLETE' and number > 0")
     search(space, trials=2, start_from="first", dataset=write_csv(Path("other.csv"), demo_rows(5)))
-    assert tried() == [0.0, leaders.sort_values(["won", "ranking"]).iloc[-1][WORDS]]
+    assert tried(CHARACTERS) == [0.0, leaders.sort_values(["won", "ranking"]).iloc[-1][CHARACTERS]]
     assert "is not a study" in refused(search, space, start_from="absent")
 
-    (recipe,), (winner,) = Path("first/recipes").iterdir(), stored("first", "winners")
-    search({"base": str(recipe), CHARACTERS: {"choices": [0.0, 0.05]}}, trials=2, out="built")
-    assert tried(folder="built") == [json.loads(winner["params"])["encoder"]["words"]] * 2
+    (recipe,) = Path("first/recipes").iterdir()
+    search({"base": str(recipe), WORDS: {"choices": [0.0, 0.05]}}, trials=2, out="built")
+    assert (tried("encoder.max_length", "built"), tried(WORDS, "built")) == ([20, 20], [0, 0.05])
     assert "builds on itself" in refused(search, {"base": "mine.yaml"}, out="circle")
 
 

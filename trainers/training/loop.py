@@ -3,6 +3,7 @@
 import math
 import os
 import pkgutil
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -145,7 +146,13 @@ def _training_step(
 def import_deepspeed(device: torch.device) -> Any:
     # Left alone, DeepSpeed would choose a device itself, once for the process, and move every model there.
     os.environ["DS_ACCELERATOR"] = device.type
-    import deepspeed
+    # Its autotuner imports MLflow if it can, which takes a second. None makes that import fail.
+    sys.modules.setdefault("mlflow", None)  # type: ignore[arg-type]
+    try:
+        import deepspeed
+    finally:
+        if sys.modules["mlflow"] is None:
+            del sys.modules["mlflow"]
 
     if deepspeed.get_accelerator().device_name() != device.type:
         module = f"deepspeed.accelerator.{device.type}_accelerator"
