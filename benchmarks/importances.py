@@ -61,6 +61,7 @@ def searched(search: Search, effect: Callable[[float], float]) -> list[Record]:
                 "proposal": json.dumps(proposal),
                 "params": search.space.at(proposal).model_dump_json(),
                 "boundaries": None,
+                "revision": None,
             }
         )
     return ended

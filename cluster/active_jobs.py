@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from cluster.capacity import Capacity
 from cluster.jobs import Job, JobSource
@@ -20,6 +20,8 @@ class Attempt(NamedTuple):
     restarts: int = 0
     is_enlarged: bool = False
     """Whether it has run out of memory at a smaller share."""
+    stage: Literal["waiting", "inheriting", "begun"] = "waiting"
+    """Before it has begun, it waits for a new worker, or takes over an idle one."""
 
 
 class _Idle(NamedTuple):
@@ -42,7 +44,6 @@ class ActiveJobs:
         """The trial that a worker has just been released for. Tune holds only one such worker at a time."""
         self._again: deque[Attempt] = deque()
         self._idle: dict[str, _Idle] = {}
-        self._without_room: set[str] = set()
 
     @property
     def slots(self) -> int:
@@ -52,7 +53,7 @@ class ActiveJobs:
         """None if nothing can start now."""
         most = min(self.capacity.wanted, self.most_at_once or self.capacity.wanted)
         # Small jobs would take every gap that a larger one waits for.
-        if len(self.out) >= most or self.heir or self._without_room:
+        if len(self.out) >= most or self.heir or any(attempt.is_enlarged for attempt in self._waiting):
             return None
         if self._again:
             attempt = self._again.popleft()
@@ -62,14 +63,16 @@ class ActiveJobs:
             return None
         if alike := [key for key, idle in self._idle.items() if idle.gpus == attempt.gpus]:
             self._idle.pop(alike[-1]).release()
-            self.heir = trial_id
-        elif attempt.is_enlarged:
-            self._without_room.add(trial_id)
+            self.heir, attempt = trial_id, attempt._replace(stage="inheriting")
         self.out[trial_id] = attempt
         return attempt
 
-    def on_running(self, trial_id: str) -> None:
-        self._without_room.discard(trial_id)
+    def on_start(self, trial_id: str) -> None:
+        self.out[trial_id] = self.out[trial_id]._replace(stage="begun")
+
+    @property
+    def _waiting(self) -> list[Attempt]:
+        return [attempt for attempt in self.out.values() if attempt.stage == "waiting"]
 
     def on_end(self, trial_id: str, release: Callable[[], object]) -> None:
         attempt = self.out.pop(trial_id)
@@ -79,19 +82,22 @@ class ActiveJobs:
 
     def release_idle(self, all_of_them: bool = False) -> None:
         """Those that are in the way, or of no more use."""
+        usual = self.capacity.resources.gpus or 0
+        held = [attempt.gpus for attempt in self.out.values()] + [idle.gpus for idle in self._idle.values()]
+        # On a private Ray with room, a waiting trial's own worker is already starting.
+        has_room = self.capacity.private and len(held) <= self.capacity.slots and {*held} == {usual}
         for key, idle in list(self._idle.items()):
             has_waited = not self.capacity.private and time.monotonic() - idle.since > _SECONDS_IDLE
-            if all_of_them or has_waited or self._without_room or idle.gpus != (self.capacity.resources.gpus or 0):
+            if all_of_them or has_waited or idle.gpus != usual or (self._waiting and not has_room):
                 self._idle.pop(key).release()
 
     def take_back(self, trial_id: str) -> Attempt | None:
         """Of a worker that has died. None if it was idle."""
         self._idle.pop(trial_id, None)
-        self._without_room.discard(trial_id)
         return self.out.pop(trial_id, None)
 
     def start_again(self, attempt: Attempt) -> None:
-        self._again.append(attempt)
+        self._again.append(attempt._replace(stage="waiting"))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Tune pickles its searcher and callbacks for a restore that we never make.

@@ -133,12 +133,14 @@ class _Scheduler(FIFOScheduler):
     def choose_trial_to_run(self, tune_controller: Any) -> Any:
         """Left alone, Tune would give a released worker to an older trial, and stop the one that starts for that."""
         heir, self.active.heir = self.active.heir, None
-        return next((trial for trial in tune_controller.get_live_trials() if trial.trial_id == heir), None)
+        named = (trial for trial in tune_controller.get_live_trials() if trial.trial_id == heir)
+        return next(named, None) or super().choose_trial_to_run(tune_controller)
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         job = self.active.out[trial.trial_id].job
         with _aborting_on_error():
             if "node" in result:
+                self.active.on_start(trial.trial_id)
                 self.active.source.on_start(job, result["node"])
                 return TrialScheduler.CONTINUE
             if "stop" in result:
@@ -155,9 +157,6 @@ class _Scheduler(FIFOScheduler):
 class _Callback(tune.Callback):
     def __init__(self, active: ActiveJobs) -> None:
         self.active, self.last_running = active, time.monotonic()
-
-    def on_trial_start(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        self.active.on_running(trial.trial_id)
 
     def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
         capacity, now = self.active.capacity, time.monotonic()
@@ -183,6 +182,9 @@ class _Callback(tune.Callback):
                 self.active.start_again(attempt._replace(gpus=doubled(attempt.gpus), is_enlarged=True))
             elif isinstance(error, FailedOnGpu):
                 self.active.source.on_failure(attempt.job, str(error))
+            elif attempt.stage == "inheriting":
+                # The worker had died while it was idle.
+                self.active.start_again(attempt)
             elif attempt.restarts < RESTARTS:
                 self.active.start_again(attempt._replace(restarts=attempt.restarts + 1))
             else:

@@ -198,6 +198,17 @@ def test_workers_outlast_a_wait_and_a_gpu_is_shared_by_its_memory(tmp_path, monk
         assert len(reasons) == 1 and "out of memory" in reasons[0]
 
 
+@pytest.mark.slow
+def test_on_a_joined_cluster_a_job_that_waits_for_a_node_gets_the_next_free_worker(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    # An idle worker would never give way by itself.
+    monkeypatch.setattr("cluster.active_jobs._SECONDS_IDLE", 1e9)
+    with connected(None, cpus=1) as scratch:
+        waves = Waves([[Reporting()] * 4, [Reporting()] * 2])
+        dispatch(waves, no_pipeline, Capacity(Resources(gpus=0), private=False, patience=0), scratch)
+    assert len(waves.outcomes) == 6 and len(set(waves.outcomes)) == 1
+
+
 def test_later_jobs_start_with_a_larger_share_once_three_have_needed_it():
     capacity = Capacity(Resources(gpus=0.125), private=True, patience=0)
     capacity.nodes, shares = [{"CPU": 16, "GPU": 1}], []

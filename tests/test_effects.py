@@ -52,18 +52,36 @@ def test_it_cannot_tell(tried, scores):
     assert not by_name(tried, scores)["a"].shown
 
 
+def as_stored(proposal, settings):
+    return {
+        "proposal": json.dumps(proposal),
+        "params": settings.model_dump_json(),
+        "boundaries": None,
+        "revision": None,
+    }
+
+
+def test_many_views_of_two_encoders_do_not_show_that_their_training_mattered():
+    random, trials = np.random.default_rng(0), []
+    for number in range(24):
+        encoder = {"clip": 1.0 + number % 2, "words": number / 50}
+        row = {"number": number, "state": "COMPLETE", "rankings": [number % 2 + number + random.normal(0, 0.1)]}
+        trials.append(row | as_stored({f"encoder.{k}": v for k, v in encoder.items()}, Settings(encoder=encoder)))
+    assert {each.setting: each.shown for each in importances(trials)} == {"encoder.words": True, "encoder.clip": False}
+
+
 def test_a_poor_method_is_not_blamed_on_the_settings_that_it_was_tried_with():
     random, trials = np.random.default_rng(0), []
     for number in range(24):
-        method, words = ("clab", "msp")[number % 2], round(random.uniform(0, 0.3) + 0.2 * (number % 2), 3)
+        method, clip = ("clab", "msp")[number % 2], round(random.uniform(0.1, 0.4) + 0.2 * (number % 2), 3)
         score = 80 - 20 * (number % 2) + random.normal()
         # The later folds are harder, and only good trials run them.
         rankings = [score, score] if number % 2 else [score, score, score - 9, score - 9]
-        proposal, params = {"method": method, "encoder.words": words}, Settings(method=method, encoder={"words": words})
+        proposal, params = {"method": method, "encoder.clip": clip}, Settings(method=method, encoder={"clip": clip})
         row = {"number": number, "state": "PRUNED" if number % 2 else "COMPLETE", "rankings": rankings}
-        trials.append(row | {"proposal": json.dumps(proposal), "params": params.model_dump_json(), "boundaries": None})
-    method, words = importances(trials)
-    assert (method.setting, method.best, words.shown) == ("method", "clab", False) and method.low < 20 < method.high
+        trials.append(row | as_stored(proposal, params))
+    method, clip = importances(trials)
+    assert (method.setting, method.best, clip.shown) == ("method", "clab", False) and method.low < 20 < method.high
 
 
 @pytest.mark.slow

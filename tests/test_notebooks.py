@@ -32,7 +32,8 @@ def executed(name, folder, replacements):
     client.km.ip = str(folder / "kernel")
     client.execute()
     return [
-        {"stdout": "".join(output.get("text", "") for output in cell.outputs)} | (cell.outputs or [{}])[-1].get("data", {})
+        {"stdout": "".join(output.get("text", "") for output in cell.outputs)}
+        | (cell.outputs or [{}])[-1].get("data", {})
         for cell in notebook.cells
         if cell.cell_type == "code"
     ]
@@ -82,6 +83,12 @@ def test_every_kind_of_table_gives_the_rows_that_a_file_gives(bot_file):
         assert planned(dataset=table).inputs.datasets["table"].digest == expected
     splits = planned(dataset=datasets.DatasetDict(train=hub.select(range(120)), test=hub.select(range(120, 180))))
     assert [row.label for row in splits.inputs.datasets["table"].test] == list(frame.label[120:])
+
+
+def test_two_tables_do_not_share_a_study():
+    tables = (pd.DataFrame(demo_rows(intents), columns=["text", "label"]) for intents in (4, 5, 4))
+    first, second, again = (planned(dataset=table, out=None).folder for table in tables)
+    assert first == again != second
 
 
 def test_objects_of_the_wrong_kind_get_a_message(refused, bot_file):

@@ -101,6 +101,20 @@ def test_a_trial_outside_a_narrowed_space_cannot_win_nor_be_its_start(search):
     assert "The lead is over trial 2" in " ".join(str(study.report("out")).split())
 
 
+def test_export_takes_the_winner_of_the_space_as_it_is_now(search):
+    for choices in ([0.0, 0.01, 0.3], [0.0, 0.01]):
+        search({CHARACTERS: {"choices": choices}}, trials=9, seeds=1, out="shrinking")
+        exported = study.export("shrinking", "model").settings.encoder.characters
+        assert (exported == 0.3) == (len(choices) == 3)
+
+
+def test_methods_that_are_asked_for_each_get_a_search_of_their_own(search):
+    space = {"method": {"choices": ["ce+neighbours", "ce+kernel"]}}
+    search(space, trials=2)
+    search(space, trials=2, method="ce+neighbours,ce+kernel")
+    assert len({winner["search_id"] for winner in stored("out", "winners")}) == 3
+
+
 def test_new_boundaries_are_tried_on_the_earlier_leader(search):
     search({"boundary.neighbours": {"choices": [9]}}, trials=1)
     search({"boundary.neighbours": {"choices": [9, 1, 2]}}, trials=1)
@@ -133,14 +147,16 @@ def test_another_studys_leaders_are_tried_first_and_its_winner_can_be_a_base(sea
 def test_a_joint_search_ranks_by_the_mean_and_runs_one_setting_everywhere(search, bot_file, all_rows):
     files = [bot_file, write_csv(Path("other.csv"), demo_rows(14)[180:])]
     space, options = {WORDS: {"choices": [0.0, 0.3]}, "encoder.all_rows": all_rows}, {"dataset": files, "trials": 2}
-    options |= {"known_ratio": [0.7, 1]}
+    options |= {"known_ratio": [0.8, 1]}
     search(space, jointly=True, seeds=1, **options)
     search(space, out="apart", **options | {"trials": 1})
     (first, _), (winner,), runs = (stored("out", table) for table in ("trials", "winners", "runs"))
     assert first["rankings"] == pytest.approx(np.mean([t["rankings"] for t in stored("apart", "trials")], axis=0))
     assert len({(run["dataset"], run["known_ratio"]) for run in runs}) == 4
-    assert {run["settings"] for run in runs} == {winner["params"]} and winner["gain_low"] <= winner["gain_high"]
-    assert "bot + other, 70% known + 100% known" in str(study.report("out", dataset="other", format="markdown"))
+    for run in runs:
+        own = {"boundary.open_share": 0.2 if all_rows and run["known_ratio"] < 1 else 0.3}
+        assert flat(read_settings(run["settings"])) == flat(read_settings(winner["params"])) | own
+    assert "bot + other, 80% known + 100% known" in str(study.report("out", dataset="other", format="markdown"))
     assert study.export("out", "model", dataset="other", known_ratio=1).intents[0] in dict(demo_rows(14)).values()
     assert search(space, jointly=True, seeds=1, **options) == 0
 

@@ -7,6 +7,7 @@ import dis
 import inspect
 import pickle
 import sys
+from functools import cached_property
 from types import CodeType
 from typing import Any
 
@@ -33,8 +34,10 @@ def _described(value: Any, seen: set[int]) -> Any:
     if isinstance(value, list | tuple | dict | set | frozenset):
         parts = each(*(value.items() if isinstance(value, dict) else value))
         return parts if isinstance(value, list | tuple) else sorted(parts, key=str)
-    if isinstance(value, staticmethod | classmethod | property) or hasattr(value, "__wrapped__"):
-        return each(getattr(value, "fget", None) or value.__wrapped__)
+    if isinstance(value, property | cached_property):
+        return each(value.fget if isinstance(value, property) else value.func)
+    if hasattr(value, "__wrapped__"):
+        return each(value.__wrapped__)
     if inspect.isclass(value) or inspect.isroutine(value):
         if getattr(value, "__module__", None) != CELLS or id(value) in seen:
             return getattr(value, "__qualname__", "")

@@ -11,7 +11,7 @@ from study.options import flag
 from study.reports.model_card import Choice
 from study.reports.recipe_names import meant_by
 from study.reports.results import Results
-from study.searching.standings import origin
+from study.searching.standings import current_winners, origin
 from study.store.entries import recipe_of
 from study.store.reader import Record, Study
 from study.store.settings import read_settings
@@ -31,7 +31,11 @@ class _Run(NamedTuple):
 
 def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
     """Of several that match, the newest rows and recipes count. Then a search's winner goes before plain runs."""
-    runs, trials, winners = _runs(study), study.records("trials"), study.records("winners")
+    runs, trials, winners = (
+        _runs(study),
+        study.records("trials"),
+        current_winners(study.records("winners"), study.manifest["searches"]),
+    )
     wanted = {name: value for name, value in wanted.items() if value is not None}
     if "method" in wanted:
         wanted["method"] = Method.parse(wanted["method"]).name

@@ -35,7 +35,7 @@ def make_plan(request: Request, in_memory: InMemory | None = None) -> Plan:
         raise BadInput("`study run` takes one --model. Give a command for each, or let `study search` choose.")
     cache_limit()
     datasets = _datasets(request, in_memory.tables)
-    folder = request.out or DEFAULT_ROOT / _folder_name(request, datasets)
+    folder = request.out or DEFAULT_ROOT / _folder_name(request, datasets, in_memory)
     study = Study(folder) if (folder / "study.json").exists() else None
     datasets = {name: versions.as_the_study_cut_it(dataset, study) for name, dataset in datasets.items()}
     may_update = request.update or request.out is None or (isinstance(request, SearchRequest) and request.reuse)
@@ -69,12 +69,14 @@ def _datasets(request: Request, tables: dict[str, Any]) -> dict[str, Dataset]:
     return datasets
 
 
-def _folder_name(request: Request, datasets: dict[str, Dataset]) -> str:
+def _folder_name(request: Request, datasets: dict[str, Dataset], in_memory: InMemory) -> str:
     if table_name(request):
         # The tables have many runs in common, so they share a folder.
         return "tables"
     # It does not depend on a default, so that the same command finds its study in a later version.
     space = request.model_dump(exclude_unset=True).get("space", "default")
+    # All tables have one name, and a second must not take the first one's study.
+    names = "+".join(f"{name}-{d.digest[:6]}" if name in in_memory.tables else name for name, d in datasets.items())
     # A file's name has at most 255 bytes.
-    names = "+".join(datasets) if len("+".join(datasets).encode()) <= 200 else f"datasets-{key_of(list(datasets))[:8]}"
+    names = names if len(names.encode()) <= 200 else f"datasets-{key_of(list(datasets))[:8]}"
     return names + ("" if space == "default" else f"-{Path(space).stem}")

@@ -88,7 +88,7 @@ def _names(row: Record, own: list[Record], trials: list[Record]) -> dict[str, se
     return {
         **{name: {value} for name, value in Place.of(row)._asdict().items()},
         "method": methods if len(methods) == 1 else set(),
-        "search": {trial["space"] for trial in trials[:1]},
+        "search": {trial["space"] for trial in trials},
     }
 
 

@@ -11,7 +11,7 @@ from study.data.place import Place, percent, places_in
 from study.reports.recipe_names import meant_by, recipes_in
 from study.reports.renaming import Renames
 from study.reports.statistics import Summary, summarise
-from study.searching.standings import origin
+from study.searching.standings import current_winners, origin
 from study.store.conflicts import Conflict
 from study.store.entries import recipe_of
 from study.store.reader import Record, Studies
@@ -129,6 +129,7 @@ class Results:
         self.series = _sort_into_series(self.studies, tables, names)
         self.trials = _with_dataset_names(self.studies, self.series, names)
         self.winners = self.studies.records("winners")
+        self._current_winners = current_winners(self.winners, self.studies.merged("searches"))
         if run_ids is not None:
             self.series = [
                 s for s in self.series if any(r["run_id"] in run_ids for r in (s.failures | s.runs).values())
@@ -160,7 +161,7 @@ class Results:
 
     def winner_of(self, search_id: str) -> Record | None:
         """A search that was given more trials has several. This is the latest of those whose runs are shown."""
-        own = [winner for winner in self.winners if winner["search_id"] == search_id]
+        own = [winner for winner in self._current_winners if winner["search_id"] == search_id]
         runs = (run for series in self.series for run in series.runs.values() if run["search_id"] == search_id)
         shown = [winner for run in runs if (winner := origin(run, own, []))] if own else []
         return max(shown or own, key=lambda winner: winner["trials_tried"], default=None)

@@ -41,7 +41,7 @@ class Confirmation:
         self.search, self.tried, self.contender = search, trials[-1]["number"] + 1, contender["number"]
         self.sides = {"contender": settings_of(contender)}
         self.start = (start := start_among(trials))["number"]
-        if start["state"] == "COMPLETE":
+        if start["state"] == "COMPLETE" and start["start_params"]:
             self.sides["start"] = Settings.model_validate_json(start["start_params"])
             if self.sides["start"] == self.sides["contender"]:
                 del self.sides["contender"]

@@ -20,7 +20,7 @@ _SCORING = ("folds", "open_share", "metric", "sampler", "labelled ratio and shot
 _WRITTEN = ("boundary.shift", "boundary.open_share")
 
 
-def continued(search: Search, now: Entry, study: Study, trials: Sequence[Record]) -> Search:
+def continued(search: Search, now: Entry, study: Study, trials: Sequence[Record], may_change_method: bool) -> Search:
     """As the next form of a stored search, if it is one. `now` is its entry."""
     stored = study.manifest["searches"]
     for entry in stored.values():
@@ -29,7 +29,8 @@ def continued(search: Search, now: Entry, study: Study, trials: Sequence[Record]
     if search.id in stored or search.reused is not None:
         return search
     for search_id, before in stored.items():
-        if search_id.endswith(f"-{search.seed}") and _differs_in_ranges(before, now):
+        has_its_method = before["method"] == now["method"] or (may_change_method and "method" in now["own"])
+        if search_id.endswith(f"-{search.seed}") and has_its_method and _differs_in_ranges(before, now):
             earlier = [trial for trial in trials if trial["search_id"] == search_id]
             kept = [trial for trial in earlier if _in_space(search.space, trial)]
             # Another name may be meant as another search, unless it only widens this one.
@@ -47,11 +48,9 @@ def _differs_in_ranges(before: Entry, now: Entry) -> bool:
     names = [(each["base"], sorted(each["changes"]), each["ending"]) for each in (before["recipe"], now["recipe"])]
     is_alike = all(old.get(key) == new.get(key) for key in _SCORING) and names[0] == names[1]
     has_same_inputs = before["inputs"]["dataset"] == now["inputs"]["dataset"]
-    # `--method` chooses a search, and does not edit one.
-    has_its_method = before["method"] == now["method"] or "method" in {*before["own"], *now["own"]}
     edited = edits(before, now)
     are_ranges = all(key == CHOICES or dict in map(type, values) for key, values in edited.items())
-    return is_alike and has_same_inputs and has_its_method and bool(edited) and are_ranges
+    return is_alike and has_same_inputs and bool(edited) and are_ranges
 
 
 def _boundaries_differ(before: Entry, now: Entry) -> bool:
@@ -99,4 +98,4 @@ def number_limit(search: Search, trials: Sequence[Record], kept: Sequence[Record
     limit = trials_wanted(search)
     for number in sorted({trial["number"] for trial in trials} - {trial["number"] for trial in kept}):
         limit += number < limit
-    return limit
+    return max([limit, *(trial["number"] + 1 for trial in kept if search.revisions)])

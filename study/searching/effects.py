@@ -5,7 +5,7 @@ therefore includes each other setting that predicts the score or this setting (B
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -34,10 +34,12 @@ class Effect(NamedTuple):
         return self.low > _LEAST_EFFECT
 
 
-def effects(tried: Sequence[Mapping[str, Any]], scores: Sequence[float]) -> list[Effect]:
-    """Of each setting that has several values. A trial that lacks a setting says nothing of it."""
+def effects(
+    tried: Sequence[Mapping[str, Any]], scores: Sequence[float], is_wanted: Callable[[str], bool] = bool
+) -> list[Effect]:
+    """Of each wanted setting that has several values. A trial that lacks a setting says nothing of it."""
     found = []
-    for key in dict.fromkeys(key for values in tried for key in values):
+    for key in filter(is_wanted, dict.fromkeys(key for values in tried for key in values)):
         rows = [row for row, values in enumerate(tried) if key in values]
         if len({json.dumps(tried[row][key]) for row in rows}) > 1:
             found.append(_effect(key, [tried[row] for row in rows], np.array(scores)[rows]))

@@ -1,15 +1,17 @@
 """What a search's trials show of each setting."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from study.searching.effects import Effect, effects
-from study.searching.standings import ranked, settings_of
+from study.searching.standings import ranked, scored, settings_of
 from study.store.reader import Record
 from study.store.settings import flat, read_settings
+from trainers.settings.encoder import is_view
 
 
 class Tried(NamedTuple):
@@ -21,16 +23,17 @@ class Tried(NamedTuple):
 
 def importances(trials: Sequence[Record]) -> list[Effect]:
     """Those that are shown to matter come first."""
-    found = effects(*tried_in_trials(trials)) + effects(*tried_boundaries(trials))
+    values, scores = _tried_in_trials(trials)
+    # Other views of an encoder share its luck, so they are no further evidence on how it was trained.
+    trainings = [json.dumps({k: v for k, v in each.items() if not is_view(k)}, sort_keys=True) for each in values]
+    firsts = sorted(np.unique(trainings, return_index=True)[1])
+    found = effects([values[row] for row in firsts], [scores[row] for row in firsts], lambda key: not is_view(key))
+    found += effects(values, scores, is_view) + effects(*tried_boundaries(trials))
     return sorted(found, key=lambda effect: (not effect.shown, -effect.low, -(effect.points or 0)))
 
 
-def scored(trials: Sequence[Record]) -> list[Record]:
-    return [trial for trial in trials if trial["state"] != "FAIL" and trial["rankings"]]
-
-
-def tried_in_trials(trials: Sequence[Record]) -> Tried:
-    """For each of `scored`. One that dropped out counts with how far it trailed on the folds that it ran."""
+def _tried_in_trials(trials: Sequence[Record]) -> Tried:
+    """One that dropped out counts with how far it trailed the mean on its folds, which is steadier than a trial."""
     if not (ran := scored(trials)):
         return Tried([], [])
     most = max(len(trial["rankings"]) for trial in ran)
@@ -40,11 +43,14 @@ def tried_in_trials(trials: Sequence[Record]) -> Tried:
 
 
 def proposed_settings(trials: Sequence[Record]) -> list[dict[str, Any]]:
-    """Each one's value of all that any of them searched, short of what has no effect on it."""
-    proposals = [json.loads(trial["proposal"]) for trial in trials]
-    keys, found = dict.fromkeys(key for proposal in proposals for key in proposal), []
+    """Without what has no effect on a trial, and with what only another form of its space has searched."""
+    proposals, searched = [json.loads(trial["proposal"]) for trial in trials], defaultdict[Any, set[str]](set)
     for trial, proposal in zip(trials, proposals, strict=True):
-        values, unused = flat(read_settings(trial["params"])) | proposal, settings_of(trial).unused()
+        searched[trial["revision"]] |= proposal.keys()
+    keys, found = sorted(set().union(*searched.values()), key=lambda key: ("." in key, key)), []
+    for trial, proposal in zip(trials, proposals, strict=True):
+        fixed = {k: v for k, v in flat(read_settings(trial["params"])).items() if k not in searched[trial["revision"]]}
+        values, unused = fixed | proposal, settings_of(trial).unused()
         found.append({key: values[key] for key in keys if key in values and key not in unused})
     return found
 

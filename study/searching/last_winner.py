@@ -10,7 +10,7 @@ from study.data.dataset import Dataset
 from study.data.place import Place
 from study.plan.versions import versions
 from study.searching.search import Search
-from study.searching.standings import leader, settings_of
+from study.searching.standings import current_winners, leader, settings_of
 from study.searching.trial_scores import KEEP
 from study.store.reader import Record, Study
 from trainers.errors import BadInput
@@ -52,6 +52,7 @@ def _last_winner(studies: list[Study], search: Search) -> Record:
         trials, winners = (
             [row for row in study.records(table) if Place.of(row) == search.place] for table in ("trials", "winners")
         )
+        winners = current_winners(winners, study.manifest["searches"])
         current = [w for w in winners if not study.manifest["searches"].get(w["search_id"], {}).get("outdated")]
         if latest := max(
             current or winners, key=lambda w: (w["space"] == str(search.space_name), w["trials_tried"]), default=None

@@ -40,7 +40,7 @@ class SearchPlan(Plan):
         return {place.dataset: search.space.start for search in self.searches for place in search.places}
 
     def extremes(self) -> list[tuple[str, Settings]]:
-        return [(search.dataset, settings) for search in self.searches for settings in search.space.corners]
+        return [(p.dataset, settings) for s in self.searches for p in s.places for settings in s.space.corners]
 
     def seeds_allowed(self, search: Search) -> range:
         """How many may be run. For a user's own data under a time limit, that decides, unless the user has."""
@@ -114,7 +114,8 @@ def _after_earlier_work(plan: SearchPlan, request: SearchRequest) -> Iterator[Se
         if request.reuse:
             search = with_last_winner(search, plan.folder, plan.inputs.datasets[search.dataset])
         if plan.study:
-            search = continued(search, search.entry(plan.inputs), plan.study, trials)
+            # `--method` chooses a search, and does not edit one.
+            search = continued(search, search.entry(plan.inputs), plan.study, trials, not request.method)
         yield with_hints(search, leaders) if leaders else search
 
 

@@ -18,7 +18,7 @@ from study.searching.standings import leader, ranked_lead
 from study.store.reader import Record
 from trainers.errors import BadInput
 from trainers.settings import Settings
-from trainers.settings.encoder import AFTER_TRAINING
+from trainers.settings.encoder import is_view
 
 _RANDOM_TRIALS = 6
 _TPE_DRAWS, _RANDOM_DRAWS = 6, 50
@@ -38,7 +38,7 @@ class Proposer:
     def __init__(self, search: Search) -> None:
         self.search, self.space, self.parameters = search, search.space, Parameters(search.space)
         self._has_frozen = not all(settings.encoder.epochs for settings in self.space.corners)
-        self._has_views = any(_is_view(key) for branch in self.space.branches for key in branch.decided | branch.ranges)
+        self._has_views = any(is_view(key) for branch in self.space.branches for key in branch.decided | branch.ranges)
         self._known: dict[str, _Facts | None] = {}
 
     def propose(
@@ -92,7 +92,7 @@ class Proposer:
         if len(paid_for) * _TRIALS_FOR_A_TRAINING <= number + 1:
             yield from (offer for offer in sampled() if self._training(offer) not in paid_for)
         for offer in sampled() if self._has_views else ():
-            views = {key: value for key, value in offer.items() if _is_view(key)}
+            views = {key: value for key, value in offer.items() if is_view(key)}
             yield offer if self._training(offer) in paid_for else self.space.nearest(views, leading)
         yield from chain(sampled(), self.space.grid())
 
@@ -109,7 +109,7 @@ class Proposer:
             if (now.model, now.trained_layers) != (before.model, before.trained_layers):
                 # The leader's learning rate and views do not suit another encoder.
                 offer = self.space.nearest(entry, {"method": now.method, "model": now.model})
-            if all(map(_is_view, entry)) or not any(self.space.nearest(entry, each) == each for each in tried):
+            if all(map(is_view, entry)) or not any(self.space.nearest(entry, each) == each for each in tried):
                 yield offer
 
     def _sampled(self, number: int, ended: Sequence[Record], best: Record | None) -> Iterator[Proposal]:
@@ -130,7 +130,3 @@ class Proposer:
         for study.sampler in samplers:
             asked = study.ask()
             yield self.space.walk(lambda key, span, _: self.parameters.suggest(asked, key, span))  # noqa: B023
-
-
-def _is_view(key: str) -> bool:
-    return key.removeprefix("encoder.") in AFTER_TRAINING

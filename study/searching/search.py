@@ -163,7 +163,9 @@ class Search:
         boundaries = {
             key_of({k: s.model_dump() for k, s in b.section("boundary").items()}) for b in self.space.branches
         }
-        more = {"boundaries": key_of(sorted(boundaries))} | ({"revisions": self.revisions} if self.revisions else {})
+        more = {"boundaries": key_of(sorted(boundaries))} | (
+            {"revisions": self.revisions, "revision": self.revision} if self.revisions else {}
+        )
         return entry_of(self.place, self.method, self.space_name, self.definition(), self.own, digests) | more
 
     def protocol(self, dataset: Dataset, place: Place | None = None) -> Protocol:
@@ -205,7 +207,14 @@ class Search:
             name = self.space_name.ending_in(f"-per-seed-{self.time_limit or f'{self.trials}-trials'}")
             group = replace(group, recipe=name, params=ids.per_seed_params(self.definition()))
             group = replace(group, start=self.space.start, digests=self.digests)
-        groups = [replace(group, place=place) for place in self.places]
+        groups = []
+        for place, share in zip(self.places, self.open_shares, strict=True):
+            own = settings
+            if self.jointly and settings.encoder.all_rows:
+                own = own.model_copy(update={"boundary": own.boundary.model_copy(update={"open_share": share})})
+            groups.append(
+                (replace(group, place=place, params=group.params if self.per_seed else own.model_dump()), own)
+            )
         return [
-            each.run(seed, settings, inputs) for seed in ([self.seed] if self.per_seed else seeds) for each in groups
+            each.run(seed, own, inputs) for seed in ([self.seed] if self.per_seed else seeds) for each, own in groups
         ]

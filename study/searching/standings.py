@@ -1,11 +1,12 @@
 """Reading trials' and winners' rows: who leads, by how much, and which run came of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from study.store.entries import Entry
 from study.store.reader import Record
-from study.store.settings import read_settings
+from study.store.settings import flat, read_settings
 from trainers.settings import Settings
 
 METRIC_NAMES = {"accuracy": "accuracy", "f1": "F1", "auroc": "AUROC"}
@@ -31,10 +32,13 @@ def start_among(trials: Sequence[Record]) -> Record:
     return next((trial for trial in reversed(trials) if trial["start_params"]), trials[0])
 
 
+def scored(trials: Sequence[Record]) -> list[Record]:
+    return [trial for trial in trials if trial["state"] != "FAIL" and trial["rankings"]]
+
+
 def rankings_of(trials: Sequence[Record]) -> dict[int, float]:
     """By number: the score that ranks each, as on all folds, and without its head start."""
-    ran = [trial for trial in trials if trial["state"] != "FAIL" and trial["rankings"]]
-    longest = _longest(ran)
+    longest = _longest(ran := scored(trials))
     return {trial["number"]: longest["rankings"][-1] + lead(trial, longest) for trial in ran}
 
 
@@ -76,4 +80,16 @@ def origin(run: Record, winners: Iterable[Record], trials: Iterable[Record]) -> 
     latest_first = sorted(winners, key=lambda winner: -winner["trials_tried"])
     complete = sorted((trial for trial in trials if trial["state"] == "COMPLETE"), key=lambda trial: trial["number"])
     own, settings = (r for r in latest_first + complete if r["search_id"] == run["search_id"]), run["settings"]
-    return next((row for row in own if read_settings(row["params"]) == read_settings(settings)), None)
+    return next((row for row in own if _as_searched(row["params"]) == _as_searched(settings)), None)
+
+
+def _as_searched(text: str) -> Record:
+    """A joint search's runs each have the open share of their own place."""
+    return flat(read_settings(text)) | {"boundary.open_share": None}
+
+
+def current_winners(winners: Sequence[Record], searches: Mapping[str, Entry]) -> list[Record]:
+    """Without those that the latest form of a changed space has replaced."""
+    current = [w for w in winners if w["revision"] == searches.get(w["search_id"], {}).get("revision")]
+    decided = {winner["search_id"] for winner in current}
+    return current + [winner for winner in winners if winner["search_id"] not in decided]

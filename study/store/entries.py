@@ -62,9 +62,8 @@ def changed_definitions(
 ) -> Iterator[tuple[str, str]]:
     """Each recipe or space that the user has edited since `stored`, a manifest, entered its name, and how."""
     for section, kind in SECTIONS.items():
-        earlier = [
-            entry for entry in stored[section].values() if entry["values"] and entry["place"]["dataset"] not in but_on
-        ]
+        others = (entry for key, entry in stored[section].items() if key not in planned[section])
+        earlier = [entry for entry in others if entry["values"] and entry["place"]["dataset"] not in but_on]
         for now in (entry for key, entry in planned[section].items() if key not in stored[section]):
             for before in (e for e in earlier if _have_one_name(e, now)):
                 if changes := list(_changes(before, now)):

@@ -123,3 +123,8 @@ class CommonEncoderSettings(Frozen):
             (not self.epochs, "encoder.epochs is 0", [*_OF_TRAINING, *of_the_loss]),
         ]
         return {name: reason for applies, reason, names in cases if applies for name in names}
+
+
+def is_view(key: str) -> bool:
+    """Whether this dotted key leaves an encoder's weights as they are."""
+    return key.removeprefix("encoder.") in AFTER_TRAINING

@@ -15,7 +15,7 @@ from study.reports.figures.lettering import short
 from study.reports.searches import search_title, shown_value
 from study.searching import importances as found
 from study.searching.effects import CONFIDENCE, is_logarithmic, is_numeric
-from study.searching.standings import rankings_of
+from study.searching.standings import rankings_of, scored
 from study.store.reader import Record
 
 _RANKING = "ranking score on held-out intents"
@@ -36,7 +36,7 @@ def history(figure: Figure, trials: list[Record]) -> str | None:
     if not (complete := [trial["number"] for trial in trials if trial["state"] == "COMPLETE"]):
         return None
     figure.set_size_inches(6, 3.6)
-    axes, ran, rankings = figure.subplots(), found.scored(trials), rankings_of(trials)
+    axes, ran, rankings = figure.subplots(), scored(trials), rankings_of(trials)
     _scatter(axes, ran, [trial["number"] for trial in ran], rankings)
     best = np.maximum.accumulate([rankings[number] for number in complete])
     axes.step([*complete, trials[-1]["number"]], [*best, best[-1]], where="post", color="C1", label="best so far")
@@ -70,10 +70,13 @@ def _label(axes: Axes, key: str, values: Sequence[Any], names: list[str]) -> Non
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if max(values) < 200 * min(values) else (1,), numticks=5))
         axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+    else:
+        axes.locator_params(axis="x", nbins=3)
+        axes.xaxis.set_major_formatter("{x:g}")
 
 
 def by_setting(figure: Figure, trials: list[Record]) -> str | None:
-    ran, rankings, boundaries = found.scored(trials), rankings_of(trials), found.tried_boundaries(trials)
+    ran, rankings, boundaries = scored(trials), rankings_of(trials), found.tried_boundaries(trials)
     proposed = found.proposed_settings(ran)
     if not (keys := _varied(proposed) + _varied(boundaries.values)):
         return None
@@ -95,7 +98,7 @@ def by_setting(figure: Figure, trials: list[Record]) -> str | None:
 
 def parallel_coordinates(figure: Figure, trials: list[Record]) -> str | None:
     rankings = rankings_of(trials)
-    ran = sorted(found.scored(trials), key=lambda trial: rankings[trial["number"]])
+    ran = sorted(scored(trials), key=lambda trial: rankings[trial["number"]])
     if not (keys := _varied(proposed := found.proposed_settings(ran))):
         return None
     scores = [rankings[trial["number"]] for trial in ran]
@@ -139,7 +142,7 @@ def importances(figure: Figure, trials: list[Record]) -> str | None:
     axes = figure.subplots()
     for row, effect in enumerate(effects):
         if effect.points is None:
-            axes.text(0, row, " too few trials", va="center", color="grey")
+            axes.text(0, row, " too few trials that differ in it", va="center", color="grey")
         else:
             colour = "C0" if effect.shown else "grey"
             axes.plot([effect.low, effect.high], [row, row], color=colour, linewidth=2, solid_capstyle="butt")
@@ -154,7 +157,7 @@ def importances(figure: Figure, trials: list[Record]) -> str | None:
 
 
 def by_speed(figure: Figure, trials: list[Record]) -> str | None:
-    ran = [trial for trial in found.scored(trials) if trial["predict_ms"]]
+    ran = [trial for trial in scored(trials) if trial["predict_ms"]]
     times, limit = [trial["predict_ms"] for trial in ran], trials[-1]["max_predict_ms"]
     if not times or (len(set(times)) < 2 and not limit):
         return None
