@@ -33,10 +33,11 @@ test-fast: $(VENV)/.dev
 	$(PYTEST) -m 'not slow and not faults and not cluster'
 
 test-faults: $(VENV)/.dev
-	$(BIN)/pytest -q -m faults
+	$(BIN)/pytest -q -m 'faults and not cluster'
 
+# QUICK=1 leaves out the tests in which machines vanish.
 test-cluster: $(VENV)/.dev $(VENV)/.cluster
-	$(BIN)/pytest -q -m cluster
+	$(BIN)/pytest -q -m 'cluster$(if $(QUICK), and not faults)'
 
 # In an unpacked bundle, ./python stands for the environment. DEVICE=cpu tries the tests without a GPU.
 BUNDLED := $(wildcard ./python)

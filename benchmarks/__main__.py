@@ -13,7 +13,9 @@ from study.data.benchmarks import benchmark_files
 from trainers.common.hardware import Hardware
 from trainers.errors import BadInput
 
-_SPEEDS = "boundaries overhead busy training encoding predicting scaling reporting scheduling discovering shipping gpu"
+_SPEEDS = (
+    "boundaries overhead busy training encoding predicting scaling reporting bucket scheduling discovering shipping gpu"
+)
 PARTS = {part: f"benchmarks.speed.{part}" for part in _SPEEDS.split()} | {"groups": "benchmarks.bots.groups"}
 
 

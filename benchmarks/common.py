@@ -61,7 +61,7 @@ def search_here(plan: SearchPlan, workbench: Workbench) -> Path:
     with open_for_writing(plan.folder) as store, queue_for(plan, store, Console(quiet=True), int) as (queue, _):
         while job := queue.next_job():
             all(queue.on_step(job, outcome) for outcome in job.steps(workbench))
-    return plan.folder
+    return Path(plan.folder)
 
 
 def sentence_transformer(model: str) -> Any:

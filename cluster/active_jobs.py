@@ -7,9 +7,12 @@ from typing import Any, Literal, NamedTuple
 
 from cluster.capacity import Capacity
 from cluster.jobs import Job, JobSource
+from cluster.node_losses import RollCall
 
 # A job whose worker dies is started again this many times. One that raises is not.
 RESTARTS = 2
+# Losing a node is not the job's fault, unless the job itself brings down one after another.
+_MOST_LOST_NODES = 30
 # On a joined cluster, others may want an idle worker's share, and an autoscaler its node.
 _SECONDS_IDLE = 60
 
@@ -22,6 +25,8 @@ class Attempt(NamedTuple):
     """Whether it has run out of memory at a smaller share."""
     stage: Literal["waiting", "inheriting", "begun"] = "waiting"
     """Before it has begun, it waits for a new worker, or takes over an idle one."""
+    node_id: str = ""
+    lost_nodes: int = 0
 
 
 class _Idle(NamedTuple):
@@ -43,6 +48,7 @@ class ActiveJobs:
         self.heir: str | None = None
         """The trial that a worker has just been released for. Tune holds only one such worker at a time."""
         self._again: deque[Attempt] = deque()
+        self._roll_call = RollCall[tuple[Attempt, str]]()
         self._idle: dict[str, _Idle] = {}
 
     @property
@@ -67,8 +73,8 @@ class ActiveJobs:
         self.out[trial_id] = attempt
         return attempt
 
-    def on_start(self, trial_id: str) -> None:
-        self.out[trial_id] = self.out[trial_id]._replace(stage="begun")
+    def on_start(self, trial_id: str, node_id: str) -> None:
+        self.out[trial_id] = self.out[trial_id]._replace(stage="begun", node_id=node_id)
 
     @property
     def _waiting(self) -> list[Attempt]:
@@ -97,7 +103,35 @@ class ActiveJobs:
         return self.out.pop(trial_id, None)
 
     def start_again(self, attempt: Attempt) -> None:
-        self._again.append(attempt._replace(stage="waiting"))
+        self._again.append(attempt._replace(job=self.source.resumed(attempt.job), stage="waiting"))
+
+    def on_death(self, attempt: Attempt, last_words: str) -> None:
+        if attempt.stage == "inheriting":
+            # The worker had died while it was idle.
+            self.start_again(attempt)
+        elif attempt.stage == "begun" and not self.capacity.private:
+            self._roll_call.ask(attempt.node_id, (attempt, last_words))
+        else:
+            # On a joined cluster, a worker that dies as it starts has most likely lost its node.
+            self._after_death(attempt, last_words, has_node=self.capacity.private)
+
+    def settle_deaths(self) -> None:
+        for (attempt, last_words), has_node in self._roll_call.answers():
+            self._after_death(attempt, last_words, has_node)
+
+    def _after_death(self, attempt: Attempt, last_words: str, has_node: bool) -> None:
+        attempt = attempt._replace(restarts=attempt.restarts + has_node, lost_nodes=attempt.lost_nodes + (not has_node))
+        if attempt.restarts > RESTARTS:
+            cause = f"Its worker was killed or died {attempt.restarts} times, most often for want of memory."
+        elif attempt.lost_nodes > _MOST_LOST_NODES:
+            cause = f"Its node went down, or its worker could not start, {attempt.lost_nodes} times."
+        else:
+            return self.start_again(attempt)
+        self.source.on_failure(attempt.job, f"{cause} Ray says: {last_words[:200]}")
+
+    @property
+    def has_jobs(self) -> bool:
+        return bool(self.out or self._again or self._roll_call.open)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Tune pickles its searcher and callbacks for a restore that we never make.

@@ -2,6 +2,14 @@
 # It needs `pip install boto3` and AWS credentials. Run from the checkout:
 #
 #   ray up cluster/aws.yaml
+#   ray submit cluster/aws.yaml cluster/submit.py -- search --dataset banking --out s3://YOUR_BUCKET/studies/banking
+#
+# In a bucket, the study outlives the head. Only the head reads and writes it, and needs no more rights there than:
+#
+#   {"Version": "2012-10-17", "Statement": [
+#     {"Effect": "Allow", "Action": "s3:ListBucket", "Resource": "arn:aws:s3:::YOUR_BUCKET"},
+#     {"Effect": "Allow", "Action": ["s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload"],
+#      "Resource": "arn:aws:s3:::YOUR_BUCKET/studies/*"}]}
 #
 # This file passes Ray's schema, but has not been run on AWS.
 cluster_name: study
@@ -19,7 +27,7 @@ auth:
 head_node_type: head
 available_node_types:
   head:
-    # No trial runs on the head: it holds the study folder, and must stay responsive.
+    # No trial runs on the head: it runs the driver, and must stay responsive.
     resources: {CPU: 0}
     node_config:
       InstanceType: m6i.xlarge

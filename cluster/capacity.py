@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 import ray
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from cluster.node_checks import gpu_memory
+from cluster.node_losses import on_node
 from cluster.resources import GPU_MEMORY, Node, Resources, doubled, read_launch
 
 _SECONDS_BETWEEN_REFRESHES = 1.0
@@ -81,13 +81,7 @@ class Capacity:
 
 def _gpu_memory() -> Node:
     """Of the smallest GPU that is up. Ray itself does not say."""
-    asking = [
-        ray.remote(num_cpus=0, max_retries=0)(gpu_memory)
-        .options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False))
-        .remote()
-        for node in ray.nodes()
-        if node["Alive"] and node["Resources"].get("GPU")
-    ]
+    asking = [on_node(n["NodeID"], gpu_memory) for n in ray.nodes() if n["Alive"] and n["Resources"].get("GPU")]
     with suppress(ray.exceptions.RayError, ValueError):
         return {GPU_MEMORY: min(ray.get(asking, timeout=_SECONDS_TO_ASK_A_NODE))}
     return {}

@@ -17,7 +17,7 @@ from ray import tune
 from ray.tune.schedulers import FIFOScheduler, TrialScheduler
 from ray.tune.search import Searcher
 
-from cluster.active_jobs import RESTARTS, ActiveJobs
+from cluster.active_jobs import ActiveJobs
 from cluster.capacity import Capacity
 from cluster.connection import environment
 from cluster.jobs import JobSource, MakeWorkbench, Opaque, describe
@@ -107,10 +107,11 @@ class _Searcher(Searcher):
     def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
         active = self.active
         with _aborting_on_error():
+            active.settle_deaths()
             attempt = active.start(trial_id)
         if attempt:
             return {"job": Opaque(pickle.dumps(attempt.job)), "gpus": attempt.gpus}
-        if active.out or not active.capacity.wanted:
+        if active.has_jobs or not active.capacity.wanted:
             return None
         active.release_idle(all_of_them=True)
         return Searcher.FINISHED
@@ -140,7 +141,7 @@ class _Scheduler(FIFOScheduler):
         job = self.active.out[trial.trial_id].job
         with _aborting_on_error():
             if "node" in result:
-                self.active.on_start(trial.trial_id)
+                self.active.on_start(trial.trial_id, result["node_id"])
                 self.active.source.on_start(job, result["node"])
                 return TrialScheduler.CONTINUE
             if "stop" in result:
@@ -182,15 +183,5 @@ class _Callback(tune.Callback):
                 self.active.start_again(attempt._replace(gpus=doubled(attempt.gpus), is_enlarged=True))
             elif isinstance(error, FailedOnGpu):
                 self.active.source.on_failure(attempt.job, str(error))
-            elif attempt.stage == "inheriting":
-                # The worker had died while it was idle.
-                self.active.start_again(attempt)
-            elif attempt.restarts < RESTARTS:
-                self.active.start_again(attempt._replace(restarts=attempt.restarts + 1))
             else:
-                last_line = Path(trial.error_file).read_text().strip().splitlines()[-1]
-                self.active.source.on_failure(
-                    attempt.job,
-                    f"Its worker was killed or died {RESTARTS + 1} times, most often for want of memory. "
-                    f"Ray says: {last_line[:200]}",
-                )
+                self.active.on_death(attempt, Path(trial.error_file).read_text().strip().splitlines()[-1])

@@ -9,7 +9,7 @@ from trainers.errors import BadInput, WorkFailed
 
 class Job(Protocol):
     def steps(self, workbench: Any) -> Iterator[Any]:
-        """Runs on a worker. If the worker dies, the job starts again elsewhere, from its first step."""
+        """Runs on a worker. If the worker dies, what is left of the job starts elsewhere."""
 
 
 class RankGroup(Protocol):
@@ -28,6 +28,9 @@ class JobSource(Protocol):
 
     def next_job(self) -> Job | None:
         """None if there is nothing to do until a running job ends."""
+
+    def resumed(self, job: Any) -> Job:
+        """What is left of a job whose worker is gone."""
 
     def on_start(self, job: Any, node: str) -> None:
         """A worker on this host has taken it up."""

@@ -32,9 +32,11 @@ spec:
       rayStartParams: {num-cpus: "0"}
       template:
         spec:
+          # A new volume belongs to root. This lets the image's user write to it.
+          securityContext: {fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch}
           containers:
             - name: head
-              # With bash and wget, and with `pip install -c constraints.txt '.[cluster]'` done in a checkout.
+              # Built from cluster/Dockerfile.
               image: &image YOUR_IMAGE
               env: &env
                 # Ray's memory monitor is off, as its kills stop Tune, where the kernel's only fail a trial.

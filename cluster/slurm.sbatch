@@ -11,8 +11,21 @@
 #SBATCH --gpus-per-node=1
 #SBATCH --mem=32G
 #SBATCH --time=04:00:00
+#SBATCH --requeue
+#SBATCH --open-mode=append
+#SBATCH --signal=B:USR1@120
 set -euo pipefail
 export PATH="$HOME/study-env/bin:$PATH"
+
+# A study goes on where it was stopped. So the job goes back into the queue, with its options, and Slurm then ends this run.
+queue_again() {
+  ((${SLURM_RESTART_COUNT:-0} < ${STUDY_MOST_REQUEUES:-20})) || return 0
+  echo "Queueing job $SLURM_JOB_ID again, as $1."
+  scontrol requeue "$SLURM_JOB_ID" || true
+}
+trap 'queue_again "its time is nearly up"' USR1
+# A preempted job gets the signal that `scancel` sends too, but has a PreemptTime.
+trap '[[ $(scontrol show job "$SLURM_JOB_ID") =~ JobState=[RC].*PreemptTime=[0-9] ]] && queue_again "it was preempted"; exit 143' TERM
 
 # A new token for each job. srun hands it to the other nodes with the environment, so `ps` does not show it.
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
@@ -47,4 +60,8 @@ if ((others = SLURM_JOB_NUM_NODES - 1)); then
     --export=ALL "${start[@]}" --address="$address" &
 fi
 
-RAY_ADDRESS=$address study "$@"
+# In the background, as a trap waits for any command in the foreground.
+RAY_ADDRESS=$address study "$@" &
+driver=$!
+while kill -0 "$driver" 2>/dev/null; do wait "$driver" || true; done
+wait "$driver"

@@ -51,7 +51,7 @@ class Worker(tune.Trainable):
     def step(self) -> dict[str, Any]:
         if not self.has_begun:
             self.has_begun = True
-            return {"node": socket.gethostname()}
+            return {"node": socket.gethostname(), "node_id": ray.get_runtime_context().get_node_id()}
         try:
             check_version(self.driver_version)
         except BadInput as error:

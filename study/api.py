@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from study.requests import Request
 
 
-def search(dataset: Any, **options: Any) -> Path:
-    """`study search`, with its options as keywords. Returns the study's folder.
+def search(dataset: Any, **options: Any) -> Path | str:
+    """`study search`, with its options as keywords. Returns the study's folder as a Path, or its URL.
 
     `dataset` may also be a table, and `space` a dictionary.
     """
@@ -29,8 +29,8 @@ def search(dataset: Any, **options: Any) -> Path:
     return _execute(SearchRequest, {"dataset": dataset, **options})
 
 
-def run(dataset: Any = None, **options: Any) -> Path:
-    """`study run`, with its options as keywords. Returns the study's folder.
+def run(dataset: Any = None, **options: Any) -> Path | str:
+    """`study run`, with its options as keywords. Returns the study's folder as a Path, or its URL.
 
     `dataset` may also be a table, and `recipe` a dictionary.
     """
@@ -49,7 +49,7 @@ def results(*folders: str | Path) -> pa.Table:
     from study.store.schemas import SCHEMAS
     from study.store.scores import with_all_scores
 
-    studies = Studies([Path(folder) for folder in folders])
+    studies = Studies(folders)
     return pa.Table.from_pylist(with_all_scores(studies, studies.records("runs")), SCHEMAS["runs"])
 
 
@@ -58,7 +58,7 @@ def trials(*folders: str | Path) -> pa.Table:
     from study.reports.results import Results
     from study.reports.trial_list import as_arrow
 
-    return as_arrow(Results([Path(folder) for folder in folders]))
+    return as_arrow(Results(folders))
 
 
 def report(*folders: str | Path, **options: Any) -> Report:
@@ -154,7 +154,7 @@ def _loaded(model: Model | str | Path, options: dict[str, Any]) -> Model:
     return model if isinstance(model, Model) else load(model, **options)
 
 
-def _execute(kind: type[Request], options: dict[str, Any]) -> Path:
+def _execute(kind: type[Request], options: dict[str, Any]) -> Path | str:
     from study.operations.driver import execute
     from study.operations.in_memory import InMemory
     from study.operations.planning import make_plan

@@ -2,18 +2,31 @@
 
 import errno
 import os
+import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from trainers.common.frozen import Frozen
 from trainers.errors import BadInput, unknown_name
 
 FILES, COMPUTE = "Your own files", "Compute"
 _MOST_BYTES_IN_A_NAME = 255
+# pathlib leaves one slash of the two.
+_URL, _SCHEMES = re.compile(r"([A-Za-z][A-Za-z0-9+]+):/"), ("s3", "gs")
+StudyFolder = Path | str
+"""A text is the URL of a place in a bucket."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +75,8 @@ class Options(Frozen):
 
 def _usable(name: str) -> str:
     """Any name may be tried as a path, and pathlib raises on one that can be no file's."""
+    if found := _URL.match(name):
+        raise BadInput(f"Only a study may be in a bucket. For '{found[1]}://…', give a file or folder of this machine.")
     try:
         path = Path(name).expanduser()
         if any(len(os.fsencode(part)) > _MOST_BYTES_IN_A_NAME for part in path.parts):
@@ -71,6 +86,22 @@ def _usable(name: str) -> str:
         cause = str(getattr(error, "strerror", None) or error).rstrip(".")
         raise BadInput(f"Cannot look for {name[:60]!r}: {cause}. Check the name.") from None
     return name
+
+
+def study_folder(given: Any) -> StudyFolder:
+    if not isinstance(given, str | os.PathLike):
+        raise BadInput(f"A study is named by its folder or its URL, and not by a {type(given).__name__}.")
+    if not (found := _URL.match(text := os.fspath(given))):
+        return Path(text)
+    scheme, rest = found[1].lower(), text[found.end() :].strip("/")
+    if scheme not in _SCHEMES:
+        raise BadInput(f"Unknown scheme '{scheme}://'. Give a folder, s3://BUCKET/PATH or gs://BUCKET/PATH.")
+    # It is not quoted, as it may hold a key.
+    if re.search("[@?]", rest):
+        raise BadInput("A study's URL takes no keys or options. Set AWS_ACCESS_KEY_ID, AWS_ENDPOINT_URL and so on.")
+    if not re.fullmatch(r"[\w.-]+(/[^/\0]+)+", rest, re.ASCII) or {".", ".."} & set(rest.split("/")):
+        raise BadInput(f"Give a bucket and a plain path in it, as in {scheme}://BUCKET/studies/first.")
+    return f"{scheme}://{rest}"
 
 
 def _codec(name: str) -> str:
@@ -107,6 +138,7 @@ Seeds = Annotated[
     tuple[Annotated[int, Field(ge=0, lt=2**31)], ...], BeforeValidator(_several), AfterValidator(_distinct)
 ]
 
+Folder = Annotated[StudyFolder, PlainValidator(study_folder)]
 DataDir = Annotated[Path | None, Option("Where the benchmarks' files are, or go. Also STUDY_DATA_DIR.", "DIR")]
 Added = Annotated[Names, Option("More labelled rows to learn from. The newest label wins.", "FILE,...", FILES)]
 AllowImport = Annotated[Names, Option("Let a loss or detector come from this module.", "MODULE,...", FILES)]

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from study.options import Names, Option, Options, Ratios, ScoreNames
+from study.options import Folder, Names, Option, Options, Ratios, ScoreNames
 
 
 class ReportRequest(Options):
     folders: Annotated[
-        tuple[Path, ...], Option("By default, all under studies/.", "DIR", positional=True, many=True)
+        tuple[Folder, ...], Option("By default, all under studies/.", "DIR", positional=True, many=True)
     ] = ()
     table: Annotated[str | None, Option("Lay the scores out as one of the papers' tables.", "NAME")] = None
     recipe: Annotated[str | None, Option("Only the runs of these recipes.", "NAME,...")] = None

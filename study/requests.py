@@ -15,6 +15,7 @@ from study.options import (
     AllowImport,
     Counts,
     DataDir,
+    Folder,
     LabelledFileOptions,
     Name,
     Names,
@@ -96,7 +97,9 @@ class Request(LabelledFileOptions):
         BeforeValidator(_changes),
         Option("Change a setting, as in encoder.epochs=3. Repeatable.", "KEY=VALUE", many=True),
     ] = Field({})
-    out: Annotated[Path | None, Option("The study's folder. By default, under studies/.", "DIR")] = None
+    out: Annotated[
+        Folder | None, Option("The study's folder, or s3://BUCKET/PATH. By default, under studies/.", "DIR")
+    ] = None
     update: Annotated[
         bool, Option("If your file has changed, move its study aside and start anew. Automatic without --out.")
     ] = False
@@ -187,7 +190,7 @@ class SearchRequest(Request):
     max_predict_ms: Annotated[
         float | None, Option("Keep to the candidates that predict one text within this time.", "MS")
     ] = Field(None, gt=0)
-    start_from: Annotated[Path | None, Option("First try the leaders of this study.", "DIR")] = None
+    start_from: Annotated[Folder | None, Option("First try the leaders of this study.", "DIR")] = None
 
 
 class RunRequest(Request):
@@ -207,7 +210,7 @@ class RunRequest(Request):
 
 
 class ExportRequest(LabelledFileOptions):
-    folder: Annotated[Path, Option("A study.", "DIR", positional=True)]
+    folder: Annotated[Folder, Option("A study.", "DIR", positional=True)]
     to: Annotated[Path, Option("The model's folder.", "MODEL")]
     seed: Annotated[int, Option("Whose run to export.", "N")] = Field(0, ge=0)
     max_false_reject: Annotated[
@@ -239,7 +242,7 @@ class ExportRequest(LabelledFileOptions):
 
 
 class RemoveRequest(Options):
-    folder: Annotated[Path, Option("A study.", "DIR", positional=True)]
+    folder: Annotated[Folder, Option("A study.", "DIR", positional=True)]
     recipe: Annotated[str | None, Option("The runs of these recipes, by their whole names.", "NAME,...")] = None
     method: Annotated[Names, Option("The runs of these methods.", "M,...")] = ()
     run: Annotated[Names, Option("These runs, by run_id.", "ID,...")] = ()

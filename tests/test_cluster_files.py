@@ -134,6 +134,14 @@ def test_the_kuberay_pods_and_volume_pass_the_schemas_of_kubernetes(kuberay):
         assert {"name": "RAY_memory_monitor_refresh_ms", "value": "0"} in pod["spec"]["containers"][0]["env"]
 
 
+def test_the_images_user_may_write_to_the_volume_and_the_image_has_what_an_install_needs(kuberay):
+    lines = [line.split() for line in (ROOT / "cluster/Dockerfile").read_text().splitlines() if line]
+    (user,) = (int(line[1]) for line in lines if line[0] == "USER")
+    assert user == kuberay[2][0]["spec"]["securityContext"]["fsGroup"] != 0
+    copied = {name for line in lines if line[0] == "COPY" for name in line[1:-1]}
+    assert copied == set(yaml.safe_load((ROOT / "cluster/aws.yaml").read_text())["file_mounts"].values())
+
+
 def test_rays_autoscaler_reads_the_kuberay_groups(kuberay):
     cluster = kuberay[1]["rayClusterSpec"]
     assert cluster["rayVersion"] == version("ray")

@@ -68,6 +68,9 @@ class Queue:
     def next_job(self):
         return self.jobs.pop() if self.jobs else None
 
+    def resumed(self, job):
+        return job
+
     def on_start(self, job, node):
         assert node == os.uname().nodename
 

@@ -10,6 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from study.store.reader import files_in
+from tests.s3_server import BUCKET, needs_weed, serving
 from tests.support import ROOT, TINY, kill_tree, predictions_by_run, run_study, start_study, stored, wait_until
 
 QUICK = ["--dataset", "demo", "--model", TINY, "--set", "encoder.epochs=2"]
@@ -85,6 +87,40 @@ def test_a_grid_survives_25_kills_with_the_scores_of_an_undisturbed_one(tmp_path
     assert run_study(*command, "--out", tmp_path / "calm").returncode == 0
     assert len(stored(tmp_path / "out", "runs")) == 90
     assert predictions_by_run(tmp_path / "out") == predictions_by_run(tmp_path / "calm")
+
+
+@pytest.mark.faults
+@needs_weed
+def test_a_study_in_a_bucket_survives_50_kills_with_the_scores_of_an_undisturbed_one(tmp_path):
+    search = ["search", *QUICK, "--trials", 8, "--folds", 2, "--seeds", 3, "--concurrency", 1]
+    grid = ["run", *QUICK, "--method", "clab,adb,msp", "--seeds", 50, "--executor", "process"]
+    url, draw, kept = f"s3://{BUCKET}/killed", random.Random(3), {}
+    with serving(tmp_path / "s3"):
+        files = files_in(url)
+
+        def results():
+            return [name for table in ("trials", "winners", "predictions", "runs") for name in files.names(table)]
+
+        for command, kills in ((search, 8), (grid, 42)):
+            for kill in range(kills):
+                before, process = len(results()), start_study(*command, "--out", url)
+                if kill % 4:
+                    wait_until(lambda: len(results()) > before, process)  # noqa: B023
+                # Just after a result's first file, or else while it takes the lease and writes `study.json`.
+                time.sleep(draw.uniform(0, 0.03) if kill % 4 else draw.uniform(0.5, 3))
+                kill_tree(process)
+                assert process.returncode == -signal.SIGKILL, "it ended before it was killed: ask for more work"
+                now = {name: files.read(name) for name in results() if not name.startswith("predictions/")}
+                assert now.items() >= kept.items()
+                kept = now
+            for out in (url, tmp_path / "calm"):
+                assert (ended := run_study(*command, "--out", out)).returncode == 0, ended.stderr
+        files.copy_to(files_in(tmp_path / "killed"))
+    assert all((tmp_path / "killed" / name).read_bytes() == content for name, content in kept.items())
+    for table, columns in (("trials", ("params", "rankings")), ("predictions", ("run_id", "row", "score"))):
+        killed, calm = ([[row[c] for c in columns] for row in stored(tmp_path / n, table)] for n in ("killed", "calm"))
+        assert killed == calm
+    assert len(stored(tmp_path / "killed", "runs")) == 153
 
 
 def test_two_studies_share_a_cache_and_stop_cleanly_on_ctrl_c_and_sigterm(tmp_path):

@@ -13,7 +13,7 @@ import pytest
 
 import study
 from study.cli import app
-from study.searching.journal import open_journal
+from study.searching.journal import JOURNAL, open_journal
 from study.store.merging import merge
 from study.store.reader import Study
 from study.store.writer import open_for_writing
@@ -64,7 +64,7 @@ def test_a_search_goes_with_its_runs_and_another_may_take_its_name(folder, how):
     remove(folder, how.format(recipe=recipe, space=stored(folder, "trials")[0]["space"]) + " --yes")
     assert {run["method"] for run in stored(folder, "runs")} == {"adb", "msp"}
     assert (stored(folder, "trials"), stored(folder, "winners"), list(folder.glob("recipes/*"))) == ([], [], [])
-    assert optuna.get_all_study_names(open_journal(folder)) == []
+    assert optuna.get_all_study_names(open_journal(folder / JOURNAL)) == []
     assert work_here(out=folder, **SEARCH | {"open_share": 0.2}) > 2
 
 

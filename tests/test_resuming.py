@@ -2,15 +2,22 @@
 
 import json
 import os
+import pickle
 import shutil
 
 import optuna
 import pytest
+from rich.console import Console
 
 import study
+from study.model.workbench import Workbench
+from study.operations.driver import queue_for
+from study.operations.planning import make_plan
+from study.requests import RunRequest, SearchRequest
 from study.searching.journal import JOURNAL, open_journal
 from study.store.writer import open_for_writing
 from tests.support import ROOT, TINY, demo_rows, predictions_by_run, run_study, stored, work_here, write_csv
+from trainers.common.hardware import Hardware
 from trainers.errors import WorkFailed
 from trainers.pretrained.model_files import find_model
 
@@ -48,7 +55,7 @@ def test_a_cut_off_journal_is_repaired(search, tmp_path, kept):
     os.truncate(journal, int(kept * journal.stat().st_size))
     search(trials=4)
     assert trials_of(tmp_path / "out")[:3] == before
-    storage = open_journal(tmp_path / "out")
+    storage = open_journal(journal)
     trials = optuna.load_study(study_name=optuna.get_all_study_names(storage)[0], storage=storage).trials
     for ours, theirs in zip(trials_of(tmp_path / "out"), trials, strict=True):
         assert theirs.state.name == ours[1] and json.loads(ours[3]).items() < theirs.params.items()
@@ -81,6 +88,23 @@ def test_a_changed_dataset_space_or_model_is_refused_by_name(search, bot_file, t
     assert f"model '{model}' has changed" in refused(search, model=model)
     write_csv(bot_file, demo_rows(6)[1:])
     assert "dataset 'bot' has changed" in refused(search)
+
+
+def test_a_job_that_goes_on_with_another_worker_does_only_what_is_left_and_gives_the_same(bot_file, tmp_path):
+    options = {"dataset": bot_file, "model": TINY, "trials": 2, "folds": 2, "seeds": 1, "set": {"encoder.epochs": 1}}
+    calm = work_here(space="default", out=tmp_path / "calm", **options)
+    plan, steps = make_plan(SearchRequest.of(options | {"space": "default", "out": tmp_path / "out"})), 0
+    workbench = Workbench(plan.inputs, Hardware.of("cpu"))
+    with open_for_writing(plan.folder) as store, queue_for(plan, store, Console(quiet=True), int) as (queue, runs):
+        while job := queue.next_job():
+            steps += 1
+            while queue.on_step(job, next(pickle.loads(pickle.dumps(job)).steps(workbench))):
+                job, steps = queue.resumed(job), steps + 1
+        grid = make_plan(RunRequest.of({"dataset": bot_file, "model": TINY, "method": "adb,msp", "seeds": 1}))
+        runs.add(grid.runs)
+        assert runs.on_step(job := runs.next_job(), next(job.steps(workbench))).goes_on
+        assert runs.resumed(job).runs == job.runs[1:]
+    assert steps == calm and trials_of(tmp_path / "out") == trials_of(tmp_path / "calm")
 
 
 def test_a_run_does_not_depend_on_what_ran_before_it(bot_file, tmp_path, monkeypatch):

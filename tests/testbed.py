@@ -50,6 +50,11 @@ SLURM_FILES = {
         GresTypes=gpu
         NodeName=worker[1-2] CPUs=4 RealMemory=40000 Gres=gpu:1
         PartitionName=all Nodes=ALL Default=YES
+        PartitionName=urgent Nodes=ALL PriorityTier=2
+        PreemptType=preempt/partition_prio
+        PreemptMode=CANCEL
+        AuthInfo=cred_expire=5
+        SchedulerParameters=sched_interval=2
     """,
     "gres.conf": "Name=gpu File=/dev/full",
     # It is never used, but the plugin for version 2 would look for systemd at the start.
@@ -170,7 +175,7 @@ class Testbed:
     def make_checkout(self):
         """The laptop's copy of ours, with an empty environment, and with the blanks of cluster.yaml filled in."""
         home = self.home("laptop")
-        ignored = shutil.ignore_patterns(".*", "__pycache__", "studies", Path(sys.prefix).name)
+        ignored = shutil.ignore_patterns(".*", "__pycache__", "studies", "build", "dist", Path(sys.prefix).name)
         shutil.copytree(ROOT, home / "checkout", ignore=ignored)
         self.run("laptop", f"python{PYTHON_VERSION} -m venv --without-pip .venv")
         with (home / ".bashrc").open("a") as file:

@@ -14,8 +14,8 @@ from study.store.writer import open_for_writing
 from study.tables import TABLES
 
 
-def measure(scratch: Path) -> Iterator[str]:
-    table, folder, random = TABLES["main"], scratch / "study", np.random.default_rng(0)
+def made_up_study(folder: Path) -> Path:
+    table, random = TABLES["main"], np.random.default_rng(0)
     grid = product(range(10), table.datasets, table.known_ratios, [line.method for line in table.lines], range(10))
     with open_for_writing(folder) as store:
         for number, (recipe, dataset, ratio, method, seed) in enumerate(islice(grid, 5000)):
@@ -23,6 +23,11 @@ def measure(scratch: Path) -> Iterator[str]:
             where = {"dataset": dataset, "known_ratio": ratio, "labeled_ratio": 1.0, "method": method, "seed": seed}
             scores = {name: random.uniform(60, 90) for name in SCORE_NAMES}
             store.write("runs", str(number), [{**run, **where, **scores, "variant": "", "params": " " * 1000}])
+    return folder
+
+
+def measure(scratch: Path) -> Iterator[str]:
+    folder = made_up_study(scratch / "study")
 
     def python(*arguments: str) -> None:
         subprocess.run([sys.executable, *arguments], check=True, capture_output=True, cwd=folder)

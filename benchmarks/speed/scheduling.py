@@ -50,6 +50,7 @@ class _Sleepy:
     def __init__(self, queue: JobQueue, room: Path, slots: int) -> None:
         self.queue, self.room, self.slots = queue, room, slots
         self.on_start, self.on_failure, self.on_tick = queue.on_start, queue.on_failure, queue.on_tick
+        self.resumed = queue.resumed
         self.ends: list[float] = []
 
     def next_job(self) -> SleepingTrial | None:

@@ -1,16 +1,15 @@
 """`study merge`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from study.cli.output import say
-from study.options import Option, Options
+from study.options import Folder, Option, Options
 from study.text import count
 
 
 class MergeOptions(Options):
-    folders: Annotated[list[Path], Option("The studies.", "DIR", positional=True, many=True)]
-    to: Annotated[Path, Option("A new folder.", "DIR")]
+    folders: Annotated[tuple[Folder, ...], Option("The studies.", "DIR", positional=True, many=True)]
+    to: Annotated[Folder, Option("A new folder.", "DIR")]
     scores_only: Annotated[bool, Option("Leave out predictions, curves and data.")] = False
 
 

@@ -3,16 +3,15 @@
 import re
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated
 
 from study.cli.output import show
-from study.options import Option, Options
+from study.options import Folder, Option, Options
 from study.text import printable
 
 
 class StatusOptions(Options):
-    folder: Annotated[Path | None, Option("By default, all under studies/.", "DIR", positional=True)] = None
+    folder: Annotated[Folder | None, Option("By default, all under studies/.", "DIR", positional=True)] = None
     watch: Annotated[bool, Option("Keep it up to date, until the work ends.")] = False
 
 
@@ -20,12 +19,11 @@ def status(options: StatusOptions) -> None:
     """Show how far a running or finished study is, with its running trials and its leaders."""
     from study.operations.status import status_lines
     from study.store.reader import Studies
-    from study.store.writer import is_being_written
 
     def look() -> tuple[list[str], bool]:
         studies = Studies([options.folder] if options.folder else []).members
         # Asked first, so that the last lines are of the end.
-        goes_on = options.watch and any(is_being_written(study.folder) for study in studies)
+        goes_on = options.watch and any(study.files.is_locked() for study in studies)
         return [line for study in studies for line in status_lines(study)], goes_on
 
     for line in _watched(look) if options.watch else look()[0]:

@@ -43,7 +43,7 @@ def _plan_and_execute(options: SearchOptions | RunOptions, table: str | None) ->
     from study.reports.report import score_names, tables_of
     from study.reports.results import Results
     from study.reports.terminal import print_tables
-    from study.store.reader import Study
+    from study.store.reader import Study, files_in
 
     searching, scores = isinstance(options, SearchOptions), score_names(options.scores)
     try:
@@ -66,8 +66,8 @@ def _plan_and_execute(options: SearchOptions | RunOptions, table: str | None) ->
             from study.reports.figures import draw_figures
 
             for picture in draw_figures(results, results.series, scores, only="sweep"):
-                say(picture.write(plan.folder / "figures", "--out"))
-    recipes = f", and its winner's settings in {plan.folder / 'recipes'}" if searching else ""
+                say(picture.write_in_study(files_in(plan.folder)))
+    recipes = f", and its winner's settings in {plan.folder}/recipes" if searching else ""
     say(f"The study is in {plan.folder}{recipes}.")
     if outcome.run_ids and any(dataset.own for dataset in plan.inputs.datasets.values()):
         options_needed = options_for(Study(plan.folder), outcome.run_ids)

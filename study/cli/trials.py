@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from study.cli.output import say
-from study.options import Option, Options
+from study.options import Folder, Option, Options
 from trainers.errors import BadInput
 
 
 class TrialsOptions(Options):
-    folder: Annotated[Path | None, Option("By default, all under studies/.", "DIR", positional=True)] = None
+    folder: Annotated[Folder | None, Option("By default, all under studies/.", "DIR", positional=True)] = None
     format: Annotated[Literal["text", "json", "csv"], Option("json also has what mattered.", "text|json|csv")] = "text"
     figures: Annotated[Path | None, Option("Also draw the searches here, as PNG and PDF.", "DIR")] = None
 

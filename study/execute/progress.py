@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any, Self
 
 from rich.console import Console, Group
@@ -16,7 +15,6 @@ from rich.table import Table
 from rich.text import Text
 
 from study.text import count, duration, printable
-from trainers.common.files import write_atomically
 from trainers.errors import WorkFailed
 
 PROGRESS = "progress.json"
@@ -62,8 +60,8 @@ class Running:
 
 
 class Progress:
-    def __init__(self, console: Console, folder: Path, check_stop: Callable[[], object]) -> None:
-        self.console, self.folder, self.check_stop = console, folder, check_stop
+    def __init__(self, console: Console, save: Callable[[str], object], check_stop: Callable[[], object]) -> None:
+        self.console, self.save, self.check_stop = console, save, check_stop
         self.counts, self.activity = Counts(), "starting"
         self.running: dict[int, Running] = {}
         self._start = self._saved = time.monotonic()
@@ -93,9 +91,9 @@ class Progress:
         with suppress(WorkFailed):
             self._save()
 
-    def begin(self, counts: Counts, deadline: float | None) -> None:
+    def begin(self, line: str, counts: Counts, deadline: float | None) -> None:
         self._start, self._deadline = time.monotonic(), deadline
-        self.note(f"Study {self.folder}", replace(counts, is_steady=False))
+        self.note(line, replace(counts, is_steady=False))
         self._save()
 
     def note(self, line: str, counts: Counts, routine: bool = False) -> None:
@@ -148,7 +146,7 @@ class Progress:
             },
         )
         if state != self._state:
-            write_atomically(self.folder / PROGRESS, json.dumps(state))
+            self.save(json.dumps(state))
             self._state = state
 
     def _draw(self) -> Group:

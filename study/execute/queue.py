@@ -36,6 +36,8 @@ class Work(Protocol):
 
     def next_job(self) -> Job | None: ...
 
+    def resumed(self, job: Any) -> Job: ...
+
     def on_step(self, job: Any, outcome: Any) -> Step: ...
 
     def on_failure(self, job: Any, reason: str) -> Failure: ...
@@ -50,6 +52,11 @@ class JobQueue:
 
     def next_job(self) -> Job | None:
         return self.work.next_job()
+
+    def resumed(self, job: Job) -> Job:
+        if self.progress.running.pop(id(job), None):
+            self.progress.note(f"{job}: another worker goes on with it", self.work.counts())
+        return self.work.resumed(job)
 
     def on_start(self, job: Job, node: str) -> None:
         self.progress.running[id(job)] = Running(str(job), node, time.time())

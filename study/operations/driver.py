@@ -15,7 +15,7 @@ from study.data.protocols import protocol_of
 from study.data.summary import summarise
 from study.execute.logs import output_redirected
 from study.execute.on_ray import execute_on_ray
-from study.execute.progress import Progress
+from study.execute.progress import PROGRESS, Progress
 from study.execute.queue import JobQueue
 from study.execute.signals import StopSignals
 from study.operations.estimate import changed_space_line, seconds_of_runs, time_limit_line
@@ -76,7 +76,7 @@ def execute(plan: Plan) -> Outcome:
     with (
         open_for_writing(plan.folder) as store,
         StopSignals() as signals,
-        nullcontext(sys.stderr) if debugging else output_redirected(plan.folder / LOG) as terminal,
+        nullcontext(sys.stderr) if debugging else output_redirected(store.files.on_disk(LOG)) as terminal,
         queue_for(
             plan, store, Console(file=terminal, force_interactive=False if debugging else None), signals.check
         ) as (queue, runs),
@@ -90,7 +90,7 @@ def execute(plan: Plan) -> Outcome:
             memory = max(Costs(plan.inputs, name).gpu_memory(settings) for name, settings in plan.extremes())
             execute_on_ray(queue, workbench, replace(plan.resources, gpu_memory=memory), plan.request, signals)
             if queue.work.has_work:
-                raise WorkFailed(f"Ray Tune ended early: see {plan.folder / LOG}. The same command goes on.")
+                raise WorkFailed(f"Ray Tune ended early: see {store.files.path(LOG)}. The same command goes on.")
         return Outcome(runs.asked, set(plan.entries()["searches"]), runs.failures)
 
 
@@ -113,12 +113,13 @@ def queue_for(
     plan: Plan, store: StudyWriter, console: Console, check_stop: Callable[[], object]
 ) -> Iterator[tuple[JobQueue, RunQueue]]:
     """Enter the plan in the study, and find what it still lacks."""
+    store.files.while_waiting = check_stop
     plan.refuse_changes(store)
     store.manifest["searches"] |= plan.entries()["searches"]
     store.manifest["commands"] = [*(line for line in store.manifest["commands"] if line != plan.command), plan.command]
     for dataset in plan.inputs.datasets.values():
         store.keep_dataset(dataset)
-    with Progress(console, plan.folder, check_stop) as progress:
+    with Progress(console, partial(store.files.write, PROGRESS), check_stop) as progress:
         (runs := RunQueue(store, plan.request.seeds_to_run)).add(plan.runs)
         searches = SearchQueue(plan, store, runs) if isinstance(plan, SearchPlan) else None
         work = searches or runs
@@ -132,7 +133,7 @@ def queue_for(
         for searcher in searches.unfinished.values() if searches else ():
             if line := changed_space_line(searcher.search):
                 progress.say(line)
-        progress.begin(work.counts(), work.deadline)
+        progress.begin(f"Study {plan.folder}", work.counts(), work.deadline)
         track()
         yield JobQueue(work, progress, track), runs
         if tracking.tracker:

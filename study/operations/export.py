@@ -35,7 +35,7 @@ from study.operations.choosing import CHOOSERS, choose
 from study.reports.model_card import Choice, model_card
 from study.requests import ExportRequest
 from study.searching.search import REPEATS
-from study.store.reader import Record, Study, read_file
+from study.store.reader import Record, Study
 from study.store.upgrade import hides_added_rows, readings_of
 from study.text import count, duration
 from trainers.common.hardware import Hardware
@@ -103,8 +103,8 @@ def build(request: ExportRequest, show_progress: bool = False) -> Built:
         validator = Validator(settings, protocol, workbench, takes_spare, tell)
         model, accounts = calibrated(model, validator, _aim(study, choice, settings, request), request, live)
     notes += [*accounts, *_what_it_needs(study, inputs, settings, request), *inputs.warnings, *remarks]
-    with_examples, copy = not request.no_examples, study.folder / f"data/{run['data_digest']}.arrow"
-    if run["own_data"] and hides_added_rows(read_file(copy), study.manifest["commands"]):
+    with_examples = not request.no_examples
+    if run["own_data"] and hides_added_rows(study.copy_of_rows(run["data_digest"]), study.manifest["commands"]):
         model, with_examples = replace(model, featurizer=model.featurizer.knowing([])), False
         notes.append(
             "This study does not say which rows were added, so the model holds no sentence, and respells no word. "

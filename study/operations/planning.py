@@ -18,7 +18,8 @@ from study.plan.plan import Plan
 from study.plan.resolving import table_name
 from study.requests import Request, RunRequest, SearchRequest
 from study.searching.planning import SearchPlan, plan_searches
-from study.store.reader import DEFAULT_ROOT, Study
+from study.store.files import MANIFEST
+from study.store.reader import DEFAULT_ROOT, Study, files_in
 from study.tables import paper_table
 from trainers.common.cache_location import cache_limit
 from trainers.common.keys import key_of
@@ -36,7 +37,7 @@ def make_plan(request: Request, in_memory: InMemory | None = None) -> Plan:
     cache_limit()
     datasets = _datasets(request, in_memory.tables)
     folder = request.out or DEFAULT_ROOT / _folder_name(request, datasets, in_memory)
-    study = Study(folder) if (folder / "study.json").exists() else None
+    study = Study(files) if (files := files_in(folder)).exists(MANIFEST) else None
     datasets = {name: versions.as_the_study_cut_it(dataset, study) for name, dataset in datasets.items()}
     may_update = request.update or request.out is None or (isinstance(request, SearchRequest) and request.reuse)
     changed = versions.changed_datasets(study, datasets) if study and may_update else []

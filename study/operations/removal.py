@@ -9,11 +9,10 @@ import yaml
 
 from study.execute.progress import PROGRESS
 from study.operations.selection import Selection
-from study.searching.journal import forget
+from study.searching.journal import JOURNAL, forget
 from study.store.reader import Record
 from study.store.settings import read_settings
 from study.store.writer import StudyWriter
-from trainers.common.files import writing
 from trainers.settings import Settings
 
 
@@ -33,7 +32,7 @@ class Removal:
             if key not in gone
         }
         digests = self._freed["datasets"] = store.manifest["datasets"].keys() - used
-        copies = [name for digest in sorted(digests) if (store.folder / (name := f"data/{digest}.arrow")).exists()]
+        copies = [name for digest in sorted(digests) if store.files.exists(name := f"data/{digest}.arrow")]
         self._files = dict.fromkeys(_winners_files(store, selection), "A winner's recipe")
         self._files |= dict.fromkeys(copies, "The study's copy of your rows")
 
@@ -44,9 +43,8 @@ class Removal:
     def carry_out(self) -> None:
         store, searches = self.store, sorted(self.selection.searches)
         # Neither holds a result: the journal is refilled from `trials/`.
-        forget(store.folder, searches)
-        with writing(store.folder / PROGRESS):
-            (store.folder / PROGRESS).unlink(missing_ok=True)
+        forget(store.files.on_disk(JOURNAL), searches)
+        store.files.delete(PROGRESS)
         for section, keys in self._freed.items():
             store.manifest[section] = {key: value for key, value in store.manifest[section].items() if key not in keys}
         store.manifest["removed"] = {"run_id": sorted(self.run_ids), "search_id": searches, "files": list(self._files)}

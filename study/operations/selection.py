@@ -4,11 +4,10 @@ import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from study.data.place import Place
-from study.options import flag
+from study.options import StudyFolder, flag
 from study.reports.recipe_names import recipes_in
 from study.reports.results import Results
 from study.requests import RemoveRequest
@@ -106,7 +105,7 @@ def _conditions(request: RemoveRequest, recipes: set[str]) -> dict[str, list[Any
     return {option: wanted for option, wanted in conditions.items() if wanted}
 
 
-def _refuse_absent(folder: Path, option: str, wanted: list[Any], offered: set[Any]) -> None:
+def _refuse_absent(folder: StudyFolder, option: str, wanted: list[Any], offered: set[Any]) -> None:
     if absent := [value for value in wanted if value not in offered]:
         listed = first_few([shlex.quote(str(value)) for value in sorted(offered)], 10) or "none"
         raise BadInput(

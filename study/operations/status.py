@@ -10,7 +10,6 @@ from study.execute.progress import PROGRESS, Counts, Running
 from study.reports.searches import search_title
 from study.searching.standings import ranked, rankings_of, standing_text
 from study.store.reader import Record, Study
-from study.store.writer import is_being_written
 from study.text import count, duration, first_few
 
 _MOST_SEARCHES, _MOST_LEADERS = 10, 3
@@ -18,7 +17,7 @@ _MOST_SEARCHES, _MOST_LEADERS = 10, 3
 
 def status_lines(study: Study) -> Iterator[str]:
     try:
-        progress = json.loads((study.folder / PROGRESS).read_bytes())
+        progress = json.loads(study.files.read(PROGRESS))
         counts = Counts(**{key: value for key, value in progress["counts"].items() if hasattr(Counts, key)})
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         # A merged study has none, and nothing depends on it.
@@ -27,7 +26,7 @@ def status_lines(study: Study) -> Iterator[str]:
     finished = {run["run_id"] for run in runs}
     failures = [failure for failure in study.records("failures") if failure["run_id"] not in finished]
 
-    if is_running := is_being_written(study.folder):
+    if is_running := study.files.is_locked():
         seconds = (progress.get("ends_at") or 0) - time.time()
         left = f", about {duration(seconds)} left" if seconds > 0 else ""
         state = f"running{left}; {progress.get('activity', 'starting')}"

@@ -1,11 +1,11 @@
 """All that a command is to do, and all that it needs for that."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from cluster.resources import Resources
 from search_spaces.space import Space
 from study.model.inputs import Inputs
+from study.options import StudyFolder
 from study.plan.runs import Run
 from study.requests import Request
 from study.store.entries import Entry, changed_definitions
@@ -22,7 +22,7 @@ class Plan:
     address: str | None
     resources: Resources
     inputs: Inputs
-    folder: Path
+    folder: StudyFolder
     command: str
     started: float
     """By `time.monotonic`. A time limit counts from here."""

@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from study.data.dataset import Dataset, texts_of
-from study.store.reader import Study
+from study.options import StudyFolder
+from study.store.files import MANIFEST
+from study.store.reader import Study, files_in
 
 
 def changed_datasets(study: Study, datasets: dict[str, Dataset]) -> list[str]:
@@ -21,7 +22,7 @@ def _other_digests(study: Study, dataset: Dataset) -> list[str]:
 
 def _stored_other_rows(study: Study, dataset: Dataset) -> Dataset | None:
     """The study's copy of the dataset of this name, if that differs."""
-    kept = (digest for digest in _other_digests(study, dataset) if (study.folder / f"data/{digest}.arrow").is_file())
+    kept = (digest for digest in _other_digests(study, dataset) if study.files.exists(f"data/{digest}.arrow"))
     return next((study.own_dataset(dataset.name, digest) for digest in kept), None)
 
 
@@ -43,20 +44,11 @@ def as_the_study_cut_it(dataset: Dataset, study: Study | None) -> Dataset:
     return replace(dataset, **cut)
 
 
-def _earlier_folders(folder: Path) -> dict[int, Path]:
-    """By number, the latest first."""
-    folder = folder.resolve()
-    numbered = ((path.name.removeprefix(f"{folder.name}.v"), path) for path in folder.parent.glob("*.v*"))
-    return dict(sorted(((int(number), path) for number, path in numbered if number.isdecimal()), reverse=True))
-
-
-def next_version(folder: Path) -> Path:
-    return Path(f"{folder.resolve()}.v{max(_earlier_folders(folder), default=0) + 1}")
-
-
-def versions(folder: Path) -> list[Study]:
+def versions(folder: StudyFolder) -> list[Study]:
     """The latest first."""
-    return [Study(path) for path in (folder, *_earlier_folders(folder).values()) if (path / "study.json").exists()]
+    files = files_in(folder)
+    earlier = (files_in(files.version(number)) for number in reversed(files.version_numbers()))
+    return [Study(each) for each in (files, *earlier) if each.exists(MANIFEST)]
 
 
 def earlier_texts(studies: list[Study], dataset: Dataset) -> list[list[str]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from search_spaces.recipe_name import RecipeName
 from study.data.place import Place, percent, places_in
+from study.options import StudyFolder
 from study.reports.recipe_names import meant_by, recipes_in
 from study.reports.renaming import Renames
 from study.reports.statistics import Summary, summarise
@@ -99,7 +100,7 @@ class Series:
 class Results:
     def __init__(
         self,
-        folders: Sequence[Path],
+        folders: Sequence[StudyFolder],
         recipe: str | None = None,
         datasets: Collection[str] = (),
         known_ratios: Collection[float] = (),

@@ -9,7 +9,6 @@ from study.plan.runs import Run
 from study.running.jobs import RunResult, RunsJob
 from study.store.entries import outdate_namesakes
 from study.store.writer import StudyWriter
-from trainers.common.files import writing
 
 
 class RunQueue:
@@ -54,13 +53,15 @@ class RunQueue:
     def next_job(self) -> RunsJob | None:
         return self.waiting.popleft() if self.waiting else None
 
+    def resumed(self, job: RunsJob) -> RunsJob:
+        return RunsJob(tuple(run for run in job.runs if run.id not in self.finished))
+
     def on_step(self, job: RunsJob, result: RunResult) -> Step:
         run = next(run for run in job.runs if run.id == result.row["run_id"])
-        # A job whose worker died gives its first runs a second time.
-        return Step(None if run.id in self.finished else self._store(run, result), goes_on=run is not job.runs[-1])
+        return Step(self._store(run, result), goes_on=run is not job.runs[-1])
 
     def on_failure(self, job: RunsJob, reason: str) -> Failure:
-        run, *rest = (run for run in job.runs if run.id not in self.finished)
+        run, *rest = self.resumed(job).runs
         self.store.write("failures", run.id, [run.identity | {"reason": reason}])
         self.failures.append(f"Seed {run.seed} of {run} failed: {reason}")
         self._failed_runs += 1
@@ -80,8 +81,8 @@ class RunQueue:
         self.store.write("curves", run.id, result.curves)
         params = self._params.get(result.row["group_id"], result.row["params"])
         self.store.write("runs", run.id, [result.row | {"params": params}])
-        with writing(failure := self.store.folder / "failures" / f"{run.id}.arrow"):
-            failure.unlink(missing_ok=True)
+        if run.id in self._failed_before:
+            self.store.files.delete(f"failures/{run.id}.arrow")
         self.finished.add(run.id)
         f1 = "no rows to score" if result.row["f1_all"] is None else f"F1 {result.row['f1_all']:.2f}"
         return f"Seed {run.seed} of {run}: {f1}"

@@ -24,17 +24,21 @@ if TYPE_CHECKING:
 
 class TrialJob(Trial):
     def steps(self, workbench: "Workbench") -> Iterator[FoldResult]:
-        search, watch, durations, milliseconds = self.search, Stopwatch(), [], self.predict_ms
+        search, before = self.search, self.done[-1].columns if self.done else {}
+        watch, durations = Stopwatch(before), [result.columns["fold_seconds"] for result in self.done]
+        milliseconds = self.predict_ms or before.get("predict_ms")
         scores = TrialScores(search, self.proposal, protocols := search.protocols(workbench.inputs))
         pace = {"matmul_rate": workbench.hardware.matmul_rate(), "on_gpu": workbench.hardware.device != "cpu"}
-        for index, folds in enumerate(search.deal(protocols)):
+        for result in self.done:
+            scores.add(result.judged)
+        for index, folds in list(enumerate(search.deal(protocols)))[len(self.done) :]:
             start = time.perf_counter()
             models, judged = zip(*(_judged(scores.settings, fold, workbench) for fold in folds), strict=True)
             standing = scores.add(judged)
             durations.append(time.perf_counter() - start)
             milliseconds = milliseconds or max(map(predict_ms, models))
             costs = {"fold_seconds": median_low(durations), "predict_ms": milliseconds}
-            yield FoldResult(index, standing, watch.columns() | costs | pace)
+            yield FoldResult(index, standing, watch.columns() | costs | pace, tuple(map(Judged.packed, judged)))
 
 
 class FreshFoldJob(FreshFold):
@@ -54,4 +58,4 @@ def _judged(candidates: list[Settings], fold: Fold, workbench: "Workbench") -> t
     from study.model.fit import judge_together
 
     model, nearest, scores = judge_together(candidates, fold, workbench)
-    return model, Judged(fold, nearest, scores)
+    return model, Judged(fold.labels, fold.places, nearest, scores)

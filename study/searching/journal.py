@@ -32,9 +32,8 @@ class _NoLock:
         pass
 
 
-def open_journal(folder: Path) -> JournalStorage:
+def open_journal(path: Path) -> JournalStorage:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    path = folder / JOURNAL
     with writing(path):
         _drop_damaged_end(path)
         return JournalStorage(JournalFileBackend(str(path), lock_obj=_NoLock()))  # type: ignore[arg-type]
@@ -56,8 +55,8 @@ def _drop_damaged_end(path: Path) -> None:
 class SearchJournal:
     """One search's Optuna study. It takes nothing twice, so what `trials/` has can always be told again."""
 
-    def __init__(self, search: Search, storage: JournalStorage, folder: Path) -> None:
-        self.space, self.parameters, self.path = search.space, Parameters(search.space), folder / JOURNAL
+    def __init__(self, search: Search, storage: JournalStorage, path: Path) -> None:
+        self.space, self.parameters, self.path = search.space, Parameters(search.space), path
         where = f"{search.dataset}, {search.known_ratio:.0%} known{search.place.labelling}, seed {search.seed}"
         name = f"{where}: {search.method} in {search.space_name} #{search.id[:6]}"
         with self._writing():
@@ -115,11 +114,11 @@ class SearchJournal:
             yield
 
 
-def forget(folder: Path, search_ids: Collection[str]) -> None:
-    if not search_ids or not (folder / JOURNAL).exists():
+def forget(path: Path, search_ids: Collection[str]) -> None:
+    if not search_ids or not path.exists():
         return
-    storage = open_journal(folder)
-    with writing(folder / JOURNAL):
+    storage = open_journal(path)
+    with writing(path):
         for each in storage.get_all_studies():
             if each.user_attrs.get("search_id", each.study_name) in search_ids:
                 optuna.delete_study(study_name=each.study_name, storage=storage)

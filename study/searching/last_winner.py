@@ -2,12 +2,12 @@
 
 import json
 from dataclasses import replace
-from pathlib import Path
 
 from search_spaces.resolved import ResolvedSpace
 from search_spaces.values import as_typed, from_settings
 from study.data.dataset import Dataset
 from study.data.place import Place
+from study.options import StudyFolder
 from study.plan.versions import versions
 from study.searching.search import Search
 from study.searching.standings import current_winners, leader, settings_of
@@ -16,7 +16,7 @@ from study.store.reader import Record, Study
 from trainers.errors import BadInput
 
 
-def with_last_winner(search: Search, folder: Path, dataset: Dataset) -> Search:
+def with_last_winner(search: Search, folder: StudyFolder, dataset: Dataset) -> Search:
     """With the last winner as its only trial."""
     found = _last_winner(versions(folder), search)
     won = settings_of(found)

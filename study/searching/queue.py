@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 from search_spaces.loader import as_recipe
@@ -14,7 +13,7 @@ from study.running.queue import RunQueue
 from study.searching.budget import Budget
 from study.searching.confirmation import Confirmation, sides_named
 from study.searching.jobs import FreshFoldJob, TrialJob
-from study.searching.journal import SearchJournal, open_journal
+from study.searching.journal import JOURNAL, SearchJournal, open_journal
 from study.searching.planning import SearchPlan
 from study.searching.racing import contender
 from study.searching.search import Search
@@ -40,11 +39,11 @@ class SearchQueue:
         self._timetable = Timetable(plan)
         self.deadline = self._timetable.deadline
         costs = {name: Costs(plan.inputs, name) for name in plan.inputs.datasets}
-        storage = cache(lambda: open_journal(store.folder))
+        storage = open_journal(path := store.files.on_disk(JOURNAL))
         for search in plan.searches:
             budget = Budget(search, search.protocols(plan.inputs), costs, plan.seeds_allowed(search))
             ended = [trial for trial in trials if trial["search_id"] == search.id]
-            journal = SearchJournal(search, storage(), store.folder)
+            journal = SearchJournal(search, storage, path)
             self.searchers[search.id] = Searcher(budget, ended, self._winners[search.id], store, journal)
         self.unfinished, self._latest = (
             dict(self.searchers),
@@ -83,6 +82,11 @@ class SearchQueue:
             if len(searcher.running) < most and (trial := searcher.next_trial()):
                 return TrialJob(**vars(trial))
         return None
+
+    def resumed(self, job: TrialJob | FreshFoldJob | RunsJob) -> TrialJob | FreshFoldJob | RunsJob:
+        if isinstance(job, TrialJob):
+            return replace(job, done=tuple(self.searchers[job.search.id].folds[job.number]))
+        return self.runs.resumed(job) if isinstance(job, RunsJob) else job
 
     def on_step(self, job: TrialJob | FreshFoldJob | RunsJob, outcome: Any) -> Step:
         if isinstance(job, RunsJob):

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from study.data.split import Fold
 from trainers.boundary import checked
 from trainers.common.arrays import Array, on_host
 from trainers.features import UNKNOWN
@@ -29,14 +28,25 @@ class Answers(NamedTuple):
 class Judged(NamedTuple):
     """The answers of several candidates, as [candidates, rows]. Intents are numbered as the fold shows them."""
 
-    fold: Fold
+    labels: np.ndarray
+    places: np.ndarray
+    """Both as the fold gives them."""
     nearest: Array
+    """With one row, it holds for all."""
     scores: Array
 
+    def packed(self) -> "Judged":
+        """On the host, and small enough to travel."""
+        nearest = on_host(self.nearest).astype(np.int32)
+        return self._replace(
+            nearest=nearest[: 1 if (nearest == nearest[0]).all() else None], scores=checked(self.scores)
+        )
+
     def answers(self) -> list[Answers]:
-        places = self.fold.places.astype(np.int32)
-        labels, rows = places[self.fold.labels], zip(places[on_host(self.nearest)], checked(self.scores), strict=True)
-        return [Answers(labels, nearest, scores) for nearest, scores in rows]
+        *_, nearest, scores = self.packed()
+        places = self.places.astype(np.int32)
+        labels, rows = places[self.labels], zip(np.broadcast_to(places[nearest], scores.shape), scores, strict=True)
+        return [Answers(labels, *row) for row in rows]
 
 
 def joined(folds: Sequence[Answers]) -> Answers:
@@ -66,7 +76,7 @@ class Scorer(NamedTuple):
 
     def counts_of_each(self, judged: Judged, answers: Sequence[Answers]) -> np.ndarray:
         """Areas are computed for all candidates at once, where their scores are."""
-        labels = judged.fold.labels
+        labels = judged.labels
         if self.metric in ("f1", "accuracy") or not 0 < (known := np.count_nonzero(labels != UNKNOWN)) < len(labels):
             return np.array(list(map(self.counts, answers)))
         areas = on_host(ranking_areas(labels, judged.scores, None if self.metric == "auroc" else judged.nearest))

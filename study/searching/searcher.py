@@ -133,8 +133,7 @@ class Searcher:
 
     def on_fold(self, trial: Trial, result: FoldResult) -> Record | None:
         """The trial's row, if this ends it."""
-        # A trial whose worker died starts again from its first fold.
-        self.folds[trial.number][result.fold :] = [result]
+        self.folds[trial.number].append(result)
         settings, done = self.search.space.at(trial.proposal), result.fold + 1
         pace_before = self.budget.pace
         self.budget.record(settings, done, result.columns)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from search_spaces.tree import Proposal
+from study.searching.scoring import Judged
 from study.searching.search import Search
 from study.store.reader import Record
 from trainers.settings import Settings
@@ -16,6 +17,8 @@ class Trial:
     proposal: Proposal
     predict_ms: float | None = None
     """If its architecture has been timed."""
+    done: tuple["FoldResult", ...] = ()
+    """The folds that it ran on a worker that is gone."""
 
     def __str__(self) -> str:
         return f"Trial {self.number} of the {self.search}"
@@ -41,6 +44,8 @@ class FoldResult:
     standing: Standing
     columns: Record
     """Where the trial ran, and for how long so far."""
+    judged: tuple[Judged, ...] = ()
+    """For each place. With these, another worker can go on."""
 
 
 @dataclass(frozen=True)

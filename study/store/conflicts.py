@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
+from study.options import StudyFolder
 from study.text import count, first_few
 
 RESULT_COLUMNS = {"runs": ("accuracy", "f1_all", "f1_unknown", "f1_known"), "trials": ("state", "value")}
@@ -15,9 +15,9 @@ RESULT_COLUMNS = {"runs": ("accuracy", "f1_all", "f1_unknown", "f1_known"), "tri
 class Conflict:
     record: dict[str, Any]
     """The one that is used."""
-    folder: Path
+    folder: StudyFolder
     other: dict[str, Any]
-    other_folder: Path
+    other_folder: StudyFolder
 
     def __str__(self) -> str:
         ours, theirs = self.record, self.other

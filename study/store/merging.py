@@ -2,36 +2,25 @@
 
 import json
 import math
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from study.store.reader import Record, Studies, Study
+from study.options import StudyFolder
+from study.store.reader import Record, Studies, Study, files_in
 from study.store.schemas import MERGED
 from study.store.scores import with_all_scores
 from study.store.writer import StudyWriter, open_for_writing
-from trainers.common.files import is_empty, writing
 from trainers.errors import BadInput
 
 
-def merge(folders: Sequence[Path], to: Path, scores_only: bool = False) -> int:
+def merge(folders: Sequence[StudyFolder], to: StudyFolder, scores_only: bool = False) -> int:
     """Returns the number of runs."""
-    if not is_empty(to):
+    if not (target := files_in(to)).is_empty():
         raise BadInput(f"{to} is not empty. Give --to a new folder.")
     studies = Studies(folders)
     _refuse_rival_searches(studies)
-    # Built inside, as the folder may be a mount point. It is a study only once `study.json` has moved up.
-    draft = to / ".merging"
-    shutil.rmtree(draft, ignore_errors=True)
-    try:
-        with open_for_writing(draft) as merged:
-            runs = _fill(merged, studies, scores_only)
-        with writing(to):
-            for path in sorted(draft.glob("[!.]*"), key=lambda path: path.name == "study.json"):
-                path.rename(to / path.name)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-    return runs
+    with target.drafted() as draft, open_for_writing(draft) as merged:
+        return _fill(merged, studies, scores_only)
 
 
 def _fill(merged: StudyWriter, studies: Studies, scores_only: bool) -> int:
@@ -47,11 +36,9 @@ def _fill(merged: StudyWriter, studies: Studies, scores_only: bool) -> int:
     for study in studies.members:
         for name, content in study.recipes().items():
             merged.write_recipe(name, content)
-        if not scores_only and (study.folder / "data").is_dir():
+        if not scores_only:
             # These files are named by their digests, so two of one name hold the same rows.
-            with writing(merged.folder / "data"):
-                hidden = shutil.ignore_patterns(".*")
-                shutil.copytree(study.folder / "data", merged.folder / "data", ignore=hidden, dirs_exist_ok=True)
+            study.files.copy_to(merged.files, "data")
     merged.manifest |= {
         "commands": list(dict.fromkeys(line for study in studies.members for line in study.manifest["commands"])),
         "datasets": _datasets(studies),
@@ -65,9 +52,10 @@ def _fill(merged: StudyWriter, studies: Studies, scores_only: bool) -> int:
 def _datasets(studies: Studies) -> dict[str, Record]:
     """The rows in NAME.v1 are outdated by those in NAME.v2, and both by NAME's."""
 
-    def version(study: Study) -> tuple[Path, float]:
-        stem, _, number = str(folder := study.folder.resolve()).rpartition(".v")
-        return (Path(stem), int(number)) if number.isdecimal() else (folder, math.inf)
+    def version(study: Study) -> tuple[str, float]:
+        folder = str(study.folder.resolve() if isinstance(study.folder, Path) else study.folder)
+        stem, _, number = folder.rpartition(".v")
+        return (stem, int(number)) if number.isdecimal() else (folder, math.inf)
 
     by_age = sorted(studies.members, key=version)
     latest = {(version(s)[0], each["name"]): s for s in by_age for each in s.manifest["datasets"].values()}
@@ -79,7 +67,7 @@ def _datasets(studies: Studies) -> dict[str, Record]:
 
 def _refuse_rival_searches(studies: Studies) -> None:
     """Two goes at one search number their trials alike, and one's would be lost."""
-    seen: dict[tuple[str, int], tuple[str, Path]] = {}
+    seen: dict[tuple[str, int], tuple[str, StudyFolder]] = {}
     for study in studies.members:
         for trial in study.records("trials"):
             proposal, folder = seen.setdefault((trial["search_id"], trial["number"]), (trial["proposal"], study.folder))

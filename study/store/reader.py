@@ -1,7 +1,7 @@
 """Reading study folders. It needs no lock, as no file is ever half written under its own name."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from study.data.dataset import SPLITS, Dataset, Row
+from study.options import StudyFolder, study_folder
 from study.store.conflicts import RESULT_COLUMNS, Conflict, describe_conflicts, differ
+from study.store.disk import Disk
 from study.store.entries import SECTIONS, Entry
+from study.store.files import MANIFEST, Files
 from study.store.schemas import FORMAT, MERGED, SCHEMAS
 from study.store.upgrade import upgraded_manifest, upgraded_trials
 from study.text import warn
@@ -21,17 +24,28 @@ Record = dict[str, Any]
 _KEYS = {"trials": ("search_id", "number"), "winners": ("search_id", "trials_asked", "time_limit", "revision")}
 
 
+def files_in(folder: StudyFolder | Files) -> Files:
+    if isinstance(folder, Files):
+        return folder
+    if isinstance(folder := study_folder(folder), Path):
+        return Disk(folder)
+    from study.store.bucket import Bucket
+
+    return Bucket(folder)
+
+
 class Study:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: StudyFolder | Files) -> None:
+        self.files = files_in(folder)
+        self.folder = self.files.folder
         self.manifest = self._read_manifest()
         if self.manifest["format"] == 1:
             self.manifest = upgraded_manifest(self.manifest, self.records)
 
     def _read_manifest(self) -> Record:
-        path = self.folder / "study.json"
+        path = self.files.path(MANIFEST)
         try:
-            manifest = json.loads(path.read_bytes())
+            manifest = json.loads(self.files.read(MANIFEST))
             refuse_newer_format(self.folder, manifest["format"], FORMAT)
             return {"commands": [], "datasets": {}, "groups": {}, "searches": {}} | manifest
         except (FileNotFoundError, NotADirectoryError):
@@ -48,12 +62,39 @@ class Study:
         return found | {key for key, d in self.manifest["datasets"].items() if (kind, name) == ("dataset", d["name"])}
 
     def table(self, name: str, run_ids: Collection[str] | None = None) -> pa.Table:
-        files = sorted((self.folder / name).glob("[!.]*.arrow"))
-        if run_ids is not None:
-            files = [path for path in files if path.stem == MERGED or path.stem in run_ids]
-        table = self.without_removed(name, _joined(name, map(read_file, files)))
+        files = [
+            file for stem, file in self.files_of(name).items() if run_ids is None or stem == MERGED or stem in run_ids
+        ]
+        table = self.without_removed(name, _joined(name, self.read_tables(files)))
         table = upgraded_trials(table) if name == "trials" else table
         return table if run_ids is None else table.filter(pc.field("run_id").isin(pa.array(run_ids, pa.string())))
+
+    def files_of(self, table: str) -> dict[str, str]:
+        """Their names, by stem."""
+        names = (name for name in self.files.names(table) if name.endswith(".arrow") and name.count("/") == 1)
+        return {name.partition("/")[2].removesuffix(".arrow"): name for name in names}
+
+    def read_tables(self, names: Sequence[str]) -> Iterator[pa.Table]:
+        for name, content in zip(names, self.files.read_all(names), strict=True):
+            if content is not None:
+                yield self._parsed(name, content)
+
+    def _parsed(self, name: str, content: bytes) -> pa.Table:
+        try:
+            table = pa.ipc.open_file(pa.py_buffer(content)).read_all()
+            table.validate(full=True)
+            return table
+        except (OSError, pa.ArrowException) as error:
+            kind, _, file = name.partition("/")
+            fix = f"Remove it and runs/{file}" if kind in ("predictions", "curves") else "Remove it"
+            raise BadInput(
+                f"{self.files.path(name)} is cut off or damaged ({error}). {fix}, and give the study's command again "
+                "to compute it anew."
+            ) from None
+
+    def copy_of_rows(self, digest: str) -> pa.Table | None:
+        """Of a user's dataset."""
+        return next(self.read_tables([f"data/{digest}.arrow"]), None)
 
     def without_removed(self, name: str, table: pa.Table) -> pa.Table:
         """A removal is done once `study.json` lists it, even if a kill has left its files."""
@@ -67,20 +108,18 @@ class Study:
 
     def recipes(self) -> dict[str, bytes]:
         """The files under `recipes/`, by name. `NAME.yaml` comes before `NAME-2.yaml`."""
-        folder = self.folder / "recipes"
-        paths = sorted((path for path in folder.rglob("[!.]*") if path.is_file()), key=lambda path: path.stem)
-        removed = {self.folder / name for name in self.manifest.get("removed", {}).get("files", ())}
-        try:
-            return {str(path.relative_to(folder)): path.read_bytes() for path in paths if path not in removed}
-        except OSError as error:
-            raise BadInput(f"Cannot read {error.filename} ({error.strerror}). Make it readable.") from None
+        removed = self.manifest.get("removed", {}).get("files", ())
+        names = sorted(
+            (name for name in self.files.names("recipes") if name not in removed), key=lambda n: Path(n).stem
+        )
+        contents = zip(names, self.files.read_all(names), strict=True)
+        return {name.removeprefix("recipes/"): content for name, content in contents if content is not None}
 
     def own_dataset(self, name: str, digest: str) -> Dataset:
         """From the study's copy of a user's rows."""
-        path = self.folder / "data" / f"{digest}.arrow"
-        if not path.is_file():
+        if (copy := self.copy_of_rows(digest)) is None:
             raise BadInput(f"{self.folder} has no copy of the rows of '{name}'. Use the study that ran it.")
-        stored = read_file(path).to_pylist()
+        stored = copy.to_pylist()
         train, dev, test = (
             [
                 Row(r["text"], r["label"], r["row"], r.get("added", 0), r.get("picked", False))
@@ -95,7 +134,7 @@ class Study:
 class Studies:
     """Several studies read as one. Of a run or trial that two of them hold, the first study's counts."""
 
-    def __init__(self, folders: Sequence[Path]) -> None:
+    def __init__(self, folders: Sequence[StudyFolder]) -> None:
         self.members = [Study(folder) for folder in folders or default_folders()]
         self.conflicts: dict[str, list[Conflict]] = {}
         """By table, for the tables that have been read."""
@@ -103,7 +142,7 @@ class Studies:
     def records(self, name: str) -> list[Record]:
         """Warns if the studies differ in a result."""
         keys = _KEYS.get(name, ("run_id",))
-        unique: dict[tuple[Any, ...], tuple[Record, Path]] = {}
+        unique: dict[tuple[Any, ...], tuple[Record, StudyFolder]] = {}
         conflicts = self.conflicts[name] = []
         for study in self.members:
             for record in study.records(name):
@@ -154,15 +193,3 @@ def _with_one_params_a_group(runs: Collection[Record]) -> list[Record]:
 def _joined(name: str, tables: Iterable[pa.Table]) -> pa.Table:
     # A file from before a column was added reads as null there.
     return pa.concat_tables([SCHEMAS[name].empty_table(), *tables], promote_options="default").combine_chunks()
-
-
-def read_file(path: Path) -> pa.Table:
-    try:
-        table = pa.ipc.open_file(pa.py_buffer(path.read_bytes())).read_all()
-        table.validate(full=True)
-        return table
-    except (OSError, pa.ArrowException) as error:
-        fix = f"Remove it and runs/{path.name}" if path.parent.name in ("predictions", "curves") else "Remove it"
-        raise BadInput(
-            f"{path} is cut off or damaged ({error}). {fix}, and give the study's command again to compute it anew."
-        ) from None

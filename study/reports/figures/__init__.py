@@ -16,6 +16,7 @@ from study.reports.figures import boundaries, confusions, scores, searches, trai
 from study.reports.figures.focus import Focus
 from study.reports.figures.lettering import choose_fonts
 from study.reports.results import Results, Series
+from study.store.files import Files
 
 Subject = TypeVar("Subject")
 
@@ -60,6 +61,13 @@ class Picture:
         write_output(folder / f"{self.name}.png", option, self.png)
         write_output(folder / f"{self.name}.pdf", option, self.pdf)
         return f"{folder / self.name}.png, .pdf: {self.caption}"
+
+    def write_in_study(self, files: Files) -> str:
+        if isinstance(files.folder, Path):
+            return self.write(files.folder / "figures", "--out")
+        for kind in ("png", "pdf"):
+            files.write(f"figures/{self.name}.{kind}", getattr(self, kind))
+        return f"{files.path('figures')}/{self.name}.png, .pdf: {self.caption}"
 
 
 def draw_figures(

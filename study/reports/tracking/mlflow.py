@@ -12,17 +12,17 @@ _ID = "study_id"
 
 
 class MLflow:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, database: Path) -> None:
         os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
         # By default, a server that is down would hold the study up for minutes.
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
         from mlflow import MlflowClient
 
         logging.getLogger("mlflow").setLevel(logging.WARNING)
-        folder, server = folder.resolve(), os.environ.get("MLFLOW_TRACKING_URI")
-        uri = server or f"sqlite:///{folder / 'mlflow.db'}"
+        database, server = database.resolve(), os.environ.get("MLFLOW_TRACKING_URI")
+        uri = server or f"sqlite:///{database}"
         self.how_to_view = "see MLFLOW_TRACKING_URI" if server else f"mlflow ui --backend-store-uri {shlex.quote(uri)}"
-        self.client, name = MlflowClient(uri), os.environ.get("MLFLOW_EXPERIMENT_NAME") or folder.name
+        self.client, name = MlflowClient(uri), os.environ.get("MLFLOW_EXPERIMENT_NAME") or database.parent.name
         found = self.client.get_experiment_by_name(name)
         self.experiment = found.experiment_id if found else self.client.create_experiment(name)
 

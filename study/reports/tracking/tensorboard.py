@@ -11,8 +11,8 @@ from study.reports.tracking.entries import Entry
 
 
 class TensorBoard:
-    def __init__(self, folder: Path) -> None:
-        self.root = folder / "tensorboard"
+    def __init__(self, root: Path) -> None:
+        self.root = root
         self.how_to_view = f"tensorboard --logdir {shlex.quote(str(self.root))}"
 
     def log(self, entry: Entry) -> None:

@@ -8,6 +8,8 @@ from study.reports.tracking.entries import Entry, Tracker
 from study.store.reader import Record, Study
 from trainers.errors import BadInput
 
+_KEPT_IN = {"mlflow": "mlflow.db", "tensorboard": "tensorboard"}
+
 
 def check_tracker(name: str | None) -> None:
     if name == "mlflow" and not find_spec("mlflow"):
@@ -17,7 +19,7 @@ def check_tracker(name: str | None) -> None:
 class Tracking:
     def __init__(self, name: str | None, study: Study, say: Callable[[str], None]) -> None:
         self.study, self.say, self._logged = study, say, set[object]()
-        self.tracker = _opened(name, study.folder) if name else None
+        self.tracker = _opened(name, study.files.on_disk(_KEPT_IN[name])) if name else None
 
     def catch_up(self, run_ids: Set[str], trials: Iterable[Record]) -> None:
         """Those that ended before this command count too."""
@@ -41,12 +43,12 @@ class Tracking:
             yield Entry.of_run(run, curves)
 
 
-def _opened(name: str, folder: Path) -> Tracker:
+def _opened(name: str, path: Path) -> Tracker:
     from study.reports.tracking.mlflow import MLflow
     from study.reports.tracking.tensorboard import TensorBoard
 
     try:
-        return MLflow(folder) if name == "mlflow" else TensorBoard(folder)
+        return MLflow(path) if name == "mlflow" else TensorBoard(path)
     except Exception as error:
         raise BadInput(
             f"Cannot log to {name} ({_cause(error)}). Check where it logs to, or leave out --track."

@@ -1,0 +1,124 @@
+"""Requests to S3 or Google Cloud Storage, through pyarrow. A passing fault is retried, and a lasting one is named.
+
+The client's own messages are never passed on, as they may quote a key.
+"""
+
+import os
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from pyarrow import fs
+
+from trainers.errors import BadInput, MachineFault
+
+Result = TypeVar("Result")
+
+# At the first request, a fault is more likely a wrong address.
+_SECONDS_AT_FIRST, _SECONDS_LATER = 4, 600
+_REFUSALS = (
+    "ACCESS_DENIED|ACCESS_KEY|SIGNATURE|ExpiredToken|InvalidToken|PERMISSION_DENIED|UNAUTHENTICATED|status 40[13]"
+)
+_WHAT_TO_CHECK = {
+    "s3": ("AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or this machine's role", "the network, and AWS_ENDPOINT_URL"),
+    "gs": ("GOOGLE_APPLICATION_CREDENTIALS, or this machine's service account", "the network"),
+}
+
+
+class BucketClient:
+    """Paths begin with the bucket's name."""
+
+    def __init__(self, url: str, while_waiting: Callable[[], object]) -> None:
+        self.scheme, _, root = url.partition("://")
+        self.url, self.bucket, self._while_waiting = url, root.partition("/")[0], while_waiting
+        self._has_answered = self._has_given_up = False
+        settings = frozenset(item for item in os.environ.items() if item[0].startswith(("AWS_", "GOOGLE_")))
+        self._system = self._retried(lambda: _file_system(self.scheme, self.bucket, settings))
+        if not self.listing(root, recursive=False) and self._is_missing():
+            raise self._no_bucket()
+        self._has_answered = True
+
+    def listing(self, path: str, recursive: bool = True) -> list[Any]:
+        selector = fs.FileSelector(path, allow_not_found=True, recursive=recursive)
+        return self._retried(lambda: self._system.get_file_info(selector))
+
+    def exists(self, path: str) -> bool:
+        return self._retried(lambda: self._system.get_file_info(path)).is_file
+
+    def get(self, path: str, size: int | None = None) -> bytes:
+        """Given its size, it takes one request and not two."""
+        from pyarrow.dataset import IpcFileFormat
+
+        return self._retried(lambda: IpcFileFormat().make_fragment(path, self._system, file_size=size).open().read())
+
+    def put(self, path: str, content: bytes | memoryview, before: Callable[[], object] = int) -> None:
+        def once() -> None:
+            before()
+            with self._system.open_output_stream(path, compression=None) as stream:
+                stream.write(content)
+
+        self._retried(once)
+
+    def delete(self, path: str, before: Callable[[], object] = int) -> None:
+        with suppress(FileNotFoundError):
+            self._retried(lambda: (before(), self._system.delete_file(path)))
+
+    def give_up_retrying(self) -> None:
+        self._has_given_up = True
+
+    def _is_missing(self) -> bool:
+        # Rights for one prefix don't allow asking.
+        with suppress(OSError):
+            return self._system.get_file_info(self.bucket).type == fs.FileType.NotFound
+        return False
+
+    def _no_bucket(self) -> BadInput:
+        return BadInput(f"There is no bucket '{self.bucket}'. Check its name, or create it first.")
+
+    def _retried(self, request: Callable[[], Result]) -> Result:
+        start, pause = time.monotonic(), 0.2
+        credentials, network = _WHAT_TO_CHECK[self.scheme]
+        while True:
+            try:
+                return request()
+            except FileNotFoundError:
+                raise
+            except OSError as error:
+                if re.search("NO_SUCH_BUCKET|Bucket .* not found", str(error)):
+                    raise self._no_bucket() from None
+                if re.search("NO_SUCH_KEY", str(error)):
+                    raise FileNotFoundError from None
+                if re.search(_REFUSALS, str(error)):
+                    raise BadInput(
+                        f"{self.url} refuses these credentials. Check {credentials}, and its rights."
+                    ) from None
+            waited = time.monotonic() - start
+            if not self._has_answered and waited > _SECONDS_AT_FIRST:
+                raise BadInput(f"Cannot reach {self.url}. Check {network}.")
+            if self._has_given_up or waited > _SECONDS_LATER:
+                self.give_up_retrying()
+                raise MachineFault(f"{self.url} does not answer. Once it does, the same command goes on.")
+            self._while_waiting()
+            time.sleep(pause := min(2 * pause, 3))
+
+
+@lru_cache(maxsize=8)
+def _file_system(scheme: str, bucket: str, settings: frozenset[tuple[str, str]]) -> Any:
+    if scheme == "gs":
+        return fs.GcsFileSystem(retry_time_limit=timedelta(seconds=_SECONDS_AT_FIRST))
+    given = dict(settings)
+    endpoint = given.get("AWS_ENDPOINT_URL_S3") or given.get("AWS_ENDPOINT_URL")
+    region = given.get("AWS_REGION") or given.get("AWS_DEFAULT_REGION") or "us-east-1"
+    return fs.S3FileSystem(
+        endpoint_override=endpoint,
+        region=region if endpoint else fs.resolve_s3_region(bucket),
+        # A small file then takes one request, and not three.
+        allow_delayed_open=True,
+        request_timeout=10,
+        connect_timeout=3,
+        retry_strategy=fs.AwsStandardS3RetryStrategy(max_attempts=1),
+    )
