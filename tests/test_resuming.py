@@ -102,7 +102,8 @@ def test_a_job_that_goes_on_with_another_worker_does_only_what_is_left_and_gives
                 job, steps = queue.resumed(job), steps + 1
         grid = make_plan(RunRequest.of({"dataset": bot_file, "model": TINY, "method": "adb,msp", "seeds": 1}))
         runs.add(grid.runs)
-        assert runs.on_step(job := runs.next_job(), next(job.steps(workbench))).goes_on
+        job = runs.next_job()
+        assert runs.on_step(job, next(job.steps(workbench))).goes_on
         assert runs.resumed(job).runs == job.runs[1:]
     assert steps == calm and trials_of(tmp_path / "out") == trials_of(tmp_path / "calm")
 
