@@ -73,7 +73,8 @@ def train_a_few_steps(gpu: str | None) -> str:
     import transformers
 
     from trainers.common.hardware import Hardware
-    from trainers.encoders.encoder_training import LabelledStates, train_encoder
+    from trainers.encoders.encoder_training import train_encoder
+    from trainers.encoders.objective import LabelledStates
     from trainers.encoders.states import States
     from trainers.encoders.trunk import Trunk
     from trainers.pretrained.conversion import load_backbone

@@ -273,7 +273,7 @@ def test_memory_grows_with_the_rows_and_not_with_their_square(name, monkeypatch)
     fitted(name, blobs([20] * 3)).judge(blobs([20] * 3))
     train, test = blobs([12_000] * 3), blobs([3_000] * 3, seed=1)
     tracemalloc.start()
-    fitted(name, train).judge(test)
+    fitted(name, train, shape_epochs=1).judge(test)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 150e6

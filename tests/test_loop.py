@@ -50,6 +50,21 @@ def test_patience_stops_and_keeps_the_best_epoch():
     assert torch.equal(line.weight, seen[2])
 
 
+@pytest.mark.parametrize(
+    ("options", "epochs", "kept"),
+    [({}, 3, 0), ({"ties_gain": True}, 4, 1), ({"ties_gain": True, "keeps_last": True}, 4, 3)],
+)
+def test_a_tie_may_count_as_a_gain_and_the_last_epoch_may_be_kept(options, epochs, kept):
+    line, seen = Line(), []
+
+    def dev_score():
+        seen.append(line.weight.detach().clone())
+        return [3.0, 3.0, 1.0, 1.0][len(seen) - 1]
+
+    fit(line, lambda: BATCHES, Schedule(9, 10, 0.01, patience=2, **options), dev_score)
+    assert len(seen) == epochs and torch.equal(line.weight, seen[kept])
+
+
 def test_a_loss_of_nan_is_an_error():
     with pytest.raises(WorkFailed, match="nan"):
         fit(Line(), lambda: [BATCHES[0] * torch.nan], Schedule(1, 1, 0.01))

@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
+from torch.nn import functional as F
 
 from trainers.batches import Batch, Batches
 from trainers.settings import LOSS_SETTINGS, EncoderSettings
@@ -16,6 +17,7 @@ LABELS = {
     "one class": [0] * 9,
     "a class with fewer than K + 1 rows": [0] * 8 + [1, 1, 2],
 }
+AS_CLABS_CODE = [("kccl", {"all_pairs": True, "count_partners": True}), ("kccl", {"all_pairs": True, "positives": 1})]
 CENTRES = torch.arange(18.0).view(3, 6).sin()
 
 
@@ -35,12 +37,23 @@ def plain_contrastive(name, vectors, batch, settings):
             for n in group:
                 if m != n and (name == "kccl" or m in batch.anchors):
                     rest = sum(s(m, v) + (s(n, v) if name == "kccl" else 0) for v in np.flatnonzero(is_negative))
+                    others = [(a, b) for a in group for b in group if a != b and {a, b} != {m, n}]
+                    rest += sum(s(a, b) for a, b in others) if settings.all_pairs else 0
                     terms.append(-math.log(s(m, n) / (s(m, n) + rest)))
+    return np.mean(terms)
+
+
+def plain_supcon(vectors, labels, temperature):
+    units, terms = [vector / np.linalg.norm(vector) for vector in vectors], []
+    for row, unit in enumerate(units):
+        s = {other: math.exp(unit @ units[other] / temperature) for other in range(len(units)) if other != row}
+        terms.append(np.mean([-math.log(s[p] / sum(s.values())) for p in s if labels[p] == labels[row]]))
     return np.mean(terms)
 
 
 def started(name, settings, centres):
     loss = Method(name, "adb").loss_class()(settings)
+    loss.prepare(*centres.shape[::-1])
     loss.start_epoch(lambda: (-centres, torch.arange(3)))
     loss.start_epoch(lambda: (torch.cat([centres + 1, centres - 1]), torch.arange(3).repeat(2)))
     return loss
@@ -48,7 +61,7 @@ def started(name, settings, centres):
 
 def plain_loss(name, vectors, logits, batch, settings):
     terms = []
-    for row in batch.anchors:
+    for row in range(len(logits)) if settings.count_partners else batch.anchors:
         own, label = list(logits[row]), batch.labels[row]
         if name == "sigmoid":
             p = [1 / (1 + math.exp(-logit)) for logit in own]
@@ -64,16 +77,19 @@ def plain_loss(name, vectors, logits, batch, settings):
             terms.append(plain_cross_entropy(own, label))
     if name in ("kcl", "kccl"):
         return 0.25 * plain_contrastive(name, vectors, batch, settings) + 0.75 * np.mean(terms)
+    if name == "supcon":
+        return 0.25 * plain_supcon(vectors, batch.labels, settings.temperature) + 0.75 * np.mean(terms)
     return np.mean(terms)
 
 
 @pytest.mark.parametrize("labels", LABELS.values(), ids=LABELS)
 @pytest.mark.parametrize("batches", ["grouped", "sampled"])
-@pytest.mark.parametrize("name", LOSSES)
-def test_loss_equals_its_equation(name, batches, labels):
-    settings = EncoderSettings(batches=batches, batch_size=12, negatives=2, temperature=0.3)
+@pytest.mark.parametrize(("name", "changes"), [*((name, {}) for name in LOSSES if name != "knn"), *AS_CLABS_CODE])
+def test_loss_equals_its_equation(name, changes, batches, labels):
+    settings = EncoderSettings(batches=batches, batch_size=12, negatives=2, temperature=0.3, **changes)
     torch.manual_seed(0)
     for batch in Batches(np.array(labels), settings, np.random.default_rng(0)):
+        batch = batch.repeated(Method(name, "adb").loss_class().dropout_views)
         vectors, logits = (torch.randn(len(batch.rows), width, requires_grad=True) for width in (6, 3))
         loss = started(name, settings, CENTRES)(vectors, logits, batch)
         expected = plain_loss(
@@ -84,7 +100,30 @@ def test_loss_equals_its_equation(name, batches, labels):
         assert all(tensor.grad is None or tensor.grad.isfinite().all() for tensor in (vectors, logits))
 
 
-@pytest.mark.parametrize("name", LOSSES)
+@pytest.mark.parametrize("labels", LABELS.values(), ids=LABELS)
+def test_knncl_equals_its_equation_as_its_queue_fills_and_turns_over(labels):
+    settings = EncoderSettings(batches="shuffled", batch_size=4, temperature=0.3, nearest_keys=3, queue=10, dropout=0)
+    torch.manual_seed(0)
+    loss, queue = started("knn", settings, CENTRES), []
+    for batch in Batches(np.array(labels), settings, np.random.default_rng(0)):
+        count = len(batch.rows)
+        vectors, logits = (torch.randn(2 * count, width) for width in (6, 3))
+        found = loss(vectors, logits, batch.repeated(2)).item()
+        keys, queries = (
+            F.normalize(each).detach() for each in (loss.key_head(vectors[count:]), loss.head(vectors[:count]))
+        )
+        queue, terms = [*zip(keys, batch.labels, strict=True), *queue][:10], []
+        for query, own, label in zip(queries, logits.tolist(), batch.labels, strict=False):
+            s = [(math.exp(query @ key / 0.3), of == label) for key, of in queue]
+            rest = sum(value for value, same in s if not same)
+            nearest = sorted(value for value, same in s if same)[-3:]
+            terms.append(
+                0.25 * np.mean([-math.log(p / (p + rest)) for p in nearest]) + 0.75 * plain_cross_entropy(own, label)
+            )
+        assert found == pytest.approx(np.mean(terms), rel=1e-4)
+
+
+@pytest.mark.parametrize("name", [name for name in LOSSES if name not in ("knn", "supcon")])
 def test_partners_are_left_out_only_where_the_loss_is_the_same_without_them(name):
     method, settings = Method(name, "adb"), LOSS_SETTINGS[name](batches="sampled", batch_size=12)
     batch = next(iter(Batches(np.array(LABELS["ordinary"]), settings, np.random.default_rng(0))))
@@ -97,8 +136,9 @@ def test_partners_are_left_out_only_where_the_loss_is_the_same_without_them(name
 @pytest.mark.parametrize("name", LOSSES)
 def test_loss_prefers_right_logits_on_rows_without_groups(name):
     loss, batch = started(name, EncoderSettings(), torch.eye(3)), Batch.plain(np.arange(3), np.arange(3))
-    right = 16 * torch.eye(3) - 8
-    assert loss(torch.eye(3), right, batch) < loss(torch.eye(3), right.roll(1, 0), batch)
+    vectors, batch = torch.eye(3).repeat(loss.dropout_views, 1), batch.repeated(loss.dropout_views)
+    right = 16 * vectors - 8
+    assert loss.eval()(vectors, right, batch) < loss(vectors, right.roll(1, 0), batch)
 
 
 @pytest.mark.parametrize("kind", ["grouped", "sampled", "shuffled"])

@@ -7,9 +7,11 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from collections import Counter
 from dataclasses import fields
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -28,6 +30,10 @@ from trainers.batches import Batch
 from trainers.features import Features
 
 PAGE = (ROOT / "docs/new-idea.md").read_text()
+MODULES = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+COMMANDS = [
+    shlex.split(line) for block in re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL) for line in block.splitlines()
+]
 FROZEN = {"dataset": "demo", "set": {"encoder.epochs": 0}}
 
 
@@ -39,10 +45,8 @@ def planned(kind=RunRequest, **options):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_page_goes_from_a_detector_to_a_compiled_table(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("mine.py").write_text(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)[0])
-    run, report, compile_it, remove = (
-        shlex.split(line) for line in re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL) for line in line.splitlines()
-    )
+    Path("mine.py").write_text(MODULES[0])
+    run, report, compile_it, remove = COMMANDS[:4]
     quick = ["--model", TINY, "--seeds", 2, "--set", "encoder.epochs=1", "--executor", "process"]
     swept = run_study(*run[1:], *quick, env={"COLUMNS": "200"})
     assert swept.returncode == 0, swept.stderr
@@ -59,6 +63,36 @@ def test_the_page_goes_from_a_detector_to_a_compiled_table(tmp_path, monkeypatch
     assert "has changed" in run_study(*run[1:], *quick, "--dry-run").stderr
     assert run_study(*remove[1:]).returncode == 0
     assert "6 runs missing" in run_study(*run[1:], *quick, "--dry-run").stdout
+
+
+@pytest.mark.slow
+def test_the_pages_class_of_synthetic_unknowns_reaches_its_detector_and_the_export(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("spliced.py").write_text(MODULES[-1])
+    run, export, predict = (command[1:] for command in COMMANDS[4:])
+    quick = ["--model", TINY, "--seeds", 1, "--set", "encoder.learning_rate=2e-3", "--executor", "process"]
+    for command in ([*run, *quick], export):
+        assert (done := run_study(*command)).returncode == 0, done.stderr
+    assert "Peru" in run_study(*predict).stdout
+    model, (row,) = study.load("model", allow_import=["spliced"]), stored("spliced", "runs")
+    texts = [each.text for each in load_dataset("demo").test]
+    scores = {each["row"]: each["score"] for each in stored("spliced", "predictions")}
+    assert [each.score for each in model.predict(texts)] == pytest.approx(
+        [*map(scores.get, range(len(texts)))], abs=0.1
+    )
+    known, labels = [each.text for each in model.examples.rows], model.examples.features.labels
+    splices = [
+        text
+        for text, _ in sys.modules["spliced"].Splices.extra_rows(
+            SimpleNamespace(unknown_label=0), known, labels, np.random.default_rng(9)
+        )
+    ]
+    unknown = model.boundary.detector.learned["unknown"]
+    assert (model.embed(splices) @ unknown).mean() > (model.embed(known) @ unknown).mean() + 0.05 * np.linalg.norm(
+        unknown
+    )
+    assert row["auroc"] > 55
 
 
 def test_the_page_has_every_field_that_a_part_is_handed():

@@ -15,7 +15,8 @@ from tests.support import TINY, before_saving, demo_rows, work_here, write_csv
 from trainers.common.hardware import Hardware
 from trainers.detectors import Verdict
 from trainers.encoders.encoder import Encoder
-from trainers.encoders.encoder_training import LabelledStates, train_encoder
+from trainers.encoders.encoder_training import train_encoder
+from trainers.encoders.objective import LabelledStates
 from trainers.encoders.own_network import OwnNetwork
 from trainers.encoders.states import States
 from trainers.encoders.trunk import Trunk

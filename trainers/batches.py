@@ -1,6 +1,6 @@
 """The three ways to cut an epoch into steps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,7 @@ class Batch:
     """`anchors` and `groups` index the batch's rows, not the dataset's."""
 
     rows: np.ndarray
-    """[n]: the training rows to encode."""
+    """[n]: the training rows to encode, or −1 for a row that the loss made."""
     labels: np.ndarray
     """[n]"""
     anchors: np.ndarray
@@ -31,6 +31,22 @@ class Batch:
 
     def without_partners(self) -> "Batch":
         return Batch.plain(self.rows[self.anchors], self.labels[self.anchors])
+
+    @property
+    def extra(self) -> np.ndarray:
+        """The places of the rows that the loss made."""
+        return np.flatnonzero(self.rows < 0)
+
+    def repeated(self, times: int) -> "Batch":
+        starts = np.arange(times) * len(self.rows)
+        anchors, groups = (np.concatenate([own + start for start in starts]) for own in (self.anchors, self.groups))
+        rows, labels = np.tile(self.rows, times), np.tile(self.labels, times)
+        return Batch(rows, labels, anchors, groups, np.tile(self.negatives, (times, times)))
+
+    def with_extra(self, labels: Sequence[int]) -> "Batch":
+        """They are neither anchors, nor in a group, nor negatives."""
+        rows, negatives = np.append(self.rows, [-1] * len(labels)), np.pad(self.negatives, ((0, 0), (0, len(labels))))
+        return Batch(rows, np.append(self.labels, labels), self.anchors, self.groups, negatives)
 
 
 class Batches:

@@ -1,6 +1,6 @@
 """Fitting any detector, and moving its threshold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast
 
@@ -73,8 +73,9 @@ def fit_boundary(
     dev: Features,
     seed: int,
     marked: Features | None = None,
+    learned: Mapping[str, np.ndarray] = Detector.learned,
 ) -> Boundary:
-    return next(fit_boundaries(method, [settings], train, dev, seed, marked))
+    return next(fit_boundaries(method, [settings], train, dev, seed, marked, learned=learned))
 
 
 def fit_boundaries(
@@ -85,10 +86,11 @@ def fit_boundaries(
     seed: int,
     marked: Features | None = None,
     device: str = "cpu",
+    learned: Mapping[str, np.ndarray] = Detector.learned,
 ) -> Iterator[Boundary]:
     """On this device, if the detector can compute there."""
     kind: type[Detector] = method.detector_class()
-    detectors = [kind(settings, seed) for settings in candidates]
+    detectors = [kind(settings, seed).knowing(learned) for settings in candidates]
     # A user's own detector gets NumPy, and has its `fit` called, even if it is a subclass of ours.
     is_ours = method.detector in DETECTORS
     device = device if is_ours and all(detector.takes_tensors for detector in detectors) else "cpu"

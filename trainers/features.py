@@ -44,6 +44,14 @@ class Features:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class DrawnFeatures(Features):
+    """Drawn with dropout."""
+
+    plain: Features
+    """The same rows without it."""
+
+
 class Point(NamedTuple):
     """One value logged while something learned."""
 

@@ -34,7 +34,8 @@ from trainers.common.hardware import Hardware
 from trainers.common.memoize import memoizing
 from trainers.detectors.balls import ADBESSettings
 from trainers.encoders.encoder import Encoder
-from trainers.encoders.encoder_training import LabelledStates, train_encoder
+from trainers.encoders.encoder_training import train_encoder
+from trainers.encoders.objective import LabelledStates
 from trainers.encoders.states import States
 from trainers.encoders.trunk import Trunk
 from trainers.pretrained.conversion import load_backbone

@@ -11,7 +11,8 @@ from benchmarks.speed.baselines import PlainTrainer
 from benchmarks.speed.timing import best_of_turns, flops_a_token, matmul_rate, seconds
 from study.data.split import labels_of
 from trainers.batches import Batches
-from trainers.encoders.encoder_training import LabelledStates, train_encoder
+from trainers.encoders.encoder_training import train_encoder
+from trainers.encoders.objective import LabelledStates
 from trainers.encoders.states import States
 from trainers.encoders.trunk import Trunk
 from trainers.pretrained.conversion import load_backbone

@@ -18,6 +18,12 @@ overrides:
   - when: {detector: [adb, adbes, neighbours, kernel]}
     boundary: {keep: 0.85, prior_rows: 2}
 
+  # KNNCL's and EliDecide's own values. The latter trains no classifier, whose loss on dev could be watched.
+  - when: {loss: knn}
+    encoder: {temperature: 0.5, contrastive_weight: 0.1}
+  - when: {loss: supcon}
+    encoder: {temperature: 0.07, contrastive_weight: 1.0, stop_on: centres, min_gain: 0.0, patience: 2}
+
   # Cosine logits are mostly positive, where a linear classifier's lie around 0, as OpenMax assumes.
   # And similar intents' logits are high: among many intents, ten of them would add up to "unknown" for most rows.
   - when: {detector: openmax}

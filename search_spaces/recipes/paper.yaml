@@ -1,4 +1,4 @@
-# The papers' values, and their released code's where the papers are silent. See docs/methods.md.
+# The values of the authors' released code, and of its READMEs. See docs/methods.md.
 base: null
 method: clab
 model: google-bert/bert-base-uncased
@@ -6,6 +6,7 @@ model: google-bert/bert-base-uncased
 # ADB's training, which the four baselines share.
 encoder:
   head: relu
+  frozen_draws: 3
   classifier: linear
   start_from_means: false
   batches: shuffled
@@ -30,31 +31,35 @@ overrides:
   - when: {loss: da}
     encoder: {classifier: cosine, clip: 0.0}
   - when: {detector: [adb, adbes]}
-    boundary: {solver: gradient, dropout: true, eta: 0.1, expand: 0.5, shrink: 0.1}
+    boundary: {solver: gradient, dropout: true, plain_centres: true, rule: nearest, ties_gain: true, keeps_last: true}
 
   # CLAB's training, for its losses under any detector, and for all rows of its own tables.
   - when: {loss: [kcl, kccl]}
     encoder: &clab
       classifier: cosine
+      uniform_start: true
       logit_scale: 1.0
       batches: sampled
-      batch_size: 32
-      positives: 3
+      positives: 5
       negatives: 1
       temperature: 1.0
       contrastive_weight: 0.25
-      bias_correction: true
-      weight_decay: 0.0
-      warmup: 0.0
-      decay: none
-      clip: 0.0
-      epochs: 30
-      patience: 5
+      count_partners: true
+      ties_gain: true
+  - when: {loss: kccl}
+    encoder: {all_pairs: true}
   - when: {method: [clab, kccl+adb, kcl+adbes, kcl+adb, ce+adbes, ce+adb]}
     encoder: *clab
-    boundary: {unit_centres: true, batch_size: 32}
+    boundary: {unit_centres: true, batch_size: 64, keeps_last: false}
   - when: {method: [ce+adbes, ce+adb]}
     encoder: {batches: shuffled}
+
+  # As thuiar/TEXTOIR runs them, with all of BERT trained.
+  - when: {loss: knn}
+    encoder: {trained_layers: all, head: none, learning_rate: 1.0e-5, clip: 0.25, patience: 100, ties_gain: true,
+              temperature: 0.5, contrastive_weight: 0.1}
+  - when: {loss: supcon}
+    encoder: {trained_layers: all, clip: 0.0, stop_on: centres, temperature: 0.07, contrastive_weight: 1.0}
 
   - when: {equal_steps: true}
     encoder: {epochs: 20}

@@ -22,7 +22,11 @@ overrides:
   - when: {loss: [kcl, kccl]}
     encoder:
       positives: {low: 1, high: 7}
+  - when: {loss: [kcl, kccl, knn, supcon]}
+    encoder:
       temperature: {low: 0.05, high: 1.0, log: true}
+  - when: {loss: [kcl, kccl, knn]}
+    encoder:
       contrastive_weight: {low: 0.1, high: 0.9}
   - when: {loss: lmcl}
     encoder:

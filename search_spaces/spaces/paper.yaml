@@ -14,6 +14,6 @@ overrides:
   - when: {detector: adb}
     boundary:
       scale: {low: 0.7, high: 1.5}
-  - when: {detector: [msp, doc, openmax, lof, neighbours, kernel]}
+  - when: {detector: [msp, doc, openmax, lof, neighbours, kernel, ellipsoids]}
     boundary:
       keep: {low: 0.6, high: 0.99}

@@ -1,11 +1,12 @@
 """From settings and rows to a `Model`. Folds, runs, `export` and `check --labels` all come here."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any, cast
 
+import numpy as np
 import torch
 
 from study.data.dataset import Row, texts_of
@@ -16,7 +17,7 @@ from trainers.boundary import fit_boundaries
 from trainers.common.arrays import Array, stacked
 from trainers.common.memoize import memoizing
 from trainers.detectors import Verdict
-from trainers.features import Features, Point
+from trainers.features import DrawnFeatures, Features, Point
 from trainers.settings import Settings
 from trainers.views.featurizer import Featurizer
 
@@ -28,7 +29,8 @@ def fit(settings: Settings, split: Split, seed: int, workbench: Workbench) -> Mo
 
 def refit(model: Model, featurizer: Featurizer, split: Split, seed: int) -> Model:
     """Its detector anew, on the features of the same encoders in another form."""
-    return next(_EncodedSplit(split, seed, featurizer, model.curve, model.featurizer).models([model.settings], "cpu"))
+    encoded = _EncodedSplit(split, seed, featurizer, model.curve, model.boundary.detector.learned, model.featurizer)
+    return next(encoded.models([model.settings], "cpu"))
 
 
 def judge_each(candidates: Iterable[Settings], fold: Fold, workbench: Workbench) -> Iterator[tuple[Model, Verdict]]:
@@ -64,7 +66,9 @@ def _fit_each(candidates: Iterable[Settings], split: Split, seed: int, workbench
     """Those in a row that differ only in their detector share their features, as hundreds do in a trial."""
     for _, alike in groupby(candidates, _making_of_features):
         sharing = list(alike)
-        encoded = _EncodedSplit(split, seed, *workbench.featurizer(sharing[0], split, seed))
+        featurizer, curve = workbench.featurizer(sharing[0], split, seed)
+        learned = {name: tensor.numpy() for name, tensor in featurizer.encoder.of_loss.items()}
+        encoded = _EncodedSplit(split, seed, featurizer, curve, learned)
         yield from encoded.models(sharing, workbench.hardware.device)
 
 
@@ -78,6 +82,8 @@ class _EncodedSplit:
     seed: int
     featurizer: Featurizer
     curve: list[Point]
+    learned: Mapping[str, np.ndarray]
+    """By the loss."""
     with_dropout: Featurizer | None = None
     """Stands in where `featurizer` has no dropout, as a graph has none."""
 
@@ -87,7 +93,9 @@ class _EncodedSplit:
             alike = list(group)
             chosen, train = [each.boundary for each in alike], self._train_with_dropout if dropout else self._train
             marked = self._marked if any(each.marked_weight for each in chosen) else None
-            boundaries = fit_boundaries(alike[0].parts, chosen, train, self._dev, self.seed, marked, device)
+            boundaries = fit_boundaries(
+                alike[0].parts, chosen, train, self._dev, self.seed, marked, device, self.learned
+            )
             for settings, boundary in zip(alike, boundaries, strict=True):
                 examples = Examples(split.train, self._train, split.marked if boundary.marked else [])
                 yield Model(settings, split.intents, self.featurizer, boundary, examples, curve=self.curve)
@@ -104,7 +112,8 @@ class _EncodedSplit:
     @cached_property
     def _train_with_dropout(self) -> Features:
         torch.manual_seed(self.seed)
-        return self._features(self.split.train, with_dropout=True)
+        drawn = self._features(self.split.train, with_dropout=True)
+        return DrawnFeatures(drawn.vectors, drawn.logits, drawn.labels, self._train)
 
     @cached_property
     def _dev(self) -> Features:

@@ -27,6 +27,7 @@ from trainers.common.keys import file_digest
 from trainers.errors import BadInput
 from trainers.features import Features
 from trainers.onnx.featurizer import OnnxFeaturizer, session_of
+from trainers.settings.methods import DETECTORS
 from trainers.views.characters import CharacterNgrams
 from trainers.views.featurizer import Featurizer
 from trainers.views.spelling import words_of
@@ -40,9 +41,11 @@ def files_of(
 ) -> dict[str, bytes | str]:
     """Its weights and its examples. `arrays` hold its encoders."""
     examples, vectors, characters = model.examples, model.examples.features.vectors, model.featurizer.characters
-    parts = {
+    parts: dict[str, Mapping[str, np.ndarray]] = {
         "detector": model.boundary.state,
         "marked": model.boundary.marked,
+        # None of our detectors reads it.
+        "learned": {} if model.settings.parts.detector in DETECTORS else model.boundary.detector.learned,
         "characters": {"hashes": characters.hashes, "weights": characters.weights} if characters else {},
     }
     arrays = {**arrays, **{f"{part}.{name}": array for part, own in parts.items() for name, array in own.items()}}
@@ -83,9 +86,9 @@ def load_model(folder: Path, allow_import: Collection[str], device: str | None, 
             raise damaged(folder / name)
     with safetensors.safe_open(located(folder, WEIGHTS), "numpy") as weights:
         names = weights.keys()
-        state, marked, characters, stored = (
+        state, marked, learned, characters, stored = (
             {name.removeprefix(part): weights.get_tensor(name) for name in names if name.startswith(part)}
-            for part in ("detector.", "marked.", "characters.", "examples.")
+            for part in ("detector.", "marked.", "learned.", "characters.", "examples.")
         )
     for own in (state, marked) if description.onnx == "int8" else ():
         own |= {
@@ -109,7 +112,8 @@ def load_model(folder: Path, allow_import: Collection[str], device: str | None, 
         allow_import,
         device,
     )
-    boundary = Boundary(settings.parts.detector_class()(settings.boundary), state, description.shift, marked)
+    detector = settings.parts.detector_class()(settings.boundary).knowing(learned)
+    boundary = Boundary(detector, state, description.shift, marked)
     return Model(
         settings,
         description.intents,

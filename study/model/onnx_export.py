@@ -57,7 +57,9 @@ def _compared(model: Model, in_onnx: Model, protocol: Protocol) -> tuple[float, 
             for own in (fold.split.train, fold.split.dev, fold.held_out)
             for places in [[row.number for row in own]]
         )
-        return fit_boundary(settings.parts, settings.boundary, train, dev, 0).judge(held_out)
+        return fit_boundary(
+            settings.parts, settings.boundary, train, dev, 0, learned=model.boundary.detector.learned
+        ).judge(held_out)
 
     pairs = [[verdict(side, fold) for side in sides] for fold in folds if fold.held_out]
     ours, theirs = (side.vectors for side in sides)

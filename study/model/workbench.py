@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from study.data.dataset import Row, texts_of
@@ -14,7 +15,7 @@ from trainers.common.keys import key_of
 from trainers.encoders import encoder_training
 from trainers.encoders.corpus import Corpus
 from trainers.encoders.encoder import Encoder
-from trainers.encoders.encoder_training import LabelledStates
+from trainers.encoders.objective import LabelledStates
 from trainers.encoders.states import States
 from trainers.features import Point
 from trainers.pretrained.backbone import Backbone
@@ -28,6 +29,7 @@ from trainers.views.featurizer import readable
 from trainers.views.torch_featurizer import FrozenStages, TorchFeaturizer
 
 _STAGES_KEPT = 6
+_OF_LOSS = "loss."
 
 
 class Workbench:
@@ -37,7 +39,7 @@ class Workbench:
         """`on_all_ranks(work, *arguments)` calls `work` with each rank's workbench, and gives the first's result."""
         self.inputs, self.hardware, self.rank_count, self._cache = inputs, hardware, rank_count, Cache()
         self._on_all_ranks = on_all_ranks or (lambda work, *arguments: work(self, *arguments))
-        self._backbones: dict[tuple[str, bool], Backbone] = {}
+        self._backbones: dict[tuple[str, bool, bool], Backbone] = {}
         self._corpora: dict[tuple[str, bool], Corpus] = {}
         self._kept: dict[str, Any] = {}
         # What was imported before the plan was made may be older than the files that the plan has the digests of.
@@ -66,6 +68,7 @@ class Workbench:
         entry = self._cache.get(key, lambda: self._on_all_ranks(Workbench.train, settings, split, seed), may_store)
         encoder = Encoder(stages.trunk.backbone, settings, len(split.intents), self.hardware)
         encoder.load_learned(entry.tensors)
+        encoder.of_loss = {k.removeprefix(_OF_LOSS): t for k, t in entry.tensors.items() if k.startswith(_OF_LOSS)}
         # The words and n-grams of customers' messages would ship with the model.
         texts = texts_of(row for row in split.train if not row.added)
         characters = (
@@ -84,11 +87,19 @@ class Workbench:
             LabelledStates(self.frozen_states(settings, split.dataset, rows), labels_of(rows, split.intents))
             for rows in (split.train, split.dev)
         )
-        backbone = self._stages(settings).trunk.backbone
+        stages, texts = self._stages(settings), _readable(split.train, settings)
+        draws = stages.drawn(self._corpus(split.dataset, settings), texts) if settings.encoder.epochs else []
         encoder, curve = encoder_training.train_encoder(
-            backbone, settings, train, dev, seed, self.hardware, split.share
+            stages.trunk.backbone,
+            settings,
+            replace(train, texts=texts, draws=draws),
+            dev,
+            seed,
+            self.hardware,
+            split.share,
         )
-        weights = {name: tensor.cpu().clone() for name, tensor in encoder.learned().items()}
+        learned = encoder.learned() | {_OF_LOSS + name: tensor for name, tensor in encoder.of_loss.items()}
+        weights = {name: tensor.cpu().clone() for name, tensor in learned.items()}
         return None if ranks.rank() else Entry(weights, {"curve": curve})
 
     def frozen_states(self, settings: Settings, dataset: str, rows: list[Row]) -> States:
@@ -96,10 +107,13 @@ class Workbench:
         return self._stages(settings).stored(self._corpus(dataset, settings), _readable(rows, settings))[0]
 
     def _backbones_of(self, settings: Settings) -> list[Backbone]:
-        keys = [(name, not place and bool(settings.trained_layers)) for place, name in enumerate(settings.models)]
-        for name, is_trained in set(keys) - self._backbones.keys():
+        keys = [(settings.model, bool(settings.trained_layers), settings.has_adapters)]
+        keys += [(name, False, False) for name in settings.models[1:]]
+        for key in set(keys) - self._backbones.keys():
+            name, is_trained, has_adapters = key
             files, bundle = self.inputs.models[name], self.inputs.model_bundles[name]
-            self._backbones[name, is_trained] = cached_backbone(files, bundle.opened, self._cache, is_trained)
+            files = files.on_general_path() if has_adapters else files
+            self._backbones[key] = cached_backbone(files, bundle.opened, self._cache, is_trained)
         return [self._backbones[key] for key in keys]
 
     def _stages(self, settings: Settings) -> FrozenStages:
@@ -109,7 +123,7 @@ class Workbench:
             stage = self._kept.pop(stage.key, stage)
             self._kept = dict(list(self._kept.items())[1 - _STAGES_KEPT :]) | {stage.key: stage}
         views = [(self._kept.get(stage.key, stage), share) for stage, share in stages.views]
-        return FrozenStages(self._kept.get(stages.trunk.key, stages.trunk), views)
+        return replace(stages, trunk=self._kept.get(stages.trunk.key, stages.trunk), views=views)
 
     def _corpus(self, dataset: str, settings: Settings) -> Corpus:
         """Only the latest is kept."""

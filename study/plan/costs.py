@@ -42,12 +42,13 @@ class Costs:
         """By model and trained layers. The cache keeps their output, so each is paid once."""
         stages = [(settings.model, settings.trained_layers), *((view.model, 0) for view in settings.encoder.views)]
         run = self._layers(settings)[1]
-        return {
+        costs = {
             (model, trained): self._passing(
                 model, settings, rows * (self.inputs.models[model].depth - run * bool(trained))
             )
             for model, trained in stages
         }
+        return costs | {stages[0]: costs[stages[0]] * (1 + settings.encoder.frozen_draws)}
 
     def encoding(self, settings: Settings, rows: float) -> float:
         """Through the trained part."""
@@ -76,13 +77,13 @@ class Costs:
     def _with_partners(self, settings: Settings, rows: float) -> float:
         encoder = settings.encoder
         has_partners = encoder.batches == "sampled" and settings.parts.reads_partners
-        return rows * (1 + encoder.positives + encoder.negatives if has_partners else 1)
+        return rows * (1 + encoder.positives + encoder.negatives if has_partners else settings.parts.passes)
 
     def _layers(self, settings: Settings) -> tuple[int, int]:
         """How many are trained, and how many run at each step."""
         model = self.inputs.models[settings.model]
         trained = model.depth if settings.trained_layers == "all" else settings.trained_layers
-        return trained, trained if model.own_layers or not trained else model.depth
+        return trained, trained if (model.own_layers and not settings.has_adapters) or not trained else model.depth
 
     def _passing(self, model: str, settings: Settings, times: float) -> float:
         """A text of the mean length, forward through one layer."""

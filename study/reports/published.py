@@ -20,6 +20,7 @@ _MODEL = "bert-base-uncased"
 # The papers train the top layer on the training split, add no features, and leave the boundary where it was fitted.
 _PROTOCOL = {
     "encoder.trained_layers": 1,
+    "encoder.lora": 0,
     "encoder.all_rows": False,
     "encoder.views": [],
     "encoder.words": 0,

@@ -6,7 +6,8 @@ import torch
 from cluster.connection import environment
 from study.data.loading import load_dataset
 from trainers.common.hardware import Hardware
-from trainers.encoders.encoder_training import LabelledStates, train_encoder
+from trainers.encoders.encoder_training import train_encoder
+from trainers.encoders.objective import LabelledStates
 from trainers.encoders.states import States
 from trainers.encoders.trunk import Trunk
 from trainers.pretrained.conversion import load_backbone

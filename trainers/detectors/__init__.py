@@ -3,8 +3,9 @@
 Every command imports them all for their settings. So they import SciPy, scikit-learn and torch only where used.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -62,10 +63,17 @@ class Detector:
 
     settings: DetectorSettings
     """A subclass declares its own settings by annotating this with their class."""
+    learned: Mapping[str, np.ndarray] = MappingProxyType({})
+    """The parameters and buffers of the encoder's loss, by name."""
 
     def __init__(self, settings: DetectorSettings, seed: int = 0) -> None:
         self.settings, self.seed = settings, seed
         self.curve: list[Point] = []
+
+    def knowing(self, learned: Mapping[str, np.ndarray]) -> Self:
+        """Not in `__init__`, which a user's subclass may have written anew."""
+        self.learned = learned
+        return self
 
     @property
     def takes_tensors(self) -> bool:

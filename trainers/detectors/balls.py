@@ -11,28 +11,32 @@ from trainers.common.memoize import memoized
 from trainers.detectors import Detector, DetectorSettings, State, Verdict, nearest_of
 from trainers.detectors.geometry import class_centres, distances_between
 from trainers.detectors.radii_exact import Adjustment, exact_radii
-from trainers.features import Features, Point
+from trainers.features import DrawnFeatures, Features, Point
 from trainers.scores import score
 
 _SMALLEST_RADIUS = 1e-3
+_OF_DESCENT = ("learning_rate", "batch_size", "epochs", "patience", "ties_gain", "keeps_last")
 
 
 class ADBSettings(DetectorSettings):
     scale: float = Field(1.0, gt=0, description="Multiplies the radii.")
     rule: Literal["any", "nearest"] = Field("any", description="Which balls may accept a text.")
     unit_centres: bool = Field(False, description="Scale the centres to unit length.")
+    plain_centres: bool = Field(False, description="With `dropout`, take the centres without it.")
     prior_rows: float = Field(0.0, ge=0, description="The pooled radius's weight, in rows.")
     solver: Literal["exact", "gradient"] = Field("exact", description="How radii are found.")
     learning_rate: float = Field(0.05, gt=0, description="Gradient solver: Adam's rate.")
     batch_size: int = Field(128, ge=1, description="Gradient solver: rows in a step.")
     epochs: int = Field(100, ge=1, description="Gradient solver: the most epochs.")
     patience: int = Field(10, ge=0, description="Gradient solver: epochs with no gain in dev F1. 0 is off.")
+    ties_gain: bool = Field(False, description="Gradient solver: an equal dev F1 counts as a gain.")
+    keeps_last: bool = Field(False, description="Gradient solver: keep the last radii, and not the best on dev.")
 
     replaced_by_keep = ("scale",)
 
     def unused(self) -> dict[str, str]:
-        of_descent = ("learning_rate", "batch_size", "epochs", "patience") if self.solver == "exact" else ()
-        return super().unused() | dict.fromkeys(of_descent, "boundary.solver is exact")
+        unused = dict.fromkeys(_OF_DESCENT if self.solver == "exact" else (), "boundary.solver is exact")
+        return super().unused() | unused | ({} if self.dropout else {"plain_centres": "boundary.dropout is false"})
 
 
 class ADB(Detector):
@@ -47,8 +51,12 @@ class ADB(Detector):
     def adjustment(self) -> Adjustment:
         return Adjustment()
 
+    @property
+    def _kind_of_centres(self) -> tuple[bool, bool]:
+        return self.settings.unit_centres, self.settings.plain_centres
+
     def fit(self, train: Features, dev: Features) -> State:
-        centres = class_centres(train, self.settings.unit_centres)
+        centres = _centres(train, *self._kind_of_centres)
         if self.settings.solver == "exact":
             return self._state(train, centres, exact_radii(train, centres, [self.adjustment])[0])
         return self._state(train, centres, self._descend(train, dev, centres))
@@ -60,11 +68,11 @@ class ADB(Detector):
             yield from super().fit_all(detectors, train, dev)
             return
         adjustments = {each: place for place, each in enumerate(dict.fromkeys(one.adjustment for one in detectors))}
-        centres = {unit: class_centres(train, unit) for unit in {each.settings.unit_centres for each in detectors}}
-        radii = {unit: exact_radii(train, own, list(adjustments)) for unit, own in centres.items()}
+        centres = {kind: _centres(train, *kind) for kind in {each._kind_of_centres for each in detectors}}
+        radii = {kind: exact_radii(train, own, list(adjustments)) for kind, own in centres.items()}
         for each in detectors:
-            unit = each.settings.unit_centres
-            yield each._state(train, centres[unit], radii[unit][adjustments[each.adjustment]])
+            kind = each._kind_of_centres
+            yield each._state(train, centres[kind], radii[kind][adjustments[each.adjustment]])
 
     def _state(self, train: Features, centres: Array, radii: Array) -> State:
         if self.settings.prior_rows:
@@ -106,6 +114,13 @@ class ADBES(ADB):
     @property
     def adjustment(self) -> Adjustment:
         return Adjustment(self.settings.eta, self.settings.expand, self.settings.shrink)
+
+
+@memoized
+def _centres(train: Features, of_unit_length: bool, plain: bool) -> Array:
+    if plain and isinstance(train, DrawnFeatures):
+        return beside(train.vectors, class_centres(train.plain, of_unit_length))
+    return class_centres(train, of_unit_length)
 
 
 @memoized

@@ -21,6 +21,8 @@ class Descent(NamedTuple):
     batch_size: int
     epochs: int
     patience: int
+    ties_gain: bool = False
+    keeps_last: bool = False
 
 
 class BoundaryLoss(nn.Module):
@@ -63,7 +65,14 @@ def descend_radii(
     curve = fit(
         loss,
         epoch,
-        Schedule(settings.epochs, steps, settings.learning_rate, settings.patience),
+        Schedule(
+            settings.epochs,
+            steps,
+            settings.learning_rate,
+            settings.patience,
+            ties_gain=settings.ties_gain,
+            keeps_last=settings.keeps_last,
+        ),
         dev_score=(lambda: dev_score(loss.radii())) if dev_score else None,
         watch=lambda: {f"radius/{i}": float(r) for i, r in enumerate(loss.radii()[:_WATCHED_CLASSES])},
         watch_every=min(steps, 20),

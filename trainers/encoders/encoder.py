@@ -26,9 +26,7 @@ class TopLayers(nn.Module):
 
     def __init__(self, backbone: Backbone, settings: Settings, hardware: Hardware) -> None:
         super().__init__()
-        self.network = network_of(backbone).trained(
-            backbone, settings.trained_layers, settings.encoder.dropout, hardware
-        )
+        self.network = network_of(backbone).trained(backbone, settings, hardware)
         self.pooler = Pooler(backbone, settings.encoder.max_length)
 
     def forward(self, tokens: Tensor, layout: Layout) -> Tensor:
@@ -52,6 +50,8 @@ class Encoder(nn.Module):
             if linear.bias is not None:
                 nn.init.zeros_(linear.bias)
         self.register_buffer("logit_offset", torch.zeros(()))
+        self.of_loss: dict[str, Tensor] = {}
+        """What its loss learnt beside it."""
         self.to(hardware.device)
 
     def learned(self) -> dict[str, Tensor]:

@@ -2,22 +2,19 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import fields
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from trainers.batches import Batch, Batches
 from trainers.common.hardware import Hardware, send
 from trainers.encoders.encoder import Encoder
-from trainers.encoders.states import States
-from trainers.encoders.token_layouts import PaddedBlock, padded_places
-from trainers.features import Point, rows_by_class
-from trainers.losses import Loss
-from trainers.losses.scratch_copy import scratch_copy
+from trainers.encoders.objective import FixedShapeObjective, LabelledStates, Objective
+from trainers.encoders.trunk import Trunk
+from trainers.features import Point
 from trainers.pretrained.backbone import Backbone
 from trainers.settings import Settings
 from trainers.settings.methods import LOSSES
@@ -26,60 +23,6 @@ from trainers.training.cuda_graphs import graphs_wanted
 from trainers.training.loop import Schedule, fit
 
 STAGE_VERSION = 5
-
-
-@dataclass(frozen=True)
-class LabelledStates:
-    states: States
-    labels: np.ndarray
-    """[rows]: class indices from 0."""
-
-    def first_of_each_class(self, rows: int, classes: int) -> "LabelledStates":
-        chosen = np.concatenate([own[:rows] for own in rows_by_class(self.labels, classes)[:classes]])
-        return LabelledStates(self.states.select(chosen), self.labels[chosen])
-
-
-class Objective(nn.Module):
-    def __init__(self, encoder: Encoder, loss: Loss, states: States) -> None:
-        super().__init__()
-        self.encoder, self.loss, self.states = encoder, loss, states
-
-    def forward(self, batch: Batch) -> Tensor:
-        vectors = ranks.encode_together(lambda rows: self.encoder(self.states.select(rows)), batch.rows)
-        return self.loss(vectors, self.encoder.logits(vectors), batch)
-
-    @torch.no_grad()
-    def dev_score(self, dev: LabelledStates) -> float:
-        vectors = self.encoder.vectors(dev.states)
-        logits = self.encoder.logits(vectors)
-        if self.encoder.settings.stop_on == "accuracy":
-            return float((logits.argmax(1).cpu().numpy() == dev.labels).mean())
-        with scratch_copy(self.loss) as loss:
-            return -loss(vectors, logits, Batch.plain(np.arange(len(dev.labels)), dev.labels)).item()
-
-
-class FixedShapeObjective(Objective):
-    """The same on batches that are filled up to a few shapes, so that a CUDA graph can replay its steps."""
-
-    capacity = 0
-
-    def arrays(self, batch: Batch) -> list[np.ndarray]:
-        states = self.states.select(batch.rows)
-        tokens = states.token_indices()
-        if len(tokens) > self.capacity:
-            # With room to spare, as each new capacity needs a new graph.
-            self.capacity = 64 * math.ceil(1.1 * len(tokens) / 64)
-        filler = self.capacity - len(tokens)
-        longest = min(64 * math.ceil(states.lengths.max() / 64), self.states.lengths.max())
-        real, places = padded_places(states.lengths, longest, filler)
-        of_batch = batch.rows, batch.labels, batch.anchors, batch.groups, batch.negatives
-        return [np.pad(tokens, (0, filler)), real, places, *of_batch]
-
-    def forward(self, arrays: Any) -> Tensor:
-        tokens, real, places, rows, labels, anchors, groups, negatives = arrays
-        states, top = self.states.shards[0].index_select(0, tokens), self.encoder.top
-        vectors = self.encoder.projected(top(states, PaddedBlock(real, places)) if top else states[: len(rows)])
-        return self.loss(vectors, self.encoder.logits(vectors), Batch(rows, labels, anchors, groups, negatives.bool()))
 
 
 def train_encoder(
@@ -97,20 +40,25 @@ def train_encoder(
     encoder = Encoder(backbone, settings, classes, hardware)
     if encoder.top and settings.trained_layers == "all":
         encoder.top.network.train_words(train.states.packed().cpu().unique())
-    loss = settings.parts.loss_class()(chosen).to(hardware.device)
+    loss = settings.parts.loss_class()(chosen)
+    loss.prepare(backbone.vector_width, classes)
+    loss.to(hardware.device)
     if chosen.classifier == "cosine":
         encoder.get_buffer("logit_offset").fill_(loss.cosine_offset)
         if chosen.start_from_means:
             _start_from_means(encoder, train.first_of_each_class(16, classes))
+        elif chosen.uniform_start:
+            torch.nn.init.uniform_(encoder.classifier.weight)
     if ranks.rank():
         # All ranks start from the same weights, but must not draw the same dropout masks.
         torch.manual_seed(seed + 1_000_003 * ranks.rank())
     # A user's loss and transformers' models may read a batch's values. Ranks and DeepSpeed's options read gradients.
-    ours = settings.parts.loss in LOSSES and backbone.architecture.network == "packed"
+    ours = settings.parts.loss in LOSSES and loss.dropout_views == 1 and backbone.architecture.network == "packed"
     recordable = train.states.on_gpu and ours and ranks.rank_count() == 1 and not chosen.deepspeed
-    objective = (FixedShapeObjective if recordable and graphs_wanted() else Objective)(encoder, loss, train.states)
+    kind = FixedShapeObjective if recordable and graphs_wanted() else Objective
+    objective = kind(encoder, loss, train, Trunk(backbone, settings.trained_layers, chosen.max_length, hardware), seed)
     batches = Batches(train.labels, chosen, np.random.default_rng(seed))
-    shared = {f.name: getattr(chosen, f.name) for f in fields(Schedule) if f.name != "steps_per_epoch"}
+    shared = {f.name: getattr(chosen, f.name) for f in fields(Schedule) if f.name in type(chosen).model_fields}
     steps = chosen.steps_of(len(batches), share)
     shared |= {"steps": steps, "epochs": math.ceil(steps / len(batches))}
     probe = dev.first_of_each_class(4, min(classes, 16))
@@ -128,6 +76,7 @@ def train_encoder(
         watch=lambda: _similarities(encoder, probe),
         as_arrays=objective.arrays if isinstance(objective, FixedShapeObjective) else None,
     )
+    encoder.of_loss = {name: t.detach() for name, t in loss.state_dict().items() if isinstance(t, Tensor)}
     return encoder, curve
 
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from trainers.common.hardware import Hardware
 from trainers.encoders.token_layouts import Layout
 from trainers.pretrained.backbone import Backbone
+from trainers.settings import Settings
 from trainers.settings.encoder import TrainedLayers
 
 # By the name that exported models store. Imported on use, as transformers takes seconds.
@@ -24,12 +25,14 @@ class Network(nn.Module, ABC):
 
     @classmethod
     @abstractmethod
-    def frozen(cls, backbone: Backbone, trained: TrainedLayers, hardware: Hardware) -> "Network | None":
+    def frozen(
+        cls, backbone: Backbone, trained: TrainedLayers, hardware: Hardware, dropout: float = 0.0
+    ) -> "Network | None":
         """What lies below the trained layers. None if that cannot run apart, and then the trained part gets ids."""
 
     @classmethod
     @abstractmethod
-    def trained(cls, backbone: Backbone, trained: TrainedLayers, dropout: float, hardware: Hardware) -> "Network":
+    def trained(cls, backbone: Backbone, settings: Settings, hardware: Hardware) -> "Network":
         """The rest, in which only what is to be trained requires a gradient."""
 
     def train_words(self, ids: Tensor) -> None:

@@ -11,6 +11,7 @@ from trainers.encoders.network import Network
 from trainers.encoders.token_layouts import Layout, layout_for
 from trainers.pretrained.backbone import Backbone
 from trainers.pretrained.families import Shape
+from trainers.settings import Settings
 from trainers.settings.encoder import TrainedLayers
 
 _EMBEDDINGS = ("positions", "norm_weight", "norm_bias")
@@ -22,14 +23,15 @@ class OwnNetwork(Network):
     word_ids: Tensor
     word_places: Tensor
 
-    def __init__(self, backbone: Backbone, layers: range, embeds: bool, rate: float | None, hardware: Hardware) -> None:
-        """It is frozen if `rate`, of dropout, is None."""
+    def __init__(
+        self, backbone: Backbone, layers: range, embeds: bool, learns: bool, rate: float, hardware: Hardware
+    ) -> None:
         super().__init__()
         self.shape, self.hardware = Shape(**backbone.architecture.details), hardware
-        self.first, self.rate, tensors = layers.start, rate or 0.0, backbone.tensors()
+        self.first, self.rate, tensors = layers.start, rate, backbone.tensors()
 
         def taken(tensor: Tensor, multiplied: bool = False) -> Tensor:
-            if rate is not None:
+            if learns:
                 return tensor.clone()
             # Autocast would convert a matrix again for each batch.
             return tensor.to(hardware.dtype) if multiplied else tensor
@@ -47,20 +49,21 @@ class OwnNetwork(Network):
         self.word_rows: nn.Parameter | None = None
         # MPNet's relative positions, as [heads, positions, positions].
         self.register_buffer("attention_bias", tensors.get("attention_bias"), persistent=False)
-        self.requires_grad_(rate is not None).train(rate is not None).to(hardware.device)
+        self.requires_grad_(learns).train(learns or bool(rate)).to(hardware.device)
 
     @classmethod
-    def frozen(cls, backbone: Backbone, trained: TrainedLayers, hardware: Hardware) -> Network | None:
+    def frozen(
+        cls, backbone: Backbone, trained: TrainedLayers, hardware: Hardware, dropout: float = 0.0
+    ) -> Network | None:
         if trained == "all":
             return None
-        return cls(backbone, range(backbone.architecture.depth - trained), True, None, hardware)
+        return cls(backbone, range(backbone.architecture.depth - trained), True, False, dropout, hardware)
 
     @classmethod
-    def trained(cls, backbone: Backbone, trained: TrainedLayers, dropout: float, hardware: Hardware) -> Network:
-        depth = backbone.architecture.depth
-        return cls(
-            backbone, range(0 if trained == "all" else depth - trained, depth), trained == "all", dropout, hardware
-        )
+    def trained(cls, backbone: Backbone, settings: Settings, hardware: Hardware) -> Network:
+        depth, trained = backbone.architecture.depth, settings.trained_layers
+        layers = range(0 if trained == "all" else depth - trained, depth)
+        return cls(backbone, layers, trained == "all", True, settings.encoder.dropout, hardware)
 
     def train_words(self, ids: Tensor) -> None:
         if self.embeddings:

@@ -96,3 +96,22 @@ class States:
         firsts = np.cumsum([0, *map(len, self.shards)])
         joined = torch.cat([shard.to(device) for shard in self.shards])
         return States([joined], np.zeros_like(self.shard_of), self.starts + firsts[self.shard_of], self.lengths)
+
+
+@dataclass(frozen=True)
+class Draws:
+    """The same rows several times, each time with other dropout."""
+
+    states: States
+    count: int
+
+    @staticmethod
+    def of(draws: Sequence[States]) -> "Draws":
+        if len(draws) == 1:
+            return Draws(draws[0], 1)
+        chain = States.chained(draws)
+        return Draws(chain.joined("cuda") if chain.on_gpu else chain, len(draws))
+
+    def select(self, rows: np.ndarray, random: np.random.Generator) -> States:
+        """Each row from any of the draws."""
+        return self.states.select(rows + len(self.states) // self.count * random.integers(self.count, size=len(rows)))

@@ -23,14 +23,22 @@ from trainers.settings.encoder import TrainedLayers
 class Trunk:
     """Gives a text's one vector if no layer is trained, and otherwise what the trained layers take for each token."""
 
+    rate = 0.0
+    """Of dropout."""
+
     def __init__(self, backbone: Backbone, trained: TrainedLayers, max_length: int, hardware: Hardware) -> None:
         self.backbone, self.trained, self.hardware = backbone, trained, hardware
         self.tokenizer, declared = backbone.tokenizer(max_length), backbone.architecture.declaration.model_dump()
         self.key = key_of("trunk", backbone.digest, declared, trained, max_length, asdict(hardware))
 
+    def draws(self, count: int, rate: float) -> list["Trunk"]:
+        """Itself with dropout. None if all its layers run at each step, and can drop out there."""
+        is_stored = self.trained != "all" and (not self.trained or self.backbone.architecture.network == "packed")
+        return [DrawnTrunk(self, rate, number) for number in range(count)] if is_stored and rate else []
+
     @cached_property
     def _network(self) -> Network | None:
-        return network_of(self.backbone).frozen(self.backbone, self.trained, self.hardware)
+        return network_of(self.backbone).frozen(self.backbone, self.trained, self.hardware, self.rate)
 
     @cached_property
     def _pooler(self) -> Pooler:
@@ -58,3 +66,16 @@ class Trunk:
         layout = self._network.layout(lengths)
         states = self._network(send(tokens, self.hardware.device), layout).to(self.hardware.dtype)
         return states if self.trained else self._pooler(states.float(), layout)
+
+
+class DrawnTrunk(Trunk):
+    """Its masks depend on its number and its texts alone, so whoever fills the cache stores the same."""
+
+    def __init__(self, plain: Trunk, rate: float, number: int) -> None:
+        super().__init__(plain.backbone, plain.trained, plain.tokenizer.max_length, plain.hardware)
+        self.rate, self.number, self.key = rate, number, key_of(plain.key, rate, number)
+
+    def encode(self, texts: Sequence[str]) -> Encoded:
+        with torch.random.fork_rng(devices=[0] * (self.hardware.device == "cuda")):
+            torch.manual_seed(int(key_of(self.number, list(texts))[:15], 16))
+            return super().encode(texts)

@@ -86,7 +86,7 @@ def graphs_of(featurizer: TorchFeaturizer, settings: Settings, precision: OnnxPr
         **{k: t.detach().cpu() for k, t in (top.trained_tensors() if top else {}).items()},
     }
     classes = featurizer.encoder.classifier.out_features
-    encoder = Encoder(replace(main.backbone, tensors=lambda: weights), settings, classes, _PLAIN)
+    encoder = Encoder(replace(main.backbone, tensors=lambda: weights), settings.with_adapters_merged(), classes, _PLAIN)
     encoder.load_learned({name: tensor for name, tensor in learned.items() if not name.startswith("top.")})
     for name, trunk in zip(settings.models, (main, *others), strict=True):
         whole = _Whole(trunk, encoder if trunk is main else None).requires_grad_(False).eval()

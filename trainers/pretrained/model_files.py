@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +47,11 @@ class ModelFiles:
         if self.own_layers and self.declaration == Declaration():
             return self.bare_digest
         return key_of(self.bare_digest, self.declaration.model_dump(), self.extras_digest)
+
+    def on_general_path(self) -> "ModelFiles":
+        """Adapters need transformers' own layers. The digest differs, as the cache then holds other tensors."""
+        general = replace(self, own_layers=False, extras_digest=key_of(self.extras_digest, "general"))
+        return general if self.own_layers else self
 
     def tokenizer_json(self) -> str:
         """For the `tokenizers` library."""

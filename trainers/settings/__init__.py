@@ -73,6 +73,14 @@ class Settings(Frozen):
         return self.encoder.trained_layers if self.encoder.epochs or self.boundary.dropout else 0
 
     @property
+    def has_adapters(self) -> bool:
+        return bool(self.encoder.lora and self.trained_layers)
+
+    def with_adapters_merged(self) -> Self:
+        """For weights that have taken their adapters in, as an export's have."""
+        return self.model_copy(update={"encoder": self.encoder.model_copy(update={"lora": 0})})
+
+    @property
     def models(self) -> list[str]:
         return [self.model, *(view.model for view in self.encoder.views)]
 

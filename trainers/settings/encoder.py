@@ -32,6 +32,7 @@ _OF_TRAINING = (
     "batches",
     "batch_size",
     "positives",
+    "lora",
 )
 
 TrainedLayers = int | Literal["all"]
@@ -48,6 +49,7 @@ class EncoderView(Frozen):
 
 class CommonEncoderSettings(Frozen):
     trained_layers: TrainedLayers = Field(1, description="How many top layers are trained. `all` adds the embeddings.")
+    lora: int = Field(0, ge=0, description="Train adapters of this rank in those layers, not their weights. 0 is off.")
     pooling: PoolingMode | None = Field(None, description="Null follows the model.")
     prompt: str | None = Field(None, description="Put before each text. Null follows the model.")
     max_length: int = Field(64, ge=4, description="Texts are cut at this many tokens.")
@@ -61,9 +63,11 @@ class CommonEncoderSettings(Frozen):
     emoji: bool = Field(False, description="Read an emoji as its name.")
     all_rows: bool = Field(False, description="Learn from dev too, and from test rows cut from the training file.")
     dropout: float = Field(0.1, ge=0, lt=1, description="In the trained layers and the head.")
+    frozen_draws: int = Field(0, ge=0, le=16, description="Frozen layers drop out too, in so many stored draws.")
     classifier: Literal["cosine", "linear"] = Field("cosine", description="How features become logits.")
     logit_scale: float = Field(16.0, gt=0, description="Multiplies cosine logits.")
     start_from_means: bool = Field(True, description="Start a cosine classifier at the class means.")
+    uniform_start: bool = Field(False, description="Otherwise draw it from U(0, 1), as CLAB's code does.")
     batches: Literal["grouped", "sampled", "shuffled"] = Field("grouped", description="How a batch is drawn.")
     batch_size: int = Field(64, ge=1, description="Rows in a step; anchors, for sampled batches.")
     positives: int = Field(3, ge=1, description="K: an anchor's rows of the same class.")
@@ -71,8 +75,9 @@ class CommonEncoderSettings(Frozen):
     epochs: int = Field(4, ge=0, description="The most epochs.")
     steps: int = Field(0, ge=0, description="End after so many steps, but not within the first epoch. 0 is off.")
     patience: int = Field(0, ge=0, description="Stop after this many epochs with no gain on dev. 0 is off.")
-    stop_on: Literal["accuracy", "loss"] = Field("accuracy", description="The dev score that is watched.")
+    stop_on: Literal["accuracy", "loss", "centres"] = Field("accuracy", description="The dev score that is watched.")
     min_gain: float = Field(0.0, ge=0, description="A smaller relative gain on dev counts as none.")
+    ties_gain: bool = Field(False, description="An equal score on dev counts as a gain.")
     learning_rate: float = Field(2e-4, gt=0, description="AdamW's peak rate.")
     weight_decay: float = Field(0.01, ge=0, description="Not applied to biases and norms.")
     warmup: float = Field(0.1, ge=0, lt=1, description="The share of steps over which the rate rises.")
@@ -114,12 +119,16 @@ class CommonEncoderSettings(Frozen):
     def unused(self) -> dict[str, str]:
         """The settings that have no effect at these values, each with the reason."""
         of_the_loss = type(self).model_fields.keys() - CommonEncoderSettings.model_fields.keys()
+        of_cosines = ["logit_scale", "start_from_means", "uniform_start"]
         cases = [
+            (self.start_from_means, "encoder.start_from_means is true", ["uniform_start"]),
+            (not self.trained_layers, "encoder.trained_layers is 0", ["lora"]),
+            (self.trained_layers == "all", "encoder.trained_layers is all", ["frozen_draws"]),
             (self.batches != "sampled", "encoder.batches is not sampled", ["negatives"]),
             (self.batches == "shuffled", "encoder.batches is shuffled", ["positives"]),
-            (self.classifier == "linear", "encoder.classifier is linear", ["logit_scale", "start_from_means"]),
+            (self.classifier == "linear", "encoder.classifier is linear", of_cosines),
             (not self.characters, "encoder.characters is 0", ["shortest_ngram"]),
-            (not self.patience, "encoder.patience is 0", ["stop_on", "min_gain"]),
+            (not self.patience, "encoder.patience is 0", ["stop_on", "min_gain", "ties_gain"]),
             (not self.epochs, "encoder.epochs is 0", [*_OF_TRAINING, *of_the_loss]),
         ]
         return {name: reason for applies, reason, names in cases if applies for name in names}

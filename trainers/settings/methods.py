@@ -8,7 +8,13 @@ from typing import Any, NamedTuple
 
 from trainers.errors import unknown_name
 from trainers.settings.encoder import CommonEncoderSettings
-from trainers.settings.losses import ContrastiveSettings, DistanceAwareSettings, LargeMarginSettings
+from trainers.settings.losses import (
+    ContrastiveSettings,
+    DistanceAwareSettings,
+    GroupSettings,
+    LargeMarginSettings,
+    NearestKeysSettings,
+)
 
 
 class RegisteredLoss(NamedTuple):
@@ -16,15 +22,19 @@ class RegisteredLoss(NamedTuple):
     settings: type[CommonEncoderSettings] = CommonEncoderSettings
     reads_partners: bool = False
     """Whether it looks at an anchor's positives and negatives, which are otherwise not encoded."""
+    passes: float = 1
+    """What a row of a step costs, for the estimate of time."""
 
 
 LOSSES = {
     "ce": RegisteredLoss("trainers.losses.cross_entropy:CrossEntropy"),
-    "kcl": RegisteredLoss("trainers.losses.contrastive:KCL", ContrastiveSettings, reads_partners=True),
-    "kccl": RegisteredLoss("trainers.losses.contrastive:KCCL", ContrastiveSettings, reads_partners=True),
+    "kcl": RegisteredLoss("trainers.losses.contrastive:KCL", GroupSettings, reads_partners=True),
+    "kccl": RegisteredLoss("trainers.losses.contrastive:KCCL", GroupSettings, reads_partners=True),
     "sigmoid": RegisteredLoss("trainers.losses.sigmoid:OneVersusRest"),
     "lmcl": RegisteredLoss("trainers.losses.large_margin:LargeMarginCosine", LargeMarginSettings),
     "da": RegisteredLoss("trainers.losses.distance_aware:DistanceAware", DistanceAwareSettings),
+    "knn": RegisteredLoss("trainers.losses.nearest_keys:NearestKeys", NearestKeysSettings, passes=4 / 3),
+    "supcon": RegisteredLoss("trainers.losses.supervised_contrastive:SupCon", ContrastiveSettings, passes=2),
 }
 
 DETECTORS = {
@@ -36,6 +46,7 @@ DETECTORS = {
     "lof": "trainers.detectors.lof:LOF",
     "neighbours": "trainers.detectors.neighbours:Neighbours",
     "kernel": "trainers.detectors.kernel:Kernel",
+    "ellipsoids": "trainers.detectors.ellipsoids:Ellipsoids",
 }
 
 # The module of a notebook's cells, and of the running script.
@@ -74,6 +85,10 @@ class Method:
     def reads_partners(self) -> bool:
         return self.loss not in LOSSES or LOSSES[self.loss].reads_partners
 
+    @property
+    def passes(self) -> float:
+        return LOSSES[self.loss].passes if self.loss in LOSSES else 1
+
     def loss_class(self) -> Any:
         return pkgutil.resolve_name(LOSSES[self.loss].path if self.loss in LOSSES else self.loss)
 
@@ -89,6 +104,8 @@ NAMED = {
     "adb": Method("ce", "adb", unit_length=False),
     "da-adb": Method("da", "adb", unit_length=False),
     "clab": Method("kccl", "adbes"),
+    "knncl": Method("knn", "lof", unit_length=False),
+    "elidecide": Method("supcon", "ellipsoids"),
 }
 
 

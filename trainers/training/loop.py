@@ -39,6 +39,9 @@ class Schedule:
     clip: float = 0.0
     deepspeed: dict[str, Any] = field(default_factory=dict)
     steps: int = 0
+    ties_gain: bool = False
+    keeps_last: bool = False
+    """Whether the last weights are kept, where patience would keep the best."""
 
     @property
     def total_steps(self) -> int:
@@ -99,14 +102,15 @@ def fit(
                 continue
             score = ranks.from_first_rank(dev_score(), device)
             curve.append(Point(step, "dev_score", score))
-            gained = best_weights is None or score > best_score + schedule.min_gain * abs(best_score)
+            tied = schedule.ties_gain and score == best_score
+            gained = tied or best_weights is None or score > best_score + schedule.min_gain * abs(best_score)
             waited = 0 if gained else waited + 1
-            if score > best_score:
+            if tied or score > best_score:
                 best_score = score
                 best_weights = {name: t.clone() for name, t in objective.state_dict().items() if name not in frozen}
             if waited >= schedule.patience:
                 break
-    if best_weights is not None:
+    if best_weights is not None and not schedule.keeps_last:
         objective.load_state_dict(best_weights, strict=False)
     return curve
 

@@ -5,12 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import torch
 
 from trainers.common.hardware import Hardware, send
 from trainers.encoders.corpus import Corpus
 from trainers.encoders.encoder import Encoder
-from trainers.encoders.states import FrozenStage, States
+from trainers.encoders.states import Draws, FrozenStage, States
 from trainers.encoders.trunk import Trunk
 from trainers.features import Features
 from trainers.pretrained.backbone import Backbone
@@ -27,6 +28,8 @@ class FrozenStages:
     trunk: Trunk
     views: list[tuple[FrozenStage, float]]
     """Each with its share."""
+    draws: list[Trunk]
+    """The trunk with dropout."""
 
     @staticmethod
     def of(settings: Settings, backbones: Sequence[Backbone], hardware: Hardware) -> "FrozenStages":
@@ -39,7 +42,9 @@ class FrozenStages:
         trunk = Trunk(
             main.overridden(chosen.pooling, chosen.prompt), settings.trained_layers, chosen.max_length, hardware
         )
-        return FrozenStages(trunk, [view for view in views if view[1]])
+        return FrozenStages(
+            trunk, [view for view in views if view[1]], trunk.draws(chosen.frozen_draws, chosen.dropout)
+        )
 
     @property
     def all(self) -> list[FrozenStage]:
@@ -51,6 +56,9 @@ class FrozenStages:
 
     def stored(self, corpus: Corpus, texts: Sequence[str]) -> list[States]:
         return corpus.states([(self.trunk, self.trunk.hardware.device), *((s, "cpu") for s, _ in self.views)], texts)
+
+    def drawn(self, corpus: Corpus, texts: Sequence[str]) -> list[States]:
+        return corpus.states([(draw, draw.hardware.device) for draw in self.draws], texts) if self.draws else []
 
 
 @dataclass(frozen=True)
@@ -81,7 +89,10 @@ class TorchFeaturizer(Featurizer):
         if not self.corpus:
             return super().stored_features(texts)
         readable, read = self.readable(texts), self.as_read(texts)
-        features = self._stored(readable, self.stages.stored(self.corpus, readable), with_dropout)
+        states = self.stages.stored(self.corpus, readable)
+        if with_dropout and (draws := self.stages.drawn(self.corpus, readable)):
+            states[0] = Draws.of(draws).select(np.arange(len(texts)), np.random.default_rng(torch.initial_seed()))
+        features = self._stored(readable, states, with_dropout)
         if changed := [row for row, text in enumerate(read) if text != readable[row]]:
             respelled = [read[row] for row in changed]
             again = self._stored(respelled, [self.corpus.other_states(stage, respelled) for stage in self.stages.all])
