@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraint
 # Two at a time, each with whole files, as a file's tests share their fixtures.
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile
 
-.PHONY: install models demo test test-fast test-faults test-cluster test-gpu gpu-bundle lint bench results
+.PHONY: install models demo test test-fast test-faults test-cluster test-rasa test-gpu gpu-bundle lint bench results
 
 install: $(VENV)/.dev
 
@@ -30,7 +30,7 @@ test: $(VENV)/.dev
 	$(PYTEST)
 
 test-fast: $(VENV)/.dev
-	$(PYTEST) -m 'not slow and not faults and not cluster'
+	$(PYTEST) -m 'not slow and not faults and not cluster and not rasa'
 
 test-faults: $(VENV)/.dev
 	$(BIN)/pytest -q -m 'faults and not cluster'
@@ -38,6 +38,16 @@ test-faults: $(VENV)/.dev
 # QUICK=1 leaves out the tests in which machines vanish.
 test-cluster: $(VENV)/.dev $(VENV)/.cluster
 	$(BIN)/pytest -q -m 'cluster$(if $(QUICK), and not faults)'
+
+# Rasa 3.6 needs Python 3.10 or older, so it gets an environment of its own. RASA names one that you have.
+RASA_PYTHON ?= python3.10
+RASA ?= build/rasa/bin/rasa
+build/rasa/bin/rasa:
+	$(RASA_PYTHON) -m venv build/rasa
+	build/rasa/bin/python -m pip install --quiet 'rasa==3.6.21'
+
+test-rasa: $(VENV)/.dev $(RASA)
+	RASA=$(abspath $(RASA)) $(BIN)/pytest -q -m rasa tests/test_rasa.py
 
 # In an unpacked bundle, ./python stands for the environment. DEVICE=cpu tries the tests without a GPU.
 BUNDLED := $(wildcard ./python)

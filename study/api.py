@@ -81,6 +81,17 @@ def export(folder: str | Path, to: str | Path, **options: Any) -> Model:
     return load(to, request.allow_import)
 
 
+def update(model: str | Path, data: Any, to: str | Path, **options: Any) -> Model:
+    """`study update`, with a file or a table. Returns the model that it wrote."""
+    from study.data.in_memory import as_file
+    from study.operations.editing import update_model
+    from study.requests import UpdateRequest
+
+    with nullcontext(Path(data)) if isinstance(data, str | Path) else as_file(data) as path:
+        update_model(request := UpdateRequest.of({"model": model, "file": path, "to": to, **options}))
+    return load(to, request.allow_import)
+
+
 def load(
     model: str | Path, allow_import: str | Collection[str] = (), *, device: str | None = None, threads: int = 1
 ) -> Model:

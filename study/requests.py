@@ -17,12 +17,14 @@ from study.options import (
     DataDir,
     Folder,
     LabelledFileOptions,
+    ModelFolder,
     Name,
     Names,
     Option,
     Options,
     Ratios,
     Seeds,
+    Threads,
     flag,
 )
 from study.text import warn
@@ -238,6 +240,14 @@ class ExportRequest(LabelledFileOptions):
     shots: Annotated[int | None, Option("Its shots, or 0 for all rows.", "K", _CHOOSING)] = None
     method: Annotated[str | None, Option("Its method.", "M", _CHOOSING)] = None
     recipe: Annotated[str | None, Option("Its recipe, as the report names it.", "NAME", _CHOOSING)] = None
+    allow_import: AllowImport = ()
+
+
+class UpdateRequest(LabelledFileOptions):
+    model: ModelFolder
+    file: Annotated[Path, Option("Texts to add or correct, and their intents.", "FILE", positional=True)]
+    to: Annotated[Path, Option("The new model's folder. It may be MODEL.", "NEW")]
+    threads: Threads = 1
     allow_import: AllowImport = ()
 
 

@@ -8,6 +8,7 @@ import torch
 from filelock import FileLock
 from threadpoolctl import threadpool_limits
 
+import study
 from study.data.loading import load_dataset
 from tests.support import TINY, demo_rows, run_study, write_csv
 from trainers.errors import BadInput
@@ -66,6 +67,19 @@ def bot_folder(tmp_path_factory):
         wanted = demo.intents[: 10 if split == "test" else 8]
         write_csv(folder / f"{split}.csv", [row[:2] for row in rows if row.label in wanted])
     return folder
+
+
+@pytest.fixture(scope="session")
+def live_folder(tmp_path_factory):
+    """A model of six of the demo's intents and a greeting. Don't change it."""
+    rows = demo_rows(6) + [(text, "welcome") for text in ("hello", "hi there", "hello there", "good morning", "hey")]
+    fitted = study.OpenIntentClassifier(TINY).fit(*zip(*rows, strict=True))
+    return fitted.save(tmp_path_factory.mktemp("live") / "model")
+
+
+@pytest.fixture(scope="session")
+def live_model(live_folder):
+    return study.load(live_folder)
 
 
 SEARCH = f"search --space default --model {TINY} --method clab --trials 6 --seeds 2 --concurrency 1".split()

@@ -10,11 +10,12 @@ from contextlib import suppress
 import pytest
 
 import study
+from study.data.facts import facts_of
 from study.data.loading import load_dataset
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_contents, read_rows, read_texts
-from tests.support import work_here
-from tests.writers import EXPORTS, PLAIN, as_csv, as_json, dialogflow, saved
+from tests.support import TINY, work_here
+from tests.writers import EXPORTS, PLAIN, alexa, as_csv, as_json, dialogflow, lex, nlpjs, saved
 from trainers.errors import BadInput
 
 WRITERS = PLAIN | EXPORTS
@@ -111,6 +112,36 @@ def test_an_agents_own_language_is_read_unless_another_is_chosen(tmp_path, refus
     assert "en, pt-br" in refused(pairs, path, language="fr")
 
 
+CITIES = ["Oslo", "Lima"]
+WITH_SLOTS = {
+    "alexa.json": alexa(
+        [("fly to {city} on {travelDate}", "fly"), ("leave {city}", "fly")],
+        [{"name": "city", "type": "City"}, {"name": "travelDate", "type": "AMAZON.DATE"}],
+        [{"name": "City", "values": [{"name": {"value": city}} for city in CITIES]}],
+    ),
+    "lex": lex([("fly to {city} on {travelDate}", "fly"), ("leave {city}", "fly")])
+    | {
+        "Bot/BotLocales/en_US/Intents/0/Slots/city/Slot.json": as_json({"name": "city", "slotTypeName": "City"}),
+        "Bot/BotLocales/en_US/SlotTypes/City/SlotType.json": as_json(
+            {"name": "City", "slotTypeValues": [{"sampleValue": {"value": city}} for city in CITIES]}
+        ),
+    },
+    "corpus.json": nlpjs(
+        [("fly to @city on @travelDate", "fly"), ("leave @city", "fly")],
+        entities={"city": {"options": {city: [city] for city in CITIES}}},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WITH_SLOTS)
+def test_a_slot_takes_its_values_in_turn_and_check_says_that_entities_go(tmp_path, name):
+    contents = read_contents(saved(tmp_path / name, WITH_SLOTS[name]), Columns())
+    assert [row.text for row in contents.rows] == ["fly to Oslo on travel date", "leave Lima"]
+    assert not contents.warnings and any(
+        "entities are stripped" in each for each in facts_of(contents, TINY)["warnings"]
+    )
+
+
 def test_a_file_with_splits_is_evaluated_on_test_and_calibrated_on_dev(tmp_path):
     content = {split: [[f"{split} {label}", label] for label in "ab"] for split in ("train", "val", "test")}
     path = saved(tmp_path / "splits.json", as_json(content | {"oos_train": [["hm", "oos"]]}))
@@ -166,6 +197,10 @@ def exports(benchmarks):
         ("dialogflow-ignored.zip", 67, 1268, 2),
         ("clinc-full.json", 150, 23_700, 1200),
         ("hwu64-lines", 64, 2792, 0),
+        ("dialogflow-cx.zip", 5, 50, 0),
+        ("lex-v2.zip", 2, 4, 0),
+        ("alexa.json", 5, 50, 0),
+        ("nlpjs-corpus.json", 50, 506, 6),
     ],
 )
 def test_a_real_export_gives_its_counts(exports, name, intents, rows, out_of_scope):

@@ -5,6 +5,7 @@ import http.client
 import json
 import re
 import resource
+import shutil
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -29,8 +30,8 @@ TOKEN = {"Authorization": "Bearer open-sesame"}
 
 
 @contextmanager
-def serving(*options, **keywords):
-    process = start_study("serve", MODEL, "--port", 0, *options, **keywords)
+def serving(*options, model=MODEL, **keywords):
+    process = start_study("serve", model, "--port", 0, *options, **keywords)
     try:
         process.port = int(re.search(r"127.0.0.1:(\d+)", process.stderr.readline())[1])
         yield process
@@ -86,6 +87,9 @@ def test_rasas_client_gets_an_intent_or_the_fallback(server):
         ("/metrics?token=wrong", None, {}, 401, "Bearer"),
         ("/predict", {"texts": "hi"}, TOKEN, 422, "body.texts: Input should be a valid list"),
         ("/predict", {"texts": ["hi"], "explain": True}, TOKEN, 422, "Unknown field 'explain'"),
+        ("/predict", {"texts": ["hi"], "allowed": ["\ud800"]}, TOKEN, 422, ""),
+        ("/predict", {"texts": ["hi"], "allowed": ["nothing"]}, TOKEN, 422, "Unknown allowed intent 'nothing'"),
+        ("/predict", {"texts": ["hi"], "top": 0}, TOKEN, 422, "body.top"),
         ("/predict", {"text": "hi"}, TOKEN, 422, "Did you mean 'texts'?"),
         ("/predict", {"texts": [""] * 1001}, TOKEN, 422, "at most 1000"),
         ("/predict", b'{"texts": [', TOKEN, 422, "JSON"),
@@ -93,7 +97,7 @@ def test_rasas_client_gets_an_intent_or_the_fallback(server):
         ("/predict", b"texts=hi", TOKEN | {"Content-Type": "text/plain"}, 422, "Content-Type"),
         ("/predict", {"texts": ["a" * 1_000_001]}, TOKEN, 413, "1,000,000 bytes"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_a_bad_request_gets_its_cause(server, path, body, headers, status, cause):
     found, content = ask(server, path, body, headers)
@@ -103,7 +107,7 @@ def test_a_bad_request_gets_its_cause(server, path, body, headers, status, cause
 def test_odd_texts_are_answered_and_the_pages_need_no_token_or_network(server):
     for texts in ([], ["\ud800", "\0", ""]):
         assert [each["text"] for each in ask(server, "/predict", {"texts": texts})[1]["predictions"]] == texts
-    assert ask(server, "/health", headers={}) == (200, {"status": "ok"})
+    assert ask(server, "/health", headers={}) == (200, {"status": "ok", "model": study.load(MODEL).digest})
     links = re.findall(r'(?:src|href)="([^"]+)"', ask(server, "/docs", headers={})[1])
     assert links and all(link.startswith("/") and ask(server, link, headers={})[0] == 200 for link in links)
     assert {"/predict", "/model/parse"} <= set(ask(server, "/openapi.json", headers={})[1]["paths"])
@@ -127,6 +131,46 @@ def test_sigterm_finishes_a_request_in_flight_and_no_text_is_printed():
         connection.send(body[9:])
         assert len(json.load(connection.getresponse())["predictions"]) == len(TEXTS)
         assert (server.wait(), server.stdout.read(), server.stderr.read()) == (0, "", "")
+
+
+def test_requests_with_other_questions_are_not_mixed(server):
+    intents = study.load(MODEL).intents
+
+    def candidates(count):
+        body = {"texts": [TEXTS[0]], "allowed": intents[:count], "top": 9}
+        return {each["intent"] for each in ask(server, "/predict", body)[1]["predictions"][0]["candidates"]}
+
+    with ThreadPoolExecutor(16) as pool:
+        assert list(pool.map(candidates, [1, 2, 4] * 16)) == [set(intents[:count]) for count in (1, 2, 4)] * 16
+
+
+def test_32_clients_get_no_error_while_the_model_is_swapped_ten_times_and_a_bad_one_is_left(live_folder, tmp_path):
+    (link := tmp_path / "current").symlink_to(MODEL)
+    digests, stop = {folder: study.load(folder).digest for folder in (MODEL, live_folder)}, threading.Event()
+    (shutil.copytree(live_folder, tmp_path / "bad") / "model.safetensors").write_bytes(b"half")
+
+    def client(text):
+        return {ask(server, "/predict", {"texts": [text]})[0] for _ in iter(stop.is_set, True)}
+
+    def swap_to(folder):
+        link.unlink()
+        link.symlink_to(folder)
+        server.send_signal(signal.SIGHUP)
+        return server.stderr.readline()
+
+    with serving(model=link) as server, ThreadPoolExecutor(32) as pool:
+        statuses = pool.map(client, TEXTS[:32])
+        try:
+            for folder in [live_folder, MODEL] * 5:
+                assert digests[folder] in swap_to(folder) and ask(server, "/health")[1]["model"] == digests[folder]
+            assert "damaged" in swap_to(tmp_path / "bad") and ask(server, "/health")[1]["model"] == digests[MODEL]
+        finally:
+            stop.set()
+        assert list(statuses) == [{200}] * 32
+        metrics = ask(server, "/metrics")[1]
+    assert re.findall(r'study_model_info\{model="(\w+)"', metrics) == [digests[MODEL]]
+    assert 'study_reloads_total{result="failed"} 1.0' in metrics
+    assert re.search(r'study_intent_texts_total\{intent="set_alarm"\} [1-9]', metrics)
 
 
 def test_an_open_address_needs_a_token_or_a_flag_and_a_used_port_is_named(server, refused, monkeypatch):

@@ -20,6 +20,7 @@ from study.data.readers.spelling import clean
 from study.model.prediction import Prediction
 from study.serving import connections
 from study.serving.message_log import message_log
+from study.serving.served import Served
 from study.serving.server import bound_socket, configured
 from trainers.views.characters import CharacterNgrams
 from trainers.views.spelling import Respeller, with_emoji_named
@@ -102,7 +103,8 @@ def test_a_log_that_was_torn_anywhere_is_read_and_the_line_is_named(tmp_path, ca
 @asynccontextmanager
 async def listening(predict=answered):
     """Gives a function that connects and sends."""
-    server, writers = uvicorn.Server(configured(SimpleNamespace(predict=predict), len)), []
+    model = SimpleNamespace(predict=lambda texts, **_: predict(texts), digest="", intents=[])
+    server, writers = uvicorn.Server(configured(Served(model, None, len), len)), []
 
     async def connect(content=b""):
         reader, writer = await asyncio.open_connection(*bound.getsockname())

@@ -110,6 +110,37 @@ def dialogflow(rows):
     return files
 
 
+def dialogflow_cx(rows):
+    files = {"agent.json": as_json({"defaultLanguageCode": "en"}), "flows/Start/Start.json": b"{}"}
+    for place, (label, texts) in enumerate(by_label(rows).items()):
+        files[f"intents/{place}/{place}.json"] = as_json({"displayName": label or "Negative", "isFallback": not label})
+        phrases = [{"parts": [{"text": text[:3]}, {"text": text[3:], "parameterId": "any"}]} for text in texts]
+        files[f"intents/{place}/trainingPhrases/en.json"] = as_json({"trainingPhrases": phrases})
+    return files
+
+
+def lex(rows):
+    files = {"Manifest.json": b"{}", "Bot/Bot.json": b"{}"}
+    for place, (label, texts) in enumerate(by_label(rows).items()):
+        intent = {"name": label or "Other", "parentIntentSignature": None if label else "AMAZON.FallbackIntent"}
+        samples = {"sampleUtterances": [{"utterance": text} for text in texts]}
+        files[f"Bot/BotLocales/en_US/Intents/{place}/Intent.json"] = as_json(intent | samples)
+    return files
+
+
+def alexa(rows, slots=(), types=()):
+    named = by_label(marked(rows, "AMAZON.FallbackIntent"))
+    intents = [{"name": label, "samples": texts, "slots": slots} for label, texts in named.items()]
+    return as_json(
+        {"interactionModel": {"languageModel": {"invocationName": "my bot", "intents": intents, "types": types}}}
+    )
+
+
+def nlpjs(rows, **more):
+    intents = by_label(marked(rows, "None")).items()
+    return as_json({"data": [{"intent": k, "utterances": v, "answers": ["Here you are"]} for k, v in intents], **more})
+
+
 def watson(rows, actions=False):
     texts = {label: [{"text": text} for text in own] for label, own in by_label(rows).items()}
     skill = {"counterexamples": texts.pop(None, [])}
@@ -162,6 +193,13 @@ EXPORTS = {
     },
     "agent": dialogflow,
     "agent.zip": lambda rows: as_zip({f"My Agent/{name}": content for name, content in dialogflow(rows).items()}),
+    "cx.zip": lambda rows: as_zip(dialogflow_cx(rows)),
+    "cx": dialogflow_cx,
+    "lex.zip": lambda rows: as_zip(lex(rows)),
+    "lex": lex,
+    "alexa.json": alexa,
+    "skill": lambda rows: {"skill-package/interactionModels/custom/en-GB.json": alexa(rows)},
+    "corpus.json": nlpjs,
     "clu.json": lambda rows: as_json({"assets": {"utterances": objects(marked(rows, "None"), "intent")}}),
     "luis.json": lambda rows: as_json({"culture": "en-us", "utterances": objects(marked(rows, "None"), "intent")}),
     "dialog.json": watson,

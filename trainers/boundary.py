@@ -15,6 +15,8 @@ from trainers.features import Features, Point
 from trainers.settings import BoundarySettings
 from trainers.settings.methods import DETECTORS, Method
 
+_LIKE_MARKED = 0.5
+
 
 @dataclass(frozen=True)
 class Boundary:
@@ -38,6 +40,13 @@ class Boundary:
         if self.marked:
             score = score + self.detector.settings.marked_weight * marked_vote(self.marked, features)
         return Verdict(verdict.distances, score)
+
+    def are_like_marked(self, features: Features, among: np.ndarray) -> np.ndarray:
+        """Whether each of some rows is more like the marked rows than not. The others get False."""
+        found = np.zeros(len(features), bool)
+        if self.marked and among.any():
+            found[among] = marked_vote(self.marked, features.select(among)) > _LIKE_MARKED
+        return found
 
     def on_host(self) -> "Boundary":
         """As it must be to take in more rows, and to be saved."""

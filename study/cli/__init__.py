@@ -22,6 +22,7 @@ from study.cli import (
     status,
     studies,
     trials,
+    update,
 )
 from study.cli.commands import Commands, add_command
 from study.cli.output import say, show
@@ -38,7 +39,7 @@ for command in (
     check.check,
     *(studies.search, studies.run),
     *(report.report, trials.trials, status.status, merge.merge, remove.remove),
-    *(export.export, predict.predict, evaluate.evaluate, discover.discover, serve.serve),
+    *(export.export, update.update, predict.predict, evaluate.evaluate, discover.discover, serve.serve),
     *(doctor.doctor, cache.cache),
 ):
     add_command(app, command)

@@ -13,8 +13,8 @@ from study.options import (
     Option,
     Threads,
 )
-from study.text import count, warn
-from trainers.errors import BadInput, unknown_name
+from study.text import count, first_few, warn
+from trainers.errors import BadInput, WorkFailed, unknown_name
 
 # A model may have an intent of one of these names.
 _MARKS = ("oos", "out_of_scope", "out_of_domain", "no_intent")
@@ -26,6 +26,7 @@ class EvaluateOptions(LabelledFileOptions):
     format: Annotated[str, Option("How to show the scores.", "text|json")] = "text"
     errors: Annotated[Path | None, Option("Write the wrong rows here, as CSV to correct and add.", "FILE")] = None
     against: Annotated[Path | None, Option("Count what it fixes and breaks beside this model.", "MODEL")] = None
+    fail_if_worse: Annotated[bool, Option("Exit with 1 if it is significantly worse than --against.")] = False
     threads: Threads = 1
     allow_import: AllowImport = ()
 
@@ -41,6 +42,8 @@ def evaluate(options: EvaluateOptions) -> None:
 
     if options.format not in ("text", "json"):
         raise unknown_name("format", options.format, ("text", "json"))
+    if options.fail_if_worse and not options.against:
+        raise BadInput("--fail-if-worse needs a model to compare with. Add --against MODEL.")
     if errors := options.errors:
         # In the folder that is read, a file with a split's name would be part of the data.
         is_read = errors.resolve() == options.file.resolve() or (
@@ -64,3 +67,6 @@ def evaluate(options: EvaluateOptions) -> None:
         table = evaluation.errors_as_csv([rows[i] for i in wrong], [predictions[i] for i in wrong], label)
         write_output(errors, "--errors", table, private=True)
         say(f"{errors} has the {count(len(wrong), 'wrong row')}.")
+    if options.fail_if_worse and (worse := scores["against"]["worse"]):
+        names = [each["intent"] or each["what"].replace("_", " ") for each in worse]
+        raise WorkFailed(f"{options.model} is worse than {options.against} in: {first_few(names)}.")

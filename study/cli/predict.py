@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import Annotated
 
+from pydantic import Field
+
 from study.api import load
 from study.cli.output import say
 from study.options import AllowImport, FileOptions, ModelFolder, Option, Threads
@@ -16,6 +18,8 @@ class PredictOptions(FileOptions):
     input: Annotated[Path | None, Option("A table, or a .txt file with one text a line.", "FILE")] = None
     format: Annotated[str, Option("One line for each text.", "text|jsonl|csv")] = "text"
     explain: Annotated[bool, Option("Add the closest training sentences.")] = False
+    allowed: Annotated[str | None, Option("Name only these intents.", "A,B,...")] = None
+    top: Annotated[int, Option("How many candidates to give.", "N")] = Field(3, ge=1)
     keep_columns: Annotated[bool, Option("Add the other columns of --input.")] = False
     threads: Threads = 1
     allow_import: AllowImport = ()
@@ -24,6 +28,7 @@ class PredictOptions(FileOptions):
 def predict(options: PredictOptions) -> None:
     """Name each text's intent, or say that it is unknown."""
     from study.data.readers.columns import Columns
+    from study.model.question import Question
     from study.model.streaming import LINE_FORMATS, batches_of_texts, write_lines
 
     texts = list(options.texts)
@@ -37,6 +42,14 @@ def predict(options: PredictOptions) -> None:
     others: list[dict[str, str]] | None = [] if options.keep_columns else None
     batches = [texts] if texts else batches_of_texts(options.input, Columns.of(options), others)
     classifier = load(options.model, options.allow_import, threads=options.threads)
-    write_lines(
-        (classifier.predict(batch, options.explain) for batch in batches), options.format, options.explain, others or []
-    )
+    allowed = _names(options.allowed, classifier.intents)
+    question = Question.of(classifier.intents, options.explain, allowed, min(options.top, len(classifier.intents)))
+    answers = (classifier.predict(batch, options.explain, allowed=allowed, top=options.top) for batch in batches)
+    write_lines(answers, options.format, question, others or [])
+
+
+def _names(given: str | None, intents: list[str]) -> list[str] | None:
+    """An intent's name may have a comma, if it stands alone."""
+    if given is None:
+        return None
+    return [given] if given in intents else [name.strip() for name in given.split(",") if name.strip()]

@@ -1,5 +1,6 @@
 """`study serve`."""
 
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -22,16 +23,25 @@ class ServeOptions(Options):
 
 
 def serve(options: ServeOptions) -> None:
-    """Answer over HTTP: /predict, Rasa's /model/parse, /health, /metrics and /docs."""
+    """Answer over HTTP: /predict, Rasa's /model/parse, /health, /metrics and /docs. SIGHUP loads MODEL again."""
+    # One that comes while the first model loads must wait, and not end the server. Later threads inherit this.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    from study.model.installing import kept_still
+    from study.model.model import Model
     from study.serving import server
     from study.serving.message_log import message_log
+    from study.serving.served import FIRST_TEXT, Served
+
+    def loaded() -> Model:
+        with kept_still(options.model) as folder:
+            return load(folder, options.allow_import, threads=options.threads)
 
     with server.bound_socket(options.host, options.port, options.no_token) as bound:
         log = message_log(options.log)
-        model = load(options.model, options.allow_import, threads=options.threads)
-        model.predict("a first text")
+        served = Served(loaded(), loaded, say)
+        served.model.predict(FIRST_TEXT)
         bound.listen()
         host, port = bound.getsockname()[:2]
         address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-        say(f"Serving {count(len(model.intents), 'intent')} at http://{address}/docs")
-        server.serve(model, bound, log)
+        say(f"Serving {count(len(served.model.intents), 'intent')} at http://{address}/docs")
+        server.serve(served, bound, log)

@@ -43,6 +43,8 @@ class Dataset:
     """The splits that were cut from the training file, not given."""
     warnings: tuple[str, ...] = ()
     """From reading its files."""
+    out_of_scope_intent: str | None = None
+    """What a Rasa bot calls its rows without an intent."""
 
     @cached_property
     def intents(self) -> list[str]:

@@ -12,6 +12,11 @@ from trainers.pretrained.repository import open_repository
 from trainers.pretrained.tokenizing import TextTokenizer
 from trainers.settings import Settings
 
+_LEFT_OUT = {
+    "entities": "Its entities are stripped, and their words stay in the sentences. A model here finds no entities.",
+    "contexts": "Its contexts are stripped, so every intent is valid at every turn. Give `allowed` when you predict.",
+}
+
 
 def facts_of(contents: Contents, model: str) -> dict[str, Any]:
     """It counts the dataset that `run` would make of it."""
@@ -21,6 +26,7 @@ def facts_of(contents: Contents, model: str) -> dict[str, Any]:
         warnings.append(
             f"It has {count(len(dataset.intents), 'intent')}. `study run` needs 2, and a search {FEWEST_INTENTS}."
         )
+    warnings += [_LEFT_OUT[kind] for kind in contents.left_out]
     try:
         repository = open_repository(model)
         # transformers would take seconds to import.

@@ -86,4 +86,4 @@ def completed(name: str, contents: Contents) -> Dataset:
     made = tuple(split for split in ("dev", "test") if split not in given)
     cut = cut_splits(given.get("train", []), made)
     dev, test = cut["dev"] + given.get("dev", []), given.get("test") or cut.get("test", [])
-    return Dataset(name, cut["train"], dev, test, True, made, tuple(contents.warnings))
+    return Dataset(name, cut["train"], dev, test, True, made, tuple(contents.warnings), contents.out_of_scope_intent)

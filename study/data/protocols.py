@@ -1,6 +1,7 @@
 """Which intents a seed knows, as the papers draw them, and which rows it learns from and is scored on."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from study.data.dataset import Dataset, Row
-from study.data.folds import ROW_PARTS, at_share, quarters, thinned, units_of
+from study.data.folds import ROW_PARTS, at_share, quarters, swallowing, thinned, units_of
 from study.data.place import Place
 from study.data.split import Fold, Split
 from trainers.errors import BadInput
@@ -52,7 +53,7 @@ class Protocol:
         """What the seed's model learns from."""
         known, train, dev = self._drawn
         marked = _places(self._pool, [None] * self.learns_marked)
-        return Split(self.dataset.name, known, self._rows(train), self._rows(dev), self._rows(marked))
+        return Split(self.dataset.name, known, self._rows(train), self._rows(self._evened(dev)), self._rows(marked))
 
     @property
     def spare(self) -> list[Row]:
@@ -122,7 +123,20 @@ class Protocol:
 
     def _fair(self, rows: Iterable[int]) -> np.ndarray:
         """A list of errors is learnt from, but scores nothing: it would make messages look harder than they are."""
-        return np.array([row for row in rows if not self._pool[row].picked], int)
+        return self._evened(np.array([row for row in rows if not self._pool[row].picked], int))
+
+    def _evened(self, rows: np.ndarray) -> np.ndarray:
+        """Without some rows of a very large intent. A threshold that suits it would turn away the small ones."""
+        for name, share in self._swallowing.items():
+            own = np.flatnonzero([self._pool[row].label == name and not self._pool[row].added for row in rows.tolist()])
+            rows = np.delete(rows, np.setdiff1d(own, thinned(own, math.ceil(share * len(own)))))
+        return rows
+
+    @cached_property
+    def _swallowing(self) -> dict[str, float]:
+        """Live messages that were added show how often an intent really comes."""
+        sizes = Counter(row.label for row in self._pool if row.label and not row.added)
+        return swallowing(sizes) if self.dataset.own and sizes else {}
 
     def _deal(self, known: list[str], parts: int, repeats: int, seed: int, purpose: Purpose) -> Iterator[_Dealt]:
         random, marked = np.random.RandomState([seed, _STREAMS[purpose]]), _places(self._pool, [None])
@@ -158,7 +172,7 @@ class HeldOutDev(Protocol):
     @property
     def spare(self) -> list[Row]:
         wanted = {*self.split.intents, *[None] * self.learns_marked}
-        cut = {"dev": self.split.dev, "test": [row for row in self.dataset.test if row.label in wanted]}
+        cut = {"dev": self._rows(self._drawn[2]), "test": [row for row in self.dataset.test if row.label in wanted]}
         return [row for name in self.dataset.made if self.dataset.own for row in cut[name]]
 
 

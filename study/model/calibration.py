@@ -59,7 +59,7 @@ def calibrated(
     if is_calibrating := bool(new) and (2 * len(new) >= len(live.labelled) or not len(rows.rank)):
         source, rows = (
             live.name,
-            Evidence.of(model.boundary.judge(model.features(texts_of(new))), labels_of(new, model.intents)),
+            Evidence.of(model.verdict(texts_of(new)), labels_of(new, model.intents)),
         )
     is_live, given = bool(len(rows.rank)), aim.open_share if aim.share_is_given else None
     confidence = confidence_fitting.from_held_out(held_out, aim.open_share)

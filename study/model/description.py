@@ -31,7 +31,11 @@ class Description(Frozen):
     architectures: list[Architecture]
     """Of the model, and of each of `encoder.views`."""
     rejects_unreadable: bool = True
+    whole_messages: bool = False
+    """Models of formats 1 and 2 judge a text only as a whole, and as it is spelt."""
     intents: list[str]
+    asides: list[str] = Field([])
+    out_of_scope_intent: str | None = None
     shift: float
     """Taken off the detector's scores."""
     confidence: Confidence = Confidence()

@@ -11,6 +11,8 @@ import numpy as np
 from study.data.dataset import Row, texts_of
 from study.escaping import spreadsheet
 from study.model.prediction import Example, Prediction
+from study.model.question import Question
+from study.model.regressions import regressions
 from study.tables import PAPERS_SCORES
 from study.text import count, first_few, quoted
 from trainers.features import UNKNOWN
@@ -28,12 +30,13 @@ def scored(
 ) -> tuple[dict[str, Any], list[Prediction]]:
     """Its scores, with a comparison if there is another model, and its answers."""
     predictions, warnings = _answers(model, rows, source, explain)
-    scores = evaluate(model.intents, rows, predictions) | {"warnings": warnings}
+    scores: dict[str, Any] = evaluate(model.intents, rows, predictions) | {"warnings": warnings}
     if other:
         earlier, of_other = _answers(other, rows, source)
         # A row of an intent that only one of them has is wrong for the other, even if that rejects it.
         right, before = (are_right(model.intents + other.intents, rows, each) for each in (predictions, earlier))
         scores["against"] = _compared(rows, right, before)
+        scores["against"]["worse"] = regressions(_truths(model.intents + other.intents, rows), right, before)
         warnings += [line.replace("The model", "The other model") for line in of_other]
     return scores, predictions
 
@@ -133,7 +136,7 @@ def _answers(
 ) -> tuple[list[Prediction], list[str]]:
     """And a warning if the model has learnt from some of the rows."""
     predictions, learnt = [], []
-    for part, vectors in model.predict_in_parts(texts_of(rows), explain):
+    for part, vectors in model.predict_in_parts(texts_of(rows), Question(explain)):
         predictions += part
         learnt += model.has_learnt([each.text for each in part], vectors).tolist()
     return predictions, _learnt_rows_warning(learnt, source)
@@ -174,6 +177,9 @@ def as_lines(scores: dict[str, Any]) -> Iterator[str]:
             f"{other['broken']:,} broken. That is {chance} (p = {other['p']:.2g})."
         )
         yield from (f"  {kind}: {quoted(text)}" for kind in ("fixed", "broken") for text in other[f"{kind}_texts"][:3])
+        for each in other["worse"]:
+            what = f"The intent {each['intent']}" if each["intent"] else each["what"].replace("_", " ").capitalize()
+            yield f"{what}: worse, with {each['broken']:,} broken and {each['fixed']:,} fixed (p = {each['p']:.2g})."
     if scores["confusions"]:
         yield "Most frequent errors:"
     for each in scores["confusions"][:_CONFUSIONS_SHOWN]:

@@ -23,17 +23,34 @@ from study.model.description import (
 from study.model.model import Examples, Model
 from study.own_modules import check_own_parts
 from trainers.boundary import Boundary
-from trainers.common.keys import file_digest
+from trainers.common.keys import file_digest, key_of
 from trainers.errors import BadInput
 from trainers.features import Features
 from trainers.onnx.featurizer import OnnxFeaturizer, session_of
 from trainers.settings.methods import DETECTORS
 from trainers.views.characters import CharacterNgrams
 from trainers.views.featurizer import Featurizer
+from trainers.views.folding import foldable_words
 from trainers.views.spelling import words_of
 
 # The examples' features are left out where the detector's rows are the same.
 _ROWS, _EXAMPLES = "detector.rows", "examples.vectors"
+_PARTS = ("detector.", "marked.", "learned.", "characters.", "examples.")
+
+
+def description_of(model: Model, **others: Any) -> Description:
+    """`others` are the fields that a model does not know."""
+    own = {name: getattr(model, name) for name in ("intents", "confidence", "rejects_unreadable", "whole_messages")}
+    settings = model.settings.with_models(Path(name).name for name in model.settings.models)
+    own |= {"settings": settings, "asides": model.aside_intents, "out_of_scope_intent": model.out_of_scope_intent}
+    return Description(shift=model.boundary.shift, **own, **others)
+
+
+def encoder_arrays(folder: Path) -> dict[str, np.ndarray]:
+    """All of its weights that `files_of` does not make anew."""
+    with safetensors.safe_open(located(folder, WEIGHTS), "numpy") as weights:
+        names = weights.keys()
+        return {name: weights.get_tensor(name) for name in names if not name.startswith(_PARTS)}
 
 
 def files_of(
@@ -62,9 +79,13 @@ def files_of(
         arrays |= {name: arrays[name].astype(np.float16) for name in halved & arrays.keys()}
     # Added and out-of-scope rows are customers' messages, whose texts stay in the study.
     texts = [row.text if with_examples and not row.added else None for row in examples.rows]
-    listed: dict[str, list[Any]] = {"texts": texts, "labels": examples.features.labels.tolist()}
-    if not with_examples and model.settings.encoder.respell:
-        listed["words"] = words_of(model.featurizer.readable(model.featurizer.spelt_rightly))
+    listed: dict[str, Any] = {"texts": texts, "labels": examples.features.labels.tolist()}
+    if not with_examples:
+        own = model.featurizer.readable(model.featurizer.spelt_rightly)
+        respelt = words_of(own) if model.settings.encoder.respell else []
+        listed["words"] = sorted([*respelt, *(set(foldable_words(own)) - set(respelt))])
+    if model.pinned:
+        listed["pinned"] = model.pinned
     return {
         WEIGHTS: safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()}),
         EXAMPLES: json.dumps(listed, ensure_ascii=False),
@@ -88,7 +109,7 @@ def load_model(folder: Path, allow_import: Collection[str], device: str | None, 
         names = weights.keys()
         state, marked, learned, characters, stored = (
             {name.removeprefix(part): weights.get_tensor(name) for name in names if name.startswith(part)}
-            for part in ("detector.", "marked.", "learned.", "characters.", "examples.")
+            for part in _PARTS
         )
     for own in (state, marked) if description.onnx == "int8" else ():
         own |= {
@@ -122,6 +143,11 @@ def load_model(folder: Path, allow_import: Collection[str], device: str | None, 
         examples,
         description.confidence,
         rejects_unreadable=description.rejects_unreadable,
+        whole_messages=description.whole_messages,
+        asides=description.asides,
+        pinned=listed.get("pinned", {}),
+        out_of_scope_intent=description.out_of_scope_intent,
+        digest=key_of(description.model_dump(mode="json")),
         threads=threads,
     )
 

@@ -9,8 +9,8 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -66,6 +66,18 @@ def install(folder: Path, description: Description, files: Mapping[str, bytes | 
             _finish(folder)
             os.close(lock)
     return notes
+
+
+@contextmanager
+def kept_still(folder: Path) -> Iterator[Path]:
+    """Neither an export into it, nor a link that is moved, changes what is read meanwhile."""
+    folder = folder.resolve() if folder.is_symlink() else folder
+    with ExitStack() as opened:
+        # If it is no folder, whoever reads it says so.
+        with suppress(OSError):
+            opened.callback(os.close, lock := os.open(folder, os.O_RDONLY | os.O_DIRECTORY))
+            fcntl.flock(lock, fcntl.LOCK_SH)
+        yield folder
 
 
 def _finish(folder: Path) -> None:

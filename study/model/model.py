@@ -1,6 +1,6 @@
 """The model that `fit` and `load` give. It needs neither Ray nor DeepSpeed, and transformers only for its networks."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -14,19 +14,24 @@ from study.data.cutting import copy_key
 from study.data.dataset import Row, texts_of
 from study.data.readers.spelling import clean
 from study.data.split import labels_of
-from study.model.confidence import Confidence, gaps_of
+from study.model.answering import Answers, answers_of
+from study.model.asides import aside_intents
+from study.model.clauses import spans_of
+from study.model.confidence import RANKS, Confidence, gaps_of
 from study.model.prediction import Example, Nearby, Prediction
+from study.model.question import SHOWN, Question, pin_of
 from trainers.boundary import Boundary
+from trainers.detectors import Verdict
 from trainers.detectors.geometry import euclidean
 from trainers.errors import BadInput
-from trainers.features import Features, Point
+from trainers.features import UNKNOWN, Features, Point
 from trainers.settings import Settings
 from trainers.views.featurizer import Featurizer
+from trainers.views.folding import Folder
 
 _TEXTS_AT_ONCE = 512
-_SHOWN = 3
 # Rounding leaves a text this close to itself, even in bf16.
-_SAME_COSINE = 0.999
+SAME_COSINE = 0.999
 
 
 @dataclass(frozen=True)
@@ -52,23 +57,52 @@ class Model:
     curve: list[Point] = field(default_factory=list)
     """Of its encoder's training, until it is saved."""
     rejects_unreadable: bool = True
+    whole_messages: bool = True
+    """Whether it judges a message's clauses too, and folds other spellings."""
+    asides: list[str] | None = None
+    """The intents that give way to a request, such as a greeting. By default they are found from its rows."""
+    pinned: Mapping[str, str | None] = field(default_factory=dict)
+    """The labels of corrected texts that the detector answers otherwise, by `pin_of`."""
+    out_of_scope_intent: str | None = None
+    """What a Rasa bot calls the rows that it has learnt to reject."""
+    digest: str = ""
+    """Of its folder."""
     threads: int = 1
 
-    def predict(self, texts: str | Iterable[str], explain: bool = False) -> list[Prediction]:
-        """One prediction for each text, in order. `explain` adds the closest training sentences."""
-        return [prediction for part, _ in self.predict_in_parts(texts, explain) for prediction in part]
+    def predict(
+        self,
+        texts: str | Iterable[str],
+        explain: bool = False,
+        *,
+        allowed: Iterable[str] | None = None,
+        top: int = SHOWN,
+    ) -> list[Prediction]:
+        """One prediction for each text, in order. `explain` adds the closest training sentences.
+
+        Only the `allowed` intents are named, and each prediction has the `top` nearest as candidates.
+        """
+        question = Question.of(self.intents, explain, allowed, top)
+        return [prediction for part, _ in self.predict_in_parts(texts, question) for prediction in part]
 
     def predict_in_parts(
-        self, texts: str | Iterable[str], explain: bool = False
+        self, texts: str | Iterable[str], question: Question | None = None
     ) -> Iterator[tuple[list[Prediction], np.ndarray]]:
         """A few hundred at a time, with their features."""
-        if explain and not self.can_explain:
+        if (question := question or Question()).explain and not self.can_explain:
             raise BadInput("This model has no sentences to explain with. Export it without --no-examples.")
         for part in _in_parts(texts):
             with self._computing():
-                features = self.featurizer.features(read := self._as_read(part))
-                predictions = list(self._predict(part, read, features, explain))
-            yield predictions, features.vectors
+                answers = self._answers(part, question)
+                predictions = list(self._predictions(part, answers, question))
+            yield predictions, answers.whole_vectors
+
+    def verdict(self, texts: Sequence[str]) -> Verdict:
+        """The scores and distances behind its answers, as a threshold is set on them."""
+        with self._computing():
+            parts = [self._answers(part, Question()).verdict for part in _in_parts(texts)]
+        return Verdict(
+            np.concatenate([part.distances for part in parts]), np.concatenate([part.score for part in parts])
+        )
 
     def embed(self, texts: str | Iterable[str]) -> np.ndarray:
         """[texts, width]: the features that the detector judges, with all views side by side."""
@@ -86,7 +120,7 @@ class Model:
         """Whether each is one of its rows. Their features find the rows whose texts it does not hold."""
         found = np.array([copy_key(text) in self._copy_keys for text in texts], bool)
         for start in range(0, len(self._textless), _TEXTS_AT_ONCE) if vectors is not None else ():
-            found |= (_unit(vectors) @ self._textless[start : start + _TEXTS_AT_ONCE].T > _SAME_COSINE).any(1)
+            found |= (_unit(vectors) @ self._textless[start : start + _TEXTS_AT_ONCE].T > SAME_COSINE).any(1)
         return found
 
     def shifted(self, by: float) -> "Model":
@@ -104,8 +138,20 @@ class Model:
         examples = Examples(before.rows + known, features, marked)
         return replace(self, featurizer=featurizer, boundary=boundary, examples=examples)
 
+    @cached_property
+    def aside_intents(self) -> list[str]:
+        return aside_intents(self.examples.rows) if self.asides is None else self.asides
+
+    @cached_property
+    def _aside_places(self) -> frozenset[int]:
+        return frozenset(map(self.intents.index, self.aside_intents))
+
+    @cached_property
+    def _fold(self) -> Callable[[str], str]:
+        return Folder(self.featurizer.spelt_rightly) if self.whole_messages else str
+
     def _as_read(self, texts: Sequence[str]) -> list[str]:
-        return self.featurizer.as_read([clean(text).strip() for text in texts])
+        return self.featurizer.as_read([self._fold(clean(text)).strip() for text in texts])
 
     def _features(self, texts: Sequence[str]) -> Features:
         with self._computing():
@@ -142,19 +188,42 @@ class Model:
             for blas, count in changed.items():
                 blas.set_num_threads(count)
 
-    def _predict(self, texts: list[str], read: list[str], features: Features, explain: bool) -> Iterator[Prediction]:
-        truncated = self.featurizer.truncated(read)
+    def _answers(self, texts: list[str], question: Question) -> Answers:
+        asides, logit = self._aside_places, 1 / self.confidence.of_score
+        # Where the dialogue waits for a yes or an address, that is the request.
+        with_asides = question.allowed is not None and asides.issuperset(question.allowed)
+        pins = self._pins(texts)
+        spans = [
+            spans_of(clean(text), with_asides) if self.whole_messages and row not in pins else []
+            for row, text in enumerate(texts)
+        ]
+        read = self._as_read([*texts, *(span.text for own in spans for span in own)])
+        features = self.featurizer.features(read)
         unreadable = self.featurizer.reads_nothing(read) & self.rejects_unreadable
-        verdict = self.boundary.judge(features)
-        closest = euclidean(features.vectors, self.examples.features.vectors) if explain else None
+        unreadable[: len(texts)] |= [not text.strip() for text in texts]
+        verdict = question.narrowed(self.boundary.judge(features), pins, self.confidence)
+        truncated = self.featurizer.truncated(read)
+        return answers_of(features, verdict, spans, unreadable, truncated, () if with_asides else asides, logit)
+
+    def _pins(self, texts: list[str]) -> dict[int, int]:
+        """By row, a place among the intents."""
+        keys = enumerate(map(pin_of, texts)) if self.pinned else ()
+        labels = {row: self.pinned[key] for row, key in keys if key in self.pinned}
+        return {row: UNKNOWN if label is None else self.intents.index(label) for row, label in labels.items()}
+
+    def _predictions(self, texts: list[str], answers: Answers, question: Question) -> Iterator[Prediction]:
+        verdict, features = answers.verdict, answers.features
+        closest = euclidean(features.vectors, self.examples.features.vectors) if question.explain else None
         chances = np.exp(self.confidence.log_chances(verdict.score, gaps_of(verdict.distances)))
+        # Such a text means nothing, wherever its placeholders land.
+        chances[answers.unreadable] = 0
+        like_marked = self.boundary.are_like_marked(features, (verdict.score > 0) & ~answers.unreadable)
         for row, text in enumerate(texts):
             distances, score = verdict.distances[row], float(verdict.score[row])
-            if unreadable[row] or not text.strip():
-                # It means nothing, wherever its placeholders land.
-                score, chances[row] = max(score, 1.0), 0
-            ranked = enumerate(distances.argsort(kind="stable")[:_SHOWN])
-            nearby = [Nearby(self.intents[i], float(distances[i]), float(chances[row, rank])) for rank, i in ranked]
+            nearby = [
+                Nearby(self.intents[i], float(distances[i]), float(chances[row, rank]) if rank < RANKS else 0.0)
+                for rank, i in enumerate(distances.argsort(kind="stable")[: question.top])
+            ]
             yield Prediction(
                 text=text,
                 intent=None if score > 0 else nearby[0].intent,
@@ -162,15 +231,17 @@ class Model:
                 score=score,
                 candidates=tuple(nearby),
                 examples=() if closest is None else self._closest_examples(closest[row]),
-                truncated=bool(truncated[row]),
+                truncated=bool(answers.truncated[row]),
                 confidence=nearby[0].confidence,
+                requests=tuple(self.intents[i] for i in answers.requests[row]),
+                like_out_of_scope=bool(like_marked[row]),
             )
 
     def _closest_examples(self, distances: np.ndarray) -> tuple[Example, ...]:
         examples = self.examples.rows
         return tuple(
             Example(examples[i].text, str(examples[i].label), float(distances[i]))
-            for i in self._shown[distances[self._shown].argsort(kind="stable")[:_SHOWN]]
+            for i in self._shown[distances[self._shown].argsort(kind="stable")[:SHOWN]]
         )
 
 

@@ -29,17 +29,22 @@ class Prediction:
     score: float
     """How far outside the boundary the text is. Below 0, it is inside."""
     candidates: tuple[Nearby, ...]
-    """The three closest intents, closest first."""
+    """The closest intents, closest first: three, or `top`."""
     examples: tuple[Example, ...] = ()
     """With `explain`, the three closest training sentences."""
     truncated: bool = False
-    """Whether the model read only its beginning."""
+    """Whether it was too long to be read at once."""
     confidence: float = 0.0
     """The chance that `nearest` is the right answer, from 0 to 1."""
+    requests: tuple[str, ...] = ()
+    """Every intent that the text asks for, in order. An unknown text has none."""
+    like_out_of_scope: bool = False
+    """Whether it is unknown, and like the rows that the model learnt to reject."""
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values, for JSON. It has `examples` only if there are any."""
         fields = vars(self) | {
             name: [dict(vars(each)) for each in getattr(self, name)] for name in ("candidates", "examples")
         }
+        fields["requests"] = list(self.requests)
         return {name: value for name, value in fields.items() if name != "examples" or value}

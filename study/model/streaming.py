@@ -17,6 +17,7 @@ from study.data.readers.reading import read_texts
 from study.data.readers.table import distinct_names
 from study.escaping import spreadsheet
 from study.model.prediction import Prediction
+from study.model.question import SHOWN, Question
 from study.text import printable, quoted
 from trainers.errors import BadInput
 
@@ -52,14 +53,15 @@ def _arriving_lines(encoding: str | None) -> Iterator[list[str]]:
         yield [rest]
 
 
-def write_lines(batches: Iterable[list[Prediction]], format: str, explain: bool, others: list[Kept]) -> None:
+def write_lines(batches: Iterable[list[Prediction]], format: str, question: Question, others: list[Kept]) -> None:
     line: Callable[[Prediction, Kept], str] = _as_text if format == "text" else _as_json
     if format == "csv":
-        own = [*_CSV_COLUMNS, *(["closest_example"] if explain else []), "truncated", "confidence"]
+        own = [*_CSV_COLUMNS, *(["closest_example"] if question.explain else []), "truncated", "confidence", "requests"]
+        own += [f"candidate_{rank + 1}" for rank in range(SHOWN, question.top)]
         # The tables of a workbook may differ in their columns.
         names = list(dict.fromkeys(name for cells in others for name in cells))
         write([csv_line(distinct_names([*own, *(f"input_{name}" if name in own else name for name in names)]))])
-        line = partial(_as_csv, explain=explain, names=names if others else None)
+        line = partial(_as_csv, explain=question.explain, names=names if others else None)
     kept = chain(others, repeat({}))
     for batch in batches:
         write(map(line, batch, kept))
@@ -79,6 +81,8 @@ def _as_text(prediction: Prediction, kept: Kept) -> str:
         quoted(prediction.text),
         f"confidence {prediction.confidence:.2f}",
     ]
+    if len(prediction.requests) > 1:
+        fields.append("requests: " + ", ".join(prediction.requests))
     if prediction.examples:
         fields.append("like: " + ", ".join(f"{quoted(e.text)} ({e.intent})" for e in prediction.examples))
     if prediction.truncated:
@@ -94,7 +98,8 @@ def _as_csv(prediction: Prediction, kept: Kept, explain: bool, names: list[str] 
     runners_up = [candidate.intent for candidate in prediction.candidates[1:]] + [""] * 2
     closest = [prediction.examples[0].text if prediction.examples else ""] * explain
     cells = [prediction.text, prediction.intent or "", prediction.nearest, prediction.score, *runners_up[:2], *closest]
-    cells += [str(prediction.truncated).lower(), prediction.confidence]
+    cells += [str(prediction.truncated).lower(), prediction.confidence, ", ".join(prediction.requests)]
+    cells += runners_up[2:-2]
     if names is None:
         # A line break is written as \n, so that each answer is one line.
         return csv_line(printable(cell) if isinstance(cell, str) else cell for cell in cells)

@@ -54,6 +54,6 @@ def featurizer_of(
     trained = _under(_prefix(0), tensors) | _under("trained.", tensors)
     with torch.random.fork_rng(devices=[]):
         main = replace(stages.trunk.backbone, tensors=lambda: trained)
-        encoder = Encoder(main, settings.with_adapters_merged(), len(description.intents), hardware)
+        encoder = Encoder(main, settings.with_adapters_merged(), len(tensors["encoder.classifier.weight"]), hardware)
     encoder.load_learned(_under("encoder.", tensors))
     return TorchFeaturizer(settings.encoder, stages.tokenizers, characters, (), stages, encoder, backbones)

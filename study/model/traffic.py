@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -21,12 +22,13 @@ def with_traffic(
 ) -> tuple[Model, str]:
     """Its detector has learnt the furthest messages as of no intent, and rejects the share that suits `open_share`."""
     answered = thresholds.share_to_answer(len(texts), held_out, open_share, source)
-    features = model.features(random.Random(0).sample(texts, min(len(texts), _MOST_MESSAGES)))
-    before = model.boundary.judge(features).score
+    sample = random.Random(0).sample(texts, min(len(texts), _MOST_MESSAGES))
+    before = model.verdict(sample).score
     furthest = before > np.quantile(before, 1 - min(1 - answered, _MOST_SHARE))
-    boundary = model.boundary.with_unknowns(unknowns := _distinct(features.select(furthest)))
+    boundary = model.boundary.with_unknowns(unknowns := _distinct(model.features(compress(sample, furthest))))
+    taught = replace(model, boundary=boundary)
     learnt = f" The detector has learnt the {len(unknowns):,} furthest as of no intent."
-    return replace(model, boundary=boundary).shifted(float(np.quantile(boundary.judge(features).score, answered))), (
+    return taught.shifted(float(np.quantile(taught.verdict(sample).score, answered))), (
         f"The threshold now rejects {1 - answered:.1%} of the {len(texts):,} messages of {source}, and not "
         f"{np.mean(before > 0):.1%}. That suits {open_share:.0%} of them being out of scope: see --open-share."
         + learnt

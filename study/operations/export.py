@@ -21,15 +21,12 @@ from study.model.description import (
     CARD,
     REQUIREMENTS,
     Description,
-    graph_file,
-    tokenizer_file,
 )
 from study.model.evidence import Validator
 from study.model.fit import fit
-from study.model.folder import files_of
 from study.model.inputs import Inputs
 from study.model.model import Model
-from study.model.torch_weights import arrays_of
+from study.model.packing import packed
 from study.model.workbench import Workbench
 from study.operations.choosing import CHOOSERS, choose
 from study.reports.model_card import Choice, model_card
@@ -110,19 +107,8 @@ def build(request: ExportRequest, show_progress: bool = False) -> Built:
             "This study does not say which rows were added, so the model holds no sentence, and respells no word. "
             "For those, give the study's command again, and then export."
         )
-    description = Description(
-        settings=settings.with_models(Path(name).name for name in settings.models),
-        architectures=[backbone.architecture for backbone in in_torch.backbones],
-        intents=model.intents,
-        shift=model.boundary.shift,
-        confidence=model.confidence,
-        precision=workbench.hardware.precision,
-        onnx=request.onnx,
-        run_id=run["run_id"],
-    )
-    files = files_of(model, description, {} if graphs else arrays_of(in_torch), with_examples)
-    files |= {tokenizer_file(index): backbone.tokenizer_json for index, backbone in enumerate(in_torch.backbones)}
-    files |= {graph_file(index): graph for index, graph in enumerate(graphs)}
+    model = replace(model, out_of_scope_intent=protocol.dataset.out_of_scope_intent)
+    description, files = packed(model, in_torch, with_examples, graphs, onnx=request.onnx, run_id=run["run_id"])
     files |= {REQUIREMENTS: onnx_export.requirements(settings.parts.detector)} if graphs else {}
     files[CARD] = model_card(choice, protocol.dataset, notes, with_examples)
     title = f"Exported seed {run['seed']} of {run['method']} ({run['recipe']}) to {request.to}."

@@ -32,7 +32,7 @@ def plan_grid(plan: Plan, request: RunRequest) -> None:
         for place, line in product(places_of(request, dataset, table), lines):
             protocols.known_count(dataset, place.known_ratio)
             context = replace(context_of(dataset, place.known_ratio), equal_steps=bool(line.variant))
-            context = with_language(plan, recipe_at({}), context, line.method or None)
+            context = with_language(plan.inputs, plan.request.allow_import, recipe_at({}), context, line.method or None)
             for point in sweep.points(lambda point: _resolved(recipe_at(point), context, line).at({})):  # noqa: B023
                 uses.append((context, resolved := _resolved(recipe_at(point), context, line)))
                 _add_runs(plan, place, line, recipe_at(point), resolved)

@@ -1,6 +1,7 @@
 """What runs and searches both need: their places, and their recipe or space as it is for each."""
 
 import json
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -12,6 +13,7 @@ from study.data.dataset import Dataset, texts_of
 from study.data.loading import BENCHMARKS
 from study.data.place import Place
 from study.data.readability import needs_multilingual_model
+from study.model.inputs import Inputs
 from study.plan.plan import Plan
 from study.plan.sweeps import Point
 from study.requests import Request, RunRequest
@@ -62,12 +64,14 @@ def context_of(dataset: Dataset, ratio: float) -> RecipeContext:
     return RecipeContext(dataset.name, ratio, dataset.own, marked_rows=dataset.has_marked_rows)
 
 
-def with_language(plan: Plan, space: Space, context: RecipeContext, method: str | None) -> RecipeContext:
+def with_language(
+    inputs: Inputs, allow_import: Collection[str], space: Space, context: RecipeContext, method: str | None
+) -> RecipeContext:
     if not space.asks_about("multilingual"):
         return context
     start = space.resolve(context, method).start
-    tokenizer = plan.inputs.model(start.model, plan.request.allow_import).text_tokenizer(start.encoder.max_length)
-    texts = texts_of(plan.inputs.datasets[context.dataset].train)
+    tokenizer = inputs.model(start.model, allow_import).text_tokenizer(start.encoder.max_length)
+    texts = texts_of(inputs.datasets[context.dataset].train)
     return replace(context, multilingual=needs_multilingual_model(texts, tokenizer))
 
 

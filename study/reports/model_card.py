@@ -39,6 +39,7 @@ def model_card(choice: Choice, dataset: Dataset, notes: list[str], with_examples
         _WITH_EXAMPLES if with_examples else _WITHOUT_EXAMPLES,
         markdown(f"Intents: {first_few(intents, 200)}."),
         "## Scores",
+        "The study judged each text as a whole. The model also judges a message's sentences and clauses.",
         *_test_scores(choice, dataset),
     ]
     if choice.found:

@@ -91,7 +91,7 @@ def plan_searches(plan: SearchPlan, request: SearchRequest) -> None:
 def _context(plan: Plan, space: Space, places: list[Place], method: str | None) -> RecipeContext:
     """For several places, what holds of all. An override for one dataset or ratio among several does not apply."""
     own = [context_of(plan.inputs.datasets[place.dataset], place.known_ratio) for place in places]
-    own = [with_language(plan, space, context, method) for context in own]
+    own = [with_language(plan.inputs, plan.request.allow_import, space, context, method) for context in own]
     context = replace(
         own[0],
         dataset="+".join(dict.fromkeys(place.dataset for place in places)),

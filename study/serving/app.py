@@ -14,13 +14,15 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from study.model.model import Model
 from study.model.prediction import Prediction
-from study.serving.batching import Batcher, Overloaded
+from study.model.question import SHOWN
+from study.serving import rasa
+from study.serving.batching import Overloaded
 from study.serving.metrics import Metrics
-from trainers.errors import unknown_name
+from study.serving.served import Served
+from trainers.errors import BadInput, unknown_name
 
-MOST_BYTES, MOST_TEXTS = 1_000_000, 1_000
+MOST_BYTES, MOST_TEXTS, MOST_CANDIDATES = 1_000_000, 1_000, 200_000
 _BEARER = HTTPBearer(auto_error=False)
 
 
@@ -28,6 +30,8 @@ class Texts(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     texts: list[str] = Field(max_length=MOST_TEXTS)
+    allowed: list[str] | None = Field(None, description="The intents that are valid now. By default, all.")
+    top: int = Field(SHOWN, ge=1, strict=True, description="How many candidates each prediction has.")
 
 
 class Predictions(BaseModel):
@@ -48,9 +52,9 @@ def _json(content: object, status: int = 200) -> Response:
     return Response(json.dumps(content), status, media_type="application/json")
 
 
-def make_app(model: Model, token: str | None, log: Callable[[list[Prediction]], object]) -> FastAPI:
-    app, metrics = FastAPIOffline(title="study", summary="Names a text's intent, or none.", redoc_url=None), Metrics()
-    batcher = Batcher(model.predict, metrics.batches.observe)
+def make_app(served: Served, token: str | None, log: Callable[[list[Prediction]], object]) -> FastAPI:
+    app = FastAPIOffline(title="study", summary="Names a text's intent, or none.", redoc_url=None)
+    metrics = served.metrics
     app.add_middleware(_Measured, metrics=metrics)
 
     def authorise(request: Request, in_body: str | None = None) -> None:
@@ -60,11 +64,13 @@ def make_app(model: Model, token: str | None, log: Callable[[list[Prediction]], 
         if token and not hmac.compare_digest(given.encode(errors="replace"), token.encode(errors="replace")):
             raise HTTPException(401, "Send the token as 'Authorization: Bearer TOKEN'.", {"WWW-Authenticate": "Bearer"})
 
-    async def answers(texts: list[str]) -> list[Prediction]:
+    async def answers(texts: list[str], **question: Any) -> list[Prediction]:
         try:
-            predictions = await batcher.answer(texts)
+            predictions = await served.batcher.answer(texts, **question)
         except Overloaded:
             raise HTTPException(503, "Too many texts are waiting. Try again.", {"Retry-After": "1"}) from None
+        except BadInput as error:
+            raise HTTPException(422, str(error).encode(errors="replace").decode()) from None
         metrics.count(predictions)
         log(predictions)
         return predictions
@@ -75,22 +81,24 @@ def make_app(model: Model, token: str | None, log: Callable[[list[Prediction]], 
     async def predict(body: Texts, request: Request) -> Response:
         """One prediction for each text, in order."""
         authorise(request)
-        return _json({"predictions": [prediction.as_dict() for prediction in await answers(body.texts)]})
+        if len(body.texts) * min(body.top, len(served.model.intents)) > MOST_CANDIDATES:
+            raise HTTPException(422, f"That is over {MOST_CANDIDATES:,} candidates. Lower top, or send fewer texts.")
+        predictions = await answers(body.texts, allowed=body.allowed, top=body.top)
+        return _json({"predictions": [prediction.as_dict() for prediction in predictions]})
 
     @app.post("/model/parse", dependencies=secured)
     async def parse(body: RasaMessage, request: Request) -> Response:
         """Rasa's NLU protocol. A text of no known intent is `nlu_fallback`."""
         authorise(request, body.token)
-        (prediction,) = await answers([body.text or ""])
-        ranking = [{"name": each.intent, "confidence": each.confidence} for each in prediction.candidates]
-        if prediction.intent is None:
-            ranking.insert(0, {"name": "nlu_fallback", "confidence": 1 - prediction.confidence})
-        return _json({"text": prediction.text, "intent": ranking[0], "entities": [], "intent_ranking": ranking})
+        if button := rasa.pressed(body.text or ""):
+            return _json(button)
+        (prediction,) = await answers([body.text or ""], allowed=None, top=SHOWN)
+        return _json(rasa.predicted(prediction, served.model.out_of_scope_intent))
 
     @app.get("/health")
     async def health() -> dict[str, str]:
         """The server listens only once the model has answered."""
-        return {"status": "ok"}
+        return {"status": "ok", "model": served.model.digest}
 
     @app.get("/metrics", dependencies=secured)
     async def show_metrics(request: Request) -> Response:

@@ -1,5 +1,6 @@
-"""Listening and stopping."""
+"""Listening, and the signals to stop and to take up a new model."""
 
+import asyncio
 import ipaddress
 import os
 import resource
@@ -10,10 +11,10 @@ from contextlib import suppress
 
 import uvicorn
 
-from study.model.model import Model
 from study.model.prediction import Prediction
 from study.serving import connections
 from study.serving.app import make_app
+from study.serving.served import Served
 from trainers.errors import BadInput
 
 TOKEN = "STUDY_TOKEN"
@@ -34,9 +35,9 @@ def bound_socket(host: str, port: int, may_be_open: bool) -> socket.socket:
         raise BadInput(f"Cannot listen on {host}, port {port} ({error}). Choose another --host or --port.") from None
 
 
-def configured(model: Model, log: Callable[[list[Prediction]], object]) -> uvicorn.Config:
+def configured(served: Served, log: Callable[[list[Prediction]], object]) -> uvicorn.Config:
     return uvicorn.Config(
-        make_app(model, os.environ.get(TOKEN), log),
+        make_app(served, os.environ.get(TOKEN), log),
         http=connections.Connection,
         lifespan="off",
         ws="none",
@@ -48,13 +49,19 @@ def configured(model: Model, log: Callable[[list[Prediction]], object]) -> uvico
     )
 
 
-def serve(model: Model, bound: socket.socket, log: Callable[[list[Prediction]], object]) -> None:
+def serve(served: Served, bound: socket.socket, log: Callable[[list[Prediction]], object]) -> None:
     """Until SIGTERM or Ctrl-C, and then until the requests in flight have their answers."""
     # The usual 1,024 open files run out before idle connections are dropped, and then the log cannot be opened.
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    server = uvicorn.Server(configured(model, log))
+    server = uvicorn.Server(configured(served, log))
     # Once it has stopped, uvicorn raises the signal again for this handler.
     signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
+
+    async def run() -> None:
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, served.reload_soon)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
+        await server.serve([bound])
+
     with suppress(KeyboardInterrupt):
-        server.run([bound])
+        asyncio.run(run())

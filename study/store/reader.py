@@ -128,7 +128,8 @@ class Study:
             ]
             for split in SPLITS
         )
-        return Dataset(name, train, dev, test, own=True, made=tuple(self.manifest["datasets"][digest]["made"]))
+        entry = self.manifest["datasets"][digest]
+        return Dataset(name, train, dev, test, True, tuple(entry["made"]), (), entry.get("out_of_scope_intent"))
 
 
 class Studies:

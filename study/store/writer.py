@@ -73,7 +73,7 @@ class StudyWriter(Study):
             **{split: len(rows) for split, rows in dataset.splits()},
             "most_words": max(lengths),
             "mean_words": sum(lengths) / len(lengths),
-        }
+        } | ({"out_of_scope_intent": dataset.out_of_scope_intent} if dataset.out_of_scope_intent else {})
         if not dataset.own:
             return
         copy = [

@@ -6,7 +6,7 @@ Every command imports them all for their settings. So they import SciPy, scikit-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
@@ -37,6 +37,15 @@ class Verdict:
     @property
     def predicted(self) -> np.ndarray:
         return np.where(self.score > 0, UNKNOWN, self.nearest)
+
+
+class Edit(NamedTuple):
+    rows: Features
+    """All of them as they are now. Their logits mean nothing."""
+    origins: np.ndarray
+    """[classes]: each one's index before, or UNKNOWN if it is new."""
+    changed: np.ndarray
+    """[classes]: whether it has gained or lost a row."""
 
 
 class DetectorSettings(Frozen):
@@ -99,6 +108,10 @@ class Detector:
     def add_examples(self, state: State, examples: Features) -> State:
         """The state after taking in more known rows at the same threshold, if the detector can do that."""
         return state
+
+    def edited(self, state: State, edit: Edit) -> State | None:
+        """The state for other rows and classes, at the same threshold. None if that takes a new training."""
+        return None
 
     def add_unknowns(self, state: State, unknowns: Features) -> State:
         """The same for messages that are probably of no class. The threshold is set anew afterwards."""

@@ -8,10 +8,10 @@ from pydantic import Field
 
 from trainers.common.arrays import Array, beside, in_singles, library_of, smallest
 from trainers.common.memoize import memoized
-from trainers.detectors import Detector, DetectorSettings, State, Verdict, nearest_of
+from trainers.detectors import Detector, DetectorSettings, Edit, State, Verdict, nearest_of
 from trainers.detectors.geometry import class_centres, distances_between
 from trainers.detectors.radii_exact import Adjustment, exact_radii
-from trainers.features import DrawnFeatures, Features, Point
+from trainers.features import UNKNOWN, DrawnFeatures, Features, Point
 from trainers.scores import score
 
 _SMALLEST_RADIUS = 1e-3
@@ -84,6 +84,15 @@ class ADB(Detector):
         if self.settings.rule == "any":
             return Verdict(distances, library_of(radii).amin(distances / radii, 1) - 1)
         return Verdict(distances, _least(distances) / radii[nearest_of(distances)] - 1)
+
+    def edited(self, state: State, edit: Edit) -> State:
+        """A new class is as wide as its rows ask for, and at least as the typical one, which was trained tighter."""
+        centres = class_centres(edit.rows, self.settings.unit_centres)
+        fitted = exact_radii(edit.rows, centres, [self.adjustment])[0].clip(np.median(state["radii"]))
+        return {
+            "centres": np.where(edit.changed[:, None], centres, state["centres"][edit.origins]),
+            "radii": in_singles(np.where(edit.origins == UNKNOWN, fitted, state["radii"][edit.origins])),
+        }
 
     def outcome(self, state: State) -> list[Point]:
         return [Point(index, "final_radius", radius) for index, radius in enumerate(state["radii"].tolist())]

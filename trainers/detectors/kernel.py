@@ -8,7 +8,7 @@ from pydantic import Field
 
 from trainers.common.arrays import Array, beside, in_singles, library_of, smallest, solved
 from trainers.common.memoize import is_memoizing, memoized
-from trainers.detectors import Detector, DetectorSettings, State, Verdict
+from trainers.detectors import Detector, DetectorSettings, Edit, State, Verdict
 from trainers.detectors.geometry import unit_length
 from trainers.detectors.neighbours import are_few_on_host, nearest_by_class, typical_distance
 from trainers.features import Features, rows_by_class
@@ -50,6 +50,15 @@ class Kernel(Detector):
     def add_examples(self, state: State, examples: Features) -> State:
         held = Features(state["rows"], np.zeros_like(state["weights"]), state["labels"])
         return state | self.solved(held.joined(examples))
+
+    def edited(self, state: State, edit: Edit) -> State:
+        edited = {"limit": state["limit"], **self.solved(edit.rows)}
+        if "unknown_rows" not in state:
+            return edited
+        # Messages that nobody has checked give way to an intent that is now near them.
+        others = Features(state["unknown_rows"], state["unknown_weights"], np.zeros(len(state["unknown_rows"]), int))
+        verdict = self.judge(edited, others)
+        return self.add_unknowns(edited, others.select((verdict.score > 0) | ~edit.changed[verdict.nearest]))
 
     def add_unknowns(self, state: State, unknowns: Features) -> State:
         """They join the regression with no vote for any class. Nobody has checked them, so they count for less."""

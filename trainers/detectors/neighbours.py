@@ -5,7 +5,7 @@ from pydantic import Field
 
 from trainers.common.arrays import Array, beside, in_doubles, library_of, smallest
 from trainers.common.memoize import memoized
-from trainers.detectors import Detector, DetectorSettings, State, Verdict
+from trainers.detectors import Detector, DetectorSettings, Edit, State, Verdict
 from trainers.detectors.geometry import euclidean, vectors_by_class
 from trainers.features import Features, rows_by_class
 
@@ -38,6 +38,9 @@ class Neighbours(Detector):
         rows = np.concatenate([state["rows"], examples.vectors])
         return state | {"rows": rows, "labels": np.concatenate([state["labels"], examples.labels])}
 
+    def edited(self, state: State, edit: Edit) -> State:
+        return state | {"rows": edit.rows.vectors, "labels": edit.rows.labels}
+
 
 def _nearest(queries: Array, rows: Array, count: int) -> Array:
     """[queries, count]: the smallest distances, ascending."""
@@ -50,7 +53,7 @@ def _nearest(queries: Array, rows: Array, count: int) -> Array:
 def class_distances(features: Features, rows: Array, labels: np.ndarray, count: int) -> Array:
     if are_few_on_host(features.vectors):
         return nearest_by_class(euclidean(features.vectors, rows), labels, count)
-    classes = (rows[beside(rows, own)] for own in rows_by_class(labels, features.classes))
+    classes = (rows[beside(rows, own)] for own in rows_by_class(labels, labels.max() + 1))
     return library_of(rows).stack([_nearest(features.vectors, own, count).mean(1) for own in classes], 1)
 
 

@@ -87,6 +87,10 @@ class Ledger:
         """They are read, or a reader has named them."""
         self._files.update(paths)
 
+    def settle_document(self, path: Path) -> None:
+        """Its reader knows all that it may hold."""
+        self._documents = [each for each in self._documents if each[0] != path]
+
     def settle_texts(self, texts: Iterable[str]) -> None:
         """They are read in another spelling, or are no sentences."""
         self._texts += texts

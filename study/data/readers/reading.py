@@ -26,6 +26,10 @@ class Contents:
     warnings: list[str]
     marks: set[str]
     """The labels that were taken to mean out of scope."""
+    out_of_scope_intent: str | None = None
+    """The one among them that a Rasa bot has rules for."""
+    left_out: tuple[str, ...] = ()
+    """What an export has beside its sentences and intents, such as "entities"."""
 
     @property
     def rows(self) -> list[Row]:
@@ -57,7 +61,10 @@ def _contents(source: Source) -> Contents:
         source = replace(source, path=path.parent)
     with naming(path):
         layout, splits = _read(source)
-    return Contents(layout, splits, [f"{path}: {warning}" for warning in source.warnings], source.marks_used)
+    warnings, marks = [f"{path}: {warning}" for warning in source.warnings], source.marks_used
+    of_rasa = sorted(marks - {"nlu_fallback"}) if layout.startswith("Rasa") else []
+    named = "out_of_scope" if "out_of_scope" in marks else next(iter(of_rasa), None)
+    return Contents(layout, splits, warnings, marks, named, tuple(sorted(source.left_out)))
 
 
 def read_rows(path: Path, columns: Columns, split: str = "test") -> list[Row]:
@@ -105,7 +112,8 @@ def _by_content(source: Source) -> tuple[str, Splits]:
             return name, splits
     if source.path.is_dir():
         raise BadInput(
-            "It has no train file, such as train.csv, and is no Rasa project or Dialogflow agent. Name a single file."
+            "It has no train file, such as train.csv, and is no Rasa project, Dialogflow agent or Lex bot. "
+            "Name a single file."
         )
     return table.read(source)
 

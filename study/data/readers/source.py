@@ -44,6 +44,8 @@ class Source:
     """The labels that were taken to mean out of scope."""
     intents: set[str] = field(default_factory=set)
     """Labels that an export shows to be intents, whatever they look like."""
+    left_out: set[str] = field(default_factory=set)
+    """What an export has that no model here learns: "entities", "contexts"."""
     ledger: Ledger = field(default_factory=Ledger)
     others: list[dict[str, str]] | None = None
     """If it is given, a table's reader adds each row's other cells to it."""
@@ -72,6 +74,10 @@ class Source:
             self.ledger.settle_line(sheet, row.number)
             taken.append(row)
         return taken
+
+    def notice(self, **found: object) -> None:
+        """What an export has beside its sentences, by kind."""
+        self.left_out.update(kind for kind, is_there in found.items() if is_there)
 
     def bytes(self) -> bytes:
         refuse_beyond_the_limit(self.path.stat().st_size, "It has")

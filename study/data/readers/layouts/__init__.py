@@ -3,16 +3,32 @@
 from collections.abc import Callable
 
 from study.data.dataset import Splits
-from study.data.readers.layouts import azure, by_intent, clinc, dialogflow, lines, rasa, watson
+from study.data.readers.layouts import (
+    alexa,
+    azure,
+    by_intent,
+    clinc,
+    dialogflow,
+    dialogflow_cx,
+    lex,
+    lines,
+    nlpjs,
+    rasa,
+    watson,
+)
 from study.data.readers.source import Source
 
 LAYOUTS: dict[str, Callable[[Source], Splits | None]] = {
+    "Dialogflow CX agent": dialogflow_cx.read,
+    "Lex V2 bot": lex.read,
+    "Alexa interaction model": alexa.read,
     "Dialogflow ES agent": dialogflow.read,
     "seq.in and label files": lines.read,
     "Rasa training data": rasa.read,
     "Azure CLU project": azure.read_clu,
     "LUIS app": azure.read_luis,
     "Watson skill": watson.read,
+    "NLP.js corpus": nlpjs.read,
     "CLINC's JSON": clinc.read,
     "a list for each intent": by_intent.read,
 }

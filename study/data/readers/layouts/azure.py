@@ -1,6 +1,7 @@
 """Azure's conversational language understanding, and LUIS before it."""
 
 from collections import defaultdict
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -15,8 +16,10 @@ class _Utterance(BaseModel):
     intent: str
     language: str | None = None
     dataset: str | None = None
+    entities: Any = None
 
     def row(self, source: Source, number: int) -> Row:
+        source.notice(entities=self.entities)
         is_marked = self.intent == "None" and self.intent not in source.columns.intents
         return Row(self.text, None if is_marked else self.intent, number)
 

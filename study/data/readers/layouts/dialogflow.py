@@ -3,15 +3,17 @@
 import re
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, Field
 
 from study.data.dataset import Row, Splits
 from study.data.readers.documents import parse_json
+from study.data.readers.layouts.languages import chosen_language
 from study.data.readers.layouts.shapes import shaped
 from study.data.readers.source import Source
 from study.text import count, first_few, quoted
-from trainers.errors import BadInput, unknown_name
+from trainers.errors import BadInput
 
 _SETTINGS = ("agent.json", "entities/*.json", "customSmalltalkResponses*.json")
 _PHRASES_FILE = re.compile(r"(?P<intent>.*)_usersays_(?P<language>[\w-]+)\.json")
@@ -19,6 +21,8 @@ _PHRASES_FILE = re.compile(r"(?P<intent>.*)_usersays_(?P<language>[\w-]+)\.json"
 
 class _Part(BaseModel):
     text: str = ""
+    alias: Any = None
+    """The entity that it is."""
 
 
 class _Phrase(BaseModel):
@@ -35,6 +39,7 @@ class _Intent(BaseModel):
     is_fallback: bool = Field(False, alias="fallbackIntent")
     priority: str | None = None
     """Dialogflow ignores an intent whose priority is below 0."""
+    contexts: Any = None
     phrases: list[_Phrase] = Field([], alias="userSays")
     """Early exports have them here."""
 
@@ -52,7 +57,8 @@ def read(source: Source) -> Splits | None:
         if found := _PHRASES_FILE.fullmatch(path.name):
             by_language[found["language"].lower()][found["intent"]] = path
     source.ledger.settle_files([*files, *(path for name in _SETTINGS for path in source.path.glob(name))])
-    phrase_files, rows, templates, ignored = by_language[_language(source, sorted(by_language))], [], [], []
+    language = chosen_language(source, sorted(by_language), lambda: _own_language(source))
+    phrase_files, rows, templates, ignored = by_language[language], [], [], []
     for path in (path for path in files if not _PHRASES_FILE.fullmatch(path.name)):
         with source.inside(path) as file:
             intent = shaped(_Intent, parse_json(file.text))
@@ -63,6 +69,7 @@ def read(source: Source) -> Splits | None:
             ignored += [f"{intent.name} ({count(len(intent.phrases), 'phrase')})"] * bool(intent.phrases)
             continue
         rows += [Row(p.text, None if intent.is_fallback else intent.name) for p in intent.phrases if not p.is_template]
+        source.notice(entities=any(part.alias for p in intent.phrases for part in p.data), contexts=intent.contexts)
         templates += [quoted(phrase.text, 30) for phrase in intent.phrases if phrase.is_template]
     if phrase_files:
         raise BadInput(f"It has phrases, but no intents/{next(iter(phrase_files))}.json. Export the agent again.")
@@ -73,15 +80,6 @@ def read(source: Source) -> Splits | None:
     return {"train": rows}
 
 
-def _language(source: Source, offered: list[str]) -> str:
-    if wanted := source.columns.language:
-        if not (matching := [tag for tag in offered if source.columns.wants_language(tag)]):
-            raise unknown_name("--language", wanted, offered)
-        chosen = matching[0]
-    else:
-        with source.inside(source.path / "agent.json") as file:
-            own = shaped(_Agent, parse_json(file.text)).language.lower()
-        chosen = own if own in offered or not offered else offered[0]
-    if others := [tag for tag in offered if tag != chosen]:
-        source.warnings.append(f"Only its phrases in '{chosen}' are read. --language chooses {first_few(others)}.")
-    return chosen
+def _own_language(source: Source) -> str:
+    with source.inside(source.path / "agent.json") as file:
+        return shaped(_Agent, parse_json(file.text)).language.lower()

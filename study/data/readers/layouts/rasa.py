@@ -27,6 +27,7 @@ _ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]+\}\
 class _Example(BaseModel):
     text: str
     intent: str = ""
+    entities: Any = None
 
 
 class _Entry(BaseModel, extra="allow"):
@@ -69,6 +70,7 @@ def _split_of(name: Path) -> str:
 def _rows(source: Source) -> list[Row] | None:
     if isinstance(older := source.json_object.get("rasa_nlu_data"), dict):
         examples = shaped(list[_Example], older.get("common_examples"), "common_examples")
+        source.notice(entities=any(example.entities for example in examples))
         return [Row(example.text, _label(example.intent)) for example in examples if example.intent]
     if source.suffix not in SUFFIXES:
         return None
@@ -82,6 +84,7 @@ def _rows(source: Source) -> list[Row] | None:
             raise BadInput(f"An entry under `nlu:` has {quoted(keys)}, but no `intent:`. Give it one.")
         source.ledger.settle_texts(texts := _texts(entry, source))
         if entry.intent is not None:
+            source.notice(entities=any(map(_ENTITY.search, texts)))
             rows += [Row(_ENTITY.sub(r"\1", text), _label(entry.intent)) for text in texts]
     return rows
 

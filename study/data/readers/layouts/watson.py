@@ -13,6 +13,7 @@ from study.data.readers.source import Source
 
 class _Example(BaseModel):
     text: str
+    mentions: Any = None
 
 
 class _Intent(BaseModel):
@@ -50,6 +51,7 @@ def read(source: Source) -> Splits | None:
         case _:
             return None
     names = _names(skill)
+    source.notice(entities=any(example.mentions for intent in skill.intents for example in intent.examples))
     # The action "Fallback" hands over to a person. Only counterexamples are out of scope.
     source.intents.update(title for intent, title in names.items() if title != intent)
     rows = [Row(example.text, names[intent.intent]) for intent in skill.intents for example in intent.examples]

@@ -1,0 +1,74 @@
+"""An Alexa skill's interaction model: its JSON, or a skill's folder with one for each language."""
+
+from pydantic import BaseModel
+
+from study.data.dataset import Row, Splits
+from study.data.readers.documents import parse_json
+from study.data.readers.layouts.languages import chosen_language
+from study.data.readers.layouts.shapes import shaped
+from study.data.readers.layouts.slots import SlotFiller
+from study.data.readers.ledger import data_files
+from study.data.readers.source import Source
+from study.text import first_few
+
+
+class _Slot(BaseModel):
+    name: str
+    type: str = ""
+    samples: list[str] | None = None
+    """Answers to a question for this slot, which name no intent."""
+
+
+class _Intent(BaseModel):
+    name: str
+    samples: list[str] | None = None
+    slots: list[_Slot] | None = None
+
+
+class _Name(BaseModel):
+    value: str
+
+
+class _Value(BaseModel):
+    name: _Name
+
+
+class _Type(BaseModel):
+    name: str
+    values: list[_Value] | None = None
+
+
+class _LanguageModel(BaseModel):
+    intents: list[_Intent]
+    types: list[_Type] | None = None
+
+
+def read(source: Source) -> Splits | None:
+    if not source.path.is_dir():
+        return _rows(source, source.json_object)
+    files = data_files(source.path)
+    if not (by_tag := {path.stem: path for path in files if path.match("interactionModels/custom/*.json")}):
+        return None
+    source.ledger.settle_files([*by_tag.values(), *(path for path in files if path.name == "skill.json")])
+    with source.inside(by_tag[chosen_language(source, sorted(by_tag), lambda: "en-US")]) as file:
+        return _rows(file, parse_json(file.text))
+
+
+def _rows(source: Source, content: object) -> Splits | None:
+    match content:
+        case {"interactionModel": {"languageModel": found}} | {"languageModel": found}:
+            model = shaped(_LanguageModel, found, "languageModel")
+        case _:
+            return None
+    # Beside the samples it has only slots' values and the skill's own prompts.
+    source.ledger.settle_document(source.path)
+    kinds = {kind.name: [each.name.value for each in kind.values or ()] for kind in model.types or ()}
+    rows, filler = [], SlotFiller(source)
+    for intent in model.intents:
+        slots = {slot.name: kinds.get(slot.type, []) for slot in intent.slots or ()}
+        rows += [Row(filler.filled(text, slots), intent.name) for text in intent.samples or ()]
+    if empty := [each.name for each in model.intents if not each.samples and each.name != "AMAZON.FallbackIntent"]:
+        source.warnings.append(f"Not read, as they have no samples of their own: {first_few(empty)}.")
+    if answered := [slot.name for intent in model.intents for slot in intent.slots or () if slot.samples]:
+        source.warnings.append(f"Not read, as they answer a question for a slot: the samples of {first_few(answered)}.")
+    return {"train": rows}

@@ -1,0 +1,83 @@
+"""An Amazon Lex V2 bot, or one of its locales: a folder for each intent, slot and slot type."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, Field
+
+from study.data.dataset import Row, Splits
+from study.data.readers.documents import parse_json
+from study.data.readers.layouts.languages import chosen_language
+from study.data.readers.layouts.shapes import shaped
+from study.data.readers.layouts.slots import SlotFiller
+from study.data.readers.ledger import data_files
+from study.data.readers.source import Source
+from study.text import first_few
+from trainers.errors import BadInput
+
+Shape = TypeVar("Shape")
+_FILES = {
+    *("Manifest.json", "Bot.json", "BotLocale.json", "Intent.json", "Slot.json", "SlotType.json"),
+    *("ConversationFlow.json", "CustomVocabulary.tsv"),
+}
+
+
+class _Utterance(BaseModel):
+    utterance: str
+
+
+class _Intent(BaseModel):
+    name: str
+    parent: str | None = Field(None, alias="parentIntentSignature")
+    utterances: list[_Utterance] | None = Field(None, alias="sampleUtterances")
+    contexts: Any = Field(None, alias="inputContexts")
+
+
+class _Slot(BaseModel):
+    name: str
+    kind: str | None = Field(None, alias="slotTypeName")
+
+
+class _Value(BaseModel):
+    value: str
+
+
+class _Entry(BaseModel):
+    sample: _Value | None = Field(None, alias="sampleValue")
+
+
+class _SlotType(BaseModel):
+    name: str
+    entries: list[_Entry] | None = Field(None, alias="slotTypeValues")
+
+
+def read(source: Source) -> Splits | None:
+    files = data_files(source.path) if source.path.is_dir() else []
+    locales = sorted({path.parents[2] for path in files if path.match("Intents/*/Intent.json")})
+    if not locales:
+        return None
+    if len(bots := sorted({locale.parent.parent.name for locale in locales})) > 1:
+        raise BadInput(f"It has several Lex bots: {first_few(bots)}. Name the folder of one.")
+    source.ledger.settle_files(path for path in files if path.name in _FILES)
+    by_tag = {locale.name: locale for locale in locales}
+    english = min(by_tag, key=lambda tag: (tag != "en_US", not tag.startswith("en")))
+    locale = by_tag[chosen_language(source, list(by_tag), lambda: english)]
+    kinds = {
+        kind.name: [entry.sample.value for entry in kind.entries or () if entry.sample]
+        for _, kind in _each(source, locale, "SlotTypes/*/SlotType.json", _SlotType)
+    }
+    rows, filler = [], SlotFiller(source)
+    for path, intent in _each(source, locale, "Intents/*/Intent.json", _Intent):
+        slots = {s.name: kinds.get(s.kind or "", []) for _, s in _each(source, path.parent, "Slots/*/Slot.json", _Slot)}
+        label = None if intent.parent == "AMAZON.FallbackIntent" else intent.name
+        rows += [Row(filler.filled(each.utterance, slots), label) for each in intent.utterances or ()]
+        source.notice(contexts=intent.contexts, entities=slots)
+    return {"train": rows}
+
+
+def _each(source: Source, folder: Path, pattern: str, kind: type[Shape]) -> Iterator[tuple[Path, Shape]]:
+    for path in sorted(folder.glob(pattern)):
+        with source.inside(path) as file:
+            found = shaped(kind, parse_json(file.text))
+        yield path, found

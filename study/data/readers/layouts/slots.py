@@ -1,0 +1,28 @@
+"""Sentences that name a slot in place of its words, as in "fly to {city}"."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from study.data.readers.source import Source
+
+_SLOT = re.compile(r"\{([^{}]+)\}")
+
+
+class SlotFiller:
+    """Each slot takes its values in turn. One with none, as of a built-in type, is read as its name."""
+
+    def __init__(self, source: Source, pattern: re.Pattern[str] = _SLOT) -> None:
+        self._source, self._pattern, self._uses = source, pattern, Counter[str]()
+
+    def filled(self, text: str, values: Mapping[str, Sequence[str]]) -> str:
+        def words(found: re.Match[str]) -> str:
+            # Alexa's older form has an example too: {Paris|city}.
+            example, _, name = found[1].strip().rpartition("|")
+            own = values.get(name) or [re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", name).lower()]
+            self._uses[name] += 1
+            self._source.notice(entities=True)
+            return example or own[(self._uses[name] - 1) % len(own)]
+
+        self._source.ledger.settle_texts([text])
+        return self._pattern.sub(words, text)

@@ -1,0 +1,45 @@
+"""From the verdicts on some messages and on their spans to one answer for each message."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from study.model.clauses import Span
+from study.model.reading import Judged, read
+from trainers.detectors import Verdict
+from trainers.features import Features
+
+
+class Answers(NamedTuple):
+    """For each message. The first three are of the span that answers, which may be all of it."""
+
+    features: Features
+    verdict: Verdict
+    unreadable: np.ndarray
+    requests: list[list[int]]
+    truncated: np.ndarray
+    whole_vectors: np.ndarray
+
+
+def answers_of(
+    features: Features,
+    verdict: Verdict,
+    spans: Sequence[Sequence[Span]],
+    unreadable: np.ndarray,
+    truncated: np.ndarray,
+    asides: Collection[int],
+    logit: float,
+) -> Answers:
+    """The rows are the messages, and then all their spans in turn."""
+    scores = np.where(unreadable, verdict.score.clip(1.0), verdict.score).tolist()
+    judged = [Judged(score, near, near in asides) for score, near in zip(scores, verdict.nearest.tolist(), strict=True)]
+    first, rows, readings = len(spans), [], []
+    for row, own in enumerate(spans):
+        readings.append(reading := read(judged[row], own, judged[first : first + len(own)], logit))
+        rows.append(first + reading.place - 1 if reading.place else row)
+        first += len(own)
+    chosen, requests = np.array(rows), [reading.requests for reading in readings]
+    verdict = Verdict(verdict.distances[chosen], np.array([reading.score for reading in readings]))
+    whole_vectors = features.vectors[: len(spans)]
+    return Answers(features.select(chosen), verdict, unreadable[chosen], requests, truncated, whole_vectors)

@@ -1,0 +1,54 @@
+"""Which of a message's spans gives its answer, and all that it asks for."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from study.model.clauses import Span
+
+# Among clauses that ask for nothing, one may be accepted by chance. So it needs this much more, in logits of the
+# confidence. `benchmarks/bots/messages.py` chose it on practice bots.
+_DOUBT = 0.2
+_FEWEST_WORDS_TO_REJECT = 3
+
+
+class Judged(NamedTuple):
+    """The whole message, or one of its spans."""
+
+    score: float
+    nearest: int
+    is_aside: bool
+    """Whether its nearest intent is a greeting or the like."""
+
+
+class Reading(NamedTuple):
+    place: int
+    """Of what answers: 0 for the whole message, and from 1 for its spans."""
+    score: float
+    requests: list[int]
+
+
+def read(whole: Judged, spans: Sequence[Span], judged: Sequence[Judged], logit: float) -> Reading:
+    """`logit` is the change of score that makes one logit of confidence."""
+    as_whole = Reading(0, whole.score, [whole.nearest] * (whole.score <= 0))
+    is_request = whole.score <= 0 and not whole.is_aside
+    # A single word must not take "hello bot" from its greeting.
+    usable = [i for i, span in enumerate(spans) if not judged[i].is_aside and (span.words > 1 or whole.score > 0)]
+    if not usable:
+        return as_whole
+    taken: list[int] = []
+    for i in sorted(usable, key=lambda i: judged[i].score):
+        if judged[i].score <= 0 and all(set(spans[i].clauses).isdisjoint(spans[j].clauses) for j in taken):
+            taken.append(i)
+    idle = {c for i in usable for c in spans[i].clauses} - {c for i in taken for c in spans[i].clauses}
+    scores = {i: judged[i].score + _DOUBT * logit * bool(idle.difference(spans[i].clauses)) for i in usable}
+    taken = sorted((i for i in taken if scores[i] <= 0), key=lambda i: spans[i].clauses[0])
+    requests, best = list(dict.fromkeys(judged[i].nearest for i in taken)), min(taken or usable, key=scores.__getitem__)
+    if is_request and (not taken or whole.score <= judged[best].score):
+        return as_whole
+    if is_request and whole.nearest in requests:
+        return as_whole._replace(requests=requests)
+    if taken:
+        return Reading(best + 1, scores[best], requests)
+    # A greeting is not the answer to a message that goes on to ask for something unknown.
+    asks_more = spans[best].words >= _FEWEST_WORDS_TO_REJECT and (whole.is_aside or scores[best] < whole.score)
+    return Reading(best + 1, max(scores[best], 1e-6), []) if asks_more else as_whole

@@ -1,0 +1,53 @@
+"""The model that answers, and taking up a new one."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from study.model.model import Model
+from study.model.prediction import Prediction
+from study.serving.batching import Batcher
+from study.serving.metrics import Metrics
+from study.text import count, warn
+
+FIRST_TEXT = "a first text, and a second"
+
+
+class Served:
+    def __init__(self, model: Model, load: Callable[[], Model], say: Callable[[str], object]) -> None:
+        self.model, self._load, self._say, self.metrics = model, load, say, Metrics()
+        self.batcher = Batcher(self._predict, self.metrics.batches.observe)
+        self.metrics.name(model)
+        self._is_asked = False
+        self._reloading: asyncio.Task[None] | None = None
+
+    def _predict(self, texts: list[str], **question: Any) -> list[Prediction]:
+        return self.model.predict(texts, **question)
+
+    def reload_soon(self) -> None:
+        """A signal that comes during a load gets a load of its own, as the folder may have changed again."""
+        self._is_asked = True
+        if not self._reloading or self._reloading.done():
+            self._reloading = asyncio.create_task(self._reload())
+
+    async def _reload(self) -> None:
+        while self._is_asked:
+            self._is_asked = False
+            try:
+                model = await asyncio.to_thread(self._load)
+                await self.batcher.between_batches(lambda: model.predict(FIRST_TEXT))  # noqa: B023
+            except Exception as error:  # Whatever is wrong with it, the old model goes on.
+                self.metrics.reloads.labels("failed").inc()
+                self._tell(warn, f"The model {self.model.digest} goes on, as the new one failed: {error}")
+            else:
+                self.model = model
+                self.metrics.name(model)
+                self.metrics.reloads.labels("done").inc()
+                self._tell(self._say, f"Serving the model {model.digest}, with {count(len(model.intents), 'intent')}.")
+
+    @staticmethod
+    def _tell(how: Callable[[str], object], line: str) -> None:
+        # A closed terminal sends this signal too.
+        with suppress(OSError):
+            how(line)
