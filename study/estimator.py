@@ -53,11 +53,12 @@ class OpenIntentClassifier(ClassifierMixin, BaseEstimator):
         """It learns to reject the rows whose label is missing, `unknown_label`, or one such as "oos"."""
         from study.operations.fitting import fitted_model
 
-        texts, labels = _texts(X), self._known(y)
-        if len(texts) != len(labels):
-            raise BadInput(f"There are {len(texts):,} texts and {len(labels):,} labels. Give one label for each text.")
+        texts, labels = self._rows(X, y)
         if not 0 < self.open_share < 1:
             raise BadInput(f"open_share is {self.open_share!r}. Give a share between 0 and 1.")
+        kinds = {isinstance(label, str) for label in labels if label is not None}
+        if len(kinds) > 1:
+            raise BadInput("Some labels are texts, and others are not. Make them all of one kind.")
         classes = {str(label): label for label in labels if label is not None}
         if len(classes) < 2:
             raise BadInput(f"There are {len(classes)} intent(s) to train on, and 2 are needed. Check the labels.")
@@ -94,10 +95,10 @@ class OpenIntentClassifier(ClassifierMixin, BaseEstimator):
     def score(self, X: Iterable[str], y: Iterable[Any], sample_weight: Any = None) -> float:
         """The accuracy. A text whose label is no intent of the model is right if it is rejected."""
         check_is_fitted(self)
-        truths = [
-            str(label) if label is not None and str(label) in self.model_.intents else None for label in self._known(y)
+        (texts, labels), names = self._rows(X, y), {label: str(label) for label in self.classes_.tolist()}
+        right = [
+            each.intent == names.get(label) for each, label in zip(self.model_.predict(texts), labels, strict=True)
         ]
-        right = [each.intent == truth for each, truth in zip(self.model_.predict(_texts(X)), truths, strict=True)]
         return float(np.average(right, weights=sample_weight))
 
     def save(self, folder: str | Path) -> Path:
@@ -111,10 +112,12 @@ class OpenIntentClassifier(ClassifierMixin, BaseEstimator):
     def _allowed_imports(self) -> Collection[str]:
         return [self.allow_import] if isinstance(self.allow_import, str) else self.allow_import
 
-    def _known(self, y: Iterable[Any]) -> list[Any]:
+    def _rows(self, X: Iterable[str], y: Iterable[Any]) -> tuple[list[str], list[Any]]:
         """With None for out of scope."""
         labels = np.asarray(y if hasattr(y, "__len__") else list(y), object).ravel().tolist()
-        return [None if self._is_unknown(label) else label for label in labels]
+        if len(texts := _texts(X)) != len(labels):
+            raise BadInput(f"There are {len(texts):,} texts and {len(labels):,} labels. Give one label for each text.")
+        return texts, [None if self._is_unknown(label) else label for label in labels]
 
     def _is_unknown(self, label: Any) -> bool:
         if isinstance(label, str):

@@ -101,6 +101,16 @@ def test_candidates_that_are_fitted_together_answer_as_each_does_alone(name):
     assert np.array_equal(*([boundary.judge(probes).score for boundary in side] for side in (together, alone)))
 
 
+def test_of_a_very_large_class_more_neighbours_are_averaged():
+    train, probes = blobs([300, 10, 10]), blobs([4] * 3, seed=1)
+    distances = np.sort(np.linalg.norm(probes.vectors[:, None] - train.vectors[train.labels == 0], axis=2))
+    boundary = fitted("neighbours", train, neighbours=2)
+    for rows in (slice(None), slice(3)):
+        assert boundary.judge(probes.select(rows)).distances[:, 0] == pytest.approx(
+            distances[rows, :20].mean(1), abs=1e-4
+        )
+
+
 def test_msp_by_hand():
     verdict = fitted("msp", blobs([2] * 3)).judge(of(np.log([[0.6, 0.3, 0.1], [0.3, 0.3, 0.4]])))
     assert verdict.predicted.tolist() == [0, UNKNOWN]

@@ -1,4 +1,5 @@
 import sys
+from importlib.metadata import version
 from types import SimpleNamespace
 
 import pytest
@@ -15,7 +16,7 @@ def test_it_trains_on_the_cpu_and_names_each_fault_with_its_fix():
     """A healthy node is in test_cluster.py. This one is told that it has a GPU."""
     ended = run_study("doctor", env={"RAY_OVERRIDE_RESOURCES": '{"GPU": 1}', "STUDY_CACHE_DIR": "/sys/cache"})
     lines = dict(line.strip().split(": ", 1) for line in ended.stdout.splitlines()[1:])
-    assert lines["Python"] == sys.version.split()[0] and f"torch {torch.__version__}" in lines["versions"]
+    assert lines["Python"] == sys.version.split()[0] and f"torch {version('torch')}" in lines["versions"]
     assert "ten steps took the loss from" in lines["CPU"]
     assert lines["cache"].startswith("FAILED. Cannot write /sys/cache")
     assert lines["GPU"].startswith("FAILED. torch") and "--gpus-per-trial 0" in lines["GPU"]

@@ -142,10 +142,18 @@ def test_loss_prefers_right_logits_on_rows_without_groups(name):
 
 
 @pytest.mark.parametrize("kind", ["grouped", "sampled", "shuffled"])
+def test_each_epoch_has_another_sample_of_a_very_large_class(kind):
+    labels = np.repeat(np.arange(5), [600, 8, 8, 8, 8])
+    batches = Batches(labels, EncoderSettings(batches=kind, batch_size=16), np.random.default_rng(0))
+    first, second = (np.concatenate([batch.rows[batch.anchors] for batch in batches]) for _ in range(2))
+    assert np.bincount(labels[first]).tolist() == [24, 8, 8, 8, 8] and set(first) != set(second)
+
+
+@pytest.mark.parametrize("kind", ["grouped", "sampled", "shuffled"])
 @pytest.mark.parametrize("seed", range(5))
 def test_an_epoch_covers_every_row_with_true_partners(kind, seed):
     random = np.random.default_rng(seed)
-    labels = random.permutation(np.repeat(np.arange(5), random.integers(1, 20, 5)))
+    labels = random.permutation(np.repeat(np.arange(5), random.integers(1, 20, 5).clip(min=[1, 1, 7, 7, 7])))
     batches = Batches(labels, EncoderSettings(batches=kind, batch_size=16, negatives=2), random)
     epoch = list(batches)
     anchors = Counter(row for batch in epoch for row in batch.rows[batch.anchors])

@@ -11,7 +11,8 @@ from study.data.dataset import Dataset, Row
 from study.data.place import Place
 from study.data.protocols import HeldOutDev
 from study.model.asides import aside_intents
-from study.model.clauses import MOST_SPANS, spans_of
+from study.model.clauses import MOST_SPANS, answers_in, spans_of
+from study.model.mails import body_of
 from study.model.reading import Judged, read
 from tests.support import ROOT, run_study
 from trainers.views.folding import Folder, foldable_words
@@ -19,8 +20,42 @@ from trainers.views.folding import Folder, foldable_words
 ALARM, MUSIC = "Wake me up at half past six", "put on some jazz"
 
 
-def texts_of_spans(text, **options):
-    return [span.text for span in spans_of(text, **options)]
+def texts_of_spans(text):
+    return [span.text for span in spans_of(body_of(text))]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        *(f"{off}\nWe open at nine" for off in ("\nBest\nBo", "\nThanks and regards,\nBo", "\n  Kind regards Bo Li")),
+        *(" Thanks, Bo\nWe open at nine", "\n-- \nWe open at nine", "\nSent from my phone", "\nViele Grüße\nBo"),
+        "\n\nOn Monday, Shop <a@example.com>\nwrote:\n> Want a refund?\n> Say so",
+        "\n-----Original Message-----\nFrom: Shop\nWant a refund?",
+        "\nThis e-mail is confidential. Unsubscribe here.",
+    ],
+)
+def test_a_mails_signature_and_quotes_are_not_read(rest, newline):
+    assert body_of(f"Hi,\nwhere is it?{rest}".replace("\n", newline)).strip() == "Hi,\nwhere is it?"
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        *("On Monday, Shop wrote:\n> Want a refund?\n\n", "Hello team,\n\nThank you,\nBo Li\n", "I hope you can "),
+        *(
+            "Hi,\nOn Monday you wrote: it has shipped. ",
+            "It rained.\nThanks\n",
+            "Sorry to bother you ",
+            "Dear support ",
+        ),
+        "With regards to the shoes, ",
+    ],
+)
+def test_a_request_after_what_looks_like_an_ending_is_read(before):
+    assert any(
+        text.endswith("cancel my old order") for text in texts_of_spans(f"{before}cancel my old order. It is late")
+    )
 
 
 @pytest.mark.parametrize(
@@ -53,8 +88,8 @@ def test_any_text_has_few_spans_and_a_long_one_has_its_end_among_them():
     )
     for _ in range(300):
         text = "".join(draw.choices(draw.sample(pieces, 4), k=draw.choice([3, 30, 30_000])))
-        spans = spans_of(text, with_asides=draw.random() < 0.2)
-        assert len(spans) <= MOST_SPANS and all(span.text for span in spans)
+        spans = spans_of(body_of(text))
+        assert len(spans) <= MOST_SPANS and len(answers_in(text)) <= 4 and all(span.text for span in spans)
     for filler in ("it rained all day. ", "it rained all day "):
         assert any(text.endswith("stop my order") for text in texts_of_spans(filler * 2000 + "stop my order"))
 
@@ -64,6 +99,8 @@ def test_asides_are_found_by_their_sentences_and_not_their_names():
         "a": ["hi", "good morning", "is anybody in"],
         "b": ["it is kim@example.com", "my number is 020 7946 0000"],
         "c": ["no", "nope, never", "yes please"],
+        "d": ["no signal", "no sound", "track 1234567", "please stop"],
+        "e": ["你好，我想取消订单", "你好，订单在哪里"],
         "greet": ["hello, where is my parcel", "what has become of order 123456", "thanks, but I want my money"],
     }
     assert aside_intents(Row(text, name) for name, own in sentences.items() for text in own) == ["a", "b", "c"]
@@ -141,7 +178,14 @@ class TestWithAModel:
             ("welcome",),
             ("set_alarm",),
         )
-        assert live_model.predict(beside.text, allowed=["welcome"])[0].intent == "welcome"
+
+    def test_a_yes_is_found_in_a_longer_message_where_the_dialogue_waits_for_it(self, live_folder, tmp_path):
+        model = study.update(
+            live_folder, {"text": ["yes", "yes please", "yeah"], "label": ["agree"] * 3}, tmp_path / "m"
+        )
+        texts = ["Yes. Copper conducts electricity", f"Yes. {ALARM}"]
+        assert [each.intent for each in model.predict(texts)] == [None, "set_alarm"]
+        assert [each.intent for each in model.predict(texts, allowed=["agree", "set_alarm"])] == ["agree", "set_alarm"]
 
     def test_allowed_intents_alone_are_named_and_top_gives_up_to_all(self, live_model, refused):
         others = [name for name in live_model.intents if name != "set_alarm"]

@@ -146,7 +146,7 @@ def test_no_character_is_drawn_as_a_box():
 def test_no_pruned_trial_lies_above_the_best_so_far():
     from matplotlib.figure import Figure
 
-    first = {"dataset": "a", "known_ratio": 1, "method": "clab", "space": "s"}
+    first = {"dataset": "a", "known_ratio": 1, "method": "clab", "space": "s", "seed": 0}
     trials = [
         first | {"number": number, "state": state, "rankings": rankings}
         for number, (state, rankings) in enumerate([("COMPLETE", [90, 85, 80]), ("PRUNED", [91, 83])])

@@ -31,6 +31,7 @@ ROWS = demo_rows(3) + [(text, label) for label, texts in FAQS.items() for text i
         (" /affirm@0.9 ", "affirm", 0.9, []),
         ('/inform{"city": "Oslo", "size": [1, 2]}', "inform", 1, [("city", "Oslo"), ("size", 1), ("size", 2)]),
         ('/inform@7 {"city": }', "inform", 1, []),
+        ('/inform{"a": 1e999} ok', "inform", 1, []),
         ("/faq/prices", "faq", 1, []),
     ],
 )
@@ -41,7 +42,7 @@ def test_a_buttons_payload_is_unpacked(text, name, confidence, slots):
 
 
 def test_other_texts_are_no_buttons():
-    assert not any(map(pressed, ["", "/", "either/or", "/ hello", "/tmp is full"]))
+    assert not any(map(pressed, ["", "/", "either/or", "/ hello", "/tmp is full", "/a" + " " * 900_000 + "x"]))
 
 
 def test_a_retrieval_intent_has_its_response_and_out_of_scope_is_not_the_fallback():
@@ -98,7 +99,7 @@ def test_a_real_rasa_follows_a_button_an_faq_and_both_kinds_of_unknown(tmp_path)
         (tmp_path / name).write_text(yaml.safe_dump(content))
     options = {"cwd": tmp_path, "env": os.environ | {"RASA_TELEMETRY_ENABLED": "false", "PYTHONPATH": ""}}
     command = os.environ["RASA"]
-    subprocess.run([command, "train", "core", "--stories", "data/rules.yml"], check=True, **options)
+    subprocess.run([command, "train", "core"], check=True, **options)
     with socket.create_server(("127.0.0.1", 0)) as free:
         bot = SimpleNamespace(port=free.getsockname()[1])
 

@@ -207,9 +207,6 @@ def edit(name, old, new):
         ("studies/grid", ("encoder/vocab.txt", "yellow", "purple"), "encoder"),
         ("studies/grid", ("intents.csv", "jazz", "soul"), "intents"),
         ("studies/auto", ("bot/test.csv", "piano", "organ"), "bot"),
-        ("studies/per-seed", ("frozen-space.yaml", "0.63", "0.65"), "keep"),
-        ("studies/stopped-in-a-trial", ("frozen-space.yaml", "0.1,", "0.2,"), "words"),
-        ("studies/stopped-in-runs", ("frozen-space.yaml", "0.63", "0.65"), "keep"),
     ],
     ids=lambda value: value[0] if isinstance(value, tuple) else value,
 )
@@ -218,6 +215,20 @@ def test_a_change_under_the_same_name_is_refused(folder, change, named):
     with pytest.raises(study.BadInput, match=named):
         work_here(out=folder, **STUDIES[folder])
     assert rows_in(folder) == rows_in(FORMAT2 / folder)
+
+
+@pytest.mark.parametrize(
+    ("folder", "old", "new"),
+    [("per-seed", "0.63", "0.65"), ("stopped-in-a-trial", "0.1,", "0.2,"), ("stopped-in-runs", "0.63", "0.65")],
+)
+def test_after_a_range_is_edited_the_search_goes_on_and_keeps_its_rows(folder, old, new):
+    edit("frozen-space.yaml", old, new)
+    folder = f"studies/{folder}"
+    assert work_here(out=folder, **STUDIES[folder]) > 0
+    assert_keeps_its_rows(folder)
+    assert any(
+        entry.get("revisions") for entry in json.loads(Path(folder, "study.json").read_text())["searches"].values()
+    )
 
 
 def test_after_an_edit_the_study_moves_aside_whole_and_its_winner_is_reused():

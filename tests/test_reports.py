@@ -102,8 +102,8 @@ def test_every_figure_is_drawn_from_what_is_stored(tabled, searched, tmp_path):
     page, figures = tmp_path / "page.html", tmp_path / "figures"
     ended = run_study("report", tabled, searched.folder, "--output", page, "--figures", figures)
     assert ended.returncode == 0, ended.stderr
-    assert len(list(figures.glob("*.png"))) == len(list(figures.glob("*.pdf"))) == 8
-    assert page.read_text().count('src="data:image/png') == page.read_text().count("src=") == 8
+    assert len(list(figures.glob("*.png"))) == len(list(figures.glob("*.pdf"))) == 11
+    assert page.read_text().count('src="data:image/png') == page.read_text().count("src=") == 11
 
 
 def test_confusions_are_of_the_methods_asked_about(tabled):

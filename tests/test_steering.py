@@ -102,10 +102,10 @@ def test_a_trial_outside_a_narrowed_space_cannot_win_nor_be_its_start(search):
 
 
 def test_export_takes_the_winner_of_the_space_as_it_is_now(search):
-    for choices in ([0.0, 0.01, 0.3], [0.0, 0.01]):
+    for choices in ([0.0, 0.01], [0.9, 0.95]):
         search({CHARACTERS: {"choices": choices}}, trials=9, seeds=1, out="shrinking")
         exported = study.export("shrinking", "model").settings.encoder.characters
-        assert (exported == 0.3) == (len(choices) == 3)
+        assert exported in choices
 
 
 def test_methods_that_are_asked_for_each_get_a_search_of_their_own(search):

@@ -25,7 +25,7 @@ def test_a_new_intent_a_correction_and_an_unknown_row_take_effect_and_other_answ
     done = run_study("update", live_folder, write_csv(tmp_path / "more.csv", rows), "--to", tmp_path / "new")
     assert done.returncode == 0 and "New intents: feed_goats." in done.stderr, done.stderr
     old, new = study.load(live_folder), study.load(tmp_path / "new")
-    answers = new.predict(["please feed the goats", ALARM, "put on some jazz"])
+    answers = new.predict(["please feed the goats", f"Hi! {ALARM}, thanks", "put on some jazz"])
     assert [each.intent for each in answers] == ["feed_goats", "play_music", None]
     assert new.intents == [*old.intents, "feed_goats"] and new.digest != old.digest
     others = [text for text, _ in demo_rows(8)[1::3]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trainers.features import rows_by_class
+from trainers.features import counted_sizes, rows_by_class
 from trainers.settings.encoder import CommonEncoderSettings
 
 
@@ -50,31 +50,36 @@ class Batch:
 
 
 class Batches:
-    """Each pass over it is one epoch, of `len()` steps."""
+    """Each pass over it is one epoch, of `len()` steps. Of a very large class, each has another sample."""
 
     def __init__(self, labels: np.ndarray, settings: CommonEncoderSettings, random: np.random.Generator) -> None:
         self.labels, self.settings, self.random = labels, settings, random
         self.classes = [rows for rows in rows_by_class(labels, labels.max() + 1) if len(rows)]
         self.group_size = settings.positives + 1
+        self.sizes = counted_sizes(np.array(list(map(len, self.classes)))).tolist()
 
     def __len__(self) -> int:
         if self.settings.batches != "grouped":
-            return -(-len(self.labels) // self.settings.batch_size)
-        groups = sum(-(-len(rows) // self.group_size) for rows in self.classes)
+            return -(-sum(self.sizes) // self.settings.batch_size)
+        groups = sum(-(-size // self.group_size) for size in self.sizes)
         return -(-groups // max(2, self.settings.batch_size // self.group_size))
 
     def __iter__(self) -> Iterator[Batch]:
         if self.settings.batches == "grouped":
             return map(self._grouped, np.array_split(self._groups(), len(self)))
-        parts = np.array_split(self.random.permutation(len(self.labels)), len(self))
+        taken = (
+            rows if size == len(rows) else self._draw(rows, size)
+            for rows, size in zip(self.classes, self.sizes, strict=True)
+        )
+        parts = np.array_split(self.random.permutation(np.sort(np.concatenate(list(taken)))), len(self))
         if self.settings.batches == "sampled":
             return map(self._sampled, parts)
         return (Batch.plain(rows, self.labels[rows]) for rows in parts)
 
     def _groups(self) -> np.ndarray:
         groups, places = [], []
-        for rows in self.classes:
-            count = -(-len(rows) // self.group_size)
+        for rows, size in zip(self.classes, self.sizes, strict=True):
+            count = -(-size // self.group_size)
             # `resize` repeats rows to fill the last group.
             groups.append(np.resize(self.random.permutation(rows), (count, self.group_size)))
             # Spread each class evenly over the epoch, so that a batch has as many classes as it can.

@@ -60,6 +60,14 @@ class Point(NamedTuple):
     value: float
 
 
+def counted_sizes(sizes: np.ndarray) -> np.ndarray:
+    """How many of each class's rows count in an epoch or a score, so that a very large class swallows no other.
+
+    It may have a quarter of the rows that count, or three times the typical class's.
+    """
+    return np.minimum(sizes, np.maximum(3 * np.median(sizes), (sizes.sum() - sizes) / 3)).astype(int)
+
+
 def rows_by_class(labels: np.ndarray, classes: int) -> list[np.ndarray]:
     order = np.argsort(labels, kind="stable")
     return np.split(order, np.searchsorted(labels[order], np.arange(1, classes)))

@@ -1,7 +1,7 @@
 """How an intent's rows take turns to be held out. Rows are places in a pool of splits."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -40,16 +40,6 @@ def quarters(units: list[list[int]], random: np.random.RandomState) -> Iterator[
 
 def thinned(rows: np.ndarray, most: int = _MOST_ROWS) -> np.ndarray:
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]
-
-
-def swallowing(sizes: Mapping[str, int]) -> dict[str, float]:
-    """The intents whose rows would outweigh all others in a score or a threshold, with the share of them that counts.
-
-    An intent may have a quarter of the rows that count, or three times the typical intent's.
-    """
-    typical, total = float(np.median(list(sizes.values()))), sum(sizes.values())
-    caps = {name: max(3 * typical, (total - size) / 3) for name, size in sizes.items()}
-    return {name: caps[name] / size for name, size in sizes.items() if size > caps[name]}
 
 
 def at_share(held: np.ndarray, unknown: np.ndarray, open_share: float, seed: int) -> list[np.ndarray]:

@@ -11,10 +11,11 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from study.data.dataset import Dataset, Row
-from study.data.folds import ROW_PARTS, at_share, quarters, swallowing, thinned, units_of
+from study.data.folds import ROW_PARTS, at_share, quarters, thinned, units_of
 from study.data.place import Place
 from study.data.split import Fold, Split
 from trainers.errors import BadInput
+from trainers.features import counted_sizes
 from trainers.settings import Settings
 
 # So many cross-validated runs in a row hide each intent once.
@@ -134,9 +135,10 @@ class Protocol:
 
     @cached_property
     def _swallowing(self) -> dict[str, float]:
-        """Live messages that were added show how often an intent really comes."""
+        """With the share of each one's rows that counts. Added messages show how often an intent really comes."""
         sizes = Counter(row.label for row in self._pool if row.label and not row.added)
-        return swallowing(sizes) if self.dataset.own and sizes else {}
+        counted = counted_sizes(np.array(list(sizes.values()))).tolist() if self.dataset.own and sizes else []
+        return {name: most / size for (name, size), most in zip(sizes.items(), counted, strict=False) if most < size}
 
     def _deal(self, known: list[str], parts: int, repeats: int, seed: int, purpose: Purpose) -> Iterator[_Dealt]:
         random, marked = np.random.RandomState([seed, _STREAMS[purpose]]), _places(self._pool, [None])

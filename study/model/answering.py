@@ -30,13 +30,14 @@ def answers_of(
     truncated: np.ndarray,
     asides: Collection[int],
     logit: float,
+    awaits_aside: bool,
 ) -> Answers:
     """The rows are the messages, and then all their spans in turn."""
     scores = np.where(unreadable, verdict.score.clip(1.0), verdict.score).tolist()
     judged = [Judged(score, near, near in asides) for score, near in zip(scores, verdict.nearest.tolist(), strict=True)]
     first, rows, readings = len(spans), [], []
     for row, own in enumerate(spans):
-        readings.append(reading := read(judged[row], own, judged[first : first + len(own)], logit))
+        readings.append(reading := read(judged[row], own, judged[first : first + len(own)], logit, awaits_aside))
         rows.append(first + reading.place - 1 if reading.place else row)
         first += len(own)
     chosen, requests = np.array(rows), [reading.requests for reading in readings]

@@ -1,4 +1,4 @@
-"""What stands beside a request in a message: greetings, thanks, yes and no, contact details and a signature."""
+"""What stands beside a request in a message: greetings, thanks, yes and no, and contact details."""
 
 import re
 from collections import defaultdict
@@ -20,48 +20,52 @@ _THANKS = (
     r"dziękuję|teşekkürler|спасибо|شكرا|धन्यवाद|谢谢|再见|ありがとう(?:ございます)?|よろしくお願いします|감사합니다"
 )
 _PADDING = r"(?: (?:there|again|all|team|guys|sir|madam|so much|very much|a lot|in advance))*"
-_YES_AND_NO = (
-    r"yes|yeah|yep|yup|sure|ok(?:ay)?|no|nope|nah|please|sorry|well|so|ja|nein|bitte|s[ií]|oui|non|sim|não|да|нет"
-)
+_APOLOGY = r"sorry to (?:bother|trouble|disturb)(?: you)?"
+_YES_AND_NO = r"yes|yeah|yep|yup|sure|ok(?:ay)?|no|nope|nah|ja|nein|s[ií]|oui|non|sim|não|да|нет"
+_FILLING = r"please|sorry|well|so|bitte"
 _OPENINGS = (
-    r"dear|liebe[rs]?|sehr geehrte[rs]?|estimad[oa]s?|ch[eè]re?s?|gentile|(?:many )?thank(?:s| you)(?: \w+){0,2} for|"
-    r"(?:i )?hope (?:you|this|all|that you)|sorry (?:to (?:bother|trouble|disturb)|for)|to whom it may"
+    r"(?:dear|liebe[rs]?|sehr geehrte[rs]?|estimad[oa]s?|ch[eè]re?s?|gentile|to whom)(?:\W+\w+){1,3}|"
+    r"(?:(?:many )?thank(?:s| you)(?: (?:so|very) much| a lot)? for|sorry for|"
+    r"(?:i )?hope (?:that )?(?:you|this|all)(?! can| could| will| would))(?:\W+\w+){1,6}"
 )
 _INTRODUCTION = (
     r"(?:(?:my|our|the) )?(?:(?:e-?mail|mail|phone|mobile|cell|contact|address|number|tel) ?){1,2}(?: is|:)|"
     r"(?:you can )?(?:reach|contact|call|e-?mail|text) me (?:at|on)"
 )
 
-COURTESY = rf"\b(?:{_GREETINGS}|{_THANKS}){_PADDING}(?!\w)"
+COURTESY = rf"\b(?:{_GREETINGS}|{_THANKS}|{_APOLOGY}){_PADDING}(?!\w)"
 DETAILS = (
     rf"(?:\b(?:{_INTRODUCTION}) *)?"
     r"(?:(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,64}(?:\.\w{1,30})+|"
     r"\b(?:https?://|www\.)\S+|(?<!\w)[+#(]{0,2}\d(?:[ ()-]{0,2}\d){4,})"
 )
-SIGNATURE = re.compile(
-    r"(?:(?<=[\n.!?])|(?<=[.!?,] ))(?:(?:with )?(?:\w+ )?regards|best wishes|all the best|yours \w+|sincerely|"
-    r"mit \w+ gr[üu]e?[sß]\w+|(?:viele|beste|liebe) grü\w+|(?:bien )?cordialement|saludos|atentamente|cordiali saluti|"
-    r"atenciosamente)(?= *(?:[,.!\n]|$))|"
-    r"(?<=\n)(?:(?:best|cheers|(?:many )?thanks|thank you), *\n|-- *\n|sent from my|on .{5,80} wrote:)",
+YES_OR_NO = re.compile(rf"\b(?:{_YES_AND_NO})\b", re.IGNORECASE)
+# A script without spaces has about a word in two characters.
+WORD = re.compile(r"[\u0e00-\u0e7f]{1,4}|[\u3040-\u9fff\uff66-\uff9f]{1,2}|\w[^\s\u0e00-\u0e7f\u3040-\u9fff]*")
+
+_ONLY_COURTESY = re.compile(
+    rf"(?:\W*+(?:{COURTESY}|\b(?:{_YES_AND_NO}|{_FILLING})\b))++\W*|\W*(?:{_OPENINGS})\W*", re.IGNORECASE
+)
+_ANY_ASIDE = re.compile(rf"(?P<courtesy>{COURTESY})|{DETAILS}|{YES_OR_NO.pattern}", re.IGNORECASE)
+# These ask for nothing beside a yes, a no or an address.
+_PLAIN_WORDS = re.compile(
+    r"\b(?:i|it|that|is|s|my|me|the|to|at|on|of|do|not|can|you|use|write|send|mail|here|please|way|never|really|thing|"
+    r"course|right|correct|wrong|order|account|customer|number|id|ref|reference)\b",
     re.IGNORECASE,
 )
-_ONLY_ASIDES = re.compile(
-    rf"(?:\W*(?:{COURTESY}|\b(?:{_YES_AND_NO})\b))+\W*|\W*(?:{_OPENINGS})\b(?:\W+\w+){{0,8}}\W*", re.I
-)
-_HAS_ASIDE = re.compile(rf"{COURTESY}|{DETAILS}|^\W*(?:{_YES_AND_NO})\b", re.IGNORECASE)
-_MOST_CHARACTERS, _MOST_OTHER_WORDS = 120, 1
+_MOST_CHARACTERS = 120
 
 
 def is_only_courtesy(clause: str) -> bool:
-    return len(clause) <= _MOST_CHARACTERS and bool(_ONLY_ASIDES.fullmatch(clause))
+    return len(clause) <= _MOST_CHARACTERS and bool(_ONLY_COURTESY.fullmatch(clause))
 
 
 def aside_intents(rows: Iterable[Row]) -> list[str]:
     """Those of which half the sentences are little else, whatever their names."""
     votes = defaultdict(list)
     for row in rows:
-        rest, found = _HAS_ASIDE.subn(" ", row.text[:_MOST_CHARACTERS])
-        votes[row.label].append(
-            bool(found) and len(re.findall(r"\w\w+", rest)) <= _MOST_OTHER_WORDS + ("@" in row.text) * 2
-        )
+        found = list(_ANY_ASIDE.finditer(text := row.text[:_MOST_CHARACTERS]))
+        rest = WORD.findall(_PLAIN_WORDS.sub(" ", _ANY_ASIDE.sub(" ", text)))
+        # One may greet by a name, and bring an address in many ways.
+        votes[row.label].append(bool(found) and len(rest) <= ("@" in text or any(each["courtesy"] for each in found)))
     return sorted(label for label, own in votes.items() if label and 2 * sum(own) >= len(own))

@@ -16,8 +16,9 @@ from study.data.readers.spelling import clean
 from study.data.split import labels_of
 from study.model.answering import Answers, answers_of
 from study.model.asides import aside_intents
-from study.model.clauses import spans_of
+from study.model.clauses import Span, answers_in, spans_of
 from study.model.confidence import RANKS, Confidence, gaps_of
+from study.model.mails import body_of
 from study.model.prediction import Example, Nearby, Prediction
 from study.model.question import SHOWN, Question, pin_of
 from trainers.boundary import Boundary
@@ -189,21 +190,20 @@ class Model:
                 blas.set_num_threads(count)
 
     def _answers(self, texts: list[str], question: Question) -> Answers:
-        asides, logit = self._aside_places, 1 / self.confidence.of_score
-        # Where the dialogue waits for a yes or an address, that is the request.
-        with_asides = question.allowed is not None and asides.issuperset(question.allowed)
-        pins = self._pins(texts)
-        spans = [
-            spans_of(clean(text), with_asides) if self.whole_messages and row not in pins else []
-            for row, text in enumerate(texts)
-        ]
-        read = self._as_read([*texts, *(span.text for own in spans for span in own)])
+        asides, allowed, texts = self._aside_places, question.allowed, list(map(clean, texts))
+        # Where the dialogue waits for a yes or an address, that may be the answer.
+        awaits_aside = allowed is not None and len(allowed) < len(self.intents) and not asides.isdisjoint(allowed)
+        bodies, spans = list(texts), [list[Span]() for _ in texts]
+        for row in set(range(len(texts))) - self._pins(texts).keys() if self.whole_messages else ():
+            bodies[row] = body_of(texts[row])
+            spans[row] = spans_of(bodies[row]) + (answers_in(texts[row]) if awaits_aside else [])
+        read = self._as_read(judged := [*bodies, *(span.text for own in spans for span in own)])
         features = self.featurizer.features(read)
         unreadable = self.featurizer.reads_nothing(read) & self.rejects_unreadable
         unreadable[: len(texts)] |= [not text.strip() for text in texts]
-        verdict = question.narrowed(self.boundary.judge(features), pins, self.confidence)
-        truncated = self.featurizer.truncated(read)
-        return answers_of(features, verdict, spans, unreadable, truncated, () if with_asides else asides, logit)
+        verdict = question.narrowed(self.boundary.judge(features), self._pins(judged), self.confidence)
+        truncated, logit = self.featurizer.truncated(read), 1 / self.confidence.of_score
+        return answers_of(features, verdict, spans, unreadable, truncated, asides, logit, awaits_aside)
 
     def _pins(self, texts: list[str]) -> dict[int, int]:
         """By row, a place among the intents."""

@@ -27,12 +27,27 @@ class Reading(NamedTuple):
     requests: list[int]
 
 
-def read(whole: Judged, spans: Sequence[Span], judged: Sequence[Judged], logit: float) -> Reading:
+def read(
+    whole: Judged, spans: Sequence[Span], judged: Sequence[Judged], logit: float, awaits_aside: bool = False
+) -> Reading:
     """`logit` is the change of score that makes one logit of confidence."""
+    reading = _of_requests(whole, spans, judged, logit)
+    asides = [(own.score, place) for place, own in enumerate((whole, *judged)) if own.is_aside and own.score <= 0]
+    if not (awaits_aside and asides) or reading.requests:
+        return reading
+    score, place = min(asides)
+    return Reading(place, score, [(whole, *judged)[place].nearest])
+
+
+def _of_requests(whole: Judged, spans: Sequence[Span], judged: Sequence[Judged], logit: float) -> Reading:
     as_whole = Reading(0, whole.score, [whole.nearest] * (whole.score <= 0))
     is_request = whole.score <= 0 and not whole.is_aside
     # A single word must not take "hello bot" from its greeting.
-    usable = [i for i, span in enumerate(spans) if not judged[i].is_aside and (span.words > 1 or whole.score > 0)]
+    usable = [
+        i
+        for i, span in enumerate(spans)
+        if span.clauses and not judged[i].is_aside and (span.words > 1 or whole.score > 0)
+    ]
     if not usable:
         return as_whole
     taken: list[int] = []

@@ -7,7 +7,9 @@ from typing import Any
 
 from study.model.prediction import Prediction
 
-_BUTTON = re.compile(r"/(?P<name>[^\s{@]+)\s*(?:@(?P<confidence>\d*\.?\d+))?\s*(?P<slots>\{.*\})?", re.DOTALL)
+_BUTTON = re.compile(
+    r"/(?P<name>[^\s{@]++)\s*+(?:@(?P<confidence>\d++\.?\d*+|\.\d++))?\s*+(?:(?P<slots>\{.*\})[^}]*+)?", re.DOTALL
+)
 
 
 def pressed(text: str) -> dict[str, Any] | None:
@@ -15,7 +17,8 @@ def pressed(text: str) -> dict[str, Any] | None:
     if not (button := _BUTTON.fullmatch(text.strip())):
         return None
     try:
-        slots = json.loads(button["slots"] or "{}", parse_constant=str)
+        slots = json.loads(button["slots"] or "{}")
+        json.dumps(slots, allow_nan=False)
     except (ValueError, RecursionError):
         # As in Rasa, the intent still counts.
         slots = {}

@@ -7,7 +7,7 @@ from trainers.common.arrays import Array, beside, in_doubles, library_of, smalle
 from trainers.common.memoize import memoized
 from trainers.detectors import Detector, DetectorSettings, Edit, State, Verdict
 from trainers.detectors.geometry import euclidean, vectors_by_class
-from trainers.features import Features, rows_by_class
+from trainers.features import Features, counted_sizes, rows_by_class
 
 _DISTANCES_AT_ONCE = 1 << 23
 _FEW_QUERIES = 8
@@ -28,10 +28,14 @@ class Neighbours(Detector):
 
     def fit(self, train: Features, dev: Features) -> State:
         radius = self.settings.scale * typical_distance(train, self.settings.neighbours)
-        return {"rows": train.vectors, "labels": train.labels, "radius": radius}
+        # Without this mark, as in a stored model, all classes count alike.
+        evened = {"evened": np.ones(1)} if (_counts(train.labels, 1) > 1).any() else {}
+        return {"rows": train.vectors, "labels": train.labels, "radius": radius} | evened
 
     def judge(self, state: State, features: Features) -> Verdict:
-        distances = class_distances(features, state["rows"], state["labels"], self.settings.neighbours)
+        distances = class_distances(
+            features, state["rows"], state["labels"], self.settings.neighbours, "evened" in state
+        )
         return Verdict(distances, library_of(distances).amin(distances, 1) / state["radius"] - 1)
 
     def add_examples(self, state: State, examples: Features) -> State:
@@ -42,6 +46,12 @@ class Neighbours(Detector):
         return state | {"rows": edit.rows.vectors, "labels": edit.rows.labels}
 
 
+def _counts(labels: np.ndarray, count: int) -> np.ndarray:
+    """A very large class has a row near anything. So more of its rows are averaged, as if it had fewer."""
+    sizes = np.bincount(labels)
+    return (count * sizes / counted_sizes(sizes)).round().astype(int)
+
+
 def _nearest(queries: Array, rows: Array, count: int) -> Array:
     """[queries, count]: the smallest distances, ascending."""
     at_once = max(_DISTANCES_AT_ONCE // len(rows), 1)
@@ -50,20 +60,22 @@ def _nearest(queries: Array, rows: Array, count: int) -> Array:
 
 
 @memoized
-def class_distances(features: Features, rows: Array, labels: np.ndarray, count: int) -> Array:
+def class_distances(features: Features, rows: Array, labels: np.ndarray, count: int, evened: bool) -> Array:
+    counts = _counts(labels, count) if evened else np.full(labels.max() + 1, count)
     if are_few_on_host(features.vectors):
-        return nearest_by_class(euclidean(features.vectors, rows), labels, count)
+        return nearest_by_class(euclidean(features.vectors, rows), labels, counts if evened else count)
     classes = (rows[beside(rows, own)] for own in rows_by_class(labels, labels.max() + 1))
-    return library_of(rows).stack([_nearest(features.vectors, own, count).mean(1) for own in classes], 1)
+    nearest = (_nearest(features.vectors, own, most) for own, most in zip(classes, counts.tolist(), strict=True))
+    return library_of(rows).stack([own.mean(1) for own in nearest], 1)
 
 
 def are_few_on_host(queries: Array) -> bool:
     return len(queries) <= _FEW_QUERIES and library_of(queries) is np
 
 
-def nearest_by_class(distances: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+def nearest_by_class(distances: np.ndarray, labels: np.ndarray, count: int | np.ndarray) -> np.ndarray:
     """For one message, a loop over the classes would take longer than its encoder."""
-    if count == 1:
+    if isinstance(count, int) and count == 1:
         nearest = np.full((len(distances), labels.max() + 1), np.inf, distances.dtype)
         for least, row in zip(nearest, distances, strict=True):
             np.minimum.at(least, labels, row)

@@ -22,7 +22,7 @@ from trainers.training import ranks
 from trainers.training.cuda_graphs import graphs_wanted
 from trainers.training.loop import Schedule, fit
 
-STAGE_VERSION = 5
+STAGE_VERSION = 6
 
 
 def train_encoder(

@@ -112,8 +112,8 @@ def _by_content(source: Source) -> tuple[str, Splits]:
             return name, splits
     if source.path.is_dir():
         raise BadInput(
-            "It has no train file, such as train.csv, and is no Rasa project, Dialogflow agent or Lex bot. "
-            "Name a single file."
+            "It has no train file, such as train.csv, and is no Rasa project, Dialogflow agent, Lex bot or "
+            "Alexa skill. Name a single file."
         )
     return table.read(source)
 

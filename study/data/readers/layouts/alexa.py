@@ -6,10 +6,12 @@ from study.data.dataset import Row, Splits
 from study.data.readers.documents import parse_json
 from study.data.readers.layouts.languages import chosen_language
 from study.data.readers.layouts.shapes import shaped
-from study.data.readers.layouts.slots import SlotFiller
+from study.data.readers.layouts.slots import SlotFiller, name_slot_answers
 from study.data.readers.ledger import data_files
 from study.data.readers.source import Source
 from study.text import first_few
+
+_MODELS, _SETTINGS = "interactionModels/custom/*.json", ("skill.json", "ask-resources.json")
 
 
 class _Slot(BaseModel):
@@ -47,9 +49,13 @@ def read(source: Source) -> Splits | None:
     if not source.path.is_dir():
         return _rows(source, source.json_object)
     files = data_files(source.path)
-    if not (by_tag := {path.stem: path for path in files if path.match("interactionModels/custom/*.json")}):
+    # The first version of Alexa's command line kept them in `models`.
+    pattern = (
+        "models/*.json" if (source.path / "models").is_dir() and (source.path / "skill.json").is_file() else _MODELS
+    )
+    if not (by_tag := {path.stem: path for path in files if path.match(pattern)}):
         return None
-    source.ledger.settle_files([*by_tag.values(), *(path for path in files if path.name == "skill.json")])
+    source.ledger.settle_files([*by_tag.values(), *(path for path in files if path.name in _SETTINGS)])
     with source.inside(by_tag[chosen_language(source, sorted(by_tag), lambda: "en-US")]) as file:
         return _rows(file, parse_json(file.text))
 
@@ -69,6 +75,5 @@ def _rows(source: Source, content: object) -> Splits | None:
         rows += [Row(filler.filled(text, slots), intent.name) for text in intent.samples or ()]
     if empty := [each.name for each in model.intents if not each.samples and each.name != "AMAZON.FallbackIntent"]:
         source.warnings.append(f"Not read, as they have no samples of their own: {first_few(empty)}.")
-    if answered := [slot.name for intent in model.intents for slot in intent.slots or () if slot.samples]:
-        source.warnings.append(f"Not read, as they answer a question for a slot: the samples of {first_few(answered)}.")
+    name_slot_answers(source, [slot.name for each in model.intents for slot in each.slots or () if slot.samples])
     return {"train": rows}

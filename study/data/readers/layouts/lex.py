@@ -10,7 +10,7 @@ from study.data.dataset import Row, Splits
 from study.data.readers.documents import parse_json
 from study.data.readers.layouts.languages import chosen_language
 from study.data.readers.layouts.shapes import shaped
-from study.data.readers.layouts.slots import SlotFiller
+from study.data.readers.layouts.slots import SlotFiller, name_slot_answers
 from study.data.readers.ledger import data_files
 from study.data.readers.source import Source
 from study.text import first_few
@@ -37,6 +37,7 @@ class _Intent(BaseModel):
 class _Slot(BaseModel):
     name: str
     kind: str | None = Field(None, alias="slotTypeName")
+    elicitation: dict[str, Any] | None = Field(None, alias="valueElicitationSetting")
 
 
 class _Value(BaseModel):
@@ -67,12 +68,15 @@ def read(source: Source) -> Splits | None:
         kind.name: [entry.sample.value for entry in kind.entries or () if entry.sample]
         for _, kind in _each(source, locale, "SlotTypes/*/SlotType.json", _SlotType)
     }
-    rows, filler = [], SlotFiller(source)
+    rows, answered, filler = [], [], SlotFiller(source)
     for path, intent in _each(source, locale, "Intents/*/Intent.json", _Intent):
-        slots = {s.name: kinds.get(s.kind or "", []) for _, s in _each(source, path.parent, "Slots/*/Slot.json", _Slot)}
+        own = [slot for _, slot in _each(source, path.parent, "Slots/*/Slot.json", _Slot)]
+        slots = {slot.name: kinds.get(slot.kind or "", []) for slot in own}
+        answered += [slot.name for slot in own if (slot.elicitation or {}).get("sampleUtterances")]
         label = None if intent.parent == "AMAZON.FallbackIntent" else intent.name
         rows += [Row(filler.filled(each.utterance, slots), label) for each in intent.utterances or ()]
         source.notice(contexts=intent.contexts, entities=slots)
+    name_slot_answers(source, answered)
     return {"train": rows}
 
 

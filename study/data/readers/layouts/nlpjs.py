@@ -10,7 +10,7 @@ from study.data.readers.layouts.shapes import shaped
 from study.data.readers.layouts.slots import SlotFiller
 from study.data.readers.source import Source
 
-_ENTITY = re.compile(r"(?<![\w.])@(\w+)")
+_ENTITY = re.compile(r"(?<![\w.])(?:@|%(?=[^\W\d]\w*%))([^\W\d]\w*?)(?:_\d+)?(?:%|\b)")
 
 
 class _Intent(BaseModel):
@@ -19,10 +19,16 @@ class _Intent(BaseModel):
     tests: list[str] = []
 
 
+class _Domain(BaseModel):
+    data: list[_Intent]
+
+
 def read(source: Source) -> Splits | None:
     match content := source.json_object:
         case {"data": [{"intent": _} as first, *_] as data} if first.keys() & {"utterances", "tests", "answers"}:
             intents = shaped(list[_Intent], data, "data")
+        case {"domains": [{"data": _}, *_] as domains}:
+            intents = [each for domain in shaped(list[_Domain], domains, "domains") for each in domain.data]
         case _:
             return None
     entities = content.get("entities")
@@ -39,4 +45,4 @@ def read(source: Source) -> Splits | None:
 def _values(entity: Any) -> list[str]:
     """It may also be a regular expression, which gives none."""
     options = entity.get("options") if isinstance(entity, dict) else None
-    return list(options) if isinstance(options, dict) else []
+    return [texts[0] for texts in shaped(dict[str, list[str]], options, "options").values() if texts] if options else []

@@ -5,8 +5,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from study.data.readers.source import Source
+from study.text import first_few
 
 _SLOT = re.compile(r"\{([^{}]+)\}")
+
+
+def name_slot_answers(source: Source, slots: list[str]) -> None:
+    if slots:
+        source.warnings.append(f"Not read, as they answer a question for a slot: the samples of {first_few(slots)}.")
 
 
 class SlotFiller:
