@@ -18,7 +18,7 @@ from study.data.readers.source import Source
 from study.data.readers.spelling import is_a_mark
 from study.model import installing
 from study.model.confidence import RANKS
-from study.model.description import Description
+from study.model.description import Description, Files
 from study.model.folder import load_model
 from study.model.model import Model
 from trainers.errors import BadInput
@@ -157,7 +157,7 @@ def _texts(given: Any) -> list[str]:
     return column.ravel().tolist()
 
 
-def _packed(model: Model) -> tuple[Description, dict[str, bytes | str]]:
+def _packed(model: Model) -> tuple[Description, Files]:
     from study.model.packing import packed
     from trainers.views.torch_featurizer import TorchFeaturizer
 

@@ -11,7 +11,7 @@ from study.data.dataset import Dataset, Row
 from study.data.place import Place
 from study.data.protocols import HeldOutDev
 from study.model.asides import aside_intents
-from study.model.clauses import MOST_SPANS, answers_in, spans_of
+from study.model.clauses import MOST_SPANS, answers_in, is_plain, spans_of
 from study.model.mails import body_of
 from study.model.reading import Judged, read
 from tests.support import ROOT, run_study
@@ -92,6 +92,16 @@ def test_any_text_has_few_spans_and_a_long_one_has_its_end_among_them():
         assert len(spans) <= MOST_SPANS and len(answers_in(text)) <= 4 and all(span.text for span in spans)
     for filler in ("it rained all day. ", "it rained all day "):
         assert any(text.endswith("stop my order") for text in texts_of_spans(filler * 2000 + "stop my order"))
+
+
+def test_a_text_that_passes_as_plain_has_nothing_to_cut():
+    draw, pieces = (
+        random.Random(1),
+        [*"ab 1'?,.@-\n>退，", " and ", " AND ", "hi ", " thanks", "www.a", "1 2 3 4 5", "no "],
+    )
+    texts = ["".join(draw.choices(pieces, k=draw.randint(1, 6))) for _ in range(5000)]
+    assert [text for text in filter(is_plain, texts) if texts_of_spans(text)] == []
+    assert is_plain("what's the weather like at 6?")
 
 
 def test_asides_are_found_by_their_sentences_and_not_their_names():

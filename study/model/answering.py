@@ -33,14 +33,14 @@ def answers_of(
     awaits_aside: bool,
 ) -> Answers:
     """The rows are the messages, and then all their spans in turn."""
-    scores = np.where(unreadable, verdict.score.clip(1.0), verdict.score).tolist()
+    scores = [max(own, 1.0) if is_so else own for own, is_so in zip(verdict.score.tolist(), unreadable, strict=True)]
     judged = [Judged(score, near, near in asides) for score, near in zip(scores, verdict.nearest.tolist(), strict=True)]
     first, rows, readings = len(spans), [], []
     for row, own in enumerate(spans):
         readings.append(reading := read(judged[row], own, judged[first : first + len(own)], logit, awaits_aside))
         rows.append(first + reading.place - 1 if reading.place else row)
         first += len(own)
-    chosen, requests = np.array(rows), [reading.requests for reading in readings]
+    chosen, requests = np.array(rows) if any(spans) else slice(None), [reading.requests for reading in readings]
     verdict = Verdict(verdict.distances[chosen], np.array([reading.score for reading in readings]))
     whole_vectors = features.vectors[: len(spans)]
     return Answers(features.select(chosen), verdict, unreadable[chosen], requests, truncated, whole_vectors)

@@ -32,10 +32,13 @@ class _Clause(NamedTuple):
     sentence: int
 
 
+def is_plain(text: str) -> bool:
+    """A quick test for the usual message, which has nothing to cut."""
+    return len(text) < _SHORT and not _CUT.search(text.rstrip(".!?")) and not _AT_AN_EDGE.search(text)
+
+
 def spans_of(text: str) -> list[Span]:
     """None for a message of one plain clause."""
-    if len(text) < _SHORT and not _CUT.search(text) and not _AT_AN_EDGE.search(text):
-        return []
     clauses = list(_clauses(text))
     sentences = [[place for place, _ in own] for _, own in groupby(enumerate(clauses), lambda each: each[1].sentence)]
     runs = [range(place, place + 1) for place in range(len(clauses))]

@@ -10,8 +10,9 @@ RANKS = 10
 
 def gaps_of(distances: np.ndarray) -> np.ndarray:
     """[rows, RANKS]: how much further than the nearest intent each is, in order. Beyond the last it is infinite."""
-    nearest = np.sort(distances, axis=1)[:, :RANKS]
-    return np.hstack([nearest - nearest[:, :1], np.full((len(nearest), RANKS - nearest.shape[1]), np.inf)])
+    nearest, gaps = np.sort(distances, axis=1)[:, :RANKS], np.full((len(distances), RANKS), np.inf)
+    gaps[:, : nearest.shape[1]] = nearest - nearest[:, :1]
+    return gaps
 
 
 class Confidence(Frozen):
@@ -23,7 +24,8 @@ class Confidence(Frozen):
 
     def log_chances(self, score: np.ndarray, gaps: np.ndarray) -> np.ndarray:
         """[rows, RANKS + 1]. The last is of out of scope."""
-        logits = np.column_stack([(self.bias - self.of_score * score)[:, None] - self.of_gap * gaps, 0 * score])
+        logits = np.zeros((len(score), RANKS + 1))
+        logits[:, :RANKS] = (self.bias - self.of_score * score)[:, None] - self.of_gap * gaps
         return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
 
     def after_shift(self, by: float) -> "Confidence":

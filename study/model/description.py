@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import Field, ValidationError
 from safetensors import SafetensorError, safe_open
 
@@ -23,6 +24,8 @@ DESCRIPTION, WEIGHTS, TOKENIZER, EXAMPLES, CARD = (
 )
 REQUIREMENTS = "requirements.txt"
 DRAFT = ".new"
+Files = dict[str, bytes | str | dict[str, np.ndarray]]
+"""By name. The weights stay arrays until they are written, as their bytes would be another copy."""
 
 
 class Description(Frozen):

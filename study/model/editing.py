@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, filterfalse
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from study.data.cutting import copy_key
 from study.data.dataset import Row, texts_of
 from study.data.split import labels_of
 from study.model.asides import aside_intents
+from study.model.clauses import is_plain
 from study.model.model import SAME_COSINE, Examples, Model
 from study.model.question import pin_of
 from trainers.boundary import Boundary
@@ -26,7 +27,8 @@ _AT_ONCE = 1024
 def edited(model: Model, given: Sequence[Row]) -> Model:
     """The newest label of a text wins. If the detector does not follow it, the model remembers that text's answer."""
     rows, old = list({copy_key(row.text): row for row in given}.values()), model.examples
-    vectors, keys = model.embed(texts_of(rows)), {copy_key(row.text) for row in rows}
+    new_features = model.features(texts_of(rows))
+    vectors, keys = new_features.vectors, {copy_key(row.text) for row in rows}
     stays = ~_are_among(old.features.vectors, vectors) & [copy_key(row.text) not in keys for row in old.rows]
     # As with `--add`, a new text may be a customer's, and is not kept.
     own = {copy_key(row.text) for row in old.rows}
@@ -46,11 +48,17 @@ def edited(model: Model, given: Sequence[Row]) -> Model:
     asides = {*model.aside_intents, *aside_intents(row for row in new if row.label not in model.intents)} & left
     pinned = {key: label for key, label in model.pinned.items() if label is None or label in left}
     model = replace(model, intents=intents, examples=Examples(examples, features, []), asides=sorted(asides), pinned={})
-    answers = zip(rows, model.predict(texts_of(rows)), strict=True)
-    for row, answer in answers:
+    for row, answer in zip(rows, _answers(model, texts_of(rows), new_features), strict=True):
         pinned.pop(key := pin_of(row.text), None)
-        pinned |= {key: row.label} if answer.intent != row.label else {}
+        pinned |= {key: row.label} if answer != row.label else {}
     return replace(model, pinned=pinned)
+
+
+def _answers(model: Model, texts: list[str], features: Features) -> list[str | None]:
+    """A text with nothing to cut need not be encoded again."""
+    places, of_others = model.boundary.judge(features).predicted, iter(model.predict(filterfalse(is_plain, texts)))
+    plain = (None if place == UNKNOWN else model.intents[place] for place in places)
+    return [own if is_plain(text) else next(of_others).intent for text, own in zip(texts, plain, strict=True)]
 
 
 def _are_among(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:

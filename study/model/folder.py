@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
+import safetensors
 
 from study.data.dataset import Row
 from study.model.description import (
     EXAMPLES,
     WEIGHTS,
     Description,
+    Files,
     damaged,
     graph_file,
     located,
@@ -46,16 +47,7 @@ def description_of(model: Model, **others: Any) -> Description:
     return Description(shift=model.boundary.shift, **own, **others)
 
 
-def encoder_arrays(folder: Path) -> dict[str, np.ndarray]:
-    """All of its weights that `files_of` does not make anew."""
-    with safetensors.safe_open(located(folder, WEIGHTS), "numpy") as weights:
-        names = weights.keys()
-        return {name: weights.get_tensor(name) for name in names if not name.startswith(_PARTS)}
-
-
-def files_of(
-    model: Model, description: Description, arrays: Mapping[str, np.ndarray], with_examples: bool
-) -> dict[str, bytes | str]:
+def files_of(model: Model, description: Description, arrays: Mapping[str, np.ndarray], with_examples: bool) -> Files:
     """Its weights and its examples. `arrays` hold its encoders."""
     examples, vectors, characters = model.examples, model.examples.features.vectors, model.featurizer.characters
     parts: dict[str, Mapping[str, np.ndarray]] = {
@@ -87,7 +79,7 @@ def files_of(
     if model.pinned:
         listed["pinned"] = model.pinned
     return {
-        WEIGHTS: safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()}),
+        WEIGHTS: {name: np.asarray(array, order="C") for name, array in arrays.items()},
         EXAMPLES: json.dumps(listed, ensure_ascii=False),
     }
 

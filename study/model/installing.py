@@ -9,13 +9,16 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from study.model.description import DESCRIPTION, DRAFT, Description, located, read_description
+import numpy as np
+import safetensors.numpy
+
+from study.model.description import DESCRIPTION, DRAFT, Description, Files, located, read_description
 from study.text import first_few
 from trainers.common.files import is_empty, write_atomically, writing
 from trainers.common.keys import file_digest
@@ -45,7 +48,7 @@ def refuse_replacing(folder: Path) -> None:
         raise BadInput(f"In {folder}, {first_few(edited)} changed after the export. {_FIX}, or move that away.")
 
 
-def install(folder: Path, description: Description, files: Mapping[str, bytes | str]) -> list[str]:
+def install(folder: Path, description: Description, files: Files) -> list[str]:
     """Returns what the user should be told."""
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -57,7 +60,9 @@ def install(folder: Path, description: Description, files: Mapping[str, bytes | 
                 _set_aside(folder / name) for name in sorted(files.keys() - _listed(folder)) if (folder / name).exists()
             ]
             for name, content in files.items():
-                write_atomically(folder / DRAFT / name, content)
+                write_atomically(folder / DRAFT / name, b"" if isinstance(content, dict) else content)
+                if isinstance(content, dict):
+                    _fill(folder / DRAFT / name, content)
             digests = {name: file_digest(folder / DRAFT / name) for name in files}
             described = description.model_dump(mode="json") | {"digests": digests}
             digests[DESCRIPTION] = _digest_of_description(described)
@@ -78,6 +83,18 @@ def kept_still(folder: Path) -> Iterator[Path]:
             opened.callback(os.close, lock := os.open(folder, os.O_RDONLY | os.O_DIRECTORY))
             fcntl.flock(lock, fcntl.LOCK_SH)
         yield folder
+
+
+def _fill(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    """safetensors puts a private file in its place, and does not sync it."""
+    mode = path.stat().st_mode
+    try:
+        safetensors.numpy.save_file(arrays, path)
+    except safetensors.SafetensorError as error:
+        raise OSError(str(error)) from error
+    path.chmod(mode)
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
 
 
 def _finish(folder: Path) -> None:

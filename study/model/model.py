@@ -16,7 +16,7 @@ from study.data.readers.spelling import clean
 from study.data.split import labels_of
 from study.model.answering import Answers, answers_of
 from study.model.asides import aside_intents
-from study.model.clauses import Span, answers_in, spans_of
+from study.model.clauses import Span, answers_in, is_plain, spans_of
 from study.model.confidence import RANKS, Confidence, gaps_of
 from study.model.mails import body_of
 from study.model.prediction import Example, Nearby, Prediction
@@ -194,7 +194,8 @@ class Model:
         # Where the dialogue waits for a yes or an address, that may be the answer.
         awaits_aside = allowed is not None and len(allowed) < len(self.intents) and not asides.isdisjoint(allowed)
         bodies, spans = list(texts), [list[Span]() for _ in texts]
-        for row in set(range(len(texts))) - self._pins(texts).keys() if self.whole_messages else ():
+        to_cut = {row for row, text in enumerate(texts) if self.whole_messages and not is_plain(text)}
+        for row in to_cut - self._pins(texts).keys():
             bodies[row] = body_of(texts[row])
             spans[row] = spans_of(bodies[row]) + (answers_in(texts[row]) if awaits_aside else [])
         read = self._as_read(judged := [*bodies, *(span.text for own in spans for span in own)])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from study.model.description import Description, graph_file, tokenizer_file
+from study.model.description import Description, Files, graph_file, tokenizer_file
 from study.model.folder import description_of, files_of
 from study.model.model import Model
 from study.model.torch_weights import arrays_of
@@ -12,7 +12,7 @@ from trainers.views.torch_featurizer import TorchFeaturizer
 
 def packed(
     model: Model, in_torch: TorchFeaturizer, with_examples: bool, graphs: Sequence[bytes] = (), **described: Any
-) -> tuple[Description, dict[str, bytes | str]]:
+) -> tuple[Description, Files]:
     """All of its folder but the card. With `graphs`, those stand for the encoders."""
     backbones, precision = in_torch.backbones, in_torch.encoder.hardware.precision
     description = description_of(

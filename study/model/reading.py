@@ -32,8 +32,10 @@ def read(
 ) -> Reading:
     """`logit` is the change of score that makes one logit of confidence."""
     reading = _of_requests(whole, spans, judged, logit)
+    if reading.requests or not awaits_aside:
+        return reading
     asides = [(own.score, place) for place, own in enumerate((whole, *judged)) if own.is_aside and own.score <= 0]
-    if not (awaits_aside and asides) or reading.requests:
+    if not asides:
         return reading
     score, place = min(asides)
     return Reading(place, score, [(whole, *judged)[place].nearest])

@@ -53,7 +53,7 @@ def featurizer_of(
     stages = FrozenStages.of(settings, backbones := list(map(backbone, range(len(tokenizers)))), hardware)
     trained = _under(_prefix(0), tensors) | _under("trained.", tensors)
     with torch.random.fork_rng(devices=[]):
-        main = replace(stages.trunk.backbone, tensors=lambda: trained)
+        main = replace(stages.trunk.backbone, tensors=lambda: trained, is_final=True)
         encoder = Encoder(main, settings.with_adapters_merged(), len(tensors["encoder.classifier.weight"]), hardware)
     encoder.load_learned(_under("encoder.", tensors))
     return TorchFeaturizer(settings.encoder, stages.tokenizers, characters, (), stages, encoder, backbones)

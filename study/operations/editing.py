@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
 
 from study.data.dataset import Row
 from study.data.readers.columns import Columns
@@ -12,7 +15,7 @@ from study.escaping import markdown
 from study.model import installing
 from study.model.description import CARD, DESCRIPTION, located, read_description
 from study.model.editing import edited
-from study.model.folder import description_of, encoder_arrays, files_of, load_model
+from study.model.folder import description_of, files_of, load_model
 from study.model.model import Model
 from study.model.question import pin_of
 from study.requests import UpdateRequest
@@ -32,15 +35,21 @@ def update_model(request: UpdateRequest) -> list[str]:
         notes = list(_account(before, model, rows, request.file))
         kept = {name: getattr(old, name) for name in ("architectures", "precision", "onnx", "run_id")}
         description = description_of(model, **kept)
-        files = files_of(model, description, encoder_arrays(folder), before.can_explain)
+        files = files_of(model, description, {} if old.onnx else _encoders(before), before.can_explain)
         others = (
             located(folder, name) for name in {CARD, *old.digests} - {*files, DESCRIPTION} if Path(name).name == name
         )
         copies = {path.name: path.read_bytes() for path in others if path.is_file()}
     card = ["", "## Updated", "The scores and intents above are from before this.", *map(markdown, notes)]
     copies[CARD] = copies.get(CARD, b"") + "\n\n".join(card).removeprefix("\n").encode() + b"\n"
-    installed = installing.install(request.to, description, copies | files)
+    installed = installing.install(request.to, description, {**copies, **files})
     return [*(f"Warning: {line}" for line in contents.warnings), *notes, *_pinned(model, rows), *installed]
+
+
+def _encoders(model: Model) -> dict[str, np.ndarray]:
+    from study.model.torch_weights import arrays_of
+
+    return arrays_of(cast(Any, model.featurizer))
 
 
 def _spelt_as(intents: list[str], rows: list[Row], kept: tuple[str, ...]) -> list[Row]:

@@ -21,6 +21,7 @@ from study.model.description import (
     CARD,
     REQUIREMENTS,
     Description,
+    Files,
 )
 from study.model.evidence import Validator
 from study.model.fit import fit
@@ -50,7 +51,7 @@ from trainers.views.torch_featurizer import TorchFeaturizer
 class Built(NamedTuple):
     model: Model
     description: Description
-    files: dict[str, bytes | str]
+    files: Files
     notes: list[str]
 
 

@@ -80,9 +80,9 @@ def nearest_by_class(distances: np.ndarray, labels: np.ndarray, count: int | np.
         for least, row in zip(nearest, distances, strict=True):
             np.minimum.at(least, labels, row)
         return nearest
-    order = np.lexsort((distances, np.broadcast_to(labels, distances.shape)))
-    sums = np.zeros((len(distances), len(labels) + 1))
-    np.take_along_axis(distances, order, 1).cumsum(1, float, sums[:, 1:])
+    # Shifted apart, the classes take one sort.
+    shifts, sums = labels * (float(distances.max(initial=0)) + 1), np.zeros((len(distances), len(labels) + 1))
+    (np.sort(distances + shifts) - np.sort(shifts)).cumsum(1, float, sums[:, 1:])
     sizes = np.bincount(labels)
     starts, taken = sizes.cumsum() - sizes, sizes.clip(max=count)
     return ((sums[:, starts + taken] - sums[:, starts]) / taken).astype(distances.dtype)

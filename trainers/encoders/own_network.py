@@ -32,7 +32,7 @@ class OwnNetwork(Network):
 
         def taken(tensor: Tensor, multiplied: bool = False) -> Tensor:
             if learns:
-                return tensor.clone()
+                return tensor if backbone.is_final else tensor.clone()
             # Autocast would convert a matrix again for each batch.
             return tensor.to(hardware.dtype) if multiplied else tensor
 

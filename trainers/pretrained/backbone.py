@@ -17,6 +17,8 @@ class Backbone:
     tensors: Callable[[], Mapping[str, Tensor]]
     """Called only by what computes with them, as stored vectors need none."""
     digest: str = ""
+    is_final: bool = False
+    """Nothing will change its trained layers, as in an exported model, so they need no copy."""
 
     @property
     def vector_width(self) -> int:

@@ -39,7 +39,7 @@ def _hashes(texts: Sequence[str], shortest: int) -> tuple[np.ndarray, np.ndarray
     rows = np.repeat(np.arange(len(texts)), [len(own) // 4 for own in grams])
     # One sort for all texts, by row and then by hash.
     keys = np.sort(rows << 32 | np.frombuffer(b"".join(grams), np.uint32))
-    keys = keys[np.diff(keys, prepend=-1) > 0]
+    keys = np.concatenate([keys[:1], keys[1:][keys[1:] > keys[:-1]]])
     return keys & 0xFFFFFFFF, keys >> 32
 
 
