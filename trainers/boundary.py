@@ -41,10 +41,10 @@ class Boundary:
             score = score + self.detector.settings.marked_weight * marked_vote(self.marked, features)
         return Verdict(verdict.distances, score)
 
-    def are_like_marked(self, features: Features, among: np.ndarray) -> np.ndarray:
-        """Whether each of some rows is more like the marked rows than not. The others get False."""
+    def are_like_marked(self, features: Features, score: np.ndarray) -> np.ndarray:
+        """Whether each row is rejected, and more like the marked rows than not."""
         found = np.zeros(len(features), bool)
-        if self.marked and among.any():
+        if self.marked and (among := score > 0).any():
             found[among] = marked_vote(self.marked, features.select(among)) > _LIKE_MARKED
         return found
 

@@ -16,6 +16,8 @@ _SENTENCE_END = r"(?<![.!?…])[.!?…]++(?=\s|$)|[。！？؟।\n]+"
 _JOINTS = "and also|and then|and|but|also|then|plus|because|und|aber|et|mais|y|pero|ma|maar|och|и|но|और"
 _CLAUSE_END = rf"[,;:](?!\d)|[，、；،]|\s[-–—]+\s|\s(?:{_JOINTS})(?=\s)"
 _CUT = re.compile(rf"(?P<details>{DETAILS})|(?P<end>{_SENTENCE_END})|{_CLAUSE_END}", re.IGNORECASE)
+# Rougher than those two, and several times as fast.
+_ANY_CUT = re.compile(rf"[^\w ']|\d\d|\d \d| (?:{_JOINTS}) |{COURTESY}")
 _AT_AN_EDGE = re.compile(rf"^(?:\W*{COURTESY})+|{COURTESY}\W*$", re.IGNORECASE)
 
 
@@ -34,7 +36,7 @@ class _Clause(NamedTuple):
 
 def is_plain(text: str) -> bool:
     """A quick test for the usual message, which has nothing to cut."""
-    return len(text) < _SHORT and not _CUT.search(text.rstrip(".!?")) and not _AT_AN_EDGE.search(text)
+    return len(text) < _SHORT and not _ANY_CUT.search(text.rstrip(".!?").lower())
 
 
 def spans_of(text: str) -> list[Span]:

@@ -201,7 +201,8 @@ class Model:
         read = self._as_read(judged := [*bodies, *(span.text for own in spans for span in own)])
         features = self.featurizer.features(read)
         unreadable = self.featurizer.reads_nothing(read) & self.rejects_unreadable
-        unreadable[: len(texts)] |= [not text.strip() for text in texts]
+        for row in (row for row, text in enumerate(texts) if not text.strip()):
+            unreadable[row] = True
         verdict = question.narrowed(self.boundary.judge(features), self._pins(judged), self.confidence)
         truncated, logit = self.featurizer.truncated(read), 1 / self.confidence.of_score
         return answers_of(features, verdict, spans, unreadable, truncated, asides, logit, awaits_aside)
@@ -216,11 +217,12 @@ class Model:
         verdict, features = answers.verdict, answers.features
         closest = euclidean(features.vectors, self.examples.features.vectors) if question.explain else None
         chances = np.exp(self.confidence.log_chances(verdict.score, gaps_of(verdict.distances)))
-        # Such a text means nothing, wherever its placeholders land.
-        chances[answers.unreadable] = 0
-        like_marked = self.boundary.are_like_marked(features, (verdict.score > 0) & ~answers.unreadable)
+        like_marked = self.boundary.are_like_marked(features, verdict.score)
         for row, text in enumerate(texts):
             distances, score = verdict.distances[row], float(verdict.score[row])
+            if answers.unreadable[row]:
+                # It means nothing, wherever its placeholders land.
+                chances[row], like_marked[row] = 0, False
             nearby = [
                 Nearby(self.intents[i], float(distances[i]), float(chances[row, rank]) if rank < RANKS else 0.0)
                 for rank, i in enumerate(distances.argsort(kind="stable")[: question.top])

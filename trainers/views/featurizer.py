@@ -64,11 +64,13 @@ class Featurizer(ABC):
         return replace(own, vectors=np.concatenate([rest**0.5 * own.vectors, *parts], axis=1))
 
     def truncated(self, read: Sequence[str]) -> np.ndarray:
-        return np.any([tokenizer.truncated(read) for tokenizer in self.tokenizers], axis=0)
+        return np.fromiter(map(any, zip(*(each.truncated(read) for each in self.tokenizers), strict=True)), bool)
 
     def reads_nothing(self, read: Sequence[str]) -> np.ndarray:
-        unread = np.all([tokenizer.reads_nothing(read) for tokenizer in self.tokenizers], axis=0)
-        return unread & self.characters.reads_nothing(read) if self.characters and unread.any() else unread
+        unread = list(map(all, zip(*(each.reads_nothing(read) for each in self.tokenizers), strict=True)))
+        if self.characters and any(unread):
+            return np.logical_and(unread, self.characters.reads_nothing(read))
+        return np.array(unread, bool)
 
 
 def readable(texts: Sequence[str], emoji: bool) -> list[str]:
