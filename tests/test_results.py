@@ -10,7 +10,6 @@ from benchmarks.bots.against_single import CHOICE, compared
 from benchmarks.bots.practice import named_bot
 from benchmarks.pages.blocks import PAGES, STUDY, filled
 from benchmarks.pages.paper_tables import claims, verdicts
-from benchmarks.pages.score_tables import CLAB_BOUNDARIES
 from benchmarks.papers import hindsight
 from benchmarks.papers.repeating import repeated
 from search_spaces.loader import load, shipped
@@ -19,7 +18,7 @@ from study.reports.report import tables_of
 from study.reports.results import Results
 from study.searching.standings import origin
 from study.tables import TABLES
-from tests.support import TINY, stored, work_here
+from tests.support import ROOT, TINY, stored, work_here
 from trainers.settings import Settings
 
 pytestmark = pytest.mark.slow
@@ -46,12 +45,13 @@ def test_each_committed_series_on_a_benchmark_has_seeds_0_to_9(committed):
 
 def test_the_shipped_recipes_still_give_the_committed_settings(committed):
     changes = {line.variant: line.changes for table in TABLES.values() for line in table.lines}
-    named = [series for series in committed.series if series.recipe in shipped("recipe")]
-    assert {series.recipe for series in named} == set(shipped("recipe"))
+    files = {name: name for name in shipped("recipe")} | {"as-written": str(ROOT / "benchmarks/papers/as-written.yaml")}
+    named = [series for series in committed.series if series.recipe in files]
+    assert {series.recipe for series in named} >= {"best", "default", "as-written"}
     for series in named:
         variant = series.first["variant"]
         context = RecipeContext(*series.place[:2], equal_steps=bool(variant))
-        now = load(series.recipe, "recipe").with_values(changes[variant]).resolve(context, series.method).start
+        now = load(files[series.recipe], "recipe").with_values(changes[variant]).resolve(context, series.method).start
         assert now == Settings.model_validate_json(series.first["settings"])
 
 
@@ -108,17 +108,6 @@ def test_a_verdict_counts_its_claims_comparisons(committed):
     said = [row.cells[1].text for row in claims(committed, "default").rows if row.labels[0] == "CLAB over ADB"]
     assert counts["CLAB over ADB"] == [str(said.count(word)) for word in ("holds", "not shown", "reversed")]
     assert all(counts["CLAB over DOC"]) and sum(map(int, counts["CLAB over DOC"])) == 9
-
-
-def test_clabs_boundaries_are_compared_in_one_precision():
-    # Two precisions train different encoders, and the search would get the credit for their difference.
-    runs = [run for run in stored(STUDY, "runs") if run["recipe"] in CLAB_BOUNDARIES.values()]
-    unsearched = [run for run in runs if (run["dataset"], run["known_ratio"]) == ("banking", 0.5)]
-    assert {run["recipe"] for run in unsearched} == {CLAB_BOUNDARIES["fixed values"]}
-    runs = [run for run in runs if run not in unsearched]
-    seeds = {(run["dataset"], run["seed"]) for run in runs}
-    assert len(runs) == len(CLAB_BOUNDARIES) * len(seeds) > 0
-    assert len({(run["dataset"], run["seed"], run["precision"]) for run in runs}) == len(seeds)
 
 
 def test_a_tuned_boundary_that_lost_is_said_to_have_lost(committed):

@@ -24,7 +24,7 @@ BLOCKS: dict[str, Callable[[Results], Table]] = {
     "best": partial(score_tables.against_best_published, recipe="best"),
     "like for like": score_tables.like_for_like,
     "ingredients": score_tables.ingredients,
-    "clab boundaries": score_tables.clab_boundaries,
+    "newer methods": score_tables.newer_methods,
     "da-adb": score_tables.da_adb,
     "clinc": score_tables.clinc,
     **{
@@ -32,7 +32,7 @@ BLOCKS: dict[str, Callable[[Results], Table]] = {
         for name in ("accuracy", "labeled-ratio")
     },
 }
-for _recipe in ("paper", "default"):
+for _recipe in ("as-written", "default"):
     BLOCKS |= {
         f"baselines, {_recipe}": partial(paper_tables.over_baselines, recipe=_recipe),
         f"claims, {_recipe}": partial(paper_tables.claims, recipe=_recipe),

@@ -21,19 +21,16 @@ RATIOS = (0.25, 0.5, 0.75)
 # In-scope accuracy and out-of-scope recall, from Larson et al. 2019.
 CLINC_PUBLISHED = {"with a threshold": (96.2, 52.3), "trained on the out-of-scope rows": (96.9, 40.3)}
 
+# F1 on BANKING at 25 %: CLAB's from its paper, and the others' from thuiar/TEXTOIR.
+NEWER_PUBLISHED = {"CLAB": 75.87, "KNNCL": 77.01, "EliDecide": 77.75}
+_DEFAULT_ON_BANKING = Place("banking", 0.25), "default", ""
+
 INGREDIENTS = {
     "without words": ("ce+kernel", "best[encoder.words=0]-trial0"),
     "without words, nearest rows alone": ("ce+neighbours", "best[encoder.words=0]-trial0"),
     "without words, ADBES's balls": ("ce+adbes", "best[encoder.words=0]-trial0"),
     "all-MiniLM-L6-v2": ("ce+kernel", "best[model=all-MiniLM-L6-v2]-trial0"),
     "each seed searches its own intents": ("ce+kernel", "best-per-seed-1-trials"),
-}
-
-_GROUPED = "encoder.batches=grouped"
-CLAB_BOUNDARIES = {
-    "fixed values": f"paper[{_GROUPED}]",
-    "η, e and s searched": f"paper[{_GROUPED},encoder.positives=3]-trial0",
-    "dropout and the threshold searched too": f"radii[{_GROUPED}]-trial0",
 }
 
 
@@ -92,22 +89,16 @@ def ingredients(results: Results) -> Table:
     return plain_table(("recipe",), ["F1 all", "difference from best"], [first, *differences])
 
 
-def clab_boundaries(results: Results) -> Table:
-    """The rows of one cell share their trained encoders."""
-    found = {(s.place, s.recipe): s for s in results.series if s.method == "clab"}
+def newer_methods(results: Results) -> Table:
+    """On BANKING at 25 %, with the `default` recipe."""
+    here = {s.method: s for s in results.series if (s.place, s.recipe, s.first["variant"]) == _DEFAULT_ON_BANKING}
     rows = []
-    for fixed in (series for (_, recipe), series in found.items() if recipe == CLAB_BOUNDARIES["fixed values"]):
-        bar = published("main", fixed.place)["CLAB"]["f1_all"]
-        for label, recipe in CLAB_BOUNDARIES.items():
-            if (series := found.get((fixed.place, recipe))) is None:
-                continue
-            winner = results.winner_of(series.first["search_id"])
-            held_out = Cell(f"{winner['value']:.2f}") if winner else Cell()
-            gain = Cell() if series is fixed else cells.compared(series, fixed, "f1_all")
-            row = [held_out, cells.measured(series, "f1_all"), _interval(series), gain, Cell(str(bar))]
-            rows.append(Row((str(fixed.place), label), row))
-    columns = ["F1 on held-out intents", "F1 all", "95% interval", "over fixed values", "published"]
-    return plain_table(("data", "boundary"), columns, rows)
+    for label, theirs in NEWER_PUBLISHED.items():
+        series = here[label.lower()]
+        gain = Cell() if label == "CLAB" else cells.compared(series, here["clab"], "f1_all")
+        scores = (cells.measured(series, score) for score in ("f1_all", "f1_unknown", "accuracy"))
+        rows.append(Row((label,), [*scores, gain, Cell(str(theirs))]))
+    return plain_table(("method",), ["F1 all", "F1 unknown", "Accuracy", "F1 over CLAB", "F1, published"], rows)
 
 
 def da_adb(results: Results) -> Table:

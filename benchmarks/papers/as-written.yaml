@@ -1,4 +1,4 @@
-# The papers' values, and their released code's where the papers are silent. See docs/methods.md.
+# The papers as their texts read, with their code only where those are silent. The `paper` recipe follows the code.
 base: null
 method: clab
 model: google-bert/bert-base-uncased
