@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -154,6 +155,11 @@ def blobs(sizes, seed=0, spread=0.15):
     random.shuffle(labels)
     vectors = (np.eye(8)[labels] + spread * random.normal(size=(len(labels), 8))).astype(np.float32)
     return Features(vectors, 10 * vectors[:, : len(sizes)] - 5, labels)
+
+
+def as_whole(model):
+    """It judges texts as a study's runs do."""
+    return replace(model, whole_messages=False)
 
 
 def before_saving(folder, to, **options):

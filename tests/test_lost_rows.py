@@ -14,6 +14,7 @@ from study.data.readers.columns import Columns
 from study.data.readers.layouts import LAYOUTS
 from study.data.readers.reading import read_contents, read_texts
 from study.model.prediction import Prediction
+from study.model.question import Question
 from study.model.streaming import batches_of_texts, write_lines
 from tests.writers import (
     EXPORTS,
@@ -236,7 +237,9 @@ def test_no_row_of_any_files_or_sheets_put_together_vanishes_unnamed(tmp_path, n
 
 def answers(path, format, capfd):
     batches = batches_of_texts(path, Columns(), others := [])
-    write_lines(([Prediction(text, "a", "a", -1.0, ()) for text in batch] for batch in batches), format, False, others)
+    write_lines(
+        ([Prediction(text, "a", "a", -1.0, ()) for text in batch] for batch in batches), format, Question(), others
+    )
     return capfd.readouterr().out
 
 

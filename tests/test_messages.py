@@ -12,6 +12,7 @@ from study.data.place import Place
 from study.data.protocols import HeldOutDev
 from study.model.asides import aside_intents
 from study.model.clauses import MOST_SPANS, answers_in, is_plain, spans_of
+from study.model.doubt import Doubt
 from study.model.mails import body_of
 from study.model.reading import Judged, read
 from tests.support import ROOT, run_study
@@ -132,8 +133,14 @@ def test_asides_are_found_by_their_sentences_and_not_their_names():
 )
 def test_the_surest_request_answers_and_an_aside_gives_way(whole, parts, expected):
     whole, *judged = (Judged(score, intent, intent == 9) for score, intent in (whole, *parts))
-    reading = read(whole, spans_of("one two three. four five six"), judged, logit=1.0)
+    reading = read(whole, spans_of("one two three. four five six"), judged, Doubt(0.25, None))
     assert (reading.place, reading.requests) == expected and (reading.score <= 0) == bool(reading.requests)
+
+
+def test_in_a_long_message_a_clause_must_lie_deeper_than_chatter_does():
+    tight, lenient = (Doubt(0.5, lambda least=least: np.linspace(least, 1, 101)) for least in (0.2, -0.3))
+    assert (tight.beside(0, 9), tight.beside(1, 2), tight.beside(5, 9)) == (0, 0.4, 0.1)
+    assert lenient.beside(1, 9) < lenient.beside(5, 9) == pytest.approx(0.1 + 0.3 - 0.02 * 1.3)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import study
 from study.data.loading import load_dataset
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
-from tests.support import before_saving, demo_rows, run_study, start_study, stored, work_here, write_csv
+from tests.support import as_whole, before_saving, demo_rows, run_study, start_study, stored, work_here, write_csv
 
 pytestmark = pytest.mark.slow
 
@@ -45,7 +45,9 @@ def test_a_new_process_with_no_cache_gives_the_runs_predictions(exported, search
     (run,) = (run["run_id"] for run in stored(searched.folder, "runs") if run["seed"] == 0)
     rows = [row for row in stored(searched.folder, "predictions") if row["run_id"] == run]
     predictions = in_memory.predict(line["text"] for line in lines)
-    assert [line["intent"] for line in lines] == [p.intent for p in predictions] == [row["predicted"] for row in rows]
+    assert [line["intent"] for line in lines] == [p.intent for p in predictions]
+    wholes = as_whole(in_memory).predict(line["text"] for line in lines)
+    assert [p.intent for p in wholes] == [row["predicted"] for row in rows]
     assert [line["score"] for line in lines] == pytest.approx([p.score for p in predictions], abs=1e-5)
     assert not (tmp_path / "empty").exists()
 
@@ -124,7 +126,9 @@ def test_standard_input_is_answered_line_by_line(exported):
 
 
 def test_evaluate_gives_the_runs_scores_and_the_rates(exported, searched, bot_folder):
-    scores = json.loads(run_study("evaluate", exported[0], bot_folder / "test.csv", "--format", "json").stdout)
+    shown = json.loads(run_study("evaluate", exported[0], bot_folder / "test.csv", "--format", "json").stdout)
+    assert shown == study.evaluate(exported[0], bot_folder / "test.csv")
+    scores = study.evaluate(as_whole(study.load(exported[0])), bot_folder / "test.csv")
     (run,) = (run for run in stored(searched.folder, "runs") if run["seed"] == 0)
     rows = [row for row in stored(searched.folder, "predictions") if row["run_id"] == run["run_id"]]
     unknown, score = np.array([row["label"] is None for row in rows]), np.array([row["score"] for row in rows])

@@ -7,11 +7,9 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 from collections import Counter
 from dataclasses import fields
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -25,7 +23,7 @@ from study.reports.figures import draw_figures
 from study.reports.report import tables_of
 from study.reports.results import Results
 from study.requests import RunRequest, SearchRequest
-from tests.support import ROOT, TINY, run_study, stored, work_here
+from tests.support import ROOT, TINY, as_whole, run_study, stored, work_here
 from trainers.batches import Batch
 from trainers.features import Features
 
@@ -78,21 +76,12 @@ def test_the_pages_class_of_synthetic_unknowns_reaches_its_detector_and_the_expo
     model, (row,) = study.load("model", allow_import=["spliced"]), stored("spliced", "runs")
     texts = [each.text for each in load_dataset("demo").test]
     scores = {each["row"]: each["score"] for each in stored("spliced", "predictions")}
-    assert [each.score for each in model.predict(texts)] == pytest.approx(
+    assert [each.score for each in as_whole(model).predict(texts)] == pytest.approx(
         [*map(scores.get, range(len(texts)))], abs=0.1
     )
-    known, labels = [each.text for each in model.examples.rows], model.examples.features.labels
-    splices = [
-        text
-        for text, _ in sys.modules["spliced"].Splices.extra_rows(
-            SimpleNamespace(unknown_label=0), known, labels, np.random.default_rng(9)
-        )
-    ]
+    # It starts at random, which in 128 dimensions is a cosine of about 0.1.
     unknown = model.boundary.detector.learned["unknown"]
-    assert (model.embed(splices) @ unknown).mean() > (model.embed(known) @ unknown).mean() + 0.05 * np.linalg.norm(
-        unknown
-    )
-    assert row["auroc"] > 55
+    assert (model.embed(texts) @ unknown).mean() > 0.3 * np.linalg.norm(unknown) and row["auroc"] > 55
 
 
 def test_the_page_has_every_field_that_a_part_is_handed():

@@ -21,7 +21,7 @@ from study.operations.planning import make_plan
 from study.requests import RunRequest, SearchRequest
 from study.running.jobs import RunsJob
 from tests.conftest import SEARCH
-from tests.support import TINY, predictions_by_run, run_study, stored, work_here, write_csv
+from tests.support import TINY, as_whole, predictions_by_run, run_study, stored, work_here, write_csv
 from trainers.common.hardware import Hardware
 from trainers.settings import Settings
 
@@ -136,7 +136,7 @@ def test_a_winners_value_is_scikit_learns_score_of_all_fresh_folds_rows_together
         held, unknown = ([row for row in fold.held_out if (row.label in known) == kind] for kind in (True, False))
         for rows in (held, unknown):
             labels += [row.label if row.label in known else "?" for row in rows]
-            predicted += [prediction.intent or "?" for prediction in model.predict(row.text for row in rows)]
+            predicted += [prediction.intent or "?" for prediction in as_whole(model).predict(row.text for row in rows)]
             weights += [len(held) / len(rows)] * len(rows)
     f1 = f1_score(labels, predicted, average="macro", sample_weight=weights)
     expected = f1 if metric == "f1" else accuracy_score(labels, predicted, sample_weight=weights)

@@ -78,7 +78,7 @@ def test_a_prediction_says_when_its_text_was_truncated(folder, capfd):
         app(["predict", str(folder / "model"), *texts[:2], "--format", format], standalone_mode=False)
         lines[format] = capfd.readouterr().out.splitlines()
     assert [line.endswith("(truncated)") for line in lines["text"]] == [False, True]
-    assert [line.split(",")[-2] for line in lines["csv"]] == ["truncated", "false", "true"]
+    assert [line.split(",")[-3] for line in lines["csv"]] == ["truncated", "false", "true"]
     assert [json.loads(line)["truncated"] for line in lines["jsonl"]] == [False, True]
 
 

@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.metrics.pairwise import cosine_similarity
 
 import study
-from tests.support import ROOT, TINY, demo_rows, random_model, stored, work_here
+from tests.support import ROOT, TINY, as_whole, demo_rows, random_model, stored, work_here
 from trainers.common.hardware import Hardware
 from trainers.encoders.encoder import Encoder
 from trainers.settings import Settings
@@ -69,7 +69,7 @@ def test_views_survive_export_and_the_model_answers_as_its_run_did(bot_folder, t
     model = study.load(tmp_path / "model")
     texts = [line.rpartition(",")[0].strip('"') for line in (bot_folder / "test.csv").read_text().splitlines()[1:]]
     scores = [row["score"] for row in stored(tmp_path / "out", "predictions")]
-    assert [prediction.score for prediction in model.predict(texts)] == pytest.approx(scores, abs=0.02)
+    assert [prediction.score for prediction in as_whole(model).predict(texts)] == pytest.approx(scores, abs=0.02)
     assert model.embed(texts).shape == (len(texts), 3 * 128 + 16 + 2048) and len(model.embed([])) == 0
     assert str(tmp_path) not in (tmp_path / "model/model.json").read_text()
 

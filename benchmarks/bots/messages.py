@@ -3,7 +3,7 @@
     python -m benchmarks.bots.messages BOT=MODEL...
 
 BOT is a folder with `test.csv`, and MODEL its exported model. For a practice bot, give DATASET:SEED alone, and
-a frozen all-MiniLM-L6-v2 is fitted to it.
+a MiniLM is fitted to it: frozen, or for an odd seed trained.
 The e-mails and the pairs are made of messages that are answered rightly alone.
 """
 
@@ -23,14 +23,29 @@ from study.data.readers.reading import read_rows
 from study.model.model import Model
 
 _PAIRS, _MAILS = 100, 40
-_FILLER = (
-    *(
-        "I am writing on behalf of my father, who is eighty and does not use computers",
-        "It has been a hectic week here",
-    ),
-    *("A colleague told me that you usually answer quickly", "I tried your website first, but got lost in the menus"),
-    *("We moved house in the spring and things are still in boxes", "This is not terribly urgent"),
-)
+# None of them is among the sentences that a model sets its doubt by.
+_FILLER = """
+I am writing on behalf of my father, who is eighty and does not use computers
+It has been a hectic week here
+A colleague told me that you usually answer quickly
+I tried your website first, but got lost in the menus
+We moved house in the spring and things are still in boxes
+This is not terribly urgent
+My partner thinks I worry too much
+I came across you through an article in a magazine
+Normally I would just pop in, but I have hurt my ankle
+The children are finally back at university
+I should have got in touch sooner
+Our dog had puppies last month, so you can imagine the chaos
+I am not very good with this sort of thing
+Everyone here speaks highly of you
+It took me ages to find the right address
+I teach history at a secondary school
+Apologies if somebody has already asked
+We had guests staying over the weekend
+I appreciate that you must get a lot of messages
+My previous note seems to have gone astray
+""".strip().splitlines()
 
 
 def in_a_mail(text: str, draw: random.Random) -> str:
@@ -69,7 +84,10 @@ def model_and_rows(given: str) -> tuple[Model, list[Row]]:
         train, test = (read_rows(bot / f"{split}.csv", Columns()) for split in ("train", "test"))
     if exported:
         return study.load(exported), test
-    return study.OpenIntentClassifier(MINILM).fit(texts_of(train), [row.label for row in train]).model_, test
+    recipe = "default" if name[-1] in "13579" else None
+    return study.OpenIntentClassifier(MINILM, recipe=recipe).fit(
+        texts_of(train), [row.label for row in train]
+    ).model_, test
 
 
 def _line(name: str, found: dict[str, float]) -> str:

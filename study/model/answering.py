@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from study.model.clauses import Span
+from study.model.doubt import Doubt
 from study.model.reading import Judged, read
 from trainers.detectors import Verdict
 from trainers.features import Features
@@ -19,6 +20,7 @@ class Answers(NamedTuple):
     unreadable: np.ndarray
     requests: list[list[int]]
     truncated: np.ndarray
+    like_marked: np.ndarray
     whole_vectors: np.ndarray
 
 
@@ -28,8 +30,10 @@ def answers_of(
     spans: Sequence[Sequence[Span]],
     unreadable: np.ndarray,
     truncated: np.ndarray,
+    like_marked: np.ndarray,
+    learnt: Collection[int],
     asides: Collection[int],
-    logit: float,
+    doubt: Doubt,
     awaits_aside: bool,
 ) -> Answers:
     """The rows are the messages, and then all their spans in turn."""
@@ -37,10 +41,14 @@ def answers_of(
     judged = [Judged(score, near, near in asides) for score, near in zip(scores, verdict.nearest.tolist(), strict=True)]
     first, rows, readings = len(spans), [], []
     for row, own in enumerate(spans):
-        readings.append(reading := read(judged[row], own, judged[first : first + len(own)], logit, awaits_aside))
+        # The model has learnt this message's answer, whatever is in it.
+        count = 0 if (like_marked[row] or row in learnt) and not truncated[row] else len(own)
+        readings.append(reading := read(judged[row], own[:count], judged[first : first + count], doubt, awaits_aside))
         rows.append(first + reading.place - 1 if reading.place else row)
         first += len(own)
     chosen, requests = np.array(rows) if any(spans) else slice(None), [reading.requests for reading in readings]
     verdict = Verdict(verdict.distances[chosen], np.array([reading.score for reading in readings]))
     whole_vectors = features.vectors[: len(spans)]
-    return Answers(features.select(chosen), verdict, unreadable[chosen], requests, truncated, whole_vectors)
+    return Answers(
+        features.select(chosen), verdict, unreadable[chosen], requests, truncated, like_marked[chosen], whole_vectors
+    )

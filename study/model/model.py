@@ -18,6 +18,7 @@ from study.model.answering import Answers, answers_of
 from study.model.asides import aside_intents
 from study.model.clauses import Span, answers_in, is_plain, spans_of
 from study.model.confidence import RANKS, Confidence, gaps_of
+from study.model.doubt import CHATTER, Doubt
 from study.model.mails import body_of
 from study.model.prediction import Example, Nearby, Prediction
 from study.model.question import SHOWN, Question, pin_of
@@ -204,8 +205,24 @@ class Model:
         for row in (row for row, text in enumerate(texts) if not text.strip()):
             unreadable[row] = True
         verdict = question.narrowed(self.boundary.judge(features), self._pins(judged), self.confidence)
-        truncated, logit = self.featurizer.truncated(read), 1 / self.confidence.of_score
-        return answers_of(features, verdict, spans, unreadable, truncated, asides, logit, awaits_aside)
+        truncated, marked = self.featurizer.truncated(read), self.boundary.are_like_marked(features, verdict.score)
+        learnt = {row for row, own in enumerate(spans) if own and self._is_an_example(features.vectors[row])}
+        doubt = Doubt(1 / self.confidence.of_score, lambda: self._scores_of_chatter)
+        return answers_of(features, verdict, spans, unreadable, truncated, marked, learnt, asides, doubt, awaits_aside)
+
+    def _is_an_example(self, vector: np.ndarray) -> bool:
+        return bool(
+            (self.examples.features.vectors @ vector > SAME_COSINE * np.linalg.norm(vector) * self._lengths).any()
+        )
+
+    @cached_property
+    def _lengths(self) -> np.ndarray:
+        return np.linalg.norm(self.examples.features.vectors, axis=1)
+
+    @cached_property
+    def _scores_of_chatter(self) -> np.ndarray:
+        verdict = self.boundary.judge(self.featurizer.features(self._as_read(CHATTER)))
+        return np.where(np.isin(verdict.nearest, list(self._aside_places)), 0, verdict.score)
 
     def _pins(self, texts: list[str]) -> dict[int, int]:
         """By row, a place among the intents."""
@@ -217,12 +234,11 @@ class Model:
         verdict, features = answers.verdict, answers.features
         closest = euclidean(features.vectors, self.examples.features.vectors) if question.explain else None
         chances = np.exp(self.confidence.log_chances(verdict.score, gaps_of(verdict.distances)))
-        like_marked = self.boundary.are_like_marked(features, verdict.score)
         for row, text in enumerate(texts):
             distances, score = verdict.distances[row], float(verdict.score[row])
             if answers.unreadable[row]:
                 # It means nothing, wherever its placeholders land.
-                chances[row], like_marked[row] = 0, False
+                chances[row] = 0
             nearby = [
                 Nearby(self.intents[i], float(distances[i]), float(chances[row, rank]) if rank < RANKS else 0.0)
                 for rank, i in enumerate(distances.argsort(kind="stable")[: question.top])
@@ -237,7 +253,7 @@ class Model:
                 truncated=bool(answers.truncated[row]),
                 confidence=nearby[0].confidence,
                 requests=tuple(self.intents[i] for i in answers.requests[row]),
-                like_out_of_scope=bool(like_marked[row]),
+                like_out_of_scope=bool(answers.like_marked[row] and not answers.unreadable[row]),
             )
 
     def _closest_examples(self, distances: np.ndarray) -> tuple[Example, ...]:

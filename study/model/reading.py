@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from study.model.clauses import Span
+from study.model.doubt import Doubt
 
-# Among clauses that ask for nothing, one may be accepted by chance. So it needs this much more, in logits of the
-# confidence. `benchmarks/bots/messages.py` chose it on practice bots.
-_DOUBT = 0.2
 _FEWEST_WORDS_TO_REJECT = 3
 
 
@@ -28,10 +26,9 @@ class Reading(NamedTuple):
 
 
 def read(
-    whole: Judged, spans: Sequence[Span], judged: Sequence[Judged], logit: float, awaits_aside: bool = False
+    whole: Judged, spans: Sequence[Span], judged: Sequence[Judged], doubt: Doubt, awaits_aside: bool = False
 ) -> Reading:
-    """`logit` is the change of score that makes one logit of confidence."""
-    reading = _of_requests(whole, spans, judged, logit)
+    reading = _of_requests(whole, spans, judged, doubt)
     if reading.requests or not awaits_aside:
         return reading
     asides = [(own.score, place) for place, own in enumerate((whole, *judged)) if own.is_aside and own.score <= 0]
@@ -41,7 +38,7 @@ def read(
     return Reading(place, score, [(whole, *judged)[place].nearest])
 
 
-def _of_requests(whole: Judged, spans: Sequence[Span], judged: Sequence[Judged], logit: float) -> Reading:
+def _of_requests(whole: Judged, spans: Sequence[Span], judged: Sequence[Judged], doubt: Doubt) -> Reading:
     as_whole = Reading(0, whole.score, [whole.nearest] * (whole.score <= 0))
     is_request = whole.score <= 0 and not whole.is_aside
     # A single word must not take "hello bot" from its greeting.
@@ -56,11 +53,13 @@ def _of_requests(whole: Judged, spans: Sequence[Span], judged: Sequence[Judged],
     for i in sorted(usable, key=lambda i: judged[i].score):
         if judged[i].score <= 0 and all(set(spans[i].clauses).isdisjoint(spans[j].clauses) for j in taken):
             taken.append(i)
-    idle = {c for i in usable for c in spans[i].clauses} - {c for i in taken for c in spans[i].clauses}
-    scores = {i: judged[i].score + _DOUBT * logit * bool(idle.difference(spans[i].clauses)) for i in usable}
+    clauses = {c for i in usable for c in spans[i].clauses}
+    idle = clauses.difference(*(spans[i].clauses for i in taken))
+    margin = doubt.beside(len(idle), len(clauses))
+    scores = {i: judged[i].score + margin * bool(idle.difference(spans[i].clauses)) for i in usable}
     taken = sorted((i for i in taken if scores[i] <= 0), key=lambda i: spans[i].clauses[0])
     requests, best = list(dict.fromkeys(judged[i].nearest for i in taken)), min(taken or usable, key=scores.__getitem__)
-    if is_request and (not taken or whole.score <= judged[best].score):
+    if is_request and (not taken or whole.score <= scores[best]):
         return as_whole
     if is_request and whole.nearest in requests:
         return as_whole._replace(requests=requests)

@@ -11,7 +11,8 @@ from study.serving.batching import Batcher
 from study.serving.metrics import Metrics
 from study.text import count, warn
 
-FIRST_TEXT = "a first text, and a second"
+# Of several clauses, so that all that a model computes once is ready.
+FIRST_TEXT = "a first text, a second one, a third one, and a last one"
 
 
 class Served:

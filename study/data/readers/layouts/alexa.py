@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from study.data.dataset import Row, Splits
 from study.data.readers.documents import parse_json
 from study.data.readers.layouts.languages import chosen_language
-from study.data.readers.layouts.shapes import shaped
+from study.data.readers.layouts.shapes import refuse_stray_sentences, shaped
 from study.data.readers.layouts.slots import SlotFiller, name_slot_answers
 from study.data.readers.ledger import data_files
 from study.data.readers.source import Source
@@ -21,7 +21,7 @@ class _Slot(BaseModel):
     """Answers to a question for this slot, which name no intent."""
 
 
-class _Intent(BaseModel):
+class _Intent(BaseModel, extra="allow"):
     name: str
     samples: list[str] | None = None
     slots: list[_Slot] | None = None
@@ -71,6 +71,7 @@ def _rows(source: Source, content: object) -> Splits | None:
     kinds = {kind.name: [each.name.value for each in kind.values or ()] for kind in model.types or ()}
     rows, filler = [], SlotFiller(source)
     for intent in model.intents:
+        refuse_stray_sentences(intent.name, intent.model_extra, "samples")
         slots = {slot.name: kinds.get(slot.type, []) for slot in intent.slots or ()}
         rows += [Row(filler.filled(text, slots), intent.name) for text in intent.samples or ()]
     if empty := [each.name for each in model.intents if not each.samples and each.name != "AMAZON.FallbackIntent"]:

@@ -19,7 +19,7 @@ _SETTINGS = {
 
 
 class _Part(BaseModel):
-    text: str = ""
+    text: str
     entity: str | None = Field(None, alias="parameterId")
 
 

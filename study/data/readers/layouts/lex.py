@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from study.data.dataset import Row, Splits
 from study.data.readers.documents import parse_json
 from study.data.readers.layouts.languages import chosen_language
-from study.data.readers.layouts.shapes import shaped
+from study.data.readers.layouts.shapes import refuse_stray_sentences, shaped
 from study.data.readers.layouts.slots import SlotFiller, name_slot_answers
 from study.data.readers.ledger import data_files
 from study.data.readers.source import Source
@@ -27,7 +27,7 @@ class _Utterance(BaseModel):
     utterance: str
 
 
-class _Intent(BaseModel):
+class _Intent(BaseModel, extra="allow"):
     name: str
     parent: str | None = Field(None, alias="parentIntentSignature")
     utterances: list[_Utterance] | None = Field(None, alias="sampleUtterances")
@@ -58,7 +58,7 @@ def read(source: Source) -> Splits | None:
     locales = sorted({path.parents[2] for path in files if path.match("Intents/*/Intent.json")})
     if not locales:
         return None
-    if len(bots := sorted({locale.parent.parent.name for locale in locales})) > 1:
+    if len(bots := sorted({locale.parent.relative_to(source.path) for locale in locales if locale != source.path})) > 1:
         raise BadInput(f"It has several Lex bots: {first_few(bots)}. Name the folder of one.")
     source.ledger.settle_files(path for path in files if path.name in _FILES)
     by_tag = {locale.name: locale for locale in locales}
@@ -73,6 +73,7 @@ def read(source: Source) -> Splits | None:
         own = [slot for _, slot in _each(source, path.parent, "Slots/*/Slot.json", _Slot)]
         slots = {slot.name: kinds.get(slot.kind or "", []) for slot in own}
         answered += [slot.name for slot in own if (slot.elicitation or {}).get("sampleUtterances")]
+        refuse_stray_sentences(intent.name, intent.model_extra, "sampleUtterances")
         label = None if intent.parent == "AMAZON.FallbackIntent" else intent.name
         rows += [Row(filler.filled(each.utterance, slots), label) for each in intent.utterances or ()]
         source.notice(contexts=intent.contexts, entities=slots)

@@ -5,11 +5,20 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from study.text import quoted
 from trainers.errors import BadInput
 
 Shape = TypeVar("Shape")
 
 _adapter = cache(TypeAdapter)
+
+
+def refuse_stray_sentences(intent: str, others: dict[str, Any] | None, wanted: str) -> None:
+    """For an intent's keys that its reader does not know."""
+    for key, value in (others or {}).items():
+        match value:
+            case [str() | {"utterance": _}, *_]:
+                raise BadInput(f"The intent {intent} has sentences under {quoted(key)}. Put them under `{wanted}`.")
 
 
 def shaped(kind: type[Shape], content: Any, where: str = "") -> Shape:
