@@ -9,9 +9,10 @@ import numpy as np
 from study.data.cutting import copy_key
 from study.data.dataset import Row, texts_of
 from study.data.split import labels_of
+from study.model.answering import SAME_COSINE
 from study.model.asides import aside_intents
 from study.model.clauses import is_plain
-from study.model.model import SAME_COSINE, Examples, Model
+from study.model.model import Examples, Model
 from study.model.question import pin_of
 from trainers.boundary import Boundary
 from trainers.detectors import Edit
@@ -29,7 +30,9 @@ def edited(model: Model, given: Sequence[Row]) -> Model:
     rows, old = list({copy_key(row.text): row for row in given}.values()), model.examples
     new_features = model.features(texts_of(rows))
     vectors, keys = new_features.vectors, {copy_key(row.text) for row in rows}
-    stays = ~_are_among(old.features.vectors, vectors) & [copy_key(row.text) not in keys for row in old.rows]
+    # A row whose text the model does not hold is known by its features.
+    alike = zip(old.rows, _are_among(old.features.vectors, vectors), strict=True)
+    stays = np.array([copy_key(row.text) not in keys if row.text else not is_alike for row, is_alike in alike])
     # As with `--add`, a new text may be a customer's, and is not kept.
     own = {copy_key(row.text) for row in old.rows}
     is_known = np.array([row.label is not None for row in rows])

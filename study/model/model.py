@@ -1,6 +1,6 @@
 """The model that `fit` and `load` give. It needs neither Ray nor DeepSpeed, and transformers only for its networks."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -12,16 +12,12 @@ from threadpoolctl import ThreadpoolController
 
 from study.data.cutting import copy_key
 from study.data.dataset import Row, texts_of
-from study.data.readers.spelling import clean
 from study.data.split import labels_of
-from study.model.answering import Answers, answers_of
+from study.model.answering import SAME_COSINE, Answerer, Answers
 from study.model.asides import aside_intents
-from study.model.clauses import Span, answers_in, is_plain, spans_of
 from study.model.confidence import RANKS, Confidence, gaps_of
-from study.model.doubt import CHATTER, Doubt
-from study.model.mails import body_of
 from study.model.prediction import Example, Nearby, Prediction
-from study.model.question import SHOWN, Question, pin_of
+from study.model.question import SHOWN, Question
 from trainers.boundary import Boundary
 from trainers.detectors import Verdict
 from trainers.detectors.geometry import euclidean
@@ -29,11 +25,8 @@ from trainers.errors import BadInput
 from trainers.features import UNKNOWN, Features, Point
 from trainers.settings import Settings
 from trainers.views.featurizer import Featurizer
-from trainers.views.folding import Folder
 
 _TEXTS_AT_ONCE = 512
-# Rounding leaves a text this close to itself, even in bf16.
-SAME_COSINE = 0.999
 
 
 @dataclass(frozen=True)
@@ -94,14 +87,14 @@ class Model:
             raise BadInput("This model has no sentences to explain with. Export it without --no-examples.")
         for part in _in_parts(texts):
             with self._computing():
-                answers = self._answers(part, question)
+                answers = self._answerer.answers(part, question)
                 predictions = list(self._predictions(part, answers, question))
             yield predictions, answers.whole_vectors
 
     def verdict(self, texts: Sequence[str]) -> Verdict:
         """The scores and distances behind its answers, as a threshold is set on them."""
         with self._computing():
-            parts = [self._answers(part, Question()).verdict for part in _in_parts(texts)]
+            parts = [self._answerer.answers(part, Question()).verdict for part in _in_parts(texts)]
         return Verdict(
             np.concatenate([part.distances for part in parts]), np.concatenate([part.score for part in parts])
         )
@@ -145,19 +138,22 @@ class Model:
         return aside_intents(self.examples.rows) if self.asides is None else self.asides
 
     @cached_property
-    def _aside_places(self) -> frozenset[int]:
-        return frozenset(map(self.intents.index, self.aside_intents))
-
-    @cached_property
-    def _fold(self) -> Callable[[str], str]:
-        return Folder(self.featurizer.spelt_rightly) if self.whole_messages else str
-
-    def _as_read(self, texts: Sequence[str]) -> list[str]:
-        return self.featurizer.as_read([self._fold(clean(text)).strip() for text in texts])
+    def _answerer(self) -> Answerer:
+        places: dict[str | None, int] = {None: UNKNOWN, **{name: place for place, name in enumerate(self.intents)}}
+        return Answerer(
+            self.featurizer,
+            self.boundary,
+            self.confidence,
+            self.examples.features.vectors,
+            frozenset(places[name] for name in self.aside_intents),
+            {key: places[label] for key, label in self.pinned.items()},
+            self.whole_messages,
+            self.rejects_unreadable,
+        )
 
     def _features(self, texts: Sequence[str]) -> Features:
         with self._computing():
-            return self.featurizer.features(self._as_read(texts))
+            return self.featurizer.features(self._answerer.as_read(texts))
 
     @cached_property
     def _shown(self) -> np.ndarray:
@@ -189,46 +185,6 @@ class Model:
         finally:
             for blas, count in changed.items():
                 blas.set_num_threads(count)
-
-    def _answers(self, texts: list[str], question: Question) -> Answers:
-        asides, allowed, texts = self._aside_places, question.allowed, list(map(clean, texts))
-        # Where the dialogue waits for a yes or an address, that may be the answer.
-        awaits_aside = allowed is not None and len(allowed) < len(self.intents) and not asides.isdisjoint(allowed)
-        bodies, spans = list(texts), [list[Span]() for _ in texts]
-        to_cut = {row for row, text in enumerate(texts) if self.whole_messages and not is_plain(text)}
-        for row in to_cut - self._pins(texts).keys():
-            bodies[row] = body_of(texts[row])
-            spans[row] = spans_of(bodies[row]) + (answers_in(texts[row]) if awaits_aside else [])
-        read = self._as_read(judged := [*bodies, *(span.text for own in spans for span in own)])
-        features = self.featurizer.features(read)
-        unreadable = self.featurizer.reads_nothing(read) & self.rejects_unreadable
-        for row in (row for row, text in enumerate(texts) if not text.strip()):
-            unreadable[row] = True
-        verdict = question.narrowed(self.boundary.judge(features), self._pins(judged), self.confidence)
-        truncated, marked = self.featurizer.truncated(read), self.boundary.are_like_marked(features, verdict.score)
-        learnt = {row for row, own in enumerate(spans) if own and self._is_an_example(features.vectors[row])}
-        doubt = Doubt(1 / self.confidence.of_score, lambda: self._scores_of_chatter)
-        return answers_of(features, verdict, spans, unreadable, truncated, marked, learnt, asides, doubt, awaits_aside)
-
-    def _is_an_example(self, vector: np.ndarray) -> bool:
-        return bool(
-            (self.examples.features.vectors @ vector > SAME_COSINE * np.linalg.norm(vector) * self._lengths).any()
-        )
-
-    @cached_property
-    def _lengths(self) -> np.ndarray:
-        return np.linalg.norm(self.examples.features.vectors, axis=1)
-
-    @cached_property
-    def _scores_of_chatter(self) -> np.ndarray:
-        verdict = self.boundary.judge(self.featurizer.features(self._as_read(CHATTER)))
-        return np.where(np.isin(verdict.nearest, list(self._aside_places)), 0, verdict.score)
-
-    def _pins(self, texts: list[str]) -> dict[int, int]:
-        """By row, a place among the intents."""
-        keys = enumerate(map(pin_of, texts)) if self.pinned else ()
-        labels = {row: self.pinned[key] for row, key in keys if key in self.pinned}
-        return {row: UNKNOWN if label is None else self.intents.index(label) for row, label in labels.items()}
 
     def _predictions(self, texts: list[str], answers: Answers, question: Question) -> Iterator[Prediction]:
         verdict, features = answers.verdict, answers.features

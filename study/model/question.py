@@ -42,7 +42,8 @@ class Question:
         places = {name: place for place, name in enumerate(intents)}
         if strays := [name for name in names if not isinstance(name, str) or name not in places]:
             raise unknown_name("allowed intent", str(strays[0])[:60], intents)
-        return Question(explain, tuple(sorted({places[name] for name in names})), min(top, len(set(names))))
+        chosen = tuple(sorted({places[name] for name in names}))
+        return Question(explain, chosen if len(chosen) < len(intents) else None, min(top, len(chosen)))
 
     def narrowed(self, verdict: Verdict, pins: Mapping[int, int], confidence: Confidence) -> Verdict:
         """An allowed intent is accepted if it is as likely, against "unknown", as the nearest one at the threshold."""

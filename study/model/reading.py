@@ -49,10 +49,7 @@ def _of_requests(whole: Judged, spans: Sequence[Span], judged: Sequence[Judged],
     ]
     if not usable:
         return as_whole
-    taken: list[int] = []
-    for i in sorted(usable, key=lambda i: judged[i].score):
-        if judged[i].score <= 0 and all(set(spans[i].clauses).isdisjoint(spans[j].clauses) for j in taken):
-            taken.append(i)
+    taken = _without_overlaps(spans, sorted((i for i in usable if judged[i].score <= 0), key=lambda i: judged[i].score))
     clauses = {c for i in usable for c in spans[i].clauses}
     idle = clauses.difference(*(spans[i].clauses for i in taken))
     margin = doubt.beside(len(idle), len(clauses))
@@ -68,3 +65,11 @@ def _of_requests(whole: Judged, spans: Sequence[Span], judged: Sequence[Judged],
     # A greeting is not the answer to a message that goes on to ask for something unknown.
     asks_more = spans[best].words >= _FEWEST_WORDS_TO_REJECT and (whole.is_aside or scores[best] < whole.score)
     return Reading(best + 1, max(scores[best], 1e-6), []) if asks_more else as_whole
+
+
+def _without_overlaps(spans: Sequence[Span], surest_first: list[int]) -> list[int]:
+    taken: list[int] = []
+    for i in surest_first:
+        if all(set(spans[i].clauses).isdisjoint(spans[j].clauses) for j in taken):
+            taken.append(i)
+    return taken
