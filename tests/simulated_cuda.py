@@ -54,7 +54,7 @@ class SimulatedCuda(TorchFunctionMode):
         is_masking = name == "__getitem__" and any(t.dtype == torch.bool and _on_cuda(t) for t in tensors[1:])
         if on_cuda and (name in _READS or is_masking):
             self.wait()
-        if kwargs.get("device") is not None:
+        if str(kwargs.get("device")) not in ("None", "meta"):
             on_cuda, kwargs["device"] = torch.device(kwargs["device"]).type == "cuda", "cpu"
         result = function(*args, **kwargs)
         return _labelled(result) if on_cuda and name != "copy_" else result
@@ -105,6 +105,8 @@ def simulated_cuda():
             "torch.cuda.is_bf16_supported": lambda **_: False,
             "torch.cuda.is_current_stream_capturing": lambda: mode.recording,
             "torch.cuda.mem_get_info": lambda: (2**36, 2**36),
+            "torch.cuda.get_rng_state": lambda _: None,
+            "torch.cuda.set_rng_state": lambda *_: None,
             "torch.cuda.set_device": lambda _: None,
             "torch.cuda.current_device": lambda: 0,
             "torch.cuda.synchronize": mode.wait,

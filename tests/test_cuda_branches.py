@@ -120,6 +120,24 @@ def test_a_model_is_exported_on_its_runs_device_and_loads_on_any(cuda, bot_file,
     assert scores == pytest.approx([scores[0]] * 4, abs=0.02)
 
 
+@pytest.mark.parametrize(
+    ("method", "changes"),
+    [("clab", {}), ("adb", {"boundary.solver": "exact"}), ("knncl", {"encoder.lora": 2}), ("elidecide", {})],
+)
+@pytest.mark.slow
+def test_the_paper_recipe_runs_and_exports_on_a_gpu(cuda, bot_file, tmp_path, monkeypatch, method, changes):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("STUDY_CUDA_GRAPHS", "1")
+    quick = {"encoder.epochs": 1, "encoder.positives": 1, "boundary.epochs": 2, "boundary.shape_epochs": 2}
+    options = {"recipe": "paper", "method": method, "seeds": 1, "set": quick | changes, "executor": "process"}
+    study.run(bot_file, model=TINY, out=tmp_path / "out", **options)
+    assert [run["device"] for run in stored(tmp_path / "out", "runs")] == ["cuda"]
+    study.export(tmp_path / "out", tmp_path / "model")
+    on_gpu, on_cpu = (study.load(tmp_path / "model", device=name).embed("wake me") for name in ("cuda", "cpu"))
+    assert on_gpu == pytest.approx(on_cpu, abs=0.05)
+
+
 def test_a_granted_gpu_that_torch_cannot_use_is_refused_with_the_cause(monkeypatch, refused):
     def old_driver(*_, **__):
         raise RuntimeError("The NVIDIA driver on your system is too old (found version 11040). Please update it.")

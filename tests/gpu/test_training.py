@@ -25,6 +25,7 @@ CASES = {
     "kcl sampled": {"method": "kcl+adb", "batches": "sampled"},
     "kccl sampled": {"method": "clab", "batches": "sampled", "clip": 0},
     "adb as in its paper": {"method": "adb", **PAPER_ADB},
+    "clab as in its code": {"batches": "sampled", "all_pairs": True, "count_partners": True},
     "early stopping": {"patience": 1, "stop_on": "loss"},
     "all layers": {"trained_layers": "all", "pooling": "cls"},
     "only a head": {"trained_layers": 0, "head": "relu", "learning_rate": 1e-2},

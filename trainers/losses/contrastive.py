@@ -17,8 +17,10 @@ class _Contrastive(CrossEntropy):
     settings: GroupSettings
 
     def forward(self, vectors: Tensor, logits: Tensor, batch: Batch) -> Tensor:
-        counted = Batch.plain(batch.rows, batch.labels) if self.settings.count_partners else batch
-        classification = super().forward(vectors, logits, counted)
+        if self.settings.count_partners:
+            classification = F.cross_entropy(logits, send(batch.labels, logits.device))
+        else:
+            classification = super().forward(vectors, logits, batch)
         if not len(batch.groups):
             return classification
         unit = F.normalize(vectors)
