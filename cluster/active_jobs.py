@@ -25,7 +25,7 @@ class Attempt(NamedTuple):
     """Whether it has run out of memory at a smaller share."""
     stage: Literal["waiting", "inheriting", "begun"] = "waiting"
     """Before it has begun, it waits for a new worker, or takes over an idle one."""
-    node_id: str = ""
+    node_ids: tuple[str, ...] = ()
     lost_nodes: int = 0
 
 
@@ -73,8 +73,8 @@ class ActiveJobs:
         self.out[trial_id] = attempt
         return attempt
 
-    def on_start(self, trial_id: str, node_id: str) -> None:
-        self.out[trial_id] = self.out[trial_id]._replace(stage="begun", node_id=node_id)
+    def on_start(self, trial_id: str, node_ids: tuple[str, ...]) -> None:
+        self.out[trial_id] = self.out[trial_id]._replace(stage="begun", node_ids=node_ids)
 
     @property
     def _waiting(self) -> list[Attempt]:
@@ -110,7 +110,7 @@ class ActiveJobs:
             # The worker had died while it was idle.
             self.start_again(attempt)
         elif attempt.stage == "begun" and not self.capacity.private:
-            self._roll_call.ask(attempt.node_id, (attempt, last_words))
+            self._roll_call.ask(attempt.node_ids, (attempt, last_words))
         else:
             # On a joined cluster, a worker that dies as it starts has most likely lost its node.
             self._after_death(attempt, last_words, has_node=self.capacity.private)

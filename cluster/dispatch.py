@@ -141,7 +141,7 @@ class _Scheduler(FIFOScheduler):
         job = self.active.out[trial.trial_id].job
         with _aborting_on_error():
             if "node" in result:
-                self.active.on_start(trial.trial_id, result["node_id"])
+                self.active.on_start(trial.trial_id, result["node_ids"].value)
                 self.active.source.on_start(job, result["node"])
                 return TrialScheduler.CONTINUE
             if "stop" in result:

@@ -2,9 +2,11 @@
 
 import ipaddress
 import os
+import re
 import socket
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,8 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from cluster.resources import THREAD_VARIABLES, Resources
 from cluster.versions import check_version
+
+_LOST_PEER, _SECONDS_TO_NOTICE = "Connection (closed|reset)|DistNetworkError|DistBackendError", 60
 
 
 def prepare_process(resources: Resources, gpu: str) -> None:
@@ -119,5 +123,13 @@ def _all_or_first_error(calls: list[Any]) -> list[Any]:
     pending = calls
     while pending:
         ended, pending = ray.wait(pending)
-        ray.get(ended)
+        try:
+            ray.get(ended)
+        except ray.exceptions.RayTaskError as error:
+            # A rank may miss a dead one before Ray does, and that is no fault of the job.
+            if pending and re.search(_LOST_PEER, str(error)):
+                for call in ray.wait(pending, num_returns=len(pending), timeout=_SECONDS_TO_NOTICE)[0]:
+                    with suppress(ray.exceptions.RayTaskError):
+                        ray.get(call)
+            raise
     return ray.get(calls)

@@ -13,6 +13,7 @@ import ray
 from ray import tune
 
 from cluster.jobs import Opaque, describe
+from cluster.node_losses import nodes_of_this_trial
 from cluster.rank_group import RankActors, prepare_process
 from cluster.resources import Resources
 from cluster.versions import check_version
@@ -51,7 +52,7 @@ class Worker(tune.Trainable):
     def step(self) -> dict[str, Any]:
         if not self.has_begun:
             self.has_begun = True
-            return {"node": socket.gethostname(), "node_id": ray.get_runtime_context().get_node_id()}
+            return {"node": socket.gethostname(), "node_ids": Opaque(nodes_of_this_trial())}
         try:
             check_version(self.driver_version)
         except BadInput as error:

@@ -25,6 +25,16 @@ class TopLogit(Detector):
         return Verdict(-features.logits, state["least"] - features.logits.max(1))
 
 
+class Biased(Smoothed):
+    def make_parameters(self, width, classes):
+        self.bias = torch.nn.Parameter(torch.arange(float(classes)))
+
+
+class LessBias(TopLogit):
+    def judge(self, state, features):
+        return Verdict(self.learned["bias"] / 100 - features.logits, super().judge(state, features).score)
+
+
 class Failing(Smoothed):
     def forward(self, vectors, logits, batch):
         fault = self.settings.options["fault"]

@@ -11,7 +11,7 @@ from trainers.batches import Batch
 from trainers.common.hardware import Hardware
 from trainers.encoders.encoder import Encoder
 from trainers.encoders.objective import LabelledStates, Objective
-from trainers.encoders.states import States, one_for_each_text
+from trainers.encoders.states import Draws, States, one_for_each_text
 from trainers.losses import Loss
 from trainers.settings import Settings
 
@@ -41,7 +41,12 @@ def test_dev_is_scored_in_eval_mode_and_changes_nothing_that_the_loss_keeps(tiny
     settings, labels = Settings(encoder={"trained_layers": 0, "head": "relu", "stop_on": "loss"}), np.arange(7) % 2
     states, loss = States.of([one_for_each_text(torch.ones(7, 128))]), Hoarding(settings.encoder)
     objective = Objective(
-        Encoder(tiny_backbone, settings, 2, Hardware("cpu", "fp32", 1)), loss, LabelledStates(states, labels), None, 0
+        Encoder(tiny_backbone, settings, 2, Hardware("cpu", "fp32", 1)),
+        loss,
+        LabelledStates(states, labels),
+        Draws(states, 1),
+        None,
+        0,
     )
     objective(Batch.plain(np.arange(3), labels[:3]))
     assert [objective.dev_score(LabelledStates(states, labels)) for _ in range(2)] == [-2 * (3 + 7)] * 2

@@ -53,7 +53,7 @@ def plain_supcon(vectors, labels, temperature):
 
 def started(name, settings, centres):
     loss = Method(name, "adb").loss_class()(settings)
-    loss.prepare(*centres.shape[::-1])
+    loss.make_parameters(*centres.shape[::-1])
     loss.start_epoch(lambda: (-centres, torch.arange(3)))
     loss.start_epoch(lambda: (torch.cat([centres + 1, centres - 1]), torch.arange(3).repeat(2)))
     return loss

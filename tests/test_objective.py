@@ -37,7 +37,7 @@ def objective_of(backbone, kind, dropout=0.0, **attributes):
     settings, trunk = Settings(encoder={"dropout": dropout}), Trunk(backbone, 1, 64, FP32)
     loss, rows = kind(settings.encoder), LabelledStates(States.of([trunk.encode(TEXTS)]), LABELS, TEXTS)
     vars(loss).update(attributes)
-    return Objective(Encoder(backbone, settings, 2, FP32), loss, rows, trunk, 0)
+    return Objective(Encoder(backbone, settings, 2, FP32), loss, rows, Draws(rows.states, 1), trunk, 0)
 
 
 def test_extra_rows_are_encoded_like_any_text_and_are_no_anchors(tiny_backbone):
@@ -59,7 +59,7 @@ def test_two_views_differ_only_by_their_dropout(tiny_backbone, dropout):
 
 
 def test_with_momentum_the_second_view_is_of_a_moving_average_and_has_no_gradient(tiny_backbone):
-    objective = objective_of(tiny_backbone, Keeping, dropout_views=2, momentum=0.75)
+    objective = objective_of(tiny_backbone, Keeping, dropout_views=2, follower_momentum=0.75)
     bias, followed = (
         each.top.network.layers[0].weights["down_norm_bias"] for each in (objective.encoder, objective.follower)
     )
@@ -81,7 +81,7 @@ def test_frozen_draws_differ_repeat_and_leave_the_trainings_generator_alone(tiny
     ]
     assert 0.7 < cosines[0] < cosines[1] < 0.99
     draws = [States.of([each]) for each in (first, second)]
-    picked = Draws.of(draws).select(np.full(40, 3), np.random.default_rng(0)).packed().chunk(40)
+    picked = Draws.of(draws, "cpu").select(np.full(40, 3), np.random.default_rng(0)).packed().chunk(40)
     sources = [[torch.equal(row, each.select(np.array([3])).packed()) for each in draws].index(True) for row in picked]
     assert 10 < sum(sources) < 30
 

@@ -58,6 +58,26 @@ def test_fp32_gives_torchs_features_with_trained_layers_and_views_of_both_paths(
     assert "scipy==" in (tmp_path / "onnx/requirements.txt").read_text()
 
 
+def test_adapters_and_what_a_loss_learnt_for_each_intent_go_into_onnx(tmp_path, bot_file, monkeypatch):
+    monkeypatch.setenv("STUDY_FP32", "1")
+    changes = {"encoder.lora": 2, "encoder.epochs": 1, "encoder.learning_rate": 1e-2, "encoder.words": 0.2}
+    own, texts = {"allow_import": "tests.own_parts"}, ["wake me at six", "is it raining"]
+    work_here(
+        dataset=bot_file,
+        method="tests.own_parts:Biased+tests.own_parts:LessBias",
+        seeds=1,
+        set=changes,
+        out=tmp_path / "out",
+        **own,
+    )
+    in_torch, in_onnx = (
+        study.export(tmp_path / "out", tmp_path / str(kind), onnx=kind, **own) for kind in (None, "fp32")
+    )
+    np.testing.assert_allclose(in_onnx.embed(texts), in_torch.embed(texts), atol=1e-4)
+    assert in_onnx.boundary.detector.learned["bias"].tolist() == list(range(6))
+    assert [each.nearest for each in in_onnx.predict(texts)] == [each.nearest for each in in_torch.predict(texts)]
+
+
 def test_int8_is_small_agrees_with_torch_and_says_how_far(small):
     ours, theirs = (study.load(small / name).predict(TEXTS, explain=True) for name in ("onnx", "torch"))
     assert np.mean([one.intent == other.intent for one, other in zip(ours, theirs, strict=True)]) > 0.95

@@ -16,8 +16,8 @@ from study.store.reader import Study, files_in
 from study.store.writer import open_for_writing
 from tests.release2 import output_of
 from tests.s3_server import BUCKET, KEY, READERS_KEY, SECRET, needs_weed, serving
-from tests.support import TINY, demo_rows, run_study, work_here, write_csv
-from trainers.errors import BadInput, WorkFailed
+from tests.support import TINY, demo_rows, run_study, wait_until, work_here, write_csv
+from trainers.errors import BadInput, MachineFault, WorkFailed
 
 pytestmark = pytest.mark.slow
 SEARCH = {"space": "frozen", "trials": 3, "folds": 2, "seeds": 2}
@@ -165,6 +165,25 @@ def test_of_drivers_that_start_at_once_one_gets_the_lease(url, tmp_path):
         taken = list(pool.map(lambda each: (start.wait(), each.take())[1], leases))
     leases[taken.index(True)].give_back()
     assert sum(taken) == 1
+
+
+@needs_weed
+def test_a_driver_that_was_replaced_during_a_write_of_its_lease_does_not_bring_it_back(url, tmp_path, monkeypatch):
+    client, folder = bucket_client.BucketClient(url, int), f"{url[5:]}/.leases"
+    held, put = lease.Lease(client, folder, tmp_path / "record"), client.put
+    assert held.take()
+
+    def delayed(path, content, before):
+        """As if its first attempts had failed, while another driver came and went."""
+        monkeypatch.setattr(lease, "SECONDS", 0.01)
+        client.delete(path)
+        put(path, content, before)
+
+    monkeypatch.setattr(client, "put", delayed)
+    wait_until(lambda: held._is_lost, seconds=30)
+    with pytest.raises(MachineFault, match="taken over"):
+        held.check()
+    assert not lease.times_of_leases(client, folder)
 
 
 @needs_weed

@@ -15,6 +15,7 @@ from trainers.boundary import fit_boundary
 from trainers.detectors import Verdict
 from trainers.features import Features
 from trainers.onnx.featurizer import OnnxFeaturizer, session_of
+from trainers.settings.methods import DETECTORS
 
 _NEEDED = (
     *("chardet", "emoji", "fastapi", "fastapi-offline", "httptools", "numpy", "onnxruntime", "prometheus-client"),
@@ -48,12 +49,16 @@ def _compared(model: Model, in_onnx: Model, protocol: Protocol) -> tuple[float, 
     taken = np.union1d(np.arange(0, len(rows), -(-len(rows) // _MOST_COMPARED)), np.unique(sides[0].labels, True)[1])
     numbered = [rows[row]._replace(number=row) for row in taken.tolist()]
     alone = type(protocol)(Dataset("", numbered, [], [], protocol.dataset.own), Place("", 1.0), 0)
-    folds = alone.folds(RUN_PARTS, 1, "run") if len(model.intents) >= FEWEST_INTENTS else alone.folds_of_rows()
+    # What a loss has learnt for a user's detector may have a row for each intent, so then none is hidden.
+    needs_all = model.boundary.detector.learned and settings.parts.detector not in DETECTORS
+    hides = len(model.intents) >= FEWEST_INTENTS and not needs_all
+    folds = alone.folds(RUN_PARTS, 1, "run") if hides else alone.folds_of_rows()
 
     def verdict(features: Features, fold: Fold) -> Verdict:
-        shown = list(map(model.intents.index, fold.split.intents))
+        intents = fold.split.intents if hides else model.intents
+        shown = list(map(model.intents.index, intents))
         train, dev, held_out = (
-            Features(features.vectors[places], features.logits[places][:, shown], labels_of(own, fold.split.intents))
+            Features(features.vectors[places], features.logits[places][:, shown], labels_of(own, intents))
             for own in (fold.split.train, fold.split.dev, fold.held_out)
             for places in [[row.number for row in own]]
         )

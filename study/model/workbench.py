@@ -61,6 +61,8 @@ class Workbench:
             # The trunk's key and the texts as they are read stand for the model and for `emoji`.
             settings.training_inputs() | {"model": None, "emoji": None, "code": own_loss and own_loss.whole},
             split.intents,
+            # A stored draw's masks depend on the rows beside each.
+            stages.draws and self.inputs.datasets[split.dataset].digest,
             round(chosen.steps * split.share),
             [[_readable(rows, settings), [row.label for row in rows]] for rows in (split.train, split.dev)],
         )

@@ -6,18 +6,18 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from itertools import count, takewhile
 from pathlib import Path
 
 from study.store import lease
 from study.store.bucket_client import BucketClient
 from study.store.disk import Disk
 from study.store.files import MANIFEST, Files
+from study.text import warn
 from trainers.common.cache_location import writable_cache_folder
 from trainers.common.keys import key_of
 from trainers.errors import BadInput, WorkFailed
 
-_READS_AT_ONCE = 32
+_READS_AT_ONCE, _SECONDS_TO_SEND_BACK = 32, 15
 
 
 class Bucket(Files):
@@ -84,10 +84,12 @@ class Bucket(Files):
                 self._local.folder.mkdir()
                 yield
             finally:
-                self._client.give_up_retrying()
-                # None of these holds a result, and whatever has stopped the work is the better message.
-                with suppress(WorkFailed, BadInput):
+                self._client.give_up_retrying(_SECONDS_TO_SEND_BACK)
+                try:
                     self._send_back()
+                except (WorkFailed, BadInput):
+                    # None of these holds a result, and whatever has stopped the work is the better message.
+                    warn(f"The log did not reach {self.folder}. Until the next command, it is in {self._local.folder}.")
                 held.give_back()
 
     def is_locked(self) -> bool:
@@ -122,6 +124,8 @@ class Bucket(Files):
 
     def version_numbers(self) -> list[int]:
         """Asked for one by one, as the rights may not allow listing what lies beside the study."""
+        found: list[int] = []
         with suppress(BadInput):
-            return list(takewhile(lambda number: self._client.exists(f"{self._root}.v{number}/{MANIFEST}"), count(1)))
-        return []
+            while self._client.exists(f"{self._root}.v{len(found) + 1}/{MANIFEST}"):
+                found.append(len(found) + 1)
+        return found

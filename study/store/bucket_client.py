@@ -3,6 +3,7 @@
 The client's own messages are never passed on, as they may quote a key.
 """
 
+import math
 import os
 import re
 import time
@@ -35,7 +36,7 @@ class BucketClient:
     def __init__(self, url: str, while_waiting: Callable[[], object]) -> None:
         self.scheme, _, root = url.partition("://")
         self.url, self.bucket, self._while_waiting = url, root.partition("/")[0], while_waiting
-        self._has_answered = self._has_given_up = False
+        self._has_answered, self._gives_up_at = False, math.inf
         settings = frozenset(item for item in os.environ.items() if item[0].startswith(("AWS_", "GOOGLE_")))
         self._system = self._retried(lambda: _file_system(self.scheme, self.bucket, settings))
         if not self.listing(root, recursive=False) and self._is_missing():
@@ -67,8 +68,8 @@ class BucketClient:
         with suppress(FileNotFoundError):
             self._retried(lambda: (before(), self._system.delete_file(path)))
 
-    def give_up_retrying(self) -> None:
-        self._has_given_up = True
+    def give_up_retrying(self, after: float = 0.0) -> None:
+        self._gives_up_at = min(self._gives_up_at, time.monotonic() + after)
 
     def _is_missing(self) -> bool:
         # Rights for one prefix don't allow asking.
@@ -99,7 +100,7 @@ class BucketClient:
             waited = time.monotonic() - start
             if not self._has_answered and waited > _SECONDS_AT_FIRST:
                 raise BadInput(f"Cannot reach {self.url}. Check {network}.")
-            if self._has_given_up or waited > _SECONDS_LATER:
+            if time.monotonic() >= self._gives_up_at or waited > _SECONDS_LATER:
                 self.give_up_retrying()
                 raise MachineFault(f"{self.url} does not answer. Once it does, the same command goes on.")
             self._while_waiting()

@@ -25,6 +25,10 @@ def times_of_leases(client: BucketClient, folder: str) -> dict[str, float]:
     return {info.path: info.mtime.timestamp() for info in client.listing(folder) if info.is_file}
 
 
+class _Taken(Exception):
+    pass
+
+
 class Lease:
     def __init__(self, client: BucketClient, folder: str, record: Path) -> None:
         """`record` names this machine's last lease. The caller holds a lock on it, so that one's driver has ended."""
@@ -81,16 +85,22 @@ class Lease:
     def _renew(self) -> None:
         with self._renewing:
             while not (self._is_lost or self._ended.is_set()):
-                if self._age > _TRUSTED_FOR * SECONDS and not self.client.exists(self._own):
+                began = _now()
+                try:
+                    self.client.put(self._own, b"study", self._refuse_if_taken)
+                except _Taken:
                     self._is_lost = True
                     return
-                began = _now()
-                self.client.put(self._own, b"study")
                 if self._age > _TRUSTED_FOR * SECONDS:
                     self._is_lost = set(times_of_leases(self.client, self.folder)) != {self._own}
                 self._renewed = began
                 if self._age <= _TRUSTED_FOR * SECONDS:
                     return
+
+    def _refuse_if_taken(self) -> None:
+        """Before each attempt, as an outage may begin within a write. Writing the file anew would hide a takeover."""
+        if self._age > _TRUSTED_FOR * SECONDS and not self.client.exists(self._own):
+            raise _Taken
 
 
 def _now() -> tuple[float, float]:

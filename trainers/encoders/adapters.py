@@ -17,6 +17,8 @@ def add_adapters(model: Any, parts: Sequence[nn.Module], rank: int) -> list[str]
     from peft import LoraConfig, inject_adapter_in_model
 
     within = {module for part in parts for module in part.modules() if isinstance(module, LINEAR)}
+    # A state-space layer reads this one's weight itself, and would pass its adapter by.
+    within -= {getattr(module, "out_proj", None) for module in model.modules() if hasattr(module, "A_log")}
     if not (names := [name for name, module in model.named_modules() if module in within]):
         raise BadInput("The trained layers have no linear layer for an adapter. Set encoder.lora to 0.")
     # PEFT warns as it finds that GPT-2 keeps its weights transposed.

@@ -29,13 +29,22 @@ class Corpus:
         # Only what is in use is held, as it may be on a GPU.
         keys = [(stage.key, device) for stage, device in stages]
         self._held = {key: self._held.get(key, {}) for key in keys}
-        places = np.array([self._places[text] for text in texts], int)
-        count = 1 + int(np.searchsorted(self._ends, places.max(initial=-1), "right"))
+        places, count = self._found(texts)
         for key, (stage, device) in zip(keys, stages, strict=True):
             if count not in self._held[key]:
                 parts = [cached_states(stage, part, self._cache, self._earlier) for part in self._parts[:count]]
                 self._held[key][count] = States.chained(parts).moved_to(device)
         return [self._held[key][count].select(places) for key in keys]
+
+    def drawn_states(self, stage: FrozenStage, texts: Sequence[str]) -> States:
+        """Of a stage whose output depends on a whole shard, so that none of an earlier version will do."""
+        places, count = self._found(texts)
+        return States.chained([cached_states(stage, part, self._cache) for part in self._parts[:count]]).select(places)
+
+    def _found(self, texts: Sequence[str]) -> tuple[np.ndarray, int]:
+        """Their places, and how many parts it takes to have them all."""
+        places = np.array([self._places[text] for text in texts], int)
+        return places, 1 + int(np.searchsorted(self._ends, places.max(initial=-1), "right"))
 
     def other_states(self, stage: FrozenStage, texts: Sequence[str]) -> States:
         """Of texts that are made from its own, as by respelling."""

@@ -13,6 +13,7 @@ from trainers.batches import Batch, Batches
 from trainers.common.hardware import Hardware, send
 from trainers.encoders.encoder import Encoder
 from trainers.encoders.objective import FixedShapeObjective, LabelledStates, Objective
+from trainers.encoders.states import Draws
 from trainers.encoders.trunk import Trunk
 from trainers.features import Point
 from trainers.pretrained.backbone import Backbone
@@ -41,7 +42,7 @@ def train_encoder(
     if encoder.top and settings.trained_layers == "all":
         encoder.top.network.train_words(train.states.packed().cpu().unique())
     loss = settings.parts.loss_class()(chosen)
-    loss.prepare(backbone.vector_width, classes)
+    loss.make_parameters(backbone.vector_width, classes)
     loss.to(hardware.device)
     if chosen.classifier == "cosine":
         encoder.get_buffer("logit_offset").fill_(loss.cosine_offset)
@@ -54,9 +55,12 @@ def train_encoder(
         torch.manual_seed(seed + 1_000_003 * ranks.rank())
     # A user's loss and transformers' models may read a batch's values. Ranks and DeepSpeed's options read gradients.
     ours = settings.parts.loss in LOSSES and loss.dropout_views == 1 and backbone.architecture.network == "packed"
-    recordable = train.states.on_gpu and ours and ranks.rank_count() == 1 and not chosen.deepspeed
+    draws = Draws.of(train.draws or [train.states], hardware.device)
+    recordable = draws.states.on_gpu and ours and ranks.rank_count() == 1 and not chosen.deepspeed
     kind = FixedShapeObjective if recordable and graphs_wanted() else Objective
-    objective = kind(encoder, loss, train, Trunk(backbone, settings.trained_layers, chosen.max_length, hardware), seed)
+    objective = kind(
+        encoder, loss, train, draws, Trunk(backbone, settings.trained_layers, chosen.max_length, hardware), seed
+    )
     batches = Batches(train.labels, chosen, np.random.default_rng(seed))
     shared = {f.name: getattr(chosen, f.name) for f in fields(Schedule) if f.name in type(chosen).model_fields}
     steps = chosen.steps_of(len(batches), share)
@@ -73,10 +77,13 @@ def train_encoder(
         epoch,
         Schedule(steps_per_epoch=len(batches), **shared),
         dev_score=(lambda: objective.dev_score(dev)) if len(dev.labels) else None,
+        unchanging=objective.unchanging,
         watch=lambda: _similarities(encoder, probe),
         as_arrays=objective.arrays if isinstance(objective, FixedShapeObjective) else None,
     )
-    encoder.of_loss = {name: t.detach() for name, t in loss.state_dict().items() if isinstance(t, Tensor)}
+    learned = {name: t for name, t in loss.state_dict().items() if isinstance(t, Tensor)}
+    # NumPy has no bf16.
+    encoder.of_loss = {name: t.float() if t.dtype == torch.bfloat16 else t for name, t in learned.items()}
     return encoder, curve
 
 

@@ -38,18 +38,20 @@ class LabelledStates:
 
 
 class Objective(nn.Module):
-    def __init__(self, encoder: Encoder, loss: Loss, rows: LabelledStates, trunk: FrozenStage, seed: int) -> None:
+    def __init__(
+        self, encoder: Encoder, loss: Loss, rows: LabelledStates, draws: Draws, trunk: FrozenStage, seed: int
+    ) -> None:
         super().__init__()
         self.encoder, self.loss, self.rows, self.trunk = encoder, loss, rows, trunk
-        self.follower = None if loss.momentum is None else copy.deepcopy(encoder).requires_grad_(False)
-        self.draws = Draws.of(rows.draws or [rows.states])
+        self.follower = None if loss.follower_momentum is None else copy.deepcopy(encoder).requires_grad_(False)
+        self.draws = draws
         # All ranks must make the same extra rows.
         self.random = np.random.default_rng([seed, 1])
 
     def forward(self, batch: Batch) -> Tensor:
         loss, texts = self.loss, [self.rows.texts[row] for row in batch.rows] if self.rows.texts else []
         if self.follower:
-            follow(self.follower, self.encoder, loss.momentum or 0.0)
+            follow(self.follower, self.encoder, loss.follower_momentum or 0.0)
         encoders = [self.encoder] + [self.follower or self.encoder] * (loss.dropout_views - 1)
         parts = [_encoded(encoder, self.draws.select(batch.rows, self.random)) for encoder in encoders]
         extra, batch = loss.extra_rows(texts, batch.labels, self.random), batch.repeated(loss.dropout_views)
@@ -58,6 +60,12 @@ class Objective(nn.Module):
             batch = batch.with_extra([label for _, label in extra])
         vectors = torch.cat(parts)
         return loss(vectors, self.encoder.logits(vectors), batch)
+
+    @property
+    def unchanging(self) -> set[str]:
+        """The names of what no step changes. A loss may move even its frozen parameters."""
+        named = self.named_parameters(remove_duplicate=False)
+        return {name for name, parameter in named if not parameter.requires_grad and not name.startswith("loss.")}
 
     @torch.no_grad()
     def dev_score(self, dev: LabelledStates) -> float:

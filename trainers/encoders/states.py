@@ -106,11 +106,10 @@ class Draws:
     count: int
 
     @staticmethod
-    def of(draws: Sequence[States]) -> "Draws":
+    def of(draws: Sequence[States], device: str) -> "Draws":
         if len(draws) == 1:
-            return Draws(draws[0], 1)
-        chain = States.chained(draws)
-        return Draws(chain.joined("cuda") if chain.on_gpu else chain, len(draws))
+            return Draws(draws[0] if draws[0].on_gpu else draws[0].moved_to(device), 1)
+        return Draws(States.chained(draws).moved_to(device), len(draws))
 
     def select(self, rows: np.ndarray, random: np.random.Generator) -> States:
         """Each row from any of the draws."""

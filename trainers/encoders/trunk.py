@@ -31,10 +31,14 @@ class Trunk:
         self.tokenizer, declared = backbone.tokenizer(max_length), backbone.architecture.declaration.model_dump()
         self.key = key_of("trunk", backbone.digest, declared, trained, max_length, asdict(hardware))
 
-    def draws(self, count: int, rate: float) -> list["Trunk"]:
+    def draws(self, count: int, rate: float) -> list["DrawnTrunk"]:
         """Itself with dropout. None if all its layers run at each step, and can drop out there."""
         is_stored = self.trained != "all" and (not self.trained or self.backbone.architecture.network == "packed")
-        return [DrawnTrunk(self, rate, number) for number in range(count)] if is_stored and rate else []
+        if not (count and rate and is_stored):
+            return []
+        dropping_out = Trunk(self.backbone, self.trained, self.tokenizer.max_length, self.hardware)
+        dropping_out.rate = rate
+        return [DrawnTrunk(dropping_out, number) for number in range(count)]
 
     @cached_property
     def _network(self) -> Network | None:
@@ -68,14 +72,13 @@ class Trunk:
         return states if self.trained else self._pooler(states.float(), layout)
 
 
-class DrawnTrunk(Trunk):
+class DrawnTrunk:
     """Its masks depend on its number and its texts alone, so whoever fills the cache stores the same."""
 
-    def __init__(self, plain: Trunk, rate: float, number: int) -> None:
-        super().__init__(plain.backbone, plain.trained, plain.tokenizer.max_length, plain.hardware)
-        self.rate, self.number, self.key = rate, number, key_of(plain.key, rate, number)
+    def __init__(self, dropping_out: Trunk, number: int) -> None:
+        self.trunk, self.number, self.key = dropping_out, number, key_of(dropping_out.key, dropping_out.rate, number)
 
     def encode(self, texts: Sequence[str]) -> Encoded:
-        with torch.random.fork_rng(devices=[0] * (self.hardware.device == "cuda")):
+        with torch.random.fork_rng(devices=[0] * (self.trunk.hardware.device == "cuda")):
             torch.manual_seed(int(key_of(self.number, list(texts))[:15], 16))
-            return super().encode(texts)
+            return self.trunk.encode(texts)

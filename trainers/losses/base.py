@@ -16,14 +16,14 @@ class Loss(nn.Module):
     """Added to the classifier's cosines, for a loss to which the logits' level matters."""
     dropout_views = 1
     """So many times in a row, a batch has all its rows, each time with other dropout."""
-    momentum: float | None = None
+    follower_momentum: float | None = None
     """If set, the views after the first come without gradients, from a copy of the encoder that follows it."""
 
     def __init__(self, settings: CommonEncoderSettings) -> None:
         super().__init__()
         self.settings = settings
 
-    def prepare(self, width: int, classes: int) -> None:
+    def make_parameters(self, width: int, classes: int) -> None:
         """Called once, before training. Its parameters and buffers reach the detector as `learned`."""
 
     def extra_rows(self, texts: list[str], labels: np.ndarray, random: np.random.Generator) -> list[tuple[str, int]]:

@@ -24,8 +24,8 @@ class NearestKeys(Loss):
     keys: Tensor
     key_labels: Tensor
 
-    def prepare(self, width: int, classes: int) -> None:
-        self.momentum, rate = self.settings.momentum, self.settings.dropout
+    def make_parameters(self, width: int, classes: int) -> None:
+        self.follower_momentum, rate = self.settings.momentum, self.settings.dropout
         layers = nn.Dropout(rate), nn.Linear(width, width), nn.Tanh(), nn.Dropout(rate), nn.Linear(width, width)
         self.head = nn.Sequential(*layers)
         self.key_head = copy.deepcopy(self.head).requires_grad_(False)

@@ -112,6 +112,7 @@ class Settings(Frozen):
     def training_inputs(self) -> dict[str, Any]:
         """What an encoder's training depends on. Methods for which this is equal share one encoder."""
         # A cosine classifier never sees the features' length.
-        normalize = self.unit_length if self.encoder.classifier == "linear" else None
+        sees_length = self.encoder.classifier == "linear" or self.encoder.stop_on == "centres"
+        normalize = self.unit_length if sees_length else None
         trained = self.encoder.model_dump(exclude=AFTER_TRAINING) | {"trained_layers": self.trained_layers}
         return {"model": self.model, "loss": self.parts.loss, **trained, "normalize": normalize}

@@ -4,7 +4,7 @@ import math
 import os
 import pkgutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
@@ -68,16 +68,16 @@ def fit(
     watch: Callable[[], dict[str, float]] = dict,
     watch_every: int = 20,
     as_arrays: Callable[[Any], Sequence[np.ndarray]] | None = None,
+    unchanging: Collection[str] = (),
 ) -> list[Point]:
     """Minimise `objective(batch)` over the batches of each `epoch()`, and return what was logged.
 
-    With patience, the weights of the epoch with the highest `dev_score` are kept.
+    With patience, the weights of the epoch with the highest `dev_score` are kept. Those `unchanging` need no copy.
     With `as_arrays`, the objective gets tensors of those arrays, and its steps are replayed as CUDA graphs.
     """
     curve = [Point(0, *item) for item in watch().items()]
     if not schedule.epochs:
         return curve
-    frozen = {name for name, p in objective.named_parameters(remove_duplicate=False) if not p.requires_grad}
     best_score, best_weights, waited, step = -math.inf, None, 0, 0
     device = next(objective.parameters()).device
     with _training_step(objective, schedule, device, as_arrays) as take_step, busy.running():
@@ -107,7 +107,7 @@ def fit(
             waited = 0 if gained else waited + 1
             if tied or score > best_score:
                 best_score = score
-                best_weights = {name: t.clone() for name, t in objective.state_dict().items() if name not in frozen}
+                best_weights = {name: t.clone() for name, t in objective.state_dict().items() if name not in unchanging}
             if waited >= schedule.patience:
                 break
     if best_weights is not None and not schedule.keeps_last:

@@ -12,7 +12,7 @@ from trainers.common.hardware import Hardware, send
 from trainers.encoders.corpus import Corpus
 from trainers.encoders.encoder import Encoder
 from trainers.encoders.states import Draws, FrozenStage, States
-from trainers.encoders.trunk import Trunk
+from trainers.encoders.trunk import DrawnTrunk, Trunk
 from trainers.features import Features
 from trainers.pretrained.backbone import Backbone
 from trainers.pretrained.tokenizing import TextTokenizer
@@ -28,7 +28,7 @@ class FrozenStages:
     trunk: Trunk
     views: list[tuple[FrozenStage, float]]
     """Each with its share."""
-    draws: list[Trunk]
+    draws: list[DrawnTrunk]
     """The trunk with dropout."""
 
     @staticmethod
@@ -58,7 +58,7 @@ class FrozenStages:
         return corpus.states([(self.trunk, self.trunk.hardware.device), *((s, "cpu") for s, _ in self.views)], texts)
 
     def drawn(self, corpus: Corpus, texts: Sequence[str]) -> list[States]:
-        return corpus.states([(draw, draw.hardware.device) for draw in self.draws], texts) if self.draws else []
+        return [corpus.drawn_states(draw, texts) for draw in self.draws]
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,9 @@ class TorchFeaturizer(Featurizer):
         readable, read = self.readable(texts), self.as_read(texts)
         states = self.stages.stored(self.corpus, readable)
         if with_dropout and (draws := self.stages.drawn(self.corpus, readable)):
-            states[0] = Draws.of(draws).select(np.arange(len(texts)), np.random.default_rng(torch.initial_seed()))
+            states[0] = Draws.of(draws, "cpu").select(
+                np.arange(len(texts)), np.random.default_rng(torch.initial_seed())
+            )
         features = self._stored(readable, states, with_dropout)
         if changed := [row for row, text in enumerate(read) if text != readable[row]]:
             respelled = [read[row] for row in changed]
