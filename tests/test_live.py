@@ -159,6 +159,16 @@ def test_traffic_teaches_the_detector_and_ships_no_text(command, tmp_path):
     assert {*texts}.isdisjoint(json.loads((tmp_path / "examples.json").read_text())["texts"])
 
 
+@pytest.mark.parametrize("rate", [0.1, 0.6])
+def test_a_threshold_set_on_messages_of_several_clauses_holds_for_them(command, tmp_path, rate):
+    others = [text for text, _ in demo_rows(20)[360:]]
+    rows = [(f"{other}. {text}.", label) for other, (text, label) in zip(others, KNOWN[1::2], strict=False)]
+    model = study.export(
+        "out", tmp_path / "model", calibrate=write_csv(tmp_path / "a.csv", rows), max_false_reject=rate
+    )
+    assert np.mean([p.intent is None for p in model.predict(text for text, _ in rows)]) == pytest.approx(rate, abs=0.01)
+
+
 def test_a_dev_files_other_intents_set_the_threshold_of_a_plain_run(tmp_path):
     write_csv(tmp_path / "bot/train.csv", KNOWN[::2])
     write_csv(tmp_path / "bot/dev.csv", KNOWN[1::4] + demo_rows(16)[360::2])

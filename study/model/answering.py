@@ -13,7 +13,7 @@ from study.model.confidence import Confidence
 from study.model.doubt import CHATTER, Doubt
 from study.model.mails import body_of
 from study.model.question import Question, pin_of
-from study.model.reading import Judged, read
+from study.model.reading import Judged, Reader, read
 from trainers.boundary import Boundary
 from trainers.detectors import Verdict
 from trainers.features import Features
@@ -53,7 +53,7 @@ class Answerer:
     def as_read(self, texts: Sequence[str]) -> list[str]:
         return self.featurizer.as_read([self._fold(clean(text)).strip() for text in texts])
 
-    def answers(self, messages: Sequence[str], question: Question) -> Answers:
+    def answers(self, messages: Sequence[str], question: Question, reader: Reader = read) -> Answers:
         # Where the dialogue waits for a yes or an address, that may be the answer.
         awaits_aside = question.allowed is not None and not self.asides.isdisjoint(question.allowed)
         bodies, spans = zip(*(self._cut(clean(message), awaits_aside) for message in messages), strict=True)
@@ -76,7 +76,7 @@ class Answerer:
             is_learnt = own and not truncated[row] and (like_marked[row] or self._has_learnt(features.vectors[row]))
             count = 0 if is_learnt else len(own)
             readings.append(
-                found := read(judged[row], own[:count], judged[first : first + count], self._doubt, awaits_aside)
+                found := reader(judged[row], own[:count], judged[first : first + count], self._doubt, awaits_aside)
             )
             rows.append(first + found.place - 1 if found.place else row)
             first += len(own)

@@ -15,7 +15,9 @@ from study.model import confidence_fitting, thresholds
 from study.model.evidence import Evidence, Validator
 from study.model.live_evidence import live_evidence
 from study.model.model import Model
+from study.model.reading import Reader, read
 from study.model.traffic import with_traffic
+from study.model.turning_point import turning_point
 from study.requests import ExportRequest
 from study.text import first_few
 from trainers.errors import BadInput
@@ -57,21 +59,18 @@ def calibrated(
     held_out, (rows, notes) = validator.with_intents_hidden(aim.repeats), live_evidence(validator)
     source, new = "the live messages that it has learnt", _not_learnt(model, live, notes)
     if is_calibrating := bool(new) and (2 * len(new) >= len(live.labelled) or not len(rows.rank)):
-        source, rows = (
-            live.name,
-            Evidence.of(model.verdict(texts_of(new)), labels_of(new, model.intents)),
-        )
+        source, rows = live.name, _judged(model, new, read)
     is_live, given = bool(len(rows.rank)), aim.open_share if aim.share_is_given else None
     confidence = confidence_fitting.from_held_out(held_out, aim.open_share)
     # In-scope rows alone would teach it that no message is out of scope.
     model = replace(model, confidence=confidence_fitting.refitted(confidence, rows) if rows.is_mixed else confidence)
-    if request.max_false_reject:
-        known = rows.score[~rows.is_unknown] if is_live else _spare_scores(model, validator)
-        moved = thresholds.for_false_rejects(
-            request.max_false_reject, known, source if is_live else "the held-out rows"
-        )
-    elif request.min_precision and is_live:
-        moved = thresholds.for_precision(request.min_precision, rows, source, request.open_share, len(rows.rank))
+    if is_calibrating:
+        moved = _as_asked(request, _judged(model, new, turning_point), source)
+    elif is_live and (request.max_false_reject or request.min_precision):
+        moved = _as_asked(request, rows, source)
+    elif request.max_false_reject:
+        known = _spare_scores(model, validator)
+        moved = thresholds.for_false_rejects(request.max_false_reject, known, "the held-out rows")
     elif request.min_precision:
         share, distinct = aim.open_share, len(validator.protocol.split.train)
         moved = thresholds.for_precision(request.min_precision, held_out, "the held-out folds", share, distinct)
@@ -79,8 +78,6 @@ def calibrated(
     elif request.traffic:
         model, account = with_traffic(model, live.unlabelled, held_out, aim.open_share, live.name)
         return model, [*notes, account]
-    elif is_calibrating:
-        moved = thresholds.for_accuracy(rows, source, request.open_share)
     elif is_live and (request.open_share or not aim.threshold_is_given):
         moved = thresholds.for_live_rows(rows, confidence_fitting.refitted(confidence, rows, given), given)
     elif request.open_share:
@@ -88,6 +85,18 @@ def calibrated(
     else:
         return model, notes
     return model.shifted(moved.shift), [*notes, moved.account]
+
+
+def _judged(model: Model, rows: list[Row], reader: Reader) -> Evidence:
+    return Evidence.of(model.verdict(texts_of(rows), reader), labels_of(rows, model.intents))
+
+
+def _as_asked(request: ExportRequest, rows: Evidence, source: str) -> thresholds.Moved:
+    if request.max_false_reject:
+        return thresholds.for_false_rejects(request.max_false_reject, rows.score[~rows.is_unknown], source)
+    if request.min_precision:
+        return thresholds.for_precision(request.min_precision, rows, source, request.open_share, len(rows.rank))
+    return thresholds.for_accuracy(rows, source, request.open_share)
 
 
 def _not_learnt(model: Model, live: LiveMessages, notes: list[str]) -> list[Row]:

@@ -41,6 +41,14 @@ class Doubt:
     """The change of score that makes one logit of confidence."""
     scores_of_chatter: Callable[[], np.ndarray]
 
+    @property
+    def at_most(self) -> float:
+        return _AT_MOST * self.logit
+
+    def after_shift(self, by: float) -> "Doubt":
+        """Once this is taken off all scores."""
+        return Doubt(self.logit, lambda: self.scores_of_chatter() - by)
+
     def beside(self, idle: int, clauses: int) -> float:
         """In units of the score, in a message of so many clauses."""
         if not idle:
@@ -48,4 +56,4 @@ class Doubt:
         if clauses <= _FEW_CLAUSES:
             return _IN_A_SHORT_MESSAGE * self.logit
         by_chance = -float(np.quantile(self.scores_of_chatter(), _RISK / idle))
-        return min(max(by_chance, 0) + _IN_A_LONG_ONE * self.logit, _AT_MOST * self.logit)
+        return min(max(by_chance, 0) + _IN_A_LONG_ONE * self.logit, self.at_most)

@@ -18,6 +18,7 @@ from study.model.asides import aside_intents
 from study.model.confidence import RANKS, Confidence, gaps_of
 from study.model.prediction import Example, Nearby, Prediction
 from study.model.question import SHOWN, Question
+from study.model.reading import Reader, read
 from trainers.boundary import Boundary
 from trainers.detectors import Verdict
 from trainers.detectors.geometry import euclidean
@@ -91,10 +92,10 @@ class Model:
                 predictions = list(self._predictions(part, answers, question))
             yield predictions, answers.whole_vectors
 
-    def verdict(self, texts: Sequence[str]) -> Verdict:
-        """The scores and distances behind its answers, as a threshold is set on them."""
+    def verdict(self, texts: Sequence[str], reader: Reader = read) -> Verdict:
+        """The scores and distances behind its answers. A threshold is set on those that `turning_point` reads."""
         with self._computing():
-            parts = [self._answerer.answers(part, Question()).verdict for part in _in_parts(texts)]
+            parts = [self._answerer.answers(part, Question(), reader).verdict for part in _in_parts(texts)]
         return Verdict(
             np.concatenate([part.distances for part in parts]), np.concatenate([part.score for part in parts])
         )

@@ -1,6 +1,6 @@
 """Which of a message's spans gives its answer, and all that it asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from study.model.clauses import Span
@@ -23,6 +23,9 @@ class Reading(NamedTuple):
     """Of what answers: 0 for the whole message, and from 1 for its spans."""
     score: float
     requests: list[int]
+
+
+Reader = Callable[[Judged, Sequence[Span], Sequence[Judged], Doubt, bool], Reading]
 
 
 def read(
