@@ -18,11 +18,12 @@ class Line(nn.Module):
 BATCHES = list(torch.randn(10, 4, 3, generator=torch.Generator().manual_seed(0)))
 
 
+@pytest.mark.parametrize("epsilon", [1e-8, 0.1])
 @pytest.mark.parametrize("corrected", [True, False])
-def test_the_engine_takes_the_steps_of_adam_written_out(corrected):
-    trained, plain, decay = Line(), Line(), 0.1 * corrected
+def test_the_engine_takes_the_steps_of_adam_written_out(corrected, epsilon):
+    trained, plain, decay = Line(), Line(), 0.1
     options = {"warmup": 0.2, "decay": "linear", "clip": 1.0, "weight_decay": decay, "bias_correction": corrected}
-    fit(trained, lambda: BATCHES, Schedule(2, 10, 0.01, **options))
+    fit(trained, lambda: BATCHES, Schedule(2, 10, 0.01, epsilon=epsilon, **options))
 
     moments = dict.fromkeys(plain.parameters(), (0, 0))
     for step, batch in enumerate(BATCHES * 2):
@@ -34,7 +35,7 @@ def test_the_engine_takes_the_steps_of_adam_written_out(corrected):
             m, v = moments[p] = 0.9 * m + 0.1 * p.grad, 0.999 * v + 0.001 * p.grad**2
             if corrected:
                 m, v = m / (1 - 0.9 ** (step + 1)), v / (1 - 0.999 ** (step + 1))
-            p.data -= rate * (m / (v.sqrt() + 1e-8) + decay * (p.ndim > 1) * p.data)
+            p.data -= rate * (m / (v.sqrt() + epsilon) + decay * (p.ndim > 1) * p.data)
     torch.testing.assert_close(trained.state_dict(), plain.state_dict())
 
 

@@ -13,6 +13,7 @@ encoder:
   batch_size: 128
   learning_rate: 2.0e-5
   bias_correction: false
+  epsilon: 1.0e-6
   epochs: 100
   patience: 10
   stop_on: accuracy

@@ -19,7 +19,9 @@ from trainers.settings import Settings
 from trainers.settings.methods import LOSSES
 from trainers.training import ranks
 
-PAPER_ADB = {"head": "relu", "classifier": "linear", "batches": "shuffled", "bias_correction": False}
+# Uncorrected steps are several times longer, and at the default rate they blow up the rounding of bf16.
+BERT_ADAM = {"bias_correction": False, "epsilon": 1e-6, "learning_rate": 2e-5}
+PAPER_ADB = {"head": "relu", "classifier": "linear", "batches": "shuffled", **BERT_ADAM}
 CASES = {
     **{loss: {"method": f"{loss}+adb"} for loss in LOSSES},
     "kcl sampled": {"method": "kcl+adb", "batches": "sampled"},
@@ -28,7 +30,7 @@ CASES = {
     "clab as in its code": {"batches": "sampled", "all_pairs": True, "count_partners": True},
     "early stopping": {"patience": 1, "stop_on": "loss"},
     "all layers": {"trained_layers": "all", "pooling": "cls"},
-    "only a head": {"trained_layers": 0, "head": "relu", "learning_rate": 1e-2},
+    "only a head": {"trained_layers": 0, "head": "relu"},
     "a user's loss": {"method": "tests.own_parts:Smoothed+adb"},
     "zero 2": {"deepspeed": {"zero_optimization": {"stage": 2}}},
 }
@@ -120,6 +122,10 @@ def test_trainings_leave_no_memory_behind(device, cuda):
     assert held[-1] - held[1] < 10e6
 
 
+# By ZeRO's stage.
+ON_RANKS = {1: {"patience": 3, "stop_on": "loss", "bias_correction": False}, 2: {"patience": 3, "stop_on": "loss"}}
+
+
 def as_one_of_two_ranks(rank, gpus, device, file, stage):
     os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(gpus[::-1] if rank else gpus)
     if len(gpus) == 1:
@@ -129,15 +135,15 @@ def as_one_of_two_ranks(rank, gpus, device, file, stage):
     torch.set_num_threads(1)
     ranks.join_group(torch.distributed.FileStore(file, 2), rank, 2, device)
     zero = {"zero_optimization": {"stage": stage}}
-    vectors, _ = trained(Hardware(device, "fp32", 1), deepspeed=zero, patience=3, stop_on="loss")
+    vectors, _ = trained(Hardware(device, "fp32", 1), deepspeed=zero, **ON_RANKS[stage])
     backend = torch.distributed.get_backend()
     torch.distributed.destroy_process_group()
     return vectors.numpy(), backend
 
 
-@pytest.mark.parametrize("stage", [1, 2])
+@pytest.mark.parametrize("stage", ON_RANKS)
 def test_two_ranks_reach_the_result_of_one(device, stage, tmp_path):
-    expected, _ = trained(CPU, patience=3, stop_on="loss")
+    expected, _ = trained(CPU, **ON_RANKS[stage])
     gpus = (os.environ.get("CUDA_VISIBLE_DEVICES") or "0,1").split(",")[: torch.cuda.device_count()][:2]
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         arguments = device, str(tmp_path / "store"), stage

@@ -28,6 +28,7 @@ _OF_TRAINING = (
     "weight_decay",
     "warmup",
     "decay",
+    "epsilon",
     "clip",
     "batches",
     "batch_size",
@@ -83,6 +84,7 @@ class CommonEncoderSettings(Frozen):
     warmup: float = Field(0.1, ge=0, lt=1, description="The share of steps over which the rate rises.")
     decay: Literal["linear", "none"] = Field("linear", description="How the rate falls after the warm-up.")
     bias_correction: bool = Field(True, description="Adam's. ADB's released optimiser has none.")
+    epsilon: float = Field(1e-8, gt=0, description="Adam's. A gradient below it takes a shorter step.")
     clip: float = Field(1.0, ge=0, description="The largest gradient norm. 0 is off.")
     deepspeed: dict[str, Any] = Field({}, description="Added to DeepSpeed's configuration.")
     options: dict[str, Any] = Field({}, description="Free values for a loss of your own.")

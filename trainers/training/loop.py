@@ -20,7 +20,8 @@ from trainers.features import Point
 from trainers.training import ranks
 from trainers.training.cuda_graphs import graphed
 
-BETAS = (0.9, 0.999)
+# So late a step that Adam's bias correction is 1.
+_LATE_STEP = 1e6
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Schedule:
     warmup: float = 0.0
     decay: str = "none"
     bias_correction: bool = True
+    epsilon: float = 1e-8
     clip: float = 0.0
     deepspeed: dict[str, Any] = field(default_factory=dict)
     steps: int = 0
@@ -51,13 +53,8 @@ class Schedule:
         total = max(1, self.total_steps)
         rising = int(self.warmup * total)
         if step < rising:
-            factor = (step + 1) / rising
-        else:
-            factor = (total - step) / (total - rising) if self.decay == "linear" else 1.0
-        if not self.bias_correction:
-            # Undo the correction that torch's fused Adam always makes.
-            factor *= (1 - BETAS[0] ** (step + 1)) / math.sqrt(1 - BETAS[1] ** (step + 1))
-        return factor
+            return (step + 1) / rising
+        return (total - step) / (total - rising) if self.decay == "linear" else 1.0
 
 
 def fit(
@@ -176,8 +173,14 @@ def _engine(objective: nn.Module, schedule: Schedule, device: torch.device, capt
         {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
     ]
     optimizer = torch.optim.AdamW(
-        [group for group in groups if group["params"]], schedule.learning_rate, BETAS, fused=True, capturable=capturable
+        [group for group in groups if group["params"]],
+        schedule.learning_rate,
+        eps=schedule.epsilon,
+        fused=True,
+        capturable=capturable,
     )
+    if not schedule.bias_correction:
+        optimizer.register_step_pre_hook(_start_late)
     # DeepSpeed averages and clips through collectives even with one rank, which makes the host wait for a GPU.
     alone = ranks.rank_count() == 1 and not schedule.deepspeed
     if alone and schedule.clip:
@@ -201,6 +204,13 @@ def _engine(objective: nn.Module, schedule: Schedule, device: torch.device, capt
         yield engine
     finally:
         engine.destroy()
+
+
+def _start_late(optimizer: torch.optim.Optimizer, *_: Any) -> None:
+    """Torch's Adam always corrects. This runs at each step, as ZeRO brings parameters of its own, a group at a time."""
+    for p in (p for group in optimizer.param_groups for p in group["params"] if not optimizer.state[p]):
+        step = torch.full((), _LATE_STEP, device=p.device)
+        optimizer.state[p] = {"step": step, "exp_avg": torch.zeros_like(p), "exp_avg_sq": torch.zeros_like(p)}
 
 
 def _clip(parameters: list[nn.Parameter], norm: float) -> None:
