@@ -277,6 +277,13 @@ def test_descent_reaches_the_exact_loss(name, eta):
     assert losses[0] - 1e-6 <= losses[1] < losses[0] * 1.002
 
 
+def test_the_descent_starts_with_radii_as_far_apart_as_asked():
+    still = {"solver": "gradient", "epochs": 1, "learning_rate": 1e-9}
+    radii = [fitted("adbes", blobs([2] * 8), **still | more).state["radii"] for more in ({}, {"start_spread": 0.2})]
+    usual, narrow = np.log(np.expm1(radii))
+    assert usual.std() > 0.5 and narrow == pytest.approx(0.2 * usual, abs=1e-5)
+
+
 @pytest.mark.parametrize("name", DETECTORS)
 def test_memory_grows_with_the_rows_and_not_with_their_square(name, monkeypatch):
     monkeypatch.setattr(kernel, "MOST_ROWS", 1500)

@@ -51,7 +51,7 @@ overrides:
     encoder: {all_pairs: true}
   - when: {method: [clab, kccl+adb, kcl+adbes, kcl+adb, ce+adbes, ce+adb]}
     encoder: *clab
-    boundary: {unit_centres: true, batch_size: 64, keeps_last: false}
+    boundary: {unit_centres: true, batch_size: 64, keeps_last: false, start_spread: 0.2}
   - when: {method: [ce+adbes, ce+adb]}
     encoder: {batches: shuffled}
 

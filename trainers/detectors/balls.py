@@ -15,7 +15,7 @@ from trainers.features import UNKNOWN, DrawnFeatures, Features, Point
 from trainers.scores import score
 
 _SMALLEST_RADIUS = 1e-3
-_OF_DESCENT = ("learning_rate", "batch_size", "epochs", "patience", "ties_gain", "keeps_last")
+_OF_DESCENT = ("learning_rate", "batch_size", "epochs", "patience", "ties_gain", "keeps_last", "start_spread")
 
 
 class ADBSettings(DetectorSettings):
@@ -31,6 +31,7 @@ class ADBSettings(DetectorSettings):
     patience: int = Field(10, ge=0, description="Gradient solver: epochs with no gain in dev F1. 0 is off.")
     ties_gain: bool = Field(False, description="Gradient solver: an equal dev F1 counts as a gain.")
     keeps_last: bool = Field(False, description="Gradient solver: keep the last radii, and not the best on dev.")
+    start_spread: float = Field(1.0, ge=0, description="Gradient solver: radii start at softplus(this × N(0, 1)).")
 
     replaced_by_keep = ("scale",)
 

@@ -23,14 +23,15 @@ class Descent(NamedTuple):
     patience: int
     ties_gain: bool = False
     keeps_last: bool = False
+    start_spread: float = 1.0
 
 
 class BoundaryLoss(nn.Module):
     """CLAB's equation 11. With η = 0 it is ADB's loss, equation 9."""
 
-    def __init__(self, classes: int, adjustment: Adjustment, seed: int) -> None:
+    def __init__(self, classes: int, adjustment: Adjustment, seed: int, spread: float = 1.0) -> None:
         super().__init__()
-        self.raw = nn.Parameter(torch.randn(classes, generator=torch.Generator().manual_seed(seed)))
+        self.raw = nn.Parameter(spread * torch.randn(classes, generator=torch.Generator().manual_seed(seed)))
         self.eta, self.expand, self.shrink = adjustment
 
     def radii(self) -> np.ndarray:
@@ -52,7 +53,7 @@ def descend_radii(
     dev_score: Callable[[np.ndarray], float] | None,
 ) -> tuple[np.ndarray, list[Point]]:
     random, labels = np.random.default_rng(seed), train.labels
-    loss = BoundaryLoss(train.classes, adjustment if train.classes > 1 else Adjustment(), seed)
+    loss = BoundaryLoss(train.classes, adjustment if train.classes > 1 else Adjustment(), seed, settings.start_spread)
     own = np.linalg.norm(train.vectors - centres[labels], axis=1)
     steps = -(-len(train) // settings.batch_size)
 
