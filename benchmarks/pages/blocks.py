@@ -27,6 +27,7 @@ BLOCKS: dict[str, Callable[[Results], Table]] = {
     "newer methods": score_tables.newer_methods,
     "da-adb": score_tables.da_adb,
     "clinc": score_tables.clinc,
+    "main, paper": partial(paper_tables.beside_published, name="main", recipe="paper", scores=_F1S),
     **{
         f"{name}, default": partial(paper_tables.accuracies, name=name, recipe="default")
         for name in ("accuracy", "labeled-ratio")
