@@ -57,7 +57,8 @@ def test_a_false_reject_rate_is_set_from_rows_that_take_turns_out_of_the_model(t
     for rate in (0.1, 0.5):
         model = study.export(tmp_path / "out", tmp_path / "model", max_false_reject=rate)
         rejected = [prediction.intent is None for prediction in model.predict(text for text, _ in rows[1::2])]
-        assert sum(rejected) / len(rejected) == pytest.approx(rate, abs=0.12)
+        # The model has learnt more rows than its folds, so it errs toward rejecting fewer.
+        assert rate - 0.15 < sum(rejected) / len(rejected) < rate + 0.05
 
 
 def test_one_sentence_for_each_intent_gives_a_model(tmp_path):
