@@ -35,7 +35,7 @@ test-fast: $(VENV)/.dev
 test-faults: $(VENV)/.dev
 	$(BIN)/pytest -q -m 'faults and not cluster'
 
-# QUICK=1 leaves out the tests in which machines vanish.
+# QUICK=1 leaves out Slurm, and the tests in which machines vanish.
 test-cluster: $(VENV)/.dev $(VENV)/.cluster
 	$(BIN)/pytest -q -m 'cluster$(if $(QUICK), and not faults)'
 

@@ -165,6 +165,7 @@ def one_machines_grid(bed, tmp_path_factory):
     return on_one_machine(bed, tmp_path_factory.mktemp("grid"), method="clab,adb,msp", seeds=8)
 
 
+@pytest.mark.faults
 def test_a_grid_in_tmux_outlives_a_worker_and_equals_one_machines(bed, page, one_machines_grid):
     grid = bed.home("head") / "studies/grid"
     bed.run("laptop", f"{page.take('ray submit --tmux')} --model inputs/encoder --method clab,adb,msp --seeds 8")
@@ -185,6 +186,7 @@ def runs_ray(bed, name):
     return "raylet" in bed.run(name, "cat /proc/[0-9]*/comm || true").split()
 
 
+@pytest.mark.faults
 def test_ray_down_stops_the_head_and_ray_stop_a_worker(bed, page):
     assert runs_ray(bed, "head") and runs_ray(bed, "worker1")
     down = bed.start("laptop", page.take("ray down"))
@@ -193,6 +195,7 @@ def test_ray_down_stops_the_head_and_ray_stop_a_worker(bed, page):
     assert not runs_ray(bed, "head") and not runs_ray(bed, "worker1")
 
 
+@pytest.mark.faults
 def test_two_ranks_of_a_slurm_job_reach_the_weights_of_one_with_zero_2(bed, page, one_rank):
     setup = bed.start(
         "worker1", f"cd study-source && {page.take('bash cluster/setup.sh')}".replace("3.11", PYTHON_VERSION)
@@ -216,5 +219,6 @@ def test_two_ranks_of_a_slurm_job_reach_the_weights_of_one_with_zero_2(bed, page
     assert not any(runs_ray(bed, name) for name in WORKERS)
 
 
+@pytest.mark.faults
 def test_every_command_of_the_page_was_run_but_that_for_kubernetes(page):
     assert page.unused == ["kubectl apply -f cluster/kuberay.yaml"]

@@ -186,6 +186,7 @@ def test_a_driver_that_was_replaced_during_a_write_of_its_lease_does_not_bring_i
     assert not lease.times_of_leases(client, folder)
 
 
+@pytest.mark.faults
 @needs_weed
 def test_an_outage_longer_than_the_lease_loses_nothing_and_a_lasting_one_is_named(url, server, monkeypatch):
     with open_for_writing(url) as store:
