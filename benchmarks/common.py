@@ -14,7 +14,7 @@ from study.operations.driver import queue_for
 from study.operations.planning import make_plan
 from study.operations.updating import set_aside
 from study.requests import RunRequest, SearchRequest
-from study.searching.planning import SearchPlan
+from study.searching.search_plan import SearchPlan
 from study.store.writer import open_for_writing
 from trainers.common.hardware import Hardware
 from trainers.pretrained.model_files import find_model

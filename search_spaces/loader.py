@@ -12,7 +12,7 @@ import yaml
 from search_spaces.recipe_name import RecipeName
 from search_spaces.space import Clause, RecipeContext, Space
 from search_spaces.strategy import Strategy
-from search_spaces.values import FIELDS, flatten
+from search_spaces.values import FIELDS, flatten, with_numbers
 from trainers.common.yaml_limits import refuse_endless_yaml
 from trainers.errors import BadInput, refuse_newer_format, unknown_name
 from trainers.settings import Settings
@@ -96,6 +96,7 @@ def _override(written: Any) -> Clause:
     if not isinstance(written, dict) or not isinstance(written.get("when"), dict):
         raise BadInput("Each override needs a condition, such as 'when: {dataset: oos}'.")
     when = {key: value if isinstance(value, list) else [value] for key, value in written.pop("when").items()}
+    when |= {key: with_numbers(values) for key, values in when.items() if key in FIELDS}
     for key in when:
         if key not in (*_CONDITIONS, *FIELDS):
             raise unknown_name("condition", str(key), [*_CONDITIONS, "or a setting"])

@@ -3,6 +3,7 @@
 import math
 from typing import Any, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from trainers.common.frozen import Frozen
@@ -28,6 +29,10 @@ class Interval(Frozen):
     @property
     def whole(self) -> bool:
         return isinstance(self.low, int) and isinstance(self.high, int)
+
+    @property
+    def is_log_scaled(self) -> bool:
+        return self.log
 
     @property
     def corners(self) -> list[Any]:
@@ -56,6 +61,15 @@ class Interval(Frozen):
 
 class Choices(Frozen):
     choices: list[bool | int | float | str | list[Any] | None] = Field(min_length=1)
+
+    @property
+    def is_log_scaled(self) -> bool:
+        """Say whether these are numbers that grow by factors, as 1, 3, 10 and 30 do, and not by steps."""
+        numbers = sorted({choice for choice in self.choices if isinstance(choice, int | float)})
+        if len(numbers) < 3 or numbers[0] <= 0:
+            return False
+        steps, factors = np.diff(numbers), np.diff(np.log(numbers))
+        return bool(factors.std() / factors.mean() < steps.std() / steps.mean())
 
     @property
     def corners(self) -> list[Any]:

@@ -44,7 +44,8 @@ class ResolvedSpace:
         """They share one `encoder`, which is quick to make and to compare."""
         common = self.at({**values, **boundaries[0]})
         own = {key: value for key, value in from_settings(common).items() if key.startswith("boundary.")}
-        made = (to_settings(own | {"encoder": common.encoder} | dict(each)).boundary for each in boundaries)
+        own |= {"method": common.method, "encoder": common.encoder}
+        made = (to_settings(own | dict(each)).boundary for each in boundaries)
         return [common.model_copy(update={"boundary": boundary}) for boundary in made]
 
     def _spelt_out(self, view: Any) -> list[Any]:

@@ -1,11 +1,13 @@
 """What a space says of how to search it, besides its ranges."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from search_spaces.ranges import Range
 from search_spaces.values import flatten
 from trainers.errors import BadInput
+from trainers.settings.methods import Method
 
 
 class Strategy(NamedTuple):
@@ -14,6 +16,8 @@ class Strategy(NamedTuple):
     """For each search, unless the command gives a time. 0 is no limit."""
     head_start: float = 0.0
     """The points by which folds understate a trained encoder against a frozen one."""
+    trained_as: Mapping[str, str] = {}
+    """In a table, each of these methods takes the training that was chosen for another with the same loss."""
 
     @staticmethod
     def taken_from(written: dict[str, Any]) -> "Strategy":
@@ -24,7 +28,19 @@ class Strategy(NamedTuple):
         entries = tuple(map(flatten, shortlist))
         if ranged := [key for entry in entries for key, value in entry.items() if isinstance(value, Range)]:
             raise BadInput(f"The shortlist has a range for {ranged[0]}. Give it one value there.")
-        return Strategy(entries, _number(written, "minutes"), _number(written, "head_start"))
+        return Strategy(entries, _number(written, "minutes"), _number(written, "head_start"), _trained_as(written))
+
+
+def _trained_as(written: dict[str, Any]) -> dict[str, str]:
+    if not isinstance(names := written.pop("trained_as", None) or {}, dict):
+        raise BadInput("'trained_as' must pair methods, such as 'trained_as: {msp: adb}'.")
+    pairs = {Method.parse(str(taker)): Method.parse(str(giver)) for taker, giver in names.items()}
+    for taker, giver in pairs.items():
+        if taker.loss != giver.loss:
+            raise BadInput(f"'trained_as' pairs {taker.name} with {giver.name}, which has another loss. Remove that.")
+        if giver in pairs:
+            raise BadInput(f"'trained_as' has {giver.name} on both sides. Keep it on one.")
+    return {taker.name: giver.name for taker, giver in pairs.items()}
 
 
 def _number(written: dict[str, Any], key: str) -> float:

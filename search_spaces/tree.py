@@ -83,4 +83,18 @@ class SpaceTree:
         drawn[0] |= {key: start for key, start in branch.values.items() if key in ranges and ranges[key].holds(start)}
         # The recipe may have no value for an option of a user's own.
         drawn[0] |= {k: span.first for k, span in ranges.items() if ".options." in k and k not in branch.values}
+        # Neighbours that agree on dropout are fitted together, which is far quicker.
+        first_dropout = drawn[0].get("boundary.dropout")
+        drawn.sort(key=lambda candidate: candidate.get("boundary.dropout") != first_dropout)
         return list({json.dumps(candidate): candidate for candidate in drawn}.values())
+
+    def with_training(self, wanted: Mapping[str, Any]) -> "SpaceTree":
+        """Fix all but the boundary, at these values as far as the space allows them."""
+        proposal = self.nearest(wanted)
+        branch = self.branch_of(proposal)
+        return SpaceTree([ResolvedSpace(branch.at(proposal), branch.section("boundary"))])
+
+    @cached_property
+    def log_scaled(self) -> list[str]:
+        """List the settings whose values the space spreads on a logarithmic scale."""
+        return sorted({key for branch in self.branches for key, span in branch.ranges.items() if span.is_log_scaled})

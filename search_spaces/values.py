@@ -1,5 +1,6 @@
 """Settings as a flat mapping with dotted keys, such as `encoder.epochs`."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, get_args
 
@@ -17,6 +18,8 @@ FIELDS = {
     **{f"boundary.{name}": field for name, field in BoundarySettings.model_fields.items()},
 }
 _SECTIONS = ("encoder", "boundary", "encoder.options", "boundary.options")
+# YAML 1.1 takes these for text unless they have both a point and a sign in the exponent.
+_SCIENTIFIC = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 
 
 def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
@@ -31,10 +34,22 @@ def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
         elif key in ("method", "model"):
             flat[key] = _names(key, value)
         elif key in FIELDS or key.rpartition(".")[0].endswith(".options"):
+            value = value if key == "encoder.prompt" else with_numbers(value)
             flat[key] = _range(key, value) if isinstance(value, dict) and key != "encoder.deepspeed" else value
         else:
             raise unknown_name("setting", key, ["method", "model", *FIELDS])
     return flat
+
+
+def with_numbers(written: Any) -> Any:
+    """Turn each text such as `1e-5` into the number that it means, inside lists and mappings too."""
+    if isinstance(written, list):
+        return [with_numbers(item) for item in written]
+    if isinstance(written, dict):
+        return {name: with_numbers(item) for name, item in written.items()}
+    if isinstance(written, str) and _SCIENTIFIC.fullmatch(written):
+        return float(written)
+    return written
 
 
 def _names(key: str, written: Any) -> str | Choices:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from study.requests import Request
 
 
-def search(dataset: Any, **options: Any) -> Path | str:
+def search(dataset: Any = None, **options: Any) -> Path | str:
     """`study search`, with its options as keywords. Returns the study's folder as a Path, or its URL.
 
     `dataset` may also be a table, and `space` a dictionary.

@@ -112,7 +112,7 @@ def _codec(name: str) -> str:
     return name
 
 
-def _several(value: Any) -> Any:
+def several(value: Any) -> Any:
     # A file's name may have a comma. Unlike pathlib's, this test takes any text, however long.
     if isinstance(value, str) and not os.path.exists(value):  # noqa: PTH110
         value = [part.strip() for part in value.split(",") if part.strip()]
@@ -131,11 +131,11 @@ def _distinct(numbers: tuple[int, ...]) -> tuple[int, ...]:
 Name = Annotated[
     str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value), AfterValidator(_usable)
 ]
-Names = Annotated[tuple[Name, ...], BeforeValidator(_several)]
-Ratios = Annotated[tuple[Annotated[float, Field(gt=0, le=1)], ...], BeforeValidator(_several)]
-Counts = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(_several), AfterValidator(_distinct)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(several)]
+Ratios = Annotated[tuple[Annotated[float, Field(gt=0, le=1)], ...], BeforeValidator(several)]
+Counts = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(several), AfterValidator(_distinct)]
 Seeds = Annotated[
-    tuple[Annotated[int, Field(ge=0, lt=2**31)], ...], BeforeValidator(_several), AfterValidator(_distinct)
+    tuple[Annotated[int, Field(ge=0, lt=2**31)], ...], BeforeValidator(several), AfterValidator(_distinct)
 ]
 
 Folder = Annotated[StudyFolder, PlainValidator(study_folder)]
@@ -186,6 +186,6 @@ class LabelledFileOptions(FileOptions):
     ] = None
     keep_intent: Annotated[
         tuple[str, ...],
-        BeforeValidator(_several),
+        BeforeValidator(several),
         Option("Labels that are intents as they stand, even oos or none.", "NAME,...", FILES),
     ] = ()

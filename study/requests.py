@@ -26,8 +26,10 @@ from study.options import (
     Seeds,
     Threads,
     flag,
+    several,
 )
 from study.text import warn
+from study.tuning import HELD_OUT, TunedOn
 from trainers.errors import BadInput
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
@@ -87,6 +89,10 @@ class Request(LabelledFileOptions):
         Ratios, Option("The share of intents that are known. Usually 0.25; 1 for your data; 0.5 for demo.", "R,...")
     ] = ()
     method: Annotated[Names, Option("msp, doc, openmax, deepunk, adb, da-adb, clab, or LOSS+DETECTOR.", "M,...")] = ()
+    table: Annotated[
+        str | None,
+        Option("A table of the papers: main, accuracy, ablation, contrastive, positives or labeled-ratio.", "NAME"),
+    ] = None
     seeds: Annotated[int, Option("Run seeds 0 to N−1.", "N")] = Field(10, ge=0)
     seed: Annotated[Seeds, Option("Run these seeds alone.", "N,...")] = ()
     labeled_ratio: Annotated[Ratios, Option("The share of training rows that are used.", "R,...")] = ()
@@ -161,7 +167,7 @@ class SearchRequest(Request):
     space: Annotated[
         Name,
         Option(
-            "auto, frozen, default, paper, best, or a YAML file. Left out: auto for your files, else default.",
+            "auto, frozen, default, paper, best, or a YAML file. Left out: auto for a bot's file, else default.",
             "NAME|FILE",
             show_default=False,
         ),
@@ -173,6 +179,15 @@ class SearchRequest(Request):
         Annotated[str, BeforeValidator(_duration)] | None,
         Option("End about then, final runs included, as in 30m. Left out: 9m for auto.", "LENGTH"),
     ] = None
+    tune_on: Annotated[
+        tuple[TunedOn, ...],
+        BeforeValidator(several),
+        Field(min_length=1),
+        Option(
+            "Set boundaries on hidden known intents, or on the dev rows of unknown ones. Left out: held-out.",
+            "held-out|open-dev,...",
+        ),
+    ] = (HELD_OUT,)
     sampler: Annotated[Literal["tpe", "random", "grid"], Option("What proposes trials.", "tpe|random|grid")] = "tpe"
     folds: Annotated[int, Option("How many parts the known intents are dealt into.", "N")] = Field(3, ge=2)
     open_share: Annotated[
@@ -181,7 +196,7 @@ class SearchRequest(Request):
     metric: Annotated[
         Literal["f1", "accuracy", "auroc"],
         Option(
-            "What the search aims at. Left out: accuracy for your files, else f1.",
+            "What the search aims at. Left out: accuracy for a bot's file, else f1.",
             "f1|accuracy|auroc",
             show_default=False,
         ),
@@ -202,9 +217,6 @@ class RunRequest(Request):
         BeforeValidator(_sweeps),
         Option("Run each of these values of a setting. Repeat it for a grid.", "KEY=V1,V2,...", many=True),
     ] = Field({})
-    table: Annotated[
-        str | None, Option("main, accuracy, ablation, contrastive, positives, labeled-ratio or datasets.", "NAME")
-    ] = None
     executor: Annotated[
         Literal["ray", "process"] | None,
         Option("`process` runs without Ray, for debugging. By default only small work does.", "ray|process", COMPUTE),

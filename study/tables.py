@@ -1,9 +1,11 @@
 """The grid of runs behind each of the papers' tables."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from trainers.errors import unknown_name
+from trainers.errors import BadInput, unknown_name
+from trainers.settings.methods import Method
 
 PAPERS_SCORES = {"accuracy": "Accuracy", "f1_all": "F1 all", "f1_unknown": "F1 unknown", "f1_known": "F1 known"}
 
@@ -91,3 +93,20 @@ def paper_table(name: str) -> PaperTable:
     if name not in TABLES:
         raise unknown_name("table", name, TABLES)
     return TABLES[name]
+
+
+def lines_asked(table_name: str | None, method_names: Sequence[str]) -> list[Line]:
+    """Return the lines that `--table` and `--method` ask for. A line with no method takes the recipe's."""
+    methods = list(dict.fromkeys(Method.parse(name).name for name in method_names))
+    if not table_name:
+        return [Line(method, method) for method in methods or [""]]
+    table = paper_table(table_name)
+    offered = list(dict.fromkeys(line.method for line in table.lines))
+    others = [method for method in methods if method not in offered]
+    if others and not table.takes_other_methods:
+        raise BadInput(
+            f"The table '{table_name}' has no line for {others[0]}. "
+            f"Leave out --table, or choose from: {', '.join(offered)}."
+        )
+    chosen = [line for line in table.lines if line.method in (methods or offered)]
+    return chosen + [Line(method, method) for method in others]

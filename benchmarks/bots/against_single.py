@@ -21,7 +21,7 @@ from study.model.fit import judge_each
 from study.model.workbench import Workbench
 from study.reports.statistics import over_seeds
 from study.searching.jobs import TrialJob
-from study.searching.planning import SearchPlan
+from study.searching.search_plan import SearchPlan
 from study.searching.standings import settings_of
 from study.store.reader import Study
 from trainers.scores import oscr

@@ -24,16 +24,16 @@ class RunOptions(RunRequest):
 
 
 def search(options: SearchOptions) -> None:
-    """Search for the best settings on held-out intents, then run the winner for up to ten seeds."""
-    _plan_and_execute(options, table=None)
+    """Search for the best settings of a method, or of each in a --table, then run each winner for up to ten seeds."""
+    _plan_and_execute(options)
 
 
 def run(options: RunOptions) -> None:
     """Run a recipe over a grid of datasets, ratios, methods and seeds, or one of the papers' tables."""
-    _plan_and_execute(options, options.table)
+    _plan_and_execute(options)
 
 
-def _plan_and_execute(options: SearchOptions | RunOptions, table: str | None) -> None:
+def _plan_and_execute(options: SearchOptions | RunOptions) -> None:
     from rich.console import Console
 
     from study.operations.choosing import options_for
@@ -59,15 +59,17 @@ def _plan_and_execute(options: SearchOptions | RunOptions, table: str | None) ->
     except KeyboardInterrupt:
         say(f"Stopped. All finished work is kept. To go on: {shlex.join(['study', *sys.argv[1:]])}")
         raise typer.Exit(130) from None
-    if outcome.run_ids or searching or table == "datasets":
+    if outcome.run_ids or searching or options.table == "datasets":
         results = Results([plan.folder], None, list(plan.inputs.datasets), (), outcome.run_ids, outcome.search_ids)
-        print_tables(tables_of(results, table, scores=scores), Console())
+        # Without a run, a search has only its trials to show.
+        table = options.table if outcome.run_ids or not searching else None
+        print_tables(tables_of(results, table, published=searching, scores=scores), Console())
         if isinstance(options, RunOptions) and options.sweep:
             from study.reports.figures import draw_figures
 
             for picture in draw_figures(results, results.series, scores, only="sweep"):
                 say(picture.write_in_study(files_in(plan.folder)))
-    recipes = f", and its winner's settings in {plan.folder}/recipes" if searching else ""
+    recipes = f", and its winner's settings in {plan.folder}/recipes" if outcome.has_winner else ""
     say(f"The study is in {plan.folder}{recipes}.")
     if outcome.run_ids and any(dataset.own for dataset in plan.inputs.datasets.values()):
         options_needed = options_for(Study(plan.folder), outcome.run_ids)

@@ -18,14 +18,14 @@ _MOST_ROWS = 4000
 
 
 @lru_cache(maxsize=4)
-def units_of(dataset: Dataset, pooled: tuple[str, ...]) -> dict[str | None, list[list[int]]]:
-    """Each intent's rows, in the groups that are held out together: copies, and in a user's file near copies."""
+def units_of(dataset: Dataset, pooled: tuple[str, ...], joins_near_copies: bool) -> dict[str | None, list[list[int]]]:
+    """Each intent's rows, in the groups that are held out together: copies, and if asked near copies too."""
     copies: dict[str | None, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for index, row in enumerate(row for split in pooled for row in getattr(dataset, split)):
         copies[row.label][copy_key(row.text)].append(index)
     units = {}
     for label, rows in copies.items():
-        groups = held_together(sorted(rows)) if dataset.own else [[key] for key in sorted(rows)]
+        groups = held_together(sorted(rows)) if joins_near_copies else [[key] for key in sorted(rows)]
         units[label] = [[row for key in group for row in rows[key]] for group in groups]
     return units
 

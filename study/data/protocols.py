@@ -13,6 +13,7 @@ import numpy as np
 from study.data.dataset import Dataset, Row
 from study.data.folds import ROW_PARTS, at_share, quarters, thinned, units_of
 from study.data.place import Place
+from study.data.profile import profile_of
 from study.data.split import Fold, Split
 from trainers.errors import BadInput
 from trainers.features import counted_sizes
@@ -69,6 +70,17 @@ class Protocol:
         """In each repeat, every intent is hidden once. Each time it is shown, the next quarter of its rows is held."""
         return list(map(self._fold, self._deal(self.split.intents, parts, repeats, self.seed, purpose)))
 
+    def open_dev(self) -> Fold:
+        """Return the seed's own split, to be scored on its dev rows and on those of its unknown intents."""
+        known, _, known_dev = self._drawn
+        unknown_intents = sorted(set(self.dataset.intents) - set(known))
+        unknown_rows = _places(self._pool, unknown_intents)
+        unknown_dev = unknown_rows[unknown_rows >= len(self.dataset.train)]
+        if self.place.shots:
+            unknown_dev = self._first_shots(unknown_dev, np.random.RandomState(self.seed))
+        numbers = np.append(thinned(known_dev), thinned(unknown_dev))
+        return Fold(self.split, self._rows(numbers), numbers, known, self.seed)
+
     def folds_of_rows(self) -> list[Fold]:
         """No intent is hidden, and each row that its intent can spare is held once."""
         random, own = np.random.RandomState(self.seed), self._own_units
@@ -78,6 +90,10 @@ class Protocol:
         return [
             self._fold(_Dealt(list(own), np.setdiff1d(every, held), marked, thinned(held), _NONE)) for held in helds
         ]
+
+    @property
+    def _is_bot(self) -> bool:
+        return profile_of(self.dataset.own, self.place.known_ratio).is_bot
 
     @cached_property
     def _pool(self) -> list[Row]:
@@ -115,7 +131,7 @@ class Protocol:
 
     @cached_property
     def _own_units(self) -> dict[str, list[list[int]]]:
-        (known, *drawn), units = self._drawn, units_of(self.dataset, self.pooled)
+        (known, *drawn), units = self._drawn, units_of(self.dataset, self.pooled, self._is_bot)
         usable = set(np.concatenate(drawn).tolist())
         return {name: [kept for unit in units[name] if (kept := [r for r in unit if r in usable])] for name in known}
 
@@ -137,14 +153,14 @@ class Protocol:
     def _swallowing(self) -> dict[str, float]:
         """With the share of each one's rows that counts. Added messages show how often an intent really comes."""
         sizes = Counter(row.label for row in self._pool if row.label and not row.added)
-        counted = counted_sizes(np.array(list(sizes.values()))).tolist() if self.dataset.own and sizes else []
+        counted = counted_sizes(np.array(list(sizes.values()))).tolist() if self._is_bot and sizes else []
         return {name: most / size for (name, size), most in zip(sizes.items(), counted, strict=False) if most < size}
 
     def _deal(self, known: list[str], parts: int, repeats: int, seed: int, purpose: Purpose) -> Iterator[_Dealt]:
         random, marked = np.random.RandomState([seed, _STREAMS[purpose]]), _places(self._pool, [None])
         turns = {name: quarters(self._own_units[name], random) for name in known}
         # If it learns from marked rows, they take turns too. If not, every fold is scored on them all.
-        units = units_of(self.dataset, self.pooled)
+        units = units_of(self.dataset, self.pooled, self._is_bot)
         marked_turns = quarters(units[None], random) if self.split.marked else repeat(marked.tolist())
         for _ in range(repeats):
             order = random.permutation(len(known))

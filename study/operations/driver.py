@@ -26,8 +26,8 @@ from study.reports.tracking.tracking import Tracking, check_tracker
 from study.requests import RunRequest
 from study.running.jobs import make_workbench
 from study.running.queue import RunQueue
-from study.searching.planning import SearchPlan
 from study.searching.queue import SearchQueue
+from study.searching.search_plan import SearchPlan
 from study.store.writer import StudyWriter, open_for_writing
 from study.text import first_few, warn
 from trainers.common.cache_location import writable_cache_folder
@@ -43,6 +43,7 @@ class Outcome:
     """Of all that the plan asked for, whenever it was done."""
     search_ids: set[str]
     failures: list[str]
+    has_winner: bool = False
 
     def raise_failures(self) -> None:
         if self.failures:
@@ -91,7 +92,9 @@ def execute(plan: Plan) -> Outcome:
             execute_on_ray(queue, workbench, replace(plan.resources, gpu_memory=memory), plan.request, signals)
             if queue.work.has_work:
                 raise WorkFailed(f"Ray Tune ended early: see {store.files.path(LOG)}. The same command goes on.")
-        return Outcome(runs.asked, set(plan.entries()["searches"]), runs.failures)
+        if isinstance(searches := queue.work, SearchQueue):
+            return Outcome(runs.asked, set(searches.searchers), runs.failures, searches.has_winner)
+        return Outcome(runs.asked, set(), runs.failures)
 
 
 def _chosen_executor(plan: Plan) -> str | None:

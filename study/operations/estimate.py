@@ -1,9 +1,8 @@
 """How much work a plan still needs, and for `--dry-run`, roughly how long it would take on this machine's CPUs."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from cluster.resources import usable_cpus
 from study.data.place import Place
@@ -12,17 +11,21 @@ from study.plan.costs import SECONDS_A_FOLD, START_SECONDS, Costs, Pace
 from study.plan.plan import Plan
 from study.plan.runs import Run
 from study.searching.continuing import kept_trials, trials_wanted
-from study.searching.planning import SearchPlan
 from study.searching.search import Search
+from study.searching.search_plan import SearchPlan
 from study.text import count, duration
+from study.tuning import HELD_OUT
 from trainers.settings import Settings
 
 _MOST_INTENTS = 300
 
 
 class _Left(NamedTuple):
+    """What a search still needs at one of its places."""
+
     search: Search
     trials: int
+    fresh_folds: int
     seeds: int
 
 
@@ -34,18 +37,18 @@ def dry_run(plan: Plan) -> Iterator[str]:
         trials, winners = study.records("trials"), study.records("winners")
 
     runs, unfinished = list(plan.runs), list[_Left]()
-    for search in plan.searches if isinstance(plan, SearchPlan) else ():
+    searches = deque(plan.searches if isinstance(plan, SearchPlan) else ())
+    while searches and isinstance(plan, SearchPlan):
+        search = searches.popleft()
+        own_trials = [trial for trial in trials if trial["search_id"] == search.id]
         if winner := search.stored_winner(winners):
-            runs += cast(SearchPlan, plan).winners_runs(search, winner)
-            continue
-        kept = kept_trials(search, [trial for trial in trials if trial["search_id"] == search.id])
-        missing = max(trials_wanted(search) - len(kept), 0)
-        seeds = cast(SearchPlan, plan).seeds_allowed(search)
-        racing = f"trials for up to {search.time_limit}" if search.time_limit else count(missing, "trial")
-        yield f"The {search}: {racing}, then {'up to ' * (len(seeds) > 1)}{count(seeds[-1], 'seed')}"
-        yield f"It starts from {search.space.start.method} on {search.space.start.model}."
-        yield from filter(None, [changed_space_line(search)])
-        unfinished += [_Left(replace(search, place=place), missing, seeds[-1]) for place in search.places]
+            sequel = plan.sequel_of(search, winner, own_trials)
+            runs += sequel.runs
+            searches += sequel.boundary_searches
+        else:
+            missing = max(trials_wanted(search) - len(kept_trials(search, own_trials)), 0)
+            yield from _search_lines(plan, search, missing)
+            unfinished += _work_left(plan, search, missing)
 
     by_group: dict[str, list[Run]] = defaultdict(list)
     for run in (runs := [run for run in runs if run.id not in done]):
@@ -65,8 +68,33 @@ def dry_run(plan: Plan) -> Iterator[str]:
     else:
         precision, pace = _one_core()
         work = seconds_of_runs(plan, runs, pace) + sum(_search_seconds(plan, *left, pace) for left in unfinished)
+        starts = {left.search.dataset: left.search.space.start for left in unfinished}
+        work += sum(_frozen_seconds(Costs(plan.inputs, name, pace), start) for name, start in starts.items())
         seconds = START_SECONDS + work / usable_cpus()
         yield f"{listed}Roughly {duration(seconds)} on these {usable_cpus()} cores in {precision}, with an empty cache."
+
+
+def _search_lines(plan: SearchPlan, search: Search, trials: int) -> Iterator[str]:
+    seeds = plan.seeds_allowed(search)
+    racing = f"trials for up to {search.time_limit}" if search.time_limit else count(trials, "trial")
+    cells = plan.cells_trained_by(search)
+    several = f" in each of {len(cells)} cells" if len(cells) > 1 else ""
+    yield f"The {search}: {racing}, then {'up to ' * (len(seeds) > 1)}{count(seeds[-1], 'seed')}{several}"
+    start = search.space.at(search.space.nearest(search.reused or {}))
+    yield f"It starts from {start.method} on {start.model}."
+    yield from filter(None, [changed_space_line(search)])
+
+
+def _work_left(plan: SearchPlan, search: Search, trials: int) -> list[_Left]:
+    """List the work of a search and of the cells that wait for it. Cells at one place share their encoders."""
+    seeds = plan.seeds_allowed(search)[-1]
+    if search.training:
+        return [_Left(search, trials, search.folds, seeds)]
+    waiting = {cell.search.place: cell.search for cell in plan.cells_trained_by(search)}
+    own_seeds = seeds if waiting.pop(search.place, None) else 0
+    left = [_Left(at_place, trials, 2 * search.fold_count, own_seeds) for at_place in search.at_each_place()]
+    rounds = int(HELD_OUT in plan.request.tune_on)
+    return left + [_Left(other, rounds, rounds * search.folds, seeds) for other in waiting.values()]
 
 
 def changed_space_line(search: Search) -> str | None:
@@ -106,11 +134,11 @@ def seconds_of_runs(plan: Plan, runs: Sequence[Run], pace: Pace) -> float:
     return encoders + sum(_frozen_seconds(costs[r.dataset], r.settings) for r in {r.dataset: r for r in runs}.values())
 
 
-def _search_seconds(plan: Plan, search: Search, trials: int, seeds: int, pace: Pace) -> float:
-    costs, start, fresh_folds = Costs(plan.inputs, search.dataset, pace), search.space.start, 2 * search.fold_count
+def _search_seconds(plan: Plan, search: Search, trials: int, fresh_folds: int, seeds: int, pace: Pace) -> float:
+    costs, start = Costs(plan.inputs, search.dataset, pace), search.space.start
     in_runs = trials * TRIAL_COST_IN_RUNS + fresh_folds * FOLD_COST_IN_RUNS + seeds
     judging = (trials * search.folds + fresh_folds) * SECONDS_A_FOLD
-    return in_runs * _run_seconds(costs, search.place, start) + judging + _frozen_seconds(costs, start)
+    return in_runs * _run_seconds(costs, search.place, start) + judging
 
 
 def _frozen_seconds(costs: Costs, settings: Settings) -> float:

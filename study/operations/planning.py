@@ -15,9 +15,9 @@ from study.operations.in_memory import InMemory
 from study.plan import versions
 from study.plan.grid_planning import plan_grid
 from study.plan.plan import Plan
-from study.plan.resolving import table_name
 from study.requests import Request, RunRequest, SearchRequest
-from study.searching.planning import SearchPlan, plan_searches
+from study.searching.planning import plan_searches
+from study.searching.search_plan import SearchPlan
 from study.store.files import MANIFEST
 from study.store.reader import DEFAULT_ROOT, Study, files_in
 from study.tables import paper_table
@@ -46,16 +46,16 @@ def make_plan(request: Request, in_memory: InMemory | None = None) -> Plan:
     studies = versions.versions(folder)
     inputs = Inputs(bool(address), datasets)
     inputs.earlier_texts = {name: versions.earlier_texts(studies, dataset) for name, dataset in datasets.items()}
-    fields = request, address, resources, inputs, folder, request.command(), started, study, changed, in_memory.spaces
+    fields = address, resources, inputs, folder, request.command(), started, study, changed, in_memory.spaces
     if isinstance(request, SearchRequest):
-        plan_searches(search_plan := SearchPlan(*fields), request)
+        plan_searches(search_plan := SearchPlan(request, *fields))
         return search_plan
-    plan_grid(plan := Plan(*fields), cast(RunRequest, request))
+    plan_grid(plan := Plan(request, *fields), cast(RunRequest, request))
     return plan
 
 
 def _datasets(request: Request, tables: dict[str, Any]) -> dict[str, Dataset]:
-    table = table_name(request)
+    table = request.table
     if not (names := request.dataset or (paper_table(table).datasets if table else ())):
         raise BadInput("Name a dataset with --dataset: banking, oos, stackoverflow, demo, a file or a folder.")
     datasets: dict[str, Dataset] = {}
@@ -71,7 +71,7 @@ def _datasets(request: Request, tables: dict[str, Any]) -> dict[str, Dataset]:
 
 
 def _folder_name(request: Request, datasets: dict[str, Dataset], in_memory: InMemory) -> str:
-    if table_name(request):
+    if request.table:
         # The tables have many runs in common, so they share a folder.
         return "tables"
     # It does not depend on a default, so that the same command finds its study in a later version.

@@ -8,14 +8,13 @@ from search_spaces.space import RecipeContext, Space
 from study.data import protocols
 from study.data.place import Place
 from study.plan.plan import Plan
-from study.plan.resolving import add_inputs, context_of, load_space, places_of, table_name, with_language
+from study.plan.resolving import add_inputs, context_of, load_space, places_of, with_language
 from study.plan.runs import RunGroup
 from study.plan.sweeps import Point, Sweep
 from study.plan.warnings import recipe_warnings, run_warnings
 from study.requests import RunRequest
-from study.tables import Line, paper_table
+from study.tables import Line, lines_asked, paper_table
 from trainers.errors import BadInput
-from trainers.settings.methods import Method
 
 
 def plan_grid(plan: Plan, request: RunRequest) -> None:
@@ -27,7 +26,7 @@ def plan_grid(plan: Plan, request: RunRequest) -> None:
             recipes[key] = load_space(plan, request.recipe, "recipe", point)
         return recipes[key]
 
-    uses, lines = [], _lines(request)
+    uses, lines = [], lines_asked(request.table, request.method)
     for dataset in plan.inputs.datasets.values():
         for place, line in product(places_of(request, dataset, table), lines):
             protocols.known_count(dataset, place.known_ratio)
@@ -38,21 +37,6 @@ def plan_grid(plan: Plan, request: RunRequest) -> None:
                 _add_runs(plan, place, line, recipe_at(point), resolved)
     sweep.refuse_if_idle()
     plan.warnings += recipe_warnings(recipe_at({}), uses)
-
-
-def _lines(request: RunRequest) -> list[Line]:
-    methods = list(dict.fromkeys(Method.parse(name).name for name in request.method))
-    if not request.table:
-        return [Line(method, method) for method in methods or [""]]
-    table = paper_table(request.table)
-    offered = list(dict.fromkeys(line.method for line in table.lines))
-    others = [method for method in methods if method not in offered]
-    if others and not table.takes_other_methods:
-        raise BadInput(
-            f"The table '{request.table}' has no line for {others[0]}. "
-            f"Leave out --table, or choose from: {', '.join(offered)}."
-        )
-    return [line for line in table.lines if line.method in (methods or offered)] + [Line(m, m) for m in others]
 
 
 def _resolved(recipe: Space, context: RecipeContext, line: Line) -> ResolvedSpace:
@@ -67,7 +51,7 @@ def _resolved(recipe: Space, context: RecipeContext, line: Line) -> ResolvedSpac
 
 def _add_runs(plan: Plan, place: Place, line: Line, recipe: Space, resolved: ResolvedSpace) -> None:
     add_inputs(plan, resolved)
-    settings, table = resolved.at({}), table_name(plan.request)
+    settings, table = resolved.at({}), plan.request.table
     plan.warnings += run_warnings(settings)
     plan.warnings += [
         f"{key} has no effect: the table '{table}' sets it." for key in resolved.given & set(line.changes)

@@ -12,11 +12,12 @@ from search_spaces.space import RecipeContext, Space
 from study.data.dataset import Dataset, texts_of
 from study.data.loading import BENCHMARKS
 from study.data.place import Place
+from study.data.profile import profile_of
 from study.data.readability import needs_multilingual_model
 from study.model.inputs import Inputs
 from study.plan.plan import Plan
 from study.plan.sweeps import Point
-from study.requests import Request, RunRequest
+from study.requests import Request
 from study.tables import PaperTable
 from trainers.common.keys import key_of
 from trainers.errors import BadInput
@@ -31,10 +32,6 @@ def places_of(request: Request, dataset: Dataset, table: PaperTable | None = Non
 
 def _usual_ratio(dataset: Dataset) -> float:
     return 1.0 if dataset.own else 0.25 if dataset.name in BENCHMARKS else 0.5
-
-
-def table_name(request: Request) -> str | None:
-    return request.table if isinstance(request, RunRequest) else None
 
 
 def load_space(plan: Plan, name: str, kind: Kind, point: Point | None = None) -> Space:
@@ -61,7 +58,8 @@ def load_space(plan: Plan, name: str, kind: Kind, point: Point | None = None) ->
 
 
 def context_of(dataset: Dataset, ratio: float) -> RecipeContext:
-    return RecipeContext(dataset.name, ratio, dataset.own, marked_rows=dataset.has_marked_rows)
+    is_bot = profile_of(dataset.own, ratio).is_bot
+    return RecipeContext(dataset.name, ratio, own_data=is_bot, marked_rows=is_bot and dataset.has_marked_rows)
 
 
 def with_language(

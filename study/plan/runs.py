@@ -1,7 +1,7 @@
 """A run as it is planned: one method on one dataset with one seed."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from search_spaces.recipe_name import RecipeName
 from search_spaces.values import from_settings
@@ -10,8 +10,17 @@ from study.model.inputs import Inputs
 from study.plan import ids
 from study.store.entries import Entry, entry_of
 from study.store.reader import Record
+from study.tuning import TunedOn
 from trainers.common.keys import canonical_json, key_of
 from trainers.settings import Settings
+
+if TYPE_CHECKING:
+    from study.model.workbench import Workbench
+
+
+class BoundaryTuner(Protocol):
+    def tuned(self, seed: int, workbench: "Workbench") -> Settings:
+        """Return a run's settings, with the boundary that is best for this seed."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,8 @@ class Run:
     """The columns that say which run this is."""
     entry: Entry
     """Its group's, for `study.json`."""
+    tuner: BoundaryTuner | None = None
+    """If it has one, its boundary is chosen when it runs, and replaces the one in `settings`."""
 
     @property
     def dataset(self) -> str:
@@ -57,6 +68,8 @@ class RunGroup:
     start: Settings | None = None
     """Given with the space's `digests` if each seed has its own search, as even their methods may differ."""
     digests: list[str] | None = None
+    tuned_on: TunedOn | None = None
+    tuner: BoundaryTuner | None = None
 
     def run(self, seed: int, settings: Settings, inputs: Inputs) -> Run:
         dataset = inputs.datasets[self.place.dataset]
@@ -81,9 +94,12 @@ class RunGroup:
             "params": canonical_json(self.params),
             "settings": canonical_json(settings.model_dump()),
             "search_id": self.search_id,
+            "tuned_on": self.tuned_on,
         }
         named = inputs.digests_by_name(dataset.name, [settings])
         entry = entry_of(self.place, start.method, self.recipe, from_settings(settings), self.own, named)
         entry["variant"] = self.variant
-        # A search defines its winner, which the user can't edit.
-        return Run(self.place, seed, settings, identity, entry | {"values": None} if self.search_id else entry)
+        if self.search_id:
+            # A search defines its winner, which the user can't edit.
+            entry |= {"values": None, "tuned_on": self.tuned_on}
+        return Run(self.place, seed, settings, identity, entry, self.tuner)

@@ -16,6 +16,7 @@ from study.store.reader import Record
 from study.store.settings import read_settings
 from study.tables import PAPERS_SCORES
 from study.text import first_few
+from study.tuning import HELD_OUT, OPEN_DEV
 
 SCORE_NAMES = PAPERS_SCORES | {
     "auroc": "AUROC",
@@ -25,6 +26,13 @@ SCORE_NAMES = PAPERS_SCORES | {
     "oos_recall": "Out-of-scope recall",
 }
 SIGNIFICANCE = 0.05
+_TUNING_NOTES = {
+    HELD_OUT: "held-out: known intents, hidden in turn, stood for unknown ones when the settings were chosen.",
+    OPEN_DEV: (
+        "open-dev: each seed chose its boundary on dev rows that include its unknown intents. "
+        "Such a row is compared only with others of its kind."
+    ),
+}
 
 
 def measured(series: Series | None, score: str) -> Cell:
@@ -61,6 +69,8 @@ def compared(series: Series | None, reference: Series | None, score: str) -> Cel
         return Cell()
     if series.scored_on != reference.scored_on:
         return Cell("other rows")
+    if (series.tuned_on == OPEN_DEV) != (reference.tuned_on == OPEN_DEV):
+        return Cell("other tuning")
     if not (lead := estimate(series, score, reference)) or lead.seeds < 2:
         return Cell()
     record = {
@@ -104,13 +114,13 @@ def comparison_notes(rows: list[Row]) -> Iterator[str]:
 
 
 def embolden_best(rows: list[Row]) -> None:
-    """In each column, among the cells that were measured on the same rows."""
+    """In each column, among the cells that were measured on the same rows, with or without open-dev tuning."""
     rivals = defaultdict(list)
     for row in rows:
         for column, cell in enumerate(row.cells):
             if (record := cell.record) and record["kind"] == "measured" and record["mean"] is not None:
                 mean = -record["mean"] if record["score"] == "fpr95" else record["mean"]
-                rivals[column, record["scored_on"]].append((cell, mean))
+                rivals[column, record["scored_on"], record["tuned_on"] == OPEN_DEV].append((cell, mean))
     for means in rivals.values():
         for cell, mean in means if len(means) > 1 else ():
             cell.bold = mean == max(other for _, other in means)
@@ -149,13 +159,14 @@ def series_notes(shown: Iterable[Series], scores: Collection[str] = ()) -> Itera
         yield f"The studies have different rows under the name {first_few(marked)}. A mark after # tells them apart."
     if any(s.first["dataset"] == "stackoverflow" and s.encoder.startswith("all-") for s in shown):
         yield "The all-* encoders were pretrained on StackExchange titles, which helps on stackoverflow."
-    shown = [series for series in shown if not series.first["own_data"]]
+    shown = [series for series in shown if not series.is_a_bots]
     if any(s.keeps_a_share and not s.first["search_id"] for s in shown):
         yield (
             "Thresholds by boundary.keep go beyond the papers' protocol: the shipped ones were chosen for a known "
             "share of unknown rows, on seed 0's known intents, some of which are unknown in other seeds."
         )
     if searched := [series for series in shown if series.first["search_id"]]:
+        yield from (note for name, note in _TUNING_NOTES.items() if any(s.tuned_on == name for s in searched))
         yield "A searched recipe goes beyond the papers' protocol: the search was told the share of unknown rows."
         # A search's id ends with the seed whose intents it saw.
         runs = (run for series in searched if series.place.known_ratio < 1 for run in series.runs.values())

@@ -19,7 +19,7 @@ from study.reports.terminal import print_tables
 CSV_COLUMNS = (
     *("kind", "dataset", "known_ratio", "labeled_ratio", "method", "recipe", "model", "score"),
     *("mean", "std", "seeds", "seeds_asked", "reference", "low", "high", "p", "p_holm", "significant"),
-    *("shots", "intent", "label"),
+    *("shots", "intent", "label", "tuned_on"),
 )
 # In characters, as page.html sets them.
 _PAGE_WIDTH, _LABEL_WIDTH, _PADDING = 140, 27, 3

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, groupby, product
 
 from study.data.place import Place, percent
 from study.reports import cells, published
@@ -47,13 +47,20 @@ class _TableBuilder:
         self.series = [series for row in rows for series in row.series.values()]
         self.places = sorted({series.place for series in self.series})
         self.benchmarks = {s.dataset: s.first["dataset"] for s in self.series if not s.first["own_data"]}
-        self.heads = ("Data" if paper.name == "ablation" else "Known", "Method")
+        self.is_tuned = any(row.tuned_on for row in rows)
+        self.heads: tuple[str, ...] = ("Data" if paper.name == "ablation" else "Known", "Method")
+        if self.is_tuned:
+            self.heads += ("Tuned on",)
 
     def named(self, name: str) -> PaperRow | None:
         def names(row: PaperRow) -> list[str]:
-            return [row.label, row.line.label, row.line.method, *(s.full_recipe for s in row.series.values())]
+            recipes = [(series.full_recipe, series.first["recipe"]) for series in row.series.values()]
+            return [row.label, row.line.label, row.line.method, *chain(*recipes)]
 
         return next((row for row in self.rows if name.lower() in map(str.lower, names(row))), None)
+
+    def _labels(self, block: str, method: str, tuned_on: str | None = None) -> tuple[str, ...]:
+        return (block, method, tuned_on or "") if self.is_tuned else (block, method)
 
     def _blocks(self, scores: Sequence[str]) -> Iterator[tuple[str, list[_Entry]]]:
         datasets, ratios = sorted({p.dataset for p in self.places}), sorted({p.known_ratio for p in self.places})
@@ -81,32 +88,40 @@ class _TableBuilder:
     def scores(self, scores: Sequence[str], with_published: bool) -> Table:
         rows: list[Row] = []
         for label, entries in self._blocks(scores):
-            block: list[Row] = []
-            lines_shown = []
-            for row in self._rows_in(entries):
-                ours = [cells.measured(row.series.get(entry.place), entry.score) for entry in entries]
-                block.append(Row((label, row.label), ours, starts_block=not block))
-                theirs = [self._published(entry, row) for entry in entries]
-                if not with_published or not any(cell.record for cell in theirs):
-                    continue
-                # Under the paper's own name for it, whatever was changed or renamed in ours.
-                if row.line not in lines_shown:
-                    lines_shown.append(row.line)
-                    block.append(Row((label, f"{row.line.label}, published"), theirs))
-                differences = [
-                    cells.from_published(one, other) if published.is_comparable(row.series.get(entry.place)) else Cell()
-                    for entry, one, other in zip(entries, ours, theirs, strict=True)
-                ]
-                if any(cell.record for cell in differences):
-                    block.append(Row((label, f"{row.label}, difference"), differences))
+            block = list(self._block(label, entries, with_published))
+            for first in block[:1]:
+                first.starts_block = True
             cells.embolden_best(block)
             rows += block
         notes = [*self.notes, *cells.series_notes(self.series, scores)]
         if any(cell.record["kind"] == "published" for row in rows for cell in row.cells if cell.record):
-            notes += [published.NOTE] + [published.UNLIKE_NOTE] * (not all(map(published.is_comparable, self.series)))
+            notes.append(published.NOTE)
+            if not self.is_tuned and not all(map(published.is_comparable, self.series)):
+                notes.append(published.UNLIKE_NOTE)
         # The paper's title names the paper's scores.
         title = self.paper.title if scores == self.paper.scores else ", ".join(SCORE_NAMES[s] for s in scores)
         return Table(f"{title}: {self.subtitle}", self.heads, [entry.column for entry in entries], rows, notes)
+
+    def _block(self, label: str, entries: list[_Entry], with_published: bool) -> Iterator[Row]:
+        """Yield a block's measured rows. A line's published scores follow its rows of both protocols."""
+        lines_shown = []
+        for _, alike in groupby(self._rows_in(entries), key=lambda row: (row.label, row.line)):
+            for row in alike:
+                ours = [cells.measured(row.series.get(entry.place), entry.score) for entry in entries]
+                yield Row(self._labels(label, row.label, row.tuned_on), ours)
+            theirs = [self._published(entry, row) for entry in entries]
+            if not with_published or not any(cell.record for cell in theirs):
+                continue
+            # Under the paper's own name for it, whatever was changed or renamed in ours.
+            if row.line not in lines_shown:
+                lines_shown.append(row.line)
+                yield Row(self._labels(label, f"{row.line.label}, published"), theirs)
+            differences = [
+                cells.from_published(one, other) if published.is_comparable(row.series.get(entry.place)) else Cell()
+                for entry, one, other in zip(entries, ours, theirs, strict=True)
+            ]
+            if any(cell.record for cell in differences):
+                yield Row(self._labels(label, f"{row.label}, difference"), differences)
 
     def _published(self, entry: _Entry, row: PaperRow) -> Cell:
         benchmark, line = self.benchmarks.get(entry.place.dataset), row.line
@@ -120,10 +135,14 @@ class _TableBuilder:
             reference = [run[0], *(row for row in run if row.is_the_papers)][-1]
         if reference is None:
             return None
+        # A row meets the reference that was tuned as it was.
+        references = {row.tuned_on: row for row in self.rows if row.label == reference.label}
         for label, entries in self._blocks(scores):
-            for index, row in enumerate(row for row in self._rows_in(entries) if row is not reference):
-                own = [cells.compared(row.series.get(e.place), reference.series.get(e.place), e.score) for e in entries]
-                rows.append(Row((label, row.label), own, starts_block=index == 0))
+            rivals = [row for row in self._rows_in(entries) if row not in references.values()]
+            for index, row in enumerate(rivals):
+                theirs = references.get(row.tuned_on, reference).series
+                own = [cells.compared(row.series.get(e.place), theirs.get(e.place), e.score) for e in entries]
+                rows.append(Row(self._labels(label, row.label, row.tuned_on), own, starts_block=index == 0))
         if not cells.mark_significant(rows):
             return None
         title = f"Difference from {reference.label}: {self.subtitle}"

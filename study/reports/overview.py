@@ -10,6 +10,7 @@ from study.reports.labels import Labels
 from study.reports.results import Results, Series
 from study.reports.table import Column, Row, Table
 from study.searching.standings import origin
+from study.tuning import OPEN_DEV
 from trainers.errors import unknown_name
 
 
@@ -35,10 +36,15 @@ class _Rows:
         self.shown = sorted(shown, key=self.labels.order)
         self.swept = [key for key in self.labels.swept if key != "model"]
         self.heads = "Method", "Recipe", *map(self.labels.head, self.swept)
+        # A bot has no unknown intents, and so only one way to be tuned.
+        self.names_tuning = any(series.tuned_on and not series.is_a_bots for series in shown)
+        if self.names_tuning:
+            self.heads += ("Tuned on",)
 
     def _labels(self, series: Series) -> tuple[str, ...]:
         values = (self.labels.value_text(series, key) for key in self.swept)
-        return self.labels.method(series), self.labels.recipe(series, self.swept), *values
+        tuning = [series.tuned_on or "not tuned"] if self.names_tuning else []
+        return self.labels.method(series), self.labels.recipe(series, self.swept), *values, *tuning
 
     def named(self, name: str) -> Series | None:
         def names(series: Series) -> list[str]:
@@ -69,20 +75,24 @@ class _Rows:
         methods = self.results.methods or {"adb", "clab", *(series.method for series in self.shown)}
         for label in (label for label in theirs if label.lower() in methods and theirs[label].keys() & scores):
             row = [cells.as_published(place, label.lower(), score, theirs[label].get(score)) for score in scores]
-            yield Row((label, "published", *[""] * len(self.swept), published.ENCODER), row)
+            yield Row((label, "published", *[""] * (len(self.heads) - 2), published.ENCODER), row)
 
     def comparison(self, against: str, scores: Sequence[str]) -> Table | None:
         # What a sweep leaves alone is its baseline.
         unswept = (s for s in self.shown if all(self.labels.value(s, key) is None for key in self.swept))
         reference = self.named(against) or next(unswept, self.shown[0])
-        rows = [
-            Row(self._labels(series), [cells.compared(series, reference, score) for score in scores])
-            for series in self.shown
-            if series is not reference
-        ]
+        # A row that was tuned on open dev rows meets the same method as it was tuned so, and the others never do.
+        references = {s.tuned_on == OPEN_DEV: s for s in reversed(self.shown) if s.method == reference.method}
+        references[reference.tuned_on == OPEN_DEV] = reference
+        rows = []
+        for series in self.shown:
+            if series not in references.values():
+                theirs = references.get(series.tuned_on == OPEN_DEV, reference)
+                rows.append(Row(self._labels(series), [cells.compared(series, theirs, score) for score in scores]))
         if not cells.mark_significant(rows):
             return None
-        title = f"{self.place}: difference from {self.labels.method(reference)} ({self.labels.recipe(reference)})"
+        recipes = " or ".join(self.labels.recipe(series) for _, series in sorted(references.items()))
+        title = f"{self.place}: difference from {self.labels.method(reference)} ({recipes})"
         columns = [Column("", SCORE_NAMES[score]) for score in scores]
         return self._narrowed(Table(title, self.heads, columns, rows, list(cells.comparison_notes(rows))))
 

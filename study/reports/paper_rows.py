@@ -1,8 +1,12 @@
-"""Which series a paper's table shows, and in which rows. A recipe with several of its lines gets a table of its own."""
+"""Which series a paper's table shows, and in which rows.
+
+A recipe with several of the table's lines gets a table of its own. So does a space, whose winners count as one recipe.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from study.data.place import Place
 from study.reports.labels import Labels
@@ -19,6 +23,13 @@ class PaperRow:
     line: Line
     series: dict[Place, Series]
     is_the_papers: bool
+    tuned_on: str | None = None
+
+
+class TableRows(NamedTuple):
+    rows: list[PaperRow]
+    subtitle: str
+    notes: list[str]
 
 
 def series_of(results: Results, paper: PaperTable) -> list[Series]:
@@ -41,25 +52,47 @@ def _may_join(series: Series, paper: PaperTable, results: Results) -> bool:
     return paper.takes_other_methods and not series.first["variant"] and is_wanted
 
 
-def tables_rows(results: Results, paper: PaperTable) -> Iterator[tuple[list[PaperRow], str, list[str]]]:
-    """Each table's rows, subtitle and notes."""
-    encoders: dict[tuple[str, str], dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
-    for series in series_of(results, paper):
-        encoders[series.encoder, series.first["model_digest"]][series.recipe].append(series)
-    for (encoder, _), recipes in encoders.items():
-        lines = {name: len({s.method for s in own if _line(s, paper)}) for name, own in recipes.items()}
-        hosts = [name for name in recipes if lines[name] > 1 or not paper.takes_other_methods]
-        hosts = hosts or [max(recipes, key=lambda name: (lines[name], -len(name)))]
-        guests = [series for name in recipes if name not in hosts for series in recipes[name]]
-        of_hosts = Labels([recipes[host][0] for host in hosts], results.rename)
-        for host in hosts:
-            shown = recipes[host] + [
-                series for series in guests if _nearest(series, [recipes[h][0] for h in hosts]) == host
-            ]
-            labels = Labels(shown, results.rename)
-            name = of_hosts.recipe(recipes[host][0]).removesuffix(f"/{recipes[host][0].first['variant']}")
-            rows = list(_rows(paper, host, shown, labels, bool(results.methods) or not lines[host]))
-            yield rows, f"recipe {name}, encoder {results.rename(encoder)}", list(labels.notes())
+def tables_rows(results: Results, paper: PaperTable) -> Iterator[TableRows]:
+    """Yield the tables of tuned rows, and then those of each encoder's other rows."""
+    shown = series_of(results, paper)
+    if tuned := _latest_winners(results, [series for series in shown if series.space]):
+        yield from _tables_of(tuned, paper, results)
+    by_encoder = defaultdict(list)
+    for series in shown:
+        if not series.space:
+            by_encoder[series.encoder, series.first["model_digest"]].append(series)
+    for untuned in by_encoder.values():
+        yield from _tables_of(untuned, paper, results)
+
+
+def _latest_winners(results: Results, tuned: list[Series]) -> list[Series]:
+    """Keep one series for each cell of each space and protocol, and name it after its space."""
+    latest = {}
+    for series in sorted(tuned, key=lambda series: (not series.is_replaced, results.trials_behind(series))):
+        latest[series.place, series.method, series.first["variant"], str(series.space), series.tuned_on] = series
+    return [replace(series, name=series.space or series.name) for series in tuned if series in latest.values()]
+
+
+def _tables_of(shown: list[Series], paper: PaperTable, results: Results) -> Iterator[TableRows]:
+    """Give a table to each recipe that has several lines. The other recipes join the table that is most like them."""
+    recipes = defaultdict(list)
+    for series in shown:
+        recipes[series.recipe].append(series)
+    lines = {name: len({s.method for s in own if _line(s, paper)}) for name, own in recipes.items()}
+    hosts = [name for name in recipes if lines[name] > 1 or not paper.takes_other_methods]
+    hosts = hosts or [max(recipes, key=lambda name: (lines[name], -len(name)))]
+    guests = [series for name in recipes if name not in hosts for series in recipes[name]]
+    firsts = [recipes[host][0] for host in hosts]
+    of_hosts = Labels(firsts, results.rename)
+    for host, first in zip(hosts, firsts, strict=True):
+        members = recipes[host] + [series for series in guests if _nearest(series, firsts) == host]
+        labels = Labels(members, results.rename)
+        only_run = results.is_narrowed or not lines[host] or bool(first.space)
+        rows = [*_papers_rows(paper, recipes[host], labels, only_run), *_other_rows(paper, host, members, labels)]
+        name = of_hosts.recipe(first).removesuffix(f"/{first.first['variant']}")
+        encoders = ", ".join(dict.fromkeys(results.rename(series.encoder) for series in members))
+        kind = "tuned in space" if first.space else "recipe"
+        yield TableRows(rows, f"{kind} {name}, encoder {encoders}", list(labels.notes()))
 
 
 def _nearest(guest: Series, hosts: list[Series]) -> str:
@@ -70,20 +103,28 @@ def _nearest(guest: Series, hosts: list[Series]) -> str:
     return max(hosts, key=likeness).recipe
 
 
-def _rows(paper: PaperTable, host: str, shown: list[Series], labels: Labels, only_run: bool) -> Iterator[PaperRow]:
+def _papers_rows(paper: PaperTable, hosted: list[Series], labels: Labels, only_run: bool) -> Iterator[PaperRow]:
+    """Yield a row for each of the paper's lines and each protocol, from the series of the table's own recipe."""
+    protocols = sorted({series.tuned_on for series in hosted}, key=str)
     for line in paper.lines:
-        own = {s.place: s for s in shown if s.recipe == host and _line(s, paper) is line}
-        if own or not only_run:
-            changes = [f"{key}={value}" for s in list(own.values())[:1] for key, value in labels.changes(s).items()]
-            label = labels.rename(line.label, line.method * (not line.variant))
-            yield PaperRow(", ".join([label, *changes]), line, own, True)
-    others: dict[tuple[str, str], dict[Place, Series]] = defaultdict(dict)
-    for series in sorted(shown, key=labels.order):
+        for tuned_on in protocols:
+            own = [series for series in hosted if _line(series, paper) is line and series.tuned_on == tuned_on]
+            if only_run and not own:
+                continue
+            changes = [f"{key}={value}" for key, value in labels.changes(own[0]).items()] if own else []
+            label = labels.rename(line.label, "" if line.variant else line.method)
+            yield PaperRow(", ".join([label, *changes]), line, {s.place: s for s in own}, True, tuned_on)
+
+
+def _other_rows(paper: PaperTable, host: str, members: list[Series], labels: Labels) -> Iterator[PaperRow]:
+    """Yield the rows of other recipes, and of methods that the paper lacks."""
+    others: dict[tuple[str, str, str | None], dict[Place, Series]] = defaultdict(dict)
+    for series in sorted(members, key=lambda series: (labels.order(series), str(series.tuned_on))):
         if series.recipe != host or not _line(series, paper):
-            others[series.method, series.recipe][series.place] = series
-    for (method, recipe), own in others.items():
+            others[series.method, series.recipe, series.tuned_on][series.place] = series
+    for (method, recipe, tuned_on), own in others.items():
         first = next(iter(own.values()))
         line = _line(first, paper) or Line("DA-ADB" if method == "da-adb" else method, method)
         label = labels.method(first) if recipe == host and not labels.changes(first) else labels.whole(first)
         label = line.label + label.removeprefix(method) if label.startswith(method) else label
-        yield PaperRow(labels.rename(label), line, own, False)
+        yield PaperRow(labels.rename(label), line, own, False, tuned_on)

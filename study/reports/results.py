@@ -8,14 +8,16 @@ from pathlib import Path
 
 from search_spaces.recipe_name import RecipeName
 from study.data.place import Place, percent, places_in
+from study.data.profile import profile_of
 from study.options import StudyFolder
 from study.reports.recipe_names import meant_by, recipes_in
 from study.reports.renaming import Renames
 from study.reports.statistics import Summary, summarise
 from study.searching.standings import current_winners, origin
 from study.store.conflicts import Conflict
-from study.store.entries import recipe_of
+from study.store.entries import Entry, recipe_of, space_of
 from study.store.reader import Record, Studies
+from study.store.schemas import SCHEMAS
 from study.store.scores import Predictions, predictions_of, with_all_scores
 from study.store.settings import flat, read_settings
 from study.text import first_few
@@ -37,6 +39,10 @@ class Series:
     """Its recipe's. Without the table's variant, and with a mark if another series has the same name."""
     asked: int
     studies: Studies
+    space: RecipeName | None = None
+    """The space that a search chose it from."""
+    is_replaced: bool = False
+    """Whether its search has since been asked for another winner."""
     runs: dict[int, Record] = field(default_factory=dict)
     failures: dict[int, Record] = field(default_factory=dict)
     conflicts: list[Conflict] = field(default_factory=list)
@@ -64,6 +70,14 @@ class Series:
     @property
     def full_recipe(self) -> str:
         return str(self.full_name)
+
+    @property
+    def tuned_on(self) -> str | None:
+        return self.first["tuned_on"]
+
+    @property
+    def is_a_bots(self) -> bool:
+        return profile_of(self.first["own_data"], self.place.known_ratio).is_bot
 
     @property
     def is_short(self) -> bool:
@@ -94,7 +108,8 @@ class Series:
         return summarise(run[score] for _, run in sorted(self.runs.items()))
 
     def describe(self) -> Record:
-        return self.place.columns() | {"method": self.method, "model": self.first["model"], "recipe": self.full_recipe}
+        made_by = {"method": self.method, "model": self.first["model"], "recipe": self.full_recipe}
+        return self.place.columns() | made_by | {"tuned_on": self.tuned_on}
 
 
 class Results:
@@ -141,6 +156,9 @@ class Results:
             self.series = _of_methods(self.series, self.methods)
         if recipe is not None or methods:
             search_ids = {run["search_id"] for series in self.series for run in series.runs.values()}
+            searches = self.studies.merged("searches")
+            trainings = [searches.get(search_id, {}).get("training") for search_id in search_ids]
+            search_ids |= {training["search_id"] for training in trainings if training}
         if search_ids is not None:
             self.trials = [trial for trial in self.trials if trial["search_id"] in search_ids]
         if datasets:
@@ -166,6 +184,11 @@ class Results:
         runs = (run for series in self.series for run in series.runs.values() if run["search_id"] == search_id)
         shown = [winner for run in runs if (winner := origin(run, own, []))] if own else []
         return max(shown or own, key=lambda winner: winner["trials_tried"], default=None)
+
+    def trials_behind(self, series: Series) -> int:
+        """Count the trials that its search had tried when it chose this series."""
+        winner = origin(series.first, self.winners, [])
+        return winner["trials_tried"] if winner else 0
 
     def trials_by_search(self) -> dict[str, list[Record]]:
         searches = defaultdict(list)
@@ -213,13 +236,26 @@ def _with_dataset_names(studies: Studies, series: list[Series], names: DatasetNa
     return [t | {"dataset": found.get((t["search_id"], t["dataset"]), t["dataset"])} for t in studies.records("trials")]
 
 
+def _empty_series(row: Record, groups: dict[str, Entry], datasets: DatasetNames, studies: Studies) -> Series:
+    name, entry = recipe_of(row, groups), groups.get(row["group_id"], {})
+    return Series(
+        # If all of its seeds have failed, its first row is a failure's, which has fewer columns.
+        first=dict.fromkeys(SCHEMAS["runs"].names) | row,
+        dataset=datasets[row["dataset"], row["data_digest"]],
+        name=name,
+        asked=entry.get("seeds", 0),
+        studies=studies,
+        space=space_of(name) if row["search_id"] else None,
+        is_replaced=entry.get("replaced", False),
+    )
+
+
 def _sort_into_series(studies: Studies, tables: dict[str, list[Record]], datasets: DatasetNames) -> list[Series]:
     groups, found = studies.groups(), {}
     for table, rows in tables.items():
         for row in rows:
             if (group := row["group_id"]) not in found:
-                name, asked = recipe_of(row, groups), groups.get(group, {}).get("seeds", 0)
-                found[group] = Series(row, datasets[row["dataset"], row["data_digest"]], name, asked, studies)
+                found[group] = _empty_series(row, groups, datasets, studies)
             if row["seed"] not in found[group].runs:
                 getattr(found[group], table)[row["seed"]] = row
             found[group].asked = max(found[group].asked, len(found[group].runs | found[group].failures))

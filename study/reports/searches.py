@@ -12,7 +12,7 @@ from study.reports.results import Results
 from study.reports.table import Cell, Column, Row, Table
 from study.searching.effects import CONFIDENCE, Effect
 from study.searching.importances import importances
-from study.searching.standings import head_start, lead, leader, ranked_lead, start_among
+from study.searching.standings import head_start, leader, rankings_of, start_among
 from study.store.conflicts import describe_conflicts
 from study.store.reader import Record
 from study.store.settings import flat, read_settings
@@ -53,7 +53,7 @@ def summary(results: Results) -> Table:
 
 _GAIN_NOTE = (
     "Score and gain are in {metrics}, from fresh folds that chose nothing. The gain is the leading trial's over the "
-    "starting recipe, each with its own threshold, and has its 95% interval. Trial 0 may lead by its boundary alone."
+    "starting recipe, each with its own threshold, and has its 95% interval."
 )
 
 
@@ -100,6 +100,7 @@ def search_title(trials: list[Record]) -> str:
 
 def _record(row: Record, first: Record, kind: str, number: int) -> Record:
     where = places_in(first)[0].columns() | {"method": row["method"]}
+    where["tuned_on"] = row["tuned_on"]
     return where | {"kind": kind, "recipe": f"{row['space']}-trial{number}", "score": row["metric"]}
 
 
@@ -130,7 +131,9 @@ def details(results: Results) -> Iterator[Table]:
 
 
 def _runners_up(where: str, trials: list[Record], start: Record, winner: Record) -> Table:
-    ranked = sorted(trials, key=lambda trial: (trial["state"] != "COMPLETE", -ranked_lead(trial, start)))
+    rankings = rankings_of(trials)
+    leads = {number: ranking - rankings[start["number"]] for number, ranking in rankings.items()}
+    ranked = sorted(trials, key=lambda t: (t["state"] != "COMPLETE", -leads[t["number"]] - head_start(t)))
     best_of_each_method = {trial["method"]: trial["number"] for trial in reversed(ranked)}.values()
     shown = {
         start["number"],
@@ -143,7 +146,7 @@ def _runners_up(where: str, trials: list[Record], start: Record, winner: Record)
             (str(trial["number"]), _changes(trial, start)),
             [
                 Cell(str(len(trial["rankings"]))),
-                Cell(f"{lead(trial, start):+.2f}", bold=trial["number"] == winner["number"]),
+                Cell(f"{leads[trial['number']]:+.2f}", bold=trial["number"] == winner["number"]),
                 Cell(f"{trial['predict_ms']:.1f}"),
             ],
         )
@@ -151,7 +154,7 @@ def _runners_up(where: str, trials: list[Record], start: Record, winner: Record)
         if trial["number"] in shown
     ]
     note = (
-        f"The best trials, and each method's best. The lead is over trial {start['number']} on the same folds, in the "
+        f"The best trials, and each method's best. The lead is over trial {start['number']}, in the "
         "score that ranks trials. Predicting is one text on one worker. `study trials` lists them all."
     )
     if points := max(map(head_start, trials)):

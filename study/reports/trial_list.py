@@ -23,6 +23,7 @@ _COLUMNS = {
     **{"search_id": _TEXT, "dataset": _TEXT, "known_ratio": _REAL, "space": _TEXT, "seed": _WHOLE},
     **{"number": _WHOLE, "state": _TEXT, "won": pa.bool_(), "folds": _WHOLE, "ranking": _REAL, "head_start": _REAL},
     **{"metric": _TEXT, "value": _REAL, "seconds": _REAL, "predict_ms": _REAL, "node": _TEXT, "reason": _TEXT},
+    "tuned_on": _TEXT,
 }
 
 

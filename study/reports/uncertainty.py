@@ -27,7 +27,7 @@ _GROUPS = 100
 def draws_its_tasks(series: Series) -> bool:
     """As in the papers: on a benchmark's whole test set, each seed has other known intents."""
     drawn = {frozenset(run["known_classes"]) for run in series.runs.values() if run["known_classes"]}
-    return len(drawn) != 1 and not series.first["own_data"] and not series.first["cross_validated"]
+    return len(drawn) != 1 and not series.is_a_bots and not series.first["cross_validated"]
 
 
 def estimate(series: Series, score: str, reference: Series | None = None) -> Estimate | None:

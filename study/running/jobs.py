@@ -53,20 +53,24 @@ class RunsJob:
     def steps(self, workbench: "Workbench") -> Iterator[RunResult]:
         from study.model.fit import judge_each
 
-        def scoring(run: Run) -> tuple[Protocol, float]:
+        def scoring(run: Run) -> tuple[Protocol, float, str | None]:
             protocol = protocol_of(workbench.inputs.datasets[run.dataset], run.place, run.seed, run.settings)
-            return protocol, run.settings.boundary.open_share
+            # A run that tunes its boundary stands alone, so that a fault in that is not another run's.
+            return protocol, run.settings.boundary.open_share, run.id if run.tuner else None
 
-        for (protocol, open_share), alike in groupby(self.runs, scoring):
+        for (protocol, open_share, _), alike in groupby(self.runs, scoring):
             runs, fold = list(alike), protocol.scored(open_share)
-            judged = judge_each([run.settings for run in runs], fold, workbench)
+            settings = (run.tuner.tuned(run.seed, workbench) if run.tuner else run.settings for run in runs)
+            judged = judge_each(settings, fold, workbench)
             for run in runs:
+                row = dict(run.identity)
                 watch, curves, verdict = Stopwatch(), [], Verdict(np.empty((0, 1)), np.empty(0))
                 if fold.held_out:
                     model, verdict = next(judged)
+                    row["settings"] = canonical_json(model.settings.model_dump())
                     # A fold's model is not the one that is exported.
                     curves = [] if protocol.is_cross_validated else _curves(run, model)
-                row = run.identity | watch.columns() | _machine(workbench)
+                row |= watch.columns() | _machine(workbench)
                 yield _result(row | {"cross_validated": protocol.is_cross_validated}, fold, verdict, curves)
 
 

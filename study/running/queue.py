@@ -7,7 +7,7 @@ from study.execute.progress import Counts
 from study.execute.queue import Failure, Step
 from study.plan.runs import Run
 from study.running.jobs import RunResult, RunsJob
-from study.store.entries import outdate_namesakes
+from study.store.entries import outdate_namesakes, replace_earlier_winners
 from study.store.writer import StudyWriter
 
 
@@ -33,10 +33,16 @@ class RunQueue:
     def add(self, runs: Iterable[Run], seeds: int | None = None) -> None:
         """`seeds` says how many their groups are to have, if not all that were asked for."""
         by_encoder, groups = defaultdict(list), self.store.manifest["groups"]
+        # Runs that share an encoder share a job, as another node's cache would not have it.
+        for run in (run for job in self.waiting for run in job.runs):
+            by_encoder[run.encoder_id].append(run)
         for run in runs:
             entry = groups.setdefault(run.identity["group_id"], run.entry | {"seeds": 0})
             if run.seed == self.seeds[0] and entry["values"]:
                 outdate_namesakes(groups, entry)
+            if run.seed == self.seeds[0] and run.identity["tuned_on"]:
+                entry["tuned_on"] = run.identity["tuned_on"]
+                replace_earlier_winners(groups, entry)
             entry["seeds"] = max(entry["seeds"], seeds or len(self.seeds))
             if run.id not in self.finished and run.id not in self.asked:
                 by_encoder[run.encoder_id].append(run)
@@ -44,7 +50,8 @@ class RunQueue:
             self._first_seeds |= {run.id} if run.seed == self.seeds[0] else set()
         self.store.save_manifest()
         # Seed by seed, so that a table that is only partly done is complete in its first seeds.
-        self.waiting += (RunsJob(tuple(runs)) for runs in sorted(by_encoder.values(), key=lambda runs: runs[0].seed))
+        jobs = (RunsJob(tuple(runs)) for runs in by_encoder.values())
+        self.waiting = deque(sorted(jobs, key=lambda job: job.runs[0].seed))
 
     @property
     def has_work(self) -> bool:

@@ -77,6 +77,9 @@ class Budget:
 
     def fresh_folds(self, contender: Settings) -> int:
         """One round, in which each intent is hidden once, if the time does not allow all."""
+        if self.search.training:
+            # Only its boundary is in question, and each fold costs a training.
+            return self.search.folds
         most = self.search.fold_count
         in_time = self.deadline == math.inf or time.monotonic() + self._ending(contender, most) <= self.deadline
         return most if in_time or not contender.training_key() else self.search.folds

@@ -42,7 +42,9 @@ def continued(search: Search, now: Entry, study: Study, trials: Sequence[Record]
 
 
 def _differs_in_ranges(before: Entry, now: Entry) -> bool:
-    if not before["values"] or before.get("outdated") or before["place"] != now["place"]:
+    if not before["values"] or before.get("outdated"):
+        return False
+    if any(before.get(key) != now.get(key) for key in ("place", "variant")):
         return False
     old, new = (flat_defaults() | entry["values"] for entry in (before, now))
     names = [(each["base"], sorted(each["changes"]), each["ending"]) for each in (before["recipe"], now["recipe"])]

@@ -5,7 +5,7 @@ therefore includes each other setting that predicts the score or this setting (B
 """
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -35,14 +35,20 @@ class Effect(NamedTuple):
 
 
 def effects(
-    tried: Sequence[Mapping[str, Any]], scores: Sequence[float], is_wanted: Callable[[str], bool] = bool
+    tried: Sequence[Mapping[str, Any]],
+    scores: Sequence[float],
+    log_scaled: Collection[str] = (),
+    is_wanted: Callable[[str], bool] = bool,
 ) -> list[Effect]:
-    """Of each wanted setting that has several values. A trial that lacks a setting says nothing of it."""
+    """Measure each wanted setting that has several values. A trial that lacks a setting says nothing of it.
+
+    The curves of the settings in `log_scaled` are fitted to the logarithms of their values.
+    """
     found = []
     for key in filter(is_wanted, dict.fromkeys(key for values in tried for key in values)):
         rows = [row for row, values in enumerate(tried) if key in values]
         if len({json.dumps(tried[row][key]) for row in rows}) > 1:
-            found.append(_effect(key, [tried[row] for row in rows], np.array(scores)[rows]))
+            found.append(_effect(key, [tried[row] for row in rows], np.array(scores)[rows], log_scaled))
     return found
 
 
@@ -51,24 +57,25 @@ def is_numeric(values: Sequence[Any]) -> bool:
     return all(type(value) in (int, float) for value in values) and len(set(values)) > 3
 
 
-def is_logarithmic(values: Sequence[float]) -> bool:
-    return 0 < 8 * min(values) < max(values)
+def is_logarithmic(key: str, values: Sequence[float], log_scaled: Collection[str]) -> bool:
+    """Say whether the space has this setting on a logarithmic scale. Another branch of it may have held a 0."""
+    return key in log_scaled and min(values) > 0
 
 
-def _terms(values: Sequence[Any]) -> list[np.ndarray]:
+def _terms(key: str, values: Sequence[Any], log_scaled: Collection[str]) -> list[np.ndarray]:
     """Blocks of columns, each of use only after those before it: a line and higher powers, or all levels."""
     if not is_numeric(values):
         levels = np.unique(list(map(json.dumps, values)), return_inverse=True)[1]
         return [np.eye(levels.max() + 1)[levels, 1:]]
-    scaled = np.log(values) if is_logarithmic(values) else np.array(values, float)
+    scaled = np.log(values) if is_logarithmic(key, values, log_scaled) else np.array(values, float)
     powers = ((scaled - scaled.mean()) / scaled.std())[:, None] ** np.arange(1, _MOST_DEGREES + 1)
     return list(powers[:, : len(set(values)) - 1].T[:, :, None])
 
 
-def _terms_where_present(key: str, tried: Sequence[Mapping[str, Any]]) -> list[np.ndarray]:
+def _terms_where_present(key: str, tried: Sequence[Mapping[str, Any]], log_scaled: Collection[str]) -> list[np.ndarray]:
     """Centred, and 0 elsewhere: whether a trial has the setting at all is another setting's doing."""
     rows, blocks = [row for row, values in enumerate(tried) if key in values], []
-    first, *higher = _terms([tried[row][key] for row in rows])
+    first, *higher = _terms(key, [tried[row][key] for row in rows], log_scaled)
     # With its square, or a peak in the middle of the range would go unseen.
     for block in (np.hstack([first, *higher[:1]]), *higher[1:]):
         blocks.append(np.zeros((len(tried), block.shape[1])))
@@ -76,10 +83,10 @@ def _terms_where_present(key: str, tried: Sequence[Mapping[str, Any]]) -> list[n
     return [block for block in blocks if block.size]
 
 
-def _effect(key: str, tried: Sequence[Mapping[str, Any]], scores: np.ndarray) -> Effect:
+def _effect(key: str, tried: Sequence[Mapping[str, Any]], scores: np.ndarray, log_scaled: Collection[str]) -> Effect:
     values, keys = [each[key] for each in tried], dict.fromkeys(other for each in tried for other in each)
-    (own, *bends), others = _terms(values), np.ones((len(tried), 1))
-    unused = [terms for other in keys if other != key and (terms := _terms_where_present(other, tried))]
+    (own, *bends), others = _terms(key, values, log_scaled), np.ones((len(tried), 1))
+    unused = [terms for other in keys if other != key and (terms := _terms_where_present(other, tried, log_scaled))]
     is_rival = [min(_chance(column, others, terms[0]) for column in own.T) < _LEVEL / own.shape[1] for terms in unused]
     others = np.hstack([others, *(terms.pop(0) for terms in compress(unused, is_rival))])
     while True:

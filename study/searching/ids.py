@@ -35,7 +35,7 @@ def search_id(
 
 
 def choices_digest(tree: SpaceTree) -> str:
-    shortlist, _, head_start = tree.strategy
+    shortlist, head_start = tree.strategy.shortlist, tree.strategy.head_start
     return key_of(list(map(_start_and_ranges, tree.branches)), shortlist, *filter(None, [head_start]))
 
 

@@ -27,9 +27,17 @@ def importances(trials: Sequence[Record]) -> list[Effect]:
     # Other views of an encoder share its luck, so they are no further evidence on how it was trained.
     trainings = [json.dumps({k: v for k, v in each.items() if not is_view(k)}, sort_keys=True) for each in values]
     firsts = sorted(np.unique(trainings, return_index=True)[1])
-    found = effects([values[row] for row in firsts], [scores[row] for row in firsts], lambda key: not is_view(key))
-    found += effects(values, scores, is_view) + effects(*tried_boundaries(trials))
+    on_logs = log_scaled(trials)
+    first_values, first_scores = [values[row] for row in firsts], [scores[row] for row in firsts]
+    found = effects(first_values, first_scores, on_logs, is_wanted=lambda key: not is_view(key))
+    found += effects(values, scores, on_logs, is_wanted=is_view)
+    found += effects(*tried_boundaries(trials), on_logs)
     return sorted(found, key=lambda effect: (not effect.shown, -effect.low, -(effect.points or 0)))
+
+
+def log_scaled(trials: Sequence[Record]) -> list[str]:
+    """List the settings that the search's space, in its latest form, has on a logarithmic scale."""
+    return trials[-1].get("log_scaled") or [] if trials else []
 
 
 def _tried_in_trials(trials: Sequence[Record]) -> Tried:

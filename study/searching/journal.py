@@ -58,7 +58,7 @@ class SearchJournal:
     def __init__(self, search: Search, storage: JournalStorage, path: Path) -> None:
         self.space, self.parameters, self.path = search.space, Parameters(search.space), path
         where = f"{search.dataset}, {search.known_ratio:.0%} known{search.place.labelling}, seed {search.seed}"
-        name = f"{where}: {search.method} in {search.space_name} #{search.id[:6]}"
+        name = f"{where}: {search.method} in {search.full_space_name} #{search.id[:6]}"
         with self._writing():
             # Optuna refuses other choices under a setting's name, so a changed space begins anew there.
             for each in storage.get_all_studies() if search.revisions else ():

@@ -2,90 +2,120 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from itertools import product
 
 from search_spaces.resolved import ResolvedSpace
 from search_spaces.space import RecipeContext, Space
 from search_spaces.tree import SpaceTree
 from study.data import folds
 from study.data.place import Place
+from study.data.profile import Profile, profile_of
 from study.data.protocols import Protocol, known_count
 from study.model.inputs import Inputs
 from study.plan.plan import Plan
 from study.plan.resolving import add_inputs, context_of, load_space, places_of, with_language
-from study.plan.runs import Run
 from study.plan.warnings import recipe_warnings
 from study.requests import SearchRequest
 from study.searching.continuing import continued
 from study.searching.hints import leaders_in, with_hints
 from study.searching.last_winner import with_last_winner
+from study.searching.open_dev import check_open_dev
 from study.searching.search import Search
-from study.store.entries import CHOICES, Entry
-from study.store.reader import Record, Study
+from study.searching.search_plan import Cell, SearchPlan
+from study.store.entries import CHOICES
+from study.store.reader import Study
+from study.tables import Line, lines_asked, paper_table
 from study.text import count
+from study.tuning import OPEN_DEV
 from trainers.errors import BadInput
 from trainers.features import UNKNOWN
-from trainers.settings import Settings
-from trainers.settings.methods import Method
 
 OPEN_SHARE_WHEN_ALL_ARE_KNOWN = 0.3
 _TRIALS_UNDER_A_TIME_LIMIT = 10_000
 
 
-@dataclass
-class SearchPlan(Plan):
-    searches: list[Search] = field(default_factory=list)
-
-    def starts(self) -> dict[str, Settings]:
-        return {place.dataset: search.space.start for search in self.searches for place in search.places}
-
-    def extremes(self) -> list[tuple[str, Settings]]:
-        return [(p.dataset, settings) for s in self.searches for p in s.places for settings in s.space.corners]
-
-    def seeds_allowed(self, search: Search) -> range:
-        """How many may be run. For a user's own data under a time limit, that decides, unless the user has."""
-        request, asked = self.request, 1 if search.per_seed else len(self.request.seeds_to_run)
-        is_open = self.inputs.datasets[search.dataset].own and request.model_fields_set.isdisjoint(("seeds", "seed"))
-        return range(1 if is_open and search.seconds else asked, asked + 1)
-
-    def winners_runs(self, search: Search, winner: Record) -> list[Run]:
-        allowed = self.seeds_allowed(search)
-        seeds = self.request.seeds_to_run[: winner["seeds"] if winner["seeds"] in allowed else allowed[-1]]
-        return search.runs_of(winner, seeds, self.inputs)
-
-    @property
-    def seconds(self) -> float:
-        """For all searches: `--time`, or else their spaces' own. 0 is no limit."""
-        each = [search.seconds for search in self.searches]
-        return each[0] if each and self.searches[0].time_limit else sum(each) * all(each)
-
-    def entries(self) -> dict[str, dict[str, Entry]]:
-        return super().entries() | {"searches": {search.id: search.entry(self.inputs) for search in self.searches}}
-
-
-def plan_searches(plan: SearchPlan, request: SearchRequest) -> None:
-    methods: list[str | None] = [Method.parse(name).name for name in request.method] or [None]
-    uses: dict[str, list[tuple[RecipeContext, ResolvedSpace]]] = defaultdict(list)
-    spaces: dict[str, Space] = {}
-    datasets = list(plan.inputs.datasets.values())
-    places = [place for dataset in datasets for place in places_of(request, dataset)]
-    if request.jointly and len({dataset.own for dataset in datasets}) > 1:
-        raise BadInput("--jointly takes benchmarks or your own files, but not both, as they are scored differently.")
-    for together in [places] if request.jointly else [[place] for place in places]:
-        own = plan.inputs.datasets[together[0].dataset].own
-        name = "auto" if own and "space" not in request.model_fields_set else request.space
-        space = spaces[name] = spaces.get(name) or load_space(plan, name, "space")
-        for method in dict.fromkeys(methods):
-            tree = _space_tree(space, context := _context(plan, space, together, method), method, plan.warnings)
-            for branch in tree.branches:
-                add_inputs(plan, branch)
-                uses[name].append((context, branch))
-            plan.searches += _searches_of(plan, request, together, space, tree)
-    plan.searches = list(_after_earlier_work(plan, request))
+def plan_searches(plan: SearchPlan) -> None:
+    """Fill the plan with a cell for each method at each place, and with the searches that choose their training."""
+    request, planner = plan.request, _Planner(plan)
+    if not (lines := lines_asked(request.table, request.method)):
+        raise BadInput(f"The table '{request.table}' has no method to tune. Give it to `study run`.")
+    table = paper_table(request.table) if request.table else None
+    places = [place for dataset in plan.inputs.datasets.values() for place in places_of(request, dataset, table)]
+    if request.jointly and len({_profile(plan, place) for place in places}) > 1:
+        raise BadInput("--jointly takes benchmarks or bots' files, but not both, as they are scored differently.")
+    for together, line in product([places] if request.jointly else [[place] for place in places], lines):
+        for search in planner.searches(together, line):
+            plan.cells.append(Cell(search, planner.search_for_training(search, line)))
+    plan.searches = list({cell.trained_by.id: cell.trained_by for cell in plan.cells}.values())
+    if OPEN_DEV in request.tune_on:
+        for cell, seed in product(plan.cells, request.seeds_to_run):
+            for protocol in replace(cell.search, seed=seed).protocols(plan.inputs):
+                check_open_dev(protocol)
     plan.warnings += [warning for search in plan.searches for warning in _warnings(search)]
-    for name, space in spaces.items():
+    for name, space in planner.spaces.items():
         # A search tunes it anew.
-        plan.warnings += recipe_warnings(replace(space, tuned_for={}), uses[name])
+        plan.warnings += recipe_warnings(replace(space, tuned_for={}), planner.uses[name])
+
+
+class _Planner:
+    """It plans each search once, however many cells ask for it."""
+
+    def __init__(self, plan: SearchPlan) -> None:
+        self.plan, self.request = plan, plan.request
+        self.spaces: dict[str, Space] = {}
+        self.uses: dict[str, list[tuple[RecipeContext, ResolvedSpace]]] = defaultdict(list)
+        self._planned: dict[tuple[tuple[Place, ...], str, str], list[Search]] = {}
+        self._trials = plan.study.records("trials") if plan.study else []
+        self._leaders = leaders_in(Study(self.request.start_from)) if self.request.start_from else None
+
+    def searches(self, places: list[Place], line: Line) -> list[Search]:
+        """Return the search for one line at these places, or with `--per-seed` one for each seed."""
+        if (key := (tuple(places), line.method, line.variant)) not in self._planned:
+            self._planned[key] = [self._after_earlier_work(search) for search in self._new_searches(places, line)]
+        return self._planned[key]
+
+    def search_for_training(self, search: Search, line: Line) -> Search:
+        """Return the search that chooses a cell's training. In a table, that is done once, where it is cheapest."""
+        request = self.request
+        is_on_its_own = request.per_seed or request.jointly or request.reuse or search.seconds
+        if not request.table or is_on_its_own or not search.space.has_proposals:
+            return search
+        intents = len(self.plan.inputs.datasets[search.dataset].intents)
+        fewest = max(folds.FEWEST_INTENTS, request.folds)
+        ratios = [ratio for ratio in paper_table(request.table).known_ratios if round(ratio * intents) >= fewest]
+        place = search.place._replace(known_ratio=min([search.known_ratio, *ratios]))
+        if _profile(self.plan, place) != _profile(self.plan, search.place):
+            place = search.place
+        method = search.space.strategy.trained_as.get(line.method, line.method)
+        return self.searches([place], replace(line, method=method))[0]
+
+    def _new_searches(self, places: list[Place], line: Line) -> Iterator[Search]:
+        plan, method = self.plan, line.method or None
+        name = self.request.space if "space" in self.request.model_fields_set else _profile(plan, places[0]).space
+        if name not in self.spaces:
+            self.spaces[name] = load_space(plan, name, "space")
+        space = self.spaces[name].with_values(line.changes)
+        context = replace(_context(plan, space, places, method), equal_steps=bool(line.variant))
+        tree = _space_tree(space, context, method, plan.warnings)
+        for branch in tree.branches:
+            add_inputs(plan, branch)
+            self.uses[name].append((context, branch))
+        return _searches_of(plan, self.request, places, space, tree, line.variant)
+
+    def _after_earlier_work(self, search: Search) -> Search:
+        plan, request = self.plan, self.request
+        if request.reuse:
+            search = with_last_winner(search, plan.folder, plan.inputs.datasets[search.dataset])
+        if plan.study:
+            # `--method` and `--table` choose a search, and do not edit one.
+            may_change_method = not (request.method or request.table)
+            search = continued(search, search.entry(plan.inputs), plan.study, self._trials, may_change_method)
+        return with_hints(search, self._leaders) if self._leaders else search
+
+
+def _profile(plan: Plan, place: Place) -> Profile:
+    return profile_of(plan.inputs.datasets[place.dataset].own, place.known_ratio)
 
 
 def _context(plan: Plan, space: Space, places: list[Place], method: str | None) -> RecipeContext:
@@ -107,18 +137,6 @@ def _context(plan: Plan, space: Space, places: list[Place], method: str | None) 
     return context
 
 
-def _after_earlier_work(plan: SearchPlan, request: SearchRequest) -> Iterator[Search]:
-    leaders = leaders_in(Study(request.start_from)) if request.start_from else None
-    trials = plan.study.records("trials") if plan.study else []
-    for search in plan.searches:
-        if request.reuse:
-            search = with_last_winner(search, plan.folder, plan.inputs.datasets[search.dataset])
-        if plan.study:
-            # `--method` chooses a search, and does not edit one.
-            search = continued(search, search.entry(plan.inputs), plan.study, trials, not request.method)
-        yield with_hints(search, leaders) if leaders else search
-
-
 def _space_tree(space: Space, context: RecipeContext, method: str | None, warnings: list[str]) -> SpaceTree:
     branches = space.branches(context, method)
     if any(branch.section("boundary") for branch in branches):
@@ -135,7 +153,7 @@ def _space_tree(space: Space, context: RecipeContext, method: str | None, warnin
 
 
 def _searches_of(
-    plan: Plan, request: SearchRequest, places: list[Place], space: Space, tree: SpaceTree
+    plan: Plan, request: SearchRequest, places: list[Place], space: Space, tree: SpaceTree, variant: str
 ) -> Iterator[Search]:
     inputs, dataset, asked = plan.inputs, plan.inputs.datasets[places[0].dataset], request.model_fields_set
     shares = {p: request.open_share or round(1 - p.known_ratio, 6) or OPEN_SHARE_WHEN_ALL_ARE_KNOWN for p in places}
@@ -156,7 +174,7 @@ def _searches_of(
         open_share=shares.pop(places[0]),
         jointly=shares,
         max_predict_ms=request.max_predict_ms,
-        metric="accuracy" if dataset.own and "metric" not in asked else request.metric,
+        metric=request.metric if "metric" in asked else _profile(plan, places[0]).metric,
         digests=digests + sorted(of_others - set(digests)),
         # One trial already tries all the boundary's candidates.
         trials=trials if tree.has_proposals else 1,
@@ -164,6 +182,7 @@ def _searches_of(
         sampler=request.sampler,
         time_limit=request.time,
         own=frozenset(own),
+        variant=variant,
     )
     stored = plan.study.manifest["searches"] if plan.study else {}
     closed = {key.rpartition("-")[0] for key, entry in stored.items() if entry.get("closed")}

@@ -14,9 +14,9 @@ from study.searching.budget import Budget
 from study.searching.confirmation import Confirmation, sides_named
 from study.searching.jobs import FreshFoldJob, TrialJob
 from study.searching.journal import JOURNAL, SearchJournal, open_journal
-from study.searching.planning import SearchPlan
 from study.searching.racing import contender
 from study.searching.search import Search
+from study.searching.search_plan import SearchPlan
 from study.searching.searcher import Searcher
 from study.searching.standings import rankings_of, settings_of, standing_text
 from study.searching.timetable import Timetable
@@ -34,24 +34,27 @@ class SearchQueue:
         self.plan, self.store, self.runs, self.failures = plan, store, runs, runs.failures
         self.searchers: dict[str, Searcher] = {}
         self.confirmations: dict[str, Confirmation] = {}
-        trials, winners = store.records("trials"), store.records("winners")
-        self._winners = {search.id: search.stored_winner(winners) for search in plan.searches}
+        self.unfinished: dict[str, Searcher] = {}
+        self._stored_trials, self._stored_winners = store.records("trials"), store.records("winners")
+        self._winners: dict[str, Record | None] = {}
         self._timetable = Timetable(plan)
         self.deadline = self._timetable.deadline
-        costs = {name: Costs(plan.inputs, name) for name in plan.inputs.datasets}
-        storage = open_journal(path := store.files.on_disk(JOURNAL))
+        self._costs = {name: Costs(plan.inputs, name) for name in plan.inputs.datasets}
+        self._journal_path = store.files.on_disk(JOURNAL)
+        self._storage = open_journal(self._journal_path)
         for search in plan.searches:
-            budget = Budget(search, search.protocols(plan.inputs), costs, plan.seeds_allowed(search))
-            ended = [trial for trial in trials if trial["search_id"] == search.id]
-            journal = SearchJournal(search, storage, path)
-            self.searchers[search.id] = Searcher(budget, ended, self._winners[search.id], store, journal)
-        self.unfinished, self._latest = (
-            dict(self.searchers),
-            self.searchers[plan.searches[0].id] if plan.searches else None,
-        )
-        for search_id, searcher in self.searchers.items():
-            if self._winners[search_id] or not searcher.leader:
-                self._advance(searcher)
+            self._take_up(search)
+        self._latest = self.searchers[plan.searches[0].id] if plan.searches else None
+
+    def _take_up(self, search: Search) -> None:
+        """Begin a search, or go on from what the study has of it."""
+        budget = Budget(search, search.protocols(self.plan.inputs), self._costs, self.plan.seeds_allowed(search))
+        ended = [trial for trial in self._stored_trials if trial["search_id"] == search.id]
+        winner = self._winners[search.id] = search.stored_winner(self._stored_winners)
+        searcher = Searcher(budget, ended, winner, self.store, SearchJournal(search, self._storage, self._journal_path))
+        self.searchers[search.id] = self.unfinished[search.id] = searcher
+        if winner or not searcher.leader:
+            self._advance(searcher)
 
     def set_slots(self, slots: int) -> None:
         self._timetable.slots = slots
@@ -60,13 +63,17 @@ class SearchQueue:
     def has_work(self) -> bool:
         return bool(self.unfinished) or self.runs.has_work
 
+    @property
+    def has_winner(self) -> bool:
+        return any(self._winners.values())
+
     def next_job(self) -> TrialJob | FreshFoldJob | RunsJob | None:
         # Under a time limit, each search has a share of the time for its own runs too.
         return (self.runs.next_job() if self.deadline else None) or self._next_own_job() or self.runs.next_job()
 
     def _next_own_job(self) -> TrialJob | FreshFoldJob | None:
         budgets = [searcher.budget for searcher in self.unfinished.values()]
-        for search_id, searcher in self.unfinished.items():
+        for search_id, searcher in list(self.unfinished.items()):
             if not self._timetable.admits(searcher.budget, budgets):
                 return None
             # An earlier command may have ended its trials.
@@ -146,7 +153,7 @@ class SearchQueue:
             leader=self._leader_of(self._latest) if self._latest else "",
             fresh_folds_left=sum(c.folds_left for c in confirmations.values())
             + sum(2 * s.search.fold_count for s in racing),
-            runs=of_runs.runs + sum(s.budget.seeds[-1] * len(s.search.places) for s in self.unfinished.values()),
+            runs=of_runs.runs + sum(self.plan.runs_expected(s.search) for s in self.unfinished.values()),
             is_steady=of_runs.is_steady and self._is_steady,
         )
 
@@ -186,11 +193,15 @@ class SearchQueue:
             self.failures.append(otherwise)
             return
         settings = settings_of(winner)
-        recipe = as_recipe(str(search.recipe_name(winner)), settings, search.tuned_for)
+        recipe = as_recipe(str(search.recipe_name(winner["number"])), settings, search.tuned_for)
         self.store.write_recipe(search.recipe_file(winner), recipe)
         outdate_searches(self.store.manifest["searches"], search.id)
-        runs = self.plan.winners_runs(search, winner)
-        self.runs.add(runs, None if search.per_seed else len(runs) // len(search.places))
+        sequel = self.plan.sequel_of(search, winner, self.searchers[search.id].trials)
+        for boundary_search in sequel.boundary_searches:
+            self.store.manifest["searches"][boundary_search.id] = boundary_search.entry(self.plan.inputs)
+        self.runs.add(sequel.runs, None if search.per_seed else len({run.seed for run in sequel.runs}))
+        for boundary_search in sequel.boundary_searches:
+            self._take_up(boundary_search)
 
 
 def _why_none_won(search: Search, trials: list[Record]) -> str:

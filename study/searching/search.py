@@ -21,6 +21,7 @@ from study.searching import ids
 from study.searching.standings import settings_of
 from study.store.entries import CHOICES, Entry, entry_of
 from study.store.reader import Record
+from study.tuning import HELD_OUT
 from trainers.common.keys import canonical_json, key_of
 from trainers.settings import Settings
 
@@ -37,6 +38,13 @@ class Revision(NamedTuple):
     kept: int = 0
     """How many earlier trials it held."""
     has_new_boundaries: bool = False
+
+
+class ChosenTraining(NamedTuple):
+    """The winner of one search, whose training another search takes."""
+
+    search_id: str
+    trial: int
 
 
 @dataclass(frozen=True)
@@ -70,6 +78,10 @@ class Search:
     """Tried right after the starting recipe."""
     revisions: Mapping[str, Revision] = field(default_factory=dict)
     """All forms of its space by their `own_id`, if there are several."""
+    variant: str = ""
+    """Names what a table's line changes in the space."""
+    training: ChosenTraining | None = None
+    """If another search has chosen its training, it chooses only a boundary."""
 
     @property
     def places(self) -> list[Place]:
@@ -88,6 +100,10 @@ class Search:
         return self.place.known_ratio
 
     @property
+    def full_space_name(self) -> str:
+        return str(self.space_name.with_variant(self.variant))
+
+    @property
     def id(self) -> str:
         return self.revisions[self.own_id].search_id if self.revisions else self.own_id
 
@@ -102,7 +118,7 @@ class Search:
         return ids.search_id(
             self.dataset,
             self.known_ratio,
-            str(self.space_name),
+            self.full_space_name,
             self.space.branches[0],
             scoring,
             self.digests,
@@ -143,9 +159,11 @@ class Search:
         return self.held_rows >= FEWEST_ROWS_TO_RANK
 
     def __str__(self) -> str:
+        method = f"{self.method} ({self.variant})" if self.variant else self.method
         if self.jointly:
-            return f"joint search for {self.method} on {named_together(self.places)}"
-        return f"search for {self.method} on {self.dataset} at {self.known_ratio:.0%} known{self.place.labelling}"
+            return f"joint search for {method} on {named_together(self.places)}"
+        kind = "boundary search" if self.training else "search"
+        return f"{kind} for {method} on {self.dataset} at {self.known_ratio:.0%} known{self.place.labelling}"
 
     def definition(self) -> Record:
         scoring = {"folds": self.folds, "open_share": self.open_share, "metric": self.metric}
@@ -155,7 +173,7 @@ class Search:
         own = {name: getattr(self, name) for name in ("seed", "metric", "open_share", "revision", "max_predict_ms")}
         if self.jointly:
             own |= {"jointly": canonical_json(list(self.jointly)), "open_share": round(mean(self.open_shares), 6)}
-        return {"search_id": self.id, "space": str(self.space_name)} | self.place.columns() | own
+        return {"search_id": self.id, "space": self.full_space_name, "tuned_on": HELD_OUT} | self.place.columns() | own
 
     def entry(self, inputs: Inputs) -> Entry:
         digests = inputs.digests_by_name(self.dataset, self.space.corners)
@@ -163,9 +181,14 @@ class Search:
         boundaries = {
             key_of({k: s.model_dump() for k, s in b.section("boundary").items()}) for b in self.space.branches
         }
-        more = {"boundaries": key_of(sorted(boundaries))} | (
+        more: Entry = {"boundaries": key_of(sorted(boundaries))} | (
             {"revisions": self.revisions, "revision": self.revision} if self.revisions else {}
         )
+        if self.variant:
+            more["variant"] = self.variant
+        if self.training:
+            # Another search defines it, so the user can't edit it.
+            more |= {"values": None, "training": self.training._asdict()}
         return entry_of(self.place, self.method, self.space_name, self.definition(), self.own, digests) | more
 
     def protocol(self, dataset: Dataset, place: Place | None = None) -> Protocol:
@@ -191,30 +214,49 @@ class Search:
         shared = {name: {getattr(place, name) for place in self.places} for name in ("dataset", "known_ratio")}
         return {name: values.pop() for name, values in shared.items() if len(values) == 1}
 
-    def recipe_name(self, winner: Record) -> RecipeName:
-        return self.space_name.ending_in(f"-trial{winner['number']}")
+    def with_training(self, training: ChosenTraining, proposal: Proposal) -> "Search":
+        """Return the search of the boundary alone, with the training that another search has chosen."""
+        space = self.space.with_training(proposal)
+        return replace(self, space=space, training=training, trials=1, reused=None, hints=(), revisions={})
+
+    def recipe_name(self, trial: int) -> RecipeName:
+        """Name a winner after the trial that chose its training."""
+        return self.space_name.ending_in(f"-trial{self.training.trial if self.training else trial}")
 
     def recipe_file(self, winner: Record) -> str:
-        seed = f"-seed{self.seed}" if self.seed else ""
         where = f"{self.dataset[:40]}-{self.known_ratio:g}" + re.sub("[% ]", "", self.place.labelling).replace(",", "-")
-        stem = f"{where}{'-jointly' * bool(self.jointly)}-{winner['method'][:40]}{seed}-trial{winner['number']}"
-        return re.sub(r"[^\w.+-]", "_", stem).lstrip(".") + ".yaml"
+        parts = [
+            where,
+            "jointly" if self.jointly else "",
+            winner["method"][:40],
+            self.variant,
+            f"seed{self.seed}" if self.seed else "",
+            f"trial{self.training.trial if self.training else winner['number']}",
+        ]
+        return re.sub(r"[^\w.+-]", "_", "-".join(filter(None, parts))).lstrip(".") + ".yaml"
+
+    def group_of(self, trial: int, settings: Settings) -> RunGroup:
+        """Return the group of the runs that have a winner's settings."""
+        name, params = self.recipe_name(trial), settings.model_dump()
+        group = RunGroup(self.place, name, params, self.variant, search_id=self.id, tuned_on=HELD_OUT)
+        if not self.per_seed:
+            return group
+        name = self.space_name.ending_in(f"-per-seed-{self.time_limit or f'{self.trials}-trials'}")
+        params = ids.per_seed_params(self.definition())
+        return replace(group, recipe=name, params=params, start=self.space.start, digests=self.digests)
+
+    def at_each_place(self) -> list["Search"]:
+        """Split a joint search into one for each of its places."""
+        pairs = zip(self.places, self.open_shares, strict=True)
+        return [replace(self, place=place, open_share=share, jointly={}) for place, share in pairs]
 
     def runs_of(self, winner: Record, seeds: Sequence[int], inputs: Inputs) -> list[Run]:
-        settings = settings_of(winner)
-        group = RunGroup(self.place, self.recipe_name(winner), settings.model_dump(), search_id=self.id)
-        if self.per_seed:
-            name = self.space_name.ending_in(f"-per-seed-{self.time_limit or f'{self.trials}-trials'}")
-            group = replace(group, recipe=name, params=ids.per_seed_params(self.definition()))
-            group = replace(group, start=self.space.start, digests=self.digests)
-        groups = []
+        runs = []
         for place, share in zip(self.places, self.open_shares, strict=True):
-            own = settings
-            if self.jointly and settings.encoder.all_rows:
-                own = own.model_copy(update={"boundary": own.boundary.model_copy(update={"open_share": share})})
-            groups.append(
-                (replace(group, place=place, params=group.params if self.per_seed else own.model_dump()), own)
-            )
-        return [
-            each.run(seed, own, inputs) for seed in ([self.seed] if self.per_seed else seeds) for each, own in groups
-        ]
+            settings = settings_of(winner)
+            if self.jointly:
+                boundary = settings.boundary.model_copy(update={"open_share": share})
+                settings = settings.model_copy(update={"boundary": boundary})
+            group = replace(self.group_of(winner["number"], settings), place=place)
+            runs += [group.run(seed, settings, inputs) for seed in seeds]
+        return runs

@@ -187,6 +187,7 @@ class Searcher:
             "rankings": [fold.standing.ranking for fold in folds],
             "reason": reason,
             "head_start": self.search.head_start_of(settings),
+            "log_scaled": space.log_scaled,
         }
         if last:
             row["boundary"] = canonical_json(last.boundary)

@@ -37,9 +37,18 @@ def scored(trials: Sequence[Record]) -> list[Record]:
 
 
 def rankings_of(trials: Sequence[Record]) -> dict[int, float]:
-    """By number: the score that ranks each, as on all folds, and without its head start."""
+    """Give each trial's ranking score by its number, as if it had run all folds, and without its head start.
+
+    A pruned trial is placed by how far it trailed the best trial that beat it on its own folds.
+    """
     longest = _longest(ran := scored(trials))
-    return {trial["number"]: longest["rankings"][-1] + lead(trial, longest) for trial in ran}
+    rankings = {trial["number"]: longest["rankings"][-1] + lead(trial, longest) for trial in ran}
+    complete = [trial for trial, _ in ranked(ran)]
+    for trial in ran:
+        if trial["state"] == "PRUNED" and complete:
+            rival = next((other for other in complete if ranked_lead(trial, other) < 0), complete[0])
+            rankings[trial["number"]] = rankings[rival["number"]] + lead(trial, rival)
+    return rankings
 
 
 def standing_text(trial: Record, rankings: dict[int, float]) -> str:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection
 
 from study.searching.budget import Budget
-from study.searching.planning import SearchPlan
+from study.searching.search_plan import SearchPlan
 
 _FEWEST_SLOTS = 2
 

@@ -60,7 +60,9 @@ class TrialScores:
             by_place.append(list(map(ranker.of_counts, self.counts[place])))
         self.folds += 1
         best = int((rankings := np.mean(by_place, axis=0)).argmax())
-        (boundary, value), (start, _) = self._with_threshold(best, self.keeps), self._with_threshold(0, self._own_keep)
+        boundary, value = self._with_threshold(best)
+        # The starting recipe's threshold is tuned too, or the gain would count what a good threshold is worth.
+        start = self._with_threshold(0)[0] if self.keeps and best else boundary
         tried = {key: [each[key] for each in self.candidates] for key in self.candidates[0]}
         is_whole = self.folds % self.search.folds == 0 and len(self.candidates) > 1
         return Standing(
@@ -71,20 +73,14 @@ class TrialScores:
             tried | {"ranking": rankings.round(4).tolist()} if is_whole else {},
         )
 
-    @property
-    def _own_keep(self) -> list[float]:
-        """The starting recipe's, if it has one that the space allows."""
-        own, span = self.branch.start.boundary.keep, self.branch.ranges.get(KEEP)
-        return [own] if self.keeps and own and span and span.holds(own) else self.keeps
-
-    def _with_threshold(self, candidate: int, keeps: list[float]) -> tuple[dict[str, Any], float | None]:
+    def _with_threshold(self, candidate: int) -> tuple[dict[str, Any], float | None]:
         """Its settings, and the search's metric with them. A run finds its threshold on dev, if it has one."""
         values, folds, shift = dict(self.candidates[candidate]), self.answers[candidate], 0.0
-        if keeps:
+        if self.keeps:
             folds = self._on_one_scale(folds) if self.keeps_dev and self.search.jointly else folds
-            values[KEEP], shift = self._threshold(folds, keeps)
+            values[KEEP], shift = self._threshold(folds, self.keeps)
             values |= {} if self.keeps_dev else {"boundary.shift": round(shift, 6)}
-        values |= {} if self.keeps_dev else {"boundary.open_share": self.search.open_share}
+        values["boundary.open_share"] = self.search.open_share
         return values, self.scorer(folds, shift) if self.search.can_rank else None
 
     def _on_one_scale(self, folds: list[Answers]) -> list[Answers]:

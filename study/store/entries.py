@@ -1,6 +1,7 @@
 """What `study.json` holds for each group of runs and each search, and the rule that a name keeps its meaning."""
 
 import json
+import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -8,12 +9,14 @@ from search_spaces.recipe_name import RecipeName
 from study.data.place import Place
 from study.store.settings import flat_defaults
 from study.text import first_few
+from study.tuning import OPEN_DEV
 
 Entry = dict[str, Any]
 Digests = dict[str, dict[str, str]]
 """Of each `dataset`, `model` and `module`, by its name."""
 CHOICES = "digest of the choices"
 SECTIONS = {"groups": "recipe", "searches": "space"}
+_OF_A_WINNER = re.compile(rf"(-trial\d+)?(-{OPEN_DEV})?$")
 
 
 def entry_of(
@@ -45,11 +48,31 @@ def outdate_namesakes(groups: Mapping[str, Entry], now: Entry) -> None:
             entry["outdated"] = entry is not now
 
 
+def space_of(recipe: RecipeName) -> RecipeName:
+    """Take a tuned recipe's trial number and protocol off its name, which leaves the name of its space."""
+    if recipe.ending:
+        return recipe._replace(ending=_OF_A_WINNER.sub("", recipe.ending))
+    return recipe._replace(base=_OF_A_WINNER.sub("", recipe.base))
+
+
+def replace_earlier_winners(groups: Mapping[str, Entry], now: Entry) -> None:
+    """Mark the groups that a search of the same name had given before. A paper's table shows the latest alone."""
+
+    def row_of(entry: Entry) -> list[Any]:
+        space = space_of(RecipeName(**entry["recipe"]))
+        return [str(space), *(entry.get(key) for key in ("place", "method", "variant", "tuned_on"))]
+
+    row = row_of(now)
+    for entry in groups.values():
+        if entry.get("tuned_on") and row_of(entry) == row:
+            entry["replaced"] = entry is not now
+
+
 def outdate_searches(searches: Mapping[str, Entry], search_id: str) -> None:
     """The same for a shipped space. The searches of one `--per-seed` table have the same values."""
     now = searches[search_id]
     for entry in searches.values():
-        if entry["values"] and _have_one_name(entry, now):
+        if entry["values"] and now["values"] and _have_one_name(entry, now):
             entry["outdated"] = entry["values"].get(CHOICES) != now["values"].get(CHOICES)
 
 
@@ -64,7 +87,7 @@ def changed_definitions(
     for section, kind in SECTIONS.items():
         others = (entry for key, entry in stored[section].items() if key not in planned[section])
         earlier = [entry for entry in others if entry["values"] and entry["place"]["dataset"] not in but_on]
-        for now in (entry for key, entry in planned[section].items() if key not in stored[section]):
+        for now in (entry for key, entry in planned[section].items() if key not in stored[section] and entry["values"]):
             for before in (e for e in earlier if _have_one_name(e, now)):
                 if changes := list(_changes(before, now)):
                     what = f"{kind} '{RecipeName(**now['recipe'])}' for {now['method']} on {Place(**now['place'])}"

@@ -15,7 +15,7 @@ from study.store.disk import Disk
 from study.store.entries import SECTIONS, Entry
 from study.store.files import MANIFEST, Files
 from study.store.schemas import FORMAT, MERGED, SCHEMAS
-from study.store.upgrade import upgraded_manifest, upgraded_trials
+from study.store.upgrade import upgraded_manifest, upgraded_rows
 from study.text import warn
 from trainers.errors import BadInput, refuse_newer_format
 
@@ -66,7 +66,7 @@ class Study:
             file for stem, file in self.files_of(name).items() if run_ids is None or stem == MERGED or stem in run_ids
         ]
         table = self.without_removed(name, _joined(name, self.read_tables(files)))
-        table = upgraded_trials(table) if name == "trials" else table
+        table = upgraded_rows(name, table, self.manifest["searches"])
         return table if run_ids is None else table.filter(pc.field("run_id").isin(pa.array(run_ids, pa.string())))
 
     def files_of(self, table: str) -> dict[str, str]:

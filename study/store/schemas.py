@@ -38,6 +38,7 @@ _SEARCH_IDENTITY = {
 
 _SEARCHED_ROWS = {"labeled_ratio": _REAL, "shots": _WHOLE}
 _SEARCH_OPTIONS = {"revision": _TEXT, "jointly": _TEXT, "max_predict_ms": _REAL}
+_TUNING = {"tuned_on": _TEXT}
 
 SCHEMAS = {
     "runs": pa.schema(
@@ -66,8 +67,9 @@ SCHEMAS = {
             "f1_by_class": pa.list_(_REAL),
             "shots": _WHOLE,
         }
+        | _TUNING
     ),
-    "failures": pa.schema(_RUN_IDENTITY | {"reason": _TEXT, "shots": _WHOLE}),
+    "failures": pa.schema(_RUN_IDENTITY | {"reason": _TEXT, "shots": _WHOLE} | _TUNING),
     "predictions": pa.schema(
         {
             "run_id": _TEXT,
@@ -102,6 +104,8 @@ SCHEMAS = {
         | _SEARCHED_ROWS
         | {"head_start": _REAL, "matmul_rate": _REAL, "on_gpu": pa.bool_(), "boundaries": _TEXT}
         | _SEARCH_OPTIONS
+        | _TUNING
+        | {"log_scaled": pa.list_(_TEXT)}
     ),
     "winners": pa.schema(
         _SEARCH_IDENTITY
@@ -127,6 +131,7 @@ SCHEMAS = {
         | {"fresh_folds": _WHOLE, "seeds": _WHOLE, "left_out": _TEXT, "seconds": _REAL, "busy_seconds": _REAL}
         | {"start": _WHOLE}
         | _SEARCH_OPTIONS
+        | _TUNING
     ),
     "curves": pa.schema({"run_id": _TEXT, "stage": _TEXT, "step": _WHOLE, "name": _TEXT, "value": _REAL}),
     "data": pa.schema(

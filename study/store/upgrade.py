@@ -1,4 +1,4 @@
-"""All that knows a study of format 1. Its rows are read as they are, and its `study.json` is made anew from them."""
+"""All that knows older studies. Their rows get today's columns, and a `study.json` of format 1 is made anew."""
 
 import json
 import re
@@ -14,6 +14,7 @@ from study.data.place import Place
 from study.store.entries import Digests, Entry, entry_of
 from study.store.schemas import FORMAT
 from study.store.settings import flat, read_settings
+from study.tuning import HELD_OUT
 from trainers.settings.methods import Method
 
 _Row = dict[str, Any]
@@ -38,10 +39,28 @@ def upgraded_manifest(old: _Row, records: Callable[[str], list[_Row]]) -> _Row:
     }
 
 
-def upgraded_trials(table: pa.Table) -> pa.Table:
-    """Release 1 ranked trials by the metric."""
-    rankings = pc.coalesce(table["rankings"], table["running_values"])
-    return table.set_column(table.schema.get_field_index("rankings"), table.schema.field("rankings"), rankings)
+def upgraded_rows(name: str, table: pa.Table, searches: Mapping[str, Entry]) -> pa.Table:
+    """Fill the columns of one of a study's tables that an older release did not write."""
+    if "tuned_on" in table.column_names:
+        # Held-out intents were once the only way to tune.
+        table = _filled(table, "tuned_on", pc.if_else(table["search_id"].is_valid(), HELD_OUT, None))
+    if name == "trials":
+        # Release 1 ranked trials by the metric.
+        table = _filled(table, "rankings", table["running_values"])
+        log_scaled = [_log_scaled(searches.get(search_id, {})) for search_id in table["search_id"].to_pylist()]
+        table = _filled(table, "log_scaled", pa.array(log_scaled, pa.list_(pa.string())))
+    return table
+
+
+def _filled(table: pa.Table, column: str, values: pa.Array) -> pa.Table:
+    """Put these values where the column is null."""
+    index = table.schema.get_field_index(column)
+    return table.set_column(index, table.schema.field(column), pc.coalesce(table[column], values))
+
+
+def _log_scaled(search: Entry) -> list[str]:
+    """List the settings that a search's entry gives a logarithmic range."""
+    return [key for key, value in (search.get("values") or {}).items() if isinstance(value, dict) and value.get("log")]
 
 
 def hides_added_rows(copy: pa.Table, commands: list[str]) -> bool:

@@ -60,13 +60,13 @@ def _places(key: str, values: Sequence[Any]) -> tuple[list[float], list[str]]:
     return [levels.index(value) for value in values], [short(shown_value(key, level), 22) for level in levels]
 
 
-def _label(axes: Axes, key: str, values: Sequence[Any], names: list[str]) -> None:
+def _label(axes: Axes, key: str, values: Sequence[Any], names: list[str], log_scaled: list[str]) -> None:
     axes.set_xlabel(short(key, 32))
     if names:
         slanted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 24 else {}
         axes.set_xticks(range(len(names)), names, **slanted)
         axes.set_xlim(-0.5, len(names) - 0.5)
-    elif is_logarithmic(values):
+    elif is_logarithmic(key, values, log_scaled):
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if max(values) < 200 * min(values) else (1,), numticks=5))
         axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
@@ -90,7 +90,7 @@ def by_setting(figure: Figure, trials: list[Record]) -> str | None:
             axes.plot(places, boundaries.scores, ".", color="C2", alpha=0.5, markersize=4)
         else:
             _scatter(axes, [trial for trial, own in zip(ran, proposed, strict=True) if key in own], places, rankings)
-        _label(axes, key, values, names)
+        _label(axes, key, values, names, found.log_scaled(trials))
     figure.supylabel(_RANKING, fontsize="medium")
     of_boundaries = " Green dots are the boundaries that one leading trial tried." * bool(_varied(boundaries.values))
     return f"The score against each setting, on {search_title(trials)}. Crosses are pruned trials.{of_boundaries}"
@@ -106,7 +106,7 @@ def parallel_coordinates(figure: Figure, trials: list[Record]) -> str | None:
     axes, heights = figure.subplots(), np.full((len(ran), len(keys) + 1), -0.15)
     for column, key in enumerate([*keys, "ranking"]):
         own = {row: values[key] for row, values in enumerate(proposed) if key in values} or dict(enumerate(scores))
-        heights[list(own), column], marks = _heights(key, list(own.values()))
+        heights[list(own), column], marks = _heights(key, list(own.values()), found.log_scaled(trials))
         axes.axvline(column, color="0.6", linewidth=0.8, zorder=0)
         for height, name in (marks | ({-0.15: "not used"} if len(own) < len(ran) else {})).items():
             box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
@@ -122,10 +122,10 @@ def parallel_coordinates(figure: Figure, trials: list[Record]) -> str | None:
     return f"Each trial as a line through its settings, on {search_title(trials)}. Darker lines scored higher."
 
 
-def _heights(key: str, values: list[Any]) -> tuple[np.ndarray, dict[float, str]]:
+def _heights(key: str, values: list[Any], log_scaled: list[str]) -> tuple[np.ndarray, dict[float, str]]:
     """From 0 to 1, and the labels of some heights."""
     places, names = _places(key, values)
-    scaled = np.log(places) if not names and is_logarithmic(values) else np.array(places, float)
+    scaled = np.log(places) if not names and is_logarithmic(key, values, log_scaled) else np.array(places, float)
     heights = (scaled - scaled.min()) / (np.ptp(scaled) or 1)
     if names:
         return heights, dict(
