@@ -18,6 +18,8 @@ class Strategy(NamedTuple):
     """The points by which folds understate a trained encoder against a frozen one."""
     trained_as: Mapping[str, str] = {}
     """In a table, each of these methods takes the training that was chosen for another with the same loss."""
+    trials: int = 0
+    """For each search, unless the command gives `--trials` or `--time`. 0 leaves it to the command."""
 
     @staticmethod
     def taken_from(written: dict[str, Any]) -> "Strategy":
@@ -28,7 +30,8 @@ class Strategy(NamedTuple):
         entries = tuple(map(flatten, shortlist))
         if ranged := [key for entry in entries for key, value in entry.items() if isinstance(value, Range)]:
             raise BadInput(f"The shortlist has a range for {ranged[0]}. Give it one value there.")
-        return Strategy(entries, _number(written, "minutes"), _number(written, "head_start"), _trained_as(written))
+        minutes, head_start, trials = (_number(written, key) for key in ("minutes", "head_start", "trials"))
+        return Strategy(entries, minutes, head_start, _trained_as(written), math.ceil(trials))
 
 
 def _trained_as(written: dict[str, Any]) -> dict[str, str]:

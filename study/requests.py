@@ -173,7 +173,8 @@ class SearchRequest(Request):
         ),
     ] = "default"
     trials: Annotated[
-        int, Option("The most trials. Left out: 20, or as many as --time allows.", "N", show_default=False)
+        int,
+        Option("The most trials. Left out: 20, 12 for paper, or as many as --time allows.", "N", show_default=False),
     ] = Field(20, ge=1)
     time: Annotated[
         Annotated[str, BeforeValidator(_duration)] | None,

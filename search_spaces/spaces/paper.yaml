@@ -2,6 +2,7 @@
 base: null
 method: clab
 model: google-bert/bert-base-uncased
+trials: 12
 
 # In a table, these methods share the encoders of another with the same loss, as they do in the papers.
 trained_as: {msp: adb, openmax: adb, kccl+adb: clab}
@@ -14,6 +15,7 @@ encoder:
   epochs: 3
   batches: shuffled
   batch_size: 64
+  centred_means: true
 
 overrides:
   - when: {method: [msp, doc, openmax, adb]}
@@ -28,7 +30,7 @@ overrides:
   # Every method gets these ranges. `keep` places a threshold by the share of known dev rows that it accepts.
   - when: {}
     encoder:
-      learning_rate: {low: 2.0e-4, high: 2.0e-3, log: true}
+      learning_rate: {low: 2.0e-4, high: 1.5e-3, log: true}
       epochs: {low: 1, high: 6}
     boundary:
       keep: {low: 0.6, high: 0.99}

@@ -162,7 +162,9 @@ def _searches_of(
     given = {key for branch in tree.branches for key in branch.given}
     # The name shows what options have changed, but not what a file has.
     own = given | (asked & {"folds", "open_share", "metric"}) | ({CHOICES} if given - {*space.name.changes} else set())
-    trials = _TRIALS_UNDER_A_TIME_LIMIT if request.time and "trials" not in asked else request.trials
+    trials = request.trials
+    if "trials" not in asked:
+        trials = _TRIALS_UNDER_A_TIME_LIMIT if request.time else space.strategy.trials or request.trials
     of_others = {digest for settings in tree.corners for digest in inputs.digests(dataset.name, settings)}
     of_others |= {inputs.datasets[place.dataset].digest for place in places}
     digests = inputs.digests(dataset.name, tree.branches[0].at({}))

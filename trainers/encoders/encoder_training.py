@@ -91,7 +91,11 @@ def train_encoder(
 def _start_from_means(encoder: Encoder, sample: LabelledStates) -> None:
     vectors = F.normalize(encoder.vectors(sample.states))
     members = F.one_hot(send(sample.labels, vectors.device)).float()
-    encoder.classifier.weight.copy_(F.normalize(members.T @ vectors))
+    directions = F.normalize(members.T @ vectors)
+    if encoder.settings.centred_means:
+        # After a ReLU all classes point almost the same way, and their logits would start almost equal.
+        directions = F.normalize(directions - directions.mean(0))
+    encoder.classifier.weight.copy_(directions)
 
 
 def _similarities(encoder: Encoder, probe: LabelledStates) -> dict[str, float]:

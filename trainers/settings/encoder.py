@@ -69,6 +69,7 @@ class CommonEncoderSettings(Frozen):
     logit_scale: float = Field(16.0, gt=0, description="Multiplies cosine logits.")
     start_from_means: bool = Field(True, description="Start a cosine classifier at the class means.")
     uniform_start: bool = Field(False, description="Otherwise draw it from U(0, 1), as CLAB's code does.")
+    centred_means: bool = Field(False, description="Take the mean of all classes off the means that it starts at.")
     batches: Literal["grouped", "sampled", "shuffled"] = Field("grouped", description="How a batch is drawn.")
     batch_size: int = Field(64, ge=1, description="Rows in a step; anchors, for sampled batches.")
     positives: int = Field(3, ge=1, description="K: an anchor's rows of the same class.")
@@ -121,9 +122,10 @@ class CommonEncoderSettings(Frozen):
     def unused(self) -> dict[str, str]:
         """The settings that have no effect at these values, each with the reason."""
         of_the_loss = type(self).model_fields.keys() - CommonEncoderSettings.model_fields.keys()
-        of_cosines = ["logit_scale", "start_from_means", "uniform_start"]
+        of_cosines = ["logit_scale", "start_from_means", "uniform_start", "centred_means"]
         cases = [
             (self.start_from_means, "encoder.start_from_means is true", ["uniform_start"]),
+            (not self.start_from_means, "encoder.start_from_means is false", ["centred_means"]),
             (not self.trained_layers, "encoder.trained_layers is 0", ["lora"]),
             (self.trained_layers == "all", "encoder.trained_layers is all", ["frozen_draws"]),
             (self.batches != "sampled", "encoder.batches is not sampled", ["negatives"]),
