@@ -1,4 +1,4 @@
-# The papers' models, with ranges for what the papers leave open. See docs/table2.md.
+# The papers' models, with ranges for what the papers leave open. See docs/tuned-tables.md.
 base: null
 method: clab
 model: google-bert/bert-base-uncased

@@ -25,7 +25,7 @@ _GROUPS = 100
 
 
 def draws_its_tasks(series: Series) -> bool:
-    """As in the papers: on a benchmark's whole test set, each seed has other known intents."""
+    """As in the papers: each seed is scored on the whole test set, and has other known intents."""
     drawn = {frozenset(run["known_classes"]) for run in series.runs.values() if run["known_classes"]}
     return len(drawn) != 1 and not series.is_a_bots and not series.first["cross_validated"]
 
