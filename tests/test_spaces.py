@@ -18,8 +18,8 @@ METHODS = sorted({line.method for table in TABLES.values() for line in table.lin
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("name", shipped("recipe"))
-def test_each_shipped_space_searches_every_method_from_its_recipe(name, method):
+@pytest.mark.parametrize("name", ["best", "default"])
+def test_a_space_that_builds_on_a_recipe_searches_every_method_from_it(name, method):
     space, recipe = (load(name, kind).resolve(BANKING, method) for kind in ("space", "recipe"))
     assert space.start == recipe.start and space.ranges and not recipe.ranges
     assert all(span.holds(from_settings(recipe.start)[key]) for key, span in space.section("encoder").items())

@@ -246,6 +246,7 @@ def test_the_paper_space_keeps_the_papers_model(method):
         assert (encoder.trained_layers, encoder.head, encoder.all_rows) == (1, "relu", False)
         assert (encoder.views, encoder.words, encoder.characters) == ([], 0, 0)
     assert {"encoder.learning_rate", "encoder.epochs"} <= branch.ranges.keys()
+    assert all(span.holds(branch.values[key]) for key, span in branch.section("encoder").items())
     assert ("boundary.keep" in branch.ranges) != ("boundary.eta" in branch.ranges)
 
 

@@ -23,6 +23,9 @@ def run_id(group: str, seed: int, settings: Settings) -> str:
 def without_defaults(params: dict[str, Any]) -> dict[str, Any]:
     defaults = Settings().model_dump()
     sections = {name: differing(params[name], defaults[name]) for name in _SECTIONS if name in params}
+    if "boundary" in sections and not sections.get("encoder", {}).get("all_rows"):
+        # With a dev set, the open share only records what a search was told, and moves no score.
+        sections["boundary"].pop("open_share", None)
     return differing(params, defaults) | sections
 
 
