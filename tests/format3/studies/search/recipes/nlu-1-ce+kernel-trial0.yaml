@@ -1,0 +1,96 @@
+format: 1
+name: bot-space-trial0
+base: null
+tuned_for:
+  dataset: nlu
+  known_ratio: 1.0
+method: ce+kernel
+model: encoder
+encoder:
+  trained_layers: 0
+  lora: 0
+  pooling: null
+  prompt: null
+  max_length: 64
+  head: none
+  normalize: null
+  words: 0.1
+  characters: 0.2
+  shortest_ngram: 1
+  views: []
+  respell: true
+  emoji: false
+  all_rows: true
+  dropout: 0.1
+  frozen_draws: 0
+  classifier: cosine
+  logit_scale: 16.0
+  start_from_means: true
+  uniform_start: false
+  batches: grouped
+  batch_size: 64
+  positives: 3
+  negatives: 1
+  epochs: 0
+  steps: 0
+  patience: 0
+  stop_on: accuracy
+  min_gain: 0.0
+  ties_gain: false
+  learning_rate: 0.0002
+  weight_decay: 0.01
+  warmup: 0.1
+  decay: linear
+  bias_correction: true
+  epsilon: 1.0e-08
+  clip: 1.0
+  deepspeed: {}
+  options: {}
+  temperature: 0.1
+  contrastive_weight: 0.25
+  all_pairs: false
+  count_partners: false
+  margin: 0.35
+  margin_scale: 30.0
+  distance_scale: 4.0
+  nearest_keys: 25
+  queue: 6500
+  momentum: 0.999
+boundary:
+  keep: 0.63
+  shift: 0.195982
+  open_share: 0.3
+  marked_weight: 1.0
+  dropout: false
+  options: {}
+  scale: 1.0
+  rule: any
+  unit_centres: false
+  plain_centres: false
+  prior_rows: 0.0
+  solver: exact
+  learning_rate: 0.05
+  batch_size: 128
+  epochs: 100
+  patience: 10
+  ties_gain: false
+  keeps_last: false
+  start_spread: 1.0
+  eta: 0.1
+  expand: 0.5
+  shrink: 0.1
+  threshold: 0.5
+  sigmas: 3.0
+  tail: 20
+  revised: 10
+  centred: false
+  lof_neighbours: 20
+  contamination: 0.05
+  neighbours: 3
+  sharpness: 4.0
+  ridge: 0.1
+  nearness: 1.0
+  mixing: 0.6
+  repulsion: 0.5
+  shape_rate: 0.001
+  shape_epochs: 100
