@@ -1,4 +1,4 @@
-"""What programs written against releases 1 and 2 rely on. Later releases may add to it."""
+"""What programs written against releases 1, 2 and 3 rely on. Later releases may add to it."""
 
 import csv
 import json
@@ -9,11 +9,11 @@ import typer
 
 import study
 from study.cli import app
-from tests import release2
+from tests import release2, release3
 from tests.release1 import NEW, in_a_copy, parameters_of, pinned, table  # noqa: F401
 from tests.support import work_here, write_csv
 
-PINNED = {1: pinned, 2: release2.pinned}
+PINNED = {1: pinned, 2: release2.pinned, 3: release3.pinned}
 
 
 @pytest.mark.parametrize(("release", "name"), [(n, name) for n in PINNED for name in PINNED[n]("commands")])
