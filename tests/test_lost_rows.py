@@ -35,6 +35,7 @@ from tests.writers import (
 from trainers.errors import BadInput
 
 WRITERS = PLAIN | EXPORTS
+_BINARY = (".gz", ".tgz", ".zip", ".xlsx", ".parquet", "shards", "autointent")
 ROWS = [(f"ask for {label} number {n}", label) for label in ("alarm", "music", "food") for n in range(3)]
 MORE = [(f"ask for taxi number {n}", "taxi") for n in range(3)]
 OLDER_RASA = as_json({"rasa_nlu_data": {"common_examples": objects(MORE, "intent")}})
@@ -123,7 +124,7 @@ NAMED = {
     "notes.xlsx": (as_workbook(Data=headed(ROWS), Notes=[("to do",)]), "row 1 ('to do') of the sheet 'Notes'"),
     "title.csv": (as_csv([("My bot",), *headed(ROWS)]), "row 1 ('My bot')"),
     "folder": ({"train.csv": as_csv(headed(ROWS)), "old/train2.csv": b"", "README.md": b""}, "read: old/train2.csv."),
-    "rasa": ({"data/nlu.yml": rasa(ROWS), "data/nlu.md": b"## intent:a"}, "data/nlu.md"),
+    "rasa": ({"data/nlu.yml": rasa(ROWS), "data/more.md": b"# taxi\n- a cab"}, "data/more.md"),
     "stories": ({"data/nlu.yml": rasa(ROWS), "tests/test_stories.yml": STORY}, "'get me a cab'"),
     "lines": (lines(ROWS) | {"train_5/seq.in": b"a"}, "train_5/seq.in"),
     "clinc.json": (as_json({"train": ROWS, "extra": MORE}), "3 texts under 'extra'"),
@@ -198,11 +199,11 @@ def assert_none_vanishes(path, texts):
 
 @pytest.fixture
 def naming_all(monkeypatch):
-    for module in ("ledger", "row_checks"):
+    for module in ("ledger", "row_checks", "source"):
         monkeypatch.setattr(f"study.data.readers.{module}.first_few", lambda items, _=0: ", ".join(map(str, items)))
 
 
-@pytest.mark.parametrize("name", [name for name in WRITERS if not name.endswith((".gz", ".zip", ".xlsx", ".parquet"))])
+@pytest.mark.parametrize("name", [name for name in WRITERS if not name.endswith(_BINARY)])
 def test_no_row_of_an_edited_file_vanishes_unnamed(tmp_path, naming_all, name):
     draw, outcomes = random.Random(0), []
     for case in range(60):

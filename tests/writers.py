@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import tarfile
 import zipfile
 from itertools import zip_longest
 
@@ -31,6 +32,19 @@ def as_zip(files):
         for name, content in files.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
     return file.getvalue()
+
+
+def as_tgz(files):
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return gzip.compress(file.getvalue(), mtime=0)
+
+
+def as_jsonl(items):
+    return b"".join(as_json(item) + b"\n" for item in items)
 
 
 def as_parquet(table, **options):
@@ -80,6 +94,44 @@ def class_labels(rows):
     return as_parquet(table.replace_schema_metadata({"huggingface": json.dumps(described)}))
 
 
+def numbered(rows, text="text"):
+    """Give the intents' names, and the rows as objects whose label is a place among those."""
+    names = [label for label in by_label(rows) if label]
+    return names, [{text: words, "label": names.index(label) if label else None} for words, label in rows]
+
+
+def label_text(rows):
+    names, items = numbered(marked(rows, "oos"))
+    return [item | {"label_text": names[item["label"]]} for item in items]
+
+
+def shards(rows, split="train", folder="data"):
+    """Write two files, whose class numbers differ."""
+    halves = enumerate((rows[:2], rows[2:]))
+    return {f"{folder}/{split}-0000{n}-of-00002-9af3.parquet": class_labels(marked(half, "oos")) for n, half in halves}
+
+
+def with_a_card(rows):
+    names, items = numbered(marked(rows, "oos"))
+    label = {"name": "label", "dtype": {"class_label": {"names": {str(n): name for n, name in enumerate(names)}}}}
+    front = yaml.safe_dump({"dataset_info": {"features": [{"name": "text", "dtype": "string"}, label]}})
+    return {"README.md": f"---\n{front}---\n# A dataset\n".encode(), "data/train.jsonl": as_jsonl(items)}
+
+
+def autointent(rows):
+    names, items = numbered(rows, "utterance")
+    intents = [{"id": number, "name": name, "tags": []} for number, name in enumerate(names)]
+    return as_json({"intents": intents, "train_0": items[:2], "train_1": items[2:]})
+
+
+def autointent_shards(rows):
+    names, items = numbered(rows, "utterance")
+    return {
+        "data/train-00000-of-00001.parquet": as_parquet(pa.Table.from_pylist(items)),
+        "intents/intents-00000-of-00001.parquet": as_parquet(pa.table({"id": range(len(names)), "name": names})),
+    }
+
+
 def merged_labels(rows):
     lines, spans = [(None, "label", "text")], []
     for label, texts in by_label(rows).items():
@@ -99,6 +151,50 @@ def rasa(rows, listed=False):
     entries = [{"intent": name or "out_of_scope", "examples": examples(t)} for name, t in by_label(rows).items()]
     others = [{kind: "x", "examples": "- never read\n"} for kind in ("synonym", "regex", "lookup")]
     return yaml.safe_dump({"version": "3.1", "nlu": entries + others}, allow_unicode=True).encode()
+
+
+def outline(rows, heading):
+    sections = (f"{heading}{label}\n" + "".join(f"- {t}\n" for t in texts) for label, texts in by_label(rows).items())
+    return "\n".join(sections).encode()
+
+
+def rasa_markdown(rows):
+    others = b"## synonym:x\n- never read\n## regex:x\n- [0-9]+\n## lookup:x\n  data/x.txt\n"
+    return b"<!-- a comment\n- never read -->\n" + others + outline(marked(rows, "out_of_scope"), "## intent:")
+
+
+def lu(rows):
+    others = b"> a comment\n@ list x =\n  - never:\n    - never read\n@ phraselist y\n  - never, read\n"
+    return others + outline(marked(rows, "None"), "# ")
+
+
+def wit_utterances(rows):
+    items = [
+        {"text": text, "entities": [], "traits": []} | ({"intent": label} if label else {}) for text, label in rows
+    ]
+    return as_json({"utterances": items})
+
+
+def wit(rows):
+    files = {"app.json": b'{"lang": "en"}', "intents/x.json": b'{"name": "x"}', "traits/y.json": b"{}"}
+    halves = enumerate((rows[:2], rows[2:]), 1)
+    return files | {f"utterances/utterances-{n}.json": wit_utterances(half) for n, half in halves}
+
+
+def older_wit(rows):
+    items = [
+        {"text": text, "entities": [{"entity": "intent", "value": f'"{label}"'}] if label else []}
+        for text, label in rows
+    ]
+    return {"app.json": b"{}", "entities/intent.json": b"{}", "expressions.json": as_json({"data": items})}
+
+
+def botpress(rows, version=12):
+    files = {"bot.config.json": as_json({"defaultLanguage": "en"}), "flows/main.flow.json": b"{}"}
+    for place, (label, texts) in enumerate(by_label(marked(rows, "none")).items()):
+        utterances = {"en": texts} if version == 12 else texts
+        files[f"intents/{place}.json"] = as_json({"name": label, "contexts": ["global"], "utterances": utterances})
+    return files
 
 
 def dialogflow(rows):
@@ -139,6 +235,11 @@ def alexa(rows, slots=(), types=()):
 def nlpjs(rows, **more):
     intents = by_label(marked(rows, "None")).items()
     return as_json({"data": [{"intent": k, "utterances": v, "answers": ["Here you are"]} for k, v in intents], **more})
+
+
+def nlpjs_domains(rows):
+    halves = (json.loads(nlpjs(half, name="shop", locale="en-US")) for half in (rows[:2], rows[2:]))
+    return as_json({"domains": list(halves)})
 
 
 def watson(rows, actions=False):
@@ -208,6 +309,22 @@ EXPORTS = {
         {"train": [row for row in rows if row[1]], "oos_val": [(text, "oos") for text, label in rows if not label]}
     ),
     "lines": lines,
+    "label-text.jsonl": lambda rows: as_jsonl(label_text(rows)),
+    "label-text.parquet": lambda rows: as_parquet(pa.Table.from_pylist(label_text(rows))),
+    "shards": shards,
+    "with-a-card": with_a_card,
+    "autointent.json": autointent,
+    "autointent": autointent_shards,
+    "nlu.md": rasa_markdown,
+    "rasa-markdown": lambda rows: {"data/nlu.md": rasa_markdown(rows), "data/stories.md": b"## a\n* hi\n - utter_hi"},
+    "bot.lu": lu,
+    "lu": lambda rows: {"a.lu": b"[more](more/b.lu)\n", "more/b.lu": lu(rows)},
+    "wit": wit,
+    "utterances-1.json": wit_utterances,
+    "older-wit": older_wit,
+    "botpress": botpress,
+    "botpress-11.tgz": lambda rows: as_tgz({f"./{name}": file for name, file in botpress(rows, 11).items()}),
+    "domains.json": nlpjs_domains,
 }
 
 

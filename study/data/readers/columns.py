@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from study.data.readers.spelling import as_name
+from study.data.readers.spelling import as_name, bare
 
 USUAL_NAMES = {
     "text": ("text", "sentence", "utterance", "utt", "query"),
     "label": ("label", "intent", "category"),
 }
+_NAME_ENDINGS = ("text", "name", "str", "string")
 SPLIT_COLUMNS = ("split", "partition", "dataset", "set", "subset", "fold", "usage", "type")
 # What tells the tables of `evaluate --errors`, of `discover` and of `predict`.
 _ERRORS, _GROUPS, _ANSWERS = {"predicted", "closest_example"}, {"group", "keywords", "nearest"}, {"nearest", "score"}
@@ -51,6 +52,13 @@ class Columns:
             wanted = wanted - {"intent"} | {"input_intent"}
         taken = as_name((self.label if role == "text" else self.text) or "")
         return [place for place, name in enumerate(map(as_name, header)) if name in wanted and name != taken]
+
+    def name_places(self, header: list[str]) -> list[int]:
+        """Find the columns that may name numbered labels, such as `label_text`. With --label-column there are none."""
+        labels = [] if self.label else [as_name(header[place]) for place in self.places("label", header)]
+        wanted = {label + ending for label in labels for ending in _NAME_ENDINGS}
+        texts = self.places("text", header)
+        return [place for place, name in enumerate(header) if bare(name) in wanted and place not in texts]
 
     def wants_language(self, tag: str) -> bool:
         """`en` stands for `en-us` too."""

@@ -16,7 +16,9 @@ from study.data.readers.sheet import Line, Sheet
 from study.data.readers.spelling import as_label, clean
 from study.text import count, first_few, quoted
 
-_DATA_FILE = re.compile(r"\.(csv|tsv|(nd)?jsonl?|parquet|arrow|xls\w?|ods|ya?ml|txt|md|in|gz|zip)(\.|$)", re.IGNORECASE)
+_DATA_FILE = re.compile(
+    r"\.(csv|tsv|(nd)?jsonl?|parquet|arrow|xls\w?|ods|ya?ml|txt|md|lu|qna|in|t?gz|zip)(\.|$)", re.IGNORECASE
+)
 # What stands beside the data in a project. Rasa names a trained model by its time.
 _OTHER_FILE = re.compile(
     r"(readme|licen[cs]e|changelog|requirements|config|credentials|domain|endpoints|package|dataset_infos?)"
@@ -36,6 +38,10 @@ _OTHER_KEY = re.compile(
 def is_clutter(path: Path) -> bool:
     """What macOS, editors and version control leave among a user's files."""
     return any(part.startswith((".", "~$")) or part == "__MACOSX" for part in path.parts)
+
+
+def is_about_the_project(path: Path) -> bool:
+    return bool(_OTHER_FILE.match(path.name))
 
 
 def data_files(folder: Path) -> list[Path]:
@@ -97,7 +103,7 @@ class Ledger:
 
     def unread(self, path: Path, rows: list[Row], marks: set[str]) -> Iterator[str]:
         """A message for each part of this file or folder that is neither among its rows nor settled."""
-        files = (file for file in data_files(path) if file not in self._files and not _OTHER_FILE.match(file.name))
+        files = (file for file in data_files(path) if file not in self._files and not is_about_the_project(file))
         if names := [file.relative_to(path) for file in files]:
             yield f"Not read: {first_few(names, 10)}. To learn from a file of rows, name it with --add."
         yield from self._unread_lines()

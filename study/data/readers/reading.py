@@ -1,19 +1,21 @@
 """From any file or folder that we know to checked rows of text and label."""
 
 import io
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
-from study.data.dataset import SPLITS, Row, Splits, split_named
-from study.data.readers import table
+from study.data.dataset import SPLITS, Row, Splits
+from study.data.readers import split_files, table
 from study.data.readers.archives import unpacked
+from study.data.readers.class_names import declared_names
 from study.data.readers.columns import Columns
 from study.data.readers.layouts import LAYOUTS, lines
 from study.data.readers.ledger import Ledger
+from study.data.readers.limits import within_limits
 from study.data.readers.row_checks import checked
-from study.data.readers.sheets import READERS
 from study.data.readers.source import Source, UnclearLayout, naming
 from study.text import count, warn
 from trainers.errors import BadInput
@@ -94,11 +96,7 @@ def read_texts(path: Path, columns: Columns, others: list[dict[str, str]] | None
 def _read(packed: Source) -> tuple[str, dict[str, list[Row]]]:
     packed.path.stat()
     with unpacked(replace(packed, ledger=Ledger())) as source:
-        if files := _split_files(source):
-            layout, found = "a file for each split", _read_split_files(source, files)
-        else:
-            layout, splits = _by_content(source)
-            found = {name: rows for name in SPLITS if (rows := checked(source, splits.get(name, ())))}
+        layout, found = _read_unpacked(source)
         rows = [row for rows in found.values() for row in rows]
         source.warnings += source.ledger.unread(source.path, rows, source.marks_used)
     if not found and "label" in source.roles:
@@ -106,35 +104,43 @@ def _read(packed: Source) -> tuple[str, dict[str, list[Row]]]:
     return layout, found
 
 
-def _by_content(source: Source) -> tuple[str, Splits]:
-    for name, read in LAYOUTS.items():
+def _read_unpacked(source: Source) -> tuple[str, dict[str, list[Row]]]:
+    if files := split_files.plain_files(source):
+        return "a file for each split", _read_split_files(source, source.path, files)
+    for layout, read in LAYOUTS.items():
         if (splits := read(source)) is not None:
-            return name, splits
-    if source.path.is_dir():
+            return layout, _checked(source, splits)
+    if not source.path.is_dir():
+        layout, splits = table.read(source)
+        return layout, _checked(source, splits)
+    # This comes last, as an export may have such files too.
+    if found := split_files.shards(source):
+        return "files for each split", _read_split_files(source, *found)
+    if any(source.path.glob("**/data-*.arrow")):
         raise BadInput(
-            "It has no train file, such as train.csv, and is no Rasa project, Dialogflow agent, Lex bot or "
-            "Alexa skill. Name a single file."
+            "It is a dataset that `save_to_disk` wrote. Save each split with `to_parquet`, as train.parquet."
         )
-    return table.read(source)
+    raise BadInput("It has no train file, such as train.csv, and is no bot platform's export. Name a single file.")
 
 
-def _split_files(source: Source) -> dict[str, Path]:
-    """An archive counts only for a split that has no plain file. Rasa's reader finds its own splits."""
-    files: dict[str, Path] = {}
-    for suffixes in ((*(suffix + ".gz" for suffix in READERS), ".zip"), tuple(READERS)):
-        own: dict[str, Path] = {}
-        for path in sorted(source.path.iterdir()) if source.path.is_dir() else ():
-            stem, dot, rest = path.name.lower().partition(".")
-            if dot + rest in suffixes and (split := split_named(stem)) and own.setdefault(split, path) != path:
-                raise BadInput(f"It has both {own[split].name} and {path.name}. Keep one of them.")
-        files |= own
-    return files if "train" in files else {}
+def _checked(source: Source, splits: Splits) -> dict[str, list[Row]]:
+    return {name: rows for name in SPLITS if (rows := checked(source, splits.get(name, ())))}
 
 
-def _read_split_files(source: Source, files: dict[str, Path]) -> dict[str, list[Row]]:
-    source.ledger.settle_files(files.values())
-    splits: dict[str, list[Row]] = {}
+def _read_split_files(source: Source, folder: Path, files: split_files.SplitFiles) -> dict[str, list[Row]]:
+    named = replace(source, class_names=declared_names(source, folder))
+    splits = {}
     for split in (split for split in SPLITS if split in files):
-        with source.inside(files[split]) as file:
-            splits |= table.placed(split, _read(file)[1])
+        source.ledger.settle_files(files[split])
+        splits[split] = list(within_limits(_rows_of_split(named, split, files[split])))
     return splits
+
+
+def _rows_of_split(source: Source, split: str, paths: list[Path]) -> Iterator[Row]:
+    """Read a split's files in order. The numbers of the rows go on from one file to the next."""
+    before = 0
+    for path in paths:
+        with source.inside(path) as file:
+            rows = table.placed(split, _read(file)[1])[split]
+        yield from (row._replace(number=before + row.number) for row in rows)
+        before += max((row.number for row in rows), default=0)

@@ -1,7 +1,7 @@
 """A file or folder that is being read: its text, its JSON, and the warnings so far."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,7 +15,7 @@ from study.data.readers.ledger import Ledger
 from study.data.readers.limits import refuse_beyond_the_limit, within_limits
 from study.data.readers.sheet import Sheet
 from study.data.readers.spelling import as_name
-from study.text import quoted
+from study.text import first_few, quoted
 from trainers.errors import BadInput
 
 # What Excel and Notepad write around the world. Among more, a short file is often misjudged.
@@ -49,10 +49,16 @@ class Source:
     ledger: Ledger = field(default_factory=Ledger)
     others: list[dict[str, str]] | None = None
     """If it is given, a table's reader adds each row's other cells to it."""
+    class_names: Mapping[str, str | None] = field(default_factory=dict)
+    """What the dataset around this table calls the labels that are numbers. None is out of scope."""
 
     @property
     def suffix(self) -> str:
         return "" if self.path.is_dir() else self.path.suffix.lower()
+
+    @property
+    def is_asked_as_a_table(self) -> bool:
+        return bool(self.columns.text or self.columns.label or self.columns.layout) or self.others is not None
 
     def is_header(self, cells: list[str]) -> bool:
         return all(self.columns.places(role, cells) for role in self.roles)
@@ -61,6 +67,7 @@ class Source:
         if self.others is not None:
             return names
         places = {place for role in self.roles for place in self.columns.places(role, names)}
+        places.update(self.columns.name_places(names))
         return [name for place, name in enumerate(names) if place in places or as_name(name) in TELLING_NAMES]
 
     def entered(self, sheet: Sheet) -> Sheet:
@@ -78,6 +85,14 @@ class Source:
     def notice(self, **found: object) -> None:
         """What an export has beside its sentences, by kind."""
         self.left_out.update(kind for kind, is_there in found.items() if is_there)
+
+    def name_unread(self, reason: str, texts: list[str]) -> None:
+        if texts:
+            self.warnings.append(f"Not read, as {reason}: {first_few([quoted(text, 40) for text in texts], 3)}.")
+
+    def intent_or_none(self, name: str) -> str | None:
+        """Give an export's label. Several platforms keep what is out of scope under the intent `None`."""
+        return None if name == "None" and name not in self.columns.intents else name
 
     def bytes(self) -> bytes:
         refuse_beyond_the_limit(self.path.stat().st_size, "It has")

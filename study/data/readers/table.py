@@ -6,6 +6,7 @@ from itertools import chain, count, repeat
 
 from study.data.dataset import Row, Splits, split_named
 from study.data.readers import headerless
+from study.data.readers.class_names import with_names
 from study.data.readers.columns import SPLIT_COLUMNS, is_picked
 from study.data.readers.sheet import HEADER_WITHIN, Line, Nested, Sheet, filled, opening_of
 from study.data.readers.sheets import READERS
@@ -15,11 +16,14 @@ from study.data.readers.strays import StrayMarks
 from study.text import first_few, quoted
 from trainers.errors import BadInput
 
+_NAMES = "label names"
+
 
 def read(source: Source) -> tuple[str, Splits]:
     """The layout's name, and the rows."""
     if source.suffix not in READERS:
-        raise BadInput(f"Cannot tell this file's format. Save it as one of: {', '.join(READERS)}, or Rasa's .yml.")
+        formats = ", ".join([*READERS, ".lu"])
+        raise BadInput(f"Cannot tell this file's format. Save it as one of: {formats}, or Rasa's .yml or .md.")
     found: dict[str, tuple[Sheet, list[Line]]] = {}
     others = []
     for sheet in map(source.entered, READERS[source.suffix](source)):
@@ -84,6 +88,7 @@ def _splits(source: Source, sheet: Sheet, above: list[Line]) -> dict[str, list[R
     labels, (_, *label) = {row.label for row in rows} - {""}, _places(source, header[1])
     above = [(n, cells) for n, cells in above if label and label[0] < len(cells) and cells[label[0]] in labels]
     rows += source.taken(sheet, _rows(source, sheet, header, above, said))
+    rows = with_names(source, rows, said.pop(_NAMES, []))
     splits = defaultdict(list)
     for row, split in sorted(zip(rows, _splits_of_rows(said), strict=False), key=lambda pair: pair[0].number):
         splits[split].append(row)
@@ -108,11 +113,13 @@ def _splits_of_rows(said: dict[str, list[str]]) -> Iterable[str]:
 def _rows(
     source: Source, sheet: Sheet, header: Line, lines: Iterable[Line], said: dict[str, list[str]]
 ) -> Iterator[Row]:
-    """`said` gets each row's cell in every column that may name splits."""
+    """`said` gets each row's cell in every column that may name splits, and in the one that may name its label."""
     head, columns = header[1], source.columns
     text, *label = places = _places(source, head)
     names, named = list(map(as_name, head)), 1 + max(filled(head))
-    of_splits = {name: i for i, name in enumerate(names) if label and name in SPLIT_COLUMNS and i not in places}
+    beside = {name: i for i, name in enumerate(names) if label and name in SPLIT_COLUMNS and i not in places}
+    if label and (name_places := columns.name_places(head)):
+        beside[_NAMES] = name_places[0]
     kept, picked = distinct_names(head), is_picked(head)
     strays = StrayMarks(sheet.delimiter, next(iter(columns.places("label", head)), None))
     may_be_a_row = (
@@ -143,7 +150,7 @@ def _rows(
         if nested := [cell for cell in chosen if isinstance(cell, Nested)]:
             raise BadInput(f"Row {number} has {quoted(nested[0])} in one cell. Give each row one text and label.")
         strays.see(number, cells)
-        for name, place in of_splits.items():
+        for name, place in beside.items():
             said[name].append(padded[place].strip())
         if source.others is not None:
             source.others.append({name: padded[place] for place, name in enumerate(kept) if place != text})

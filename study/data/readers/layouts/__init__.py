@@ -5,16 +5,20 @@ from collections.abc import Callable
 from study.data.dataset import Splits
 from study.data.readers.layouts import (
     alexa,
+    autointent,
     azure,
+    botpress,
     by_intent,
     clinc,
     dialogflow,
     dialogflow_cx,
     lex,
     lines,
+    lu,
     nlpjs,
     rasa,
     watson,
+    wit,
 )
 from study.data.readers.source import Source
 
@@ -29,6 +33,10 @@ LAYOUTS: dict[str, Callable[[Source], Splits | None]] = {
     "LUIS app": azure.read_luis,
     "Watson skill": watson.read,
     "NLP.js corpus": nlpjs.read,
+    "Wit app": wit.read,
+    "Botpress bot": botpress.read,
+    ".lu sentences": lu.read,
+    "AutoIntent dataset": autointent.read,
     "CLINC's JSON": clinc.read,
     "a list for each intent": by_intent.read,
 }

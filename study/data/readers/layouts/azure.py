@@ -20,8 +20,7 @@ class _Utterance(BaseModel):
 
     def row(self, source: Source, number: int) -> Row:
         source.notice(entities=self.entities)
-        is_marked = self.intent == "None" and self.intent not in source.columns.intents
-        return Row(self.text, None if is_marked else self.intent, number)
+        return Row(self.text, source.intent_or_none(self.intent), number)
 
 
 def read_clu(source: Source) -> Splits | None:

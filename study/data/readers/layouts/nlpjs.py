@@ -1,13 +1,16 @@
-"""An NLP.js corpus: each intent has its utterances, and may have tests."""
+"""An NLP.js corpus, or a folder of them. Each intent has its utterances, and may have tests."""
 
 import re
+from collections import defaultdict
 from typing import Any
 
 from pydantic import BaseModel
 
 from study.data.dataset import Row, Splits
+from study.data.readers.layouts.languages import chosen_language
 from study.data.readers.layouts.shapes import shaped
 from study.data.readers.layouts.slots import SlotFiller
+from study.data.readers.ledger import data_files
 from study.data.readers.source import Source
 
 _ENTITY = re.compile(r"(?<![\w.])(?:@|%(?=[^\W\d]\w*%))([^\W\d]\w*?)(?:_\d+)?(?:%|\b)")
@@ -20,29 +23,83 @@ class _Intent(BaseModel):
 
 
 class _Domain(BaseModel):
-    data: list[_Intent]
+    """A corpus without domains has this shape too."""
+
+    data: list[_Intent] = []
+    locale: str | None = None
+    entities: Any = None
 
 
 def read(source: Source) -> Splits | None:
-    match content := source.json_object:
-        case {"data": [{"intent": _} as first, *_] as data} if first.keys() & {"utterances", "tests", "answers"}:
-            intents = shaped(list[_Intent], data, "data")
-        case {"domains": [{"data": _}, *_] as domains}:
-            intents = [each for domain in shaped(list[_Domain], domains, "domains") for each in domain.data]
-        case _:
-            return None
-    entities = content.get("entities")
-    values = {name: _values(entity) for name, entity in entities.items()} if isinstance(entities, dict) else {}
+    domains = _of_folder(source) if source.path.is_dir() else _of_corpus(source)
+    if not domains:
+        return None
+    language = _language(source, domains)
+    for domain in domains:
+        source.ledger.settle_texts(text for each in domain.data for text in (*each.utterances, *each.tests))
+    domains = [domain for domain in domains if _is_in(language, domain.locale)]
+    values = _values(domains, language)
+    source.notice(entities=values)
     filler, splits = SlotFiller(source, _ENTITY), dict[str, list[Row]](train=[], test=[])
-    for each in intents:
-        label = None if each.intent == "None" and each.intent not in source.columns.intents else each.intent
+    for each in (each for domain in domains for each in domain.data):
+        label = source.intent_or_none(each.intent)
         for split, texts in (("train", each.utterances), ("test", each.tests)):
             splits[split] += [Row(filler.filled(text, values), label) for text in texts]
-    source.notice(entities=values, contexts=content.get("contextData"))
     return splits
 
 
-def _values(entity: Any) -> list[str]:
-    """It may also be a regular expression, which gives none."""
-    options = entity.get("options") if isinstance(entity, dict) else None
-    return [texts[0] for texts in shaped(dict[str, list[str]], options, "options").values() if texts] if options else []
+def _of_folder(source: Source) -> list[_Domain]:
+    domains = []
+    for path in data_files(source.path):
+        if path.suffix == ".json" and re.search("corpus|corpora", str(path.relative_to(source.path.parent)).lower()):
+            with source.inside(path) as file:
+                own = _of_corpus(file)
+            if own:
+                source.ledger.settle_files([path])
+            else:
+                source.ledger.settle_document(path)
+            domains += own
+    return domains
+
+
+def _of_corpus(source: Source) -> list[_Domain]:
+    match content := source.json_object:
+        case {"data": [{"intent": _} as first, *_]} if first.keys() & {"utterances", "tests", "answers"}:
+            domains = [shaped(_Domain, content)]
+        case {"domains": [{"data": _}, *_] as listed}:
+            # The entities at the top are for all domains.
+            domains = [_Domain(entities=content.get("entities")), *shaped(list[_Domain], listed, "domains")]
+        case _:
+            return []
+    source.notice(contexts=content.get("contextData"))
+    return domains
+
+
+def _language(source: Source, domains: list[_Domain]) -> str:
+    """Choose among the locales. To NLP.js, en-US and en-GB are one language."""
+    tags: dict[str, str] = {}
+    for tag in (domain.locale for domain in domains if domain.locale):
+        is_asked_for = bool(source.columns.language) and source.columns.wants_language(tag)
+        if tag[:2].lower() not in tags or is_asked_for:
+            tags[tag[:2].lower()] = tag
+    if len(tags) < 2:
+        return next(iter(tags), "")
+    first = next(iter(tags.values()))
+    return chosen_language(source, list(tags.values()), lambda: tags.get("en", first))[:2].lower()
+
+
+def _is_in(language: str, locale: Any) -> bool:
+    """Tell whether a domain or an entity is for this language. An entity may list several."""
+    locales = locale if isinstance(locale, list) else [locale]
+    return not language or not locale or any(str(each)[:2].lower() == language for each in locales)
+
+
+def _values(domains: list[_Domain], language: str) -> dict[str, list[str]]:
+    """Give each entity's values, from all domains. One that is a regular expression has none."""
+    values: dict[str, list[str]] = defaultdict(list)
+    for domain in domains:
+        for name, entity in domain.entities.items() if isinstance(domain.entities, dict) else ():
+            is_listed = isinstance(entity, dict) and _is_in(language, entity.get("locale"))
+            options = shaped(dict[str, list[str]], (entity.get("options") if is_listed else None) or {}, "options")
+            values[name] += [texts[0] for texts in options.values() if texts]
+    return values

@@ -1,16 +1,17 @@
-"""Rasa's training data: a YAML file, a project's folder, or the older JSON."""
+"""Rasa's training data: a file of YAML or Markdown, a project's folder, or the older JSON."""
 
 import re
 from collections import defaultdict
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from study.data.dataset import SPLIT_OF_NAME, Row, Splits
+from study.data.dataset import Row, Splits
 from study.data.readers.documents import parse_yaml
+from study.data.readers.layouts import rasa_markdown
+from study.data.readers.layouts.rasa_splits import split_of_each
 from study.data.readers.layouts.shapes import shaped
-from study.data.readers.ledger import data_files
+from study.data.readers.ledger import data_files, is_about_the_project
 from study.data.readers.source import Source
 from study.text import quoted
 from trainers.errors import BadInput
@@ -18,6 +19,7 @@ from trainers.errors import BadInput
 SUFFIXES = (".yml", ".yaml")
 _NO_INTENTS = {"synonym", "regex", "lookup"}
 _HAS_SENTENCES = re.compile(r"""(^[ -]*|[{,] *)["']?(nlu|examples|user)["']? *:""", re.MULTILINE)
+_MARKDOWN = re.compile(rb"(intent|synonym|regex|lookup)\s*:|(utter|action)_", re.IGNORECASE)
 # YAML would fold such a block's sentences into one line.
 _FOLDED = re.compile(r"""^([ -]*["']?examples["']? *: +)>(?=[\d+-]* *(#.*)?$)""", re.MULTILINE)
 # [text](entity), [text]{"entity": …} and [text][{…}, {…}].
@@ -36,38 +38,52 @@ class _Entry(BaseModel, extra="allow"):
 
 
 def read(source: Source) -> Splits | None:
-    if not source.path.is_dir():
-        rows = _rows(source)
-        if not rows and source.suffix in SUFFIXES:
-            raise BadInput("It has no `nlu:` with intents and examples, as Rasa's data has. Name the file that does.")
-        return None if rows is None else {"train": rows}
-    splits: dict[str, list[Row]] = defaultdict(list)
+    if source.path.is_dir():
+        return _of_project(source)
+    rows = _rows(source)
+    if not rows and source.suffix in SUFFIXES:
+        raise BadInput("It has no `nlu:` with intents and examples, as Rasa's data has. Name the file that does.")
+    if not rows and source.suffix == ".md":
+        raise BadInput("It has no `## intent:NAME` with bullets, as Rasa's Markdown has. Name the file that does.")
+    return None if rows is None else {"train": rows}
+
+
+def _of_project(source: Source) -> Splits | None:
+    rows_by_file = {}
     has_data = (source.path / "data").is_dir()
     for path in data_files(source.path):
         name = path.relative_to(source.path)
-        if path.suffix.lower() in (*SUFFIXES, ".json") and (not has_data or name.parts[0] in ("data", "test", "tests")):
+        if not has_data or name.parts[0] in ("data", "test", "tests"):
             with source.inside(path) as file:
-                is_ours = file.suffix in SUFFIXES or "rasa_nlu_data" in file.text
-                if is_ours and (rows := _rows(file)) is not None:
-                    splits[_split_of(name)] += rows
-                    source.ledger.settle_files([path])
-    return splits if splits["train"] else None
+                rows = _rows(file) if _may_be_rasas(file) else None
+            if rows is not None:
+                rows_by_file[name] = rows
+    # `rasa data convert` leaves the Markdown beside its YAML.
+    converted = {
+        (row.text.strip(), row.label) for name in rows_by_file if name.suffix != ".md" for row in rows_by_file[name]
+    }
+    splits: dict[str, list[Row]] = defaultdict(list)
+    for name, split in split_of_each(source, rows_by_file).items():
+        splits[split] += [row for row in rows_by_file[name] if name.suffix != ".md" or row[:2] not in converted]
+    if not splits["train"]:
+        return None
+    source.ledger.settle_files(source.path / name for name in rows_by_file)
+    return splits
 
 
-def _split_of(name: Path) -> str:
-    """`rasa data split nlu` writes test_data.yml. But covid_test.yml may be an intent's."""
-    if {part.lower() for part in (*name.parts[:-1], name.stem)} & {
-        "test",
-        "tests",
-        "test_data",
-        "nlu_test",
-        "test_nlu",
-    }:
-        return "test"
-    return SPLIT_OF_NAME.get(name.stem, "train")
+def _may_be_rasas(file: Source) -> bool:
+    if file.suffix == ".json":
+        return "rasa_nlu_data" in file.text
+    # A page of notes is not decoded, so that its encoding gives no warning.
+    if file.suffix == ".md":
+        return not is_about_the_project(file.path) and bool(_MARKDOWN.search(file.bytes().replace(b"\0", b"")))
+    return file.suffix in SUFFIXES
 
 
 def _rows(source: Source) -> list[Row] | None:
+    if source.suffix == ".md":
+        found = rasa_markdown.examples(source)
+        return None if found is None else [_row(source, text, intent) for text, intent in found]
     if isinstance(older := source.json_object.get("rasa_nlu_data"), dict):
         examples = shaped(list[_Example], older.get("common_examples"), "common_examples")
         source.notice(entities=any(example.entities for example in examples))
@@ -84,9 +100,14 @@ def _rows(source: Source) -> list[Row] | None:
             raise BadInput(f"An entry under `nlu:` has {quoted(keys)}, but no `intent:`. Give it one.")
         source.ledger.settle_texts(texts := _texts(entry, source))
         if entry.intent is not None:
-            source.notice(entities=any(map(_ENTITY.search, texts)))
-            rows += [Row(_ENTITY.sub(r"\1", text), _label(entry.intent)) for text in texts]
+            rows += [_row(source, text, entry.intent) for text in texts]
     return rows
+
+
+def _row(source: Source, text: str, intent: str) -> Row:
+    plain, entities = _ENTITY.subn(r"\1", text)
+    source.notice(entities=entities)
+    return Row(plain, _label(intent))
 
 
 def _texts(entry: _Entry, source: Source) -> list[str]:

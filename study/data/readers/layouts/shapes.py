@@ -21,6 +21,13 @@ def refuse_stray_sentences(intent: str, others: dict[str, Any] | None, wanted: s
                 raise BadInput(f"The intent {intent} has sentences under {quoted(key)}. Put them under `{wanted}`.")
 
 
+def refuse_stray_label(text: str, others: dict[str, Any] | None, wanted: str) -> None:
+    """Refuse a row whose label may be under another key, as it would count as out of scope."""
+    for key, value in (others or {}).items():
+        if value and isinstance(value, str) and key != "id":
+            raise BadInput(f"{quoted(text)} has {quoted(key)}, but no `{wanted}`. Rename that key, or remove it.")
+
+
 def shaped(kind: type[Shape], content: Any, where: str = "") -> Shape:
     try:
         return _adapter(kind).validate_python(content)  # type: ignore[arg-type]
