@@ -163,9 +163,7 @@ class FileOptions(Options):
         Literal["no-header", "by-intent"] | None,
         Option("For a table with no header, or with a column for each intent.", "no-header|by-intent", FILES),
     ] = None
-    language: Annotated[str | None, Option("Which language of a Dialogflow or CLU export to read.", "TAG", FILES)] = (
-        None
-    )
+    language: Annotated[str | None, Option("Which language of an export or dataset to read.", "TAG", FILES)] = None
     encoding: Annotated[
         Annotated[str, AfterValidator(_codec)] | None,
         Option("The encoding of text files, such as cp1252. By default it is detected.", "NAME", FILES),
