@@ -1,7 +1,6 @@
 """Reading a recipe or a space from YAML, and writing a recipe."""
 
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from pathlib import Path
@@ -19,8 +18,6 @@ from trainers.settings import Settings
 from trainers.settings.methods import Method
 
 FORMAT = 1
-# A stored winner's recipe may have its known ratio only in its file's name.
-_WINNERS_FILE = re.compile(r".+-(1|0\.\d+)-.+-trial\d+(?:-\d+)?")
 Kind = Literal["recipe", "space"]
 
 
@@ -62,8 +59,6 @@ def parse(content: bytes, stem: str, is_users: bool = True, files: tuple[Path, .
     if not isinstance(tuned_for, dict):
         raise BadInput("'tuned_for' must give a dataset and a known_ratio. Correct it, or leave it out.")
     strategy = Strategy.taken_from(written)
-    if is_winners and not tuned_for and (named := _WINNERS_FILE.fullmatch(stem)):
-        tuned_for = {"known_ratio": float(named[1])}
     inherited = _base(str(base), files).clauses if base is not None else (Clause({}, {"method": Settings().method}),)
     own = [Clause({}, flatten(written)), *map(_override, overrides)]
     clauses = (*inherited, *(replace(clause, by_user=is_users and not is_winners) for clause in own))

@@ -73,10 +73,10 @@ def test_a_users_file_is_warned_of_too(caplog):
 def test_a_winners_recipe_warns_where_it_was_not_tuned():
     work_here(dataset="intents.csv", model=None, space="one-point.yaml", trials=1, folds=2, seeds=0, out="new")
     new = shutil.copy(next(Path("new/recipes").iterdir()), "renamed.yaml")
-    for recipe in (new, next(Path("study/recipes").iterdir())):
-        assert warnings(recipe=recipe) == []
-        (warning,) = warnings(recipe=recipe, known_ratio="0.5,1")
-        assert "tuned for the known ratio 1.0, and its threshold may not suit 0.5" in warning
+    assert warnings(recipe=new) == []
+    assert warnings(recipe=next(Path("study/recipes").iterdir())) == []
+    (warning,) = warnings(recipe=new, known_ratio="0.5,1")
+    assert "tuned for the known ratio 1.0, and its threshold may not suit 0.5" in warning
     assert "tuned for the dataset intents" in warnings(recipe=new, dataset="demo", known_ratio=1)[0]
 
 

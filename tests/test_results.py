@@ -16,7 +16,7 @@ from search_spaces.loader import load, shipped
 from search_spaces.space import RecipeContext
 from study.reports.report import tables_of
 from study.reports.results import Results
-from study.searching.standings import origin
+from study.searching.standings import winner_behind
 from study.tables import TABLES
 from tests.support import ROOT, TINY, stored, work_here
 from trainers.settings import Settings
@@ -67,8 +67,8 @@ def test_the_best_recipe_is_its_searches_winners(committed):
 
 
 def test_each_searched_run_has_the_row_that_gives_its_recipe(committed):
-    searched = [run for run in stored(STUDY, "runs") if run["search_id"]]
-    assert searched and all(origin(run, committed.winners, committed.trials) for run in searched)
+    searched = [run for run in stored(STUDY, "runs") if run["search_id"] and run.get("tuned_on") != "open-dev"]
+    assert searched and all(winner_behind(run, committed.winners) for run in searched)
 
 
 def test_the_default_recipes_boundaries_are_its_searches_winners(committed):

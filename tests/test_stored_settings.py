@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import study
-from study.searching.standings import origin
+from study.searching.standings import winner_behind
 from study.store.writer import open_for_writing
 from tests.release1 import STOPPED, in_a_copy  # noqa: F401
 from tests.support import ROOT, stored, work_here
@@ -15,7 +15,7 @@ from tests.support import ROOT, stored, work_here
 
 def test_a_later_seed_of_an_older_searchs_winner_joins_its_group_and_keeps_its_estimate():
     work_here(dataset="intents.csv", recipe=next(Path("study/recipes").iterdir()), model=None, seeds=3, out="study")
-    runs = stored("study", "runs")
+    runs = study.results("study").to_pylist()
     assert (len(runs), len({run["params"] for run in runs}), len({run["settings"] for run in runs})) == (3, 1, 2)
     winner = max((t for t in stored("study", "trials") if t["state"] == "COMPLETE"), key=lambda t: t["value"])
     study.export("study", "again")
@@ -27,11 +27,11 @@ def test_a_later_seed_of_an_older_searchs_winner_joins_its_group_and_keeps_its_e
     [({"epochs": 2, "words": 0}, 0), ({"words": 0.5, "epochs": 2.0}, 1), ({"epochs": 4}, 2), ({"epochs": 3}, None)],
 )
 def test_a_missing_setting_equals_its_default_and_nothing_else(encoder, number):
-    trials = [
-        {"search_id": "s", "state": "COMPLETE", "number": index, "params": json.dumps({"encoder": params})}
+    winners = [
+        {"search_id": "s", "trials_tried": 3, "number": index, "params": json.dumps({"encoder": params})}
         for index, params in enumerate([{"epochs": 2}, {"epochs": 2, "words": 0.5}, {}])
     ]
-    found = origin({"search_id": "s", "settings": json.dumps({"encoder": encoder})}, [], trials)
+    found = winner_behind({"search_id": "s", "settings": json.dumps({"encoder": encoder})}, winners)
     assert (found and found["number"]) == number
 
 

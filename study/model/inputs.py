@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from study.data.dataset import Dataset
 from study.model.cell_code import cell_digest
@@ -22,19 +21,14 @@ from trainers.settings.methods import CELLS
 _E5_HINT = "add --set 'encoder.prompt=query: ', or give its view that prompt."
 
 
-class ModuleDigests(NamedTuple):
-    whole: str
-    """With all the user's code that it imports."""
-    alone: str
-
-
 @dataclass
 class Inputs:
     remote: bool = False
     """Whether workers may be on other machines."""
     datasets: dict[str, Dataset] = field(default_factory=dict)
     models: dict[str, ModelFiles] = field(default_factory=dict)
-    modules: dict[str, ModuleDigests] = field(default_factory=dict)
+    modules: dict[str, str] = field(default_factory=dict)
+    """The digest of each of the user's modules, with all the user's code that it imports."""
     """The user's own."""
     model_bundles: dict[str, FileBundle] = field(default_factory=dict)
     module_bundles: dict[str, FileBundle] = field(default_factory=dict)
@@ -80,12 +74,12 @@ class Inputs:
     def _add_module(self, module: str) -> None:
         if module.startswith(f"{CELLS}:"):
             defined = self.cell_classes[module.split(":")[1]] = pkgutil.resolve_name(module)
-            self.modules[module] = ModuleDigests(*2 * [cell_digest(defined)])
+            self.modules[module] = cell_digest(defined)
             return
         sources = own_sources(module)
         self.module_bundles |= {name: FileBundle.of(*source, self.remote) for name, source in sources.items()}
-        whole = files_key({name: path for source in sources.values() for name, path in source.files.items()})
-        self.modules[module] = ModuleDigests(whole, files_key(next(iter(sources.values())).files))
+        files = {name: path for source in sources.values() for name, path in source.files.items()}
+        self.modules[module] = files_key(files)
 
     def size_of(self, settings: Settings) -> int:
         """In proportion to the encoders' work for a token."""
@@ -95,10 +89,10 @@ class Inputs:
         return {
             "dataset": {dataset: self.datasets[dataset].digest},
             "model": {name: self.models[name].digest for each in settings for name in each.models},
-            "module": {name: self.modules[name].whole for each in settings for name in each.parts.own_modules},
+            "module": {name: self.modules[name] for each in settings for name in each.parts.own_modules},
         }
 
     def digests(self, dataset: str, settings: Settings) -> list[str]:
         """Of all that a result depends on besides its settings."""
-        modules = [self.modules[module].whole for module in settings.parts.own_modules]
+        modules = [self.modules[module] for module in settings.parts.own_modules]
         return [self.datasets[dataset].digest, *(self.models[name].digest for name in settings.models), *modules]

@@ -59,7 +59,7 @@ class Workbench:
             # Graphs draw other dropout masks.
             self.hardware.device == "cuda" and graphs_wanted(),
             # The trunk's key and the texts as they are read stand for the model and for `emoji`.
-            settings.training_inputs() | {"model": None, "emoji": None, "code": own_loss and own_loss.whole},
+            settings.training_inputs() | {"model": None, "emoji": None, "code": own_loss},
             split.intents,
             # A stored draw's masks depend on the rows beside each.
             stages.draws and self.inputs.datasets[split.dataset].digest,

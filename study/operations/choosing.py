@@ -11,7 +11,7 @@ from study.options import flag
 from study.reports.model_card import Choice
 from study.reports.recipe_names import meant_by
 from study.reports.results import Results
-from study.searching.standings import current_winners, origin
+from study.searching.standings import current_winners, is_confirmed, winner_behind
 from study.store.entries import recipe_of
 from study.store.reader import Record, Study
 from study.store.settings import read_settings
@@ -31,11 +31,8 @@ class _Run(NamedTuple):
 
 def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
     """Of several that match, the newest rows and recipes count. Then a search's winner goes before plain runs."""
-    runs, trials, winners = (
-        _runs(study),
-        study.records("trials"),
-        current_winners(study.records("winners"), study.manifest["searches"]),
-    )
+    runs = _runs(study)
+    winners = current_winners(study.records("winners"), study.manifest["searches"])
     wanted = {name: value for name, value in wanted.items() if value is not None}
     if "method" in wanted:
         wanted["method"] = Method.parse(wanted["method"]).name
@@ -48,14 +45,13 @@ def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
         if not (matching := [run for run in matching if run.shown[name] in meant or run.row[name] in meant]):
             raise BadInput(f"{study.folder} has no run with {flag(name)} {value}. It has: {_listed(offered)}.")
     matching = [run for run in matching if not _is_outdated(run.row, study)] or matching
-    found = {run.row["run_id"]: origin(run.row, winners, trials) for run in matching}
+    found = {run.row["run_id"]: winner_behind(run.row, winners) for run in matching}
     # Scores on other rows can't choose, so the user must.
     datasets = {(run.row["dataset"], run.row["data_digest"]) for run in matching}
     if len(datasets) == len(dict(datasets)) and any(found.values()):
         searched = [(row, run) for run in matching if (row := found[run.row["run_id"]])]
-        # A confirmed winner goes before one that was only the best trial, whose latest is also its highest.
-        searched = [pair for pair in searched if "trials_tried" in pair[0]] or searched
-        searched.sort(key=lambda pair: pair[0].get("trials_tried") or pair[0]["value"])
+        searched = [(winner, run) for winner, run in searched if is_confirmed(winner)] or searched
+        searched.sort(key=lambda pair: pair[0]["trials_tried"])
         searched = list({row["search_id"]: (row, run) for row, run in searched}.values())
         if len({_scoring(row, study) for row, _ in searched}) == 1:
             searched = [max(searched, key=lambda pair: pair[0]["value"] or 0)]
@@ -78,7 +74,7 @@ def _scoring(found: Record, study: Study) -> tuple[Any, ...]:
     folds = (
         found["seed"],
         values.get("folds"),
-        found.get("fresh_folds"),
+        found["fresh_folds"],
         read_settings(found["params"])["encoder"]["all_rows"],
     )
     return Place.of(found), found["jointly"], found["metric"], found["open_share"], *folds

@@ -160,7 +160,7 @@ def _what_it_needs(study: Study, inputs: Inputs, settings: Settings, request: Ex
         yield f"It needs your module '{module}' at hand, and --allow-import {module}, wherever it is used."
     for name in (name for name, files in inputs.models.items() if files.remote_code and not request.onnx):
         yield f"It runs the code of '{name}', and needs --allow-import {Path(name).name} wherever it is used."
-    for name in (name for name, now in inputs.modules.items() if study.digests_of("module", name).isdisjoint(now)):
+    for name in (name for name, now in inputs.modules.items() if now not in study.digests_of("module", name)):
         yield f"The module '{name}' has changed since the study ran, so the study's scores may not hold for this model."
 
 

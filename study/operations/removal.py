@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 import yaml
 
+from search_spaces.recipe_name import RecipeName
 from study.execute.progress import PROGRESS
 from study.operations.selection import Selection
 from study.searching.journal import JOURNAL, forget
+from study.store.entries import space_of
 from study.store.reader import Record
 from study.store.settings import read_settings
 from study.store.writer import StudyWriter
@@ -55,12 +57,15 @@ class Removal:
 def _winners_files(store: StudyWriter, selection: Selection) -> Iterator[str]:
     """Those that only these searches wrote. A file that the user has edited or renamed stays."""
 
-    def recipes(rows: Iterable[Record]) -> list[tuple[str, Record]]:
-        return [(f"{row['space']}-trial{row['number']}", read_settings(row["params"])) for row in rows]
+    def is_among(name: str, settings: Record, rows: list[Record]) -> bool:
+        space = str(space_of(RecipeName(name)))
+        # In a table, a row's space ends with its line's variant, which a recipe's name lacks.
+        own = (row for row in rows if f"{row['space']}/".startswith(f"{space}/"))
+        return any(read_settings(row["params"]) == settings for row in own)
 
     rows = store.records("winners") + store.records("trials")
-    going = recipes(row for row in rows if row["search_id"] in selection.searches)
-    staying = recipes(row for row in rows if row["search_id"] not in selection.searches)
+    going = [row for row in rows if row["search_id"] in selection.searches]
+    staying = [row for row in rows if row["search_id"] not in selection.searches]
     for name, content in store.recipes().items():
         with suppress(yaml.YAMLError, KeyError, TypeError):
             written = yaml.safe_load(content)
@@ -68,5 +73,7 @@ def _winners_files(store: StudyWriter, selection: Selection) -> Iterator[str]:
             is_as_written = (
                 re.search(r"-trial\d+(-\d+)?\.yaml$", name) and b"#" not in content and "overrides" not in written
             )
-            if is_as_written and (written["name"], settings) in going and (written["name"], settings) not in staying:
+            recipe = str(written["name"])
+            is_as_written = is_as_written and re.search(r"-trial\d+$", recipe)
+            if is_as_written and is_among(recipe, settings, going) and not is_among(recipe, settings, staying):
                 yield f"recipes/{name}"

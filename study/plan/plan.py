@@ -62,7 +62,7 @@ class Plan:
                 "files",
                 {name: [each.digest for each in readings_of(files)] for name, files in inputs.models.items()},
             ),
-            ("module", "code", inputs.modules),
+            ("module", "code", {name: [digest] for name, digest in inputs.modules.items()}),
         ):
             for name, digests in now.items():
                 if (before := study.digests_of(kind, name)) and before.isdisjoint(digests):

@@ -10,7 +10,7 @@ from study.reports.results import Series
 from study.reports.statistics import holm
 from study.reports.table import Cell, Row
 from study.reports.uncertainty import draws_its_tasks, estimate
-from study.searching.standings import METRIC_NAMES
+from study.searching.standings import METRIC_NAMES, is_confirmed
 from study.store.conflicts import describe_conflicts
 from study.store.reader import Record
 from study.store.settings import read_settings
@@ -175,7 +175,7 @@ def series_notes(shown: Iterable[Series], scores: Collection[str] = ()) -> Itera
 
 
 def held_out_estimate(found: Record) -> str:
-    """From a row of `winners`, or from the best trial of a search that stored none."""
+    """Say in words what a row of `winners` estimates."""
     metric = METRIC_NAMES[found["metric"]]
     how = "With some known intents held out to stand for unknown ones"
     if found["value"] is None:
@@ -186,7 +186,7 @@ def held_out_estimate(found: Record) -> str:
     score = f"{how}, at {percent(found['open_share'])} of rows, the search estimated {metric} at {found['value']:.2f}."
     if found["jointly"]:
         return f"{score} That is the mean over all the data of a joint search."
-    if "false_accepts" not in found:
+    if not is_confirmed(found):
         return f"{score} It was tuned on those rows, so this is optimistic."
     return (
         f"{score} On those fresh folds it accepts {found['false_accepts']:.1f}% of out-of-scope messages. Of in-scope "

@@ -9,7 +9,7 @@ from study.reports.cells import PAPERS_SCORES, SCORE_NAMES
 from study.reports.labels import Labels
 from study.reports.results import Results, Series
 from study.reports.table import Column, Row, Table
-from study.searching.standings import origin
+from study.searching.standings import winner_behind
 from study.tuning import OPEN_DEV
 from trainers.errors import unknown_name
 
@@ -59,7 +59,7 @@ class _Rows:
         notes = [*self.labels.notes(), *cells.series_notes(shown, scores)]
         for series in shown:
             if series.runs and series.summary("f1_unknown").mean is None and not series.first["cross_validated"]:
-                found = origin(series.first, results.winners, results.trials)
+                found = winner_behind(series.first, results.winners)
                 estimate = cells.held_out_estimate(found) if found else "`study search` would estimate it."
                 recipe = self.labels.recipe(series)
                 notes.append(f"No test row is unknown, so {recipe}'s scores say nothing of rejection. {estimate}")

@@ -13,7 +13,7 @@ from study.options import StudyFolder
 from study.reports.recipe_names import meant_by, recipes_in
 from study.reports.renaming import Renames
 from study.reports.statistics import Summary, summarise
-from study.searching.standings import current_winners, origin
+from study.searching.standings import current_winners, is_confirmed, winner_behind
 from study.store.conflicts import Conflict
 from study.store.entries import Entry, recipe_of, space_of
 from study.store.reader import Record, Studies
@@ -145,7 +145,8 @@ class Results:
         self.series = _sort_into_series(self.studies, tables, names)
         self.trials = _with_dataset_names(self.studies, self.series, names)
         self.winners = self.studies.records("winners")
-        self._current_winners = current_winners(self.winners, self.studies.merged("searches"))
+        confirmed = [winner for winner in self.winners if is_confirmed(winner)]
+        self._current_winners = current_winners(confirmed, self.studies.merged("searches"))
         if run_ids is not None:
             self.series = [
                 s for s in self.series if any(r["run_id"] in run_ids for r in (s.failures | s.runs).values())
@@ -182,12 +183,12 @@ class Results:
         """A search that was given more trials has several. This is the latest of those whose runs are shown."""
         own = [winner for winner in self._current_winners if winner["search_id"] == search_id]
         runs = (run for series in self.series for run in series.runs.values() if run["search_id"] == search_id)
-        shown = [winner for run in runs if (winner := origin(run, own, []))] if own else []
+        shown = [winner for run in runs if (winner := winner_behind(run, own))] if own else []
         return max(shown or own, key=lambda winner: winner["trials_tried"], default=None)
 
     def trials_behind(self, series: Series) -> int:
         """Count the trials that its search had tried when it chose this series."""
-        winner = origin(series.first, self.winners, [])
+        winner = winner_behind(series.first, self.winners)
         return winner["trials_tried"] if winner else 0
 
     def trials_by_search(self) -> dict[str, list[Record]]:

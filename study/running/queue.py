@@ -16,10 +16,7 @@ class RunQueue:
 
     def __init__(self, store: StudyWriter, seeds: Sequence[int]) -> None:
         self.store, self.seeds = store, seeds
-        stored = store.table("runs").select(["run_id", "group_id", "params"]).to_pydict()
-        self.finished = set(stored["run_id"])
-        # A later version lists more settings, and a group's runs must all have one text.
-        self._params = dict(zip(stored["group_id"], stored["params"], strict=True))
+        self.finished = set(store.table("runs")["run_id"].to_pylist())
         self.asked: set[str] = set()
         self.waiting: deque[RunsJob] = deque()
         self.failures: list[str] = []
@@ -86,8 +83,7 @@ class RunQueue:
     def _store(self, run: Run, result: RunResult) -> str:
         self.store.write("predictions", run.id, result.predictions)
         self.store.write("curves", run.id, result.curves)
-        params = self._params.get(result.row["group_id"], result.row["params"])
-        self.store.write("runs", run.id, [result.row | {"params": params}])
+        self.store.write("runs", run.id, [result.row])
         if run.id in self._failed_before:
             self.store.files.delete(f"failures/{run.id}.arrow")
         self.finished.add(run.id)

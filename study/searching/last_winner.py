@@ -10,7 +10,7 @@ from study.data.place import Place
 from study.options import StudyFolder
 from study.plan.versions import versions
 from study.searching.search import Search
-from study.searching.standings import current_winners, leader, settings_of
+from study.searching.standings import current_winners, is_confirmed, settings_of
 from study.searching.trial_scores import KEEP
 from study.store.reader import Record, Study
 from trainers.errors import BadInput
@@ -28,7 +28,7 @@ def with_last_winner(search: Search, folder: StudyFolder, dataset: Dataset) -> S
     changed = {key: kept[key] for key in now if key in kept and key not in unused and now[key] != kept[key]}
     offered = {model for settings in search.space.corners for model in settings.models}
     has_its_parts = changed.keys().isdisjoint(("method", "model")) and offered >= {*won.models}
-    if changed and has_its_parts and found["space"] == str(search.space_name):
+    if changed and has_its_parts and found["space"] == search.full_space_name:
         # The space has changed with the product, and the winner stays as it was.
         branch = search.space.branch_of(proposal)
         only = ResolvedSpace(branch.at(kept), branch.section("boundary"))
@@ -47,22 +47,17 @@ def with_last_winner(search: Search, folder: StudyFolder, dataset: Dataset) -> S
 
 
 def _last_winner(studies: list[Study], search: Search) -> Record:
-    """Its trial, with the boundary that won."""
+    """Return the trial that won last at the search's place, with the boundary that it won with."""
     for study in studies:
-        trials, winners = (
-            [row for row in study.records(table) if Place.of(row) == search.place] for table in ("trials", "winners")
-        )
-        winners = current_winners(winners, study.manifest["searches"])
-        current = [w for w in winners if not study.manifest["searches"].get(w["search_id"], {}).get("outdated")]
-        if latest := max(
-            current or winners, key=lambda w: (w["space"] == str(search.space_name), w["trials_tried"]), default=None
-        ):
-            trials = [t for t in trials if (t["search_id"], t["number"]) == (latest["search_id"], latest["number"])]
-        else:
-            # Any other search without a winner has not ended.
-            trials = [t for t in trials if study.manifest["searches"].get(t["search_id"], {}).get("closed")]
-        if trial := leader(trials):
-            return trial | {"params": (latest or trial)["params"]}
+        entries = study.manifest["searches"]
+        winners = current_winners([row for row in study.records("winners") if Place.of(row) == search.place], entries)
+        winners = [w for w in winners if not entries.get(w["search_id"], {}).get("outdated")] or winners
+        if not winners:
+            continue
+        latest = max(winners, key=lambda w: (w["space"] == search.full_space_name, is_confirmed(w), w["trials_tried"]))
+        for trial in study.records("trials"):
+            if (trial["search_id"], trial["number"]) == (latest["search_id"], latest["number"]):
+                return trial | {"params": latest["params"]}
     raise BadInput(
         f"No search on '{search.dataset}' has ended in this study, so there is no winner. Leave out --reuse."
     )

@@ -25,6 +25,7 @@ from study.searching.search import Search
 from study.searching.search_plan import Cell, SearchPlan
 from study.store.entries import CHOICES
 from study.store.reader import Study
+from study.store.upgrade import id_additions
 from study.tables import Line, lines_asked, paper_table
 from study.text import count
 from study.tuning import OPEN_DEV
@@ -186,9 +187,8 @@ def _searches_of(
         own=frozenset(own),
         variant=variant,
     )
-    stored = plan.study.manifest["searches"] if plan.study else {}
-    closed = {key.rpartition("-")[0] for key, entry in stored.items() if entry.get("closed")}
-    search = replace(search, is_second=search.id.rpartition("-")[0] in closed)
+    if plan.study:
+        search = replace(search, id_additions=id_additions(plan.study.manifest["searches"], search.id))
     for seed in request.seeds_to_run if request.per_seed else [0]:
         yield _fitted_to_the_rows(replace(search, seed=seed), inputs)
 

@@ -67,8 +67,8 @@ class Search:
     """How many in-scope rows its folds can hold out."""
     own: frozenset[str] = frozenset()
     """The keys of its definition that the user chose."""
-    is_second: bool = False
-    """Whether the study has a closed search of the same definition, whose id it must not take."""
+    id_additions: Mapping[str, Any] = field(default_factory=dict)
+    """What the study asks to have in its id, to keep it apart from a stored search."""
     reused: Proposal | None = None
     """An earlier winner, as its only trial. It may have the share of in-scope rows to keep."""
     jointly: Mapping[Place, float] = field(default_factory=dict)
@@ -134,7 +134,7 @@ class Search:
             additions[CHOICES] = ids.choices_digest(self.space)
         if self.jointly:
             additions["jointly"] = [[*place, share] for place, share in self.jointly.items()]
-        additions |= {"second": True} if self.is_second else {}
+        additions |= self.id_additions
         return additions | ({"reused": self.reused} if self.reused is not None else {})
 
     @property

@@ -84,12 +84,16 @@ def by_fold(running: list[float]) -> np.ndarray:
     return np.diff(np.arange(len(running) + 1) * np.array([0, *running]))
 
 
-def origin(run: Record, winners: Iterable[Record], trials: Iterable[Record]) -> Record | None:
-    """If a search asked for the run, its row of `winners`. If that stored none, it is the trial."""
-    latest_first = sorted(winners, key=lambda winner: -winner["trials_tried"])
-    complete = sorted((trial for trial in trials if trial["state"] == "COMPLETE"), key=lambda trial: trial["number"])
-    own, settings = (r for r in latest_first + complete if r["search_id"] == run["search_id"]), run["settings"]
-    return next((row for row in own if _as_searched(row["params"]) == _as_searched(settings)), None)
+def is_confirmed(winner: Record) -> bool:
+    """Say whether a winner's score is from fresh folds, and not from those that chose it."""
+    return winner["fresh_folds"] != 0
+
+
+def winner_behind(run: Record, winners: Iterable[Record]) -> Record | None:
+    """Return the row of `winners` that has a run's settings, if a search asked for the run."""
+    own = [winner for winner in winners if winner["search_id"] == run["search_id"]]
+    alike = [winner for winner in own if _as_searched(winner["params"]) == _as_searched(run["settings"])]
+    return max(alike, key=lambda winner: winner["trials_tried"], default=None)
 
 
 def _as_searched(text: str) -> Record:

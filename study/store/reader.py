@@ -15,7 +15,7 @@ from study.store.disk import Disk
 from study.store.entries import SECTIONS, Entry
 from study.store.files import MANIFEST, Files
 from study.store.schemas import FORMAT, MERGED, SCHEMAS
-from study.store.upgrade import upgraded_manifest, upgraded_rows
+from study.store.upgrade import unstored_winners, upgraded_manifest, upgraded_rows, with_one_params_a_group
 from study.text import warn
 from trainers.errors import BadInput, refuse_newer_format
 
@@ -67,6 +67,8 @@ class Study:
         ]
         table = self.without_removed(name, _joined(name, self.read_tables(files)))
         table = upgraded_rows(name, table, self.manifest["searches"])
+        if name == "winners":
+            table = _joined(name, [table, unstored_winners(self.manifest["searches"], table, self.records)])
         return table if run_ids is None else table.filter(pc.field("run_id").isin(pa.array(run_ids, pa.string())))
 
     def files_of(self, table: str) -> dict[str, str]:
@@ -153,7 +155,7 @@ class Studies:
         for message in describe_conflicts(name, conflicts):
             warn(message)
         records = [record for record, _ in unique.values()]
-        return _with_one_params_a_group(records) if name == "runs" else records
+        return with_one_params_a_group(records) if name == "runs" else records
 
     def of_runs(self, name: str, run_ids: Collection[str]) -> pa.Table:
         """These runs' predictions or curves, each from the first study that has them for the scores that count."""
@@ -183,12 +185,6 @@ def default_folders() -> list[Path]:
     if found := sorted(path.parent for path in DEFAULT_ROOT.glob("*/study.json")):
         return found
     raise BadInput(f"There is no study under {DEFAULT_ROOT}/. Name a study's folder, or run `study search`.")
-
-
-def _with_one_params_a_group(runs: Collection[Record]) -> list[Record]:
-    """Seeds that a later version ran also list the settings that it added. So the longest text holds for all."""
-    longest = {run["group_id"]: run["params"] for run in sorted(runs, key=lambda run: len(run["params"] or ""))}
-    return [run | {"params": longest[run["group_id"]]} for run in runs]
 
 
 def _joined(name: str, tables: Iterable[pa.Table]) -> pa.Table:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from search_spaces.recipe_name import RecipeName
 from study.data.place import Place
 from study.store.entries import Digests, Entry, entry_of
-from study.store.schemas import FORMAT
+from study.store.schemas import FORMAT, SCHEMAS
 from study.store.settings import flat, read_settings
 from study.tuning import HELD_OUT
 from trainers.settings.methods import Method
@@ -30,7 +30,7 @@ def upgraded_manifest(old: _Row, records: Callable[[str], list[_Row]]) -> _Row:
         trials.setdefault(trial["search_id"], []).append(trial)
     searches = {key: _search(own, inputs) for key, own in trials.items()}
     for key in searches.keys() - confirmed if old.get("defaults", 1) == 1 else ():
-        # Release 1 had other folds and scores, so no trial of today's may join its searches.
+        # Only release 1 ended a search without a row of `winners`.
         searches[key] |= {"values": None, "closed": True}
     return {key: old[key] for key in ("commands", "datasets", "removed") if key in old} | {
         "format": FORMAT,
@@ -50,6 +50,38 @@ def upgraded_rows(name: str, table: pa.Table, searches: Mapping[str, Entry]) -> 
         log_scaled = [_log_scaled(searches.get(search_id, {})) for search_id in table["search_id"].to_pylist()]
         table = _filled(table, "log_scaled", pa.array(log_scaled, pa.list_(pa.string())))
     return table
+
+
+def unstored_winners(searches: Mapping[str, Entry], stored: pa.Table, records: Callable[[str], list[_Row]]) -> pa.Table:
+    """Make the rows of `winners` that release 1 did not write: its best trial won, on no fresh fold."""
+    unconfirmed = {key for key, entry in searches.items() if entry.get("closed")} - set(stored["search_id"].to_pylist())
+    rows: dict[tuple[str, str], _Row] = {}
+    if unconfirmed:
+        were_run = {(run["search_id"], _as_key(run["settings"])) for run in records("runs") if run["search_id"]}
+        for trial in sorted(records("trials"), key=lambda trial: trial["number"]):
+            key = trial["search_id"], _as_key(trial["params"])
+            if trial["search_id"] in unconfirmed and trial["state"] == "COMPLETE" and key in were_run:
+                tried = trial["number"] + 1
+                outcome = {"trials_asked": tried, "trials_tried": tried, "fresh_folds": 0, "start_stays": False}
+                rows.setdefault(key, trial | outcome | {"seconds": None, "busy_seconds": None})
+    return pa.Table.from_pylist(list(rows.values()), SCHEMAS["winners"])
+
+
+def _as_key(settings: str) -> str:
+    return json.dumps(read_settings(settings), sort_keys=True)
+
+
+def id_additions(searches: Mapping[str, Entry], search_id: str) -> dict[str, Any]:
+    """Return what keeps a search's id apart from those of release 1, whose trials had other folds and scores."""
+    # The searches of one `--per-seed` table differ only in the end of their ids.
+    taken = {key.rpartition("-")[0] for key, entry in searches.items() if entry.get("closed")}
+    return {"second": True} if search_id.rpartition("-")[0] in taken else {}
+
+
+def with_one_params_a_group(runs: Collection[_Row]) -> list[_Row]:
+    """Give all runs of a group the longest of their `params`, as each release lists the settings that it added."""
+    longest = {run["group_id"]: run["params"] for run in sorted(runs, key=lambda run: len(run["params"] or ""))}
+    return [run | {"params": longest[run["group_id"]]} for run in runs]
 
 
 def _filled(table: pa.Table, column: str, values: pa.Array) -> pa.Table:
