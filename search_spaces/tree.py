@@ -1,6 +1,7 @@
 """All that a search may choose among. A *proposal* is one way through it, short of the boundary's settings."""
 
 import json
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from search_spaces.ranges import Range
+from search_spaces.ranges import Choices, Range
 from search_spaces.resolved import ResolvedSpace
 from search_spaces.strategy import Strategy
 from search_spaces.values import from_settings
@@ -87,6 +88,13 @@ class SpaceTree:
         first_dropout = drawn[0].get("boundary.dropout")
         drawn.sort(key=lambda candidate: candidate.get("boundary.dropout") != first_dropout)
         return list({json.dumps(candidate): candidate for candidate in drawn}.values())
+
+    def boundary_count(self, method: str) -> int:
+        """Say roughly how many boundaries a trial of this method fits. A threshold needs no fit of its own."""
+        ranges = self.branch_of({"method": method}).section("boundary")
+        spans = [span for key, span in ranges.items() if key != "boundary.keep"]
+        sizes = [len(span.choices) if isinstance(span, Choices) else BOUNDARY_CANDIDATES for span in spans]
+        return min(math.prod(sizes), BOUNDARY_CANDIDATES)
 
     def with_training(self, wanted: Mapping[str, Any]) -> "SpaceTree":
         """Fix all but the boundary, at these values as far as the space allows them."""

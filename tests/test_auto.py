@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import accuracy_score
 
 import study
-from study.operations.estimate import dry_run
+from study.operations.dry_run import dry_run
 from study.operations.planning import make_plan
 from study.reports.formats import as_text
 from study.reports.report import tables_of

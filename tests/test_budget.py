@@ -7,9 +7,10 @@ import pytest
 
 import study
 from study.model.workbench import Workbench
-from study.operations.estimate import dry_run
+from study.operations.dry_run import dry_run
 from study.operations.planning import make_plan
-from study.plan.costs import START_SECONDS, Costs, Pace
+from study.plan.costs import Costs, Pace
+from study.plan.estimate import START_SECONDS, TimeEstimate
 from study.requests import SearchRequest
 from study.searching.budget import Budget
 from study.searching.standings import settings_of
@@ -91,7 +92,7 @@ def test_each_of_several_searches_gets_the_same_time(machine, bot_file, tmp_path
     other = write_csv(tmp_path / "other.csv", demo_rows(12)[180:])
     plan = make_plan(SearchRequest.of({"dataset": [bot_file, other], "model": TINY, "out": tmp_path / "out"}))
     for slots, admitted in ((2, [True, False]), (8, [True, True])):
-        budgets, timetable = [Budget(search, None, None, range(1, 2)) for search in plan.searches], Timetable(plan)
+        budgets, timetable = [Budget(search, None, range(1, 2)) for search in plan.searches], Timetable(plan)
         timetable.slots, machine.seconds = slots, 0
         assert [timetable.admits(budget, budgets) for budget in budgets] == admitted
         machine.seconds = 100
@@ -104,7 +105,8 @@ def test_encoding_the_intents_of_other_seeds_does_not_make_a_first_fold_look_slo
     options = {"dataset": "demo", "known_ratio": 0.25, "space": "frozen", "model": TINY, "time": "1h", "out": tmp_path}
     plan = make_plan(SearchRequest.of(options))
     (search,), demo, costs = plan.searches, plan.inputs.datasets["demo"], Costs(plan.inputs, "demo", Pace(SLOW / 10))
-    budget = Budget(search, [search.protocol(demo)], {"demo": costs}, range(10, 11))
+    budget = Budget(search, TimeEstimate(plan.inputs), range(10, 11))
+    budget.estimate.set_pace(costs.pace)
     trained = search.space.start.model_copy(update={"encoder": Settings().encoder})
     expected = budget.seconds_for(trained)
     whole = sum(costs.frozen_stages(trained, len(demo.train) + len(demo.dev)).values())

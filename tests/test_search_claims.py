@@ -10,7 +10,7 @@ from search_spaces.loader import parse
 from search_spaces.ranges import Choices
 from search_spaces.space import RecipeContext
 from search_spaces.tree import SpaceTree
-from study.operations.estimate import dry_run
+from study.operations.dry_run import dry_run
 from study.operations.planning import make_plan
 from study.requests import SearchRequest
 from study.searching.importances import importances

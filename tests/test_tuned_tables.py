@@ -15,7 +15,7 @@ from study.data.protocols import protocol_of
 from study.data.split import labels_of
 from study.model.fit import fit
 from study.model.workbench import Workbench
-from study.operations.estimate import dry_run
+from study.operations.dry_run import dry_run
 from study.operations.planning import make_plan
 from study.reports.statistics import holm
 from study.requests import RunRequest, SearchRequest

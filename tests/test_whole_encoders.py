@@ -8,7 +8,7 @@ import study
 from benchmarks.bots import shortlist
 from search_spaces.loader import load
 from search_spaces.space import RecipeContext
-from study.operations.estimate import dry_run
+from study.operations.dry_run import dry_run
 from study.operations.planning import make_plan
 from study.requests import SearchRequest
 from tests.support import TINY, before_saving, demo_rows, work_here, write_csv

@@ -23,7 +23,8 @@ from benchmarks.common import planned_search
 from benchmarks.models import MINILM
 from study.data.readability import MULTILINGUAL_MODEL
 from study.model.fit import judge_each
-from study.plan.costs import SECONDS_A_FOLD, Costs
+from study.plan.costs import Costs
+from study.plan.estimate import SECONDS_A_MODEL
 
 _LIVE_ROWS = 600
 _TRAINED = {"method": "kccl+kernel", "encoder.batch_size": 32, "encoder.epochs": 10, "encoder.steps": 40}
@@ -65,7 +66,7 @@ def scored(kind: str, bot: Path) -> dict[str, tuple[float, float]]:
         plan.inputs.add(settings := start.at(changes | {"encoder.learning_rate": float(f"{rate:.3g}")}), ())
         ((_, verdict),) = judge_each([settings], fold, workbench)
         seconds = Costs(plan.inputs, search.dataset).training(settings, len(fold.split.train))
-        found[name] = best_accuracy(verdict, fold.labels), SECONDS_A_FOLD + seconds
+        found[name] = best_accuracy(verdict, fold.labels), SECONDS_A_MODEL + seconds
     return {name: (found[name][0] - found["frozen"][0], found[name][1]) for name in CANDIDATES[kind]}
 
 

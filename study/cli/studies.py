@@ -38,7 +38,7 @@ def _plan_and_execute(options: SearchOptions | RunOptions) -> None:
 
     from study.operations.choosing import options_for
     from study.operations.driver import data_summary, execute
-    from study.operations.estimate import dry_run
+    from study.operations.dry_run import dry_run
     from study.operations.planning import make_plan
     from study.reports.report import score_names, tables_of
     from study.reports.results import Results

@@ -14,7 +14,7 @@ FEWEST_INTENTS = 4
 FEWEST_ROWS_TO_RANK = 8
 ROW_PARTS = 4
 # More rows would only slow a fold down. They bound a trial's memory too.
-_MOST_ROWS = 4000
+MOST_HELD_ROWS = 4000
 
 
 @lru_cache(maxsize=4)
@@ -38,7 +38,7 @@ def quarters(units: list[list[int]], random: np.random.RandomState) -> Iterator[
         turn += 1
 
 
-def thinned(rows: np.ndarray, most: int = _MOST_ROWS) -> np.ndarray:
+def thinned(rows: np.ndarray, most: int = MOST_HELD_ROWS) -> np.ndarray:
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]
 
 

@@ -18,11 +18,8 @@ from study.text import count, duration, printable
 from trainers.errors import WorkFailed
 
 PROGRESS = "progress.json"
-# A fold trains on about half of the rows, and a trial lasts for three or four folds.
-FOLD_COST_IN_RUNS = 0.5
-TRIAL_COST_IN_RUNS = 1.8
-# The time left is shown once so much steady work is done: in runs, and as a share of what is left.
-_LEAST_WORK, _LEAST_SHARE = 3, 0.15
+# The time left is shown once so much steady work is done: in steps, and as a share of what is left.
+_LEAST_STEPS, _LEAST_SHARE = 3, 0.15
 _SECONDS_BETWEEN_SAVES = 1.0
 
 
@@ -34,14 +31,16 @@ class Counts:
     runs_done: int = 0
     runs_failed: int = 0
     runs: int = 0
-    fresh_folds_left: int = 0
+    work_left: float = 0.0
+    """In the estimated seconds of one worker. The pace at which it shrinks gives the time left."""
     is_steady: bool = False
     """Whether the latest work says how long the rest will take."""
+    ends_by: float | None = None
+    """By `time.monotonic`, while a time limit governs the work. It is later than a limit that can't be kept."""
 
     @property
-    def work_left(self) -> float:
-        searching = TRIAL_COST_IN_RUNS * (self.trials - self.trials_done) + FOLD_COST_IN_RUNS * self.fresh_folds_left
-        return searching + self.runs - self.runs_done - self.runs_failed
+    def is_finished(self) -> bool:
+        return self.trials_done >= self.trials and self.runs_done + self.runs_failed >= self.runs and not self.work_left
 
     def __str__(self) -> str:
         parts = [f"trials {self.trials_done}/{self.trials}"] if self.trials else []
@@ -66,7 +65,7 @@ class Progress:
         self.running: dict[int, Running] = {}
         self._start = self._saved = time.monotonic()
         self._steady_since: tuple[float, float] | None = None
-        self._deadline: float | None = None
+        self._steady_steps = 0
         self._ends_at: float | None = None
         self._state: dict[str, Any] = {}
         self._clock_offset = time.time() - time.monotonic()
@@ -91,28 +90,35 @@ class Progress:
         with suppress(WorkFailed):
             self._save()
 
-    def begin(self, line: str, counts: Counts, deadline: float | None) -> None:
-        self._start, self._deadline = time.monotonic(), deadline
+    def begin(self, line: str, counts: Counts) -> None:
+        self._start = time.monotonic()
         self.note(line, replace(counts, is_steady=False))
         self._save()
 
     def note(self, line: str, counts: Counts, routine: bool = False) -> None:
         """On a terminal, the bars stand for the routine lines."""
         self.counts = counts
-        self._ends_at = self._deadline if self._deadline and counts.fresh_folds_left else self._estimated_end()
+        self._ends_at = counts.ends_by or self._estimated_end()
         if not self.console.is_interactive:
             self.say(f"[{counts}{self._time_left(', ')}] {line}")
         elif not routine:
             self.say(line)
 
     def _estimated_end(self) -> float | None:
+        """Say when the work will end, if it keeps the pace that it has had since it became steady."""
         now, left = time.monotonic(), self.counts.work_left
         if not self.counts.is_steady:
             self._steady_since = None
             return None
-        since, left_then = self._steady_since = self._steady_since or (now, left)
+        if self._steady_since is None:
+            self._steady_since, self._steady_steps = (now, left), 0
+            return None
+        self._steady_steps += 1
+        since, left_then = self._steady_since
         done = left_then - left
-        return now + (now - since) * left / done if done >= max(_LEAST_WORK, _LEAST_SHARE * left) else None
+        if self._steady_steps < _LEAST_STEPS or done <= _LEAST_SHARE * left:
+            return None
+        return now + (now - since) * left / done
 
     def tick(self, slots: int, waiting_for: str | None) -> None:
         self.check_stop()
@@ -128,23 +134,18 @@ class Progress:
         self.console.print(Text(printable(line)), soft_wrap=True)
 
     def _time_left(self, before: str) -> str:
-        seconds = self._ends_at and max(self._ends_at - time.monotonic(), 0)
-        return (
-            f"{before}{'up to' if self._ends_at == self._deadline else 'about'} {duration(seconds)} left"
-            if seconds
-            else ""
-        )
+        if not self._ends_at or (seconds := self._ends_at - time.monotonic()) <= 0:
+            return ""
+        return f"{before}{'up to' if self.counts.ends_by else 'about'} {duration(seconds)} left"
 
     def _save(self) -> None:
-        self._saved, state = (
-            time.monotonic(),
-            {
-                "counts": asdict(self.counts),
-                "activity": self.activity,
-                "ends_at": self._ends_at and round(self._ends_at + self._clock_offset),
-                "running": list(map(asdict, self.running.values())),
-            },
-        )
+        self._saved = time.monotonic()
+        state = {
+            "counts": asdict(self.counts),
+            "activity": self.activity,
+            "ends_at": self._ends_at and round(self._ends_at + self._clock_offset),
+            "running": list(map(asdict, self.running.values())),
+        }
         if state != self._state:
             self.save(json.dumps(state))
             self._state = state

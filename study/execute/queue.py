@@ -26,8 +26,6 @@ class Failure(NamedTuple):
 
 
 class Work(Protocol):
-    deadline: float | None
-
     def set_slots(self, slots: int) -> None:
         """How many jobs can run at a time."""
 

@@ -1,6 +1,5 @@
 """Executing a plan: opening its study, choosing an executor, and giving it the jobs."""
 
-import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -18,9 +17,10 @@ from study.execute.on_ray import execute_on_ray
 from study.execute.progress import PROGRESS, Progress
 from study.execute.queue import JobQueue
 from study.execute.signals import StopSignals
-from study.operations.estimate import changed_space_line, seconds_of_runs, time_limit_line
+from study.operations.notices import changed_space_line, may_use_gpu, time_limit_line
 from study.operations.updating import set_aside
-from study.plan.costs import Costs, Pace
+from study.plan.costs import Costs
+from study.plan.estimate import TimeEstimate
 from study.plan.plan import Plan
 from study.reports.tracking.tracking import Tracking, check_tracker
 from study.requests import RunRequest
@@ -102,12 +102,12 @@ def _chosen_executor(plan: Plan) -> str | None:
 
 
 def _usual_executor(plan: Plan, queue: RunQueue) -> str:
-    may_use_gpu = plan.resources.gpus or (plan.resources.gpus is None and shutil.which("nvidia-smi"))
     # A user's code may crash, and a GPU's error spoils a process, so both get workers that can be replaced.
-    if plan.address or plan.resources.ranks > 1 or may_use_gpu or plan.inputs.modules:
+    if plan.address or plan.resources.ranks > 1 or may_use_gpu(plan) or plan.inputs.modules:
         return "ray"
     runs = [run for job in queue.waiting for run in job.runs]
-    is_small = len(queue.waiting) == 1 or seconds_of_runs(plan, runs, Pace()) < _SECONDS_TO_START_RAY
+    seconds = queue.estimate.all_frozen_stages([(run.place, run.settings) for run in runs]) + queue.estimate.runs(runs)
+    is_small = len(queue.waiting) == 1 or seconds < _SECONDS_TO_START_RAY
     return "process" if is_small else "ray"
 
 
@@ -123,7 +123,8 @@ def queue_for(
     for dataset in plan.inputs.datasets.values():
         store.keep_dataset(dataset)
     with Progress(console, partial(store.files.write, PROGRESS), check_stop) as progress:
-        (runs := RunQueue(store, plan.request.seeds_to_run)).add(plan.runs)
+        runs = RunQueue(store, plan.request.seeds_to_run, TimeEstimate(plan.inputs))
+        runs.add(plan.runs)
         searches = SearchQueue(plan, store, runs) if isinstance(plan, SearchPlan) else None
         work = searches or runs
         tracking = Tracking(plan.request.track, store, lambda line: progress.note(line, work.counts()))
@@ -131,12 +132,11 @@ def queue_for(
         def track() -> None:
             tracking.catch_up(runs.asked & runs.finished, searches.trials() if searches else ())
 
-        if searches and searches.unfinished and (line := time_limit_line(plan)):
-            progress.say(line)
-        for searcher in searches.unfinished.values() if searches else ():
-            if line := changed_space_line(searcher.search):
-                progress.say(line)
-        progress.begin(f"Study {plan.folder}", work.counts(), work.deadline)
+        if searches and (unfinished := [searcher.search for searcher in searches.unfinished.values()]):
+            for line in (time_limit_line(searches.plan, unfinished), *map(changed_space_line, unfinished)):
+                if line:
+                    progress.say(line)
+        progress.begin(f"Study {plan.folder}", work.counts())
         track()
         yield JobQueue(work, progress, track), runs
         if tracking.tracker:

@@ -70,10 +70,8 @@ def _winners_files(store: StudyWriter, selection: Selection) -> Iterator[str]:
         with suppress(yaml.YAMLError, KeyError, TypeError):
             written = yaml.safe_load(content)
             settings = read_settings(json.dumps({key: written[key] for key in Settings.model_fields}))
-            is_as_written = (
-                re.search(r"-trial\d+(-\d+)?\.yaml$", name) and b"#" not in content and "overrides" not in written
-            )
             recipe = str(written["name"])
-            is_as_written = is_as_written and re.search(r"-trial\d+$", recipe)
+            has_its_names = re.search(r"-trial\d+(-\d+)?\.yaml$", name) and re.search(r"-trial\d+$", recipe)
+            is_as_written = has_its_names and b"#" not in content and "overrides" not in written
             if is_as_written and is_among(recipe, settings, going) and not is_among(recipe, settings, staying):
                 yield f"recipes/{name}"

@@ -30,7 +30,7 @@ def status_lines(study: Study) -> Iterator[str]:
         seconds = (progress.get("ends_at") or 0) - time.time()
         left = f", about {duration(seconds)} left" if seconds > 0 else ""
         state = f"running{left}; {progress.get('activity', 'starting')}"
-    elif counts and counts.work_left > 0:
+    elif counts and not counts.is_finished:
         state = "stopped before its end; the same command goes on"
     else:
         state = "finished, with failures" if failures else "finished"

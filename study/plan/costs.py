@@ -1,4 +1,4 @@
-"""Roughly how much time and memory one worker needs for an encoder, from the sizes of its model and its texts."""
+"""Roughly how much time and memory one worker needs for each stage of a model, from the sizes of what it works on."""
 
 import math
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ from study.model.inputs import Inputs
 from trainers.detectors.kernel import MOST_ROWS
 from trainers.settings import Settings
 from trainers.settings.encoder import TrainedLayers
+from trainers.views.characters import WIDTH as NGRAMS_WIDTH
 
 # Fitted to MiniLM and mpnet on one core. On a CPU, memory bounds the work on a layer's values and on a step's weights.
 _SHARE_OF_MATMUL_RATE = 0.85
@@ -18,14 +19,14 @@ _GPU_SECONDS_A_LAYER = 3e-3
 # Guesses too: a process's kernels and workspaces, and what a layer keeps for each value of each token.
 _BYTES_OF_CUDA, _BYTES_A_VALUE, _TOKENS_ENCODED_AT_ONCE = 1.2e9, 50, 16_384
 _SAMPLED_TEXTS = 200
-# For Ray, and for a worker's imports.
-START_SECONDS = 20
-# Whatever its size, a fold starts an engine and tries hundreds of boundaries.
-SECONDS_A_FOLD = 1.0
+# Detectors compute in fp32, whatever the encoder's precision. These are one core's, and a GPU is guessed at 50 cores.
+_DETECTORS_OPERATIONS_A_SECOND, _SECONDS_AN_ELEMENT, _CORES_IN_A_GPU = 7e10, 3e-9, 50
+# Respelling and character n-grams run in Python.
+_SECONDS_TO_READ_A_TEXT = 1.7e-4
 
 
 class Pace(NamedTuple):
-    """A worker's. The default is one core of a laptop."""
+    """How fast a worker computes. The default is one core of a laptop."""
 
     matmul_rate: float = 1e11
     on_gpu: bool = False
@@ -39,7 +40,7 @@ class Costs:
     _tokens: dict[tuple[str, int], float] = field(default_factory=dict)
 
     def frozen_stages(self, settings: Settings, rows: float) -> dict[tuple[str, TrainedLayers], float]:
-        """By model and trained layers. The cache keeps their output, so each is paid once."""
+        """Estimate the seconds of each frozen stage, by its model and trained layers. The cache keeps their output."""
         stages = [(settings.model, settings.trained_layers), *((view.model, 0) for view in settings.encoder.views)]
         run = self._layers(settings)[1]
         costs = {
@@ -51,7 +52,7 @@ class Costs:
         return costs | {stages[0]: costs[stages[0]] * (1 + settings.encoder.frozen_draws)}
 
     def encoding(self, settings: Settings, rows: float) -> float:
-        """Through the trained part."""
+        """Estimate the seconds to pass these rows through the trained layers."""
         return self._passing(settings.model, settings, rows * self._layers(settings)[1])
 
     def training(self, settings: Settings, rows: float, share: float = 1.0) -> float:
@@ -63,8 +64,31 @@ class Costs:
         a_step = _GPU_SECONDS_A_LAYER * run if self.pace.on_gpu else _SECONDS_A_WEIGHT * weights
         return steps * (a_step + self._passing(settings.model, settings, batch * (2 * trained + run)))
 
+    def detecting(self, settings: Settings, rows: float, queries: float, intents: int, boundaries: int = 1) -> float:
+        """Estimate the seconds to fit so many boundaries on these rows, and to judge the queries with each."""
+        encoder, detector = settings.encoder, settings.parts.detector
+        widths = [self.inputs.models[name].width for name in settings.models]
+        width = sum(widths) + (widths[0] if encoder.words else 0) + (NGRAMS_WIDTH if encoder.characters else 0)
+        operations = 2 * (rows + queries) * intents * width
+        elements = boundaries * queries * intents
+        if detector == "kernel":
+            kept = min(rows, MOST_ROWS)
+            # The boundaries of a search share a few systems of equations.
+            systems = min(boundaries, 2)
+            operations += (kept + 2 * queries) * kept * width
+            operations += systems * (2 * kept**3 / 3 + 2 * (kept + queries) * kept * intents)
+            elements += systems * (kept + queries) * kept
+        elif detector in ("neighbours", "lof"):
+            compared = queries + (rows if detector == "lof" else 0)
+            searches = min(boundaries, 5)
+            operations += searches * 2 * compared * rows * width
+            elements += searches * compared * rows
+        seconds = operations / _DETECTORS_OPERATIONS_A_SECOND + elements * _SECONDS_AN_ELEMENT
+        reading = _SECONDS_TO_READ_A_TEXT * (rows + queries) if encoder.characters or encoder.respell else 0.0
+        return reading + seconds / (_CORES_IN_A_GPU if self.pace.on_gpu else 1)
+
     def gpu_memory(self, settings: Settings) -> float:
-        """The bytes that a worker holds. It errs high, and a trial that needs more gets it."""
+        """Estimate the bytes that a worker holds. It errs high, and a trial that needs more gets it."""
         encoder, models, (trained, run) = settings.encoder, self.inputs.models, self._layers(settings)
         width, rows = models[settings.model].width, len(self.inputs.datasets[self.dataset].train)
         # One more layer stands for the embeddings.
@@ -80,13 +104,13 @@ class Costs:
         return rows * (1 + encoder.positives + encoder.negatives if has_partners else settings.parts.passes)
 
     def _layers(self, settings: Settings) -> tuple[int, int]:
-        """How many are trained, and how many run at each step."""
+        """Count the layers that are trained, and those that run at each step."""
         model = self.inputs.models[settings.model]
         trained = model.depth if settings.trained_layers == "all" else settings.trained_layers
         return trained, trained if (model.own_layers and not settings.has_adapters) or not trained else model.depth
 
     def _passing(self, model: str, settings: Settings, times: float) -> float:
-        """A text of the mean length, forward through one layer."""
+        """Estimate the seconds to pass a text of the mean length through one layer, so many times."""
         files, most = self.inputs.models[model], settings.encoder.max_length
         if (model, most) not in self._tokens:
             rows = self.inputs.datasets[self.dataset].train

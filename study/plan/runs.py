@@ -1,6 +1,7 @@
 """A run as it is planned: one method on one dataset with one seed."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 from search_spaces.recipe_name import RecipeName
@@ -43,7 +44,7 @@ class Run:
     def id(self) -> str:
         return self.identity["run_id"]
 
-    @property
+    @cached_property
     def encoder_id(self) -> str:
         """Equal for runs that can share one encoder."""
         inputs = self.settings.training_inputs()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from study.execute.progress import Counts
 from study.execute.queue import Failure, Step
+from study.plan.estimate import SECONDS_A_MODEL, TimeEstimate
 from study.plan.runs import Run
 from study.running.jobs import RunResult, RunsJob
 from study.store.entries import outdate_namesakes, replace_earlier_winners
@@ -12,16 +13,15 @@ from study.store.writer import StudyWriter
 
 
 class RunQueue:
-    deadline: float | None = None
-
-    def __init__(self, store: StudyWriter, seeds: Sequence[int]) -> None:
-        self.store, self.seeds = store, seeds
+    def __init__(self, store: StudyWriter, seeds: Sequence[int], estimate: TimeEstimate) -> None:
+        self.store, self.seeds, self.estimate = store, seeds, estimate
         self.finished = set(store.table("runs")["run_id"].to_pylist())
         self.asked: set[str] = set()
         self.waiting: deque[RunsJob] = deque()
         self.failures: list[str] = []
         self._failed_before = set(store.table("failures")["run_id"].to_pylist())
         self._failed_runs = 0
+        self._seconds_left: dict[str, float] = {}
         self._first_seeds: set[str] = set()
 
     def set_slots(self, slots: int) -> None:
@@ -42,6 +42,8 @@ class RunQueue:
                 replace_earlier_winners(groups, entry)
             entry["seeds"] = max(entry["seeds"], seeds or len(self.seeds))
             if run.id not in self.finished and run.id not in self.asked:
+                shares_its_encoder = bool(by_encoder[run.encoder_id])
+                self._seconds_left[run.id] = SECONDS_A_MODEL if shares_its_encoder else self.estimate.runs([run])
                 by_encoder[run.encoder_id].append(run)
             self.asked.add(run.id)
             self._first_seeds |= {run.id} if run.seed == self.seeds[0] else set()
@@ -69,16 +71,21 @@ class RunQueue:
         self.store.write("failures", run.id, [run.identity | {"reason": reason}])
         self.failures.append(f"Seed {run.seed} of {run} failed: {reason}")
         self._failed_runs += 1
+        self._seconds_left.pop(run.id, None)
         self._first_seeds.discard(run.id)
         if rest:
             self.waiting.append(RunsJob(tuple(rest)))
         return Failure(self.failures[-1], is_new=run.id not in self._failed_before)
 
     def counts(self) -> Counts:
-        done = len(self.asked & self.finished)
-        # The first seeds also encode the texts.
-        is_steady = self._first_seeds <= self.finished
-        return Counts(runs_done=done, runs_failed=self._failed_runs, runs=len(self.asked), is_steady=is_steady)
+        return Counts(
+            runs_done=len(self.asked & self.finished),
+            runs_failed=self._failed_runs,
+            runs=len(self.asked),
+            work_left=sum(self._seconds_left.values()),
+            # The first seeds also encode the texts.
+            is_steady=self._first_seeds <= self.finished,
+        )
 
     def _store(self, run: Run, result: RunResult) -> str:
         self.store.write("predictions", run.id, result.predictions)
@@ -87,5 +94,6 @@ class RunQueue:
         if run.id in self._failed_before:
             self.store.files.delete(f"failures/{run.id}.arrow")
         self.finished.add(run.id)
+        self._seconds_left.pop(run.id, None)
         f1 = "no rows to score" if result.row["f1_all"] is None else f"F1 {result.row['f1_all']:.2f}"
         return f"Seed {run.seed} of {run}: {f1}"

@@ -7,7 +7,7 @@ from typing import Any
 from search_spaces.loader import as_recipe
 from study.execute.progress import Counts
 from study.execute.queue import Failure, Step
-from study.plan.costs import Costs
+from study.plan.estimate import TimeEstimate
 from study.running.jobs import RunsJob
 from study.running.queue import RunQueue
 from study.searching.budget import Budget
@@ -20,6 +20,7 @@ from study.searching.search_plan import SearchPlan
 from study.searching.searcher import Searcher
 from study.searching.standings import rankings_of, settings_of, standing_text
 from study.searching.timetable import Timetable
+from study.searching.work_left import most_fresh_folds, seconds_of_search
 from study.store.entries import outdate_searches
 from study.store.reader import Record
 from study.store.writer import StudyWriter
@@ -39,7 +40,8 @@ class SearchQueue:
         self._winners: dict[str, Record | None] = {}
         self._timetable = Timetable(plan)
         self.deadline = self._timetable.deadline
-        self._costs = {name: Costs(plan.inputs, name) for name in plan.inputs.datasets}
+        # Budgets follow a worker's measured pace. The unit of `work_left` must stay as it is, so it has another.
+        self._paced_estimate = TimeEstimate(plan.inputs)
         self._journal_path = store.files.on_disk(JOURNAL)
         self._storage = open_journal(self._journal_path)
         for search in plan.searches:
@@ -48,7 +50,7 @@ class SearchQueue:
 
     def _take_up(self, search: Search) -> None:
         """Begin a search, or go on from what the study has of it."""
-        budget = Budget(search, search.protocols(self.plan.inputs), self._costs, self.plan.seeds_allowed(search))
+        budget = Budget(search, self._paced_estimate, self.plan.seeds_allowed(search))
         ended = [trial for trial in self._stored_trials if trial["search_id"] == search.id]
         winner = self._winners[search.id] = search.stored_winner(self._stored_winners)
         searcher = Searcher(budget, ended, winner, self.store, SearchJournal(search, self._storage, self._journal_path))
@@ -135,27 +137,35 @@ class SearchQueue:
     def _is_steady(self) -> bool:
         """Whether the work to come is like the latest, so that its pace gives an estimate."""
         racing = [s for search_id, s in self.unfinished.items() if search_id not in self.confirmations]
-        alike = len({s.search.place for s in self.unfinished.values()}) < 2
         uniform = all(len(s.search.space.branches) == 1 for s in self.unfinished.values())
-        return alike and uniform and (not racing or any(searcher.leader for searcher in self.searchers.values()))
+        return uniform and (not racing or any(searcher.leader for searcher in self.searchers.values()))
 
     def counts(self) -> Counts:
-        searchers, confirmations = self.searchers.values(), self.confirmations
-        racing = [s for search_id, s in self.unfinished.items() if search_id not in confirmations]
-        of_runs = self.runs.counts()
+        of_runs, unfinished = self.runs.counts(), self.unfinished.values()
         return replace(
             of_runs,
-            trials_done=sum(len(s.ended) for s in searchers),
-            trials=sum(
-                len(s.ended) + len(s.running) if s not in racing or s.search.time_limit else s.most_trials
-                for s in searchers
-            ),
+            trials_done=sum(len(searcher.ended) for searcher in self.searchers.values()),
+            trials=sum(self._trials_in_all(searcher) for searcher in self.searchers.values()),
             leader=self._leader_of(self._latest) if self._latest else "",
-            fresh_folds_left=sum(c.folds_left for c in confirmations.values())
-            + sum(2 * s.search.fold_count for s in racing),
-            runs=of_runs.runs + sum(self.plan.runs_expected(s.search) for s in self.unfinished.values()),
+            runs=of_runs.runs + sum(self.plan.runs_expected(searcher.search) for searcher in unfinished),
+            work_left=of_runs.work_left + sum(self._work_left(searcher) for searcher in unfinished),
             is_steady=of_runs.is_steady and self._is_steady,
+            ends_by=self._timetable.ends_by([searcher.budget for searcher in unfinished]),
         )
+
+    def _trials_in_all(self, searcher: Searcher) -> int:
+        """Count a search's trials. Under `--time`, only those that have begun are known."""
+        search = searcher.search
+        is_racing = search.id in self.unfinished and search.id not in self.confirmations
+        if is_racing and not search.time_limit:
+            return searcher.most_trials
+        return len(searcher.ended) + len(searcher.running)
+
+    def _work_left(self, searcher: Searcher) -> float:
+        search, confirmation = searcher.search, self.confirmations.get(searcher.search.id)
+        trials = self._trials_in_all(searcher) - len(searcher.ended)
+        fresh_folds = confirmation.folds_left if confirmation else most_fresh_folds(search)
+        return seconds_of_search(self.plan, search, trials, fresh_folds, self.runs.estimate)
 
     def _leader_of(self, searcher: Searcher) -> str:
         """The one that would go on to the fresh folds, or that has won them."""

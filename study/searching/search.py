@@ -15,6 +15,7 @@ from study.data.place import Place, named_together
 from study.data.protocols import Protocol, Purpose, protocol_of
 from study.data.split import Fold
 from study.model.inputs import Inputs
+from study.plan.estimate import TimeEstimate
 from study.plan.runs import Run, RunGroup
 from study.requests import seconds_in
 from study.searching import ids
@@ -148,6 +149,20 @@ class Search:
     @property
     def seconds(self) -> float:
         return seconds_in(self.time_limit) if self.time_limit else 60 * self.space.strategy.minutes
+
+    @cached_property
+    def start(self) -> Settings:
+        """The settings of its first trial."""
+        return self.space.at(self.space.nearest(self.reused or {}))
+
+    def seconds_to_train(self, settings: Settings, estimate: TimeEstimate) -> float:
+        """Estimate the encoders of one of a trial's folds."""
+        return sum(estimate.fold_encoder(place, settings, self.folds) for place in self.places)
+
+    def seconds_to_judge(self, settings: Settings, estimate: TimeEstimate) -> float:
+        """Estimate the boundaries of one of a trial's folds."""
+        boundaries = self.space.boundary_count(settings.method)
+        return sum(estimate.fold_detectors(place, settings, self.folds, boundaries) for place in self.places)
 
     def head_start_of(self, settings: Settings) -> float:
         """On very few rows, training is as likely to harm as to help."""

@@ -135,9 +135,9 @@ class Searcher:
         """The trial's row, if this ends it."""
         self.folds[trial.number].append(result)
         settings, done = self.search.space.at(trial.proposal), result.fold + 1
-        pace_before = self.budget.pace
+        pace_before = self.budget.estimate.pace
         self.budget.record(settings, done, result.columns)
-        if self.budget.pace.matmul_rate > 1.5 * pace_before.matmul_rate:
+        if self.budget.estimate.pace.matmul_rate > 1.5 * pace_before.matmul_rate:
             # More is affordable than it seemed.
             self._next.clear()
         if milliseconds := result.columns.get("predict_ms"):
