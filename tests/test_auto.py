@@ -52,13 +52,12 @@ def test_the_model_has_all_rows_and_its_card_says_what_it_assumes_and_accepts(au
 
 
 def test_a_false_reject_rate_is_set_from_rows_that_take_turns_out_of_the_model(tmp_path):
-    rows = demo_rows(16)
+    rows = demo_rows(20)
     work_here(dataset=write_csv(tmp_path / "bot.csv", rows[::2]), trials=1, seeds=1, out=tmp_path / "out")
     for rate in (0.1, 0.5):
         model = study.export(tmp_path / "out", tmp_path / "model", max_false_reject=rate)
         rejected = [prediction.intent is None for prediction in model.predict(text for text, _ in rows[1::2])]
-        # The model has learnt more rows than its folds, so it errs toward rejecting fewer.
-        assert rate - 0.15 < sum(rejected) / len(rejected) < rate + 0.05
+        assert sum(rejected) / len(rejected) == pytest.approx(rate, abs=0.12)
 
 
 def test_one_sentence_for_each_intent_gives_a_model(tmp_path):

@@ -6,6 +6,7 @@ import json
 import re
 import shlex
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from study.data.loading import load_dataset
 from study.data.place import Place
 from study.data.protocols import CrossValidated
 from study.model.grouping import grouped, narrowed
+from study.model.stored_answers import StoredAnswers
 from tests.support import ROOT, TINY, before_saving, demo_rows, stored, work_here, write_csv
 from trainers.encoders.trunk import Trunk
 
@@ -138,6 +140,27 @@ def test_a_list_of_errors_sets_no_threshold_whatever_its_columns(command, tmp_pa
     )
 
 
+@pytest.fixture
+def doubtful(first, tmp_path):
+    """The live messages of which the first model is least sure."""
+    answers = study.load(first / "model").predict(text for text, _ in LIVE)
+    rows = [LIVE[place] for place in np.argsort([each.confidence for each in answers])[:140]]
+    assert 20 < sum(label != "oos" for _, label in rows) < 70
+    return write_csv(tmp_path / "doubtful.csv", rows)
+
+
+def test_added_messages_that_were_picked_for_being_doubtful_set_no_threshold(command, tmp_path, doubtful):
+    card, _ = second_model(command, tmp_path, doubtful)
+    assert "only learnt from: added file 1" in card
+    assert "live messages, at" not in card
+
+
+def test_calibrating_on_doubtful_messages_moves_neither_the_threshold_nor_the_confidence(command, tmp_path, doubtful):
+    before, after = study.load("model"), study.export("out", tmp_path / "model", calibrate=doubtful)
+    assert after.boundary.shift == before.boundary.shift
+    assert after.confidence == before.confidence
+
+
 def test_a_list_of_errors_is_learnt_from_and_scores_no_fold(command, tmp_path):
     command(f"evaluate model week1.csv --errors {tmp_path}/errors.csv")
     dataset = load_dataset("intents.csv", added=[str(tmp_path / "errors.csv")])
@@ -167,6 +190,28 @@ def test_a_threshold_set_on_messages_of_several_clauses_holds_for_them(command, 
         "out", tmp_path / "model", calibrate=write_csv(tmp_path / "a.csv", rows), max_false_reject=rate
     )
     assert np.mean([p.intent is None for p in model.predict(text for text, _ in rows)]) == pytest.approx(rate, abs=0.01)
+
+
+def test_folds_and_added_messages_are_judged_as_predict_does_and_encoded_once(tmp_path, monkeypatch):
+    others = [text for text, _ in demo_rows(20)[360:]]
+    rows = [(f"{other}\n{text.capitalize()}", label) for other, (text, label) in zip(others, LIVE[::3], strict=False)]
+    settings = {"encoder.respell": False, "encoder.words": 0}
+    dataset, added = write_csv(tmp_path / "bot.csv", KNOWN[::2]), write_csv(tmp_path / "mails.csv", rows)
+    work_here(dataset=dataset, add=added, set=settings, trials=1, seeds=1, out=tmp_path / "out")
+    encoded, encode, asked, verdict = [], Trunk.encode, [], StoredAnswers.verdict
+
+    def recorded(self, model, held):
+        asked.append((model, held, verdict(self, model, held)))
+        return asked[-1][2]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Trunk, "encode", lambda self, texts: encoded.extend(texts) or encode(self, texts))
+        patch.setattr(StoredAnswers, "verdict", recorded)
+        study.export(tmp_path / "out", tmp_path / "model", max_false_reject=0.2)
+    assert "in the live messages that it has learnt" in (tmp_path / "model/README.md").read_text()
+    assert max(Counter(encoded).values(), default=0) == 1
+    for model, held, found in (asked[0], asked[-1]):
+        assert found.score == pytest.approx([each.score for each in model.predict(row.text for row in held)], abs=0.02)
 
 
 def test_a_dev_files_other_intents_set_the_threshold_of_a_plain_run(tmp_path):

@@ -1,62 +1,74 @@
 """A live bot's messages: clauses, other spellings, the dialogue's state, and an intent that is much the largest."""
 
+import csv
 import random
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import study
+from benchmarks.models import MINILM
 from study.data.dataset import Dataset, Row
 from study.data.place import Place
 from study.data.protocols import HeldOutDev
+from study.model.answering import parts_of
 from study.model.asides import aside_intents
-from study.model.clauses import MOST_SPANS, answers_in, is_plain, spans_of
-from study.model.doubt import Doubt
-from study.model.mails import body_of
+from study.model.clauses import MOST_PARTS, answers_in
+from study.model.markup import without_markup
 from study.model.reading import Judged, read
-from tests.support import ROOT, run_study
+from tests.support import ROOT, as_whole, run_study
 from trainers.views.folding import Folder, foldable_words
 
 ALARM, MUSIC = "Wake me up at half past six", "put on some jazz"
+GREETING = 9
 
 
-def texts_of_spans(text):
-    return [span.text for span in spans_of(body_of(text))]
+def texts_of_parts(text):
+    return parts_of(text).texts()[1:]
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        '<at id="0">Desk Bot</at>&nbsp;stop it',
+        "<@U0123ABC> stop it",
+        "<@!4455> <@&66>, stop it",
+        "stop it <!here>",
+        "<users/778899> stop it",
+        "@**Desk Bot** stop it",
+        "@desk_bot: stop it",
+        "@desk:example.org stop it",
+        "<div><p>stop <b>it</b></p></div>",
+        "<!DOCTYPE html><head><style>p {margin: 0}</style></head><o:p>stop&#32;it</o:p>",
+        "stop it<br>",
+    ],
+)
+def test_mentions_and_html_are_not_read(marked):
+    assert without_markup(marked) == "stop it"
+
+
+@pytest.mark.parametrize(
+    "text", ["centre a <div>", "is 2 < 3 and 4 > 1", "send 20 to @kim", "Bo <bo@example.com>", "@kim", "a&b=1&copy=2"]
+)
+def test_what_only_looks_like_markup_stays(text):
+    assert without_markup(text) == text
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 @pytest.mark.parametrize(
-    "rest",
-    [
-        *(f"{off}\nWe open at nine" for off in ("\nBest\nBo", "\nThanks and regards,\nBo", "\n  Kind regards Bo Li")),
-        *(" Thanks, Bo\nWe open at nine", "\n-- \nWe open at nine", "\nSent from my phone", "\nViele Grüße\nBo"),
-        "\n\nOn Monday, Shop <a@example.com>\nwrote:\n> Want a refund?\n> Say so",
-        "\n-----Original Message-----\nFrom: Shop\nWant a refund?",
-        "\nThis e-mail is confidential. Unsubscribe here.",
-    ],
-)
-def test_a_mails_signature_and_quotes_are_not_read(rest, newline):
-    assert body_of(f"Hi,\nwhere is it?{rest}".replace("\n", newline)).strip() == "Hi,\nwhere is it?"
-
-
-@pytest.mark.parametrize(
     "before",
     [
-        *("On Monday, Shop wrote:\n> Want a refund?\n\n", "Hello team,\n\nThank you,\nBo Li\n", "I hope you can "),
-        *(
-            "Hi,\nOn Monday you wrote: it has shipped. ",
-            "It rained.\nThanks\n",
-            "Sorry to bother you ",
-            "Dear support ",
-        ),
-        "With regards to the shoes, ",
+        "Hi Bo,\n\nThanks Bo.\n\n",
+        "That helped, thank you.\nAlso\n",
+        "Hello,\nThis message is confidential.\n",
+        "It came today.\nKind regards,\nBo Li\n\n",
+        "Item 7\n-- \n",
+        "On Monday, Shop wrote:\n> Want a refund?\n\n",
+        "Sent from my phone. ",
     ],
 )
-def test_a_request_after_what_looks_like_an_ending_is_read(before):
-    assert any(
-        text.endswith("cancel my old order") for text in texts_of_spans(f"{before}cancel my old order. It is late")
-    )
+def test_a_request_after_what_looks_like_an_ending_is_a_part(before, newline):
+    assert "stop my old order" in texts_of_parts(f"{before}stop my old order".replace("\n", newline))
 
 
 @pytest.mark.parametrize(
@@ -69,40 +81,63 @@ def test_a_request_after_what_looks_like_an_ending_is_read(before):
         ("hi team cancel my order thanks a lot", ["cancel my order"]),
         ("Hello, refund", ["refund"]),
         ("yes, cancel it", ["cancel it"]),
+        ("cancel it @desk_bot", ["cancel it"]),
         ("cancel it, my e-mail is a.b@example.com", ["cancel it"]),
         ("where is it +44 20 7946 0000", ["where is it"]),
         ("stop it and pay me", ["stop it", "pay me"]),
-        ("Dear Ms Day,\nStop it.\nKind regards,\nBo Example\nHead of Sales\nPS pay me", ["Stop it", "pay me"]),
-        ("Thanks for your note. Stop it.\nThanks,\nBo Example", ["Stop it"]),
-        ("a b, c d, e f", ["a b", "c d", "e f", "a b, c d", "c d, e f"]),
+        ("a b, c d. e f", ["a b, c d", "a b", "c d", "e f"]),
+        ("I'd like the boys' coats, it's cold", ["I'd like the boys' coats", "it's cold"]),
+        ("if you could, stop it", ["if you could", "stop it"]),
         ("你好，我想退款。明天天气怎么样", ["我想退款", "明天天气怎么样"]),
     ],
 )
-def test_spans_are_the_clauses_without_the_asides(text, expected):
-    assert texts_of_spans(text) == expected
+def test_the_parts_are_the_sentences_and_clauses_without_the_asides(text, expected):
+    assert texts_of_parts(text) == expected
 
 
-def test_any_text_has_few_spans_and_a_long_one_has_its_end_among_them():
-    draw, pieces = (
-        random.Random(0),
-        ["a", " b", ",", ".", "\n", " and ", "@", "1", "hi ", "thanks", " ", "-", "退", "regards"],
-    )
-    for _ in range(300):
+@pytest.mark.parametrize(
+    "text",
+    [
+        "If it rains, stop it. We are away",
+        "If you can't come, stop it. We are away",
+        "We are away, stop it, unless it has left",
+        "Stop it, but only if it is late. We are away",
+        "Wenn es regnet, stop it",
+    ],
+)
+def test_a_clause_stays_with_its_condition(text):
+    assert "stop it" not in map(str.lower, texts_of_parts(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'She said, "wait. Stop it now". We left',
+        "She said, 'don't wait, stop it'. We left",
+        "She said “stop it”. We left",
+        "We left\n\nOn Monday, Bo wrote:\n> Wait.\n> Stop it",
+        "We left\n\nFrom: Bo\nSent: Monday\n\nStop it",
+        "<p>We left</p><blockquote><p>Wait</p><p>Stop it</p></blockquote>",
+    ],
+)
+def test_a_quotation_is_in_the_whole_and_in_no_part(text):
+    whole, *parts = (each.lower() for each in parts_of(text).texts())
+    assert "stop it" in whole
+    assert "we left" in parts
+    assert not any("stop it" in part for part in parts)
+
+
+def test_any_text_has_few_parts_and_a_long_one_has_its_end_among_them():
+    draw = random.Random(0)
+    pieces = ["a", " b", ",", ".", "\n", " and ", "@", "1", "hi ", "if ", " ", "-", "退", '"', "'", "<a ", "</p>", ">"]
+    for _ in range(100):
         text = "".join(draw.choices(draw.sample(pieces, 4), k=draw.choice([3, 30, 30_000])))
-        spans = spans_of(body_of(text))
-        assert len(spans) <= MOST_SPANS and len(answers_in(text)) <= 4 and all(span.text for span in spans)
+        parts = texts_of_parts(text)
+        assert len(parts) <= MOST_PARTS
+        assert all(parts)
+        assert len(answers_in(text)) <= 4
     for filler in ("it rained all day. ", "it rained all day "):
-        assert any(text.endswith("stop my order") for text in texts_of_spans(filler * 2000 + "stop my order"))
-
-
-def test_a_text_that_passes_as_plain_has_nothing_to_cut():
-    draw, pieces = (
-        random.Random(1),
-        [*"ab 1'?,.@-\n>退，", " and ", " AND ", "hi ", " thanks", "www.a", "1 2 3 4 5", "no "],
-    )
-    texts = ["".join(draw.choices(pieces, k=draw.randint(1, 6))) for _ in range(5000)]
-    assert [text for text in filter(is_plain, texts) if texts_of_spans(text)] == []
-    assert is_plain("what's the weather like at 6?")
+        assert any(text.endswith("stop my order") for text in texts_of_parts(filler * 2000 + "stop my order"))
 
 
 def test_asides_are_found_by_their_sentences_and_not_their_names():
@@ -117,30 +152,64 @@ def test_asides_are_found_by_their_sentences_and_not_their_names():
     assert aside_intents(Row(text, name) for name, own in sentences.items() for text in own) == ["a", "b", "c"]
 
 
-@pytest.mark.parametrize(
-    ("whole", "parts", "expected"),
-    [
-        ((0.5, 0), [(-0.3, 2), (-0.6, 1)], (2, [2, 1])),
-        ((-0.1, 2), [(-0.3, 2), (-0.6, 1)], (0, [2, 1])),
-        ((-0.9, 0), [(-0.3, 2), (-0.6, 1)], (0, [0])),
-        ((0.5, 0), [(-0.3, 2), (0.6, 1)], (1, [2])),
-        ((0.5, 0), [(-0.1, 2), (0.6, 1)], (1, [])),
-        ((0.5, 0), [(-0.9, 9), (0.6, 1)], (0, [])),
-        ((-0.9, 9), [(-0.9, 9), (-0.1, 1)], (2, [1])),
-        ((-0.9, 9), [(-0.9, 9), (0.4, 1)], (2, [])),
-        ((-0.9, 9), [(-0.9, 9), (0.4, 9)], (0, [9])),
-    ],
-)
-def test_the_surest_request_answers_and_an_aside_gives_way(whole, parts, expected):
-    whole, *judged = (Judged(score, intent, intent == 9) for score, intent in (whole, *parts))
-    reading = read(whole, spans_of("one two three. four five six"), judged, Doubt(0.25, None))
-    assert (reading.place, reading.requests) == expected and (reading.score <= 0) == bool(reading.requests)
+def reading_of(text, verdicts, shift=0.0):
+    """Read a text whose whole and parts have these scores and nearest intents, in order."""
+    rows = iter(enumerate(verdicts))
+
+    def judged(part):
+        row, (score, nearest) = next(rows)
+        gives_way = nearest == GREETING or part.is_reply
+        return Judged(part, row, score - shift, nearest, gives_way, tuple(map(judged, part.parts)))
+
+    return read(judged(parts_of(text)))
 
 
-def test_in_a_long_message_a_clause_must_lie_deeper_than_chatter_does():
-    tight, lenient = (Doubt(0.5, lambda least=least: np.linspace(least, 1, 101)) for least in (0.2, -0.3))
-    assert (tight.beside(0, 9), tight.beside(1, 2), tight.beside(5, 9)) == (0, 0.4, 0.1)
-    assert lenient.beside(1, 9) < lenient.beside(5, 9) == pytest.approx(0.1 + 0.3 - 0.02 * 1.3)
+SHORT, MAIL, COMMA = "One two three. Four five six", "One two three\nFour five six", "one two three, four five six"
+REPLY = "One two three\n> four five six"
+READINGS = {
+    "two requests": (SHORT, [(0.5, 0), (-0.3, 2), (-0.6, 1)], [2, 1]),
+    "two in an accepted whole": (SHORT, [(-0.1, 2), (-0.3, 2), (-0.6, 1)], [2, 1]),
+    "a whole that blends two": (SHORT, [(-0.1, 0), (-0.3, 2), (-0.6, 1)], [2, 1]),
+    "a sure whole": (SHORT, [(-0.5, 0), (-0.3, 2), (-0.6, 1)], [0]),
+    "a state that explains the request": (SHORT, [(-0.4, 1), (-0.9, 2), (-0.2, 1)], [1]),
+    "background before a comma": (COMMA, [(-0.1, 1), (-0.2, 2), (-0.9, 1)], [1]),
+    "two across a comma": (COMMA, [(-0.1, 1), (-0.7, 2), (-0.9, 1)], [2, 1]),
+    "small talk first": (SHORT, [(0.1, 1), (0.4, 2), (-0.5, 1)], [1]),
+    "a weak part": (SHORT, [(0.1, 1), (0.4, 2), (-0.2, 1)], []),
+    "something unknown last": (SHORT, [(0.1, 1), (-0.5, 1), (0.4, 2)], []),
+    "a whole that leans elsewhere": (SHORT, [(0.1, 2), (0.4, 2), (-0.5, 1)], []),
+    "a mail": (MAIL, [(0.3, 2), (-0.2, 1), (0.4, 2)], [1]),
+    "a negation": ("do not wait and stop it", [(0.1, 1), (0.2, 2), (-0.9, 1)], []),
+    "a negation across lines": ("please don't\nstop it", [(0.1, 1), (0.2, 2), (-0.9, 1)], []),
+    "a negation of one word": ("don't, stop it", [(0.1, 1), (0.2, 2), (-0.9, 1)], []),
+    "a negation that is a request": ("I can't pay and stop it", [(0.1, 1), (-0.4, 2), (-0.9, 1)], [2, 1]),
+    "a signature": ("Stop it\nKind regards\nOpen daily", [(0.2, 1), (-0.4, 1), (0.5, 0), (-0.9, 2)], [1]),
+    "a postscript": ("Stop it\nKind regards\nPS pay me", [(0.2, 1), (-0.4, 1), (0.5, 0), (-0.9, 2)], [1, 2]),
+    "a reply with a request": (REPLY, [(-0.5, 2), (-0.2, 1)], [1]),
+    "a reply with something unknown": (REPLY, [(-0.1, 2), (0.4, 1)], []),
+    "a greeting before a request": (SHORT, [(-0.9, GREETING), (-0.9, GREETING), (-0.1, 1)], [1]),
+    "a greeting before something unknown": (SHORT, [(-0.2, GREETING), (-0.9, GREETING), (0.4, 1)], []),
+    "only a greeting": (SHORT, [(-0.9, GREETING), (-0.9, GREETING), (0.4, GREETING)], [GREETING]),
+    "a greeting by name": ("hello bot", [(-0.3, GREETING), (-0.6, 1)], [GREETING]),
+}
+
+
+@pytest.mark.parametrize(("text", "verdicts", "expected"), READINGS.values(), ids=READINGS)
+def test_a_part_overrules_the_whole_only_on_strong_evidence(text, verdicts, expected):
+    reading = reading_of(text, verdicts)
+    assert reading.requests == expected
+    assert (reading.score <= 0 and reading.answer.nearest in expected) if expected else reading.score > 0
+
+
+def test_a_messages_score_moves_with_the_threshold_and_says_whether_it_is_answered():
+    draw = random.Random(0)
+    texts = [text for text, _, _ in READINGS.values()] + ["Hi Bo\nA b, not c and d e. F g. H i. J k", "hi, stop it"]
+    for text in texts * 40:
+        verdicts = [(draw.uniform(-1, 1), draw.choice([0, 1, GREETING])) for _ in parts_of(text).texts()]
+        shift = draw.uniform(-1, 1)
+        moved = reading_of(text, verdicts, shift)
+        assert moved.score == pytest.approx(reading_of(text, verdicts).score - shift)
+        assert (moved.score <= 0) == (moved.answer.nearest in moved.requests)
 
 
 @pytest.mark.parametrize(
@@ -186,7 +255,13 @@ class TestWithAModel:
         found, both, unknown = live_model.predict([mail, f"{MUSIC} and {ALARM}", mail.replace(ALARM, "Goats climb")])
         assert (found.intent, found.requests, found.text) == ("set_alarm", ("set_alarm",), mail)
         assert both.requests == ("play_music", "set_alarm") and (unknown.intent, unknown.requests) == (None, ())
-        assert replace(live_model, whole_messages=False).predict(mail)[0].intent is None
+        assert as_whole(live_model).predict(mail)[0].intent is None
+
+    def test_markup_changes_no_answer(self, live_model):
+        texts = ["hello", MUSIC, "goats climb"]
+        plain = [each.score for each in live_model.predict(texts)]
+        for markup in ("<at>Desk Bot</at> {}", "@desk_bot {}", "<div><p>{}</p></div>"):
+            assert [each.score for each in live_model.predict(map(markup.format, texts))] == plain
 
     def test_a_greeting_answers_only_alone(self, live_model):
         alone, beside = live_model.predict(["hello there", f"hello there, good morning, {ALARM}"])
@@ -235,8 +310,28 @@ class TestWithAModel:
         assert header.endswith("confidence,requests,candidate_4") and '"play_music, set_alarm"' in row
 
     @pytest.mark.parametrize("folder", ["format1/model", "format2/model"])
-    def test_stored_models_judge_a_text_only_as_a_whole(self, folder):
-        model, texts = study.load(ROOT / "tests" / folder), [f"Hello. {ALARM} and {MUSIC}"]
-        (found,) = model.predict(texts)
-        assert found.score == pytest.approx(model.boundary.judge(model.features(texts)).score[0], abs=1e-6)
-        assert found.requests == ((found.intent,) if found.intent else ())
+    def test_stored_models_read_a_message_in_parts_too(self, folder):
+        model = study.load(ROOT / "tests" / folder)
+        row = model.examples.rows[0]
+        alone, in_a_mail = model.predict([row.text, f"<@U1> Hi Bo,\n\nThanks Bo.\n\n{row.text}"])
+        assert in_a_mail.intent == row.label
+        assert in_a_mail.score == pytest.approx(alone.score, abs=0.01)
+
+
+@pytest.mark.slow
+def test_the_shops_messages_are_answered_rightly(benchmarks):
+    def rows(name):
+        if not (benchmarks / name).exists():
+            pytest.skip(f"STUDY_DATA_DIR has no {name}")
+        with (benchmarks / name).open(newline="", encoding="utf-8") as file:
+            return [(row["text"], row["label"]) for row in csv.DictReader(file)]
+
+    def share_right(name):
+        texts, labels = zip(*rows(f"shop/{name}.csv"), strict=True)
+        found = [each.requests or ("oos",) for each in model.predict(texts)]
+        return np.mean([requests == (label,) for requests, label in zip(found, labels, strict=True)])
+
+    learnt = rows("shop/train.csv") + rows("faults/negations.csv")
+    model = study.OpenIntentClassifier(MINILM).fit(*zip(*learnt, strict=True)).model_
+    least = {"openings": 0.95, "mentions": 0.95, "conditions": 14 / 16, "mail-early": 0.9, "mail-late": 0.9}
+    assert {name: share for name in least if (share := share_right(name)) < least[name]} == {}

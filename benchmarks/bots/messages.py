@@ -1,18 +1,19 @@
-"""What judging a message's clauses gains and costs.
+"""What judging a message's parts gains and costs.
 
-    python -m benchmarks.bots.messages BOT=MODEL...
+    python -m benchmarks.bots.messages BOT[=MODEL]...
 
-BOT is a folder with `test.csv`, and MODEL its exported model. For a practice bot, give DATASET:SEED alone, and
-a MiniLM is fitted to it: frozen, or for an odd seed trained.
+BOT is a folder with `train.csv` and `test.csv`, or DATASET:SEED for a practice bot. MODEL is its exported model.
+Without one, a frozen MiniLM is fitted, which is the multilingual one for the Spanish and the Chinese bot.
 The e-mails and the pairs are made of messages that are answered rightly alone.
 """
 
 import random
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from statistics import mean
+
+import numpy as np
 
 import study
 from benchmarks.bots.practice import named_bot
@@ -20,10 +21,12 @@ from benchmarks.models import MINILM
 from study.data.dataset import Row, texts_of
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
+from study.model.answering import parts_of
 from study.model.model import Model
 
 _PAIRS, _MAILS = 100, 40
-# None of them is among the sentences that a model sets its doubt by.
+_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_NOT_IN_ENGLISH = ("nlpjs-es", "xsid-zh")
 _FILLER = """
 I am writing on behalf of my father, who is eighty and does not use computers
 It has been a hectic week here
@@ -54,44 +57,55 @@ def in_a_mail(text: str, draw: random.Random) -> str:
     return f"Hi team,\n\n{'. '.join(sentences)}.\n\nBest wishes,\nAda Example\n+44 20 7946 0000"
 
 
+def as_wholes(model: Model, texts: list[str]) -> list[str | None]:
+    """Give the answers of a model that does not cut a message."""
+    answers = [each.intent for each in model.predict(texts)]
+    places = [place for place, text in enumerate(texts) if parts_of(text).parts]
+    verdict = model.boundary.judge(model.features(texts[place] for place in places))
+    for place, score, nearest in zip(places, verdict.score, verdict.nearest, strict=True):
+        answers[place] = model.intents[nearest] if score <= 0 else None
+    return answers
+
+
 def measured(model: Model, rows: list[Row]) -> dict[str, float]:
-    """In percent."""
-    draw, truths = random.Random(0), [row.label if row.label in model.intents else None for row in rows]
-    before, after = (each.predict(texts_of(rows)) for each in (replace(model, whole_messages=False), model))
-    right = [each for each, truth in zip(before, truths, strict=True) if each.intent == truth]
-    requests = [each for each in right if each.intent and each.intent not in model.aside_intents]
-    unknown = [each for each in right if not each.intent]
-    pairs = [pair for _ in range(_PAIRS) if (pair := draw.sample(requests, 2))[0].intent != pair[1].intent]
+    """Count the answers that parts fix and break, and give the other figures in percent."""
+    draw, texts = random.Random(0), texts_of(rows)
+    truths = [row.label if row.label in model.intents else None for row in rows]
+    before = np.array([intent == truth for intent, truth in zip(as_wholes(model, texts), truths, strict=True)])
+    after = np.array([each.intent == truth for each, truth in zip(model.predict(texts), truths, strict=True)])
+    right = [Row(text, truth) for text, truth, is_right in zip(texts, truths, before, strict=True) if is_right]
+    requests = [row for row in right if row.label and row.label not in model.aside_intents]
+    unknown = [row for row in right if not row.label]
+    pairs = [pair for _ in range(_PAIRS) if (pair := draw.sample(requests, 2))[0].label != pair[1].label]
     joined = model.predict(f"{a.text.rstrip('.?!')}{draw.choice([' and', '.'])} {b.text}" for a, b in pairs)
-    found = {
-        "accuracy of the whole": mean(each.intent == truth for each, truth in zip(before, truths, strict=True)),
-        "with clauses": mean(each.intent == truth for each, truth in zip(after, truths, strict=True)),
+    shares = {
+        "accuracy of the whole": before.mean(),
+        "with parts": after.mean(),
         "both of two requests": mean(
-            {a.intent, b.intent} <= {*p.requests} for (a, b), p in zip(pairs, joined, strict=True)
+            {a.label, b.label} <= {*answer.requests} for (a, b), answer in zip(pairs, joined, strict=True)
         ),
     }
     for name, own in (("a request in an e-mail", requests), ("an unknown one rejected there", unknown)):
         sample = draw.sample(own, min(_MAILS, len(own)))
-        answers = model.predict(in_a_mail(each.text, draw) for each in sample)
-        found[name] = mean(answer.intent == each.intent for answer, each in zip(answers, sample, strict=True))
-    return {name: 100 * share for name, share in found.items()}
+        answers = model.predict(in_a_mail(row.text, draw) for row in sample)
+        shares[name] = mean(answer.intent == row.label for answer, row in zip(answers, sample, strict=True))
+    counts = {"fixed": int(np.sum(after & ~before)), "broken": int(np.sum(before & ~after))}
+    return counts | {name: 100 * float(share) for name, share in shares.items()}
 
 
 def model_and_rows(given: str) -> tuple[Model, list[Row]]:
     with tempfile.TemporaryDirectory() as scratch:
         name, _, exported = given.partition("=")
-        bot = Path(name) if exported else named_bot(name, Path(scratch), 500)
+        bot = Path(name) if Path(name).is_dir() else named_bot(name, Path(scratch))
         train, test = (read_rows(bot / f"{split}.csv", Columns()) for split in ("train", "test"))
     if exported:
         return study.load(exported), test
-    recipe = "default" if name[-1] in "13579" else None
-    return study.OpenIntentClassifier(MINILM, recipe=recipe).fit(
-        texts_of(train), [row.label for row in train]
-    ).model_, test
+    encoder = _MULTILINGUAL if bot.name.startswith(_NOT_IN_ENGLISH) else MINILM
+    return study.OpenIntentClassifier(encoder).fit(texts_of(train), [row.label for row in train]).model_, test
 
 
 def _line(name: str, found: dict[str, float]) -> str:
-    return f"{name}: " + ", ".join(f"{key} {value:.1f}" for key, value in found.items())
+    return f"{name}: " + ", ".join(f"{key} {round(value, 1):g}" for key, value in found.items())
 
 
 def main(*bots: str) -> None:
@@ -99,7 +113,8 @@ def main(*bots: str) -> None:
     for given in bots:
         found.append(measured(*model_and_rows(given)))
         print(_line(Path(given.partition("=")[0]).name, found[-1]), flush=True)
-    print(_line("mean", {key: mean(each[key] for each in found) for key in found[0]}))
+    totals = {key: (sum if key in ("fixed", "broken") else mean)(each[key] for each in found) for key in found[0]}
+    print(_line("all", totals))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """From messages to one answer each: they are cut, all parts are judged together, and one part answers for each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from study.data.readers.spelling import clean
-from study.model.clauses import Span, answers_in, is_plain, spans_of
+from study.model.clauses import Part, answers_in, cut
 from study.model.confidence import Confidence
-from study.model.doubt import CHATTER, Doubt
-from study.model.mails import body_of
+from study.model.markup import without_markup
 from study.model.question import Question, pin_of
-from study.model.reading import Judged, Reader, read
+from study.model.reading import Judged, read
 from trainers.boundary import Boundary
 from trainers.detectors import Verdict
 from trainers.features import Features
@@ -22,6 +21,9 @@ from trainers.views.folding import Folder
 
 # Rounding leaves a text this close to itself, even in bf16.
 SAME_COSINE = 0.999
+
+Encode = Callable[[list[str]], Features]
+"""Gives the features of texts that have not been respelled yet, as `Featurizer.stored_features` does."""
 
 
 class Answers(NamedTuple):
@@ -36,6 +38,21 @@ class Answers(NamedTuple):
     whole_vectors: np.ndarray
 
 
+class _JudgedTexts(NamedTuple):
+    """For each message and each part."""
+
+    features: Features
+    verdict: Verdict
+    unreadable: np.ndarray
+    like_marked: np.ndarray
+    truncated: np.ndarray
+
+
+def parts_of(message: str) -> Part:
+    """Cut a message as every model does."""
+    return cut(without_markup(clean(message)))
+
+
 @dataclass(frozen=True, eq=False)
 class Answerer:
     """`Model` explains the fields that it shares. Intents are given by their places."""
@@ -47,55 +64,73 @@ class Answerer:
     """The features of the model's rows."""
     asides: frozenset[int]
     pinned: Mapping[str, int]
-    whole_messages: bool
-    rejects_unreadable: bool
 
     def as_read(self, texts: Sequence[str]) -> list[str]:
-        return self.featurizer.as_read([self._fold(clean(text)).strip() for text in texts])
+        """Give whole texts as the encoder gets them."""
+        return self.featurizer.as_read([self._fold(without_markup(clean(text))).strip() for text in texts])
 
-    def answers(self, messages: Sequence[str], question: Question, reader: Reader = read) -> Answers:
+    def answers(self, messages: Sequence[str], question: Question, encode: Encode | None = None) -> Answers:
+        """Answer each message. `encode` may stand in for the featurizer, where the features are at hand."""
         # Where the dialogue waits for a yes or an address, that may be the answer.
         awaits_aside = question.allowed is not None and not self.asides.isdisjoint(question.allowed)
-        bodies, spans = zip(*(self._cut(clean(message), awaits_aside) for message in messages), strict=True)
-        as_read = self.as_read(texts := [*bodies, *(span.text for own in spans for span in own)])
-        features, truncated = self.featurizer.features(as_read), self.featurizer.truncated(as_read)
-        unreadable = self.featurizer.reads_nothing(as_read) & self.rejects_unreadable
-        for row in (row for row, message in enumerate(messages) if not message.strip()):
-            unreadable[row] = True
-        verdict = question.narrowed(self.boundary.judge(features), self._pins(texts), self.confidence)
-        like_marked = self.boundary.are_like_marked(features, verdict.score)
-        judged = [
-            Judged(max(score, 1.0) if is_unreadable else score, near, near in self.asides)
-            for score, near, is_unreadable in zip(
-                verdict.score.tolist(), verdict.nearest.tolist(), unreadable, strict=True
-            )
-        ]
-        first, rows, readings = len(messages), [], []
-        for row, own in enumerate(spans):
-            # What the model has learnt of a message holds, whatever is in it.
-            is_learnt = own and not truncated[row] and (like_marked[row] or self._has_learnt(features.vectors[row]))
-            count = 0 if is_learnt else len(own)
-            readings.append(
-                found := reader(judged[row], own[:count], judged[first : first + count], self._doubt, awaits_aside)
-            )
-            rows.append(first + found.place - 1 if found.place else row)
-            first += len(own)
-        chosen, requests = np.array(rows) if any(spans) else slice(None), [each.requests for each in readings]
-        verdict = Verdict(verdict.distances[chosen], np.array([each.score for each in readings]))
-        of_chosen = features.select(chosen), verdict, unreadable[chosen], like_marked[chosen]
-        return Answers(*of_chosen, requests, truncated, features.vectors[: len(messages)])
+        wholes = [self._cut(message) for message in messages]
+        extras = [answers_in(whole.text) if awaits_aside else [] for whole in wholes]
+        texts = [text for whole, extra in zip(wholes, extras, strict=True) for text in (*whole.texts(), *extra)]
+        judged = self._judge(texts, question, encode)
+        rows, whole_rows, readings = iter(range(len(texts))), [], []
+        for whole, extra in zip(wholes, extras, strict=True):
+            message = self._with_scores(whole, rows, judged)
+            others = [*message.all_parts(), *(self._with_scores(Part(text), rows, judged) for text in extra)]
+            awaited = [each for each in others if each.gives_way] if awaits_aside else []
+            readings.append(read(message, awaited))
+            whole_rows.append(message.row)
+        chosen = np.array([reading.answer.row for reading in readings])
+        scores = np.array([reading.score for reading in readings])
+        return Answers(
+            judged.features.select(chosen),
+            Verdict(judged.verdict.distances[chosen], scores),
+            judged.unreadable[chosen],
+            judged.like_marked[chosen] & (scores > 0),
+            [reading.requests for reading in readings],
+            judged.truncated[whole_rows],
+            judged.features.vectors[whole_rows],
+        )
 
-    def _cut(self, message: str, awaits_aside: bool) -> tuple[str, list[Span]]:
-        if not self.whole_messages or is_plain(message) or self._pins([message]):
-            return message, []
-        body = body_of(message)
-        return body, spans_of(body) + (answers_in(message) if awaits_aside else [])
+    def _cut(self, message: str) -> Part:
+        return Part(clean(message)) if self._pins([message]) else parts_of(message)
+
+    def _judge(self, texts: list[str], question: Question, encode: Encode | None) -> _JudgedTexts:
+        folded = [self._fold(text).strip() for text in texts]
+        as_read = self.featurizer.as_read(folded)
+        features = encode(folded) if encode else self.featurizer.features(as_read)
+        pins = self._pins(texts)
+        verdict = question.narrowed(self.boundary.judge(features), pins, self.confidence)
+        unreadable = self.featurizer.reads_nothing(as_read) | np.array([not text for text in folded])
+        scores = np.where(unreadable, np.maximum(verdict.score, 1), verdict.score)
+        # Accepted texts are asked too, so that the answer does not depend on where the threshold is.
+        like_marked = self.boundary.are_like_marked(features, np.ones(len(texts)))
+        truncated = self.featurizer.truncated(as_read)
+        return _JudgedTexts(features, Verdict(verdict.distances, scores), unreadable, like_marked, truncated)
+
+    def _with_scores(self, part: Part, rows: Iterator[int], judged: _JudgedTexts) -> Judged:
+        """Give a part, and those within it, their scores. `rows` counts the texts in the order of `Part.texts`."""
+        row = next(rows)
+        inner = tuple(self._with_scores(each, rows, judged) for each in part.parts)
+        # What the model has learnt of a text holds, whatever is in it.
+        if inner and not judged.truncated[row] and self._has_learnt(row, judged):
+            inner = ()
+        nearest = int(judged.verdict.distances[row].argmin())
+        gives_way = nearest in self.asides or (bool(inner) and part.is_reply)
+        return Judged(part, row, float(judged.verdict.score[row]), nearest, gives_way, inner)
 
     def _pins(self, texts: list[str]) -> dict[int, int]:
         keys = enumerate(map(pin_of, texts)) if self.pinned else ()
         return {row: self.pinned[key] for row, key in keys if key in self.pinned}
 
-    def _has_learnt(self, vector: np.ndarray) -> bool:
+    def _has_learnt(self, row: int, judged: _JudgedTexts) -> bool:
+        if judged.like_marked[row]:
+            return True
+        vector = judged.features.vectors[row]
         return bool((self.learnt @ vector > SAME_COSINE * np.linalg.norm(vector) * self._lengths).any())
 
     @cached_property
@@ -104,13 +139,4 @@ class Answerer:
 
     @cached_property
     def _fold(self) -> Callable[[str], str]:
-        return Folder(self.featurizer.spelt_rightly) if self.whole_messages else str
-
-    @cached_property
-    def _doubt(self) -> Doubt:
-        return Doubt(1 / self.confidence.of_score, lambda: self._scores_of_chatter)
-
-    @cached_property
-    def _scores_of_chatter(self) -> np.ndarray:
-        verdict = self.boundary.judge(self.featurizer.features(self.as_read(CHATTER)))
-        return np.where(np.isin(verdict.nearest, list(self.asides)), 0, verdict.score)
+        return Folder(self.featurizer.spelt_rightly)

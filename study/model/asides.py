@@ -20,20 +20,13 @@ _THANKS = (
     r"dziękuję|teşekkürler|спасибо|شكرا|धन्यवाद|谢谢|再见|ありがとう(?:ございます)?|よろしくお願いします|감사합니다"
 )
 _PADDING = r"(?: (?:there|again|all|team|guys|sir|madam|so much|very much|a lot|in advance))*"
-_APOLOGY = r"sorry to (?:bother|trouble|disturb)(?: you)?"
 _YES_AND_NO = r"yes|yeah|yep|yup|sure|ok(?:ay)?|no|nope|nah|ja|nein|s[ií]|oui|non|sim|não|да|нет"
-_FILLING = r"please|sorry|well|so|bitte"
-_OPENINGS = (
-    r"(?:dear|liebe[rs]?|sehr geehrte[rs]?|estimad[oa]s?|ch[eè]re?s?|gentile|to whom)(?:\W+\w+){1,3}|"
-    r"(?:(?:many )?thank(?:s| you)(?: (?:so|very) much| a lot)? for|sorry for|"
-    r"(?:i )?hope (?:that )?(?:you|this|all)(?! can| could| will| would))(?:\W+\w+){1,6}"
-)
 _INTRODUCTION = (
     r"(?:(?:my|our|the) )?(?:(?:e-?mail|mail|phone|mobile|cell|contact|address|number|tel) ?){1,2}(?: is|:)|"
     r"(?:you can )?(?:reach|contact|call|e-?mail|text) me (?:at|on)"
 )
 
-COURTESY = rf"\b(?:{_GREETINGS}|{_THANKS}|{_APOLOGY}){_PADDING}(?!\w)"
+COURTESY = rf"\b(?:{_GREETINGS}|{_THANKS}){_PADDING}(?!\w)"
 DETAILS = (
     rf"(?:\b(?:{_INTRODUCTION}) *)?"
     r"(?:(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,64}(?:\.\w{1,30})+|"
@@ -43,9 +36,6 @@ YES_OR_NO = re.compile(rf"\b(?:{_YES_AND_NO})\b", re.IGNORECASE)
 # A script without spaces has about a word in two characters.
 WORD = re.compile(r"[\u0e00-\u0e7f]{1,4}|[\u3040-\u9fff\uff66-\uff9f]{1,2}|\w[^\s\u0e00-\u0e7f\u3040-\u9fff]*")
 
-_ONLY_COURTESY = re.compile(
-    rf"(?:\W*+(?:{COURTESY}|\b(?:{_YES_AND_NO}|{_FILLING})\b))++\W*|\W*(?:{_OPENINGS})\W*", re.IGNORECASE
-)
 _ANY_ASIDE = re.compile(rf"(?P<courtesy>{COURTESY})|{DETAILS}|{YES_OR_NO.pattern}", re.IGNORECASE)
 # These ask for nothing beside a yes, a no or an address.
 _PLAIN_WORDS = re.compile(
@@ -56,12 +46,8 @@ _PLAIN_WORDS = re.compile(
 _MOST_CHARACTERS = 120
 
 
-def is_only_courtesy(clause: str) -> bool:
-    return len(clause) <= _MOST_CHARACTERS and bool(_ONLY_COURTESY.fullmatch(clause))
-
-
 def aside_intents(rows: Iterable[Row]) -> list[str]:
-    """Those of which half the sentences are little else, whatever their names."""
+    """Find the intents of which half the sentences are little else than asides, whatever their names."""
     votes = defaultdict(list)
     for row in rows:
         found = list(_ANY_ASIDE.finditer(text := row.text[:_MOST_CHARACTERS]))

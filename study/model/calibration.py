@@ -5,22 +5,21 @@ from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from study.data.dataset import Row, texts_of
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows, read_texts
-from study.data.split import labels_of
 from study.model import confidence_fitting, thresholds
-from study.model.evidence import Evidence, Validator
+from study.model.evidence import Evidence, JudgedRows, Validator
+from study.model.fair_sample import are_doubtful
 from study.model.live_evidence import live_evidence
 from study.model.model import Model
-from study.model.reading import Reader, read
 from study.model.traffic import with_traffic
-from study.model.turning_point import turning_point
 from study.requests import ExportRequest
 from study.text import first_few
 from trainers.errors import BadInput
+
+# A smaller file may lack sure messages by chance.
+_FEWEST_TO_DOUBT = 30
 
 
 class LiveMessages(NamedTuple):
@@ -55,21 +54,30 @@ class Aim(NamedTuple):
 def calibrated(
     model: Model, validator: Validator, aim: Aim, request: ExportRequest, live: LiveMessages
 ) -> tuple[Model, list[str]]:
-    """And what was done to it. The best evidence is `--calibrate`'s file, then added live messages, then folds."""
-    held_out, (rows, notes) = validator.with_intents_hidden(aim.repeats), live_evidence(validator)
+    """Fit the confidence and set the threshold. Return the model, and notes for the user.
+
+    The best evidence is `--calibrate`'s file, then added live messages, then folds.
+    """
+    folds = validator.with_intents_hidden(aim.repeats)
+    rows, picked, notes = live_evidence(validator, folds)
+    held_out = folds.without(picked).evidence
     source, new = "the live messages that it has learnt", _not_learnt(model, live, notes)
-    if is_calibrating := bool(new) and (2 * len(new) >= len(live.labelled) or not len(rows.rank)):
-        source, rows = live.name, _judged(model, new, read)
+    is_calibrating = bool(new) and (2 * len(new) >= len(live.labelled) or not len(rows.rank))
+    if is_calibrating:
+        judged = JudgedRows.of(new, model.verdict(texts_of(new)), model.intents)
+        if len(new) >= _FEWEST_TO_DOUBT and judged.evidence.is_mixed and are_doubtful(judged, held_out):
+            notes.append(f"{live.name} has only doubtful messages, so it sets no threshold. Label a random sample.")
+            is_calibrating = False
+        else:
+            source, rows = live.name, judged.evidence
     is_live, given = bool(len(rows.rank)), aim.open_share if aim.share_is_given else None
     confidence = confidence_fitting.from_held_out(held_out, aim.open_share)
     # In-scope rows alone would teach it that no message is out of scope.
     model = replace(model, confidence=confidence_fitting.refitted(confidence, rows) if rows.is_mixed else confidence)
-    if is_calibrating:
-        moved = _as_asked(request, _judged(model, new, turning_point), source)
-    elif is_live and (request.max_false_reject or request.min_precision):
+    if is_calibrating or (is_live and (request.max_false_reject or request.min_precision)):
         moved = _as_asked(request, rows, source)
     elif request.max_false_reject:
-        known = _spare_scores(model, validator)
+        known = _in_scope_rows(model, validator).without(picked).evidence.score
         moved = thresholds.for_false_rejects(request.max_false_reject, known, "the held-out rows")
     elif request.min_precision:
         share, distinct = aim.open_share, len(validator.protocol.split.train)
@@ -85,10 +93,6 @@ def calibrated(
     else:
         return model, notes
     return model.shifted(moved.shift), [*notes, moved.account]
-
-
-def _judged(model: Model, rows: list[Row], reader: Reader) -> Evidence:
-    return Evidence.of(model.verdict(texts_of(rows), reader), labels_of(rows, model.intents))
 
 
 def _as_asked(request: ExportRequest, rows: Evidence, source: str) -> thresholds.Moved:
@@ -111,9 +115,9 @@ def _not_learnt(model: Model, live: LiveMessages, notes: list[str]) -> list[Row]
     return new
 
 
-def _spare_scores(model: Model, validator: Validator) -> np.ndarray:
-    """Of in-scope rows that are not in the model, or that take turns out of it."""
-    if not (protocol := validator.protocol).keeps_dev or validator.takes_spare:
-        return validator.with_rows_held().score
-    rows = [row for row in dict.fromkeys(protocol.split.dev + protocol.spare) if row.label]
-    return model.boundary.judge(model.featurizer.stored_features(texts_of(rows))).score
+def _in_scope_rows(model: Model, validator: Validator) -> JudgedRows:
+    """Judge the in-scope rows that are not in the model, or that take turns out of it."""
+    protocol = validator.protocol
+    if not protocol.keeps_dev or validator.takes_spare:
+        return validator.with_rows_held()
+    return validator.judged_by(model, [row for row in dict.fromkeys(protocol.split.dev + protocol.spare) if row.label])

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 from safetensors import SafetensorError, safe_open
 
 from study.model.confidence import Confidence
@@ -33,11 +33,9 @@ class Description(Frozen):
     settings: Settings
     architectures: list[Architecture]
     """Of the model, and of each of `encoder.views`."""
-    rejects_unreadable: bool = True
-    whole_messages: bool = False
-    """Models of formats 1 and 2 judge a text only as a whole, and as it is spelt."""
     intents: list[str]
-    asides: list[str] = Field([])
+    asides: list[str] | None = None
+    """Formats 1 and 2 list none, so theirs are found from their sentences."""
     out_of_scope_intent: str | None = None
     shift: float
     """Taken off the detector's scores."""
@@ -48,6 +46,14 @@ class Description(Frozen):
     run_id: str
     digests: dict[str, str] = Field({})
     """SHA-256 of each file that `export` wrote, by name."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_retired_fields(cls, content: Any) -> Any:
+        """Drop the switches of earlier releases, since all models now read a message in the same way."""
+        if not isinstance(content, dict):
+            return content
+        return {name: value for name, value in content.items() if name not in ("rejects_unreadable", "whole_messages")}
 
 
 def tokenizer_file(index: int) -> str:
@@ -65,7 +71,7 @@ def located(folder: Path, name: str) -> Path:
 
 
 def _from_format_1(content: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """That had one mean-pooled model in our packed layers, and gave an answer for any text but an empty one."""
+    """Describe format 1's encoder, which was one mean-pooled model in our packed layers."""
     try:
         with safe_open(folder / WEIGHTS, "numpy") as weights:
             positions, width = weights.get_slice("backbone.positions").get_shape()
@@ -74,7 +80,7 @@ def _from_format_1(content: dict[str, Any], folder: Path) -> dict[str, Any]:
     shape = content.pop("shape")
     sizes = {"depth": shape.pop("depth"), "width": width, "positions": positions}
     architecture = Architecture(network="packed", details=shape, word_table="words", **sizes)
-    return content | {"architectures": [architecture], "rejects_unreadable": False}
+    return content | {"architectures": [architecture]}
 
 
 def damaged(path: Path) -> BadInput:

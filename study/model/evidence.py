@@ -1,17 +1,20 @@
 """Labelled rows that a model did not learn from, as its threshold and its confidence need them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Set
+from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from study.data.dataset import Row, texts_of
+from study.data.dataset import Row
 from study.data.folds import FEWEST_INTENTS
 from study.data.protocols import RUN_PARTS, Protocol
-from study.data.split import Fold, Split
+from study.data.split import Fold, Split, labels_of
 from study.model.confidence import RANKS, gaps_of
-from study.model.fit import fit, judge_each
+from study.model.fit import fit
+from study.model.model import Model
+from study.model.stored_answers import StoredAnswers
 from study.model.workbench import Workbench
 from trainers.detectors import Verdict
 from trainers.features import UNKNOWN
@@ -56,9 +59,27 @@ class Evidence(NamedTuple):
         return np.where(self.is_unknown, open_share / share, (1 - open_share) / (1 - share))
 
 
+class JudgedRows(NamedTuple):
+    """Rows, and the evidence of each. A row that several folds have held out is there several times."""
+
+    rows: list[Row]
+    evidence: Evidence
+
+    @staticmethod
+    def of(rows: list[Row], verdict: Verdict, intents: list[str]) -> "JudgedRows":
+        return JudgedRows(rows, Evidence.of(verdict, labels_of(rows, intents)))
+
+    def without(self, gone: Set[Row]) -> "JudgedRows":
+        stays = np.array([row not in gone for row in self.rows], bool)
+        return JudgedRows(list(compress(self.rows, stays)), Evidence(*(column[stays] for column in self.evidence)))
+
+
 @dataclass(frozen=True)
 class Validator:
-    """Gets evidence for a model, from others with its settings that each lack some of its rows."""
+    """Gets evidence for a model, from others with its settings that each lack some of its rows.
+
+    All of it comes from the code behind `predict`, so a rate that is promised on it holds for the model's answers.
+    """
 
     settings: Settings
     protocol: Protocol
@@ -66,9 +87,10 @@ class Validator:
     takes_spare: bool = False
     """Whether the model was given the protocol's spare rows."""
     tell: Callable[[str], object] = len
+    _answers: StoredAnswers = field(default_factory=StoredAnswers, init=False)
 
-    def with_intents_hidden(self, repeats: int) -> Evidence:
-        """On the folds of a search's confirmation, whose encoders may be in the cache. Too few intents hide none."""
+    def with_intents_hidden(self, repeats: int) -> JudgedRows:
+        """Judge the folds of a search's confirmation, whose encoders may be in the cache. Too few intents hide none."""
         if len(intents := self.protocol.split.intents) < FEWEST_INTENTS:
             return self.with_rows_held()
         folds, rows, hidden = [], 0, set[str]()
@@ -78,12 +100,16 @@ class Validator:
                 rows, hidden = rows + len(fold.held_out), hidden | ({*intents} - {*fold.split.intents})
         return self._on(folds, "with intents hidden")
 
-    def with_rows_held(self) -> Evidence:
-        """Each in-scope row is judged by a model that did not learn from it."""
+    def with_rows_held(self) -> JudgedRows:
+        """Judge each in-scope row by a model that did not learn from it."""
         return self._on(self.protocol.folds_of_rows(), "with rows held out")
 
-    def verdicts_without(self, gone: set[Row], asked: list[list[Row]], stage: str) -> list[Verdict]:
-        """Of the model as it would be without some rows."""
+    def judged_by(self, model: Model, rows: list[Row]) -> JudgedRows:
+        """Judge some of the dataset's rows by this model."""
+        return JudgedRows.of(rows, self._answers.verdict(model, rows), model.intents)
+
+    def judged_without(self, gone: set[Row], asked: list[list[Row]], stage: str) -> list[JudgedRows]:
+        """Judge each list of rows by the model as it would be without some rows."""
         self.tell(f"Fitting a model {stage}")
         whole = self.protocol.split
         train, dev, marked, spare = (
@@ -95,12 +121,13 @@ class Validator:
         split = Split(whole.dataset, [name for name in whole.intents if name in left], train, dev, marked)
         model = fit(self.settings, split, self.protocol.seed, self.workbench)
         model = model.with_rows(spare) if spare and self.takes_spare else model
-        return [model.boundary.judge(model.featurizer.stored_features(texts_of(rows))) for rows in asked]
+        return [self.judged_by(model, rows) for rows in asked]
 
-    def _on(self, folds: list[Fold], stage: str) -> Evidence:
+    def _on(self, folds: list[Fold], stage: str) -> JudgedRows:
+        folds = [fold for fold in folds if fold.held_out]
         found = []
-        for number, fold in enumerate(folds := [fold for fold in folds if fold.held_out], 1):
+        for number, fold in enumerate(folds, 1):
             self.tell(f"Fitting a model {stage}: fold {number} of {len(folds)}")
-            ((_, verdict),) = judge_each([self.settings], fold, self.workbench)
-            found.append(Evidence.of(verdict, fold.labels))
-        return Evidence.joined(found)
+            model = fit(self.settings, fold.split, fold.seed, self.workbench)
+            found.append(self.judged_by(model, fold.held_out).evidence)
+        return JudgedRows([row for fold in folds for row in fold.held_out], Evidence.joined(found))

@@ -13,12 +13,11 @@ from threadpoolctl import ThreadpoolController
 from study.data.cutting import copy_key
 from study.data.dataset import Row, texts_of
 from study.data.split import labels_of
-from study.model.answering import SAME_COSINE, Answerer, Answers
+from study.model.answering import SAME_COSINE, Answerer, Answers, Encode
 from study.model.asides import aside_intents
 from study.model.confidence import RANKS, Confidence, gaps_of
 from study.model.prediction import Example, Nearby, Prediction
 from study.model.question import SHOWN, Question
-from study.model.reading import Reader, read
 from trainers.boundary import Boundary
 from trainers.detectors import Verdict
 from trainers.detectors.geometry import euclidean
@@ -52,9 +51,6 @@ class Model:
     confidence: Confidence = field(default_factory=Confidence)
     curve: list[Point] = field(default_factory=list)
     """Of its encoder's training, until it is saved."""
-    rejects_unreadable: bool = True
-    whole_messages: bool = True
-    """Whether it judges a message's clauses too, and folds other spellings."""
     asides: list[str] | None = None
     """The intents that give way to a request, such as a greeting. By default they are found from its rows."""
     pinned: Mapping[str, str | None] = field(default_factory=dict)
@@ -92,10 +88,11 @@ class Model:
                 predictions = list(self._predictions(part, answers, question))
             yield predictions, answers.whole_vectors
 
-    def verdict(self, texts: Sequence[str], reader: Reader = read) -> Verdict:
-        """The scores and distances behind its answers. A threshold is set on those that `turning_point` reads."""
+    def verdict(self, texts: Sequence[str], encode: Encode | None = None) -> Verdict:
+        """Give the scores and distances behind the answers of `predict`. Thresholds are set on these."""
         with self._computing():
-            parts = [self._answerer.answers(part, Question(), reader).verdict for part in _in_parts(texts)]
+            parts = [self._answerer.answers(part, Question(), encode).verdict for part in _in_parts(texts)]
+        parts = parts or [Verdict(np.empty((0, len(self.intents))), np.empty(0))]
         return Verdict(
             np.concatenate([part.distances for part in parts]), np.concatenate([part.score for part in parts])
         )
@@ -148,8 +145,6 @@ class Model:
             self.examples.features.vectors,
             frozenset(places[name] for name in self.aside_intents),
             {key: places[label] for key, label in self.pinned.items()},
-            self.whole_messages,
-            self.rejects_unreadable,
         )
 
     def _features(self, texts: Sequence[str]) -> Features:
