@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import nullcontext, suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +20,8 @@ from cluster.resources import Resources
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
 from study.execute.in_process import execute_in_process
+from study.model.answering import Answerer
+from study.model.clauses import Part
 from study.model.installing import install
 from study.operations import driver
 from study.operations.export import build
@@ -157,9 +159,18 @@ def blobs(sizes, seed=0, spread=0.15):
     return Features(vectors, 10 * vectors[:, : len(sizes)] - 5, labels)
 
 
+class _WholeTexts(Answerer):
+    def _cut(self, message):
+        return Part(message)
+
+
 def as_whole(model):
-    """It judges texts as a study's runs do."""
-    return replace(model, whole_messages=False)
+    """Return a copy that judges texts as a study's runs do."""
+    copy = replace(model)
+    vars(copy)["_answerer"] = _WholeTexts(
+        **{each.name: getattr(copy._answerer, each.name) for each in fields(Answerer)}
+    )
+    return copy
 
 
 def before_saving(folder, to, **options):

@@ -44,7 +44,7 @@ def test_a_new_intent_a_correction_and_an_unknown_row_take_effect_and_other_answ
 def test_a_stored_model_is_updated_and_still_reads_as_it_did(folder, tmp_path):
     old = study.load(ROOT / "tests" / folder)
     new = study.update(ROOT / "tests" / folder, table(GOATS), tmp_path / "new")
-    assert new.predict(GOATS[0][0])[0].intent == "feed_goats" and not new.whole_messages
+    assert new.predict(GOATS[0][0])[0].intent == "feed_goats"
     assert np.array_equal(new.embed([ALARM]), old.embed([ALARM]))
 
 

@@ -38,7 +38,8 @@ def _exported(dataset: str, seed: int, scratch: Path) -> tuple[Confidence, Evide
         settings_of(winner),
         search.protocol(plan.inputs.datasets[search.dataset]),
     )
-    prior = from_held_out(Validator(settings, protocol, workbench).with_intents_hidden(2), search.open_share)
+    held_out = Validator(settings, protocol, workbench).with_intents_hidden(2)
+    prior = from_held_out(held_out.evidence, search.open_share)
     ((_, verdict),) = judge_each([settings], live := protocol.scored(search.open_share), workbench)
     return prior, Evidence.of(verdict, live.labels)
 

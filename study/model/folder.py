@@ -41,7 +41,7 @@ _PARTS = ("detector.", "marked.", "learned.", "characters.", "examples.")
 
 def description_of(model: Model, **others: Any) -> Description:
     """`others` are the fields that a model does not know."""
-    own = {name: getattr(model, name) for name in ("intents", "confidence", "rejects_unreadable", "whole_messages")}
+    own = {name: getattr(model, name) for name in ("intents", "confidence")}
     settings = model.settings.with_models(Path(name).name for name in model.settings.models)
     own |= {"settings": settings, "asides": model.aside_intents, "out_of_scope_intent": model.out_of_scope_intent}
     return Description(shift=model.boundary.shift, **own, **others)
@@ -134,8 +134,6 @@ def load_model(folder: Path, allow_import: Collection[str], device: str | None, 
         boundary,
         examples,
         description.confidence,
-        rejects_unreadable=description.rejects_unreadable,
-        whole_messages=description.whole_messages,
         asides=description.asides,
         pinned=listed.get("pinned", {}),
         out_of_scope_intent=description.out_of_scope_intent,

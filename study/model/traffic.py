@@ -9,7 +9,6 @@ import numpy as np
 from study.model import thresholds
 from study.model.evidence import Evidence
 from study.model.model import Model
-from study.model.turning_point import turning_point
 from trainers.features import Features
 
 # A sample of this size gives the threshold to within a point.
@@ -28,9 +27,9 @@ def with_traffic(
     furthest = before > np.quantile(before, 1 - min(1 - answered, _MOST_SHARE))
     boundary = model.boundary.with_unknowns(unknowns := _distinct(model.features(compress(sample, furthest))))
     taught = replace(model, boundary=boundary)
-    turning_points = taught.verdict(sample, turning_point).score
+    after = taught.verdict(sample).score
     learnt = f" The detector has learnt the {len(unknowns):,} furthest as of no intent."
-    return taught.shifted(float(np.quantile(turning_points, answered))), (
+    return taught.shifted(float(np.quantile(after, answered))), (
         f"The threshold now rejects {1 - answered:.1%} of the {len(texts):,} messages of {source}, and not "
         f"{np.mean(before > 0):.1%}. That suits {open_share:.0%} of them being out of scope: see --open-share."
         + learnt

@@ -52,7 +52,7 @@ def fitted_model(
         model = fit(settings, protocol.split, seed, workbench)
         model = model.with_rows(protocol.spare) if protocol.spare else model
         validator = Validator(settings, protocol, workbench, takes_spare=True)
-        held_out = validator.with_intents_hidden(1 if settings.encoder.epochs else REPEATS)
+        held_out = validator.with_intents_hidden(1 if settings.encoder.epochs else REPEATS).evidence
     model = replace(model, confidence=confidence_fitting.from_held_out(held_out, open_share), threads=threads)
     if _sets_its_threshold(settings):
         return model
