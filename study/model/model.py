@@ -8,18 +8,19 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from study.data.cutting import copy_key
 from study.data.dataset import Row, texts_of
 from study.data.split import labels_of
 from study.model.answering import SAME_COSINE, Answerer, Answers
 from study.model.asides import aside_intents
+from study.model.batches import in_batches
 from study.model.confidence import RANKS, Confidence, gaps_of
 from study.model.prediction import Example, Nearby, Prediction
 from study.model.question import SHOWN, Question
 from study.model.reading import Reader, read
 from trainers.boundary import Boundary
+from trainers.common.blas import limiting_blas
 from trainers.detectors import Verdict
 from trainers.detectors.geometry import euclidean
 from trainers.errors import BadInput
@@ -27,7 +28,7 @@ from trainers.features import UNKNOWN, Features, Point
 from trainers.settings import Settings
 from trainers.views.featurizer import Featurizer
 
-_TEXTS_AT_ONCE = 512
+_TEXTS_AT_ONCE, _BYTES_AT_ONCE = 512, 16_384
 
 
 @dataclass(frozen=True)
@@ -169,23 +170,11 @@ class Model:
         own, marked = np.delete(self.examples.features.vectors, self._shown, axis=0), self.boundary.marked
         return _unit(np.concatenate([own, marked["rows"][marked["labels"] == 1]]) if marked else own)
 
-    @cached_property
-    def _blas(self) -> list[Any]:
-        return ThreadpoolController().select(user_api="blas").lib_controllers
-
     @contextmanager
     def _computing(self) -> Iterator[None]:
         """The libraries' threads are the caller's again afterwards."""
-        # `limit` would describe each library anew, which takes a twentieth of a prediction.
-        changed = {blas: count for blas in self._blas if (count := blas.get_num_threads()) != self.threads}
-        try:
-            for blas in changed:
-                blas.set_num_threads(self.threads)
-            with self.featurizer.using_threads(self.threads):
-                yield
-        finally:
-            for blas, count in changed.items():
-                blas.set_num_threads(count)
+        with limiting_blas(self.threads), self.featurizer.using_threads(self.threads):
+            yield
 
     def _predictions(self, texts: list[str], answers: Answers, question: Question) -> Iterator[Prediction]:
         verdict, features = answers.verdict, answers.features
@@ -236,4 +225,4 @@ def _in_parts(texts: str | Iterable[str]) -> Iterator[list[str]]:
     while part := list(islice(remaining, _TEXTS_AT_ONCE)):
         if strays := [text for text in part if not isinstance(text, str)]:
             raise BadInput(f"Texts must be strings, and one is {strays[0]!r}. Drop or fill missing values first.")
-        yield part
+        yield from in_batches(part, _BYTES_AT_ONCE)
