@@ -1,5 +1,6 @@
 """From messages to one answer each: they are cut, all parts are judged together, and one part answers for each."""
 
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -108,7 +109,9 @@ class Answerer:
 
     @cached_property
     def _doubt(self) -> Doubt:
-        return Doubt(1 / self.confidence.of_score, lambda: self._scores_of_chatter)
+        # A strong reference would make a cycle, and a model that was replaced would wait for the collector.
+        answerer = weakref.proxy(self)
+        return Doubt(1 / self.confidence.of_score, lambda: answerer._scores_of_chatter)
 
     @cached_property
     def _scores_of_chatter(self) -> np.ndarray:
