@@ -1,6 +1,7 @@
 """Respelling a text's typos toward the training words, and naming its emoji. Needs no torch."""
 
 import re
+import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -27,8 +28,11 @@ class Respeller:
     def __init__(self, training_texts: Iterable[str], in_vocabulary: Callable[[str], bool]) -> None:
         self.counts = Counter(words_of(training_texts))
         self.words = sorted(word for word in self.counts if len(word) > _SHORTEST)
+        self.in_vocabulary = in_vocabulary
+        # A bound method would make a cycle, which only the collector frees.
+        respeller = weakref.proxy(self)
         # No word over `_LONGEST` gets there, so the cache stays under 10 MB.
-        self.in_vocabulary, self._respelled = in_vocabulary, lru_cache(maxsize=1 << 14)(self._respell)
+        self._respelled = lru_cache(maxsize=1 << 14)(lambda word: respeller._respell(word))
 
     def __call__(self, text: str) -> str:
         return _WORD.sub(lambda match: self._respelled(match[0]) if len(match[0]) <= _LONGEST else match[0], text)
