@@ -38,7 +38,7 @@ class Workbench:
     ) -> None:
         """`on_all_ranks(work, *arguments)` calls `work` with each rank's workbench, and gives the first's result."""
         self.inputs, self.hardware, self.rank_count, self._cache = inputs, hardware, rank_count, Cache()
-        self._on_all_ranks = on_all_ranks or (lambda work, *arguments: work(self, *arguments))
+        self._on_all_ranks = on_all_ranks
         self._backbones: dict[tuple[str, bool, bool], Backbone] = {}
         self._corpora: dict[tuple[str, bool], Corpus] = {}
         self._kept: dict[str, Any] = {}
@@ -67,7 +67,7 @@ class Workbench:
             [[_readable(rows, settings), [row.label for row in rows]] for rows in (split.train, split.dev)],
         )
         may_store = not own_loss or self._own_code_is_current
-        entry = self._cache.get(key, lambda: self._on_all_ranks(Workbench.train, settings, split, seed), may_store)
+        entry = self._cache.get(key, lambda: self._train_on_all_ranks(settings, split, seed), may_store)
         encoder = Encoder(stages.trunk.backbone, settings, len(split.intents), self.hardware)
         encoder.load_learned(entry.tensors)
         encoder.of_loss = {k.removeprefix(_OF_LOSS): t for k, t in entry.tensors.items() if k.startswith(_OF_LOSS)}
@@ -82,6 +82,11 @@ class Workbench:
             chosen, stages.tokenizers, characters, texts, stages, encoder, backbones, corpus, stored_as
         )
         return featurizer, [Point(*point) for point in entry.notes["curve"]]
+
+    def _train_on_all_ranks(self, settings: Settings, split: Split, seed: int) -> Any:
+        if self._on_all_ranks:
+            return self._on_all_ranks(Workbench.train, settings, split, seed)
+        return self.train(settings, split, seed)
 
     def train(self, settings: Settings, split: Split, seed: int) -> Entry | None:
         """With several ranks, all call this at once, and the first returns the weights."""
