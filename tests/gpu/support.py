@@ -1,3 +1,5 @@
+import gc
+from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
@@ -16,6 +18,16 @@ from trainers.settings import Settings
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 CPU = Hardware("cpu", "fp32", 1)
+
+
+@contextmanager
+def without_collector():
+    """What is in a cycle then stays, as it may for long in a worker or a server."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 @cache

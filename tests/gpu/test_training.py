@@ -1,6 +1,5 @@
 """Training on the device against training on the CPU in fp32."""
 
-import gc
 import multiprocessing
 import os
 import warnings
@@ -10,7 +9,7 @@ import pytest
 import torch
 import transformers
 
-from tests.gpu.support import CPU, TINY, demo_split, tiny_backbone, trained
+from tests.gpu.support import CPU, TINY, demo_split, tiny_backbone, trained, without_collector
 from trainers.common.hardware import Hardware
 from trainers.encoders.encoder_training import train_encoder
 from trainers.pretrained.conversion import load_backbone
@@ -114,12 +113,15 @@ def test_no_step_makes_the_host_wait(device, cuda, graphs, layers, monkeypatch):
 
 
 def test_trainings_leave_no_memory_behind(device, cuda):
-    held = []
-    for batch_size in range(16, 64, 4):
-        trained(Hardware.of(device), batch_size=batch_size)
-        gc.collect()
-        held.append(torch.cuda.memory_reserved())
-    assert held[-1] - held[1] < 10e6
+    allocated, reserved = [], []
+    with without_collector():
+        for batch_size in range(16, 64, 4):
+            trained(Hardware.of(device), batch_size=batch_size)
+            allocated.append(torch.cuda.memory_allocated())
+            reserved.append(torch.cuda.memory_reserved())
+    # One dead engine's weights and moments would be over 2 MB.
+    assert allocated[-1] - allocated[1] < 1e6
+    assert reserved[-1] - reserved[1] < 10e6
 
 
 # By ZeRO's stage.

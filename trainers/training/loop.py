@@ -198,12 +198,29 @@ def _engine(objective: nn.Module, schedule: Schedule, device: torch.device, capt
         bucket = min(sum(p.numel() for p in trained), 50_000_000)
         zero = {"stage": 1, "reduce_bucket_size": bucket, "allgather_bucket_size": bucket}
         config["zero_optimization"] = zero | schedule.deepspeed.get("zero_optimization", {})
+    attributes = {parameter: set(vars(parameter)) for parameter in trained}
     engine, *_ = deepspeed.initialize(model=objective, optimizer=optimizer, config=config)
     engine.enable_backward_allreduce = not alone
     try:
         yield engine
     finally:
         engine.destroy()
+        _break_cycles(engine, attributes)
+
+
+def _break_cycles(engine: Any, attributes: dict[nn.Parameter, set[str]]) -> None:
+    """Let the weights and Adam's moments be freed at once. `attributes` are each parameter's from before the engine.
+
+    The engine and ZeRO's optimiser refer to themselves, and so does each parameter that ZeRO has given methods to.
+    Python's collector counts objects and not their bytes, so it would leave several engines on a GPU.
+    """
+    for parameter, own in attributes.items():
+        for name in vars(parameter).keys() - own:
+            delattr(parameter, name)
+    vars(engine.optimizer).clear()
+    vars(engine).clear()
+    # Or its finaliser would destroy it again.
+    vars(engine)["_destroyed"] = True
 
 
 def _start_late(optimizer: torch.optim.Optimizer, *_: Any) -> None:
