@@ -1,6 +1,5 @@
 """`study serve`, as a real server on loopback."""
 
-import asyncio
 import http.client
 import json
 import re
@@ -18,7 +17,6 @@ import pytest
 import study
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_texts
-from study.serving.batching import MOST_WAITING, Batcher, Overloaded
 from study.serving.server import bound_socket
 from tests.support import ROOT, demo_rows, kill_tree, start_study, wait_until
 
@@ -89,6 +87,7 @@ def test_rasas_client_gets_an_intent_or_the_fallback(server):
         ("/predict", {"texts": ["hi"], "explain": True}, TOKEN, 422, "Unknown field 'explain'"),
         ("/predict", {"texts": ["hi"], "allowed": ["\ud800"]}, TOKEN, 422, ""),
         ("/predict", {"texts": ["hi"], "allowed": ["nothing"]}, TOKEN, 422, "Unknown allowed intent 'nothing'"),
+        ("/predict", {"texts": [], "allowed": ["nothing"]}, TOKEN, 422, "Unknown allowed intent 'nothing'"),
         ("/predict", {"texts": ["hi"], "top": 0}, TOKEN, 422, "body.top"),
         ("/predict", {"text": "hi"}, TOKEN, 422, "Did you mean 'texts'?"),
         ("/predict", {"texts": [""] * 1001}, TOKEN, 422, "at most 1000"),
@@ -97,7 +96,7 @@ def test_rasas_client_gets_an_intent_or_the_fallback(server):
         ("/predict", b"texts=hi", TOKEN | {"Content-Type": "text/plain"}, 422, "Content-Type"),
         ("/predict", {"texts": ["a" * 1_000_001]}, TOKEN, 413, "1,000,000 bytes"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_bad_request_gets_its_cause(server, path, body, headers, status, cause):
     found, content = ask(server, path, body, headers)
@@ -111,6 +110,12 @@ def test_odd_texts_are_answered_and_the_pages_need_no_token_or_network(server):
     links = re.findall(r'(?:src|href)="([^"]+)"', ask(server, "/docs", headers={})[1])
     assert links and all(link.startswith("/") and ask(server, link, headers={})[0] == 200 for link in links)
     assert {"/predict", "/model/parse"} <= set(ask(server, "/openapi.json", headers={})[1]["paths"])
+
+
+def test_a_load_balancer_may_ask_for_its_health_with_head(server):
+    with closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
+        connection.request("HEAD", "/health")
+        assert connection.getresponse().status == 200
 
 
 def test_it_may_open_as_many_files_as_the_system_allows(server):
@@ -177,21 +182,3 @@ def test_an_open_address_needs_a_token_or_a_flag_and_a_used_port_is_named(server
     monkeypatch.delenv("STUDY_TOKEN", raising=False)
     assert "--no-token" in refused(bound_socket, "0.0.0.0", 0, False)
     assert "another --host or --port" in refused(bound_socket, "127.0.0.1", server.port, False)
-
-
-def test_requests_that_come_while_it_is_busy_run_together_and_too_many_are_turned_away():
-    busy, sizes = threading.Event(), []
-
-    async def requests():
-        batcher = Batcher(lambda texts: busy.wait() and [text.upper() for text in texts], sizes.append)
-        tasks = []
-        for texts in (["a"], ["b"], ["c", "d"], ["e"] * (MOST_WAITING - 4)):
-            tasks.append(asyncio.create_task(batcher.answer(texts)))
-            await asyncio.sleep(0.01)
-        with pytest.raises(Overloaded):
-            await batcher.answer(["f"])
-        busy.set()
-        return (await asyncio.gather(*tasks))[:3], await batcher.answer(["g"])
-
-    assert asyncio.run(requests()) == ([["A"], ["B"], ["C", "D"]], ["G"])
-    assert sizes == [1, 3, MOST_WAITING - 4, 1]

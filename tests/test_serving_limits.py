@@ -8,20 +8,25 @@ import string
 import threading
 import tracemalloc
 import unicodedata
+import weakref
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 import emoji
 import uvicorn
 
+import study
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_texts
 from study.data.readers.spelling import clean
 from study.model.prediction import Prediction
 from study.serving import connections
 from study.serving.message_log import message_log
-from study.serving.served import Served
+from study.serving.served import FIRST_TEXT, Served
 from study.serving.server import bound_socket, configured
+from tests.gpu.support import without_collector
+from tests.support import ROOT
+from trainers.errors import BadInput
 from trainers.views.characters import CharacterNgrams
 from trainers.views.spelling import Respeller, with_emoji_named
 
@@ -101,10 +106,10 @@ def test_a_log_that_was_torn_anywhere_is_read_and_the_line_is_named(tmp_path, ca
 
 
 @asynccontextmanager
-async def listening(predict=answered):
+async def listening(predict=answered, served=None):
     """Gives a function that connects and sends."""
     model = SimpleNamespace(predict=lambda texts, **_: predict(texts), digest="", intents=[])
-    server, writers = uvicorn.Server(configured(Served(model, None, len), len)), []
+    server, writers = uvicorn.Server(configured(served or Served(model, None, len), len)), []
 
     async def connect(content=b""):
         reader, writer = await asyncio.open_connection(*bound.getsockname())
@@ -125,8 +130,8 @@ async def listening(predict=answered):
             await serving
 
 
-def post(*texts):
-    body = json.dumps({"texts": texts}).encode()
+def post(*texts, **question):
+    body = json.dumps({"texts": texts, **question}).encode()
     return b"POST /predict HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n" % len(body) + body
 
 
@@ -177,3 +182,29 @@ def test_idle_clients_make_room_when_it_is_full_and_endless_headers_are_refused(
             assert b"headers have over" in await (await connect(b"GET /" + b"a" * 65_532))[0].read()
 
     asyncio.run(clients())
+
+
+def test_a_replaced_model_and_a_failed_one_are_freed_without_the_collector():
+    featurizers, told = [], []
+
+    def load():
+        model = study.load(ROOT / "tests/format2/trained")
+        featurizers.append(weakref.ref(model.featurizer))
+        if len(featurizers) == 2:
+            raise BadInput("This one fails late.")
+        return model
+
+    async def clients():
+        served = Served(load(), load, told.append)
+        async with listening(served=served) as (connect, _):
+            for request, status in ((post(*[FIRST_TEXT] * 20), b"200"), (post("hi", allowed=["nothing"]), b"422")):
+                reader, _ = await connect(request)
+                assert status in await reader.readline()
+            served.reload_soon()
+            await until(lambda: len(featurizers) == 2)
+            served.reload_soon()
+            await until(lambda: told)
+            return [featurizer() is not None for featurizer in featurizers]
+
+    with without_collector():
+        assert asyncio.run(clients()) == [False, False, True]

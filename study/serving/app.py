@@ -14,6 +14,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from study.model.model import Model
 from study.model.prediction import Prediction
 from study.model.question import SHOWN
 from study.serving import rasa
@@ -64,9 +65,10 @@ def make_app(served: Served, token: str | None, log: Callable[[list[Prediction]]
         if token and not hmac.compare_digest(given.encode(errors="replace"), token.encode(errors="replace")):
             raise HTTPException(401, "Send the token as 'Authorization: Bearer TOKEN'.", {"WWW-Authenticate": "Bearer"})
 
-    async def answers(texts: list[str], **question: Any) -> list[Prediction]:
+    async def answers(model: Model, texts: list[str], **question: Any) -> list[Prediction]:
+        """Answer with one model throughout, even if the server takes up another meanwhile."""
         try:
-            predictions = await served.batcher.answer(texts, **question)
+            predictions = await served.batcher.answer(model, texts, **question)
         except Overloaded:
             raise HTTPException(503, "Too many texts are waiting. Try again.", {"Retry-After": "1"}) from None
         except BadInput as error:
@@ -83,7 +85,7 @@ def make_app(served: Served, token: str | None, log: Callable[[list[Prediction]]
         authorise(request)
         if len(body.texts) * min(body.top, len(served.model.intents)) > MOST_CANDIDATES:
             raise HTTPException(422, f"That is over {MOST_CANDIDATES:,} candidates. Lower top, or send fewer texts.")
-        predictions = await answers(body.texts, allowed=body.allowed, top=body.top)
+        predictions = await answers(served.model, body.texts, allowed=body.allowed, top=body.top)
         return _json({"predictions": [prediction.as_dict() for prediction in predictions]})
 
     @app.post("/model/parse", dependencies=secured)
@@ -92,9 +94,12 @@ def make_app(served: Served, token: str | None, log: Callable[[list[Prediction]]
         authorise(request, body.token)
         if button := rasa.pressed(body.text or ""):
             return _json(button)
-        (prediction,) = await answers([body.text or ""], allowed=None, top=SHOWN)
-        return _json(rasa.predicted(prediction, served.model.out_of_scope_intent))
+        model = served.model
+        (prediction,) = await answers(model, [body.text or ""], allowed=None, top=SHOWN)
+        return _json(rasa.predicted(prediction, model.out_of_scope_intent))
 
+    # Load balancers often ask with HEAD.
+    @app.head("/health", include_in_schema=False)
     @app.get("/health")
     async def health() -> dict[str, str]:
         """The server listens only once the model has answered."""

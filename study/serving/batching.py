@@ -1,22 +1,21 @@
-"""Joining the requests that come while the model is busy."""
+"""Which texts the model answers next: requests that wait run together, and a short one passes a long one."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
+from study.model.batches import in_batches, size_of
+from study.model.model import Model
 from study.model.prediction import Prediction
 
-MOST_WAITING = 4096
-_TEXTS_IN_A_BATCH = 128
-
-
-class _Request(NamedTuple):
-    texts: list[str]
-    question: dict[str, Any]
-    answers: asyncio.Future[list[Prediction]]
+# In bytes, as `size_of` counts them. A batch's size bounds its memory, and how long the next one waits.
+SHORT_REQUEST, BATCH_SIZE = 512, 2048
+# For each lane, so that long requests cannot shut out short ones.
+MOST_WAITING, MOST_SIZE_WAITING = 4096, 32_000_000
 
 
 class Overloaded(Exception):
@@ -24,43 +23,95 @@ class Overloaded(Exception):
 
 
 class Batcher:
-    """No request waits for a batch to fill. The model runs in one thread of its own."""
+    """Short and long requests have a lane each, as a single text may keep its thread busy for seconds."""
 
-    def __init__(self, predict: Callable[..., list[Prediction]], on_batch: Callable[[int], object]) -> None:
-        self._predict, self._on_batch, self._thread = predict, on_batch, ThreadPoolExecutor(1)
-        self._queue: list[_Request] = []
-        self._worker: asyncio.Task[None] | None = None
-        self.waiting = 0
-        """Texts that have no answer yet."""
+    def __init__(self, on_batch: Callable[[int], object]) -> None:
+        self._short, self._long = _Lane(on_batch), _Lane(on_batch)
 
-    async def answer(self, texts: list[str], **question: Any) -> list[Prediction]:
-        if self.waiting + len(texts) > MOST_WAITING:
+    async def answer(self, model: Model, texts: list[str], **question: Any) -> list[Prediction]:
+        """Give `model.predict`'s answers, or raise `Overloaded` if too much is waiting."""
+        size = sum(map(size_of, texts))
+        lane = self._short if size <= SHORT_REQUEST else self._long
+        return await lane.answer(model, texts, size, question)
+
+
+class _Turn(NamedTuple):
+    """A request's next texts."""
+
+    model: Model
+    question: dict[str, Any]
+    texts: list[str]
+    size: int
+    answers: asyncio.Future[list[Prediction]]
+
+
+class _Lane:
+    """One thread, on which requests take turns of a batch each. No request waits for a batch to fill."""
+
+    def __init__(self, on_batch: Callable[[int], object]) -> None:
+        self._on_batch = on_batch
+        self._thread = ThreadPoolExecutor(1)
+        self._turns: deque[_Turn] = deque()
+        self._is_busy = False
+        self._texts_waiting = 0
+        self._size_waiting = 0
+
+    async def answer(self, model: Model, texts: list[str], size: int, question: dict[str, Any]) -> list[Prediction]:
+        if self._texts_waiting + len(texts) > MOST_WAITING or self._size_waiting + size > MOST_SIZE_WAITING:
             raise Overloaded
-        self.waiting += len(texts)
-        self._queue.append(_Request(texts, question, answers := asyncio.get_running_loop().create_future()))
-        if not self._worker or self._worker.done():
-            self._worker = asyncio.create_task(self._work())
-        return await asyncio.shield(answers)
+        self._texts_waiting += len(texts)
+        self._size_waiting += size
+        try:
+            predictions = []
+            # With no texts, the model still checks the question.
+            for batch in list(in_batches(texts, BATCH_SIZE)) or [[]]:
+                predictions += await self._take_turn(model, question, batch)
+            return predictions
+        finally:
+            self._texts_waiting -= len(texts)
+            self._size_waiting -= size
 
-    async def between_batches(self, work: Callable[[], object]) -> None:
-        await asyncio.get_running_loop().run_in_executor(self._thread, work)
+    def _take_turn(self, model: Model, question: dict[str, Any], texts: list[str]) -> asyncio.Future[list[Prediction]]:
+        answers = asyncio.get_running_loop().create_future()
+        self._turns.append(_Turn(model, question, texts, sum(map(size_of, texts)), answers))
+        self._start_next()
+        return answers
 
-    async def _work(self) -> None:
-        while self._queue:
-            batch = [first := self._queue.pop(0)]
-            texts = list(first.texts)
-            while self._queue and self._queue[0].question == first.question:
-                if len(texts) + len(self._queue[0].texts) > _TEXTS_IN_A_BATCH:
-                    break
-                batch.append(self._queue.pop(0))
-                texts += batch[-1].texts
-            self._on_batch(len(texts))
-            try:
-                work = partial(self._predict, texts, **first.question)
-                answers = iter(await asyncio.get_running_loop().run_in_executor(self._thread, work))
-                for request in batch:
-                    request.answers.set_result(list(islice(answers, len(request.texts))))
-            except Exception as error:  # Its requests fail with it, and later ones go on.
-                for request in batch:
-                    request.answers.set_exception(error)
-            self.waiting -= len(texts)
+    def _start_next(self) -> None:
+        if self._is_busy or not self._turns:
+            return
+        turns = self._turns_that_run_together()
+        texts = [text for turn in turns for text in turn.texts]
+        self._on_batch(len(texts))
+        self._is_busy = True
+        predict = partial(turns[0].model.predict, texts, **turns[0].question)
+        running = asyncio.get_running_loop().run_in_executor(self._thread, predict)
+        running.add_done_callback(partial(self._hand_out, turns))
+
+    def _turns_that_run_together(self) -> list[_Turn]:
+        first = self._turns.popleft()
+        turns, size = [first], first.size
+        while self._turns:
+            following = self._turns[0]
+            is_alike = following.model is first.model and following.question == first.question
+            if not is_alike or size + following.size > BATCH_SIZE:
+                break
+            turns.append(self._turns.popleft())
+            size += following.size
+        return turns
+
+    def _hand_out(self, turns: list[_Turn], running: asyncio.Future[list[Prediction]]) -> None:
+        """Give each turn its answers, or the batch's error. Later batches go on either way."""
+        # Raised here, an error would hold this frame, which holds the error: a cycle that keeps the model alive.
+        error = running.exception()
+        predictions = iter([] if error else running.result())
+        for turn in turns:
+            own = list(islice(predictions, len(turn.texts)))
+            if turn.answers.cancelled():
+                continue
+            if error:
+                turn.answers.set_exception(error)
+            else:
+                turn.answers.set_result(own)
+        self._is_busy = False
+        self._start_next()

@@ -1,12 +1,12 @@
 """The model that answers, and taking up a new one."""
 
 import asyncio
+import ctypes
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
 
 from study.model.model import Model
-from study.model.prediction import Prediction
 from study.serving.batching import Batcher
 from study.serving.metrics import Metrics
 from study.text import count, warn
@@ -18,13 +18,12 @@ FIRST_TEXT = "a first text, a second one, a third one, and a last one"
 class Served:
     def __init__(self, model: Model, load: Callable[[], Model], say: Callable[[str], object]) -> None:
         self.model, self._load, self._say, self.metrics = model, load, say, Metrics()
-        self.batcher = Batcher(self._predict, self.metrics.batches.observe)
+        self.batcher = Batcher(self.metrics.batches.observe)
         self.metrics.name(model)
+        # Always the same thread, as each thread keeps a heap of its own.
+        self._loader = ThreadPoolExecutor(1)
         self._is_asked = False
         self._reloading: asyncio.Task[None] | None = None
-
-    def _predict(self, texts: list[str], **question: Any) -> list[Prediction]:
-        return self.model.predict(texts, **question)
 
     def reload_soon(self) -> None:
         """A signal that comes during a load gets a load of its own, as the folder may have changed again."""
@@ -36,8 +35,7 @@ class Served:
         while self._is_asked:
             self._is_asked = False
             try:
-                model = await asyncio.to_thread(self._load)
-                await self.batcher.between_batches(lambda: model.predict(FIRST_TEXT))  # noqa: B023
+                model = await asyncio.get_running_loop().run_in_executor(self._loader, self._load_and_try)
             except Exception as error:  # Whatever is wrong with it, the old model goes on.
                 self.metrics.reloads.labels("failed").inc()
                 self._tell(warn, f"The model {self.model.digest} goes on, as the new one failed: {error}")
@@ -45,10 +43,22 @@ class Served:
                 self.model = model
                 self.metrics.name(model)
                 self.metrics.reloads.labels("done").inc()
+                await asyncio.get_running_loop().run_in_executor(self._loader, _give_back_free_memory)
                 self._tell(self._say, f"Serving the model {model.digest}, with {count(len(model.intents), 'intent')}.")
+
+    def _load_and_try(self) -> Model:
+        model = self._load()
+        model.predict(FIRST_TEXT)
+        return model
 
     @staticmethod
     def _tell(how: Callable[[str], object], line: str) -> None:
         # A closed terminal sends this signal too.
         with suppress(OSError):
             how(line)
+
+
+def _give_back_free_memory() -> None:
+    """Hand the old model's memory to the system. glibc would keep it, and other C libraries have no such call."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
