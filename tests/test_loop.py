@@ -1,7 +1,12 @@
+import json
+
 import pytest
 import torch
 from torch import nn
 
+from study.operations.planning import make_plan
+from study.requests import RunRequest
+from tests.support import TINY
 from trainers.errors import WorkFailed
 from trainers.training.loop import Schedule, fit
 
@@ -69,3 +74,19 @@ def test_a_tie_may_count_as_a_gain_and_the_last_epoch_may_be_kept(options, epoch
 def test_a_loss_of_nan_is_an_error():
     with pytest.raises(WorkFailed, match="nan"):
         fit(Line(), lambda: [BATCHES[0] * torch.nan], Schedule(1, 1, 0.01))
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ({"gradient_clipping": "auto"}, '"auto" for gradient_clipping'),
+        ({"zero_optimization": {"reduce_bucket_size": "auto"}}, '"auto" for zero_optimization.reduce_bucket_size'),
+        ({"gradient_clipping": "high"}, "Give a number"),
+        ({"zero_optimization": {"stage": 2, "overlap_com": True}}, "overlap_com"),
+        ({"communication_data_type": "fp7"}, "communication_data_type"),
+    ],
+)
+def test_a_configuration_that_deepspeed_cannot_take_is_refused_by_the_plan(config, cause, refused, tmp_path):
+    (file := tmp_path / "deepspeed.json").write_text(json.dumps(config))
+    request = RunRequest.of({"dataset": "demo", "model": TINY, "deepspeed": file, "out": tmp_path / "study"})
+    assert cause in refused(make_plan, request)

@@ -22,6 +22,7 @@ from study.text import warn
 from trainers.common.hardware import Hardware
 from trainers.common.threads import using_threads
 from trainers.settings import Settings
+from trainers.training.configuration import check_configuration
 
 # With under four intents, none can be hidden to stand for unknown texts.
 _FALSE_REJECTS = 0.1
@@ -43,6 +44,8 @@ def fitted_model(
     )
     space = space.changed(dict(changes))
     settings = space.resolve(with_language(inputs, allow_import, space, context_of(dataset, 1.0), None)).start
+    if settings.encoder.deepspeed:
+        check_configuration(settings.encoder.deepspeed)
     inputs.add(settings, allow_import)
     for warning in inputs.warnings:
         warn(warning)

@@ -20,7 +20,6 @@ from study.requests import Request, RunRequest
 from study.tables import PaperTable
 from trainers.common.keys import key_of
 from trainers.errors import BadInput
-from trainers.settings.encoder import PRECISION_KEYS
 
 
 def places_of(request: Request, dataset: Dataset, table: PaperTable | None = None) -> list[Place]:
@@ -76,7 +75,9 @@ def with_language(
 
 
 def add_inputs(plan: Plan, resolved: ResolvedSpace) -> None:
-    if owned := [key for key in PRECISION_KEYS if key in resolved.start.encoder.deepspeed]:
-        raise BadInput(f"Remove {', '.join(owned)} from DeepSpeed's configuration: the device sets the precision.")
     for settings in resolved.corners():
+        if settings.encoder.deepspeed:
+            from trainers.training.configuration import check_configuration
+
+            check_configuration(settings.encoder.deepspeed)
         plan.inputs.add(settings, plan.request.allow_import)

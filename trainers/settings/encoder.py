@@ -18,8 +18,6 @@ _OWNED_DEEPSPEED_KEYS = (
     "fp16",
     "bf16",
 )
-# These are the loop's too. Only a plan refuses them, as stored settings may have them, and must still open.
-PRECISION_KEYS = ("bfloat16", "torch_autocast")
 # These act after the encoder is trained, so runs that differ only in them share it.
 AFTER_TRAINING = {"words", "characters", "shortest_ngram", "views", "respell"}
 _OF_TRAINING = (
