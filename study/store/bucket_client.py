@@ -13,7 +13,7 @@ from datetime import timedelta
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from pyarrow import fs
+from pyarrow import ArrowException, ArrowInvalid, fs
 
 from trainers.errors import BadInput, MachineFault
 
@@ -24,9 +24,14 @@ _SECONDS_AT_FIRST, _SECONDS_LATER = 4, 600
 _REFUSALS = (
     "ACCESS_DENIED|ACCESS_KEY|SIGNATURE|ExpiredToken|InvalidToken|PERMISSION_DENIED|UNAUTHENTICATED|status 40[13]"
 )
+# Google's client says this of a bad key file and an expired login, and also when its login server is out of reach.
+_NO_TOKEN = "Could not create a OAuth2 access token"
 _WHAT_TO_CHECK = {
     "s3": ("AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or this machine's role", "the network, and AWS_ENDPOINT_URL"),
-    "gs": ("GOOGLE_APPLICATION_CREDENTIALS, or this machine's service account", "the network"),
+    "gs": (
+        "GOOGLE_APPLICATION_CREDENTIALS, gcloud's application-default login, or this machine's service account",
+        "the network, and that this machine has Google's credentials",
+    ),
 }
 
 
@@ -73,30 +78,38 @@ class BucketClient:
 
     def _is_missing(self) -> bool:
         # Rights for one prefix don't allow asking.
-        with suppress(OSError):
+        with suppress(OSError, ArrowException):
             return self._system.get_file_info(self.bucket).type == fs.FileType.NotFound
         return False
 
     def _no_bucket(self) -> BadInput:
         return BadInput(f"There is no bucket '{self.bucket}'. Check its name, or create it first.")
 
+    def _raise_if_lasting(self, error: Exception) -> None:
+        credentials, _ = _WHAT_TO_CHECK[self.scheme]
+        if re.search("NO_SUCH_BUCKET|Bucket .* not found", str(error)):
+            raise self._no_bucket() from None
+        if re.search("NO_SUCH_KEY", str(error)):
+            raise FileNotFoundError from None
+        # What cannot be reached is an OSError.
+        has_no_token = _NO_TOKEN in str(error) and not isinstance(error, OSError)
+        if has_no_token or re.search(_REFUSALS, str(error)):
+            raise BadInput(f"{self.url} refuses these credentials. Check {credentials}, and its rights.") from None
+        if isinstance(error, ArrowInvalid):
+            raise BadInput(
+                f"{self.url} refuses the request as invalid. Check the bucket's name and settings, and the path."
+            ) from None
+
     def _retried(self, request: Callable[[], Result]) -> Result:
         start, pause = time.monotonic(), 0.2
-        credentials, network = _WHAT_TO_CHECK[self.scheme]
+        _, network = _WHAT_TO_CHECK[self.scheme]
         while True:
             try:
                 return request()
             except FileNotFoundError:
                 raise
-            except OSError as error:
-                if re.search("NO_SUCH_BUCKET|Bucket .* not found", str(error)):
-                    raise self._no_bucket() from None
-                if re.search("NO_SUCH_KEY", str(error)):
-                    raise FileNotFoundError from None
-                if re.search(_REFUSALS, str(error)):
-                    raise BadInput(
-                        f"{self.url} refuses these credentials. Check {credentials}, and its rights."
-                    ) from None
+            except (OSError, ArrowException) as error:
+                self._raise_if_lasting(error)
             waited = time.monotonic() - start
             if not self._has_answered and waited > _SECONDS_AT_FIRST:
                 raise BadInput(f"Cannot reach {self.url}. Check {network}.")

@@ -77,9 +77,9 @@ class Lease:
         return max(now - then for now, then in zip(_now(), self._renewed, strict=True))
 
     def _keep(self) -> None:
-        # Whatever goes wrong here, the next write meets too, and reports.
-        with suppress(WorkFailed, BadInput, KeyboardInterrupt):
-            while not self._ended.wait(_RENEWED_AFTER * SECONDS) and not self._is_lost:
+        while not self._ended.wait(_RENEWED_AFTER * SECONDS) and not self._is_lost:
+            # A fault may pass, as when the user logs in again. If not, the next write meets it too, and reports it.
+            with suppress(WorkFailed, BadInput, KeyboardInterrupt):
                 self._renew()
 
     def _renew(self) -> None:
