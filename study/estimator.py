@@ -23,6 +23,8 @@ from study.model.folder import load_model
 from study.model.model import Model
 from trainers.errors import BadInput
 
+_SEEDS = 2**32
+
 
 class OpenIntentClassifier(ClassifierMixin, BaseEstimator):
     """Names a text's intent, or gives `unknown_label`. It needs neither Ray nor a study.
@@ -41,7 +43,7 @@ class OpenIntentClassifier(ClassifierMixin, BaseEstimator):
         open_share: float = 0.3,
         unknown_label: Any = None,
         keep_intents: Collection[str] = (),
-        random_state: int = 0,
+        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
         threads: int = 1,
         allow_import: Collection[str] = (),
     ) -> None:
@@ -54,8 +56,11 @@ class OpenIntentClassifier(ClassifierMixin, BaseEstimator):
         from study.operations.fitting import fitted_model
 
         texts, labels = self._rows(X, y)
-        if not 0 < self.open_share < 1:
-            raise BadInput(f"open_share is {self.open_share!r}. Give a share between 0 and 1.")
+        seed, open_share, threads = _seed(self.random_state), _plain(self.open_share), _plain(self.threads)
+        if not isinstance(open_share, float) or not 0 < open_share < 1:
+            raise BadInput(f"open_share is {open_share!r}. Give a share between 0 and 1.")
+        if not isinstance(threads, int) or threads < 1:
+            raise BadInput(f"threads is {threads!r}. Give a whole number from 1.")
         kinds = {isinstance(label, str) for label in labels if label is not None}
         if len(kinds) > 1:
             raise BadInput("Some labels are texts, and others are not. Make them all of one kind.")
@@ -66,10 +71,8 @@ class OpenIntentClassifier(ClassifierMixin, BaseEstimator):
         rows = checked(Source(Path(), Columns(intents=tuple(classes))), given)
         dataset = completed("memory", Contents("memory", {"train": rows}, [], set()))
         named = {name: str(value) for name, value in (("model", self.model), ("method", self.method)) if value}
-        recipe, changes = str(self.recipe) if self.recipe else None, {**(self.settings or {}), **named}
-        self.model_ = fitted_model(
-            dataset, recipe, changes, self.open_share, self.random_state or 0, self.threads, self._allowed_imports
-        )
+        recipe, changes = str(self.recipe) if self.recipe else None, {**_plain(self.settings or {}), **named}
+        self.model_ = fitted_model(dataset, recipe, changes, open_share, seed, threads, self._allowed_imports)
         self.classes_ = np.unique([classes[name] for name in self.model_.intents])
         return self
 
@@ -78,7 +81,7 @@ class OpenIntentClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         labels: dict[str | None, Any] = {str(label): label for label in self.classes_.tolist()}
         found = [labels.get(each.intent, self.unknown_label) for each in self.model_.predict(_texts(X))]
-        is_alike = isinstance(self.unknown_label, type(self.classes_[0].item()))
+        is_alike = isinstance(_plain(self.unknown_label), type(self.classes_[0].item()))
         return np.array(found, None if is_alike else object)
 
     def predict_proba(self, X: Iterable[str]) -> np.ndarray:
@@ -143,7 +146,30 @@ class OpenIntentClassifier(ClassifierMixin, BaseEstimator):
             description, files = state["model_"]
             with tempfile.TemporaryDirectory() as scratch:
                 installing.install(Path(scratch), Description.model_validate(description), files)
-                self.model_ = load_model(Path(scratch), self._allowed_imports, None, self.threads)
+                self.model_ = load_model(Path(scratch), self._allowed_imports, None, _plain(self.threads))
+
+
+def _plain(value: Any) -> Any:
+    """Turn NumPy's values into Python's. A grid made with `np.arange` or SciPy's distributions hands those out."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    return value
+
+
+def _seed(random_state: Any) -> int:
+    """Draw one from a generator, as scikit-learn's own estimators do. None stands for 0."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(_SEEDS))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(_SEEDS))
+    seed = 0 if random_state is None else _plain(random_state)
+    if not isinstance(seed, int) or not 0 <= seed < _SEEDS:
+        raise BadInput(f"random_state is {seed!r}. Give a whole number from 0 to {_SEEDS - 1}, or a RandomState.")
+    return seed
 
 
 def _texts(given: Any) -> list[str]:
