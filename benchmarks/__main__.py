@@ -14,7 +14,8 @@ from trainers.common.hardware import Hardware
 from trainers.errors import BadInput
 
 _SPEEDS = (
-    "boundaries overhead busy training encoding predicting scaling reporting bucket scheduling discovering shipping gpu"
+    "boundaries overhead busy training encoding predicting scaling reporting bucket scheduling discovering shipping "
+    "serving gpu"
 )
 PARTS = {part: f"benchmarks.speed.{part}" for part in _SPEEDS.split()} | {"groups": "benchmarks.bots.groups"}
 
