@@ -44,8 +44,9 @@ def test_a_model_that_has_answered_leaves_nothing():
 
 
 @pytest.mark.slow
-def test_a_training_with_zero_leaves_nothing():
-    assert not left_in_cycles(lambda: trained(CPU, epochs=1, deepspeed={"zero_optimization": {"stage": 2}}))
+def test_a_training_with_zero_and_early_stopping_leaves_nothing():
+    options = {"epochs": 1, "patience": 1, "stop_on": "loss", "deepspeed": {"zero_optimization": {"stage": 2}}}
+    assert not left_in_cycles(lambda: trained(CPU, "knncl", **options))
 
 
 @pytest.mark.slow

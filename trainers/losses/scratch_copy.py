@@ -52,7 +52,10 @@ def _copied(whole: Any) -> Any:
             return aside[key][1]
 
     Writer(written := io.BytesIO()).dump(whole)
-    return Reader(io.BytesIO(written.getvalue())).load()
+    copy = Reader(io.BytesIO(written.getvalue())).load()
+    # A class is freed only by the collector, and these two would keep each epoch's copies until then.
+    aside.clear()
+    return copy
 
 
 def _cannot_be_copied(value: Any) -> bool:
