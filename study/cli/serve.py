@@ -1,5 +1,6 @@
 """`study serve`."""
 
+import os
 import signal
 from pathlib import Path
 from typing import Annotated
@@ -26,6 +27,8 @@ def serve(options: ServeOptions) -> None:
     """Answer over HTTP: /predict, Rasa's /model/parse, /health, /metrics and /docs. SIGHUP loads MODEL again."""
     # One that comes while the first model loads must wait, and not end the server. Later threads inherit this.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    # The tokenizer would start a thread for each core, with a heap for each, and the server's batches are small.
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     from study.model.installing import kept_still
     from study.model.model import Model
     from study.serving import server

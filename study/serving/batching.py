@@ -11,11 +11,14 @@ from typing import Any, NamedTuple
 from study.model.batches import in_batches, size_of
 from study.model.model import Model
 from study.model.prediction import Prediction
+from study.serving.memory import give_back_free_memory
 
 # In bytes, as `size_of` counts them. A batch's size bounds its memory, and how long the next one waits.
-SHORT_REQUEST, BATCH_SIZE = 512, 2048
+SHORT_REQUEST, BATCH_SIZE = 512, 1024
 # For each lane, so that long requests cannot shut out short ones.
 MOST_WAITING, MOST_SIZE_WAITING = 4096, 32_000_000
+# Batches of many sizes leave gaps in the heap. Giving those back after each batch would cost a tenth more time.
+_BATCHES_BETWEEN_TRIMS = 10
 
 
 class Overloaded(Exception):
@@ -64,8 +67,10 @@ class _Lane:
         try:
             predictions = []
             # With no texts, the model still checks the question.
-            for batch in list(in_batches(texts, BATCH_SIZE)) or [[]]:
+            for number, batch in enumerate(list(in_batches(texts, BATCH_SIZE)) or [[]], 1):
                 predictions += await self._take_turn(model, question, batch)
+                if number % _BATCHES_BETWEEN_TRIMS == 0:
+                    self._thread.submit(give_back_free_memory)
             return predictions
         finally:
             self._texts_waiting -= len(texts)

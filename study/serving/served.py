@@ -1,13 +1,13 @@
 """The model that answers, and taking up a new one."""
 
 import asyncio
-import ctypes
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from study.model.model import Model
 from study.serving.batching import Batcher
+from study.serving.memory import give_back_free_memory
 from study.serving.metrics import Metrics
 from study.text import count, warn
 
@@ -43,7 +43,7 @@ class Served:
                 self.model = model
                 self.metrics.name(model)
                 self.metrics.reloads.labels("done").inc()
-                await asyncio.get_running_loop().run_in_executor(self._loader, _give_back_free_memory)
+                await asyncio.get_running_loop().run_in_executor(self._loader, give_back_free_memory)
                 self._tell(self._say, f"Serving the model {model.digest}, with {count(len(model.intents), 'intent')}.")
 
     def _load_and_try(self) -> Model:
@@ -56,9 +56,3 @@ class Served:
         # A closed terminal sends this signal too.
         with suppress(OSError):
             how(line)
-
-
-def _give_back_free_memory() -> None:
-    """Hand the old model's memory to the system. glibc would keep it, and other C libraries have no such call."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
