@@ -55,7 +55,10 @@ class Server:
 def _serving(model: Path) -> Iterator[Server]:
     with start_command(model.parent, "serve", model, "--port", 0, stderr=subprocess.PIPE) as process:
         try:
-            yield Server(process)
+            server = Server(process)
+            # It names its port before it has built its routes, which is no part of a wait.
+            _ask(server.connect(), [_SHORT_MESSAGE])
+            yield server
         finally:
             process.terminate()
 
@@ -117,8 +120,6 @@ def beside_a_long_request(model: Path, texts: list[str]) -> str:
 def memory_after_reloads(model: Path) -> str:
     memory = []
     with _serving(model) as server:
-        # It takes the signal only once it has begun to answer.
-        _ask(server.connect(), [_SHORT_MESSAGE])
         for _ in range(_RELOADS):
             server.process.send_signal(signal.SIGHUP)
             server.next_line()
