@@ -15,7 +15,7 @@ from trainers.errors import BadInput
 
 _SPEEDS = (
     "boundaries overhead busy training encoding predicting scaling reporting bucket scheduling discovering shipping "
-    "estimate gpu"
+    "serving estimate gpu"
 )
 PARTS = {part: f"benchmarks.speed.{part}" for part in _SPEEDS.split()} | {"groups": "benchmarks.bots.groups"}
 
