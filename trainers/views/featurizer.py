@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,7 +12,8 @@ import numpy as np
 from trainers.features import Features
 from trainers.pretrained.tokenizing import TextTokenizer
 from trainers.settings.encoder import CommonEncoderSettings
-from trainers.views.characters import CharacterNgrams
+from trainers.views.characters import WIDTH, CharacterNgrams
+from trainers.views.redaction import Vocabulary
 from trainers.views.spelling import Respeller, with_emoji_named
 
 
@@ -24,10 +25,15 @@ class Featurizer(ABC):
     characters: CharacterNgrams | None
     spelt_rightly: Sequence[str]
     """The texts whose words typos are respelled toward."""
+    vocabulary: Vocabulary = field(default=Vocabulary(), kw_only=True)
 
     @abstractmethod
     def features(self, read: Sequence[str]) -> Features:
         """Of what `as_read` gave."""
+
+    @abstractmethod
+    def word_sums(self, read: Sequence[str]) -> tuple[np.ndarray, int]:
+        """Return the view of `settings.words`, and the column of the features at which that starts."""
 
     @abstractmethod
     def using_threads(self, count: int) -> AbstractContextManager[object]: ...
@@ -35,6 +41,22 @@ class Featurizer(ABC):
     def stored_features(self, texts: Sequence[str], with_dropout: bool = False) -> Features:
         """Of texts of the dataset that it was fitted on, which the cache may have encoded."""
         return self.features(self.as_read(texts))
+
+    def with_own_words_only(self, texts: Sequence[str], vectors: np.ndarray) -> np.ndarray:
+        """Return these texts' vectors, with word sums and n-grams of only the words that the vocabulary has.
+
+        Those two views add up a text's parts, so anyone can tell from them which parts were there.
+        """
+        own_words, found = [self.vocabulary.own_words_in(text) for text in self.as_read(texts)], vectors.copy()
+        length = _lengths(vectors)
+        if self.settings.words:
+            sums, start = self.word_sums(own_words)
+            found[:, start : start + sums.shape[1]] = sums * (self.settings.words**0.5 * length / _lengths(sums))
+        if self.characters:
+            ngrams = self.characters.vectors(own_words)
+            found[:, -WIDTH:] = ngrams * (self.settings.characters**0.5 * length / _lengths(ngrams))
+        # A text with none of those words has lost both views.
+        return found * (length / _lengths(found))
 
     def knowing(self, texts: Sequence[str]) -> Self:
         return replace(self, spelt_rightly=texts)

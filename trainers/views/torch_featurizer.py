@@ -84,6 +84,10 @@ class TorchFeaturizer(Featurizer):
         states = [States.of([stage.encode(read)]) for stage in self.stages.all]
         return self._joined(read, self.encoder.vectors(states[0]), states[1:])
 
+    def word_sums(self, read: Sequence[str]) -> tuple[np.ndarray, int]:
+        stage, _ = self.stages.views[0]
+        return stage.encode(read)["states"].numpy(), self.encoder.classifier.in_features
+
     def stored_features(self, texts: Sequence[str], with_dropout: bool = False) -> Features:
         """The corpus has each stage's output before any respelling, so only respelled texts are encoded."""
         if not self.corpus:
