@@ -15,6 +15,8 @@ from trainers.features import Features, rows_by_class
 
 # The fit takes rows² of memory and rows³ of time, so beyond this the largest classes are thinned.
 MOST_ROWS = 12_000
+# So many of the newest corrections are never thinned.
+MOST_KEPT = 6_000
 MOST_UNKNOWNS = 2_000
 _RIDGE_OF_UNKNOWNS = 0.3
 # A fold has no more, so that its settings share one product.
@@ -52,7 +54,7 @@ class Kernel(Detector):
         return state | self.solved(held.joined(examples))
 
     def edited(self, state: State, edit: Edit) -> State:
-        edited = {"limit": state["limit"], **self.solved(edit.rows)}
+        edited = {"limit": state["limit"], **self.solved(with_room_for(edit.rows, edit.corrected))}
         if "unknown_rows" not in state:
             return edited
         # Messages that nobody has checked give way to an intent that is now near them.
@@ -156,10 +158,22 @@ def _of_unit_length(features: Features) -> Features:
 
 @memoized
 def _thinned(train: Features, most: int) -> Features:
-    """Evenly spaced rows of each class, as many as the same cap for all classes allows."""
-    if len(train) <= most:
+    return train if len(train) <= most else train.select(_evenly_spaced(train.labels, train.classes, most))
+
+
+def with_room_for(train: Features, wanted: np.ndarray) -> Features:
+    """Return as many rows as a fit takes, in their order, and among them those that `wanted` flags."""
+    if len(train) <= MOST_ROWS:
         return train
-    classes, sizes = rows_by_class(train.labels, train.classes), np.bincount(train.labels)
+    kept = np.flatnonzero(wanted)[-MOST_KEPT:]
+    others = np.setdiff1d(np.arange(len(train)), kept)
+    spaced = _evenly_spaced(train.labels[others], train.classes, MOST_ROWS - len(kept))
+    return train.select(np.union1d(kept, others[spaced]))
+
+
+def _evenly_spaced(labels: np.ndarray, count: int, most: int) -> np.ndarray:
+    """Return the places of as many rows of each of `count` classes as the same cap for all allows."""
+    classes, sizes = rows_by_class(labels, count), np.bincount(labels)
     cap = next((cap for cap in range(min(most, sizes.max()), 0, -1) if sizes.clip(max=cap).sum() <= most), 1)
     kept = [rows[np.linspace(0, len(rows) - 1, min(cap, len(rows))).astype(int)] for rows in classes]
-    return train.select(np.concatenate(kept))
+    return np.concatenate(kept)

@@ -7,8 +7,8 @@ import numpy as np
 
 from trainers.common.arrays import Array, library_of
 from trainers.common.memoize import memoized
-from trainers.detectors import State
-from trainers.detectors.kernel import Kernel, KernelSettings
+from trainers.detectors import Edit, State
+from trainers.detectors.kernel import Kernel, KernelSettings, with_room_for
 from trainers.features import Features
 
 _REGRESSION = Kernel(KernelSettings(sharpness=2, nearness=0))
@@ -19,6 +19,13 @@ def fit_marked(train: Features, marked: Features) -> State:
     vectors = library_of(train.vectors).concatenate([train.vectors, marked.vectors])
     labels = np.repeat([0, 1], [len(train), len(marked)])
     return _REGRESSION.solved(Features(vectors, np.empty((len(labels), 2)), labels))
+
+
+def refit_marked(edit: Edit, marked: np.ndarray) -> State:
+    """Fit an edited model's rows against these vectors. No thinning takes one of those, or a correction."""
+    labels = np.repeat([0, 1], [len(edit.rows), len(marked)])
+    rows = Features(np.concatenate([edit.rows.vectors, marked]), np.empty((len(labels), 2)), labels)
+    return _REGRESSION.solved(with_room_for(rows, np.append(edit.corrected, np.ones(len(marked), bool))))
 
 
 @memoized

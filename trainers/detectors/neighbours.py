@@ -28,9 +28,7 @@ class Neighbours(Detector):
 
     def fit(self, train: Features, dev: Features) -> State:
         radius = self.settings.scale * typical_distance(train, self.settings.neighbours)
-        # Without this mark, as in a stored model, all classes count alike.
-        evened = {"evened": np.ones(1)} if (_counts(train.labels, 1) > 1).any() else {}
-        return {"rows": train.vectors, "labels": train.labels, "radius": radius} | evened
+        return {"rows": train.vectors, "labels": train.labels, "radius": radius} | _mark_of_evening(train.labels)
 
     def judge(self, state: State, features: Features) -> Verdict:
         distances = class_distances(
@@ -43,7 +41,12 @@ class Neighbours(Detector):
         return state | {"rows": rows, "labels": np.concatenate([state["labels"], examples.labels])}
 
     def edited(self, state: State, edit: Edit) -> State:
-        return state | {"rows": edit.rows.vectors, "labels": edit.rows.labels}
+        return state | {"rows": edit.rows.vectors, "labels": edit.rows.labels} | _mark_of_evening(edit.rows.labels)
+
+
+def _mark_of_evening(labels: np.ndarray) -> State:
+    """Return the mark if a class is very large. Without it, as in an older model, all classes count alike."""
+    return {"evened": np.ones(1)} if (_counts(labels, 1) > 1).any() else {}
 
 
 def _counts(labels: np.ndarray, count: int) -> np.ndarray:
