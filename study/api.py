@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from study.text import warn
+from study.text import WARNING, printable, warn
 from trainers.errors import BadInput, naming_what_to_install
 
 if TYPE_CHECKING:
@@ -77,7 +78,8 @@ def export(folder: str | Path, to: str | Path, **options: Any) -> Model:
     from study.operations.export import export_model
     from study.requests import ExportRequest
 
-    export_model(request := ExportRequest.of({"folder": folder, "to": to, **options}))
+    request = ExportRequest.of({"folder": folder, "to": to, **options})
+    _log(export_model(request))
     return load(to, request.allow_import)
 
 
@@ -88,7 +90,8 @@ def update(model: str | Path, data: Any, to: str | Path, **options: Any) -> Mode
     from study.requests import UpdateRequest
 
     with nullcontext(Path(data)) if isinstance(data, str | Path) else as_file(data) as path:
-        update_model(request := UpdateRequest.of({"model": model, "file": path, "to": to, **options}))
+        request = UpdateRequest.of({"model": model, "file": path, "to": to, **options})
+        _log(update_model(request))
     return load(to, request.allow_import)
 
 
@@ -150,6 +153,15 @@ def discover(
     with nullcontext(Path(texts)) if isinstance(texts, str | Path) else as_file(texts) as path:
         messages = read_texts(path, Columns.of(FileOptions.of(options)))
     return discovery.discover(_loaded(model, loading), messages, groups, all)
+
+
+def _log(lines: list[str]) -> None:
+    """Log what a command would print. Unless a program sets logging up, only the warnings show."""
+    for line in lines:
+        if line.startswith(WARNING):
+            warn(line.removeprefix(WARNING))
+        else:
+            logging.getLogger("study").info("%s", printable(line))
 
 
 def _loading_options(options: dict[str, Any]) -> dict[str, Any]:

@@ -25,6 +25,8 @@ class Row(NamedTuple):
     """Which of the `--add` files has it, from 1. Such a row may be a customer's message. 0 for the dataset's own."""
     picked: bool = False
     """Its file is a list of errors or of rejected messages, and so no fair sample of live messages."""
+    fingerprint: str = ""
+    """A digest that a model keeps in place of the text. A dataset's row has one once its identifiers are removed."""
 
 
 Splits = Mapping[str, Iterable[Row]]

@@ -42,7 +42,7 @@ def as_file(table: Any, name: str = "table") -> Iterator[Path]:
 
 def dataset_of(table: Any, name: str, columns: Columns, added: tuple[str, ...]) -> Dataset:
     with as_file(table, name) as path:
-        dataset = load_dataset(str(path), None, columns, added)
+        dataset = load_dataset(str(path), None, columns, added, to_learn=True)
     return replace(dataset, warnings=tuple(warning.replace(str(path), _SHOWN_AS) for warning in dataset.warnings))
 
 

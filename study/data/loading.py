@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from study.data import relabelling
+from study.data import privacy, relabelling
 from study.data.benchmarks import SHA256, benchmark_files
 from study.data.cutting import cut_splits
 from study.data.dataset import SPLITS, Dataset
@@ -21,8 +21,13 @@ BENCHMARKS = tuple(SHA256)
 
 
 def load_dataset(
-    name: str, data_dir: Path | None = None, columns: Columns | None = None, added: Sequence[str] = ()
+    name: str,
+    data_dir: Path | None = None,
+    columns: Columns | None = None,
+    added: Sequence[str] = (),
+    to_learn: bool = False,
 ) -> Dataset:
+    """Read a dataset. With `to_learn`, its added rows lose their identifiers, so that nothing depends on those."""
     if added and name in (*BENCHMARKS, "demo"):
         raise BadInput(f"--add is for your own files, and '{name}' is built in. Leave one of them out.")
     if name in BENCHMARKS:
@@ -36,6 +41,10 @@ def load_dataset(
     if not path.exists() and not path.suffix and len(path.parts) == 1:
         raise unknown_name("dataset", name, [*BENCHMARKS, "demo", "or a file or folder that exists"])
     contents = read_own(path, columns or Columns(), added)
+    if added and to_learn:
+        learnt = {split: rows for split, rows in contents.splits.items() if split != "test"}
+        contents.warnings.extend(privacy.redact(learnt, privacy.is_added))
+        contents.splits.update(learnt)
     stem = (path.with_suffix("") if path.suffix.lower() in ARCHIVES else path).stem
     name = path.resolve().name if path.is_dir() else stem
     intents = sorted({row.label for row in contents.splits.get("train", []) if row.label is not None})

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import safetensors
 
-from study.data.dataset import Row
 from study.model.description import (
     EXAMPLES,
     WEIGHTS,
@@ -21,18 +20,16 @@ from study.model.description import (
     read_description,
     tokenizer_file,
 )
-from study.model.model import Examples, Model
+from study.model.examples_file import examples_of, listing_of, vocabulary_of
+from study.model.model import Model
 from study.own_modules import check_own_parts
 from trainers.boundary import Boundary
 from trainers.common.keys import file_digest, key_of
 from trainers.errors import BadInput
-from trainers.features import Features
 from trainers.onnx.featurizer import OnnxFeaturizer, session_of
 from trainers.settings.methods import DETECTORS
 from trainers.views.characters import CharacterNgrams
 from trainers.views.featurizer import Featurizer
-from trainers.views.folding import foldable_words
-from trainers.views.spelling import words_of
 
 # The examples' features are left out where the detector's rows are the same.
 _ROWS, _EXAMPLES = "detector.rows", "examples.vectors"
@@ -49,7 +46,7 @@ def description_of(model: Model, **others: Any) -> Description:
 
 def files_of(model: Model, description: Description, arrays: Mapping[str, np.ndarray], with_examples: bool) -> Files:
     """Its weights and its examples. `arrays` hold its encoders."""
-    examples, vectors, characters = model.examples, model.examples.features.vectors, model.featurizer.characters
+    vectors, characters = model.examples.features.vectors, model.featurizer.characters
     parts: dict[str, Mapping[str, np.ndarray]] = {
         "detector": model.boundary.state,
         "marked": model.boundary.marked,
@@ -69,18 +66,9 @@ def files_of(model: Model, description: Description, arrays: Mapping[str, np.nda
             *[_ROWS, "detector.unknown_rows"] * (":" not in description.settings.parts.detector),
         }
         arrays |= {name: arrays[name].astype(np.float16) for name in halved & arrays.keys()}
-    # Added and out-of-scope rows are customers' messages, whose texts stay in the study.
-    texts = [row.text if with_examples and not row.added else None for row in examples.rows]
-    listed: dict[str, Any] = {"texts": texts, "labels": examples.features.labels.tolist()}
-    if not with_examples:
-        own = model.featurizer.readable(model.featurizer.spelt_rightly)
-        respelt = words_of(own) if model.settings.encoder.respell else []
-        listed["words"] = sorted([*respelt, *(set(foldable_words(own)) - set(respelt))])
-    if model.pinned:
-        listed["pinned"] = model.pinned
     return {
         WEIGHTS: {name: np.asarray(array, order="C") for name, array in arrays.items()},
-        EXAMPLES: json.dumps(listed, ensure_ascii=False),
+        EXAMPLES: json.dumps(listing_of(model, with_examples), ensure_ascii=False),
     }
 
 
@@ -111,13 +99,7 @@ def load_model(folder: Path, allow_import: Collection[str], device: str | None, 
         }
     vectors = stored["vectors"].astype(np.float32, copy=False) if stored else state["rows"]
     listed = json.loads(located(folder, EXAMPLES).read_bytes())
-    rows = [
-        Row(text or "", description.intents[label])
-        for text, label in zip(listed["texts"], listed["labels"], strict=True)
-    ]
-    # Their logits are not stored.
-    features = Features(vectors, np.empty((len(rows), 0)), np.array(listed["labels"]))
-    examples = Examples(rows, features, [Row(text, None) for text in listed.get("marked", ())])
+    examples = examples_of(listed, description.intents, vectors, marked)
     featurizer = _featurizer(
         folder,
         description,
@@ -125,12 +107,13 @@ def load_model(folder: Path, allow_import: Collection[str], device: str | None, 
         allow_import,
         device,
     )
+    featurizer = replace(featurizer, vocabulary=vocabulary_of(listed))
     detector = settings.parts.detector_class()(settings.boundary).knowing(learned)
     boundary = Boundary(detector, state, description.shift, marked)
     return Model(
         settings,
         description.intents,
-        featurizer.knowing(listed.get("words") or [row.text for row in rows]),
+        featurizer.knowing(listed.get("words") or [row.text for row in examples.rows]),
         boundary,
         examples,
         description.confidence,
@@ -138,6 +121,7 @@ def load_model(folder: Path, allow_import: Collection[str], device: str | None, 
         whole_messages=description.whole_messages,
         asides=description.asides,
         pinned=listed.get("pinned", {}),
+        corrections=listed.get("corrections", {}),
         out_of_scope_intent=description.out_of_scope_intent,
         digest=key_of(description.model_dump(mode="json")),
         threads=threads,

@@ -34,7 +34,9 @@ def served(model: Model, graphs: list[bytes], protocol: Protocol) -> tuple[Model
     """With its detector fitted on the graphs' features, and how far the two models agree."""
     own = model.featurizer
     sessions = list(map(session_of, graphs))
-    featurizer = OnnxFeaturizer(own.settings, own.tokenizers, own.characters, own.spelt_rightly, sessions)
+    featurizer = OnnxFeaturizer(
+        own.settings, own.tokenizers, own.characters, own.spelt_rightly, sessions, vocabulary=own.vocabulary
+    )
     in_onnx = refit(model, featurizer, protocol.split, protocol.seed)
     shift, account = _compared(model, in_onnx, protocol)
     return in_onnx.shifted(shift), account

@@ -26,17 +26,21 @@ def with_traffic(
     sample = random.Random(0).sample(texts, min(len(texts), _MOST_MESSAGES))
     before = model.verdict(sample).score
     furthest = before > np.quantile(before, 1 - min(1 - answered, _MOST_SHARE))
-    boundary = model.boundary.with_unknowns(unknowns := _distinct(model.features(compress(sample, furthest))))
+    unknowns = _held_features(model, list(dict.fromkeys(compress(sample, furthest))))
+    boundary = model.boundary.with_unknowns(unknowns)
     taught = replace(model, boundary=boundary)
     turning_points = taught.verdict(sample, turning_point).score
     learnt = f" The detector has learnt the {len(unknowns):,} furthest as of no intent."
     return taught.shifted(float(np.quantile(turning_points, answered))), (
-        f"The threshold now rejects {1 - answered:.1%} of the {len(texts):,} messages of {source}, and not "
-        f"{np.mean(before > 0):.1%}. That suits {open_share:.0%} of them being out of scope: see --open-share."
-        + learnt
-        * (boundary.state is not model.boundary.state)
+        f"The threshold now rejects {1 - answered:.1%} of the {len(texts):,} messages of {source}, read without "
+        f"their identifiers, and not {np.mean(before > 0):.1%}. That suits {open_share:.0%} of them being out of "
+        "scope: see --open-share." + learnt * (boundary.state is not model.boundary.state)
     )
 
 
-def _distinct(features: Features) -> Features:
+def _held_features(model: Model, texts: list[str]) -> Features:
+    """Return the distinct features of customers' messages, as a model may hold them."""
+    features = model.features(texts)
+    if texts:
+        features = replace(features, vectors=model.featurizer.with_own_words_only(texts, features.vectors))
     return features.select(np.sort(np.unique(features.vectors, axis=0, return_index=True)[1]))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from study.data.dataset import Row, texts_of
+from study.data.privacy import redactor_of
 from study.data.split import Split, labels_of
 from study.model.inputs import Inputs
 from trainers.common.cache import Cache, Entry
@@ -81,6 +82,8 @@ class Workbench:
         featurizer = TorchFeaturizer(
             chosen, stages.tokenizers, characters, texts, stages, encoder, backbones, corpus, stored_as
         )
+        if (dataset := self.inputs.datasets[split.dataset]).own:
+            featurizer = replace(featurizer, vocabulary=redactor_of(dataset).vocabulary)
         return featurizer, [Point(*point) for point in entry.notes["curve"]]
 
     def train(self, settings: Settings, split: Split, seed: int) -> Entry | None:

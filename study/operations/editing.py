@@ -1,25 +1,27 @@
 """`study update`: from an exported model and some rows to a new folder."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
-from study.data.dataset import Row
+from study.data.dataset import Row, texts_of
+from study.data.privacy import known_by
 from study.data.readers.columns import Columns
 from study.data.readers.limits import MOST_INTENTS
 from study.data.readers.reading import read_added
 from study.data.readers.spelling import label_key
 from study.escaping import markdown
 from study.model import installing
+from study.model.corrections import MOST_CHARACTERS
 from study.model.description import CARD, DESCRIPTION, located, read_description
-from study.model.editing import edited
+from study.model.editing import Lessons, edited, lessons_from, with_words_for
 from study.model.folder import description_of, files_of, load_model
 from study.model.model import Model
-from study.model.question import pin_of
 from study.requests import UpdateRequest
-from study.text import count, first_few, quoted
+from study.text import WARNING, count, first_few, quoted
 from trainers.errors import BadInput
 
 
@@ -31,8 +33,13 @@ def update_model(request: UpdateRequest) -> list[str]:
         contents = read_added(request.file, Columns.of(request, old.intents))
         rows = _spelt_as(old.intents, contents.rows, request.keep_intent)
         before = load_model(folder, request.allow_import, "cpu", request.threads)
-        model = edited(before, rows)
-        notes = list(_account(before, model, rows, request.file))
+        model = with_words_for(before, rows, request.own_sentences)
+        lessons = lessons_from(model, rows, request.own_sentences)
+        if not lessons.rows:
+            raise BadInput(" ".join(_not_learnt(lessons)))
+        model = edited(model, lessons)
+        # These go into the card, so they quote no row.
+        notes = list(_account(before, model, lessons))
         kept = {name: getattr(old, name) for name in ("architectures", "precision", "onnx", "run_id")}
         description = description_of(model, **kept)
         files = files_of(model, description, {} if old.onnx else _encoders(before), before.can_explain)
@@ -43,7 +50,8 @@ def update_model(request: UpdateRequest) -> list[str]:
     card = ["", "## Updated", "The scores and intents above are from before this.", *map(markdown, notes)]
     copies[CARD] = copies.get(CARD, b"") + "\n\n".join(card).removeprefix("\n").encode() + b"\n"
     installed = installing.install(request.to, description, {**copies, **files})
-    return [*(f"Warning: {line}" for line in contents.warnings), *notes, *_pinned(model, rows), *installed]
+    warnings = [*contents.warnings, *_not_learnt(lessons), *_only_remembered(model, lessons), *_unredacted(model)]
+    return [*notes, *(WARNING + line for line in (*warnings, *installed))]
 
 
 def _encoders(model: Model) -> dict[str, np.ndarray]:
@@ -63,17 +71,41 @@ def _spelt_as(intents: list[str], rows: list[Row], kept: tuple[str, ...]) -> lis
     return rows
 
 
-def _account(before: Model, after: Model, rows: list[Row], file: Path) -> Iterator[str]:
-    yield f"The detector has learnt the {count(len(rows), 'row')} of {file.name}. The encoder and the threshold stay."
+def _account(before: Model, after: Model, lessons: Lessons) -> Iterator[str]:
+    yield f"The model has learnt {count(len(lessons.rows), 'different row')}. The encoder and the threshold stay."
     if new := [name for name in after.intents if name not in before.intents]:
         yield f"New intents: {first_few(new, 20)}."
     if gone := [name for name in before.intents if name not in after.intents]:
-        yield f"Removed, as no row is left: {first_few(gone, 20)}."
+        yield f"{WARNING}Removed, as no row is left: {first_few(gone, 20)}."
 
 
-def _pinned(model: Model, rows: list[Row]) -> Iterator[str]:
-    if texts := [quoted(row.text, 40) for row in rows if pin_of(row.text) in model.pinned]:
-        yield (
-            f"For {count(len(texts), 'row')}, only that very text gets its label: {first_few(texts, 3)}. "
-            "Add more sentences like them, or train again with --add."
-        )
+def _not_learnt(lessons: Lessons) -> Iterator[str]:
+    reasons = {
+        "with nothing but numbers, addresses and words that the model does not know": lessons.emptied,
+        "that only a number, an address or a rare word tells from a later row with another label": lessons.overruled,
+    }
+    for reason, rows in reasons.items():
+        if rows:
+            yield (
+                f"Not learnt: {count(len(rows), 'row')} {reason}: {_shown(rows)}. "
+                "If they hold nothing of a customer's, give --own-sentences."
+            )
+
+
+def _only_remembered(model: Model, lessons: Lessons) -> Iterator[str]:
+    answers = replace(model, corrections={}).predict(texts_of(lessons.given))
+    missed = [row for row, answer in zip(lessons.given, answers, strict=True) if answer.intent != row.label]
+    advice = "Add more sentences like them, or train again with --add."
+    if rows := [row for row in missed if len(row.text) <= MOST_CHARACTERS]:
+        yield f"For {count(len(rows), 'row')}, only that very text gets its label: {_shown(rows)}. {advice}"
+    if rows := [row for row in missed if len(row.text) > MOST_CHARACTERS]:
+        yield f"Too long to remember, and still answered otherwise: {_shown(rows)}. {advice}"
+
+
+def _unredacted(model: Model) -> Iterator[str]:
+    if not all(map(known_by, model.examples.rows + model.examples.marked)):
+        yield "An older release made this model, so customers' words may be read from it. Export it again."
+
+
+def _shown(rows: list[Row]) -> str:
+    return first_few([quoted(row.text, 40) for row in rows], 3)

@@ -9,14 +9,16 @@ from typing import NamedTuple, cast
 
 import torch
 
-from study.data.dataset import texts_of
+from study.data.dataset import Dataset, Row, texts_of
 from study.data.loading import load_dataset
 from study.data.place import Place
+from study.data.privacy import Redactor, is_added_or_out_of_scope, redactor_of, without_identifiers
 from study.data.protocols import RUN_PARTS, Protocol, protocol_of
 from study.data.readers.row_checks import refuse_misspelt_intents
 from study.execute.logs import output_redirected
 from study.model import installing, onnx_export
 from study.model.calibration import Aim, LiveMessages, calibrated
+from study.model.corrections import corrections_among
 from study.model.description import (
     CARD,
     REQUIREMENTS,
@@ -35,7 +37,7 @@ from study.requests import ExportRequest
 from study.searching.search import REPEATS
 from study.store.reader import Record, Study
 from study.store.upgrade import hides_added_rows, readings_of
-from study.text import count, duration
+from study.text import WARNING, count, duration
 from trainers.common.hardware import Hardware
 from trainers.common.threads import using_threads
 from trainers.errors import BadInput
@@ -59,7 +61,7 @@ def export_model(request: ExportRequest, show_progress: bool = False) -> list[st
     """Returns what the user should be told about the model."""
     installing.refuse_replacing(request.to)
     _, description, files, notes = build(request, show_progress)
-    return notes + installing.install(request.to, description, files)
+    return notes + [WARNING + line for line in installing.install(request.to, description, files)]
 
 
 def build(request: ExportRequest, show_progress: bool = False) -> Built:
@@ -69,9 +71,14 @@ def build(request: ExportRequest, show_progress: bool = False) -> Built:
     settings, inputs = _as_it_ran(study, run, request)
     if request.onnx:
         refuse_too_large(inputs.models.values(), request.onnx)
-    protocol = protocol_of(inputs.datasets[run["dataset"]], Place.of(run), run["seed"], settings)
+    stored = inputs.datasets[run["dataset"]]
+    hides_added = run["own_data"] and hides_added_rows(study.copy_of_rows(stored.digest), study.manifest["commands"])
+    dataset = without_identifiers(stored, (lambda _: True) if hides_added else is_added_or_out_of_scope)
+    inputs.datasets[dataset.name], is_as_it_ran = dataset, dataset.digest == stored.digest
+    protocol = protocol_of(dataset, Place.of(run), run["seed"], settings)
     if request.calibrate:
         refuse_misspelt_intents(request.calibrate, live.labelled, protocol.split.intents)
+    live, emptied = _without_identifiers(live, redactor_of(dataset))
     # With the run's threads and hardware, its encoder is found in the cache, or trained to the same bits.
     with using_threads(run["threads"]), output_redirected(Path(os.devnull)) as terminal:
 
@@ -82,7 +89,10 @@ def build(request: ExportRequest, show_progress: bool = False) -> Built:
         tell(f"Fitting the model to {count(len(protocol.split.train), 'row')}")
         workbench = Workbench(inputs, _hardware_of(run))
         model, notes = fit(settings, protocol.split, protocol.seed, workbench), []
-        in_torch, remarks = cast(TorchFeaturizer, model.featurizer), _if_rebuilt_differently(model, protocol, run)
+        # `update` needs the words of any dataset, though only a user's own has customers' rows.
+        model = replace(model, featurizer=replace(model.featurizer, vocabulary=redactor_of(dataset).vocabulary))
+        in_torch = cast(TorchFeaturizer, model.featurizer)
+        remarks = _if_rebuilt_differently(model, protocol, run) if is_as_it_ran else []
         graphs = []
         if request.onnx:
             tell("Writing it as ONNX, and fitting its detector to that")
@@ -97,23 +107,47 @@ def build(request: ExportRequest, show_progress: bool = False) -> Built:
                 given = len(model.examples.rows) - len(before.examples.rows)
                 notes.append(f"The detector was also given the {given:,} rows that the study held out.")
         if not protocol.place.has_all_rows:
-            notes.append(f"It has learnt from only some of the rows: {protocol.place}.")
+            notes.append(f"{WARNING}It has learnt from only some of the rows: {protocol.place}.")
+        model = replace(model, corrections=corrections_among(model.examples.rows + model.examples.marked))
         validator = Validator(settings, protocol, workbench, takes_spare, tell)
+        uncalibrated = model.boundary
         model, accounts = calibrated(model, validator, _aim(study, choice, settings, request), request, live)
-    notes += [*accounts, *_what_it_needs(study, inputs, settings, request), *inputs.warnings, *remarks]
+    # If the threshold has moved, the last account says how. The others are caveats.
+    moved = [] if model.boundary is uncalibrated else [accounts.pop()]
+    warnings = [*accounts, *emptied, *_what_it_needs(study, inputs, settings, request), *inputs.warnings, *remarks]
+    notes += [*moved, *(WARNING + line for line in warnings)]
     with_examples = not request.no_examples
-    if run["own_data"] and hides_added_rows(study.copy_of_rows(run["data_digest"]), study.manifest["commands"]):
+    if hides_added:
         model, with_examples = replace(model, featurizer=model.featurizer.knowing([])), False
         notes.append(
-            "This study does not say which rows were added, so the model holds no sentence, and respells no word. "
-            "For those, give the study's command again, and then export."
+            f"{WARNING}This study does not say which rows were added, so the model takes all for customers' messages. "
+            "It holds no sentence and no rare word. For a better one, give the study's command again, and then export."
         )
     model = replace(model, out_of_scope_intent=protocol.dataset.out_of_scope_intent)
-    description, files = packed(model, in_torch, with_examples, graphs, onnx=request.onnx, run_id=run["run_id"])
+    # A run's id is a digest of its rows, so it would confirm a guess at their identifiers.
+    run_id = run["run_id"] if is_as_it_ran else ""
+    description, files = packed(model, in_torch, with_examples, graphs, onnx=request.onnx, run_id=run_id)
     files |= {REQUIREMENTS: onnx_export.requirements(settings.parts.detector)} if graphs else {}
-    files[CARD] = model_card(choice, protocol.dataset, notes, with_examples)
+    files[CARD] = model_card(choice, protocol, notes, with_examples, _scored_texts(dataset) == _scored_texts(stored))
     title = f"Exported seed {run['seed']} of {run['method']} ({run['recipe']}) to {request.to}."
     return Built(model, description, files, [title, *notes])
+
+
+def _scored_texts(dataset: Dataset) -> list[str]:
+    """Return the texts whose change makes the study's scores those of another model."""
+    return sorted(row.text for _, rows in dataset.splits() for row in rows if row.label or row.added)
+
+
+def _without_identifiers(live: LiveMessages, redactor: Redactor) -> tuple[LiveMessages, list[str]]:
+    """Return the messages without their identifiers, as even a threshold ships. Warn if that leaves some empty."""
+    # Nothing is learnt from these, and without their rare words they would miss the rate that the user asks for.
+    labelled = [left for row in live.labelled if (left := redactor(row, lightly=True))]
+    unlabelled = [left.text for text in live.unlabelled if (left := redactor(Row(text, None)))]
+    lost = len(live.labelled) + len(live.unlabelled) - len(labelled) - len(unlabelled)
+    if lost and not labelled and not unlabelled:
+        raise BadInput(f"{live.name} has nothing but numbers, addresses and words that the bot lacks. Check the file.")
+    warning = f"Left out: {count(lost, 'message')} of {live.name} with nothing but numbers, addresses and rare words."
+    return live._replace(labelled=labelled, unlabelled=unlabelled), [warning] if lost else []
 
 
 def _as_it_ran(study: Study, run: Record, request: ExportRequest) -> tuple[Settings, Inputs]:

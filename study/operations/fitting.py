@@ -9,6 +9,7 @@ import torch
 from search_spaces.loader import load
 from study.data.dataset import Dataset
 from study.data.place import Place
+from study.data.privacy import is_added_or_out_of_scope, without_identifiers
 from study.data.protocols import protocol_of
 from study.model import confidence_fitting, thresholds
 from study.model.evidence import Validator
@@ -37,6 +38,7 @@ def fitted_model(
     allow_import: Collection[str],
 ) -> Model:
     """Without a recipe, it is the start of the space `frozen`."""
+    dataset = without_identifiers(dataset, is_added_or_out_of_scope)
     inputs, space = (
         Inputs(datasets={dataset.name: dataset}),
         load(recipe, "recipe") if recipe else load("frozen", "space"),

@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from study.data.dataset import Dataset
+from study.data.cutting import copy_key
+from study.data.dataset import Row, texts_of
+from study.data.privacy import are_among, redactor_of
+from study.data.protocols import Protocol
 from study.escaping import markdown
 from study.reports.cells import PAPERS_SCORES, cross_validation_note, held_out_estimate
 from study.reports.statistics import summarise
@@ -12,9 +15,15 @@ from study.text import count, first_few
 
 _WITH_EXAMPLES = (
     "`examples.json` holds the bot's own sentences, for `--explain`, so share this folder as you would share "
-    "them. Of added and out-of-scope rows it has only the features."
+    "them. Of added and out-of-scope rows it has only features and digests, without numbers, addresses and rare words."
 )
-_WITHOUT_EXAMPLES = "It holds no sentence: only their features, and the bot's own words in alphabetical order."
+_WITHOUT_EXAMPLES = (
+    "It holds no sentence: only their features and digests, and the bot's own words in alphabetical order."
+)
+_NOT_SCORED = (
+    "The study scored a model that had learnt customers' identifiers, and this one has not. "
+    "`study evaluate` can measure it."
+)
 
 
 @dataclass(frozen=True)
@@ -26,9 +35,9 @@ class Choice:
     """If a search found the recipe, its row of `winners`, or else its best trial."""
 
 
-def model_card(choice: Choice, dataset: Dataset, notes: list[str], with_examples: bool) -> str:
-    run = choice.run
-    intents = sorted(run["known_classes"])
+def model_card(choice: Choice, protocol: Protocol, notes: list[str], with_examples: bool, is_scored: bool) -> str:
+    """Write the card. `is_scored` says whether the study's scores are of the sentences that the model has learnt."""
+    run, intents = choice.run, sorted(protocol.split.intents)
     paragraphs = [
         markdown(
             f"It names one of {count(len(intents), 'intent')}, or says that a text is of none. "
@@ -39,26 +48,34 @@ def model_card(choice: Choice, dataset: Dataset, notes: list[str], with_examples
         _WITH_EXAMPLES if with_examples else _WITHOUT_EXAMPLES,
         markdown(f"Intents: {first_few(intents, 200)}."),
         "## Scores",
-        "The study judged each text as a whole. The model also judges a message's sentences and clauses.",
-        *_test_scores(choice, dataset),
+        *(_scores(choice, protocol) if is_scored else [_NOT_SCORED]),
     ]
-    if choice.found:
-        if run["f1_unknown"] is not None:
-            paragraphs.append("Go by the table. The estimate below is from the search that chose this recipe.")
-        paragraphs.append(markdown(held_out_estimate(choice.found)))
-    elif run["f1_unknown"] is None:
-        paragraphs.append("No search ran, so nothing estimates how well it rejects. `study evaluate` can measure it.")
     if notes:
         paragraphs += [
             "## At export",
             "The scores above are from before any change named here.",
             *map(markdown, notes),
         ]
-    return "\n\n".join([f"# Intent classifier for {markdown(dataset.name)}", *paragraphs]) + "\n"
+    return "\n\n".join([f"# Intent classifier for {markdown(protocol.dataset.name)}", *paragraphs]) + "\n"
 
 
-def _test_scores(choice: Choice, dataset: Dataset) -> list[str]:
-    run = choice.run
+def _scores(choice: Choice, protocol: Protocol) -> list[str]:
+    paragraphs = [
+        "The study judged each text as a whole. The model also judges a message's sentences and clauses.",
+        *_test_scores(choice, protocol),
+    ]
+    has_unknowns = choice.run["f1_unknown"] is not None
+    if choice.found:
+        if has_unknowns:
+            paragraphs.append("Go by the table. The estimate below is from the search that chose this recipe.")
+        paragraphs.append(markdown(held_out_estimate(choice.found)))
+    elif not has_unknowns:
+        paragraphs.append("No search ran, so nothing estimates how well it rejects. `study evaluate` can measure it.")
+    return paragraphs
+
+
+def _test_scores(choice: Choice, protocol: Protocol) -> list[str]:
+    run, dataset = choice.run, protocol.dataset
     if run["accuracy"] is None:
         return ["The data had too few rows to hold some out for scoring."]
     source = "cut from the training file" if "test" in dataset.made else "of the given test file"
@@ -70,7 +87,18 @@ def _test_scores(choice: Choice, dataset: Dataset) -> list[str]:
         return [f"{cross_validation_note(run)} The model itself has learnt from all rows.", "\n".join(lines)]
     caveat = " None of them is out of scope, so these scores say nothing of rejection." * (run["f1_unknown"] is None)
     return [
-        f"Measured by the study on {count(len(dataset.test), 'row')} {source}. "
-        f"The encoder did not train on them, and they chose nothing.{caveat}",
+        f"Measured by the study on {count(len(dataset.test), 'row')} {source}. {_independence(protocol)}{caveat}",
         "\n".join(lines),
     ]
+
+
+def _independence(protocol: Protocol) -> str:
+    """Say whether the test rows were new to the model that was scored."""
+    split, texts = protocol.split, texts_of(protocol.dataset.test)
+    seen: list[Row] = [*split.train, *split.dev, *split.marked]
+    keys = {copy_key(row.text) for row in seen}
+    among_customers = are_among(texts, seen, redactor_of(protocol.dataset).vocabulary)
+    copies = sum(found or copy_key(text) in keys for text, found in zip(texts, among_customers, strict=True))
+    if copies:
+        return f"The model had learnt from the text of {copies:,} of them, so these scores are too high."
+    return "The encoder did not train on them, and they chose nothing."
