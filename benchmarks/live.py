@@ -1,10 +1,11 @@
 """What a bot gains from its live messages, in the weekly round of docs/live.md.
 
-    python -m benchmarks.live BOT... [--draws N]
+    python -m benchmarks.live BOT... [--draws N] [--frozen MODEL]
 
-Each BOT is a folder with `train.csv` and `test.csv`. Three times over, or N, test messages are drawn at random: 100
-and 400 to add, the errors among the 400, and 200 to calibrate on or to stand for traffic. Each score is on the messages
-that were not drawn, beside the first model's on the same ones. A bot with under 600 messages has no round of 400.
+Each BOT is a folder with `train.csv` and `test.csv`, or a practice bot such as `banking:0`. Three times over, or N,
+test messages are drawn at random: 100 to add or to update with, 400 to add, the errors among the 400, and 200 to
+calibrate on or to stand for traffic. Each score is on the messages that were not drawn, beside the first model's on the
+same ones. A bot with under 600 messages has no round of 400. `--frozen` takes that encoder in place of a search.
 """
 
 import csv
@@ -19,6 +20,7 @@ import numpy as np
 import typer
 
 import study
+from benchmarks.bots.practice import named_bot
 from benchmarks.common import planned_search, search_here
 from study.data.dataset import Dataset, Row, texts_of
 from study.data.readers.columns import Columns
@@ -38,10 +40,11 @@ _FEW, _CALIBRATING, _MANY = 100, 200, 400
 
 
 class Bot:
-    def __init__(self, folder: Path, scratch: Path) -> None:
+    def __init__(self, folder: Path, scratch: Path, options: dict[str, Any]) -> None:
+        self.options = {"dataset": folder / "train.csv", "seeds": 1, **options}
         self.folder, self.scratch, self.live = folder, scratch, read_rows(folder / "test.csv", Columns())
-        self.study = search_here(*planned_search(dataset=folder / "train.csv", seeds=1, out=scratch / "first"))
-        self.first = study.export(self.study, scratch / "model")
+        self.study = search_here(*planned_search(**self.options, out=scratch / "first"))
+        self.first = study.export(self.study, scratch / "first-model")
         # The frozen layers encode each message once for all rounds' studies, and once for all their models.
         (inputs := Inputs(datasets={"live": Dataset("live", self.live, [], [])})).add(self.first_settings, ())
         Workbench(inputs, Hardware.detect()).frozen_states(self.first_settings, "live", self.live)
@@ -68,9 +71,12 @@ class Bot:
     def exported(self, **options: Any) -> Model:
         return study.export(self.study, self.scratch / "model", **options)
 
+    def updated(self, file: Path) -> Model:
+        return study.update(self.scratch / "first-model", file, self.scratch / "model")
+
     def with_added(self, file: Path) -> Model:
         out = shutil.copytree(self.study, Path(tempfile.mkdtemp(dir=self.scratch), "study"))
-        plan, workbench = planned_search(dataset=self.folder / "train.csv", add=file, reuse=True, seeds=1, out=out)
+        plan, workbench = planned_search(**self.options, add=file, reuse=True, out=out)
         plan.inputs.earlier_texts["train"].append(texts_of(self.live))
         return study.export(search_here(plan, workbench), self.scratch / "model")
 
@@ -91,6 +97,7 @@ def _of_a_draw(bot: Bot, seed: int) -> dict[str, float]:
         return calibration_error(np.exp(model.confidence.log_chances(rows.score, rows.gaps)[:, 0]), rows.rank == 0)
 
     found = {"accuracy": 100 * before.mean(), "gain with 100": gain(bot.with_added(bot.file(order[:_FEW])), _FEW)}
+    found["gain with 100 by update"] = gain(bot.updated(bot.file(order[:_FEW])), _FEW)
     if len(order) >= _MANY + 200:
         many = order[:_MANY]
         found["gain with 400"] = gain(bot.with_added(bot.file(many)), _MANY)
@@ -121,11 +128,13 @@ def _shown(name: str, found: list[dict[str, float]]) -> dict[str, float]:
     return means
 
 
-def main(bots: list[Path], draws: int = 3) -> None:
+def main(bots: list[str], draws: int = 3, frozen: str | None = None) -> None:
+    options = {"space": "frozen", "model": frozen, "trials": 1} if frozen else {}
     found = []
-    for folder in bots:
+    for name in bots:
         with tempfile.TemporaryDirectory() as scratch:
-            bot = Bot(folder, Path(scratch))
+            folder = named_bot(name, Path(scratch)) if ":" in name else Path(name)
+            bot = Bot(folder, Path(scratch), options)
             print(f"{folder.name}: {bot.first.settings.method} on {', '.join(bot.first.settings.models)}")
             each = [_shown(f"  draw {seed}", [_of_a_draw(bot, seed)]) for seed in range(draws)]
         found.append(_shown(folder.name, each))
