@@ -10,6 +10,7 @@ import numpy as np
 from study.data.readers.spelling import clean
 from study.model.clauses import Span, answers_in, is_plain, spans_of
 from study.model.confidence import Confidence
+from study.model.corrections import correction_keys
 from study.model.doubt import CHATTER, Doubt
 from study.model.mails import body_of
 from study.model.question import Question, pin_of
@@ -62,7 +63,8 @@ class Answerer:
         unreadable = self.featurizer.reads_nothing(as_read) & self.rejects_unreadable
         for row in (row for row, message in enumerate(messages) if not message.strip()):
             unreadable[row] = True
-        verdict = question.narrowed(self.boundary.judge(features), self._pins(texts), self.confidence)
+        unreadable[list(pins := self._pins(texts))] = False
+        verdict = question.narrowed(self.boundary.judge(features), pins, self.confidence)
         like_marked = self.boundary.are_like_marked(features, verdict.score)
         judged = [
             Judged(max(score, 1.0) if is_unreadable else score, near, near in self.asides)
@@ -92,8 +94,12 @@ class Answerer:
         return body, spans_of(body) + (answers_in(message) if awaits_aside else [])
 
     def _pins(self, texts: list[str]) -> dict[int, int]:
-        keys = enumerate(map(pin_of, texts)) if self.pinned else ()
-        return {row: self.pinned[key] for row, key in keys if key in self.pinned}
+        found = {}
+        for row, text in enumerate(texts if self.pinned else ()):
+            for key in (pin_of(text), *correction_keys(text, self.featurizer.vocabulary)):
+                if key in self.pinned:
+                    found[row] = self.pinned[key]
+        return found
 
     def _has_learnt(self, vector: np.ndarray) -> bool:
         return bool((self.learnt @ vector > SAME_COSINE * np.linalg.norm(vector) * self._lengths).any())

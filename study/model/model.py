@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from study.data.cutting import copy_key
 from study.data.dataset import Row, texts_of
+from study.data.privacy import are_among
 from study.data.split import labels_of
 from study.model.answering import SAME_COSINE, Answerer, Answers
 from study.model.asides import aside_intents
@@ -19,6 +20,7 @@ from study.model.confidence import RANKS, Confidence, gaps_of
 from study.model.prediction import Example, Nearby, Prediction
 from study.model.question import SHOWN, Question
 from study.model.reading import Reader, read
+from study.model.row_features import stored_row_features
 from trainers.boundary import Boundary
 from trainers.detectors import Verdict
 from trainers.detectors.geometry import euclidean
@@ -58,7 +60,9 @@ class Model:
     asides: list[str] | None = None
     """The intents that give way to a request, such as a greeting. By default they are found from its rows."""
     pinned: Mapping[str, str | None] = field(default_factory=dict)
-    """The labels of corrected texts that the detector answers otherwise, by `pin_of`."""
+    """The labels of texts that release 3 corrected, by `pin_of`."""
+    corrections: Mapping[str, str | None] = field(default_factory=dict)
+    """The labels of the texts that were added, or given to `update`, by `correction_keys`."""
     out_of_scope_intent: str | None = None
     """What a Rasa bot calls the rows that it has learnt to reject."""
     digest: str = ""
@@ -115,6 +119,7 @@ class Model:
     def has_learnt(self, texts: Sequence[str], vectors: np.ndarray | None = None) -> np.ndarray:
         """Whether each is one of its rows. Their features find the rows whose texts it does not hold."""
         found = np.array([copy_key(text) in self._copy_keys for text in texts], bool)
+        found |= np.array(are_among(texts, self.examples.rows + self.examples.marked, self.featurizer.vocabulary), bool)
         for start in range(0, len(self._textless), _TEXTS_AT_ONCE) if vectors is not None else ():
             found |= (_unit(vectors) @ self._textless[start : start + _TEXTS_AT_ONCE].T > SAME_COSINE).any(1)
         return found
@@ -127,10 +132,10 @@ class Model:
         """With the same encoder and threshold, as far as its detector can take in more rows of its dataset."""
         known, before = [row for row in rows if row.label], self.examples
         featurizer = self.featurizer.knowing(texts_of(row for row in before.rows + known if not row.added))
-        added = replace(featurizer.stored_features(texts_of(known)), labels=labels_of(known, self.intents))
+        added = replace(stored_row_features(featurizer, known), labels=labels_of(known, self.intents))
         boundary, features = self.boundary.with_examples(added), before.features.joined(added)
         if marked := before.marked and before.marked + [row for row in rows if not row.label]:
-            boundary = boundary.with_marked(features, featurizer.stored_features(texts_of(marked)))
+            boundary = boundary.with_marked(features, stored_row_features(featurizer, marked))
         examples = Examples(before.rows + known, features, marked)
         return replace(self, featurizer=featurizer, boundary=boundary, examples=examples)
 
@@ -147,7 +152,7 @@ class Model:
             self.confidence,
             self.examples.features.vectors,
             frozenset(places[name] for name in self.aside_intents),
-            {key: places[label] for key, label in self.pinned.items()},
+            {key: places[label] for key, label in {**self.pinned, **self.corrections}.items()},
             self.whole_messages,
             self.rejects_unreadable,
         )
