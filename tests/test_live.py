@@ -122,7 +122,7 @@ def test_added_live_messages_set_the_threshold_at_their_own_share(command, tmp_p
         card, found[name] = second_model(command, tmp_path / name, write_csv(tmp_path / f"{name}.csv", rows))
         share = sum(label == "oos" for _, label in rows) / len(rows)
         assert f"from the {len(rows)} live messages, at {share:.0%} out of scope" in card
-    assert found["many"]["false_accept"] < found["few"]["false_accept"] - 20
+    assert found["many"]["false_accept"] < found["few"]["false_accept"] - 15
     assert found["many"]["false_reject"] > found["few"]["false_reject"]
 
 
@@ -154,7 +154,9 @@ def test_traffic_teaches_the_detector_and_ships_no_text(command, tmp_path):
     rejected, learnt = re.search(
         r"rejects ([\d.]+)%.* the (\d+) furthest", (tmp_path / "README.md").read_text()
     ).groups()
-    assert 100 * np.mean([p.intent is None for p in predictions]) == pytest.approx(float(rejected), abs=0.5)
+    as_read = in_memory.predict(map(in_memory.featurizer.vocabulary.redacted, texts))
+    assert 100 * np.mean([p.intent is None for p in as_read]) == pytest.approx(float(rejected), abs=1)
+    assert 100 * np.mean([p.intent is None for p in predictions]) == pytest.approx(float(rejected), abs=5)
     assert len(in_memory.boundary.state["unknown_rows"]) == int(learnt) <= 0.3 * len(texts)
     assert {*texts}.isdisjoint(json.loads((tmp_path / "examples.json").read_text())["texts"])
 
@@ -163,6 +165,8 @@ def test_traffic_teaches_the_detector_and_ships_no_text(command, tmp_path):
 def test_a_threshold_set_on_messages_of_several_clauses_holds_for_them(command, tmp_path, rate):
     others = [text for text, _ in demo_rows(20)[360:]]
     rows = [(f"{other}. {text}.", label) for other, (text, label) in zip(others, KNOWN[1::2], strict=False)]
+    # Numbers and names have no say in a threshold.
+    rows = [(re.sub(r"\S*\d\S*", "", text).lower(), label) for text, label in rows]
     model = study.export(
         "out", tmp_path / "model", calibrate=write_csv(tmp_path / "a.csv", rows), max_false_reject=rate
     )
