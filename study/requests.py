@@ -247,6 +247,7 @@ class UpdateRequest(LabelledFileOptions):
     model: ModelFolder
     file: Annotated[Path, Option("Texts to add or correct, and their intents.", "FILE", positional=True)]
     to: Annotated[Path, Option("The new model's folder. It may be MODEL.", "NEW")]
+    own_sentences: Annotated[bool, Option("The texts are no customer's: learn them whole, and keep them.")] = False
     threads: Threads = 1
     allow_import: AllowImport = ()
 

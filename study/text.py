@@ -4,6 +4,8 @@ import logging
 import re
 from collections.abc import Sequence
 
+WARNING = "Warning: "
+
 # Control characters, line separators, and the marks that reorder a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -15,7 +17,7 @@ def printable(text: str) -> str:
 
 def warn(message: str) -> None:
     """Unless a program sets logging up, this is a plain line on standard error."""
-    logging.getLogger("study").warning("Warning: %s", printable(message))
+    logging.getLogger("study").warning("%s%s", WARNING, printable(message))
 
 
 def quoted(text: str, most: int = 60) -> str:

@@ -12,6 +12,7 @@ import torch
 from study.data.dataset import Row, texts_of
 from study.data.split import Fold, Split, labels_of
 from study.model.model import Examples, Model
+from study.model.row_features import stored_row_features
 from study.model.workbench import Workbench
 from trainers.boundary import fit_boundaries
 from trainers.common.arrays import Array, stacked
@@ -102,7 +103,7 @@ class _EncodedSplit:
 
     def _features(self, rows: list[Row], with_dropout: bool = False) -> Features:
         featurizer = (with_dropout and self.with_dropout) or self.featurizer
-        features = featurizer.stored_features(texts_of(rows), with_dropout)
+        features = stored_row_features(featurizer, rows, with_dropout)
         return replace(features, labels=labels_of(rows, self.split.intents))
 
     @cached_property

@@ -64,7 +64,7 @@ def _datasets(request: Request, tables: dict[str, Any]) -> dict[str, Dataset]:
         if name in tables:
             dataset = dataset_of(tables[name], name, columns, request.add)
         else:
-            dataset = load_dataset(name, request.data_dir, columns, request.add)
+            dataset = load_dataset(name, request.data_dir, columns, request.add, to_learn=True)
         if datasets.setdefault(dataset.name, dataset) is not dataset:
             raise BadInput(f"Two of the datasets are named '{dataset.name}'. Rename one's file or folder.")
     return datasets

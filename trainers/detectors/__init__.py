@@ -46,6 +46,8 @@ class Edit(NamedTuple):
     """[classes]: each one's index before, or UNKNOWN if it is new."""
     changed: np.ndarray
     """[classes]: whether it has gained or lost a row."""
+    corrected: np.ndarray
+    """[rows]: whether it was given as a correction, now or before. A detector that thins its rows keeps those."""
 
 
 class DetectorSettings(Frozen):

@@ -46,13 +46,21 @@ class OnnxFeaturizer(Featurizer):
         if not read:
             return self.features([""]).select(np.arange(0))
         feeds = [[{"tokens": np.array(ids, np.int64)} for ids in each.ids(read)] for each in self.tokenizers]
-        for feed, ids in zip(feeds[0], self.tokenizers[0].own_ids(read), strict=True) if self.settings.words else ():
-            # The graph leaves the first out, as it cannot take an empty list.
-            feed["words"] = np.array([0, *sorted(set(ids))], np.int64)
+        if self.settings.words:
+            feeds[0] = [feed | words for feed, words in zip(feeds[0], self._word_feeds(read), strict=True)]
         (vectors, logits, *sums), *others = map(_outputs, self.sessions, feeds)
         views = [(each, self.settings.words) for each in sums]
         views += [(outputs[0], view.weight) for outputs, view in zip(others, self.settings.views, strict=True)]
         return self.joined(read, Features(vectors, logits, np.full(len(read), UNKNOWN)), views)
+
+    def word_sums(self, read: Sequence[str]) -> tuple[np.ndarray, int]:
+        no_text = {"tokens": np.array(self.tokenizers[0].ids([""])[0], np.int64)}
+        vectors, _, sums = _outputs(self.sessions[0], [no_text | words for words in self._word_feeds(read)])
+        return sums, vectors.shape[1]
+
+    def _word_feeds(self, read: Sequence[str]) -> list[dict[str, np.ndarray]]:
+        # The graph leaves the first out, as it cannot take an empty list.
+        return [{"words": np.array([0, *sorted(set(ids))], np.int64)} for ids in self.tokenizers[0].own_ids(read)]
 
 
 def _outputs(session: Any, feeds: list[dict[str, np.ndarray]]) -> list[np.ndarray]:

@@ -34,7 +34,7 @@ def checked(source: Source, given: Iterable[Row]) -> list[Row]:
     if long := [row.number for row in rows if len(row.text) > limits.MOST_CHARACTERS]:
         raise BadInput(f"Row {first_few(long)} has over {limits.MOST_CHARACTERS:,} characters. Shorten it.")
     meanings = _meanings(source, {row.label for row in rows})
-    return [Row(text, meanings[label], n, 0, picked) for text, label, n, _, picked in rows if text and label != ""]
+    return [Row(text, meanings[label], n, 0, picked) for text, label, n, _, picked, _ in rows if text and label != ""]
 
 
 def _cleaned(source: Source, row: Row, number: int) -> Row:
