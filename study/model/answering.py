@@ -10,6 +10,7 @@ import numpy as np
 from study.data.readers.spelling import clean
 from study.model.clauses import Part, answers_in, cut
 from study.model.confidence import Confidence
+from study.model.corrections import correction_keys
 from study.model.markup import without_markup
 from study.model.question import Question, pin_of
 from study.model.reading import Judged, read
@@ -106,6 +107,7 @@ class Answerer:
         pins = self._pins(texts)
         verdict = question.narrowed(self.boundary.judge(features), pins, self.confidence)
         unreadable = self.featurizer.reads_nothing(as_read) | np.array([not text for text in folded])
+        unreadable[list(pins)] = False
         scores = np.where(unreadable, np.maximum(verdict.score, 1), verdict.score)
         # Accepted texts are asked too, so that the answer does not depend on where the threshold is.
         like_marked = self.boundary.are_like_marked(features, np.ones(len(texts)))
@@ -124,8 +126,12 @@ class Answerer:
         return Judged(part, row, float(judged.verdict.score[row]), nearest, gives_way, inner)
 
     def _pins(self, texts: list[str]) -> dict[int, int]:
-        keys = enumerate(map(pin_of, texts)) if self.pinned else ()
-        return {row: self.pinned[key] for row, key in keys if key in self.pinned}
+        found = {}
+        for row, text in enumerate(texts if self.pinned else ()):
+            for key in (pin_of(text), *correction_keys(text, self.featurizer.vocabulary)):
+                if key in self.pinned:
+                    found[row] = self.pinned[key]
+        return found
 
     def _has_learnt(self, row: int, judged: _JudgedTexts) -> bool:
         if judged.like_marked[row]:

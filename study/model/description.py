@@ -14,7 +14,7 @@ from trainers.errors import BadInput, refuse_newer_format
 from trainers.pretrained.architecture import Architecture
 from trainers.settings import Settings
 
-FORMAT = 3
+FORMAT = 4
 DESCRIPTION, WEIGHTS, TOKENIZER, EXAMPLES, CARD = (
     "model.json",
     "model.safetensors",
