@@ -47,7 +47,7 @@ build/rasa/bin/rasa:
 	build/rasa/bin/python -m pip install --quiet 'rasa==3.6.21'
 
 test-rasa: $(VENV)/.dev $(RASA)
-	RASA=$(abspath $(RASA)) $(BIN)/pytest -q -m rasa tests/test_rasa.py
+	RASA=$(abspath $(RASA)) $(BIN)/pytest -q -m rasa tests/serving/test_rasa.py
 
 # In an unpacked bundle, ./python stands for the environment. DEVICE=cpu tries the tests without a GPU.
 BUNDLED := $(wildcard ./python)

@@ -9,12 +9,12 @@ from rich.console import Console
 
 from study.data.protocols import protocol_of
 from study.data.split import Fold
-from study.model.workbench import Workbench
+from study.fitting.workbench import Workbench
 from study.operations.driver import queue_for
 from study.operations.planning import make_plan
 from study.operations.updating import set_aside
 from study.requests import RunRequest, SearchRequest
-from study.searching.search_plan import SearchPlan
+from study.searching.planning.search_plan import SearchPlan
 from study.store.writer import open_for_writing
 from trainers.common.hardware import Hardware
 from trainers.pretrained.model_files import find_model

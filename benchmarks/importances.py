@@ -22,10 +22,10 @@ from benchmarks.models import TINY
 from study.operations.in_memory import InMemory
 from study.operations.planning import make_plan
 from study.requests import SearchRequest
-from study.searching.importances import importances
-from study.searching.proposals import Proposer
-from study.searching.racing import is_beaten
-from study.searching.search import Search
+from study.searching.definition.search import Search
+from study.searching.importance.importances import importances
+from study.searching.proposing.proposals import Proposer
+from study.searching.scheduling.racing import is_beaten
 from study.searching.standings import leader
 from study.store.reader import Record
 

@@ -22,15 +22,15 @@ import typer
 import study
 from benchmarks.bots.practice import named_bot
 from benchmarks.common import planned_search, search_here
+from study.analysis.evaluation import calibration_error
+from study.calibration.evidence import Evidence
 from study.data.dataset import Dataset, Row, texts_of
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
 from study.data.split import labels_of
-from study.model.evaluation import calibration_error
-from study.model.evidence import Evidence
-from study.model.inputs import Inputs
+from study.fitting.inputs import Inputs
+from study.fitting.workbench import Workbench
 from study.model.model import Model
-from study.model.workbench import Workbench
 from trainers.common.cache import Cache
 from trainers.common.hardware import Hardware
 from trainers.encoders.corpus import Corpus

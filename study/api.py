@@ -14,7 +14,7 @@ from trainers.errors import BadInput, naming_what_to_install
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from study.model.discovery import MessageGroup
+    from study.analysis.discovery import MessageGroup
     from study.model.model import Model
     from study.operations.reporting import Report
     from study.requests import Request
@@ -103,7 +103,7 @@ def load(
     `device` is "cpu" or "cuda". By default it is a GPU, if there is one. More `threads` than one are faster
     for many texts on idle cores, and several times slower on shared ones.
     """
-    from study.model.folder import load_model
+    from study.model.folder.contents import load_model
 
     if not isinstance(threads, int) or threads < 1:
         raise BadInput(f"threads is {threads!r}. Give a whole number from 1.")
@@ -116,11 +116,11 @@ def evaluate(
     model: Model | str | Path, data: Any, against: Model | str | Path | None = None, **options: Any
 ) -> dict[str, Any]:
     """What `study evaluate --format json` prints, for a file or a table. The keywords say how to read it."""
+    from study.analysis.evaluation import scored
     from study.data.in_memory import as_file, is_table
     from study.data.readers.columns import Columns
     from study.data.readers.reading import read_rows
     from study.data.readers.row_checks import refuse_misspelt_intents
-    from study.model.evaluation import scored
     from study.options import LabelledFileOptions
 
     loading = _loading_options(options)
@@ -139,10 +139,10 @@ def discover(
     model: Model | str | Path, texts: Any, groups: int | None = None, all: bool = False, **options: Any
 ) -> list[MessageGroup]:
     """The groups of `study discover`, the largest first. `texts` is a list, a column, a table or a file."""
+    from study.analysis import discovery
     from study.data.in_memory import as_file, is_table
     from study.data.readers.columns import Columns
     from study.data.readers.reading import read_texts
-    from study.model import discovery
     from study.options import FileOptions
 
     if groups is not None and (not isinstance(groups, int) or groups < 1):

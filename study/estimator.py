@@ -16,10 +16,10 @@ from study.data.readers.reading import Contents
 from study.data.readers.row_checks import checked
 from study.data.readers.source import Source
 from study.data.readers.spelling import is_a_mark
-from study.model import installing
 from study.model.confidence import RANKS
-from study.model.description import Description, Files
-from study.model.folder import load_model
+from study.model.folder import installing
+from study.model.folder.contents import load_model
+from study.model.folder.description import Description, Files
 from study.model.model import Model
 from trainers.errors import BadInput
 
@@ -184,7 +184,7 @@ def _texts(given: Any) -> list[str]:
 
 
 def _packed(model: Model) -> tuple[Description, Files]:
-    from study.model.packing import packed
+    from study.model.folder.packing import packed
     from trainers.views.torch_featurizer import TorchFeaturizer
 
     return packed(model, cast(TorchFeaturizer, model.featurizer), with_examples=True, run_id="")

@@ -20,9 +20,9 @@ from cluster.resources import Resources
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
 from study.execute.in_process import execute_in_process
-from study.model.answering import Answerer
-from study.model.clauses import Part
-from study.model.installing import install
+from study.model.folder.installing import install
+from study.model.messages.answering import Answerer
+from study.model.messages.clauses import Part
 from study.operations import driver
 from study.operations.export import build
 from study.operations.planning import make_plan

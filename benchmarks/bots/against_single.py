@@ -17,11 +17,11 @@ from benchmarks.bots.practice import best_accuracy, kept_result
 from benchmarks.common import planned_search, search_here
 from benchmarks.models import MINILM
 from study.data.readability import MULTILINGUAL_MODEL
-from study.model.fit import judge_each
-from study.model.workbench import Workbench
+from study.fitting.fit import judge_each
+from study.fitting.workbench import Workbench
 from study.reports.statistics import over_seeds
-from study.searching.jobs import TrialJob
-from study.searching.search_plan import SearchPlan
+from study.searching.planning.search_plan import SearchPlan
+from study.searching.scoring.jobs import TrialJob
 from study.searching.standings import settings_of
 from study.store.reader import Study
 from trainers.scores import oscr

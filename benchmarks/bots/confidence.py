@@ -18,11 +18,11 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.bots.practice import practice_search
 from benchmarks.common import search_here
+from study.analysis.evaluation import calibration_error
+from study.calibration.confidence_fitting import from_held_out, refitted
+from study.calibration.evidence import Evidence, Validator
+from study.fitting.fit import judge_each
 from study.model.confidence import Confidence
-from study.model.confidence_fitting import from_held_out, refitted
-from study.model.evaluation import calibration_error
-from study.model.evidence import Evidence, Validator
-from study.model.fit import judge_each
 from study.searching.standings import settings_of
 from study.store.reader import Study
 

@@ -8,9 +8,9 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
 import study
+from study.analysis.discovery import discover
 from study.data.dataset import texts_of
 from study.data.loading import load_dataset
-from study.model.discovery import discover
 
 
 def measure(scratch: Path) -> Iterator[str]:

@@ -12,10 +12,10 @@ import numpy as np
 import study
 from benchmarks.common import planned_search, search_here
 from benchmarks.models import MINILM
+from study.analysis.evaluation import are_right
 from study.data.dataset import texts_of
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
-from study.model.evaluation import are_right
 
 
 def compared(bot: Path, scratch: Path) -> np.ndarray:

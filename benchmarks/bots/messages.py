@@ -21,7 +21,7 @@ from benchmarks.models import MINILM
 from study.data.dataset import Row, texts_of
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
-from study.model.answering import parts_of
+from study.model.messages.answering import parts_of
 from study.model.model import Model
 
 _PAIRS, _MAILS = 100, 40

@@ -14,8 +14,8 @@ import numpy as np
 from benchmarks.common import planned_search
 from study.data.dataset import texts_of
 from study.data.loading import load_dataset
-from study.model.workbench import Workbench
-from study.searching.search_plan import SearchPlan
+from study.fitting.workbench import Workbench
+from study.searching.planning.search_plan import SearchPlan
 from trainers.detectors import Verdict
 
 # CLINC's banking domain, which one of the bots that we test on is made of.

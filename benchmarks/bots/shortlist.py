@@ -22,7 +22,7 @@ from benchmarks.bots.practice import best_accuracy, kept_result
 from benchmarks.common import planned_search
 from benchmarks.models import MINILM
 from study.data.readability import MULTILINGUAL_MODEL
-from study.model.fit import judge_each
+from study.fitting.fit import judge_each
 from study.plan.costs import Costs
 from study.plan.estimate import SECONDS_A_MODEL
 

@@ -10,9 +10,9 @@ import sys
 from pathlib import Path
 
 from benchmarks.models import MINILM
+from study.analysis.wrong_labels import check_labels
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
-from study.model.wrong_labels import check_labels
 
 
 def found_share(path: Path, seed: int) -> float:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.pages import paper_tables, score_tables
-from study.reports.formats import as_markdown
+from study.reports.formats.writers import as_markdown
 from study.reports.results import Results
 from study.reports.table import Table
 

@@ -12,8 +12,8 @@ import torch
 
 from study.data.loading import load_dataset
 from study.data.place import Place
-from study.model.inputs import Inputs
-from study.model.workbench import Workbench
+from study.fitting.inputs import Inputs
+from study.fitting.workbench import Workbench
 from study.plan.runs import Run
 from study.running.jobs import RunsJob
 from study.store.reader import Record, Study

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.common import first_run
 from benchmarks.speed.timing import seconds
-from study.model.fit import judge_each, judge_together
+from study.fitting.fit import judge_each, judge_together
 from trainers.scores import ranking_areas
 
 

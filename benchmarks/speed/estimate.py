@@ -13,7 +13,7 @@ from benchmarks.models import MINILM
 from study.data.loading import load_dataset
 from study.plan.costs import Pace
 from study.plan.estimate import TimeEstimate
-from study.searching.jobs import TrialJob
+from study.searching.scoring.jobs import TrialJob
 from trainers.common.threads import using_threads
 
 SIZES = (600, 20), (6_000, 100), (30_000, 500)

@@ -18,7 +18,7 @@ from benchmarks.common import first_run
 from benchmarks.models import TINY
 from benchmarks.speed.timing import seconds
 from study.data.loading import load_dataset
-from study.model.fit import judge_each
+from study.fitting.fit import judge_each
 
 
 def _write_copies(folder: Path, copies: int, intents: int | None) -> Path:

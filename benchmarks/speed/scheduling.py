@@ -21,8 +21,8 @@ from study.execute.queue import JobQueue
 from study.operations.driver import queue_for
 from study.operations.planning import make_plan
 from study.requests import SearchRequest
-from study.searching.jobs import TrialJob
-from study.searching.trials import FoldResult, Standing
+from study.searching.scoring.jobs import TrialJob
+from study.searching.scoring.trials import FoldResult, Standing
 from study.store.writer import open_for_writing
 
 _TIMED_TRIALS = 150

@@ -35,7 +35,7 @@ def check(options: CheckOptions) -> None:
     contents, model = read_own(options.file, Columns.of(options), options.add), options.model or Settings().model
     found = facts_of(contents, model)
     if options.labels:
-        from study.model.wrong_labels import check_labels
+        from study.analysis.wrong_labels import check_labels
 
         found |= check_labels(contents.rows, model)
     for line in [json.dumps(found)] if options.format == "json" else _as_lines(found):

@@ -23,9 +23,9 @@ class DiscoverOptions(FileOptions):
 
 def discover(options: DiscoverOptions) -> None:
     """Group the messages that a model rejects, to find the intents that it lacks."""
+    from study.analysis import discovery
     from study.data.readers.columns import Columns
     from study.data.readers.reading import read_texts
-    from study.model import discovery
     from study.model.streaming import write
 
     messages = read_texts(options.file, Columns.of(options))

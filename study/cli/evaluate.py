@@ -33,11 +33,11 @@ class EvaluateOptions(LabelledFileOptions):
 
 def evaluate(options: EvaluateOptions) -> None:
     """Score a model on a labelled file."""
+    from study.analysis import evaluation
     from study.data.dataset import split_named
     from study.data.readers.columns import Columns
     from study.data.readers.reading import read_rows
     from study.data.readers.row_checks import refuse_misspelt_intents
-    from study.model import evaluation
     from study.outputs import refuse_replacing, write_output
 
     if options.format not in ("text", "json"):

@@ -28,7 +28,7 @@ class PredictOptions(FileOptions):
 def predict(options: PredictOptions) -> None:
     """Name each text's intent, or say that it is unknown."""
     from study.data.readers.columns import Columns
-    from study.model.question import Question
+    from study.model.messages.question import Question
     from study.model.streaming import LINE_FORMATS, batches_of_texts, write_lines
 
     texts = list(options.texts)

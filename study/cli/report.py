@@ -11,7 +11,7 @@ def report(options: ReportRequest) -> None:
     from rich.console import Console
 
     from study.operations.reporting import Report
-    from study.reports.terminal import print_tables
+    from study.reports.formats.terminal import print_tables
 
     for line in (found := Report(options)).write_files():
         say(line)

@@ -29,7 +29,7 @@ def serve(options: ServeOptions) -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     # The tokenizer would start a thread for each core, with a heap for each, and the server's batches are small.
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
-    from study.model.installing import kept_still
+    from study.model.folder.installing import kept_still
     from study.model.model import Model
     from study.serving import server
     from study.serving.message_log import message_log

@@ -40,9 +40,9 @@ def _plan_and_execute(options: SearchOptions | RunOptions) -> None:
     from study.operations.driver import data_summary, execute
     from study.operations.dry_run import dry_run
     from study.operations.planning import make_plan
+    from study.reports.formats.terminal import print_tables
     from study.reports.report import score_names, tables_of
     from study.reports.results import Results
-    from study.reports.terminal import print_tables
     from study.store.reader import Study, files_in
 
     searching, scores = isinstance(options, SearchOptions), score_names(options.scores)

@@ -20,8 +20,8 @@ def trials(options: TrialsOptions) -> None:
     from rich.console import Console
 
     from study.reports import trial_list
+    from study.reports.formats.terminal import print_tables
     from study.reports.results import Results
-    from study.reports.terminal import print_tables
 
     if not (results := Results([options.folder] if options.folder else [])).trials:
         raise BadInput(

@@ -1,1 +1,1 @@
-"""`fit`, the `Model` that it gives, and all that is asked of one. Predicting needs neither Ray nor DeepSpeed."""
+"""A finished model and its predictions. `messages` answers a message, and `folder` saves and loads the model."""

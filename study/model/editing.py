@@ -11,10 +11,10 @@ from study.data.dataset import Row, texts_of
 from study.data.privacy import fingerprint_of, known_by, redacted_row, with_new_intents
 from study.data.relabelling import same_text
 from study.data.split import labels_of
-from study.model.asides import aside_intents
 from study.model.corrections import key_of_message, key_of_own
+from study.model.messages.asides import aside_intents
+from study.model.messages.question import pin_of
 from study.model.model import Examples, Model
-from study.model.question import pin_of
 from study.model.row_features import as_held
 from trainers.boundary import Boundary
 from trainers.detectors import Edit

@@ -13,12 +13,12 @@ from study.data.cutting import copy_key
 from study.data.dataset import Row, texts_of
 from study.data.privacy import are_among
 from study.data.split import labels_of
-from study.model.answering import SAME_COSINE, Answerer, Answers, Encode
-from study.model.asides import aside_intents
 from study.model.batches import in_batches
 from study.model.confidence import RANKS, Confidence, gaps_of
+from study.model.messages.answering import SAME_COSINE, Answerer, Answers, Encode
+from study.model.messages.asides import aside_intents
+from study.model.messages.question import SHOWN, Question
 from study.model.prediction import Example, Nearby, Prediction
-from study.model.question import SHOWN, Question
 from study.model.row_features import stored_row_features
 from trainers.boundary import Boundary
 from trainers.common.blas import limiting_blas

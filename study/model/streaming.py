@@ -16,8 +16,8 @@ from study.data.readers.columns import Columns
 from study.data.readers.reading import read_texts
 from study.data.readers.table import distinct_names
 from study.escaping import spreadsheet
+from study.model.messages.question import SHOWN, Question
 from study.model.prediction import Prediction
-from study.model.question import SHOWN, Question
 from study.text import printable, quoted
 from trainers.errors import BadInput
 

@@ -26,8 +26,8 @@ from study.reports.tracking.tracking import Tracking, check_tracker
 from study.requests import RunRequest
 from study.running.jobs import make_workbench
 from study.running.queue import RunQueue
-from study.searching.queue import SearchQueue
-from study.searching.search_plan import SearchPlan
+from study.searching.planning.search_plan import SearchPlan
+from study.searching.scheduling.queue import SearchQueue
 from study.store.writer import StudyWriter, open_for_writing
 from study.text import first_few, warn
 from trainers.common.cache_location import writable_cache_folder

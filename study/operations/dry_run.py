@@ -9,10 +9,10 @@ from study.operations.notices import changed_space_line, measure_one_core, time_
 from study.plan.estimate import START_SECONDS, TimeEstimate
 from study.plan.plan import Plan
 from study.plan.runs import Run
-from study.searching.continuing import kept_trials, trials_wanted
-from study.searching.search import Search
-from study.searching.search_plan import SearchPlan
-from study.searching.work_left import most_fresh_folds, seconds_of_search
+from study.searching.definition.continuing import kept_trials, trials_wanted
+from study.searching.definition.search import Search
+from study.searching.planning.search_plan import SearchPlan
+from study.searching.scheduling.work_left import most_fresh_folds, seconds_of_search
 from study.text import count, duration
 
 

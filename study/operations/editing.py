@@ -14,11 +14,11 @@ from study.data.readers.limits import MOST_INTENTS
 from study.data.readers.reading import read_added
 from study.data.readers.spelling import label_key
 from study.escaping import markdown
-from study.model import installing
 from study.model.corrections import MOST_CHARACTERS
-from study.model.description import CARD, DESCRIPTION, located, read_description
 from study.model.editing import Lessons, edited, lessons_from, with_words_for
-from study.model.folder import description_of, files_of, load_model
+from study.model.folder import installing
+from study.model.folder.contents import description_of, files_of, load_model
+from study.model.folder.description import CARD, DESCRIPTION, located, read_description
 from study.model.model import Model
 from study.requests import UpdateRequest
 from study.text import WARNING, count, first_few, quoted
@@ -55,7 +55,7 @@ def update_model(request: UpdateRequest) -> list[str]:
 
 
 def _encoders(model: Model) -> dict[str, np.ndarray]:
-    from study.model.torch_weights import arrays_of
+    from study.model.folder.torch_weights import arrays_of
 
     return arrays_of(cast(Any, model.featurizer))
 

@@ -9,6 +9,8 @@ from typing import NamedTuple, cast
 
 import torch
 
+from study.calibration.evidence import Validator
+from study.calibration.finalize import Aim, LiveMessages, calibrated
 from study.data.dataset import Dataset, Row, texts_of
 from study.data.loading import load_dataset
 from study.data.place import Place
@@ -16,25 +18,24 @@ from study.data.privacy import Redactor, is_added_or_out_of_scope, redactor_of, 
 from study.data.protocols import RUN_PARTS, Protocol, protocol_of
 from study.data.readers.row_checks import refuse_misspelt_intents
 from study.execute.logs import output_redirected
-from study.model import installing, onnx_export
-from study.model.calibration import Aim, LiveMessages, calibrated
+from study.fitting import onnx_export
+from study.fitting.fit import fit
+from study.fitting.inputs import Inputs
+from study.fitting.workbench import Workbench
 from study.model.corrections import corrections_among
-from study.model.description import (
+from study.model.folder import installing
+from study.model.folder.description import (
     CARD,
     REQUIREMENTS,
     Description,
     Files,
 )
-from study.model.evidence import Validator
-from study.model.fit import fit
-from study.model.inputs import Inputs
+from study.model.folder.packing import packed
 from study.model.model import Model
-from study.model.packing import packed
-from study.model.workbench import Workbench
 from study.operations.choosing import CHOOSERS, choose
 from study.reports.model_card import Choice, model_card
 from study.requests import ExportRequest
-from study.searching.search import REPEATS
+from study.searching.definition.search import REPEATS
 from study.store.reader import Record, Study
 from study.store.upgrade import hides_added_rows, readings_of
 from study.text import WARNING, count, duration

@@ -7,18 +7,18 @@ from typing import Any
 import torch
 
 from search_spaces.loader import load
+from study.calibration import confidence_fitting, thresholds
+from study.calibration.evidence import Validator
 from study.data.dataset import Dataset
 from study.data.place import Place
 from study.data.privacy import is_added_or_out_of_scope, without_identifiers
 from study.data.protocols import protocol_of
-from study.model import confidence_fitting, thresholds
-from study.model.evidence import Validator
-from study.model.fit import fit
-from study.model.inputs import Inputs
+from study.fitting.fit import fit
+from study.fitting.inputs import Inputs
+from study.fitting.workbench import Workbench
 from study.model.model import Model
-from study.model.workbench import Workbench
 from study.plan.resolving import context_of, with_language
-from study.searching.search import REPEATS
+from study.searching.definition.search import REPEATS
 from study.text import warn
 from trainers.common.hardware import Hardware
 from trainers.common.threads import using_threads

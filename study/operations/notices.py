@@ -8,11 +8,11 @@ from cluster.resources import usable_cpus
 from study.plan.costs import Pace
 from study.plan.estimate import START_SECONDS, TimeEstimate
 from study.plan.plan import Plan
-from study.searching.budget import Budget
-from study.searching.continuing import trials_wanted
-from study.searching.search import Search
-from study.searching.search_plan import SearchPlan
-from study.searching.timetable import Timetable
+from study.searching.definition.continuing import trials_wanted
+from study.searching.definition.search import Search
+from study.searching.planning.search_plan import SearchPlan
+from study.searching.scheduling.budget import Budget
+from study.searching.scheduling.timetable import Timetable
 from study.text import count, duration
 
 # A search that ends so little after its limit counts as on time.

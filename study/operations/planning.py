@@ -10,14 +10,14 @@ from study.data.dataset import Dataset
 from study.data.in_memory import dataset_of
 from study.data.loading import load_dataset
 from study.data.readers.columns import Columns
-from study.model.inputs import Inputs
+from study.fitting.inputs import Inputs
 from study.operations.in_memory import InMemory
 from study.plan import versions
 from study.plan.grid_planning import plan_grid
 from study.plan.plan import Plan
 from study.requests import Request, RunRequest, SearchRequest
-from study.searching.planning import plan_searches
-from study.searching.search_plan import SearchPlan
+from study.searching.planning.planner import plan_searches
+from study.searching.planning.search_plan import SearchPlan
 from study.store.files import MANIFEST
 from study.store.reader import DEFAULT_ROOT, Study, files_in
 from study.tables import paper_table

@@ -10,7 +10,7 @@ import yaml
 from search_spaces.recipe_name import RecipeName
 from study.execute.progress import PROGRESS
 from study.operations.selection import Selection
-from study.searching.journal import JOURNAL, forget
+from study.searching.proposing.journal import JOURNAL, forget
 from study.store.entries import space_of
 from study.store.reader import Record
 from study.store.settings import read_settings

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from study.outputs import write_output
 from study.report_request import ReportRequest
-from study.reports.formats import FORMATS, as_html
-from study.reports.latex import as_latex
+from study.reports.formats.latex import as_latex
+from study.reports.formats.writers import FORMATS, as_html
 from study.reports.provenance import provenance
 from study.reports.report import score_names, series_shown, tables_of
 from study.reports.results import Results

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from study.data.dataset import texts_of
-from study.model.inputs import Inputs
+from study.fitting.inputs import Inputs
 from trainers.detectors.kernel import MOST_ROWS
 from trainers.settings import Settings
 from trainers.settings.encoder import TrainedLayers

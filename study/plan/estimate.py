@@ -6,7 +6,7 @@ from typing import NamedTuple
 from study.data.folds import MOST_HELD_ROWS, ROW_PARTS
 from study.data.place import Place
 from study.data.protocols import RUN_PARTS, protocol_of
-from study.model.inputs import Inputs
+from study.fitting.inputs import Inputs
 from study.plan.costs import Costs, Pace
 from study.plan.runs import Run
 from trainers.settings import Settings

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from cluster.resources import Resources
 from search_spaces.space import Space
-from study.model.inputs import Inputs
+from study.fitting.inputs import Inputs
 from study.options import StudyFolder
 from study.plan.runs import Run
 from study.requests import Request

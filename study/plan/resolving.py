@@ -14,7 +14,7 @@ from study.data.loading import BENCHMARKS
 from study.data.place import Place
 from study.data.profile import profile_of
 from study.data.readability import needs_multilingual_model
-from study.model.inputs import Inputs
+from study.fitting.inputs import Inputs
 from study.plan.plan import Plan
 from study.plan.sweeps import Point
 from study.requests import Request

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from search_spaces.recipe_name import RecipeName
 from search_spaces.values import from_settings
 from study.data.place import Place
-from study.model.inputs import Inputs
+from study.fitting.inputs import Inputs
 from study.plan import ids
 from study.store.entries import Entry, entry_of
 from study.store.reader import Record
@@ -16,7 +16,7 @@ from trainers.common.keys import canonical_json, key_of
 from trainers.settings import Settings
 
 if TYPE_CHECKING:
-    from study.model.workbench import Workbench
+    from study.fitting.workbench import Workbench
 
 
 class BoundaryTuner(Protocol):

@@ -10,8 +10,8 @@ from search_spaces.values import as_typed
 from study.data.place import named_together, places_in
 from study.reports.results import Results
 from study.reports.table import Cell, Column, Row, Table
-from study.searching.effects import CONFIDENCE, Effect
-from study.searching.importances import importances
+from study.searching.importance.effects import CONFIDENCE, Effect
+from study.searching.importance.importances import importances
 from study.searching.standings import head_start, leader, rankings_of, start_among
 from study.store.conflicts import describe_conflicts
 from study.store.reader import Record

@@ -14,7 +14,7 @@ from study.data.place import Place
 from study.reports.results import Results
 from study.reports.searches import search_title, shown_value, what_mattered
 from study.reports.table import Cell, Column, Row, Table
-from study.searching.importances import importances, proposed_settings
+from study.searching.importance.importances import importances, proposed_settings
 from study.searching.standings import METRIC_NAMES, head_start, rankings_of
 from study.store.reader import Record
 

@@ -14,7 +14,7 @@ from cluster.versions import all_versions
 from study.data.protocols import Protocol, protocol_of
 from study.data.split import Fold
 from study.execute.stopwatch import Stopwatch
-from study.model.inputs import Inputs
+from study.fitting.inputs import Inputs
 from study.plan.runs import Run
 from study.store.reader import Record
 from study.store.scores import run_scores
@@ -24,12 +24,12 @@ from trainers.detectors import Verdict
 
 if TYPE_CHECKING:
     # The driver handles jobs too, and has no other need of torch.
+    from study.fitting.workbench import Workbench
     from study.model.model import Model
-    from study.model.workbench import Workbench
 
 
 def make_workbench(inputs: Inputs, resources: Resources, rank_group: RankGroup | None) -> "Workbench":
-    from study.model.workbench import Workbench
+    from study.fitting.workbench import Workbench
     from trainers.common.hardware import Hardware
 
     return Workbench(inputs, Hardware.of(resources.device), resources.ranks, rank_group.run if rank_group else None)
@@ -51,7 +51,7 @@ class RunsJob:
         return f"Seed {self.runs[0].seed} of {self.runs[0]}{more}"
 
     def steps(self, workbench: "Workbench") -> Iterator[RunResult]:
-        from study.model.fit import judge_each
+        from study.fitting.fit import judge_each
 
         def scoring(run: Run) -> tuple[Protocol, float, str | None]:
             protocol = protocol_of(workbench.inputs.datasets[run.dataset], run.place, run.seed, run.settings)

@@ -14,9 +14,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from study.model.messages.question import SHOWN
 from study.model.model import Model
 from study.model.prediction import Prediction
-from study.model.question import SHOWN
 from study.serving import rasa
 from study.serving.batching import Overloaded
 from study.serving.metrics import Metrics

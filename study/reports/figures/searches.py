@@ -13,8 +13,8 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from study.reports.figures.lettering import short
 from study.reports.searches import search_title, shown_value
-from study.searching import importances as found
-from study.searching.effects import CONFIDENCE, is_logarithmic, is_numeric
+from study.searching.importance import importances as found
+from study.searching.importance.effects import CONFIDENCE, is_logarithmic, is_numeric
 from study.searching.standings import rankings_of, scored
 from study.store.reader import Record
 

@@ -14,12 +14,12 @@ from study.data.readers.layouts import (
     dialogflow_cx,
     lex,
     lines,
-    lu,
     nlpjs,
-    rasa,
     watson,
     wit,
 )
+from study.data.readers.layouts.lu import project as lu
+from study.data.readers.layouts.rasa import project as rasa
 from study.data.readers.source import Source
 
 LAYOUTS: dict[str, Callable[[Source], Splits | None]] = {

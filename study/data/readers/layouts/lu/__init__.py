@@ -1,0 +1,1 @@
+"""The `.lu` files of LUIS and the Bot Framework."""

@@ -1,0 +1,1 @@
+"""Rasa's projects, in YAML, JSON and Markdown."""

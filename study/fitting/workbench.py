@@ -1,0 +1,148 @@
+"""One process's hardware and cache, behind `fit`: pretrained models, their frozen output, and trained encoders."""
+
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+from study.data.dataset import Row, texts_of
+from study.data.privacy import redactor_of
+from study.data.split import Split, labels_of
+from study.fitting.inputs import Inputs
+from trainers.common.cache import Cache, Entry
+from trainers.common.hardware import Hardware
+from trainers.common.keys import key_of
+from trainers.encoders import encoder_training
+from trainers.encoders.corpus import Corpus
+from trainers.encoders.encoder import Encoder
+from trainers.encoders.objective import LabelledStates
+from trainers.encoders.states import States
+from trainers.features import Point
+from trainers.pretrained.backbone import Backbone
+from trainers.pretrained.cached_backbone import cached_backbone
+from trainers.settings import Settings
+from trainers.settings.methods import CELLS, source_of
+from trainers.training import ranks
+from trainers.training.cuda_graphs import graphs_wanted
+from trainers.views.characters import CharacterNgrams
+from trainers.views.featurizer import readable
+from trainers.views.torch_featurizer import FrozenStages, TorchFeaturizer
+
+_STAGES_KEPT = 6
+_OF_LOSS = "loss."
+
+
+class Workbench:
+    def __init__(
+        self, inputs: Inputs, hardware: Hardware, rank_count: int = 1, on_all_ranks: Callable[..., Any] | None = None
+    ) -> None:
+        """`on_all_ranks(work, *arguments)` calls `work` with each rank's workbench, and gives the first's result."""
+        self.inputs, self.hardware, self.rank_count, self._cache = inputs, hardware, rank_count, Cache()
+        self._on_all_ranks = on_all_ranks
+        self._backbones: dict[tuple[str, bool, bool], Backbone] = {}
+        self._corpora: dict[tuple[str, bool], Corpus] = {}
+        self._kept: dict[str, Any] = {}
+        # What was imported before the plan was made may be older than the files that the plan has the digests of.
+        self._own_code_is_current = sys.modules.keys().isdisjoint(inputs.module_bundles)
+        vars(sys.modules[CELLS]).update(inputs.cell_classes)
+        self._unpacked = ExitStack()
+        for bundle in inputs.module_bundles.values():
+            if (folder := str(self._unpacked.enter_context(bundle.opened()))) not in sys.path:
+                sys.path.append(folder)
+
+    def featurizer(self, settings: Settings, split: Split, seed: int) -> tuple[TorchFeaturizer, list[Point]]:
+        """With its encoder from the cache or newly trained, and the curve of that training."""
+        chosen, stages = settings.encoder, self._stages(settings)
+        own_loss = self.inputs.modules.get(source_of(settings.parts.loss))
+        key = key_of(
+            ["encoder", encoder_training.STAGE_VERSION, stages.trunk.key, self.rank_count, seed],
+            # Graphs draw other dropout masks.
+            self.hardware.device == "cuda" and graphs_wanted(),
+            # The trunk's key and the texts as they are read stand for the model and for `emoji`.
+            settings.training_inputs() | {"model": None, "emoji": None, "code": own_loss},
+            split.intents,
+            # A stored draw's masks depend on the rows beside each.
+            stages.draws and self.inputs.datasets[split.dataset].digest,
+            round(chosen.steps * split.share),
+            [[_readable(rows, settings), [row.label for row in rows]] for rows in (split.train, split.dev)],
+        )
+        may_store = not own_loss or self._own_code_is_current
+        entry = self._cache.get(key, lambda: self._train_on_all_ranks(settings, split, seed), may_store)
+        encoder = Encoder(stages.trunk.backbone, settings, len(split.intents), self.hardware)
+        encoder.load_learned(entry.tensors)
+        encoder.of_loss = {k.removeprefix(_OF_LOSS): t for k, t in entry.tensors.items() if k.startswith(_OF_LOSS)}
+        # The words and n-grams of customers' messages would ship with the model.
+        texts = texts_of(row for row in split.train if not row.added)
+        characters = (
+            CharacterNgrams.fitted(readable(texts, chosen.emoji), chosen.shortest_ngram) if chosen.characters else None
+        )
+        backbones, corpus = self._backbones_of(settings), self._corpus(split.dataset, settings)
+        stored_as = key if may_store and settings.trained_layers else None
+        featurizer = TorchFeaturizer(
+            chosen, stages.tokenizers, characters, texts, stages, encoder, backbones, corpus, stored_as
+        )
+        if (dataset := self.inputs.datasets[split.dataset]).own:
+            featurizer = replace(featurizer, vocabulary=redactor_of(dataset).vocabulary)
+        return featurizer, [Point(*point) for point in entry.notes["curve"]]
+
+    def _train_on_all_ranks(self, settings: Settings, split: Split, seed: int) -> Any:
+        if self._on_all_ranks:
+            return self._on_all_ranks(Workbench.train, settings, split, seed)
+        return self.train(settings, split, seed)
+
+    def train(self, settings: Settings, split: Split, seed: int) -> Entry | None:
+        """With several ranks, all call this at once, and the first returns the weights."""
+        train, dev = (
+            LabelledStates(self.frozen_states(settings, split.dataset, rows), labels_of(rows, split.intents))
+            for rows in (split.train, split.dev)
+        )
+        stages, texts = self._stages(settings), _readable(split.train, settings)
+        draws = stages.drawn(self._corpus(split.dataset, settings), texts) if settings.encoder.epochs else []
+        encoder, curve = encoder_training.train_encoder(
+            stages.trunk.backbone,
+            settings,
+            replace(train, texts=texts, draws=draws),
+            dev,
+            seed,
+            self.hardware,
+            split.share,
+        )
+        learned = encoder.learned() | {_OF_LOSS + name: tensor for name, tensor in encoder.of_loss.items()}
+        weights = {name: tensor.cpu().clone() for name, tensor in learned.items()}
+        return None if ranks.rank() else Entry(weights, {"curve": curve})
+
+    def frozen_states(self, settings: Settings, dataset: str, rows: list[Row]) -> States:
+        """What lies below the trained layers, for some of a dataset's rows."""
+        return self._stages(settings).stored(self._corpus(dataset, settings), _readable(rows, settings))[0]
+
+    def _backbones_of(self, settings: Settings) -> list[Backbone]:
+        keys = [(settings.model, bool(settings.trained_layers), settings.has_adapters)]
+        keys += [(name, False, False) for name in settings.models[1:]]
+        for key in set(keys) - self._backbones.keys():
+            name, is_trained, has_adapters = key
+            files, bundle = self.inputs.models[name], self.inputs.model_bundles[name]
+            files = files.on_general_path() if has_adapters else files
+            self._backbones[key] = cached_backbone(files, bundle.opened, self._cache, is_trained)
+        return [self._backbones[key] for key in keys]
+
+    def _stages(self, settings: Settings) -> FrozenStages:
+        """Equal stages from lately have their networks ready. Building one costs more than encoding a few texts."""
+        stages = FrozenStages.of(settings, self._backbones_of(settings), self.hardware)
+        for stage in stages.all:
+            stage = self._kept.pop(stage.key, stage)
+            self._kept = dict(list(self._kept.items())[1 - _STAGES_KEPT :]) | {stage.key: stage}
+        views = [(self._kept.get(stage.key, stage), share) for stage, share in stages.views]
+        return replace(stages, trunk=self._kept.get(stages.trunk.key, stages.trunk), views=views)
+
+    def _corpus(self, dataset: str, settings: Settings) -> Corpus:
+        """Only the latest is kept."""
+        if (key := (dataset, settings.encoder.emoji)) not in self._corpora:
+            parts = [_readable(rows, settings) for _, rows in self.inputs.datasets[dataset].splits()]
+            earlier = [readable(texts, settings.encoder.emoji) for texts in self.inputs.earlier_texts.get(dataset, ())]
+            self._corpora = {key: Corpus(parts, earlier, self._cache)}
+        return self._corpora[key]
+
+
+def _readable(rows: list[Row], settings: Settings) -> list[str]:
+    return readable(texts_of(rows), settings.encoder.emoji)

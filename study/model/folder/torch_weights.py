@@ -1,0 +1,59 @@
+"""An exported model's encoders as tensors for torch."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from study.model.folder.description import WEIGHTS, Description, located
+from trainers.common.hardware import Hardware
+from trainers.encoders.encoder import Encoder
+from trainers.pretrained.backbone import Backbone
+from trainers.views.characters import CharacterNgrams
+from trainers.views.torch_featurizer import FrozenStages, TorchFeaturizer
+
+
+def _prefix(index: int) -> str:
+    return f"backbone-{index}." if index else "backbone."
+
+
+def _under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
+
+
+def arrays_of(featurizer: TorchFeaturizer) -> dict[str, np.ndarray]:
+    encoder, backbones = featurizer.encoder, featurizer.backbones
+    tensors = {_prefix(i) + name: t for i, backbone in enumerate(backbones) for name, t in backbone.tensors().items()}
+    # Trained weights replace the pretrained ones, so the file holds each once. But word sums use the pretrained table.
+    summed = backbones[0].architecture.word_table if encoder.settings.words else None
+    for name, tensor in encoder.top.trained_tensors().items() if encoder.top else ():
+        tensors[("trained." if name == summed else _prefix(0)) + name] = tensor
+    tensors |= {f"encoder.{name}": t for name, t in encoder.learned().items() if not name.startswith("top.")}
+    return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
+
+
+def featurizer_of(
+    folder: Path,
+    description: Description,
+    tokenizers: list[str],
+    characters: CharacterNgrams | None,
+    device: str | None,
+) -> TorchFeaturizer:
+    tensors, settings = safetensors.torch.load_file(located(folder, WEIGHTS)), description.settings
+    hardware = (Hardware.of(device) if device else Hardware.detect()).at_most(description.precision)
+
+    def backbone(index: int) -> Backbone:
+        own = _under(_prefix(index), tensors)
+        return Backbone(description.architectures[index], tokenizers[index], lambda: own, digest=str(index))
+
+    stages = FrozenStages.of(settings, backbones := list(map(backbone, range(len(tokenizers)))), hardware)
+    trained = _under(_prefix(0), tensors) | _under("trained.", tensors)
+    with torch.random.fork_rng(devices=[]):
+        main = replace(stages.trunk.backbone, tensors=lambda: trained, is_final=True)
+        encoder = Encoder(main, settings.with_adapters_merged(), len(tensors["encoder.classifier.weight"]), hardware)
+    encoder.load_learned(_under("encoder.", tensors))
+    return TorchFeaturizer(settings.encoder, stages.tokenizers, characters, (), stages, encoder, backbones)

@@ -1,0 +1,1 @@
+"""Drawing a finished table in a terminal, or as the text of a file."""

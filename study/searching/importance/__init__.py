@@ -1,0 +1,1 @@
+"""Which settings mattered in a search."""

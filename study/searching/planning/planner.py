@@ -1,0 +1,226 @@
+"""From a request and a space to the searches that it stands for."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+from search_spaces.resolved import ResolvedSpace
+from search_spaces.space import RecipeContext, Space
+from search_spaces.tree import SpaceTree
+from study.data import folds
+from study.data.place import Place
+from study.data.profile import Profile, profile_of
+from study.data.protocols import Protocol, known_count
+from study.fitting.inputs import Inputs
+from study.plan.plan import Plan
+from study.plan.resolving import add_inputs, context_of, load_space, places_of, with_language
+from study.plan.warnings import recipe_warnings
+from study.requests import SearchRequest
+from study.searching.definition.continuing import continued
+from study.searching.definition.search import Search
+from study.searching.planning.hints import leaders_in, with_hints
+from study.searching.planning.last_winner import with_last_winner
+from study.searching.planning.search_plan import Cell, SearchPlan
+from study.searching.scoring.open_dev import check_open_dev
+from study.store.entries import CHOICES
+from study.store.reader import Study
+from study.store.upgrade import id_additions
+from study.tables import Line, lines_asked, paper_table
+from study.text import count
+from study.tuning import OPEN_DEV
+from trainers.errors import BadInput
+from trainers.features import UNKNOWN
+
+OPEN_SHARE_WHEN_ALL_ARE_KNOWN = 0.3
+_TRIALS_UNDER_A_TIME_LIMIT = 10_000
+
+
+def plan_searches(plan: SearchPlan) -> None:
+    """Fill the plan with a cell for each method at each place, and with the searches that choose their training."""
+    request, planner = plan.request, _Planner(plan)
+    if not (lines := lines_asked(request.table, request.method)):
+        raise BadInput(f"The table '{request.table}' has no method to tune. Give it to `study run`.")
+    table = paper_table(request.table) if request.table else None
+    places = [place for dataset in plan.inputs.datasets.values() for place in places_of(request, dataset, table)]
+    if request.jointly and len({_profile(plan, place) for place in places}) > 1:
+        raise BadInput("--jointly takes benchmarks or bots' files, but not both, as they are scored differently.")
+    for together, line in product([places] if request.jointly else [[place] for place in places], lines):
+        for search in planner.searches(together, line):
+            plan.cells.append(Cell(search, planner.search_for_training(search, line)))
+    plan.searches = list({cell.trained_by.id: cell.trained_by for cell in plan.cells}.values())
+    if OPEN_DEV in request.tune_on:
+        for cell, seed in product(plan.cells, request.seeds_to_run):
+            for protocol in replace(cell.search, seed=seed).protocols(plan.inputs):
+                check_open_dev(protocol)
+    plan.warnings += [warning for search in plan.searches for warning in _warnings(search)]
+    for name, space in planner.spaces.items():
+        # A search tunes it anew.
+        plan.warnings += recipe_warnings(replace(space, tuned_for={}), planner.uses[name])
+
+
+class _Planner:
+    """It plans each search once, however many cells ask for it."""
+
+    def __init__(self, plan: SearchPlan) -> None:
+        self.plan, self.request = plan, plan.request
+        self.spaces: dict[str, Space] = {}
+        self.uses: dict[str, list[tuple[RecipeContext, ResolvedSpace]]] = defaultdict(list)
+        self._planned: dict[tuple[tuple[Place, ...], str, str], list[Search]] = {}
+        self._trials = plan.study.records("trials") if plan.study else []
+        self._leaders = leaders_in(Study(self.request.start_from)) if self.request.start_from else None
+
+    def searches(self, places: list[Place], line: Line) -> list[Search]:
+        """Return the search for one line at these places, or with `--per-seed` one for each seed."""
+        if (key := (tuple(places), line.method, line.variant)) not in self._planned:
+            self._planned[key] = [self._after_earlier_work(search) for search in self._new_searches(places, line)]
+        return self._planned[key]
+
+    def search_for_training(self, search: Search, line: Line) -> Search:
+        """Return the search that chooses a cell's training. In a table, that is done once, where it is cheapest."""
+        request = self.request
+        is_on_its_own = request.per_seed or request.jointly or request.reuse or search.seconds
+        if not request.table or is_on_its_own or not search.space.has_proposals:
+            return search
+        intents = len(self.plan.inputs.datasets[search.dataset].intents)
+        fewest = max(folds.FEWEST_INTENTS, request.folds)
+        ratios = [ratio for ratio in paper_table(request.table).known_ratios if round(ratio * intents) >= fewest]
+        place = search.place._replace(known_ratio=min([search.known_ratio, *ratios]))
+        if _profile(self.plan, place) != _profile(self.plan, search.place):
+            place = search.place
+        method = search.space.strategy.trained_as.get(line.method, line.method)
+        return self.searches([place], replace(line, method=method))[0]
+
+    def _new_searches(self, places: list[Place], line: Line) -> Iterator[Search]:
+        plan, method = self.plan, line.method or None
+        name = self.request.space if "space" in self.request.model_fields_set else _profile(plan, places[0]).space
+        if name not in self.spaces:
+            self.spaces[name] = load_space(plan, name, "space")
+        space = self.spaces[name].with_values(line.changes)
+        context = replace(_context(plan, space, places, method), equal_steps=bool(line.variant))
+        tree = _space_tree(space, context, method, plan.warnings)
+        for branch in tree.branches:
+            add_inputs(plan, branch)
+            self.uses[name].append((context, branch))
+        return _searches_of(plan, self.request, places, space, tree, line.variant)
+
+    def _after_earlier_work(self, search: Search) -> Search:
+        plan, request = self.plan, self.request
+        if request.reuse:
+            search = with_last_winner(search, plan.folder, plan.inputs.datasets[search.dataset])
+        if plan.study:
+            # `--method` and `--table` choose a search, and do not edit one.
+            may_change_method = not (request.method or request.table)
+            search = continued(search, search.entry(plan.inputs), plan.study, self._trials, may_change_method)
+        return with_hints(search, self._leaders) if self._leaders else search
+
+
+def _profile(plan: Plan, place: Place) -> Profile:
+    return profile_of(plan.inputs.datasets[place.dataset].own, place.known_ratio)
+
+
+def _context(plan: Plan, space: Space, places: list[Place], method: str | None) -> RecipeContext:
+    """For several places, what holds of all. An override for one dataset or ratio among several does not apply."""
+    own = [context_of(plan.inputs.datasets[place.dataset], place.known_ratio) for place in places]
+    own = [with_language(plan.inputs, plan.request.allow_import, space, context, method) for context in own]
+    context = replace(
+        own[0],
+        dataset="+".join(dict.fromkeys(place.dataset for place in places)),
+        known_ratio=own[0].known_ratio * (len({place.known_ratio for place in places}) == 1),
+        multilingual=any(each.multilingual for each in own),
+        marked_rows=any(each.marked_rows for each in own),
+    )
+    plan.warnings += [
+        f"--jointly finds one setting for all, so overrides that ask for a {name.replace('_', ' ')} do not count."
+        for name in ("dataset", "known_ratio")
+        if len({getattr(each, name) for each in own}) > 1 and any(c.by_user and name in c.when for c in space.clauses)
+    ]
+    return context
+
+
+def _space_tree(space: Space, context: RecipeContext, method: str | None, warnings: list[str]) -> SpaceTree:
+    branches = space.branches(context, method)
+    if any(branch.section("boundary") for branch in branches):
+        # Hundreds of descents for each fold would cost far more than the encoder.
+        if any("boundary.solver" in b.given and b.describe()["boundary.solver"] != "exact" for b in branches):
+            warnings.append("boundary.solver has no effect: a search of the boundary solves it exactly.")
+        branches = space.with_values({"boundary.solver": "exact"}).branches(context, method)
+    if len(branches) == 1 and not branches[0].ranges:
+        raise BadInput(f"The space '{space.name}' has no range. Add one, or use `study run --recipe`.")
+    tree = SpaceTree(branches, space.strategy)
+    if len({settings.encoder.all_rows for settings in tree.corners}) > 1:
+        raise BadInput("encoder.all_rows decides which rows score a trial, so it can't be searched. Give it one value.")
+    return tree
+
+
+def _searches_of(
+    plan: Plan, request: SearchRequest, places: list[Place], space: Space, tree: SpaceTree, variant: str
+) -> Iterator[Search]:
+    inputs, dataset, asked = plan.inputs, plan.inputs.datasets[places[0].dataset], request.model_fields_set
+    shares = {p: request.open_share or round(1 - p.known_ratio, 6) or OPEN_SHARE_WHEN_ALL_ARE_KNOWN for p in places}
+    ending = "-jointly" * (len(places) > 1) + (f"-under-{request.max_predict_ms:g}ms" if request.max_predict_ms else "")
+    tree = replace(tree, branches=[branch.without_unused_ranges() for branch in tree.branches])
+    given = {key for branch in tree.branches for key in branch.given}
+    # The name shows what options have changed, but not what a file has.
+    own = given | (asked & {"folds", "open_share", "metric"}) | ({CHOICES} if given - {*space.name.changes} else set())
+    trials = request.trials
+    if "trials" not in asked:
+        trials = _TRIALS_UNDER_A_TIME_LIMIT if request.time else space.strategy.trials or request.trials
+    of_others = {digest for settings in tree.corners for digest in inputs.digests(dataset.name, settings)}
+    of_others |= {inputs.datasets[place.dataset].digest for place in places}
+    digests = inputs.digests(dataset.name, tree.branches[0].at({}))
+    search = Search(
+        place=places[0],
+        space_name=space.name.ending_in(ending),
+        space=tree,
+        folds=request.folds,
+        open_share=shares.pop(places[0]),
+        jointly=shares,
+        max_predict_ms=request.max_predict_ms,
+        metric=request.metric if "metric" in asked else _profile(plan, places[0]).metric,
+        digests=digests + sorted(of_others - set(digests)),
+        # One trial already tries all the boundary's candidates.
+        trials=trials if tree.has_proposals else 1,
+        per_seed=request.per_seed,
+        sampler=request.sampler,
+        time_limit=request.time,
+        own=frozenset(own),
+        variant=variant,
+    )
+    if plan.study:
+        search = replace(search, id_additions=id_additions(plan.study.manifest["searches"], search.id))
+    for seed in request.seeds_to_run if request.per_seed else [0]:
+        yield _fitted_to_the_rows(replace(search, seed=seed), inputs)
+
+
+def _fitted_to_the_rows(search: Search, inputs: Inputs) -> Search:
+    search = replace(search, held_rows=min(_held_rows(search, protocol) for protocol in search.protocols(inputs)))
+    return search if search.can_rank else replace(search, trials=1)
+
+
+def _held_rows(search: Search, protocol: Protocol) -> int:
+    name, known = protocol.dataset.name, known_count(protocol.dataset, protocol.place.known_ratio)
+    if known < folds.FEWEST_INTENTS:
+        raise BadInput(
+            f"A search hides some intents to stand for unknown ones, so it needs {folds.FEWEST_INTENTS} "
+            f"known intents, and '{name}' gives {known}. Use `study run` on it instead."
+        )
+    if search.folds > known:
+        raise BadInput(f"{search.folds} folds need as many known intents, and there are {known}. Lower --folds.")
+    held = {n for (fold,) in search.deal([protocol]) for n in fold.numbers[fold.labels != UNKNOWN].tolist()}
+    if protocol.keeps_dev and not (protocol.split.dev and len(held) >= folds.FEWEST_ROWS_TO_RANK):
+        raise BadInput(
+            f"'{name}' has too few sentences to score a search on: an intent needs 3 to spare one. "
+            "Add sentences or a dev file, or use --space auto, which needs none."
+        )
+    return len(held)
+
+
+def _warnings(search: Search) -> Iterator[str]:
+    if not search.can_rank:
+        yield (
+            f"'{search.dataset}' can spare {count(search.held_rows, 'sentence')}, too few to compare settings on. So "
+            "the starting recipe stays, and only its threshold is set. A second sentence for each intent would help."
+        )
+    elif search.sampler == "grid" and next((True for n, _ in enumerate(search.space.grid()) if n >= search.trials), 0):
+        yield f"The grid has more than {search.trials} points. Raise --trials to try them all."

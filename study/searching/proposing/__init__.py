@@ -1,0 +1,1 @@
+"""What to try next, with Optuna's samplers and its journal."""

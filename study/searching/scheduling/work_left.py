@@ -1,0 +1,41 @@
+"""How long the rest of a search and all that follows from it would take, by the estimate of time."""
+
+from study.plan.estimate import TimeEstimate
+from study.searching.definition.search import Search
+from study.searching.planning.search_plan import SearchPlan
+from study.tuning import HELD_OUT
+
+# The race drops most trials early, so a trial runs about this share of the folds.
+_SHARE_OF_FOLDS = 0.6
+
+
+def seconds_of_search(plan: SearchPlan, search: Search, trials: int, fresh_folds: int, estimate: TimeEstimate) -> float:
+    """Estimate one worker's seconds for so many trials and fresh folds, and for the cells that wait for them.
+
+    Each trial counts as one of the starting recipe. The frozen stages are left out.
+    """
+    folds_a_trial = search.fold_count * (_SHARE_OF_FOLDS if search.trials > 1 else 1)
+    seconds = (trials * folds_a_trial + fresh_folds) * _fold(search, estimate)
+    if search.training:
+        return seconds + _runs(plan, search, estimate)
+    # Cells at one place share their encoders.
+    for cell in {cell.search.place: cell for cell in plan.cells_trained_by(search)}.values():
+        seconds += _runs(plan, cell.search, estimate)
+        if cell.search.place != search.place and HELD_OUT in plan.request.tune_on:
+            seconds += (search.fold_count + search.folds) * _fold(cell.search, estimate)
+    return seconds
+
+
+def most_fresh_folds(search: Search) -> int:
+    """Count the fresh folds that a search may need. Its start and its best trial each run them, if they can differ."""
+    if search.training:
+        return search.folds
+    return search.fold_count * (2 if search.trials > 1 else 1)
+
+
+def _fold(search: Search, estimate: TimeEstimate) -> float:
+    return search.seconds_to_train(search.start, estimate) + search.seconds_to_judge(search.start, estimate)
+
+
+def _runs(plan: SearchPlan, search: Search, estimate: TimeEstimate) -> float:
+    return plan.seeds_allowed(search)[-1] * sum(estimate.run(place, search.start) for place in search.places)

@@ -1,0 +1,284 @@
+"""Resources, and the dispatcher on a real Ray that is told it has GPUs."""
+
+import os
+import signal
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import ray
+import yaml
+from ray.autoscaler._private.util import prepare_config, validate_config
+
+from cluster.capacity import Capacity
+from cluster.connection import connected
+from cluster.dispatch import dispatch
+from cluster.rank_group import shared_gpus
+from cluster.resources import GPU_MEMORY, Resources, read_launch
+from trainers.common.file_bundle import FileBundle
+from trainers.common.files import write_atomically
+from trainers.errors import MachineFault, WorkFailed
+
+# Each worker imports this file, and `tests.support` would bring torch with it.
+ROOT = Path(__file__).parents[2]
+
+
+@dataclass(frozen=True)
+class Meeting:
+    """Ends only when so many jobs are running at once."""
+
+    room: Path
+    size: int
+
+    def steps(self, workbench):
+        (self.room / str(os.getpid())).touch()
+        deadline = time.monotonic() + 120
+        while len(list(self.room.iterdir())) < self.size and time.monotonic() < deadline:
+            time.sleep(0.05)
+        yield os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"]
+
+
+def no_pipeline(resources, ranks):
+    return None
+
+
+@dataclass(frozen=True)
+class Reporting:
+    """Gives its process, or fails with that as the reason."""
+
+    fails: bool = False
+
+    def steps(self, workbench):
+        if self.fails:
+            raise RuntimeError(f"CUDA error in {os.getpid()}")
+        yield os.getpid(), os.nice(0)
+
+
+class Unwritable:
+    def steps(self, workbench):
+        yield write_atomically(Path("/sys/entry"), "")
+
+
+class Queue:
+    def __init__(self, jobs):
+        self.jobs, self.outcomes = jobs, []
+
+    def next_job(self):
+        return self.jobs.pop() if self.jobs else None
+
+    def resumed(self, job):
+        return job
+
+    def on_start(self, job, node):
+        assert node == os.uname().nodename
+
+    def on_step(self, job, outcome):
+        self.outcomes.append(outcome)
+        return False
+
+    def on_failure(self, job, reason):
+        pytest.fail(reason)
+
+    def on_tick(self, slots, waiting_for):
+        pass
+
+
+@dataclass(frozen=True)
+class Mortal:
+    """Its worker dies in the first `deaths` tries."""
+
+    tries: Path
+    deaths: int
+
+    def steps(self, workbench):
+        with self.tries.open("a") as file:
+            file.write("x")
+        if len(self.tries.read_text()) <= self.deaths:
+            os.kill(os.getpid(), signal.SIGKILL)
+        yield os.getpid()
+
+
+class KillsBetweenJobs(Queue):
+    def on_step(self, job, outcome):
+        os.kill(outcome, signal.SIGKILL)
+        return super().on_step(job, outcome)
+
+
+@pytest.mark.slow
+def test_a_job_starts_again_twice_wherever_its_worker_dies(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    with connected(None, cpus=1) as scratch:
+        between = KillsBetweenJobs([Mortal(tmp_path / name, 0) for name in "ab"])
+        dispatch(between, no_pipeline, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
+        assert len(set(between.outcomes)) == 2
+
+        within, failures = Queue([Mortal(tmp_path / "c", 2), doomed := Mortal(tmp_path / "d", 3)]), []
+        within.on_failure = lambda job, reason: failures.append((job, "died 3 times" in reason))
+        dispatch(within, no_pipeline, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
+        assert len(within.outcomes) == 1 and failures == [(doomed, True)]
+    assert [len((tmp_path / name).read_text()) for name in "abcd"] == [1, 1, 3, 3]
+
+
+@pytest.mark.slow
+def test_trials_are_packed_on_gpus_as_asked(tmp_path, monkeypatch, refused):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    with connected(None, cpus=5, gpus=2) as scratch:
+
+        def actors_by_gpu(resources, at_once):
+            (room := tmp_path / str(len(list(tmp_path.iterdir())))).mkdir()
+            queue = Queue([Meeting(room, at_once)] * 2 * at_once)
+            dispatch(queue, no_pipeline, Capacity(resources, private=True, patience=0), scratch)
+            assert len(queue.outcomes) == 2 * at_once
+            return Counter(gpu for _, gpu in set(queue.outcomes))
+
+        assert actors_by_gpu(Resources(gpus=0.5), 4) == {"0": 2, "1": 2}
+        assert actors_by_gpu(Resources(gpus=1), 2) == {"0": 1, "1": 1}
+        assert actors_by_gpu(Resources(cpus=5, gpus=0), 1) == {"": 1}
+        assert "needs 3 × (1 CPU, 1 GPU), and the cluster has 5 CPU and 2 GPU" in refused(
+            actors_by_gpu, Resources(ranks=3), 1
+        )
+        queue, reasons = Queue([Reporting(), Reporting(fails=True), Reporting()]), []
+        queue.on_failure = lambda job, reason: reasons.append(reason)
+        dispatch(queue, no_pipeline, Capacity(Resources(cpus=5, gpus=1), private=True, patience=0), scratch)
+        (first, niceness), (last, _) = queue.outcomes
+        assert len(reasons) == 1 and f"CUDA error in {first} " in reasons[0] and last != first
+        assert niceness == os.nice(0)
+        with pytest.raises(WorkFailed, match=r"Cannot write /sys/entry.*\(on "):
+            dispatch(Queue([Unwritable()]), no_pipeline, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
+        monkeypatch.setattr("cluster.dispatch.project_version", lambda: "0.0.1+other")
+        message = refused(actors_by_gpu, Resources(gpus=0), 1)
+        assert os.uname().nodename in message and "the driver has 0.0.1+other" in message
+
+
+@dataclass(frozen=True)
+class Hungry:
+    """Runs out of memory below this share of a GPU."""
+
+    needs: float
+
+    def steps(self, workbench):
+        (share,) = (bundle["GPU"] for bundle in ray.util.get_current_placement_group().bundle_specs)
+        if share < self.needs:
+            raise RuntimeError("CUDA error: out of memory")
+        yield self.needs, share
+
+
+class Waves(Queue):
+    """Hands out a wave of jobs only once the wave before has ended, as a search does with its confirmation."""
+
+    def __init__(self, waves):
+        super().__init__([])
+        self.waves, self.handed_out = waves, 0
+
+    def next_job(self):
+        if not self.jobs and self.waves and len(self.outcomes) == self.handed_out:
+            self.jobs = self.waves.pop(0)
+            self.handed_out += len(self.jobs)
+        return super().next_job()
+
+
+@pytest.mark.slow
+def test_workers_outlast_a_wait_and_a_gpu_is_shared_by_its_memory(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    (tool := tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 6000")
+    tool.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    rooms = [tmp_path / name for name in "ab"]
+    for room in rooms:
+        room.mkdir()
+    with connected(None, cpus=4, gpus=1) as scratch:
+        waves = Waves([[Meeting(rooms[0], 3)] * 3, [Reporting()], [Meeting(rooms[1], 3)] * 3, [Hungry(0), Hungry(0.9)]])
+        dispatch(waves, no_pipeline, Capacity(Resources(gpu_memory=2e9), private=True, patience=0), scratch)
+        assert len({pid for pid, _ in waves.outcomes[:7]}) == 3
+        assert sorted(waves.outcomes[7:]) == [(0, 0.3333), (0.9, 1)]
+
+        queue, reasons = Queue([Hungry(2)]), []
+        queue.on_failure = lambda job, reason: reasons.append(reason)
+        dispatch(queue, no_pipeline, Capacity(Resources(gpus=1), private=True, patience=0), scratch)
+        assert len(reasons) == 1 and "out of memory" in reasons[0]
+
+
+@pytest.mark.slow
+def test_on_a_joined_cluster_a_job_that_waits_for_a_node_gets_the_next_free_worker(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    # An idle worker would never give way by itself.
+    monkeypatch.setattr("cluster.active_jobs._SECONDS_IDLE", 1e9)
+    with connected(None, cpus=1) as scratch:
+        waves = Waves([[Reporting()] * 4, [Reporting()] * 2])
+        dispatch(waves, no_pipeline, Capacity(Resources(gpus=0), private=False, patience=0), scratch)
+    assert len(waves.outcomes) == 6 and len(set(waves.outcomes)) == 1
+
+
+def test_later_jobs_start_with_a_larger_share_once_three_have_needed_it():
+    capacity = Capacity(Resources(gpus=0.125), private=True, patience=0)
+    capacity.nodes, shares = [{"CPU": 16, "GPU": 1}], []
+    for _ in range(7):
+        capacity.on_needing_more(0.25)
+        shares.append(capacity.resources.gpus)
+    assert shares == [0.125] * 2 + [0.25] * 5 and capacity.slots == 4
+
+
+@pytest.mark.parametrize(
+    ("node", "resources", "slots"),
+    [
+        ({"CPU": 16, "GPU": 1, GPU_MEMORY: 80e9}, Resources(gpu_memory=3e9), 16),
+        ({"CPU": 16, "GPU": 1, GPU_MEMORY: 80e9}, Resources(cpus=2, gpu_memory=3e9), 8),
+        ({"CPU": 16, "GPU": 1, GPU_MEMORY: 24e9}, Resources(gpu_memory=3.3e9), 7),
+        ({"CPU": 16, "GPU": 1, GPU_MEMORY: 24e9}, Resources(gpu_memory=99e9), 1),
+        ({"CPU": 11, "GPU": 4, GPU_MEMORY: 80e9}, Resources(), 11),
+        ({"CPU": 64, "GPU": 1}, Resources(gpu_memory=5e9), 3),
+    ],
+)
+def test_the_usual_share_follows_the_cores_the_memory_and_the_model(node, resources, slots):
+    assert resources.resolved([node]).slots([node]) == slots
+
+
+def test_a_rank_sees_its_own_gpu_first_and_then_its_nodes_others():
+    assert shared_gpus([("a", "2"), ("b", "0"), ("a", "0"), ("a", "3")]) == ["2,0,3", "0", "0,2,3", "3,2,0"]
+
+
+@pytest.mark.parametrize(
+    ("resources", "slots"),
+    [
+        (Resources(), 7 + 2),
+        (Resources(gpus=0), 8 + 2 + 3),
+        (Resources(gpus=0.4), 2 + 2),
+        (Resources(cpus=3, gpus=0), 2 + 1),
+        (Resources(ranks=2), 1),
+        (Resources(cpus=9), 0),
+    ],
+)
+def test_slots(resources, slots):
+    nodes = [{"CPU": 8, "GPU": 1}, {"CPU": 2, "GPU": 2}, {"CPU": 3}]
+    assert resources.resolved(nodes).slots(nodes) == slots
+
+
+@pytest.mark.parametrize(("name", "workers", "slots"), [("cluster.yaml", 2, None), ("aws.yaml", 8, 32)])
+def test_the_cluster_files_pass_rays_schema_and_tell_their_size(name, workers, slots, tmp_path, monkeypatch):
+    config = prepare_config(yaml.safe_load((ROOT / "cluster" / name).read_text()))
+    validate_config(config)
+    (tmp_path / "ray_bootstrap_config.yaml").write_text(yaml.safe_dump(config))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    launch = read_launch()
+    assert launch.workers == workers
+    assert (launch.nodes and Resources().resolved(launch.nodes).slots(launch.nodes)) == slots
+
+
+def test_a_bundle_for_other_machines_needs_no_folder(tmp_path):
+    (path := tmp_path / "code.py").write_text("x = 1")
+    bundle = FileBundle.of(tmp_path, {"package/code.py": path}, remote=True)
+    path.unlink()
+    with bundle.opened() as folder:
+        assert (folder / "package/code.py").read_text() == "x = 1"
+
+
+def test_a_ray_that_is_too_slow_to_start_is_tried_again_and_then_named(monkeypatch, caplog):
+    monkeypatch.setenv("RAY_gcs_server_port_wait_time_s", "0")
+    # So that it cannot be quick by luck.
+    monkeypatch.setenv("RAY_gcs_storage", "none")
+    with pytest.raises(MachineFault, match=r"did not start in 3 tries \(.*Stop other work"), connected(None):
+        pass
+    assert caplog.text.count("Trying again") == 2
