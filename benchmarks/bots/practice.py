@@ -34,7 +34,7 @@ def practice_bot(dataset: str, seed: int, parent: Path, unbalanced: bool = False
     """
     draw, texts = random.Random(seed), defaultdict(list)
     source = load_dataset(dataset)
-    for row in source.train + (source.dev + source.test if source.own else []):
+    for row in source.train + (source.dev + source.test if source.is_users_file else []):
         if row.label and row.label not in _LEFT_OUT:
             texts[row.label].append(row.text)
     known = draw.sample(sorted(texts), min(_MOST_INTENTS, 2 * len(texts) // 3))

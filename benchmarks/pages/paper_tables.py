@@ -7,7 +7,7 @@ from study.data.place import Place
 from study.reports import cells
 from study.reports.published import published
 from study.reports.results import Results, Series
-from study.reports.table import Cell, Column, Row, Table
+from study.reports.table import Cell, Column, Table, TableRow
 from study.store.reader import Record
 from study.tables import TABLES, Line
 
@@ -28,7 +28,7 @@ def _by_place(results: Results, recipe: str, line: Line) -> dict[Place, Series]:
     return {s.place: s for s in results.series if (s.recipe, s.method, s.first["variant"]) == wanted}
 
 
-def plain_table(heads: tuple[str, ...], columns: list[str], rows: list[Row]) -> Table:
+def plain_table(heads: tuple[str, ...], columns: list[str], rows: list[TableRow]) -> Table:
     return Table("", heads, [Column("", name) for name in columns], rows)
 
 
@@ -49,7 +49,7 @@ def beside_published(results: Results, name: str, recipe: str, scores: tuple[str
                     cells.as_published(place, label, score, theirs.get(score)),
                 )
             ]
-            block.append(Row((str(place), label), row))
+            block.append(TableRow((str(place), label), row))
         cells.embolden_best(block)
         rows += block
     return plain_table(
@@ -67,7 +67,7 @@ def accuracies(results: Results, name: str, recipe: str) -> Table:
         return Cell(cells.measured(found[label].get(place), "accuracy").text + (f" ({theirs:.2f})" if theirs else ""))
 
     rows = [
-        Row((str(place),), [cell(label, place) for label in found])
+        TableRow((str(place),), [cell(label, place) for label in found])
         for place in starmap(Place, product(paper.datasets, paper.known_ratios, paper.labeled_ratios))
         # Without this, `labeled-ratio` would list every cell of `main`.
         if any(place._replace(labeled_ratio=min(paper.labeled_ratios)) in places for places in found.values())
@@ -81,7 +81,7 @@ def over_baselines(results: Results, recipe: str) -> Table:
     boundaries = ("ADB", "CLAB")
     baselines = [label for label, places in found.items() if places and label not in boundaries]
     rows = [
-        Row(
+        TableRow(
             (label, str(place)),
             [cells.compared(series, found[baseline].get(place), "f1_all") for baseline in baselines],
         )
@@ -100,7 +100,7 @@ def claims(results: Results, recipe: str) -> Table:
         first, second = (_by_place(results, recipe, lines[label]) for label in (better, worse))
         for place in (place for place in first if place[2] == 1):
             if (cell := cells.compared(first[place], second.get(place), "f1_all")).record:
-                rows.append(Row((claim, f"{better} − {worse}", str(place)), [cell]))
+                rows.append(TableRow((claim, f"{better} − {worse}", str(place)), [cell]))
     cells.mark_significant(rows)
     for row in rows:
         record = row.cells[0].record or {}
@@ -123,5 +123,5 @@ def verdicts(results: Results, recipe: str) -> Table:
     for claim, records in found.items():
         means, signs = [r["mean"] for r in records], [r["significant"] * (1 if r["mean"] > 0 else -1) for r in records]
         span = " to ".join(dict.fromkeys(f"{mean:+.2f}" for mean in (min(means), max(means))))
-        rows.append(Row((claim,), [*(Cell(str(signs.count(sign))) for sign in (1, 0, -1)), Cell(span)]))
+        rows.append(TableRow((claim,), [*(Cell(str(signs.count(sign))) for sign in (1, 0, -1)), Cell(span)]))
     return plain_table(("claim",), ["holds", "not shown", "reversed", "difference in F1 all"], rows)

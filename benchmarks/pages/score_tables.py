@@ -7,7 +7,7 @@ from study.data.place import Place, percent
 from study.reports import cells
 from study.reports.published import published
 from study.reports.results import Results, Series
-from study.reports.table import Cell, Row, Table
+from study.reports.table import Cell, Table, TableRow
 from study.reports.uncertainty import estimate
 
 # docs/results.md names each one's source.
@@ -41,7 +41,7 @@ def _with_best_published(results: Results, recipe: str) -> list[tuple[Series, fl
 
 def headline(results: Results, recipe: str) -> Table:
     texts = {s.place: f"{cells.measured(s, 'f1_all').text} ({bar})" for s, bar in _with_best_published(results, recipe)}
-    rows = [Row((name,), [Cell(texts.get(Place(name, r), "not run")) for r in RATIOS]) for name in BEST_PUBLISHED]
+    rows = [TableRow((name,), [Cell(texts.get(Place(name, r), "not run")) for r in RATIOS]) for name in BEST_PUBLISHED]
     return plain_table(("data",), [f"{percent(ratio)} known" for ratio in RATIOS], rows)
 
 
@@ -55,7 +55,7 @@ def _against_bars(barred: Iterable[tuple[Series, float]], bar_name: str) -> Tabl
     rows = []
     for series, bar in barred:
         f1, *others = (cells.measured(series, score) for score in ("f1_all", "f1_unknown", "accuracy"))
-        rows.append(Row((str(series.place),), [f1, _interval(series), Cell(str(bar)), *others]))
+        rows.append(TableRow((str(series.place),), [f1, _interval(series), Cell(str(bar)), *others]))
     return plain_table(("data",), ["F1 all", "95% interval", bar_name, "F1 unknown", "Accuracy"], rows)
 
 
@@ -71,7 +71,7 @@ def like_for_like(results: Results) -> Table:
         bar, is_once = published("main", series.place)["CLAB"]["f1_all"], series is once[series.place]
         gain = Cell() if is_once else cells.compared(series, once[series.place], "f1_all")
         row = [cells.measured(series, "f1_all"), _interval(series), Cell(str(bar)), gain]
-        rows.append(Row((str(series.place), "one" if is_once else "for each seed"), row))
+        rows.append(TableRow((str(series.place), "one" if is_once else "for each seed"), row))
     return plain_table(("data", "search"), ["F1 all", "95% interval", "CLAB, published", "over one search"], rows)
 
 
@@ -80,12 +80,12 @@ def ingredients(results: Results) -> Table:
     here = {(s.method, s.recipe): s for s in results.series if s.place == Place("banking", 0.25)}
     reference = here["ce+kernel", "best"]
     differences = [
-        Row((label,), [cells.compared(here[key], reference, "f1_all")]) for label, key in INGREDIENTS.items()
+        TableRow((label,), [cells.compared(here[key], reference, "f1_all")]) for label, key in INGREDIENTS.items()
     ]
     cells.mark_significant(differences)
     for row, key in zip(differences, INGREDIENTS.values(), strict=True):
         row.cells.insert(0, cells.measured(here[key], "f1_all"))
-    first = Row(("best",), [cells.measured(reference, "f1_all"), Cell()])
+    first = TableRow(("best",), [cells.measured(reference, "f1_all"), Cell()])
     return plain_table(("recipe",), ["F1 all", "difference from best"], [first, *differences])
 
 
@@ -97,7 +97,7 @@ def newer_methods(results: Results) -> Table:
         series = here[label.lower()]
         gain = Cell() if label == "CLAB" else cells.compared(series, here["clab"], "f1_all")
         scores = (cells.measured(series, score) for score in ("f1_all", "f1_unknown", "accuracy"))
-        rows.append(Row((label,), [*scores, gain, Cell(str(theirs))]))
+        rows.append(TableRow((label,), [*scores, gain, Cell(str(theirs))]))
     return plain_table(("method",), ["F1 all", "F1 unknown", "Accuracy", "F1 over CLAB", "F1, published"], rows)
 
 
@@ -109,7 +109,7 @@ def da_adb(results: Results) -> Table:
         series = searched[label.lower()]
         row = [cells.measured(series, score) for score in ("f1_all", "auroc", "fpr95")]
         gain = Cell() if label == "ADB" else cells.compared(series, searched["adb"], "f1_all")
-        rows.append(Row((label,), [*row, gain, Cell(str(published("main", series.place)[label]["f1_all"]))]))
+        rows.append(TableRow((label,), [*row, gain, Cell(str(published("main", series.place)[label]["f1_all"]))]))
     return plain_table(("method",), ["F1 all", "AUROC", "FPR95", "F1 over ADB", "F1, published"], rows)
 
 
@@ -121,7 +121,7 @@ def clinc(results: Results) -> Table:
             if series.settings["encoder.all_rows"]
             else "with a threshold"
         )
-        rows.append(Row((f"ours: {series.encoder}, {how}",), [cells.measured(series, score) for score in scores]))
+        rows.append(TableRow((f"ours: {series.encoder}, {how}",), [cells.measured(series, score) for score in scores]))
     for name, theirs in CLINC_PUBLISHED.items():
-        rows.append(Row((f"published: BERT, {name}",), [Cell(str(score)) for score in theirs]))
+        rows.append(TableRow((f"published: BERT, {name}",), [Cell(str(score)) for score in theirs]))
     return plain_table(("model",), [cells.SCORE_NAMES[score] for score in scores], rows)

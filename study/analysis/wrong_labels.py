@@ -27,7 +27,7 @@ _CLEAR_VOTE = 0.5
 
 def check_labels(rows: list[Row], model: str) -> dict[str, Any]:
     # No intent can be named "", so that stands for out of scope.
-    dataset = Dataset("checked", [row._replace(label=row.label or "") for row in rows], [], [], own=True)
+    dataset = Dataset("checked", [row._replace(label=row.label or "") for row in rows], [], [], is_users_file=True)
     # Only its features are used, and `msp` costs nothing to fit.
     settings = Settings.model_validate({"method": "ce+msp", "model": model, "encoder": _VIEWS})
     (inputs := Inputs(datasets={dataset.name: dataset})).add(settings, ())

@@ -44,7 +44,7 @@ def live_evidence(validator: Validator, held_out: JudgedRows) -> LiveEvidence:
 def _live_files(validator: Validator) -> dict[str, list[Row]]:
     """Group the live rows by the name of their file. A study on only some of the rows has none."""
     dataset, files = validator.protocol.dataset, defaultdict[str, list[Row]](list)
-    if not dataset.own or validator.protocol.place[1:] != (1, 1, 0):
+    if not dataset.is_users_file or not validator.protocol.place.has_all_intents_and_rows:
         return {}
     for split, rows in dataset.splits():
         for row in rows:

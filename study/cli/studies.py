@@ -71,7 +71,7 @@ def _plan_and_execute(options: SearchOptions | RunOptions) -> None:
                 say(picture.write_in_study(files_in(plan.folder)))
     recipes = f", and its winner's settings in {plan.folder}/recipes" if outcome.has_winner else ""
     say(f"The study is in {plan.folder}{recipes}.")
-    if outcome.run_ids and any(dataset.own for dataset in plan.inputs.datasets.values()):
+    if outcome.run_ids and any(dataset.is_users_file for dataset in plan.inputs.datasets.values()):
         options_needed = options_for(Study(plan.folder), outcome.run_ids)
         say(f"For a model: {shlex.join(['study', 'export', str(plan.folder), '--to', 'model', *options_needed])}")
     outcome.raise_failures()

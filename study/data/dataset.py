@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from study.data.profile import Profile, profile_of
 from trainers.common.keys import key_of
 
 SPLITS = ("train", "dev", "test")
@@ -39,8 +40,8 @@ class Dataset:
     train: list[Row]
     dev: list[Row]
     test: list[Row]
-    own: bool = False
-    """A user's data, not a benchmark or the demo."""
+    is_users_file: bool = False
+    """Whether it came from the user, and so must be copied into a study and may hold private words."""
     made: tuple[str, ...] = ()
     """The splits that were cut from the training file, not given."""
     warnings: tuple[str, ...] = ()
@@ -60,6 +61,9 @@ class Dataset:
     @cached_property
     def digest(self) -> str:
         return key_of([[row[:2] for row in rows] for _, rows in self.splits()])
+
+    def profile_at(self, known_ratio: float) -> Profile:
+        return profile_of(self.is_users_file, known_ratio)
 
     def splits(self) -> Iterator[tuple[str, list[Row]]]:
         return ((split, getattr(self, split)) for split in SPLITS)

@@ -36,7 +36,9 @@ def load_dataset(
         train, dev, test = (read_contents(files[split], Columns(intents=("oos",))).rows for split in SPLITS)
         return Dataset(name, train, dev, test)
     if name == "demo":
-        return replace(completed(name, read_contents(Path(__file__).with_name("demo.csv"), Columns())), own=False)
+        return replace(
+            completed(name, read_contents(Path(__file__).with_name("demo.csv"), Columns())), is_users_file=False
+        )
     path = Path(name).expanduser()
     if not path.exists() and not path.suffix and len(path.parts) == 1:
         raise unknown_name("dataset", name, [*BENCHMARKS, "demo", "or a file or folder that exists"])

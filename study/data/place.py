@@ -29,6 +29,10 @@ class Place(NamedTuple):
         return self.labeled_ratio == 1 and not self.shots
 
     @property
+    def has_all_intents_and_rows(self) -> bool:
+        return self.known_ratio == 1 and self.has_all_rows
+
+    @property
     def labelling(self) -> str:
         """To append to a name."""
         labelled = f", {percent(self.labeled_ratio)} labelled" * (self.labeled_ratio < 1)

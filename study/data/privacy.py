@@ -97,7 +97,7 @@ def redact(splits: RowsBySplit, is_private: IsPrivate) -> list[str]:
 def without_identifiers(dataset: Dataset, is_private: IsPrivate) -> Dataset:
     """Return the dataset as a model that ships may learn it. A given test file stays as it is."""
     before = _learnt_splits(dataset)
-    if not dataset.own or not any(is_private(row) for rows in before.values() for row in rows):
+    if not dataset.is_users_file or not any(is_private(row) for rows in before.values() for row in rows):
         return dataset
     after = dict(before)
     redact(after, is_private)

@@ -13,7 +13,6 @@ import numpy as np
 from study.data.dataset import Dataset, Row
 from study.data.folds import ROW_PARTS, at_share, quarters, thinned, units_of
 from study.data.place import Place
-from study.data.profile import profile_of
 from study.data.split import Fold, Split
 from trainers.errors import BadInput
 from trainers.features import counted_sizes
@@ -92,8 +91,8 @@ class Protocol:
         ]
 
     @property
-    def _is_bot(self) -> bool:
-        return profile_of(self.dataset.own, self.place.known_ratio).is_bot
+    def _guards_folds(self) -> bool:
+        return self.dataset.profile_at(self.place.known_ratio).guards_folds
 
     @cached_property
     def _pool(self) -> list[Row]:
@@ -131,7 +130,7 @@ class Protocol:
 
     @cached_property
     def _own_units(self) -> dict[str, list[list[int]]]:
-        (known, *drawn), units = self._drawn, units_of(self.dataset, self.pooled, self._is_bot)
+        (known, *drawn), units = self._drawn, units_of(self.dataset, self.pooled, self._guards_folds)
         usable = set(np.concatenate(drawn).tolist())
         return {name: [kept for unit in units[name] if (kept := [r for r in unit if r in usable])] for name in known}
 
@@ -153,14 +152,14 @@ class Protocol:
     def _swallowing(self) -> dict[str, float]:
         """With the share of each one's rows that counts. Added messages show how often an intent really comes."""
         sizes = Counter(row.label for row in self._pool if row.label and not row.added)
-        counted = counted_sizes(np.array(list(sizes.values()))).tolist() if self._is_bot and sizes else []
+        counted = counted_sizes(np.array(list(sizes.values()))).tolist() if self._guards_folds and sizes else []
         return {name: most / size for (name, size), most in zip(sizes.items(), counted, strict=False) if most < size}
 
     def _deal(self, known: list[str], parts: int, repeats: int, seed: int, purpose: Purpose) -> Iterator[_Dealt]:
         random, marked = np.random.RandomState([seed, _STREAMS[purpose]]), _places(self._pool, [None])
         turns = {name: quarters(self._own_units[name], random) for name in known}
         # If it learns from marked rows, they take turns too. If not, every fold is scored on them all.
-        units = units_of(self.dataset, self.pooled, self._is_bot)
+        units = units_of(self.dataset, self.pooled, self._guards_folds)
         marked_turns = quarters(units[None], random) if self.split.marked else repeat(marked.tolist())
         for _ in range(repeats):
             order = random.permutation(len(known))
@@ -191,7 +190,7 @@ class HeldOutDev(Protocol):
     def spare(self) -> list[Row]:
         wanted = {*self.split.intents, *[None] * self.learns_marked}
         cut = {"dev": self._rows(self._drawn[2]), "test": [row for row in self.dataset.test if row.label in wanted]}
-        return [row for name in self.dataset.made if self.dataset.own for row in cut[name]]
+        return [row for name in self.dataset.made if self.dataset.is_users_file for row in cut[name]]
 
 
 class CrossValidated(Protocol):

@@ -50,7 +50,7 @@ def _compared(model: Model, in_onnx: Model, protocol: Protocol) -> tuple[float, 
     settings, rows, sides = model.settings, model.examples.rows, [each.examples.features for each in (model, in_onnx)]
     taken = np.union1d(np.arange(0, len(rows), -(-len(rows) // _MOST_COMPARED)), np.unique(sides[0].labels, True)[1])
     numbered = [rows[row]._replace(number=row) for row in taken.tolist()]
-    alone = type(protocol)(Dataset("", numbered, [], [], protocol.dataset.own), Place("", 1.0), 0)
+    alone = type(protocol)(Dataset("", numbered, [], [], protocol.dataset.is_users_file), Place("", 1.0), 0)
     # What a loss has learnt for a user's detector may have a row for each intent, so then none is hidden.
     needs_all = model.boundary.detector.learned and settings.parts.detector not in DETECTORS
     hides = len(model.intents) >= FEWEST_INTENTS and not needs_all

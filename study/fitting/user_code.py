@@ -16,7 +16,7 @@ _NEVER_THE_USERS = {"__main__", *PACKAGES, *sys.stdlib_module_names}
 _installed_names = cache(packages_distributions)
 
 
-class Source(NamedTuple):
+class ModuleFiles(NamedTuple):
     """A module's file, or all files of a package."""
 
     folder: Path
@@ -24,7 +24,7 @@ class Source(NamedTuple):
     files: dict[str, Path]
 
 
-def own_sources(module: str) -> dict[str, Source]:
+def own_sources(module: str) -> dict[str, ModuleFiles]:
     """By top-level name: first the module's own, then all that it imports in turn and pip did not install."""
     top = sys.modules[name := module.split(".")[0]]
     found = {name: _source(Path(next(iter(top.__path__)) if hasattr(top, "__path__") else str(top.__file__)))}
@@ -38,9 +38,9 @@ def own_sources(module: str) -> dict[str, Source]:
     return found
 
 
-def _source(path: Path) -> Source:
+def _source(path: Path) -> ModuleFiles:
     files = sorted(path.rglob("*.py")) if path.is_dir() else [path]
-    return Source(path.parent, {str(file.relative_to(path.parent)): file for file in files})
+    return ModuleFiles(path.parent, {str(file.relative_to(path.parent)): file for file in files})
 
 
 def _imported_names(path: Path) -> Iterator[str]:

@@ -10,7 +10,7 @@ from study.data.dataset import Row, texts_of
 from study.data.privacy import redactor_of
 from study.data.split import Split, labels_of
 from study.fitting.inputs import Inputs
-from trainers.common.cache import Cache, Entry
+from trainers.common.cache import Cache, CacheEntry
 from trainers.common.hardware import Hardware
 from trainers.common.keys import key_of
 from trainers.encoders import encoder_training
@@ -82,7 +82,7 @@ class Workbench:
         featurizer = TorchFeaturizer(
             chosen, stages.tokenizers, characters, texts, stages, encoder, backbones, corpus, stored_as
         )
-        if (dataset := self.inputs.datasets[split.dataset]).own:
+        if (dataset := self.inputs.datasets[split.dataset]).is_users_file:
             featurizer = replace(featurizer, vocabulary=redactor_of(dataset).vocabulary)
         return featurizer, [Point(*point) for point in entry.notes["curve"]]
 
@@ -91,7 +91,7 @@ class Workbench:
             return self._on_all_ranks(Workbench.train, settings, split, seed)
         return self.train(settings, split, seed)
 
-    def train(self, settings: Settings, split: Split, seed: int) -> Entry | None:
+    def train(self, settings: Settings, split: Split, seed: int) -> CacheEntry | None:
         """With several ranks, all call this at once, and the first returns the weights."""
         train, dev = (
             LabelledStates(self.frozen_states(settings, split.dataset, rows), labels_of(rows, split.intents))
@@ -110,7 +110,7 @@ class Workbench:
         )
         learned = encoder.learned() | {_OF_LOSS + name: tensor for name, tensor in encoder.of_loss.items()}
         weights = {name: tensor.cpu().clone() for name, tensor in learned.items()}
-        return None if ranks.rank() else Entry(weights, {"curve": curve})
+        return None if ranks.rank() else CacheEntry(weights, {"curve": curve})
 
     def frozen_states(self, settings: Settings, dataset: str, rows: list[Row]) -> States:
         """What lies below the trained layers, for some of a dataset's rows."""

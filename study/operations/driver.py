@@ -55,7 +55,7 @@ def data_summary(plan: Plan) -> list[str]:
     """Of users' own datasets."""
     lines = []
     for name, settings in plan.starts().items():
-        if (dataset := plan.inputs.datasets[name]).own:
+        if (dataset := plan.inputs.datasets[name]).is_users_file:
             chosen = settings.encoder
             tokenizer = plan.inputs.models[settings.model].text_tokenizer(chosen.max_length, chosen.prompt)
             keeps_dev = protocol_of(dataset, Place(name, 1.0), 0, settings).keeps_dev

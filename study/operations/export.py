@@ -153,7 +153,7 @@ def _without_identifiers(live: LiveMessages, redactor: Redactor) -> tuple[LiveMe
 
 def _as_it_ran(study: Study, run: Record, request: ExportRequest) -> tuple[Settings, Inputs]:
     if run["own_data"]:
-        dataset = study.own_dataset(run["dataset"], run["data_digest"])
+        dataset = study.stored_dataset(run["dataset"], run["data_digest"])
     else:
         dataset = load_dataset(run["dataset"], request.data_dir)
     if dataset.digest != run["data_digest"]:

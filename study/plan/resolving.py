@@ -12,7 +12,6 @@ from search_spaces.space import RecipeContext, Space
 from study.data.dataset import Dataset, texts_of
 from study.data.loading import BENCHMARKS
 from study.data.place import Place
-from study.data.profile import profile_of
 from study.data.readability import needs_multilingual_model
 from study.fitting.inputs import Inputs
 from study.plan.plan import Plan
@@ -30,7 +29,7 @@ def places_of(request: Request, dataset: Dataset, table: PaperTable | None = Non
 
 
 def _usual_ratio(dataset: Dataset) -> float:
-    return 1.0 if dataset.own else 0.25 if dataset.name in BENCHMARKS else 0.5
+    return 1.0 if dataset.is_users_file else 0.25 if dataset.name in BENCHMARKS else 0.5
 
 
 def load_space(plan: Plan, name: str, kind: Kind, point: Point | None = None) -> Space:
@@ -57,7 +56,7 @@ def load_space(plan: Plan, name: str, kind: Kind, point: Point | None = None) ->
 
 
 def context_of(dataset: Dataset, ratio: float) -> RecipeContext:
-    is_bot = profile_of(dataset.own, ratio).is_bot
+    is_bot = dataset.profile_at(ratio).is_bot
     return RecipeContext(dataset.name, ratio, own_data=is_bot, marked_rows=is_bot and dataset.has_marked_rows)
 
 

@@ -63,7 +63,7 @@ class RunGroup:
     params: dict[str, Any]
     """The settings. If each seed has a search of its own, the space."""
     variant: str = ""
-    own: frozenset[str] = frozenset()
+    given_keys: frozenset[str] = frozenset()
     """The settings that the user chose."""
     search_id: str | None = None
     start: Settings | None = None
@@ -89,7 +89,7 @@ class RunGroup:
             "group_id": group_id,
             "seed": seed,
             "variant": self.variant,
-            "own_data": dataset.own,
+            "own_data": dataset.is_users_file,
             "data_digest": digests[0],
             "model_digest": digests[1],
             "params": canonical_json(self.params),
@@ -98,7 +98,7 @@ class RunGroup:
             "tuned_on": self.tuned_on,
         }
         named = inputs.digests_by_name(dataset.name, [settings])
-        entry = entry_of(self.place, start.method, self.recipe, from_settings(settings), self.own, named)
+        entry = entry_of(self.place, start.method, self.recipe, from_settings(settings), self.given_keys, named)
         entry["variant"] = self.variant
         if self.search_id:
             # A search defines its winner, which the user can't edit.

@@ -12,7 +12,7 @@ from study.store.reader import Study, files_in
 
 def changed_datasets(study: Study, datasets: dict[str, Dataset]) -> list[str]:
     """The user's own, of which the study has other rows."""
-    return [name for name, dataset in datasets.items() if dataset.own and _other_digests(study, dataset)]
+    return [name for name, dataset in datasets.items() if dataset.is_users_file and _other_digests(study, dataset)]
 
 
 def _other_digests(study: Study, dataset: Dataset) -> list[str]:
@@ -23,7 +23,7 @@ def _other_digests(study: Study, dataset: Dataset) -> list[str]:
 def _stored_other_rows(study: Study, dataset: Dataset) -> Dataset | None:
     """The study's copy of the dataset of this name, if that differs."""
     kept = (digest for digest in _other_digests(study, dataset) if study.files.exists(f"data/{digest}.arrow"))
-    return next((study.own_dataset(dataset.name, digest) for digest in kept), None)
+    return next((study.stored_dataset(dataset.name, digest) for digest in kept), None)
 
 
 def as_the_study_cut_it(dataset: Dataset, study: Study | None) -> Dataset:
@@ -53,7 +53,7 @@ def versions(folder: StudyFolder) -> list[Study]:
 
 def earlier_texts(studies: list[Study], dataset: Dataset) -> list[list[str]]:
     """Each split of the last version that had other rows."""
-    for study in studies if dataset.own else ():
+    for study in studies if dataset.is_users_file else ():
         if stored := _stored_other_rows(study, dataset):
             return [texts_of(rows) for _, rows in stored.splits()]
     return []

@@ -9,7 +9,7 @@ from study.reports.labels import Labels
 from study.reports.renaming import Renames
 from study.reports.results import Series
 from study.reports.statistics import summarise
-from study.reports.table import Cell, Column, Row, Table
+from study.reports.table import Cell, Column, Table, TableRow
 
 BY_CLASS = "f1_by_class"
 _NOTE = "An intent counts only in the seeds in which it is known, and their number is in brackets."
@@ -20,8 +20,10 @@ def by_class(series: list[Series], rename: Renames) -> Iterator[Table]:
         labels = Labels(shown := list(group), rename)
         columns = {each: _cells(each) for each in sorted(shown, key=labels.order)}
         intents = sorted({intent for column in columns.values() for intent in column})
-        rows = [Row((intent,), [column.get(intent, Cell()) for column in columns.values()]) for intent in intents]
-        rows.append(Row(("(unknown)",), [cells.measured(each, "f1_unknown") for each in columns], starts_block=True))
+        rows = [TableRow((intent,), [column.get(intent, Cell()) for column in columns.values()]) for intent in intents]
+        rows.append(
+            TableRow(("(unknown)",), [cells.measured(each, "f1_unknown") for each in columns], starts_block=True)
+        )
         notes = [*cells.series_notes(shown, [BY_CLASS]), _NOTE]
         heads = [Column("", labels.whole(each)) for each in columns]
         yield Table(f"{place}: F1 of each intent", ("Intent",), heads, rows, notes)

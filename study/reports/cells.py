@@ -8,7 +8,7 @@ from study.data.place import Place, percent
 from study.reports import published
 from study.reports.results import Series
 from study.reports.statistics import holm
-from study.reports.table import Cell, Row
+from study.reports.table import Cell, TableRow
 from study.reports.uncertainty import draws_its_tasks, estimate
 from study.searching.standings import METRIC_NAMES, is_confirmed
 from study.store.conflicts import describe_conflicts
@@ -85,7 +85,7 @@ def compared(series: Series | None, reference: Series | None, score: str) -> Cel
     return Cell(f"{lead}" + f" ({lead.seeds}/{asked})" * (lead.seeds < asked), record)
 
 
-def mark_significant(rows: list[Row]) -> bool:
+def mark_significant(rows: list[TableRow]) -> bool:
     """Whether there was any comparison."""
     shown = [(cell, cell.record) for row in rows for cell in row.cells if cell.record]
     tests = [(cell, record) for cell, record in shown if record["p"] is not None]
@@ -97,7 +97,7 @@ def mark_significant(rows: list[Row]) -> bool:
     return bool(shown)
 
 
-def comparison_notes(rows: list[Row]) -> Iterator[str]:
+def comparison_notes(rows: list[TableRow]) -> Iterator[str]:
     records = [cell.record for row in rows for cell in row.cells if cell.record]
     if tested := [record for record in records if record["p"] is not None]:
         yield (
@@ -113,7 +113,7 @@ def comparison_notes(rows: list[Row]) -> Iterator[str]:
         )
 
 
-def embolden_best(rows: list[Row]) -> None:
+def embolden_best(rows: list[TableRow]) -> None:
     """In each column, among the cells that were measured on the same rows, with or without open-dev tuning."""
     rivals = defaultdict(list)
     for row in rows:

@@ -9,7 +9,7 @@ from study.reports import cells, published
 from study.reports.cells import SCORE_NAMES
 from study.reports.paper_rows import PaperRow, tables_rows
 from study.reports.results import Results
-from study.reports.table import Cell, Column, Row, Table
+from study.reports.table import Cell, Column, Table, TableRow
 from study.tables import PaperTable
 from trainers.errors import BadInput, unknown_name
 
@@ -86,7 +86,7 @@ class _TableBuilder:
         return [row for row in self.rows if row.is_the_papers or any(entry.place in row.series for entry in entries)]
 
     def scores(self, scores: Sequence[str], with_published: bool) -> Table:
-        rows: list[Row] = []
+        rows: list[TableRow] = []
         for label, entries in self._blocks(scores):
             block = list(self._block(label, entries, with_published))
             for first in block[:1]:
@@ -102,26 +102,26 @@ class _TableBuilder:
         title = self.paper.title if scores == self.paper.scores else ", ".join(SCORE_NAMES[s] for s in scores)
         return Table(f"{title}: {self.subtitle}", self.heads, [entry.column for entry in entries], rows, notes)
 
-    def _block(self, label: str, entries: list[_Entry], with_published: bool) -> Iterator[Row]:
+    def _block(self, label: str, entries: list[_Entry], with_published: bool) -> Iterator[TableRow]:
         """Yield a block's measured rows. A line's published scores follow its rows of both protocols."""
         lines_shown = []
         for _, alike in groupby(self._rows_in(entries), key=lambda row: (row.label, row.line)):
             for row in alike:
                 ours = [cells.measured(row.series.get(entry.place), entry.score) for entry in entries]
-                yield Row(self._labels(label, row.label, row.tuned_on), ours)
+                yield TableRow(self._labels(label, row.label, row.tuned_on), ours)
             theirs = [self._published(entry, row) for entry in entries]
             if not with_published or not any(cell.record for cell in theirs):
                 continue
             # Under the paper's own name for it, whatever was changed or renamed in ours.
             if row.line not in lines_shown:
                 lines_shown.append(row.line)
-                yield Row(self._labels(label, f"{row.line.label}, published"), theirs)
+                yield TableRow(self._labels(label, f"{row.line.label}, published"), theirs)
             differences = [
                 cells.from_published(one, other) if published.is_comparable(row.series.get(entry.place)) else Cell()
                 for entry, one, other in zip(entries, ours, theirs, strict=True)
             ]
             if any(cell.record for cell in differences):
-                yield Row(self._labels(label, f"{row.label}, difference"), differences)
+                yield TableRow(self._labels(label, f"{row.label}, difference"), differences)
 
     def _published(self, entry: _Entry, row: PaperRow) -> Cell:
         benchmark, line = self.benchmarks.get(entry.place.dataset), row.line
@@ -142,7 +142,7 @@ class _TableBuilder:
             for index, row in enumerate(rivals):
                 theirs = references.get(row.tuned_on, reference).series
                 own = [cells.compared(row.series.get(e.place), theirs.get(e.place), e.score) for e in entries]
-                rows.append(Row(self._labels(label, row.label, row.tuned_on), own, starts_block=index == 0))
+                rows.append(TableRow(self._labels(label, row.label, row.tuned_on), own, starts_block=index == 0))
         if not cells.mark_significant(rows):
             return None
         title = f"Difference from {reference.label}: {self.subtitle}"
@@ -159,7 +159,7 @@ def _datasets(results: Results, paper: PaperTable) -> Table:
         "mean_words": "Mean words",
     }
     rows = [
-        Row(
+        TableRow(
             (dataset["name"],),
             [
                 Cell(

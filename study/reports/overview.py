@@ -8,7 +8,7 @@ from study.reports import cells, published, searches
 from study.reports.cells import PAPERS_SCORES, SCORE_NAMES
 from study.reports.labels import Labels
 from study.reports.results import Results, Series
-from study.reports.table import Column, Row, Table
+from study.reports.table import Column, Table, TableRow
 from study.searching.standings import winner_behind
 from study.tuning import OPEN_DEV
 from trainers.errors import unknown_name
@@ -54,7 +54,7 @@ class _Rows:
 
     def scores(self, scores: Sequence[str]) -> Table:
         place, shown, results = self.place, self.shown, self.results
-        rows = [Row((*self._labels(s), s.encoder), [cells.measured(s, score) for score in scores]) for s in shown]
+        rows = [TableRow((*self._labels(s), s.encoder), [cells.measured(s, score) for score in scores]) for s in shown]
         cells.embolden_best(rows)
         notes = [*self.labels.notes(), *cells.series_notes(shown, scores)]
         for series in shown:
@@ -68,14 +68,14 @@ class _Rows:
         columns = [Column("", SCORE_NAMES[score]) for score in scores]
         return self._narrowed(Table(str(place), (*self.heads, "Encoder"), columns, rows, notes))
 
-    def _published(self, scores: Sequence[str]) -> Iterator[Row]:
+    def _published(self, scores: Sequence[str]) -> Iterator[TableRow]:
         first, place = self.shown[0].first, self.place
         table = "main" if place.has_all_rows else "labeled-ratio"
         theirs = {} if first["own_data"] else published.published(table, place._replace(dataset=first["dataset"]))
         methods = self.results.methods or {"adb", "clab", *(series.method for series in self.shown)}
         for label in (label for label in theirs if label.lower() in methods and theirs[label].keys() & scores):
             row = [cells.as_published(place, label.lower(), score, theirs[label].get(score)) for score in scores]
-            yield Row((label, "published", *[""] * (len(self.heads) - 2), published.ENCODER), row)
+            yield TableRow((label, "published", *[""] * (len(self.heads) - 2), published.ENCODER), row)
 
     def comparison(self, against: str, scores: Sequence[str]) -> Table | None:
         # What a sweep leaves alone is its baseline.
@@ -88,7 +88,7 @@ class _Rows:
         for series in self.shown:
             if series not in references.values():
                 theirs = references.get(series.tuned_on == OPEN_DEV, reference)
-                rows.append(Row(self._labels(series), [cells.compared(series, theirs, score) for score in scores]))
+                rows.append(TableRow(self._labels(series), [cells.compared(series, theirs, score) for score in scores]))
         if not cells.mark_significant(rows):
             return None
         recipes = " or ".join(self.labels.recipe(series) for _, series in sorted(references.items()))

@@ -18,7 +18,7 @@ from study.store.conflicts import Conflict
 from study.store.entries import Entry, recipe_of, space_of
 from study.store.reader import Record, Studies
 from study.store.schemas import SCHEMAS
-from study.store.scores import Predictions, predictions_of, with_all_scores
+from study.store.scores import RunPredictions, predictions_of, with_all_scores
 from study.store.settings import flat, read_settings
 from study.text import first_few
 from trainers.errors import BadInput
@@ -89,7 +89,7 @@ class Series:
         return flat(read_settings(self.first["settings"]))
 
     @cached_property
-    def predictions(self) -> dict[int, Predictions]:
+    def predictions(self) -> dict[int, RunPredictions]:
         """By seed, of the runs that kept theirs."""
         return {run["seed"]: own for run, own in predictions_of(self.studies, list(self.runs.values()))}
 

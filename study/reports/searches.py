@@ -9,7 +9,7 @@ from typing import Any
 from search_spaces.values import as_typed
 from study.data.place import named_together, places_in
 from study.reports.results import Results
-from study.reports.table import Cell, Column, Row, Table
+from study.reports.table import Cell, Column, Table, TableRow
 from study.searching.importance.effects import CONFIDENCE, Effect
 from study.searching.importance.importances import importances
 from study.searching.standings import head_start, leader, rankings_of, start_among
@@ -31,7 +31,7 @@ def summary(results: Results) -> Table:
         outcome = [Cell(str(best["number"])), _score(best, first)] if best else [Cell(), Cell()]
         counts = [Cell(str(states[state])) for state in ("COMPLETE", "PRUNED", "FAIL")]
         labels = _place(first), (best or first)["method"], trials[-1]["space"]
-        rows.append(Row(labels, [*counts, *outcome, *([_gain(winner, first)] if winners else [])]))
+        rows.append(TableRow(labels, [*counts, *outcome, *([_gain(winner, first)] if winners else [])]))
         notes += dict.fromkeys(f"A trial failed: {trial['reason']}" for trial in trials if trial["state"] == "FAIL")
         notes += _remarks(winner, trials) if winner else []
     if any(winner["gain"] is not None for winner in winners.values()):
@@ -142,7 +142,7 @@ def _runners_up(where: str, trials: list[Record], start: Record, winner: Record)
         *best_of_each_method,
     }
     rows = [
-        Row(
+        TableRow(
             (str(trial["number"]), _changes(trial, start)),
             [
                 Cell(str(len(trial["rankings"]))),
@@ -188,7 +188,7 @@ def shown_value(key: str, value: Any) -> str:
 
 def what_mattered(trials: list[Record], most_settings: int | None = _MOST_SETTINGS) -> Table | None:
     found = importances(trials)
-    rows = [Row((effect.setting,), _effect_cells(effect)) for effect in found[:most_settings]]
+    rows = [TableRow((effect.setting,), _effect_cells(effect)) for effect in found[:most_settings]]
     note = (
         f"The points of ranking score between a setting's best and worst value, with their {CONFIDENCE:.0%} interval, "
         "on this search's folds. “Cannot tell” does not mean that a setting has no effect: more trials may show one."

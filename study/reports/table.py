@@ -22,7 +22,7 @@ class Column(NamedTuple):
 
 
 @dataclass
-class Row:
+class TableRow:
     labels: tuple[str, ...]
     cells: list[Cell]
     starts_block: bool = False
@@ -34,7 +34,7 @@ class Table:
     heads: tuple[str, ...]
     """Above the rows' labels."""
     columns: list[Column]
-    rows: list[Row]
+    rows: list[TableRow]
     notes: list[str] = field(default_factory=list)
     may_stack: bool = True
     """Whether a narrow terminal may put a row's labels under each other."""

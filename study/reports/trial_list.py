@@ -13,7 +13,7 @@ from study import escaping
 from study.data.place import Place
 from study.reports.results import Results
 from study.reports.searches import search_title, shown_value, what_mattered
-from study.reports.table import Cell, Column, Row, Table
+from study.reports.table import Cell, Column, Table, TableRow
 from study.searching.importance.importances import importances, proposed_settings
 from study.searching.standings import METRIC_NAMES, head_start, rankings_of
 from study.store.reader import Record
@@ -97,7 +97,7 @@ def _listed(title: str, records: list[Record]) -> Table:
     keys = _keys(records)
     columns = [Column("", head) for head in heads] + [Column(*key.rpartition(".")[::2]) for key in keys]
     rows = [
-        Row(
+        TableRow(
             (str(record["number"]), "won" if record["won"] else record["state"].lower().replace("fail", "failed")),
             [Cell("" if record[name] is None else format(record[name], form)) for name, form in numbers.items()]
             + [Cell(shown_value(key, record["settings"][key]) if key in record["settings"] else "") for key in keys],

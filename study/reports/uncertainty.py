@@ -6,7 +6,7 @@ import numpy as np
 
 from study.reports.results import Series
 from study.reports.statistics import Estimate, over_rows_and_seeds, over_seeds
-from study.store.scores import Predictions
+from study.store.scores import RunPredictions
 from trainers.features import UNKNOWN
 from trainers.scores import accuracy, aupr, auroc, fpr95, macro_f1, tally
 
@@ -45,7 +45,7 @@ def estimate(series: Series, score: str, reference: Series | None = None) -> Est
     return over_rows_and_seeds(values, _left_out(kept, score) / len(seeds))
 
 
-def _left_out(runs: Sequence[tuple[int, Predictions]], score: str) -> np.ndarray:
+def _left_out(runs: Sequence[tuple[int, RunPredictions]], score: str) -> np.ndarray:
     """[rows or groups]: the signed sum of the runs' scores without each. A row leaves all runs at once."""
     rows = np.unique(np.concatenate([run.rows for _, run in runs]))
     if score in _OF_RANKS:
@@ -56,7 +56,9 @@ def _left_out(runs: Sequence[tuple[int, Predictions]], score: str) -> np.ndarray
     return np.sum(list(parts), axis=0)
 
 
-def _without_rows(run: Predictions, metric: Callable[..., np.ndarray], classes: slice, rows: np.ndarray) -> np.ndarray:
+def _without_rows(
+    run: RunPredictions, metric: Callable[..., np.ndarray], classes: slice, rows: np.ndarray
+) -> np.ndarray:
     # Rows with the same label and answer move the score alike.
     pairs, kinds = np.unique(np.stack([run.labels, run.predicted], 1), axis=0, return_inverse=True)
     whole = tally(run.labels, run.predicted, run.classes)
@@ -68,7 +70,9 @@ def _without_rows(run: Predictions, metric: Callable[..., np.ndarray], classes: 
     return found
 
 
-def _without_groups(run: Predictions, metric: Callable[..., float], groups: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _without_groups(
+    run: RunPredictions, metric: Callable[..., float], groups: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
     own, found = groups[rows.searchsorted(run.rows)], np.full(groups.max() + 1, np.nan)
     for group in range(len(found)):
         labels, scores = run.labels[own != group], run.scores[own != group]

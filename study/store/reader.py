@@ -117,7 +117,7 @@ class Study:
         contents = zip(names, self.files.read_all(names), strict=True)
         return {name.removeprefix("recipes/"): content for name, content in contents if content is not None}
 
-    def own_dataset(self, name: str, digest: str) -> Dataset:
+    def stored_dataset(self, name: str, digest: str) -> Dataset:
         """From the study's copy of a user's rows."""
         if (copy := self.copy_of_rows(digest)) is None:
             raise BadInput(f"{self.folder} has no copy of the rows of '{name}'. Use the study that ran it.")

@@ -35,7 +35,7 @@ def indices_of(names: pa.ChunkedArray, known: Sequence[str]) -> np.ndarray:
     return pc.index_in(names, pa.array(known, pa.string())).fill_null(UNKNOWN).to_numpy().astype(np.int64)
 
 
-class Predictions(NamedTuple):
+class RunPredictions(NamedTuple):
     """One run's. Intents are indices into its known ones."""
 
     rows: np.ndarray
@@ -45,7 +45,7 @@ class Predictions(NamedTuple):
     classes: int
 
 
-def predictions_of(studies: Studies, runs: Sequence[Record]) -> Iterator[tuple[Record, Predictions]]:
+def predictions_of(studies: Studies, runs: Sequence[Record]) -> Iterator[tuple[Record, RunPredictions]]:
     """Of the runs whose studies still have them."""
     by_id = {run["run_id"]: run for run in runs if run["known_classes"]}
     ids = list(by_id)
@@ -56,7 +56,7 @@ def predictions_of(studies: Studies, runs: Sequence[Record]) -> Iterator[tuple[R
             own, run = table.slice(first, group["counts"]), by_id[group["values"]]
             labels, predicted = (indices_of(own[name], run["known_classes"]) for name in ("label", "predicted"))
             rows, scores = (own[name].to_numpy() for name in ("row", "score"))
-            yield run, Predictions(rows, labels, predicted, scores, len(run["known_classes"]))
+            yield run, RunPredictions(rows, labels, predicted, scores, len(run["known_classes"]))
             first += group["counts"]
 
 

@@ -74,14 +74,14 @@ class StudyWriter(Study):
             "most_words": max(lengths),
             "mean_words": sum(lengths) / len(lengths),
         } | ({"out_of_scope_intent": dataset.out_of_scope_intent} if dataset.out_of_scope_intent else {})
-        if not dataset.own:
+        if not dataset.is_users_file:
             return
         copy = [
             {"split": split, "row": row.number, **row._asdict()} for split, rows in dataset.splits() for row in rows
         ]
         # The same rows may come from other files now.
         is_kept = self.files.exists(f"data/{dataset.digest}.arrow")
-        if not is_kept or _origins(self.own_dataset(dataset.name, dataset.digest)) != _origins(dataset):
+        if not is_kept or _origins(self.stored_dataset(dataset.name, dataset.digest)) != _origins(dataset):
             self.write("data", dataset.digest, copy)
 
 

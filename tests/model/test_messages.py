@@ -15,7 +15,7 @@ from study.model.messages.answering import parts_of
 from study.model.messages.asides import aside_intents
 from study.model.messages.clauses import MOST_PARTS, answers_in
 from study.model.messages.markup import without_markup
-from study.model.messages.reading import Judged, read
+from study.model.messages.reading import JudgedPart, read
 from tests.support import ROOT, as_whole, run_study
 from trainers.views.folding import Folder, foldable_words
 
@@ -159,7 +159,7 @@ def reading_of(text, verdicts, shift=0.0):
     def judged(part):
         row, (score, nearest) = next(rows)
         gives_way = nearest == GREETING or part.is_reply
-        return Judged(part, row, score - shift, nearest, gives_way, tuple(map(judged, part.parts)))
+        return JudgedPart(part, row, score - shift, nearest, gives_way, tuple(map(judged, part.parts)))
 
     return read(judged(parts_of(text)))
 
@@ -242,7 +242,7 @@ def test_a_very_large_intent_does_not_outweigh_the_others_in_what_scores_a_model
         rows(f"a{part}", 30 * size) + [row for n in "bcdefgh" for row in rows(n + part, size)]
         for part, size in (("t", 16), ("d", 4))
     )
-    protocol = HeldOutDev(Dataset("bot", train, dev, [], own=True, made=("dev",)), Place("bot", 1.0), 0)
+    protocol = HeldOutDev(Dataset("bot", train, dev, [], is_users_file=True, made=("dev",)), Place("bot", 1.0), 0)
     for scored in (protocol.split.dev, *(fold.held_out for fold in protocol.folds_of_rows())):
         assert 0.2 < np.mean([row.label == "a" for row in scored]) < 0.36
     assert protocol.split.train + protocol.spare == train + dev

@@ -17,7 +17,7 @@ from study.reports.figures import draw_figures
 from study.reports.formats.writers import FORMATS, as_latex, as_text
 from study.reports.report import tables_of
 from study.reports.results import Results
-from study.reports.table import Cell, Column, Row, Table
+from study.reports.table import Cell, Column, Table, TableRow
 from study.store.merging import merge
 from study.store.writer import open_for_writing
 from study.tables import TABLES
@@ -188,7 +188,11 @@ def test_runs_with_different_settings_are_never_averaged(tmp_path):
 def hostile_table():
     cell = Cell("1.00", {"kind": "measured", "dataset": HOSTILE, "mean": -1.0})
     return Table(
-        HOSTILE, ("Name",), [Column(HOSTILE, "F1")], [Row((text,), [cell]) for text in (HOSTILE, "[x]", "*")], [HOSTILE]
+        HOSTILE,
+        ("Name",),
+        [Column(HOSTILE, "F1")],
+        [TableRow((text,), [cell]) for text in (HOSTILE, "[x]", "*")],
+        [HOSTILE],
     )
 
 

@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from study.searching.scheduling.racing import contender, is_beaten
 from study.searching.scoring.confirmation import FreshAnswers, _margin
-from study.searching.scoring.scorer import Answers, MeanScorer
+from study.searching.scoring.scorer import FoldAnswers, MeanScorer
 from study.searching.scoring.trial_scores import best_shift
 from study.searching.standings import leader
 from trainers.scores import auroc, oscr
@@ -60,7 +60,7 @@ def test_the_threshold_keeps_clear_of_a_cliff_that_the_final_model_may_have_else
     """Nothing but chance lies between 0 and 1, and the last in-scope row is just before the unknown ones."""
     known, unknown = np.append(np.linspace(-0.5, 0, 98), [0.5, 0.99]), np.linspace(1, 1.2, 100)
     labels = np.repeat([0, -1], 100)
-    fold = Answers(labels, np.zeros(200, int), np.append(known, unknown))
+    fold = FoldAnswers(labels, np.zeros(200, int), np.append(known, unknown))
     assert 0.3 < best_shift(MeanScorer.of("accuracy", [0.3], [1]), [fold], -0.3, 0.99, 0.1) < 0.85
 
 
@@ -84,7 +84,7 @@ def test_the_gains_interval_covers_when_intents_differ_and_folds_share_rows():
             # Neither side is better, but each is good at some intents.
             wrong = random.uniform(size=len(sources)) < random.uniform(0, 0.5, 12)[sources]
             labels = [np.where(sources % 3 == part, -1, sources) for part in (0, 1, 2) * 2]
-            answers = [Answers(each, sources, np.where((each < 0) != wrong, 1, -1)) for each in labels]
+            answers = [FoldAnswers(each, sources, np.where((each < 0) != wrong, 1, -1)) for each in labels]
             sides.append([FreshAnswers(each, sources, 12) for each in answers])
         first, second = (scorer([fold.answers for fold in side]) for side in sides)
         covered.append(abs(first - second) < _margin(scorer, *sides) < 25)

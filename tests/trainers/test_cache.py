@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from trainers.common.cache import Cache, Entry
+from trainers.common.cache import Cache, CacheEntry
 from trainers.errors import WorkFailed
 
 
@@ -15,7 +15,7 @@ class Maker:
     def __call__(self):
         self.calls += 1
         time.sleep(0.02)
-        return Entry({"values": torch.arange(1000.0)}, {"note": 123})
+        return CacheEntry({"values": torch.arange(1000.0)}, {"note": 123})
 
 
 def test_many_askers_fill_an_entry_once(tmp_path):
@@ -57,5 +57,5 @@ def test_a_full_disk_is_named_and_leaves_no_entry(tmp_path):
 
 
 def test_only_its_owner_can_read_it(tmp_path):
-    Cache(tmp_path).get("key", lambda: Entry({}))
+    Cache(tmp_path).get("key", lambda: CacheEntry({}))
     assert (tmp_path / "tensors").stat().st_mode & 0o777 == 0o700

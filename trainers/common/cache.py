@@ -19,7 +19,7 @@ from trainers.common.files import write_atomically, writing
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     tensors: dict[str, torch.Tensor]
     notes: dict[str, Any] = field(default_factory=dict)
 
@@ -31,14 +31,14 @@ class Cache:
         self.folder = (folder or cache_folder()) / "tensors"
         self.limit = cache_limit() if limit is None else limit
 
-    def get(self, key: str, make: Callable[[], Entry], store: bool = True) -> Entry:
+    def get(self, key: str, make: Callable[[], CacheEntry], store: bool = True) -> CacheEntry:
         """The entry, memory-mapped. Of several processes that miss at once, one makes it."""
         with writing(self.folder):
             lock = self._lock(key).acquire()
         with lock:
             return self.find(key) or (self._write(key, make()) if store else make())
 
-    def get_unless_busy(self, key: str, make: Callable[[], Entry]) -> Entry | None:
+    def get_unless_busy(self, key: str, make: Callable[[], CacheEntry]) -> CacheEntry | None:
         """Like `get`, but gives None at once if another process is at this entry."""
         with writing(self.folder):
             try:
@@ -53,25 +53,25 @@ class Cache:
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
         return FileLock(self.folder / "locks" / key)
 
-    def find(self, key: str) -> Entry | None:
+    def find(self, key: str) -> CacheEntry | None:
         marker, path = self.folder / f"{key}.json", self.folder / f"{key}.safetensors"
         try:
             record = json.loads(marker.read_bytes())
             if record["checksum"] != _checksum(path, record["notes"]):
                 return None
             os.utime(marker)
-            return Entry(safetensors.torch.load_file(path), record["notes"])
+            return CacheEntry(safetensors.torch.load_file(path), record["notes"])
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
-    def _write(self, key: str, entry: Entry) -> Entry:
+    def _write(self, key: str, entry: CacheEntry) -> CacheEntry:
         path = self.folder / f"{key}.safetensors"
         content = safetensors.torch.save({name: t.cpu().contiguous() for name, t in entry.tensors.items()})
         self._make_room(len(content))
         write_atomically(path, content)
         record = {"checksum": zlib.crc32(content, _notes_checksum(entry.notes)), "notes": entry.notes}
         write_atomically(self.folder / f"{key}.json", json.dumps(record))
-        return Entry(safetensors.torch.load_file(path), json.loads(json.dumps(entry.notes)))
+        return CacheEntry(safetensors.torch.load_file(path), json.loads(json.dumps(entry.notes)))
 
     def _make_room(self, needed: int) -> None:
         """Drop what was used longest ago. A process that has a dropped file mapped keeps its view."""

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trainers.common.cache import Cache, Entry
+from trainers.common.cache import Cache, CacheEntry
 from trainers.common.keys import key_of
 from trainers.encoders.states import Encoded, FrozenStage, States
 
@@ -53,12 +53,12 @@ class Corpus:
     def trained_vectors(self, weights: str, texts: Sequence[str], encode: Callable[[], Tensor]) -> Tensor:
         """Of the encoder whose weights have this key. Its other views, its seed's run and an export all need them."""
         key = key_of(STAGE_VERSION, weights, list(texts))
-        return self._cache.get(key, lambda: Entry({"vectors": encode()})).tensors["vectors"].clone()
+        return self._cache.get(key, lambda: CacheEntry({"vectors": encode()})).tensors["vectors"].clone()
 
 
 def cached_states(stage: FrozenStage, texts: Sequence[str], cache: Cache, earlier: Sequence[list[str]] = ()) -> States:
-    def encode(part: list[str]) -> Entry:
-        return Entry(_only_new_ones_encoded(stage, part, cache, earlier))
+    def encode(part: list[str]) -> CacheEntry:
+        return CacheEntry(_only_new_ones_encoded(stage, part, cache, earlier))
 
     shards = [(key, partial(encode, part)) for key, part in _shards(stage, texts)]
     # First the shards that nobody else is filling, and only then wait for the others.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from torch import Tensor
 
-from trainers.common.cache import Cache, Entry
+from trainers.common.cache import Cache, CacheEntry
 from trainers.common.keys import key_of
 from trainers.pretrained.architecture import Architecture
 from trainers.pretrained.backbone import Backbone
@@ -29,15 +29,15 @@ def cached_backbone(
         with opened() as folder:
             return load_backbone(replace(files, folder=folder))
 
-    def notes() -> Entry:
+    def notes() -> CacheEntry:
         just_converted.append(made := converted())
-        return Entry({}, {"architecture": made.architecture.model_dump(), "tokenizer": made.tokenizer_json})
+        return CacheEntry({}, {"architecture": made.architecture.model_dump(), "tokenizer": made.tokenizer_json})
 
     @once
     def tensors() -> dict[str, Tensor]:
         made = just_converted.pop() if just_converted else None
         key = key_of("weights", STAGE_VERSION, files.digest)
-        return cache.get(key, lambda: Entry(dict((made or converted()).tensors())), is_trained).tensors
+        return cache.get(key, lambda: CacheEntry(dict((made or converted()).tensors())), is_trained).tensors
 
     found = cache.get(key_of("backbone", STAGE_VERSION, files.digest), notes).notes
     return Backbone(Architecture.model_validate(found["architecture"]), found["tokenizer"], tensors, files.digest)

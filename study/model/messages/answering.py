@@ -13,7 +13,7 @@ from study.model.corrections import correction_keys
 from study.model.messages.clauses import Part, answers_in, cut
 from study.model.messages.markup import without_markup
 from study.model.messages.question import Question, pin_of
-from study.model.messages.reading import Judged, read
+from study.model.messages.reading import JudgedPart, read
 from trainers.boundary import Boundary
 from trainers.detectors import Verdict
 from trainers.features import Features
@@ -114,7 +114,7 @@ class Answerer:
         truncated = self.featurizer.truncated(as_read)
         return _JudgedTexts(features, Verdict(verdict.distances, scores), unreadable, like_marked, truncated)
 
-    def _with_scores(self, part: Part, rows: Iterator[int], judged: _JudgedTexts) -> Judged:
+    def _with_scores(self, part: Part, rows: Iterator[int], judged: _JudgedTexts) -> JudgedPart:
         """Give a part, and those within it, their scores. `rows` counts the texts in the order of `Part.texts`."""
         row = next(rows)
         inner = tuple(self._with_scores(each, rows, judged) for each in part.parts)
@@ -123,7 +123,7 @@ class Answerer:
             inner = ()
         nearest = int(judged.verdict.distances[row].argmin())
         gives_way = nearest in self.asides or (bool(inner) and part.is_reply)
-        return Judged(part, row, float(judged.verdict.score[row]), nearest, gives_way, inner)
+        return JudgedPart(part, row, float(judged.verdict.score[row]), nearest, gives_way, inner)
 
     def _pins(self, texts: list[str]) -> dict[int, int]:
         found = {}

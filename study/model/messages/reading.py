@@ -24,7 +24,7 @@ _ACROSS_A_COMMA = 1.5
 _FEWEST_WORDS_TO_REJECT = 3
 
 
-class Judged(NamedTuple):
+class JudgedPart(NamedTuple):
     """What the detector says of a message, or of one of its parts."""
 
     part: Part
@@ -34,20 +34,20 @@ class Judged(NamedTuple):
     nearest: int
     gives_way: bool
     """Whether it answers only if nothing in it is a request. That holds for a greeting, and for a reply that quotes."""
-    parts: tuple["Judged", ...] = ()
+    parts: tuple["JudgedPart", ...] = ()
 
-    def all_parts(self) -> list["Judged"]:
+    def all_parts(self) -> list["JudgedPart"]:
         return [each for part in self.parts for each in (part, *part.all_parts())]
 
 
 class Reading(NamedTuple):
-    answer: Judged
+    answer: JudgedPart
     """The message or the part whose nearest intent is the answer."""
     score: float
     requests: list[int]
 
 
-def read(whole: Judged, awaited: Sequence[Judged] = ()) -> Reading:
+def read(whole: JudgedPart, awaited: Sequence[JudgedPart] = ()) -> Reading:
     """Read a message. `awaited` has each yes, no or address in it, if the dialogue waits for one."""
     surest, request_score = _surest_request(whole)
     whole_score = whole.score
@@ -65,7 +65,7 @@ def read(whole: Judged, awaited: Sequence[Judged] = ()) -> Reading:
     return Reading(answer, score, [answer.nearest] if score <= 0 else [])
 
 
-def _surest_request(whole: Judged) -> tuple[Judged, float]:
+def _surest_request(whole: JudgedPart) -> tuple[JudgedPart, float]:
     """Find the text or the part that is surest to be a request, and the score that it counts as."""
     requests, part_scores = [], []
     for part, negation in _free_standing(whole):
@@ -84,7 +84,7 @@ def _surest_request(whole: Judged) -> tuple[Judged, float]:
     return surest, best
 
 
-def _free_standing(whole: Judged) -> Iterator[tuple[Judged, float]]:
+def _free_standing(whole: JudgedPart) -> Iterator[tuple[JudgedPart, float]]:
     """Yield each part that may be a request, with the highest score of the negating clauses before it.
 
     A negation reaches to the end of its sentence, unless its own clause is accepted, as "I can't log in" may be.
@@ -99,7 +99,7 @@ def _free_standing(whole: Judged) -> Iterator[tuple[Judged, float]]:
             negation = max(negation, each.score)
 
 
-def _weights(whole: Judged, request: Judged) -> tuple[float, float]:
+def _weights(whole: JudgedPart, request: JudgedPart) -> tuple[float, float]:
     """Say how much the parts before and after a request speak against it."""
     if "\n" in whole.part.text:
         return _WEIGHT_IN_A_MAIL, _WEIGHT_IN_A_MAIL
@@ -111,7 +111,7 @@ def _weights(whole: Judged, request: Judged) -> tuple[float, float]:
     return 1.0, 1.0
 
 
-def _answer_and_requests(whole: Judged, surest: Judged) -> tuple[Judged, list[int]]:
+def _answer_and_requests(whole: JudgedPart, surest: JudgedPart) -> tuple[JudgedPart, list[int]]:
     """List what an accepted message asks for. Its own intent answers if that is among them."""
     parts = whole.all_parts()
     # One of many parts may be accepted by chance, so a further request must lie a little inside.
@@ -124,7 +124,7 @@ def _answer_and_requests(whole: Judged, surest: Judged) -> tuple[Judged, list[in
     return min((each for each in parts if each.nearest in requests), key=lambda each: each.score), requests
 
 
-def _requests(whole: Judged, limit: float) -> list[int]:
+def _requests(whole: JudgedPart, limit: float) -> list[int]:
     """List the intents that a text asks for, in order."""
     free = {each.row for each, negation in _free_standing(whole) if negation <= 0}
     found: list[int] = []
@@ -141,7 +141,7 @@ def _requests(whole: Judged, limit: float) -> list[int]:
     return [whole.nearest] if whole.score <= limit else []
 
 
-def _against_the_whole(whole: Judged, found: list[int]) -> list[int]:
+def _against_the_whole(whole: JudgedPart, found: list[int]) -> list[int]:
     """Choose between the one request of an accepted text and those that were found in its parts."""
     whole_depth = -whole.score
     depths: dict[int, float] = {}

@@ -10,7 +10,7 @@ from study.store.settings import flat, read_settings
 from trainers.features import Point
 
 
-class Entry(NamedTuple):
+class TrackedEntry(NamedTuple):
     id: str
     name: tuple[str, ...]
     """From the general to the particular."""
@@ -19,8 +19,8 @@ class Entry(NamedTuple):
     curves: list[Point]
 
     @staticmethod
-    def of_run(run: Record, curves: list[Record]) -> "Entry":
-        return Entry(
+    def of_run(run: Record, curves: list[Record]) -> "TrackedEntry":
+        return TrackedEntry(
             run["run_id"],
             (str(Place.of(run)), f"{run['method']} {run['recipe']}", f"seed {run['seed']}"),
             _settings(run, run["settings"]) | {"recipe": run["recipe"]},
@@ -29,8 +29,8 @@ class Entry(NamedTuple):
         )
 
     @staticmethod
-    def of_trial(trial: Record) -> "Entry":
-        return Entry(
+    def of_trial(trial: Record) -> "TrackedEntry":
+        return TrackedEntry(
             f"{trial['search_id']}-{trial['number']}",
             (str(Place.of(trial)), f"search {trial['space']} seed {trial['seed']}", f"trial {trial['number']}"),
             _settings(trial, trial["params"]) | {"state": trial["state"]},
@@ -49,5 +49,5 @@ def _settings(row: Record, text: str) -> dict[str, str]:
 class Tracker(Protocol):
     how_to_view: str
 
-    def log(self, entry: Entry) -> None:
+    def log(self, entry: TrackedEntry) -> None:
         """Unless it has been logged before."""

@@ -6,7 +6,7 @@ import shlex
 import time
 from pathlib import Path
 
-from study.reports.tracking.entries import Entry
+from study.reports.tracking.entries import TrackedEntry
 
 _ID = "study_id"
 
@@ -26,7 +26,7 @@ class MLflow:
         found = self.client.get_experiment_by_name(name)
         self.experiment = found.experiment_id if found else self.client.create_experiment(name)
 
-    def log(self, entry: Entry) -> None:
+    def log(self, entry: TrackedEntry) -> None:
         from mlflow.entities import Metric, Param
 
         if self.client.search_runs([self.experiment], f"tags.{_ID} = '{entry.id}' and status = 'FINISHED'"):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tensorboardX import SummaryWriter, summary
 
-from study.reports.tracking.entries import Entry
+from study.reports.tracking.entries import TrackedEntry
 
 
 class TensorBoard:
@@ -15,7 +15,7 @@ class TensorBoard:
         self.root = root
         self.how_to_view = f"tensorboard --logdir {shlex.quote(str(self.root))}"
 
-    def log(self, entry: Entry) -> None:
+    def log(self, entry: TrackedEntry) -> None:
         parts = [re.sub(r"[^\w.+=%-]+", "_", part).strip("._")[:60] for part in entry.name]
         if (folder := self.root.joinpath(*parts[:-1], f"{parts[-1]}_{entry.id[:6]}")).exists():
             return

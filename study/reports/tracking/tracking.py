@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Set
 from importlib.util import find_spec
 from pathlib import Path
 
-from study.reports.tracking.entries import Entry, Tracker
+from study.reports.tracking.entries import TrackedEntry, Tracker
 from study.store.reader import Record, Study
 from trainers.errors import BadInput
 
@@ -32,15 +32,15 @@ class Tracking:
             self.tracker = None
             self.say(f"Warning: tracking has stopped ({_cause(error)}). The same command logs what is missing.")
 
-    def _new_entries(self, run_ids: Set[str], trials: Iterable[Record]) -> Iterator[Entry]:
+    def _new_entries(self, run_ids: Set[str], trials: Iterable[Record]) -> Iterator[TrackedEntry]:
         for trial in trials:
             if (key := (trial["search_id"], trial["number"])) not in self._logged:
                 self._logged.add(key)
-                yield Entry.of_trial(trial)
+                yield TrackedEntry.of_trial(trial)
         for run_id in sorted(run_ids - self._logged):
             self._logged.add(run_id)
             (run,), curves = (self.study.table(name, [run_id]).to_pylist() for name in ("runs", "curves"))
-            yield Entry.of_run(run, curves)
+            yield TrackedEntry.of_run(run, curves)
 
 
 def _opened(name: str, path: Path) -> Tracker:

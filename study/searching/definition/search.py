@@ -66,7 +66,7 @@ class Search:
     time_limit: str | None = None
     held_rows: int = 0
     """How many in-scope rows its folds can hold out."""
-    own: frozenset[str] = frozenset()
+    given_keys: frozenset[str] = frozenset()
     """The keys of its definition that the user chose."""
     id_additions: Mapping[str, Any] = field(default_factory=dict)
     """What the study asks to have in its id, to keep it apart from a stored search."""
@@ -204,7 +204,7 @@ class Search:
         if self.training:
             # Another search defines it, so the user can't edit it.
             more |= {"values": None, "training": self.training._asdict()}
-        return entry_of(self.place, self.method, self.space_name, self.definition(), self.own, digests) | more
+        return entry_of(self.place, self.method, self.space_name, self.definition(), self.given_keys, digests) | more
 
     def protocol(self, dataset: Dataset, place: Place | None = None) -> Protocol:
         learns_marked = any(settings.boundary.marked_weight for settings in self.space.corners)

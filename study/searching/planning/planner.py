@@ -10,7 +10,7 @@ from search_spaces.space import RecipeContext, Space
 from search_spaces.tree import SpaceTree
 from study.data import folds
 from study.data.place import Place
-from study.data.profile import Profile, profile_of
+from study.data.profile import Profile
 from study.data.protocols import Protocol, known_count
 from study.fitting.inputs import Inputs
 from study.plan.plan import Plan
@@ -21,7 +21,7 @@ from study.searching.definition.continuing import continued
 from study.searching.definition.search import Search
 from study.searching.planning.hints import leaders_in, with_hints
 from study.searching.planning.last_winner import with_last_winner
-from study.searching.planning.search_plan import Cell, SearchPlan
+from study.searching.planning.search_plan import PlannedCell, SearchPlan
 from study.searching.scoring.open_dev import check_open_dev
 from study.store.entries import CHOICES
 from study.store.reader import Study
@@ -47,7 +47,7 @@ def plan_searches(plan: SearchPlan) -> None:
         raise BadInput("--jointly takes benchmarks or bots' files, but not both, as they are scored differently.")
     for together, line in product([places] if request.jointly else [[place] for place in places], lines):
         for search in planner.searches(together, line):
-            plan.cells.append(Cell(search, planner.search_for_training(search, line)))
+            plan.cells.append(PlannedCell(search, planner.search_for_training(search, line)))
     plan.searches = list({cell.trained_by.id: cell.trained_by for cell in plan.cells}.values())
     if OPEN_DEV in request.tune_on:
         for cell, seed in product(plan.cells, request.seeds_to_run):
@@ -116,7 +116,7 @@ class _Planner:
 
 
 def _profile(plan: Plan, place: Place) -> Profile:
-    return profile_of(plan.inputs.datasets[place.dataset].own, place.known_ratio)
+    return plan.inputs.datasets[place.dataset].profile_at(place.known_ratio)
 
 
 def _context(plan: Plan, space: Space, places: list[Place], method: str | None) -> RecipeContext:
@@ -184,7 +184,7 @@ def _searches_of(
         per_seed=request.per_seed,
         sampler=request.sampler,
         time_limit=request.time,
-        own=frozenset(own),
+        given_keys=frozenset(own),
         variant=variant,
     )
     if plan.study:

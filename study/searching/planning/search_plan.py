@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from search_spaces.values import from_settings
-from study.data.profile import profile_of
 from study.plan.plan import Plan
 from study.plan.runs import Run
 from study.requests import SearchRequest
@@ -19,7 +18,7 @@ from study.tuning import HELD_OUT, OPEN_DEV
 from trainers.settings import Settings
 
 
-class Cell(NamedTuple):
+class PlannedCell(NamedTuple):
     """One method at one place, whose seeds are to be run."""
 
     search: Search
@@ -44,7 +43,7 @@ class SearchPlan(Plan):
     request: SearchRequest
     searches: list[Search] = field(default_factory=list)
     """Those that can start at once. A search of a boundary alone is planned when its training has been chosen."""
-    cells: list[Cell] = field(default_factory=list)
+    cells: list[PlannedCell] = field(default_factory=list)
 
     def starts(self) -> dict[str, Settings]:
         return {place.dataset: search.space.start for search in self.searches for place in search.places}
@@ -65,11 +64,11 @@ class SearchPlan(Plan):
     def seeds_allowed(self, search: Search) -> range:
         """Say how many seeds may be run. For a bot, a time limit decides that, unless the user has."""
         asked = 1 if search.per_seed else len(self.request.seeds_to_run)
-        is_bot = profile_of(self.inputs.datasets[search.dataset].own, search.known_ratio).is_bot
-        is_open = is_bot and self.request.model_fields_set.isdisjoint(("seeds", "seed"))
+        profile = self.inputs.datasets[search.dataset].profile_at(search.known_ratio)
+        is_open = profile.may_drop_seeds and self.request.model_fields_set.isdisjoint(("seeds", "seed"))
         return range(1 if is_open and search.seconds else asked, asked + 1)
 
-    def cells_trained_by(self, search: Search) -> list[Cell]:
+    def cells_trained_by(self, search: Search) -> list[PlannedCell]:
         return [cell for cell in self.cells if cell.trained_by is search]
 
     def runs_expected(self, search: Search) -> int:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from study.searching.definition.search import FEW_ROWS, Search
-from study.searching.scoring.scorer import Answers, MeanScorer, joined
+from study.searching.scoring.scorer import FoldAnswers, MeanScorer, joined
 from study.searching.scoring.trials import FreshFold
 from study.searching.standings import settings_of, start_among
 from study.store.reader import Record
@@ -23,7 +23,7 @@ def sides_named(job: FreshFold) -> str:
 
 
 class FreshAnswers(NamedTuple):
-    answers: Answers
+    answers: FoldAnswers
     sources: np.ndarray
     """Each row's intent, hidden or not. A row that is marked as out of scope has a number of its own."""
     intents: int
@@ -117,7 +117,7 @@ def _margin(scorer: MeanScorer, first: list[FreshAnswers], second: list[FreshAns
     return float(stdtrit(groups - 1, 0.975) * np.sqrt((groups - 1) * np.var(differences)))
 
 
-def _rates(rows: Answers, has_known_rows: bool) -> Record:
+def _rates(rows: FoldAnswers, has_known_rows: bool) -> Record:
     predicted, known = rows.predicted(), rows.labels != UNKNOWN
     rates = {"false_accepts": predicted[~known] != UNKNOWN}
     if has_known_rows:

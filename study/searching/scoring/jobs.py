@@ -10,7 +10,7 @@ import numpy as np
 from study.data.split import Fold, labels_of
 from study.execute.stopwatch import Stopwatch
 from study.searching.scoring.confirmation import FreshAnswers, FreshResult
-from study.searching.scoring.scorer import Judged
+from study.searching.scoring.scorer import JudgedCandidates
 from study.searching.scoring.speed import predict_ms
 from study.searching.scoring.trial_scores import TrialScores
 from study.searching.scoring.trials import FoldResult, FreshFold, Trial
@@ -38,7 +38,9 @@ class TrialJob(Trial):
             durations.append(time.perf_counter() - start)
             milliseconds = milliseconds or max(map(predict_ms, models))
             costs = {"fold_seconds": median_low(durations), "predict_ms": milliseconds}
-            yield FoldResult(index, standing, watch.columns() | costs | pace, tuple(map(Judged.packed, judged)))
+            yield FoldResult(
+                index, standing, watch.columns() | costs | pace, tuple(map(JudgedCandidates.packed, judged))
+            )
 
 
 class FreshFoldJob(FreshFold):
@@ -53,9 +55,9 @@ class FreshFoldJob(FreshFold):
         yield FreshResult(found, watch.columns())
 
 
-def _judged(candidates: list[Settings], fold: Fold, workbench: "Workbench") -> tuple["Model", Judged]:
+def _judged(candidates: list[Settings], fold: Fold, workbench: "Workbench") -> tuple["Model", JudgedCandidates]:
     """And the first one's model."""
     from study.fitting.fit import judge_together
 
     model, nearest, scores = judge_together(candidates, fold, workbench)
-    return model, Judged(fold.labels, fold.places, nearest, scores)
+    return model, JudgedCandidates(fold.labels, fold.places, nearest, scores)

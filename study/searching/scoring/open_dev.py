@@ -9,7 +9,7 @@ from study.fitting.inputs import Inputs
 from study.plan.runs import Run, RunGroup
 from study.searching.definition import ids
 from study.searching.definition.search import Search
-from study.searching.scoring.scorer import Judged
+from study.searching.scoring.scorer import JudgedCandidates
 from study.searching.scoring.trial_scores import TrialScores
 from study.tuning import OPEN_DEV
 from trainers.errors import BadInput
@@ -34,7 +34,7 @@ class OpenDevTuner:
         fold = protocol.open_dev()
         scores = TrialScores(search, {}, [protocol])
         _, nearest, unknownness = judge_together(scores.settings, fold, workbench)
-        standing = scores.add([Judged(fold.labels, fold.places, nearest, unknownness)])
+        standing = scores.add([JudgedCandidates(fold.labels, fold.places, nearest, unknownness)])
         return search.space.at(standing.boundary)
 
 

@@ -10,7 +10,7 @@ from search_spaces.ranges import Interval
 from search_spaces.tree import Proposal
 from study.data.protocols import Protocol
 from study.searching.definition.search import Search
-from study.searching.scoring.scorer import Answers, Judged, MeanScorer, joined
+from study.searching.scoring.scorer import FoldAnswers, JudgedCandidates, MeanScorer, joined
 from study.searching.scoring.trials import Standing
 from trainers.features import UNKNOWN
 
@@ -37,7 +37,7 @@ class TrialScores:
         self.settings = self.branch.with_boundaries(proposal, [values | unshifted for values in self.candidates])
         self.scorer = MeanScorer.of(search.metric, search.open_shares, [len(p.split.intents) for p in protocols])
         self.ranker = self.scorer.by("oscr") if self.keeps and search.metric != "auroc" else self.scorer
-        self.answers: list[list[Answers]] = [[] for _ in self.candidates]
+        self.answers: list[list[FoldAnswers]] = [[] for _ in self.candidates]
         self.counts: list[Any] = [0] * len(protocols)
         self.folds = 0
 
@@ -50,7 +50,7 @@ class TrialScores:
         keeps: list[Any] = span.choices if span else [start]
         return [] if None in keeps else keeps
 
-    def add(self, places: Sequence[Judged]) -> Standing:
+    def add(self, places: Sequence[JudgedCandidates]) -> Standing:
         """For each place, a fold's answers with each of `settings`."""
         by_place = []
         for place, (judged, ranker) in enumerate(zip(places, self.ranker.scorers, strict=True)):
@@ -83,7 +83,7 @@ class TrialScores:
         values["boundary.open_share"] = self.search.open_share
         return values, self.scorer(folds, shift) if self.search.can_rank else None
 
-    def _on_one_scale(self, folds: list[Answers]) -> list[Answers]:
+    def _on_one_scale(self, folds: list[FoldAnswers]) -> list[FoldAnswers]:
         """Each score as the share of its place's known rows below it, so that one shift keeps one share in all."""
         rows = [joined(own) for _, own in self.scorer.by_place(folds)]
         known = [np.sort(own.scores[own.labels != UNKNOWN]) for own in rows]
@@ -91,7 +91,7 @@ class TrialScores:
             fold._replace(scores=own.searchsorted(fold.scores) / len(own)) for fold, own in zip(folds, cycle(known))
         ]
 
-    def _threshold(self, folds: list[Answers], keeps: list[float]) -> tuple[float | None, float]:
+    def _threshold(self, folds: list[FoldAnswers], keeps: list[float]) -> tuple[float | None, float]:
         """The best share to keep, and the shift that keeps it."""
         rows = joined(folds)
         known = rows.scores[rows.labels != UNKNOWN]
@@ -106,7 +106,7 @@ class TrialScores:
         return round(float(np.interp(shift, shifts, keeps)), 4), shift
 
 
-def best_shift(scorer: MeanScorer, folds: Sequence[Answers], low: float, high: float, blur: float) -> float:
+def best_shift(scorer: MeanScorer, folds: Sequence[FoldAnswers], low: float, high: float, blur: float) -> float:
     """The one that does best if all scores move by about `blur`.
 
     The final model's scores do move so, and the highest point of a noisy curve is mostly noise.

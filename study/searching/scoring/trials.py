@@ -5,7 +5,7 @@ from typing import Any
 
 from search_spaces.tree import Proposal
 from study.searching.definition.search import Search
-from study.searching.scoring.scorer import Judged
+from study.searching.scoring.scorer import JudgedCandidates
 from study.store.reader import Record
 from trainers.settings import Settings
 
@@ -44,7 +44,7 @@ class FoldResult:
     standing: Standing
     columns: Record
     """Where the trial ran, and for how long so far."""
-    judged: tuple[Judged, ...] = ()
+    judged: tuple[JudgedCandidates, ...] = ()
     """For each place. With these, another worker can go on."""
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 _LINE = re.compile(r"(?P<indent>\s*)(?P<mark>#+|[-*+])?\s*(?P<text>.*)", re.DOTALL)
 
 
-class Line(NamedTuple):
+class OutlineLine(NamedTuple):
     indent: int
     mark: str
     """A heading's number signs or a bullet's sign. Any other line has none."""
@@ -22,9 +22,9 @@ class Line(NamedTuple):
         return bool(self.mark) and not self.is_heading
 
 
-def lines_of(text: str) -> Iterator[Line]:
+def lines_of(text: str) -> Iterator[OutlineLine]:
     """Give the lines that hold anything but a bullet's sign or a rule such as `---`."""
     # Joined files have a byte-order mark in their middle.
     for line in re.split("[\r\n]", text.replace("\ufeff", "")):
         if (found := _LINE.fullmatch(line.rstrip())) and line.strip().strip("-*+ "):
-            yield Line(len(found["indent"]), found["mark"] or "", found["text"])
+            yield OutlineLine(len(found["indent"]), found["mark"] or "", found["text"])

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from study.data.readers.layouts.outline import Line, lines_of
+from study.data.readers.layouts.outline import OutlineLine, lines_of
 from study.data.readers.source import Source
 from trainers.errors import BadInput
 
@@ -58,9 +58,9 @@ def parsed(source: Source) -> LuFile:
     return file
 
 
-def _sections(source: Source, file: LuFile) -> list[tuple[Line, list[Line]]]:
+def _sections(source: Source, file: LuFile) -> list[tuple[OutlineLine, list[OutlineLine]]]:
     """Give each heading or entity with the lines below it. Settings and imports go to `file`."""
-    sections: list[tuple[Line, list[Line]]] = [(Line(0, "", ""), [])]
+    sections: list[tuple[OutlineLine, list[OutlineLine]]] = [(OutlineLine(0, "", ""), [])]
     for line in lines_of(_ANSWER.sub("", source.text)):
         if line.is_heading or (not line.mark and line.text.startswith(("@", "$"))):
             sections.append((line, []))
@@ -75,14 +75,14 @@ def _sections(source: Source, file: LuFile) -> list[tuple[Line, list[Line]]]:
     return sections
 
 
-def _intent_name(file: LuFile, top_heading: str, heading: Line) -> str:
+def _intent_name(file: LuFile, top_heading: str, heading: OutlineLine) -> str:
     """Name a heading's intent. Only with sections switched on is `## B` a part of the `# A` above it."""
     if heading.mark == "#" or not top_heading or file.settings.get("enablesections") != "true":
         return heading.text
     return f"{top_heading}/{heading.text}" if file.settings.get("enablemergeintents") == "false" else top_heading
 
 
-def _take_intent(file: LuFile, intent: str, body: list[Line]) -> None:
+def _take_intent(file: LuFile, intent: str, body: list[OutlineLine]) -> None:
     for line in body:
         if line.is_bullet and (link := _LINK.fullmatch(line.text)):
             file.borrowed.append(Sentence(link["target"], intent))
@@ -90,7 +90,7 @@ def _take_intent(file: LuFile, intent: str, body: list[Line]) -> None:
             file.sentences.append(Sentence(line.text, intent, line.indent))
 
 
-def _take_values(file: LuFile, definition: str, body: list[Line]) -> None:
+def _take_values(file: LuFile, definition: str, body: list[OutlineLine]) -> None:
     if older := _OLDER_LIST.fullmatch(definition):
         file.values[older["name"].strip()].append(older["value"].strip())
     elif found := _LIST.fullmatch(definition):
@@ -99,5 +99,5 @@ def _take_values(file: LuFile, definition: str, body: list[Line]) -> None:
         file.values[found["name"].strip("\"'")] += values
 
 
-def _belongs_to_an_entity(definition: str, line: Line) -> bool:
+def _belongs_to_an_entity(definition: str, line: OutlineLine) -> bool:
     return line.is_bullet and (line.text.startswith("@") or bool(_HAS_VALUES.search(definition)))
