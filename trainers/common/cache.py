@@ -17,6 +17,8 @@ from filelock import FileLock, Timeout
 from trainers.common.cache_location import cache_folder, cache_limit
 from trainers.common.files import write_atomically, writing
 
+_TALLY = "bytes-stored"
+
 
 @dataclass(frozen=True)
 class CacheEntry:
@@ -67,14 +69,34 @@ class Cache:
     def _write(self, key: str, entry: CacheEntry) -> CacheEntry:
         path = self.folder / f"{key}.safetensors"
         content = safetensors.torch.save({name: t.cpu().contiguous() for name, t in entry.tensors.items()})
-        self._make_room(len(content))
-        write_atomically(path, content)
-        record = {"checksum": zlib.crc32(content, _notes_checksum(entry.notes)), "notes": entry.notes}
-        write_atomically(self.folder / f"{key}.json", json.dumps(record))
+        record = json.dumps({"checksum": zlib.crc32(content, _notes_checksum(entry.notes)), "notes": entry.notes})
+        self._reserve(len(content) + len(record))
+        # The checksum shows up an entry that a power cut has damaged, so there is no need to wait for the disk.
+        write_atomically(path, content, synced=False)
+        write_atomically(self.folder / f"{key}.json", record, synced=False)
         return CacheEntry(safetensors.torch.load_file(path), json.loads(json.dumps(entry.notes)))
 
-    def _make_room(self, needed: int) -> None:
-        """Drop what was used longest ago. A process that has a dropped file mapped keeps its view."""
+    def _reserve(self, needed: int) -> None:
+        """Add so many bytes to the tally of what is stored, and make room if that passes the limit.
+
+        Measuring thousands of files at each write would take longer than the write. The tally is too high once files
+        have been deleted, which only brings the next measuring forward.
+        """
+        tally = self.folder / _TALLY
+        with writing(tally), self._lock(_TALLY):
+            try:
+                total = int(tally.read_text()) + needed
+            except (FileNotFoundError, ValueError):
+                total = None
+            if total is None or total > self.limit:
+                total = self._make_room(needed)
+            tally.write_text(str(total))
+
+    def _make_room(self, needed: int) -> int:
+        """Drop what was used longest ago, and return the size of the rest with the needed bytes.
+
+        A process that has a dropped file mapped keeps its view.
+        """
         entries: dict[str, dict[Path, os.stat_result]] = defaultdict(dict)
         for path in self.folder.glob("*.*"):
             with suppress(FileNotFoundError):
@@ -82,11 +104,12 @@ class Cache:
         total = needed + sum(stat.st_size for files in entries.values() for stat in files.values())
         for key in sorted(entries, key=lambda key: max(stat.st_mtime_ns for stat in entries[key].values())):
             if total <= self.limit:
-                return
+                break
             with suppress(Timeout), self._lock(key).acquire(blocking=False):
                 for path, stat in entries[key].items():
                     path.unlink(missing_ok=True)
                     total -= stat.st_size
+        return total
 
 
 def _notes_checksum(notes: dict[str, Any]) -> int:

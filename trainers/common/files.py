@@ -22,10 +22,11 @@ def writing(path: Path) -> Iterator[None]:
         ) from error
 
 
-def write_atomically(path: Path, content: bytes | memoryview | str, private: bool = False) -> None:
+def write_atomically(path: Path, content: bytes | memoryview | str, private: bool = False, synced: bool = True) -> None:
     """The caller must be the only writer of `path`: the draft has a fixed name, so none piles up.
 
-    A new file that is `private` is its owner's alone. One that is replaced keeps its mode.
+    A new file that is `private` is its owner's alone. One that is replaced keeps its mode. One that is not
+    `synced` outlasts a kill, but a power cut may damage it.
     """
     draft = path.with_name(f".{path.name}")
     with writing(path):
@@ -35,18 +36,24 @@ def write_atomically(path: Path, content: bytes | memoryview | str, private: boo
                 with suppress(FileNotFoundError):
                     shutil.copymode(path, draft)
                 file.write(content.encode() if isinstance(content, str) else content)
-                file.flush()
-                os.fsync(file.fileno())
+                if synced:
+                    file.flush()
+                    os.fsync(file.fileno())
             draft.replace(path)
-            # Or a power cut could keep a later file and lose this one.
-            folder = os.open(path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+            if synced:
+                # Or a power cut could keep a later file and lose this one.
+                _sync_folder(path.parent)
         finally:
             with suppress(OSError):
                 draft.unlink()
+
+
+def _sync_folder(path: Path) -> None:
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
 
 
 def is_empty(folder: Path) -> bool:
