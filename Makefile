@@ -2,8 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
-# Two at a time, each with whole files, as a file's tests share their fixtures.
-PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile
+# Two at a time, each with whole files, as a file's tests share their fixtures. tests/conftest.py orders the files.
+PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+# The tests start hundreds of processes, and each would compile torch and Ray anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install models demo test test-fast test-faults test-cluster test-rasa test-gpu gpu-bundle lint bench results
 

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from pathlib import Path
@@ -10,15 +11,36 @@ from threadpoolctl import threadpool_limits
 
 import study
 from study.data.loading import load_dataset
-from tests.support import TINY, demo_rows, run_study, write_csv
+from study.execute.in_process import execute_in_process
+from tests.support import TINY, demo_rows, run_in_new_process, write_csv
 from trainers.errors import BadInput
 from trainers.pretrained.model_files import find_model
 
 
+def pytest_collection_modifyitems(items):
+    """Start with the files that take longest, so that neither test process is left to finish alone."""
+    slow_files = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: (item.path.parent.name != "end_to_end", item.path not in slow_files))
+
+
+def pytest_collection_finish():
+    """Keep the collector from walking through the imported libraries again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory, worker_id):
+    """Give a temporary folder that is the same for all test processes."""
+    folder = tmp_path_factory.getbasetemp()
+    return folder if worker_id == "master" else folder.parent
+
+
 @pytest.fixture(scope="session", autouse=True)
-def own_cache(tmp_path_factory):
+def own_cache(shared_folder):
+    """Give all tests one cache. A test that needs an empty one sets STUDY_CACHE_DIR itself."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("STUDY_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("STUDY_CACHE_DIR", str(shared_folder / "cache"))
         patch.delenv("RAY_ADDRESS", raising=False)
         # As in a worker. A second thread slows the tiny model, and changes how numpy's products round.
         torch.set_num_threads(1)
@@ -59,6 +81,16 @@ def refused():
     return message
 
 
+@pytest.fixture
+def without_ray(monkeypatch):
+    """Let a command do in this process the jobs that it would give to Ray."""
+
+    def execute(queue, make_workbench, resources, request, signals):
+        execute_in_process(queue, make_workbench, resources)
+
+    monkeypatch.setattr("study.operations.driver.execute_on_ray", execute)
+
+
 @pytest.fixture(scope="session")
 def bot_folder(tmp_path_factory):
     """Train, dev and test files. Two of the test's intents are not in train."""
@@ -86,15 +118,13 @@ SEARCH = f"search --space default --model {TINY} --method clab --trials 6 --seed
 
 
 @pytest.fixture(scope="session")
-def searched(tmp_path_factory, bot_folder, worker_id):
+def searched(shared_folder, bot_folder):
     """A whole search by the real command, in a deep folder with spaces and accents. Don't change it."""
-    # Two test processes share it.
-    root = tmp_path_factory.getbasetemp()
-    root = (root.parent if worker_id != "master" else root) / "searched"
+    root = shared_folder / "searched"
     out = root.joinpath(*["a déep folder"] * 10)
     with FileLock(root.with_suffix(".lock")):
         if not (record := root / "ended.json").exists():
-            ended = run_study(*SEARCH, "--dataset", bot_folder, "--out", out)
+            ended = run_in_new_process(*SEARCH, "--dataset", bot_folder, "--out", out)
             assert ended.returncode == 0, ended.stderr
             record.write_text(json.dumps({"stdout": ended.stdout, "stderr": ended.stderr}))
     return SimpleNamespace(folder=out, **json.loads(record.read_text()))

@@ -1,11 +1,13 @@
 """What several test files share."""
 
 import csv
+import io
+import logging
 import os
 import subprocess
 import sys
 import time
-from contextlib import nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -13,10 +15,12 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pyarrow.dataset
+import pytest
 import torch
 from rich.console import Console
 
 from cluster.resources import Resources
+from study.cli import main
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
 from study.execute.in_process import execute_in_process
@@ -38,7 +42,53 @@ ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-P", "-m", "study"]
 
 
-def run_study(*arguments, env=None, **options):
+def run_study(*arguments, **options):
+    """Run the `study` command, and return its `returncode`, `stdout` and `stderr`.
+
+    It runs in this process, which saves seconds of imports. Options such as `env` need a new process, and get one.
+    """
+    if options:
+        return run_in_new_process(*arguments, **options)
+    words = ["study", *map(str, arguments)]
+    stdout = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
+    stderr = io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True)
+    status = 0
+    with pytest.MonkeyPatch.context() as patch, Path(os.devnull).open() as stdin, _forgetting_users_modules():
+        for name, value in {"argv": words, "stdin": stdin, "stdout": stdout, "stderr": stderr}.items():
+            patch.setattr(sys, name, value)
+        # A command adds the current folder to the path, and quietens these libraries.
+        patch.setattr(sys, "path", sys.path.copy())
+        for name in ("TRANSFORMERS_VERBOSITY", "HF_HUB_VERBOSITY"):
+            patch.setenv(name, "error")
+        # Without pytest's handlers, a warning goes to standard error.
+        patch.setattr(logging.root, "handlers", [])
+        try:
+            main()
+        except SystemExit as ended:
+            status = ended.code or 0
+    return subprocess.CompletedProcess(words, status, _text_of(stdout), _text_of(stderr))
+
+
+@contextmanager
+def _forgetting_users_modules():
+    """Forget, at the end, the modules that were imported from the current folder in the meantime."""
+    before = set(sys.modules)
+    try:
+        yield
+    finally:
+        for name in sys.modules.keys() - before:
+            if Path(f"{name}.py").exists():
+                del sys.modules[name]
+
+
+def _text_of(stream):
+    """Return what was written to a stream, with the line ends that a pipe in text mode would give."""
+    stream.seek(0)
+    return stream.read()
+
+
+def run_in_new_process(*arguments, env=None, **options):
+    """Run the real command, for a test of its imports, its environment or its whole output."""
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, text=True, env=os.environ | (env or {}), **options
     )

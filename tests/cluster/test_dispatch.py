@@ -107,21 +107,6 @@ class KillsBetweenJobs(Queue):
 
 
 @pytest.mark.slow
-def test_a_job_starts_again_twice_wherever_its_worker_dies(tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    with connected(None, cpus=1) as scratch:
-        between = KillsBetweenJobs([Mortal(tmp_path / name, 0) for name in "ab"])
-        dispatch(between, no_pipeline, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
-        assert len(set(between.outcomes)) == 2
-
-        within, failures = Queue([Mortal(tmp_path / "c", 2), doomed := Mortal(tmp_path / "d", 3)]), []
-        within.on_failure = lambda job, reason: failures.append((job, "died 3 times" in reason))
-        dispatch(within, no_pipeline, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
-        assert len(within.outcomes) == 1 and failures == [(doomed, True)]
-    assert [len((tmp_path / name).read_text()) for name in "abcd"] == [1, 1, 3, 3]
-
-
-@pytest.mark.slow
 def test_trials_are_packed_on_gpus_as_asked(tmp_path, monkeypatch, refused):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
@@ -202,14 +187,33 @@ def test_workers_outlast_a_wait_and_a_gpu_is_shared_by_its_memory(tmp_path, monk
 
 
 @pytest.mark.slow
-def test_on_a_joined_cluster_a_job_that_waits_for_a_node_gets_the_next_free_worker(monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    # An idle worker would never give way by itself.
-    monkeypatch.setattr("cluster.active_jobs._SECONDS_IDLE", 1e9)
-    with connected(None, cpus=1) as scratch:
+class TestWithOneCpu:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def scratch(cls):
+        """Start a Ray that ends with the class, as a process can have only one at a time."""
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("PYTHONPATH", str(ROOT))
+            with connected(None, cpus=1) as scratch:
+                yield scratch
+
+    def test_a_job_starts_again_twice_wherever_its_worker_dies(self, scratch, tmp_path):
+        between = KillsBetweenJobs([Mortal(tmp_path / name, 0) for name in "ab"])
+        dispatch(between, no_pipeline, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
+        assert len(set(between.outcomes)) == 2
+
+        within, failures = Queue([Mortal(tmp_path / "c", 2), doomed := Mortal(tmp_path / "d", 3)]), []
+        within.on_failure = lambda job, reason: failures.append((job, "died 3 times" in reason))
+        dispatch(within, no_pipeline, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
+        assert len(within.outcomes) == 1 and failures == [(doomed, True)]
+        assert [len((tmp_path / name).read_text()) for name in "abcd"] == [1, 1, 3, 3]
+
+    def test_on_a_joined_cluster_a_job_that_waits_for_a_node_gets_the_next_free_worker(self, scratch, monkeypatch):
+        # An idle worker would never give way by itself.
+        monkeypatch.setattr("cluster.active_jobs._SECONDS_IDLE", 1e9)
         waves = Waves([[Reporting()] * 4, [Reporting()] * 2])
         dispatch(waves, no_pipeline, Capacity(Resources(gpus=0), private=False, patience=0), scratch)
-    assert len(waves.outcomes) == 6 and len(set(waves.outcomes)) == 1
+        assert len(waves.outcomes) == 6 and len(set(waves.outcomes)) == 1
 
 
 def test_later_jobs_start_with_a_larger_share_once_three_have_needed_it():

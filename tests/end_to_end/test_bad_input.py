@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import study
 from study.cli import app, main
-from tests.support import ROOT, TINY, demo_rows, run_study, work_here, write_csv
+from tests.support import ROOT, TINY, demo_rows, run_in_new_process, run_study, work_here, write_csv
 
 DEMO = ["--dataset", "demo", "--model", TINY]
 
@@ -107,7 +107,7 @@ def test_settings_need_neither_torch_nor_scipy():
 
 
 def imported(*arguments):
-    ended = run_study(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    ended = run_in_new_process(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert ended.returncode == 0
     return set(re.findall(r"^import time:.*\| +(\w+)", ended.stderr, re.MULTILINE))
 

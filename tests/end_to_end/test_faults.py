@@ -12,7 +12,17 @@ import pytest
 
 from study.store.reader import files_in
 from tests.s3_server import BUCKET, needs_weed, serving
-from tests.support import ROOT, TINY, kill_tree, predictions_by_run, run_study, start_study, stored, wait_until
+from tests.support import (
+    ROOT,
+    TINY,
+    kill_tree,
+    predictions_by_run,
+    run_in_new_process,
+    run_study,
+    start_study,
+    stored,
+    wait_until,
+)
 
 QUICK = ["--dataset", "demo", "--model", TINY, "--set", "encoder.epochs=2"]
 ON_RAY = ["--executor", "ray"]
@@ -55,7 +65,7 @@ def kill_again_and_again(command, out, kills, random):
         assert process.returncode == -signal.SIGKILL, "it ended before it was killed: ask for more work"
         assert result_files(out).items() >= kept.items()
         kept = result_files(out)
-    ended = run_study(*command, "--out", out, env=env)
+    ended = run_in_new_process(*command, "--out", out, env=env)
     assert ended.returncode == 0, ended.stderr
     assert kept and result_files(out).items() >= kept.items()
 
@@ -84,7 +94,7 @@ def test_a_search_survives_25_kills(tmp_path):
 def test_a_grid_survives_25_kills_with_the_scores_of_an_undisturbed_one(tmp_path):
     command = ["run", *QUICK, "--method", "clab,adb,msp", "--seeds", 30, *ON_RAY]
     kill_again_and_again(command, tmp_path / "out", 25, random.Random(2))
-    assert run_study(*command, "--out", tmp_path / "calm").returncode == 0
+    assert run_in_new_process(*command, "--out", tmp_path / "calm").returncode == 0
     assert len(stored(tmp_path / "out", "runs")) == 90
     assert predictions_by_run(tmp_path / "out") == predictions_by_run(tmp_path / "calm")
 
@@ -114,7 +124,7 @@ def test_a_study_in_a_bucket_survives_50_kills_with_the_scores_of_an_undisturbed
                 assert now.items() >= kept.items()
                 kept = now
             for out in (url, tmp_path / "calm"):
-                assert (ended := run_study(*command, "--out", out)).returncode == 0, ended.stderr
+                assert (ended := run_in_new_process(*command, "--out", out)).returncode == 0, ended.stderr
         files.copy_to(files_in(tmp_path / "killed"))
     assert all((tmp_path / "killed" / name).read_bytes() == content for name, content in kept.items())
     for table, columns in (("trials", ("params", "rankings")), ("predictions", ("run_id", "row", "score"))):
@@ -161,7 +171,7 @@ def failing_search(tmp_path, faults, trials):
     )
     own = ["--method", "tests.own_parts:Failing+tests.own_parts:FailsAtSeedOne", "--allow-import", "tests.own_parts"]
     options = ["--space", space, "--trials", trials, "--seeds", 2, "--concurrency", 1, "--out", tmp_path / "out"]
-    ended = run_study("search", *QUICK, *own, *options, cwd=ROOT)
+    ended = run_in_new_process("search", *QUICK, *own, *options, cwd=ROOT)
     outcomes = {
         json.loads(trial["proposal"])["encoder.options.fault"]: (trial["state"], trial["reason"])
         for trial in stored(tmp_path / "out", "trials")

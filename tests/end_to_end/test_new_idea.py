@@ -23,7 +23,7 @@ from study.reports.figures import draw_figures
 from study.reports.report import tables_of
 from study.reports.results import Results
 from study.requests import RunRequest, SearchRequest
-from tests.support import ROOT, TINY, as_whole, run_study, stored, work_here
+from tests.support import ROOT, TINY, as_whole, run_in_new_process, run_study, stored, work_here
 from trainers.batches import Batch
 from trainers.features import Features
 
@@ -46,7 +46,7 @@ def test_the_page_goes_from_a_detector_to_a_compiled_table(tmp_path, monkeypatch
     Path("mine.py").write_text(MODULES[0])
     run, report, compile_it, remove = COMMANDS[:4]
     quick = ["--model", TINY, "--seeds", 2, "--set", "encoder.epochs=1", "--executor", "process"]
-    swept = run_study(*run[1:], *quick, env={"COLUMNS": "200"})
+    swept = run_in_new_process(*run[1:], *quick, env={"COLUMNS": "200"})
     assert swept.returncode == 0, swept.stderr
     assert re.search(r"Method +temperature +F1 all +AUROC +FPR95", swept.stdout)
     assert Counter(row["method"] for row in stored("studies/demo", "runs")) == {"adb": 2, "ce+mine:Energy": 6}
@@ -70,9 +70,11 @@ def test_the_pages_class_of_synthetic_unknowns_reaches_its_detector_and_the_expo
     Path("spliced.py").write_text(MODULES[-1])
     run, export, predict = (command[1:] for command in COMMANDS[4:])
     quick = ["--model", TINY, "--seeds", 1, "--set", "encoder.learning_rate=2e-3", "--executor", "process"]
-    for command in ([*run, *quick], export):
-        assert (done := run_study(*command)).returncode == 0, done.stderr
-    assert "Peru" in run_study(*predict).stdout
+    ended = run_study(*run, *quick)
+    assert ended.returncode == 0, ended.stderr
+    ended = run_in_new_process(*export)
+    assert ended.returncode == 0, ended.stderr
+    assert "Peru" in run_in_new_process(*predict).stdout
     model, (row,) = study.load("model", allow_import=["spliced"]), stored("spliced", "runs")
     texts = [each.text for each in load_dataset("demo").test]
     scores = {each["row"]: each["score"] for each in stored("spliced", "predictions")}

@@ -59,7 +59,8 @@ def test_the_page_goes_from_a_space_to_figures_and_widens_it(tmp_path, monkeypat
     (winner,), last = stored("studies/demo-kccl", "winners"), watched.split("\n\n")[-1]
     assert "finished" in last and re.search(rf"Leaders on demo.*: .*trial {winner['contender']} at \d", last)
 
-    shown = run_study(*listing[1:], env={"COLUMNS": "200"}).stdout
+    monkeypatch.setenv("COLUMNS", "200")
+    shown = run_study(*listing[1:]).stdout
     assert re.search(r"Ranking .* contrastive_weight +positives +temperature", shown) and "cannot tell" in shown
     assert {path.stem for path in Path("figures").glob("*.png")} >= {"search-settings", "search-parallel"}
 

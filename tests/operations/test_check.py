@@ -8,19 +8,19 @@ import pytest
 from sklearn.kernel_ridge import KernelRidge
 
 from study.cli.check import CheckOptions, check
-from tests.support import blobs, demo_rows, run_study, write_csv
+from tests.support import blobs, demo_rows, run_in_new_process, run_study, write_csv
 from trainers.detectors.kernel import leave_one_out_votes
 
 
 def test_it_gives_the_counts_and_warnings_without_torch(tmp_path):
     rows = [*demo_rows(4), ("hm", "oos"), ("\x1b[2J", "réserver"), ("", "oos")]
     path = write_csv(tmp_path / "bot.csv", rows)
-    ended = run_study("check", path, "--format", "json", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    ended = run_in_new_process("check", path, "--format", "json", env={"PYTHONPROFILEIMPORTTIME": "1"})
     found = json.loads(ended.stdout)
     assert (found["rows"], found["out_of_scope"], sorted(found["intents"].values())) == (122, 1, [1, 30, 30, 30, 30])
     assert any("row 124" in warning for warning in found["warnings"])
     assert not any(f" {name}\n" in ended.stderr for name in ("torch", "transformers", "ray"))
-    shown = run_study("check", path, "--keep-intent", "oos", env={"PYTHONIOENCODING": "ascii"}).stdout
+    shown = run_in_new_process("check", path, "--keep-intent", "oos", env={"PYTHONIOENCODING": "ascii"}).stdout
     assert "122 rows, 6 intents, 0 out of scope" in shown and "r\\xe9server" in shown
 
 
@@ -48,11 +48,11 @@ def test_planted_wrong_labels_come_first_with_their_real_intents(tmp_path, capsy
     assert "is more like" in capsys.readouterr().out
 
 
-def test_the_cache_shows_its_size_and_clears_only_what_is_its_own(tmp_path):
+def test_the_cache_shows_its_size_and_clears_only_what_is_its_own(tmp_path, monkeypatch):
     (tmp_path / "tensors").mkdir()
     (tmp_path / "tensors/a.safetensors").write_bytes(bytes(2_000_000))
     (tmp_path / "thesis.tex").write_text("mine")
-    env = {"STUDY_CACHE_DIR": str(tmp_path)}
-    assert f"{tmp_path} holds 2.0 MB" in run_study("cache", env=env).stdout
-    assert "holds 0.0 MB" in run_study("cache", "--clear", env=env).stdout
+    monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path))
+    assert f"{tmp_path} holds 2.0 MB" in run_study("cache").stdout
+    assert "holds 0.0 MB" in run_study("cache", "--clear").stdout
     assert [path.name for path in tmp_path.rglob("*.*")] == ["thesis.tex"]

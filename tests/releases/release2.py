@@ -130,10 +130,9 @@ def answers_of(model, texts):
 def outcome_of(folder):
     """A study's ids and scores, without what depends on the clock or the CPU."""
     runs = []
+    predictions = stored(folder, "predictions")
     for run in sorted(stored(folder, "runs"), key=lambda run: run["seed"]):
-        rows = sorted(
-            (p for p in stored(folder, "predictions") if p["run_id"] == run["run_id"]), key=lambda p: p["row"]
-        )
+        rows = sorted((p for p in predictions if p["run_id"] == run["run_id"]), key=lambda p: p["row"])
         settings = json.loads(run["settings"])
         # A fitted shift is part of the ids, and its last digit depends on the CPU.
         ids = () if settings["boundary"].get("shift") else ("run_id", "group_id")

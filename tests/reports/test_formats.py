@@ -33,17 +33,23 @@ HOSTILE = "=1+1 <script>x</script> | **b** \\input{x} 50% $_#& [bold]é中\x1b[2
 def tabled(tmp_path_factory):
     out, changes = tmp_path_factory.mktemp("tables"), {"encoder.epochs": 1}
     options = ["--dataset", "demo", "--known-ratio", "0.25", "--model", TINY, "--seeds", 2, "--set", "encoder.epochs=1"]
-    ended = run_study("run", "--table", "main", *options, "--out", out)
+    ended = run_study("run", "--table", "main", *options, "--executor", "process", "--out", out)
     assert ended.returncode == 0 and "DeepUnk" in ended.stdout, ended.stderr
     for name in TABLES:
         work_here(table=name, dataset="demo", known_ratio=0.25, seeds=2, set=changes, out=out)
     return out
 
 
+@pytest.fixture(scope="module")
+def tables_by_name(tabled):
+    results = Results([tabled])
+    return {name: tables_of(results, name) for name in (*TABLES, None)}
+
+
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("name", [*TABLES, None])
-def test_every_table_prints_in_every_format(tabled, name, format):
-    tables = tables_of(Results([tabled]), name)
+def test_every_table_prints_in_every_format(tables_by_name, name, format):
+    tables = tables_by_name[name]
     content, cells = FORMATS[format](tables), [cell for table in tables for row in table.rows for cell in row.cells]
     assert all(cell.text != "not run" and "/2)" not in cell.text for cell in cells)
     means = [cell.record["mean"] for cell in cells if cell.record]
@@ -78,10 +84,9 @@ def test_methods_that_share_an_encoder_train_it_once(tmp_path, monkeypatch):
 
 def test_methods_that_share_an_encoder_each_store_its_curve(tabled):
     runs = [run for run in stored(tabled, "runs") if (run["seed"], run["labeled_ratio"], run["variant"]) == (0, 1, "")]
+    curves = stored(tabled, "curves")
     losses = {
-        run["method"]: [
-            c["value"] for c in stored(tabled, "curves") if (c["run_id"], c["name"]) == (run["run_id"], "loss")
-        ]
+        run["method"]: [c["value"] for c in curves if (c["run_id"], c["name"]) == (run["run_id"], "loss")]
         for run in runs
     }
     assert losses["msp"] == losses["openmax"] == losses["adb"] != losses["clab"] == losses["kccl+adb"]

@@ -13,7 +13,7 @@ from study.store.merging import merge
 from study.store.reader import Study
 from study.store.writer import open_for_writing
 from tests.releases.release1 import NEW, in_a_copy  # noqa: F401
-from tests.support import ROOT, run_study, stored, work_here
+from tests.support import ROOT, run_in_new_process, stored, work_here
 
 
 def copy_with(table, changes, to="other"):
@@ -30,14 +30,14 @@ def test_report_and_merge_name_a_run_with_two_scores_and_use_the_first():
         f"other and study hold different scores for 1 run: {run['run_id']} (seed {run['seed']} of clab on intents: "
         f"f1_all 12.5 against {run['f1_all']:g}). Those of other are used. For the others, name study first."
     )
-    reported = run_study("report", "other", "study", "--format", "json")
+    reported = run_in_new_process("report", "other", "study", "--format", "json")
     assert (reported.returncode, reported.stderr) == (0, f"Warning: {message}\n")
     scores = json.loads(reported.stdout)["tables"][1]
     (mean,) = (cell["mean"] for cell in scores["cells"] if cell["score"] == "f1_all")
     assert mean == pytest.approx((12.5 + stored("study", "runs")[1]["f1_all"]) / 2)
     assert message in scores["notes"]
     assert message in tables_of(Results([Path("other"), Path("study")]), "main")[0].notes
-    merged = run_study("merge", "other", "study", "--to", "all")
+    merged = run_in_new_process("merge", "other", "study", "--to", "all")
     assert (merged.returncode, merged.stderr) == (0, f"Warning: {message}\nall has 2 runs.\n")
     assert stored("all", "runs") == study.results("other").to_pylist()
 

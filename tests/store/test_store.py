@@ -109,9 +109,10 @@ def test_the_results_on_earlier_rows_move_aside(place, bot_file):
 
 
 @needs_weed
-def test_the_command_writes_to_a_bucket_and_nothing_beside_itself(url, tmp_path):
+def test_the_command_writes_to_a_bucket_and_nothing_beside_itself(url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     sweep = ["--set", "encoder.epochs=0", "--sweep", "boundary.keep=0.7,0.9"]
-    ended = run_study("run", "--dataset", "demo", "--model", TINY, "--seeds", 2, *sweep, "--out", url, cwd=tmp_path)
+    ended = run_study("run", "--dataset", "demo", "--model", TINY, "--seeds", 2, *sweep, "--out", url)
     assert ended.returncode == 0 and f"The study is in {url}." in ended.stderr, ended.stderr
     assert {"study.log", "figures/sweep.png"} < set(files_in(url).names()) and not list(tmp_path.iterdir())
 

@@ -47,6 +47,29 @@ def test_what_was_used_longest_ago_is_dropped(tmp_path):
     assert held[1].tensors["values"][-1] == 999
 
 
+def test_the_limit_holds_over_several_writers_that_each_store_little(tmp_path):
+    for key in "abcdef":
+        Cache(tmp_path, limit=13_000).get(key, Maker())
+    assert sorted(path.stem for path in tmp_path.glob("tensors/*.safetensors")) == ["d", "e", "f"]
+
+
+@pytest.mark.parametrize("content", ["", "not a number", "99999999"])
+def test_a_wrong_tally_of_the_bytes_drops_only_what_must_go(tmp_path, content):
+    cache = Cache(tmp_path, limit=13_000)
+    for key in "abc":
+        cache.get(key, Maker())
+    (cache.folder / "bytes-stored").write_text(content)
+    cache.get("d", Maker())
+    assert sorted(path.stem for path in cache.folder.glob("*.safetensors")) == ["b", "c", "d"]
+
+
+def test_a_write_far_below_the_limit_does_not_measure_the_other_entries(tmp_path, monkeypatch):
+    cache = Cache(tmp_path)
+    cache.get("first", Maker())
+    monkeypatch.delattr(Cache, "_make_room")
+    assert cache.get("second", Maker()).notes == {"note": 123}
+
+
 def test_a_full_disk_is_named_and_leaves_no_entry(tmp_path):
     cache = Cache(tmp_path)
     cache.folder.mkdir()
