@@ -174,6 +174,11 @@ def work_here(stop_after=None, reverse=False, **options):
     return steps
 
 
+def demo_plan(kind=RunRequest, **options):
+    """Plan a request on the demo with the tiny model, for a study that does not exist."""
+    return make_plan(kind.of({"dataset": "demo", "model": TINY, "out": "absent"} | options))
+
+
 def demo_rows(intents):
     rows = read_rows(ROOT / "study/data/demo.csv", Columns())
     return [row[:2] for row in rows[: 30 * intents]]

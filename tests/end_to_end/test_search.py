@@ -15,15 +15,8 @@ from search_spaces.loader import load
 from search_spaces.space import RecipeContext
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
-from study.fitting.fit import fit
-from study.fitting.workbench import Workbench
-from study.operations.planning import make_plan
-from study.requests import RunRequest, SearchRequest
-from study.running.jobs import RunsJob
 from tests.conftest import SEARCH
-from tests.support import TINY, as_whole, predictions_by_run, run_study, stored, work_here, write_csv
-from trainers.common.hardware import Hardware
-from trainers.settings import Settings
+from tests.support import predictions_by_run, run_study, stored, work_here, write_csv
 
 pytestmark = pytest.mark.slow
 
@@ -112,69 +105,3 @@ def test_a_moved_study_repeats_no_work_and_starts_no_ray(searched, bot_folder, t
     assert {path: path.stat().st_mtime_ns for path in moved.rglob("*.arrow")} == before
     assert "Ray" not in (moved / "study.log").read_text()
     assert "moved: finished" in run_study("status", moved).stdout
-
-
-@pytest.mark.parametrize("method", ["msp", "doc", "openmax", "deepunk", "adb", "kccl+neighbours", "ce+kernel"])
-@pytest.mark.parametrize("space", ["default", "auto"])
-def test_any_detector_can_be_searched(bot_file, tmp_path, method, space):
-    options = {"trials": 1, "folds": 2, "seeds": 1, "out": tmp_path / "out", "set": {"encoder.epochs": 1}}
-    work_here(dataset=bot_file, method=method, space=space, **options)
-    (trial,), (run,) = (stored(tmp_path / "out", table) for table in ("trials", "runs"))
-    assert (trial["state"], run["method"]) == ("COMPLETE", method)
-    assert 0.4 <= json.loads(run["params"])["boundary"]["keep"] <= 0.99
-
-
-@pytest.mark.parametrize("metric", ["f1", "accuracy"])
-def test_a_winners_value_is_scikit_learns_score_of_all_fresh_folds_rows_together(tmp_path, metric):
-    options = {"dataset": "demo", "model": TINY, "set": {"encoder.epochs": 1}, "trials": 1, "metric": metric}
-    work_here(seeds=0, out=tmp_path, **options)
-    (winner,), plan = stored(tmp_path, "winners"), make_plan(SearchRequest.of(options))
-    settings, workbench = Settings.model_validate_json(winner["params"]), Workbench(plan.inputs, Hardware.of("cpu"))
-    labels, predicted, weights = [], [], []
-    for (fold,) in plan.searches[0].deal(plan.searches[0].protocols(plan.inputs), "confirmation"):
-        model, known = fit(settings, fold.split, 0, workbench), fold.split.intents
-        held, unknown = ([row for row in fold.held_out if (row.label in known) == kind] for kind in (True, False))
-        for rows in (held, unknown):
-            labels += [row.label if row.label in known else "?" for row in rows]
-            predicted += [prediction.intent or "?" for prediction in as_whole(model).predict(row.text for row in rows)]
-            weights += [len(held) / len(rows)] * len(rows)
-    f1 = f1_score(labels, predicted, average="macro", sample_weight=weights)
-    expected = f1 if metric == "f1" else accuracy_score(labels, predicted, sample_weight=weights)
-    assert winner["value"] == pytest.approx(100 * expected)
-
-
-def test_per_seed_searches_inside_each_seeds_intents(tmp_path):
-    options = {"dataset": "demo", "known_ratio": 0.25, "set": {"encoder.epochs": 1}, "out": tmp_path}
-    work_here(trials=1, seeds=2, per_seed=True, **options)
-    runs = stored(tmp_path, "runs")
-    assert {run["search_id"] for run in runs} == {trial["search_id"] for trial in stored(tmp_path, "trials")}
-    assert [len({run[name] for run in runs}) for name in ("search_id", "params", "group_id")] == [2, 1, 1]
-
-
-def test_a_users_own_loss_and_detector_are_searched_only_when_allowed(bot_file, tmp_path, refused):
-    options = {
-        "dataset": bot_file,
-        "method": "tests.own_parts:Smoothed+tests.own_parts:TopLogit",
-        "set": {"encoder.epochs": 1, "encoder.options.smoothing": {"low": 0.2, "high": 0.3}},
-        "out": tmp_path / "out",
-    }
-    assert "--allow-import tests.own_parts" in refused(work_here, trials=1, seeds=1, **options)
-    work_here(trials=1, seeds=1, allow_import="tests.own_parts", **options)
-    (run,) = stored(tmp_path / "out", "runs")
-    assert 0.2 <= json.loads(run["params"])["encoder"]["options"]["smoothing"] <= 0.3
-
-
-def test_runs_that_share_weights_but_not_words_get_features_of_their_own():
-    plans = [
-        make_plan(
-            RunRequest.of(
-                {"dataset": "demo", "model": TINY, "seeds": 1, "set": {"encoder.epochs": 0, "encoder.words": w}}
-            )
-        )
-        for w in (0, 0.5)
-    ]
-    runs, workbench = [plan.runs[0] for plan in plans], Workbench(plans[0].inputs, Hardware.of("cpu"))
-    assert runs[0].encoder_id == runs[1].encoder_id
-    together = [result.row["f1_all"] for result in RunsJob(tuple(runs)).steps(workbench)]
-    assert together == [next(RunsJob((run,)).steps(workbench)).row["f1_all"] for run in runs]
-    assert together[0] != together[1]

@@ -13,7 +13,7 @@ from benchmarks.models import MINILM
 from study.model.prediction import Nearby, Prediction
 from study.serving.rasa import predicted, pressed
 from tests.data.readers.writers import rasa as as_rasa
-from tests.serving.test_routes import ask, serving
+from tests.end_to_end.test_server import ask, serving
 from tests.support import TINY, before_saving, demo_rows, kill_tree, wait_until, work_here
 
 FAQS = {

@@ -1,11 +1,7 @@
-"""A researcher's steering of a search: docs/settings.md, changed spaces, other studies' leaders, and limits."""
+"""A researcher's steering of a search: changed spaces, other studies' leaders, and limits."""
 
 import csv
 import io
-import json
-import re
-import shlex
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +14,7 @@ from optuna.storages.journal import JournalFileBackend
 import study
 from study.store.settings import flat, read_settings
 from tests.releases.release2 import output_of
-from tests.support import ROOT, TINY, demo_rows, run_study, start_study, stored, wait_until, work_here, write_csv
+from tests.support import demo_rows, stored, work_here, write_csv
 
 pytestmark = pytest.mark.slow
 WORDS, CHARACTERS = "encoder.words", "encoder.characters"
@@ -41,37 +37,6 @@ def search(bot_file, tmp_path, monkeypatch):
 def tried(key=WORDS, folder="out"):
     trials = sorted(stored(folder, "trials"), key=lambda trial: trial["number"])
     return [flat(read_settings(trial["params"]))[key] for trial in trials]
-
-
-def test_the_page_goes_from_a_space_to_figures_and_widens_it(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs/settings.md").read_text()
-    Path("kccl.yaml").write_text(re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[0])
-    first, listing, widen, again = map(
-        shlex.split, "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines()
-    )
-    quick = ["--model", TINY, "--set", "encoder.epochs=1", "--folds", 2, "--concurrency", 1, "--trials"]
-    running = start_study(*first[1:], *quick, 4)
-    wait_until(Path("studies/demo-kccl/progress.json").exists, running)
-    watched = run_study("status", "--watch").stdout
-    assert running.wait() == 0, running.communicate()
-    assert re.search(r"\n  On \S+ for \d+ s.*: Trial \d of the search for clab", watched)
-    (winner,), last = stored("studies/demo-kccl", "winners"), watched.split("\n\n")[-1]
-    assert "finished" in last and re.search(rf"Leaders on demo.*: .*trial {winner['contender']} at \d", last)
-
-    monkeypatch.setenv("COLUMNS", "200")
-    shown = run_study(*listing[1:]).stdout
-    assert re.search(r"Ranking .* contrastive_weight +positives +temperature", shown) and "cannot tell" in shown
-    assert {path.stem for path in Path("figures").glob("*.png")} >= {"search-settings", "search-parallel"}
-
-    subprocess.run(widen, check=True)
-    options = {"dataset": "demo", "space": "kccl.yaml", "set": {"encoder.epochs": 1}, "folds": 2, "seeds": 0}
-    assert again[:6] == first[:6]
-    work_here(trials=6, **options)
-    listed = json.loads(output_of("trials", "studies/demo-kccl", "--format", "json"))
-    assert [trial["number"] for trial in listed["trials"]] == list(range(6))
-    assert len({trial["settings"]["encoder.temperature"] for trial in listed["trials"]}) == 6
-    assert all(0 <= each["low"] <= each["high"] and each["shown"] in (True, False) for each in listed["importances"])
 
 
 def test_a_new_choice_repeats_no_trial_and_either_command_then_has_nothing_to_do(search):

@@ -1,3 +1,5 @@
+"""`study doctor`, on a private Ray."""
+
 import sys
 from importlib.metadata import version
 from types import SimpleNamespace
@@ -13,7 +15,7 @@ from trainers.errors import WorkFailed
 @pytest.mark.slow
 @pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a torch that cannot use a GPU")
 def test_it_trains_on_the_cpu_and_names_each_fault_with_its_fix():
-    """A healthy node is in test_cluster.py. This one is told that it has a GPU."""
+    """A healthy node is in tests/cluster/test_commands.py. This one is told that it has a GPU."""
     ended = run_in_new_process("doctor", env={"RAY_OVERRIDE_RESOURCES": '{"GPU": 1}', "STUDY_CACHE_DIR": "/sys/cache"})
     lines = dict(line.strip().split(": ", 1) for line in ended.stdout.splitlines()[1:])
     assert lines["Python"] == sys.version.split()[0] and f"torch {version('torch')}" in lines["versions"]

@@ -1,19 +1,11 @@
-"""Bad input, and what the commands import."""
+"""What the commands say to bad input."""
 
-import json
-import re
-import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-import typer
-from typer.testing import CliRunner
 
-import study
 from study.cli import app, main
-from tests.support import ROOT, TINY, demo_rows, run_in_new_process, run_study, work_here, write_csv
+from tests.support import TINY, demo_rows, write_csv
 
 DEMO = ["--dataset", "demo", "--model", TINY]
 
@@ -80,60 +72,3 @@ def test_bad_input_gets_one_line_and_status_2(arguments, cause, tmp_path, monkey
 def test_a_value_that_a_later_one_replaces_is_warned_of(repeated, warning, tmp_path, caplog):
     app(["run", *DEMO, *repeated, "--seeds", "0", "--out", str(tmp_path)], standalone_mode=False)
     assert [warning in message for message in caplog.messages] == [True] * bool(warning)
-
-
-@pytest.mark.parametrize("command", ["", *typer.main.get_command(app).commands])
-def test_help_shows_no_type_of_pythons(command):
-    shown = CliRunner().invoke(app, [*command.split(), "--help"]).output
-    assert "Show this message" in shown and not re.search(r"<\w", shown)
-
-
-def test_the_export_command_takes_a_later_seed_of_an_old_search(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(shutil.copytree(ROOT / "tests/releases/format1", tmp_path / "format1"))
-    app(["export", "study", "--to", "again", "--seed", "1", "--max-false-reject", "0.2"], standalone_mode=False)
-    assert "Exported seed 1 of clab (space-trial0) to again." in capsys.readouterr().err
-    card = Path("again/README.md").read_text()
-    assert "estimated F1" in card and "turns away 20.0%" in card
-    # As the shell hands over bytes that are not UTF-8.
-    app(["predict", "again", "caf\udce9", "--format", "jsonl"], standalone_mode=False)
-    assert json.loads(capsys.readouterr().out)["nearest"] in study.load("again").intents
-
-
-def test_settings_need_neither_torch_nor_scipy():
-    code = "import sys, trainers.settings; print(*sys.modules)"
-    assert not {"torch", "scipy", "sklearn"} & set(
-        subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    )
-
-
-def imported(*arguments):
-    ended = run_in_new_process(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert ended.returncode == 0
-    return set(re.findall(r"^import time:.*\| +(\w+)", ended.stderr, re.MULTILINE))
-
-
-@pytest.mark.parametrize(
-    "command", [["--help"], ["search", "--help"], ["report"], ["report", "--format", "html"], ["status"]]
-)
-@pytest.mark.slow
-def test_reading_imports_neither_torch_nor_ray(command):
-    folder = [] if "--help" in command else ["tests/releases/format1/study"]
-    assert imported(*command, *folder) & {"typer", "torch", "ray"} == {"typer"}
-
-
-@pytest.mark.slow
-def test_predicting_imports_neither_ray_nor_deepspeed():
-    assert imported("predict", "tests/releases/format1/model", "hello") & {"torch", "ray", "deepspeed"} == {"torch"}
-
-
-@pytest.mark.slow
-def test_a_dry_run_lists_what_is_missing_and_writes_nothing(tmp_path):
-    command = ["run", *DEMO, "--table", "main", "--known-ratio", "0.25", "--seeds", "2", "--out", tmp_path / "out"]
-    assert "12 runs missing, with 8 encoders to train. Roughly" in run_study(*command, "--dry-run").stdout
-    assert not (tmp_path / "out").exists()
-    work_here(dataset="demo", known_ratio=0.25, method="clab", seeds=1, out=tmp_path / "out")
-    assert re.search(r"^clab .*: seeds 1$", run_study(*command, "--dry-run").stdout, re.MULTILINE)
-
-
-def test_the_version_is_shown_without_a_command():
-    assert re.fullmatch(r"study \d+\.\d+\.\d+\+\w{8}\n", CliRunner().invoke(app, ["--version"]).output)

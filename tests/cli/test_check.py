@@ -1,4 +1,4 @@
-"""`study check` and `study cache`."""
+"""`study check`."""
 
 import json
 import random
@@ -8,7 +8,7 @@ import pytest
 from sklearn.kernel_ridge import KernelRidge
 
 from study.cli.check import CheckOptions, check
-from tests.support import blobs, demo_rows, run_in_new_process, run_study, write_csv
+from tests.support import blobs, demo_rows, run_in_new_process, write_csv
 from trainers.detectors.kernel import leave_one_out_votes
 
 
@@ -46,13 +46,3 @@ def test_planted_wrong_labels_come_first_with_their_real_intents(tmp_path, capsy
     assert [2, 302] in [[row["row"] for row in pair] for pair in found["near_copies"]]
     check(CheckOptions.of(options))
     assert "is more like" in capsys.readouterr().out
-
-
-def test_the_cache_shows_its_size_and_clears_only_what_is_its_own(tmp_path, monkeypatch):
-    (tmp_path / "tensors").mkdir()
-    (tmp_path / "tensors/a.safetensors").write_bytes(bytes(2_000_000))
-    (tmp_path / "thesis.tex").write_text("mine")
-    monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path))
-    assert f"{tmp_path} holds 2.0 MB" in run_study("cache").stdout
-    assert "holds 0.0 MB" in run_study("cache", "--clear").stdout
-    assert [path.name for path in tmp_path.rglob("*.*")] == ["thesis.tex"]
