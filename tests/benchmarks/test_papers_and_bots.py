@@ -34,10 +34,12 @@ def test_hindsight_passes_over_runs_that_kept_only_their_scores(tmp_path, capsys
     capsys.readouterr()
     hindsight.main(str(tmp_path / "more"))
     (line,) = capsys.readouterr().out.splitlines()
-    assert "on demo" in line and "1 of 1 seeds" in line
+    assert "on demo" in line
+    assert "1 of 1 seeds" in line
 
 
 def test_a_searchs_choice_and_each_single_recipe_are_scored_on_rows_that_chose_nothing(tmp_path):
     found = compared(named_bot("demo:0", tmp_path), model=TINY, trials=1, set={"encoder.steps": 4})
-    assert found[CHOICE]["ranking"] > 30 and len(found) == 4
+    assert found[CHOICE]["ranking"] > 30
+    assert len(found) == 4
     assert all(30 < own["accuracy"] <= own["at the best threshold"] + 1e-9 for own in found.values())

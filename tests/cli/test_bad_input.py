@@ -56,7 +56,8 @@ def test_bad_input_gets_one_line_and_status_2(arguments, cause, tmp_path, monkey
     output, errors = capsys.readouterr()
     assert (ended.value.code, output, errors.count("\n")) == (2, "", 1)
     assert cause in errors
-    assert not (tmp_path / "studies").exists() and "this" not in sys.modules
+    assert not (tmp_path / "studies").exists()
+    assert "this" not in sys.modules
 
 
 @pytest.mark.parametrize(

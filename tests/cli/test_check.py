@@ -21,7 +21,8 @@ def test_it_gives_the_counts_and_warnings_without_torch(tmp_path):
     assert any("row 124" in warning for warning in found["warnings"])
     assert not any(f" {name}\n" in ended.stderr for name in ("torch", "transformers", "ray"))
     shown = run_in_new_process("check", path, "--keep-intent", "oos", env={"PYTHONIOENCODING": "ascii"}).stdout
-    assert "122 rows, 6 intents, 0 out of scope" in shown and "r\\xe9server" in shown
+    assert "122 rows, 6 intents, 0 out of scope" in shown
+    assert "r\\xe9server" in shown
 
 
 def test_leave_one_out_votes_equal_a_fit_without_each_row():

@@ -19,7 +19,8 @@ DEMO = ["--dataset", "demo", "--model", TINY]
 @pytest.mark.parametrize("command", ["", *typer.main.get_command(app).commands])
 def test_help_shows_no_type_of_pythons(command):
     shown = CliRunner().invoke(app, [*command.split(), "--help"]).output
-    assert "Show this message" in shown and not re.search(r"<\w", shown)
+    assert "Show this message" in shown
+    assert not re.search(r"<\w", shown)
 
 
 def test_the_export_command_takes_a_later_seed_of_an_old_search(tmp_path, monkeypatch, capsys):
@@ -27,7 +28,8 @@ def test_the_export_command_takes_a_later_seed_of_an_old_search(tmp_path, monkey
     app(["export", "study", "--to", "again", "--seed", "1", "--max-false-reject", "0.2"], standalone_mode=False)
     assert "Exported seed 1 of clab (space-trial0) to again." in capsys.readouterr().err
     card = Path("again/README.md").read_text()
-    assert "estimated F1" in card and "turns away 20.0%" in card
+    assert "estimated F1" in card
+    assert "turns away 20.0%" in card
     # As the shell hands over bytes that are not UTF-8.
     app(["predict", "again", "caf\udce9", "--format", "jsonl"], standalone_mode=False)
     assert json.loads(capsys.readouterr().out)["nearest"] in study.load("again").intents

@@ -43,7 +43,8 @@ def page():
 def bed():
     programs = ("/usr/sbin/sshd", "ssh", "rsync", "ip", "tmux", "/usr/sbin/slurmctld", "/usr/sbin/slurmd")
     needs = "needs root, and Debian's openssh-server, rsync, iproute2, tmux, slurmctld and slurmd"
-    assert os.geteuid() == 0 and all(map(shutil.which, programs)), needs
+    assert os.geteuid() == 0, needs
+    assert all(map(shutil.which, programs)), needs
     with testbed.testbed() as bed:
         checkout = bed.home("laptop") / "checkout"
         for path in ("intents.csv", "inputs/intents.csv"):
@@ -101,7 +102,8 @@ def test_a_search_on_the_laptops_data_runs_on_both_workers(bed, page):
 def test_the_doctor_checks_every_node(bed, page):
     shown = bed.run("laptop", page.take(f"{SUBMIT} doctor"))
     assert all(f"{name} (10." in shown for name in ("head", *WORKERS))
-    assert shown.count("fp32, ten steps took the loss") == 3 and "A study can run here" in shown
+    assert shown.count("fp32, ten steps took the loss") == 3
+    assert "A study can run here" in shown
 
 
 def test_a_request_that_can_never_be_met_is_refused(bed):
@@ -188,11 +190,13 @@ def runs_ray(bed, name):
 
 @pytest.mark.faults
 def test_ray_down_stops_the_head_and_ray_stop_a_worker(bed, page):
-    assert runs_ray(bed, "head") and runs_ray(bed, "worker1")
+    assert runs_ray(bed, "head")
+    assert runs_ray(bed, "worker1")
     down = bed.start("laptop", page.take("ray down"))
     bed.run("worker1", "ray stop")
     output_of(down)
-    assert not runs_ray(bed, "head") and not runs_ray(bed, "worker1")
+    assert not runs_ray(bed, "head")
+    assert not runs_ray(bed, "worker1")
 
 
 @pytest.mark.faults

@@ -159,4 +159,5 @@ def test_the_kuberay_command_is_valid_and_writes_to_the_volume(kuberay, tmp_path
     assert Path(arguments[arguments.index("--out") + 1]).is_relative_to(mount["mountPath"])
     # The last of a repeated option wins. Getting as far as the data shows that the others were understood.
     ended = run_study(*arguments, "--out", tmp_path, "--dataset", tmp_path / "absent.csv")
-    assert program == "study" and "absent.csv" in ended.stderr
+    assert program == "study"
+    assert "absent.csv" in ended.stderr

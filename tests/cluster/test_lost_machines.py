@@ -99,7 +99,8 @@ def test_a_new_cluster_keeps_all_that_had_finished_before_the_head_and_its_disk_
     monkeypatch.setenv("STUDY_FP32", "1")
     same = {"space": "default", "trials": 5, "seeds": 8, "set": {"encoder.epochs": 2}}
     work_here(dataset="intents.csv", model="encoder", out=tmp_path, **same)
-    assert len(stored(folder, "runs")) == 8 and predictions_by_run(folder) == predictions_by_run(tmp_path)
+    assert len(stored(folder, "runs")) == 8
+    assert predictions_by_run(folder) == predictions_by_run(tmp_path)
     assert [t["rankings"] for t in Study(folder).records("trials")] == [
         t["rankings"] for t in stored(tmp_path, "trials")
     ]

@@ -17,7 +17,8 @@ def test_later_jobs_start_with_a_larger_share_once_three_have_needed_it():
     for _ in range(7):
         capacity.on_needing_more(0.25)
         shares.append(capacity.resources.gpus)
-    assert shares == [0.125] * 2 + [0.25] * 5 and capacity.slots == 4
+    assert shares == [0.125] * 2 + [0.25] * 5
+    assert capacity.slots == 4
 
 
 @pytest.mark.parametrize(

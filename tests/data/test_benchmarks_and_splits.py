@@ -101,11 +101,15 @@ def test_out_of_scope_rows_validate_and_test_but_are_no_class(tmp_path, refused)
     dataset = load_dataset(path, columns=Columns(unknown_label="none"))
     assert len(dataset.intents) == 4
     train, dev, test = (sum(row.label is None for row in part) for _, part in dataset.splits())
-    assert train == 0 and dev > 5 and test > 5 and dev + test == 20
+    assert train == 0
+    assert dev > 5
+    assert test > 5
+    assert dev + test == 20
     for learns_marked in (True, False):
         for fold in HeldOutDev(dataset, Place(dataset.name, 1), 0, learns_marked).folds(3, 1, "search"):
             scored, learnt = [row for row in fold.held_out if row.label is None], fold.split.marked
-            assert len({*scored, *learnt}) == len(scored + learnt) == dev and bool(learnt) == learns_marked
+            assert len({*scored, *learnt}) == len(scored + learnt) == dev
+            assert bool(learnt) == learns_marked
     assert "Did you mean 'none'" in refused(load_dataset, path, columns=Columns(unknown_label="nome"))
 
 

@@ -35,7 +35,8 @@ def test_each_repeat_hides_each_intent_once_and_every_row_validates(bot_file):
         assert sorted(row for fold in repeat for row in held(fold, known=False)) == rows
     assert sorted(row for fold in dealt for row in held(fold)) == rows
     for fold in dealt:
-        assert sorted(fold.split.train + fold.held_out) == rows and not fold.split.dev
+        assert sorted(fold.split.train + fold.held_out) == rows
+        assert not fold.split.dev
         assert [protocol.split.intents[place] for place in fold.places[:-1]] == fold.split.intents
 
 
@@ -43,7 +44,8 @@ def test_a_benchmarks_folds_have_only_train_and_dev_rows_of_its_known_intents():
     protocol = HeldOutDev(demo := load_dataset("demo"), Place("demo", 0.5), 0)
     for fold in protocol.folds(3, 2, "search"):
         rows = fold.split.train + fold.held_out
-        assert {row.label for row in rows} == set(protocol.split.intents) and set(rows).isdisjoint(demo.test)
+        assert {row.label for row in rows} == set(protocol.split.intents)
+        assert set(rows).isdisjoint(demo.test)
         assert fold.split.dev == held(fold)
 
 
@@ -71,4 +73,5 @@ def test_near_copies_are_held_out_together(tmp_path):
     protocol = cross_validated(write_csv(tmp_path / "bot.csv", rows))
     for fold in [*protocol.folds(3, 2, "search"), *protocol.folds_of_rows()]:
         out, learnt = ({row.text.removeprefix("please ") for row in rows} for rows in (held(fold), fold.split.train))
-        assert out and out.isdisjoint(learnt)
+        assert out
+        assert out.isdisjoint(learnt)

@@ -57,7 +57,8 @@ def test_the_newest_label_wins_everywhere_but_in_a_given_test(tmp_path):
         {("food", 0), ("food", 1)},
         {("music", 1), ("music", 2)},
     ]
-    assert len(rows_of(dataset)) == 19 and [row[:2] for row in dataset.test] == [ROWS[0]]
+    assert len(rows_of(dataset)) == 19
+    assert [row[:2] for row in dataset.test] == [ROWS[0]]
 
 
 def test_a_text_that_differs_in_a_symbol_is_neither_corrected_nor_dropped(tmp_path):
@@ -95,7 +96,8 @@ def test_an_added_file_never_gives_another_column_for_a_blank_one_or_a_models_gu
 def test_words_that_differ_in_a_mark_are_no_copies(tmp_path, pair):
     assert copy_key(pair[0]) != copy_key(pair[1]) == copy_key(f" {pair[1]}! ❤️")
     dataset = load_dataset(str(write_csv(tmp_path / "a.csv", [*ROWS, (pair[0], "food"), (pair[1], "oos")])))
-    assert len(rows_of(dataset)) == 11 and not dataset.warnings
+    assert len(rows_of(dataset)) == 11
+    assert not dataset.warnings
 
 
 @pytest.mark.parametrize(
@@ -119,7 +121,8 @@ def test_dev_rows_of_other_intents_are_out_of_scope_and_check_counts_as_run_does
     base = saved(tmp_path / "bot", {f"{split}.csv": as_csv(headed(own)) for split, own in splits.items()})
     more = write_csv(tmp_path / "more.csv", [("who won", "oos")])
     dataset = load_dataset(str(base), added=[more])
-    assert sum(row.label is None for row in dataset.dev) == 31 and dataset.has_marked_rows
+    assert sum(row.label is None for row in dataset.dev) == 31
+    assert dataset.has_marked_rows
     check(CheckOptions.of({"file": base, "add": more, "model": TINY, "format": "json"}))
     found = json.loads(capsys.readouterr().out)
     assert (found["rows"], len(found["intents"]), found["out_of_scope"]) == (176, 4, 41)

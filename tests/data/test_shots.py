@@ -22,7 +22,8 @@ def test_shots_are_so_many_rows_of_each_known_intent_and_more_only_add(all_rows)
     demo = load_dataset("demo")
     kind = CrossValidated if all_rows else HeldOutDev
     whole, few, more = (kind(demo, Place("demo", 0.5, shots=shots), 3).split for shots in (0, 2, 5))
-    assert whole.intents == few.intents and set(few.train) < set(more.train) < set(whole.train)
+    assert whole.intents == few.intents
+    assert set(few.train) < set(more.train) < set(whole.train)
     assert Counter(row.label for row in few.train) == dict.fromkeys(few.intents, 2)
     assert Counter(row.label for row in few.dev) == dict.fromkeys([] if all_rows else few.intents, 2)
     assert set(few.train) != set(kind(demo, Place("demo", 1, shots=2), 4).split.train) & set(whole.train)

@@ -125,13 +125,16 @@ def test_trials_are_packed_on_gpus_as_asked(tmp_path, monkeypatch, refused):
         queue.on_failure = lambda job, reason: reasons.append(reason)
         dispatch(queue, no_pipeline, Capacity(Resources(cpus=5, gpus=1), private=True, patience=0), scratch)
         (first, niceness), (last, _) = queue.outcomes
-        assert len(reasons) == 1 and f"CUDA error in {first} " in reasons[0] and last != first
+        assert len(reasons) == 1
+        assert f"CUDA error in {first} " in reasons[0]
+        assert last != first
         assert niceness == os.nice(0)
         with pytest.raises(WorkFailed, match=r"Cannot write /sys/entry.*\(on "):
             dispatch(Queue([Unwritable()]), no_pipeline, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
         monkeypatch.setattr("cluster.dispatch.project_version", lambda: "0.0.1+other")
         message = refused(actors_by_gpu, Resources(gpus=0), 1)
-        assert os.uname().nodename in message and "the driver has 0.0.1+other" in message
+        assert os.uname().nodename in message
+        assert "the driver has 0.0.1+other" in message
 
 
 @dataclass(frozen=True)
@@ -179,7 +182,8 @@ def test_workers_outlast_a_wait_and_a_gpu_is_shared_by_its_memory(tmp_path, monk
         queue, reasons = Queue([Hungry(2)]), []
         queue.on_failure = lambda job, reason: reasons.append(reason)
         dispatch(queue, no_pipeline, Capacity(Resources(gpus=1), private=True, patience=0), scratch)
-        assert len(reasons) == 1 and "out of memory" in reasons[0]
+        assert len(reasons) == 1
+        assert "out of memory" in reasons[0]
 
 
 @pytest.mark.slow
@@ -201,7 +205,8 @@ class TestWithOneCpu:
         within, failures = Queue([Mortal(tmp_path / "c", 2), doomed := Mortal(tmp_path / "d", 3)]), []
         within.on_failure = lambda job, reason: failures.append((job, "died 3 times" in reason))
         dispatch(within, no_pipeline, Capacity(Resources(gpus=0), private=True, patience=0), scratch)
-        assert len(within.outcomes) == 1 and failures == [(doomed, True)]
+        assert len(within.outcomes) == 1
+        assert failures == [(doomed, True)]
         assert [len((tmp_path / name).read_text()) for name in "abcd"] == [1, 1, 3, 3]
 
     def test_on_a_joined_cluster_a_job_that_waits_for_a_node_gets_the_next_free_worker(self, scratch, monkeypatch):
@@ -209,7 +214,8 @@ class TestWithOneCpu:
         monkeypatch.setattr("cluster.active_jobs._SECONDS_IDLE", 1e9)
         waves = Waves([[Reporting()] * 4, [Reporting()] * 2])
         dispatch(waves, no_pipeline, Capacity(Resources(gpus=0), private=False, patience=0), scratch)
-        assert len(waves.outcomes) == 6 and len(set(waves.outcomes)) == 1
+        assert len(waves.outcomes) == 6
+        assert len(set(waves.outcomes)) == 1
 
 
 def test_a_ray_that_is_too_slow_to_start_is_tried_again_and_then_named(monkeypatch, caplog):

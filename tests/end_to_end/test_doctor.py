@@ -18,11 +18,14 @@ def test_it_trains_on_the_cpu_and_names_each_fault_with_its_fix():
     """A healthy node is in tests/cluster/test_commands.py. This one is told that it has a GPU."""
     ended = run_in_new_process("doctor", env={"RAY_OVERRIDE_RESOURCES": '{"GPU": 1}', "STUDY_CACHE_DIR": "/sys/cache"})
     lines = dict(line.strip().split(": ", 1) for line in ended.stdout.splitlines()[1:])
-    assert lines["Python"] == sys.version.split()[0] and f"torch {version('torch')}" in lines["versions"]
+    assert lines["Python"] == sys.version.split()[0]
+    assert f"torch {version('torch')}" in lines["versions"]
     assert "ten steps took the loss from" in lines["CPU"]
     assert lines["cache"].startswith("FAILED. Cannot write /sys/cache")
-    assert lines["GPU"].startswith("FAILED. torch") and "--gpus-per-trial 0" in lines["GPU"]
-    assert ended.returncode == 1 and ended.stderr.startswith("Error: 2 checks failed")
+    assert lines["GPU"].startswith("FAILED. torch")
+    assert "--gpus-per-trial 0" in lines["GPU"]
+    assert ended.returncode == 1
+    assert ended.stderr.startswith("Error: 2 checks failed")
 
 
 def test_a_release_candidate_of_python_is_refused(monkeypatch):

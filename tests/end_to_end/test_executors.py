@@ -23,7 +23,8 @@ def test_a_search_on_ray_and_its_winner_in_this_process_give_the_same_prediction
     monkeypatch.delattr(driver, "execute_on_ray")
     again = study.run(bot_file, recipe=next(folder.glob("recipes/*")), seeds=2, executor="process", out=tmp_path / "b")
     assert sorted(study.results(folder)["run_id"].to_pylist()) == sorted(study.results(again)["run_id"].to_pylist())
-    assert len(predictions_by_run(folder)) == 2 and predictions_by_run(folder) == predictions_by_run(again)
+    assert len(predictions_by_run(folder)) == 2
+    assert predictions_by_run(folder) == predictions_by_run(again)
 
 
 @pytest.mark.slow
@@ -40,5 +41,7 @@ def test_ctrl_c_stops_a_training_in_this_process(tmp_path):
         if process.poll() is None:
             kill_tree(process)
     # If it comes while an import runs `exec`, Python ends by the signal, which a shell shows as 130 too.
-    assert process.returncode in (130, -signal.SIGINT) and "To go on" in errors and "Traceback" not in errors
+    assert process.returncode in (130, -signal.SIGINT)
+    assert "To go on" in errors
+    assert "Traceback" not in errors
     assert stored(tmp_path, "failures") == []

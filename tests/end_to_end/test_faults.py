@@ -67,7 +67,8 @@ def kill_again_and_again(command, out, kills, random):
         kept = result_files(out)
     ended = run_in_new_process(*command, "--out", out, env=env)
     assert ended.returncode == 0, ended.stderr
-    assert kept and result_files(out).items() >= kept.items()
+    assert kept
+    assert result_files(out).items() >= kept.items()
 
 
 def check_search(out, trials, seeds):
@@ -143,7 +144,8 @@ def test_two_studies_share_a_cache_and_stop_cleanly_on_ctrl_c_and_sigterm(tmp_pa
         for name, driver in drivers.items():
             wait_until(lambda: len(stored(tmp_path / name, "runs")) >= 2, driver)  # noqa: B023
         second = run_study(*command, "--out", tmp_path / "sigterm")
-        assert second.returncode == 2 and "Another command is working" in second.stderr
+        assert second.returncode == 2
+        assert "Another command is working" in second.stderr
         assert "sigterm: running" in run_study("status", tmp_path / "sigterm").stdout
 
         for name, driver in drivers.items():
@@ -152,9 +154,12 @@ def test_two_studies_share_a_cache_and_stop_cleanly_on_ctrl_c_and_sigterm(tmp_pa
             os.killpg(driver.pid, signal.SIGINT) if name == "ctrl c" else driver.terminate()
             _, errors = driver.communicate(timeout=120)
             assert driver.returncode == 130
-            assert "To go on: study run --dataset demo" in errors and name in errors and "Traceback" not in errors
+            assert "To go on: study run --dataset demo" in errors
+            assert name in errors
+            assert "Traceback" not in errors
             wait_until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family), seconds=10)  # noqa: B023
-            assert scratch.name.startswith("study-ray-") and not scratch.exists()
+            assert scratch.name.startswith("study-ray-")
+            assert not scratch.exists()
     finally:
         for driver in drivers.values():
             if driver.poll() is None:
@@ -182,14 +187,19 @@ def failing_search(tmp_path, faults, trials):
 def test_failing_trials_are_recorded_and_a_failed_seed_gives_status_1(tmp_path):
     ended, outcomes = failing_search(tmp_path, ["nan", "raise", "memory", "none"], 12)
     for fault, reason in {"nan": "became nan", "raise": "ZeroDivisionError", "memory": "Out of memory"}.items():
-        assert outcomes[fault][0] == "FAIL" and reason in outcomes[fault][1]
+        assert outcomes[fault][0] == "FAIL"
+        assert reason in outcomes[fault][1]
     assert outcomes["none"] == ("COMPLETE", None)
-    assert ended.returncode == 1 and "Seed 1" in ended.stderr.splitlines()[-1]
-    assert "(1/2)" in ended.stdout and "Traceback" not in ended.stderr
+    assert ended.returncode == 1
+    assert "Seed 1" in ended.stderr.splitlines()[-1]
+    assert "(1/2)" in ended.stdout
+    assert "Traceback" not in ended.stderr
 
 
 @pytest.mark.faults
 def test_a_trial_that_is_always_killed_is_recorded_and_the_search_goes_on(tmp_path):
     _, outcomes = failing_search(tmp_path, ["kill", "none"], 3)
-    assert outcomes["kill"][0] == "FAIL" and "killed" in outcomes["kill"][1] and "Ray says: " in outcomes["kill"][1]
+    assert outcomes["kill"][0] == "FAIL"
+    assert "killed" in outcomes["kill"][1]
+    assert "Ray says: " in outcomes["kill"][1]
     assert outcomes["none"] == ("COMPLETE", None)

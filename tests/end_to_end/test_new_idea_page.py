@@ -38,7 +38,8 @@ def test_the_page_goes_from_a_detector_to_a_compiled_table(tmp_path, monkeypatch
     assert Path("studies/demo/figures/sweep.png").stat().st_size > 5000
 
     assert run_study(*report[1:]).returncode == 0
-    assert subprocess.run(compile_it, capture_output=True, input=b"").returncode == 0 and Path("table.pdf").exists()
+    assert subprocess.run(compile_it, capture_output=True, input=b"").returncode == 0
+    assert Path("table.pdf").exists()
     table = Path("table.tex").read_text()
     assert (table.count("Energy (ours)"), table.count("\\label{"), table.count("not run")) == (6, 2, 0)
 
@@ -68,7 +69,8 @@ def test_the_pages_class_of_synthetic_unknowns_reaches_its_detector_and_the_expo
     )
     # It starts at random, which in 128 dimensions is a cosine of about 0.1.
     unknown = model.boundary.detector.learned["unknown"]
-    assert (model.embed(texts) @ unknown).mean() > 0.3 * np.linalg.norm(unknown) and row["auroc"] > 55
+    assert (model.embed(texts) @ unknown).mean() > 0.3 * np.linalg.norm(unknown)
+    assert row["auroc"] > 55
 
 
 def test_the_page_has_every_field_that_a_part_is_handed():

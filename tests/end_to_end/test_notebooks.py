@@ -42,14 +42,20 @@ def test_the_colab_notebook_runs_the_readmes_search(tmp_path, monkeypatch):
     }
     installed, *_, answers = executed("colab.ipynb", tmp_path, replacements)
     assert "Would install study" in installed["stdout"]
-    assert answers["text/plain"].startswith("['set_alarm', ") and len(stored(tmp_path / "studies/intents", "runs")) == 1
+    assert answers["text/plain"].startswith("['set_alarm', ")
+    assert len(stored(tmp_path / "studies/intents", "runs")) == 1
 
 
 @pytest.mark.slow
 def test_a_notebook_searches_a_data_frame_with_a_detector_from_a_cell(tmp_path):
     quick = {"trials=8, seeds=2": f"trials=2, seeds=1, folds=2, concurrency=1, model='{TINY}'"}
     *_, trials, report, accepted, groups = executed("python.ipynb", tmp_path, quick)
-    assert "COMPLETE" in trials["text/html"] and "encoder.learning_rate" in trials["text/html"]
+    assert "COMPLETE" in trials["text/html"]
+    assert "encoder.learning_rate" in trials["text/html"]
     page = report["text/html"]
-    assert "ce+__main__:Margin" in page and "boundary.options.weight" in page and "<img" in page and "<html" not in page
-    assert 0 < float(accepted["text/plain"]) < 100 and groups["text/plain"].startswith("[(")
+    assert "ce+__main__:Margin" in page
+    assert "boundary.options.weight" in page
+    assert "<img" in page
+    assert "<html" not in page
+    assert 0 < float(accepted["text/plain"]) < 100
+    assert groups["text/plain"].startswith("[(")

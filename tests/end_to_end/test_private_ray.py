@@ -43,7 +43,8 @@ def bare(tmp_path):
 
 def check_what_ray_is_given(environment):
     seen = json.loads(subprocess.check_output([sys.executable, "-c", SPY], env=environment))
-    assert seen["HOME"] != environment["HOME"] and seen["marker"] == "{}"
+    assert seen["HOME"] != environment["HOME"]
+    assert seen["marker"] == "{}"
     assert (seen["RAY_USAGE_STATS_ENABLED"], seen["RAY_USAGE_STATS_REPORT_URL"]) == ("0", "")
     assert (seen["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"], seen["enabled"]) == ("0", False)
     assert (seen["options"]["address"], seen["options"]["include_dashboard"]) == ("local", False)
@@ -82,6 +83,7 @@ def test_every_connect_and_bind_is_on_loopback(bare, bot_file, tmp_path):
             bound.pop((call[1], call[3]), None)
         elif call and call[2] == "listen" and (call[1], call[3]) in bound:
             listening.append(bound[call[1], call[3]])
-    assert len(reached) > 10 and len(listening) > 3
+    assert len(reached) > 10
+    assert len(listening) > 3
     assert {address for address in reached + listening if not address.is_loopback} == set()
     assert not list((tmp_path / "home").glob(".ray*"))

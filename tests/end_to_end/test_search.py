@@ -22,8 +22,10 @@ pytestmark = pytest.mark.slow
 
 
 def test_it_prints_a_table_and_no_library_output(searched):
-    assert "±" in searched.stdout and "F1 unknown" in searched.stdout
-    assert "trials 6/6" in searched.stderr and "seeds 2/2" in searched.stderr
+    assert "±" in searched.stdout
+    assert "F1 unknown" in searched.stdout
+    assert "trials 6/6" in searched.stderr
+    assert "seeds 2/2" in searched.stderr
     for word in ("Ray", "pid=", "WARNING", "Loading weights", "Traceback", "\x1b"):
         assert word not in searched.stdout + searched.stderr
     assert "Ray" in (searched.folder / "study.log").read_text()
@@ -36,7 +38,8 @@ def test_the_confirmed_winner_is_the_recipe_that_was_run(searched):
     (winner,), (path,) = stored(searched.folder, "winners"), (searched.folder / "recipes").iterdir()
     best = max(trial["rankings"][-1] for trial in trials if trial["state"] == "COMPLETE")
     assert trials[winner["contender"]]["rankings"][-1] == best
-    assert winner["start_stays"] == (winner["gain"] <= 0) and winner["gain_low"] < winner["gain"] < winner["gain_high"]
+    assert winner["start_stays"] == (winner["gain"] <= 0)
+    assert winner["gain_low"] < winner["gain"] < winner["gain_high"]
     assert winner["params"] == (
         trials[0]["start_params"] if winner["start_stays"] else trials[winner["number"]]["params"]
     )
@@ -52,7 +55,8 @@ def test_the_report_says_what_the_search_was_worth(searched):
     assert "{gain:+.2f} [{gain_low:+.2f}, {gain_high:+.2f}]".format(**winner) in searched.stdout
     runners_up, mattered = searched.stdout.split("Runners-up")[1].split("What mattered")
     assert re.search(r"^\d +(words|characters) 0\.\d.* \d +[-+]\d+\.\d\d +\d+\.\d$", runners_up, re.MULTILINE)
-    assert "boundary.eta" in mattered and "encoder." in mattered
+    assert "boundary.eta" in mattered
+    assert "encoder." in mattered
 
 
 def test_optunas_own_storage_opens_the_study_with_every_searched_setting(searched, tmp_path):

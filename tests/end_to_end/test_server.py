@@ -61,11 +61,14 @@ def test_clients_at_once_get_predicts_answers_which_are_counted_and_logged(serve
     with ThreadPoolExecutor(16) as pool:
         answers = list(pool.map(lambda text: ask(server, "/predict", {"texts": [text]})[1]["predictions"][0], TEXTS))
     for answer, expected in zip(answers, study.load(MODEL).predict(TEXTS), strict=True):
-        assert answer.keys() == expected.as_dict().keys() and answer["text"] == expected.text
+        assert answer.keys() == expected.as_dict().keys()
+        assert answer["text"] == expected.text
         assert (answer["intent"], answer["score"]) == (expected.intent, pytest.approx(expected.score, abs=1e-4))
     logged, metrics = read_texts(server.log, Columns()), ask(server, "/metrics")[1]
-    assert set(TEXTS) <= set(logged) and f"study_texts_total {len(logged)}.0" in metrics
-    assert "study_unknown_share 0." in metrics and 'study_request_seconds_count{route="/predict"}' in metrics
+    assert set(TEXTS) <= set(logged)
+    assert f"study_texts_total {len(logged)}.0" in metrics
+    assert "study_unknown_share 0." in metrics
+    assert 'study_request_seconds_count{route="/predict"}' in metrics
 
 
 def test_rasas_client_gets_an_intent_or_the_fallback(server):
@@ -74,7 +77,8 @@ def test_rasas_client_gets_an_intent_or_the_fallback(server):
         body = {"token": "open-sesame", "text": text, "message_id": "1", "sender_id": "a", "metadata": {}}
         status, parsed = ask(server, "/model/parse", body, {})
         assert (status, parsed["intent"]["name"], parsed["entities"]) == (200, name, [])
-        assert parsed["intent_ranking"][0] == parsed["intent"] and 0 < parsed["intent"]["confidence"] <= 1
+        assert parsed["intent_ranking"][0] == parsed["intent"]
+        assert 0 < parsed["intent"]["confidence"] <= 1
 
 
 @pytest.mark.parametrize(
@@ -100,7 +104,8 @@ def test_rasas_client_gets_an_intent_or_the_fallback(server):
 )
 def test_a_bad_request_gets_its_cause(server, path, body, headers, status, cause):
     found, content = ask(server, path, body, headers)
-    assert found == status and cause in content["detail"]
+    assert found == status
+    assert cause in content["detail"]
 
 
 def test_odd_texts_are_answered_and_the_pages_need_no_token_or_network(server):
@@ -108,7 +113,8 @@ def test_odd_texts_are_answered_and_the_pages_need_no_token_or_network(server):
         assert [each["text"] for each in ask(server, "/predict", {"texts": texts})[1]["predictions"]] == texts
     assert ask(server, "/health", headers={}) == (200, {"status": "ok", "model": study.load(MODEL).digest})
     links = re.findall(r'(?:src|href)="([^"]+)"', ask(server, "/docs", headers={})[1])
-    assert links and all(link.startswith("/") and ask(server, link, headers={})[0] == 200 for link in links)
+    assert links
+    assert all(link.startswith("/") and ask(server, link, headers={})[0] == 200 for link in links)
     assert {"/predict", "/model/parse"} <= set(ask(server, "/openapi.json", headers={})[1]["paths"])
 
 
@@ -167,8 +173,10 @@ def test_32_clients_get_no_error_while_the_model_is_swapped_ten_times_and_a_bad_
         statuses = pool.map(client, TEXTS[:32])
         try:
             for folder in [live_folder, MODEL] * 5:
-                assert digests[folder] in swap_to(folder) and ask(server, "/health")[1]["model"] == digests[folder]
-            assert "damaged" in swap_to(tmp_path / "bad") and ask(server, "/health")[1]["model"] == digests[MODEL]
+                assert digests[folder] in swap_to(folder)
+                assert ask(server, "/health")[1]["model"] == digests[folder]
+            assert "damaged" in swap_to(tmp_path / "bad")
+            assert ask(server, "/health")[1]["model"] == digests[MODEL]
         finally:
             stop.set()
         assert list(statuses) == [{200}] * 32

@@ -28,11 +28,13 @@ def test_the_page_goes_from_a_space_to_figures_and_widens_it(tmp_path, monkeypat
     assert running.wait() == 0, running.communicate()
     assert re.search(r"\n  On \S+ for \d+ s.*: Trial \d of the search for clab", watched)
     (winner,), last = stored("studies/demo-kccl", "winners"), watched.split("\n\n")[-1]
-    assert "finished" in last and re.search(rf"Leaders on demo.*: .*trial {winner['contender']} at \d", last)
+    assert "finished" in last
+    assert re.search(rf"Leaders on demo.*: .*trial {winner['contender']} at \d", last)
 
     monkeypatch.setenv("COLUMNS", "200")
     shown = run_study(*listing[1:]).stdout
-    assert re.search(r"Ranking .* contrastive_weight +positives +temperature", shown) and "cannot tell" in shown
+    assert re.search(r"Ranking .* contrastive_weight +positives +temperature", shown)
+    assert "cannot tell" in shown
     assert {path.stem for path in Path("figures").glob("*.png")} >= {"search-settings", "search-parallel"}
 
     subprocess.run(widen, check=True)

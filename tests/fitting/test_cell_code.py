@@ -21,4 +21,5 @@ def test_a_cells_digest_outlasts_the_kernel_and_follows_all_that_the_class_uses(
     edits = ("", ""), ("import numpy", "\n\nimport numpy"), ('"unused"', "3"), ("1.5", "2.5"), ("+ 1", "- 1")
     runs = [subprocess.Popen([sys.executable, "-c", CELL.replace(*edit)], stdout=subprocess.PIPE) for edit in edits]
     first, *others = (run.communicate()[0] for run in runs)
-    assert first and [digest == first for digest in others] == [True, True, False, False]
+    assert first
+    assert [digest == first for digest in others] == [True, True, False, False]

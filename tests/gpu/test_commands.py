@@ -29,7 +29,8 @@ def test_a_search_gives_a_model_that_answers_alike_on_a_cpu(device, tmp_path):
     # From an empty cache, so that it is trained again.
     words = [sys.executable, "-m", "study", "export", tmp_path / "study", "--to", tmp_path / "model"]
     ended = subprocess.run(words, capture_output=True, text=True, env=os.environ | {"STUDY_CACHE_DIR": str(tmp_path)})
-    assert ended.returncode == 0 and "Trained again" not in ended.stderr, ended.stderr
+    assert ended.returncode == 0, ended.stderr
+    assert "Trained again" not in ended.stderr, ended.stderr
     here, on_cpu = (study.load(tmp_path / "model", device=name).predict(TEXTS) for name in (device, "cpu"))
     assert [answer.score for answer in here] == pytest.approx([answer.score for answer in on_cpu], abs=0.05)
 
@@ -46,7 +47,8 @@ def test_a_cuda_error_fails_one_job_and_not_the_later_ones(device, cuda, tmp_pat
     methods = ["--method", "tests.own_parts:Failing+adb,adb", "--allow-import", "tests.own_parts"]
     options = ["--set", "encoder.options.fault=index", "--seeds", 1, "--concurrency", 1, "--out", tmp_path]
     ended = command(device, "run", *methods, *options)
-    assert ended.returncode == 1 and "device-side assert" in ended.stderr, ended.stderr
+    assert ended.returncode == 1, ended.stderr
+    assert "device-side assert" in ended.stderr, ended.stderr
     assert study.results(tmp_path)["method"].to_pylist() == ["adb"]
 
 

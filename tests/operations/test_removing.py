@@ -72,7 +72,8 @@ def test_one_run_goes_alone_and_shows_as_missing(folder, capfd):
     run = next(run for run in stored(folder, "runs") if run["search_id"])
     remove(folder, f"--run {run['run_id']} --yes")
     app(["report", str(folder)], standalone_mode=False)
-    assert "(1/2)" in capfd.readouterr().out and len(stored(folder, "trials")) == 2
+    assert "(1/2)" in capfd.readouterr().out
+    assert len(stored(folder, "trials")) == 2
     assert work_here(out=folder, **SEARCH) == 1
 
 
@@ -80,7 +81,8 @@ def test_one_run_goes_alone_and_shows_as_missing(folder, capfd):
 def test_it_shows_what_would_go_and_asks(folder, monkeypatch, capfd, answer, left):
     monkeypatch.setattr("sys.stdin", io.StringIO(answer))
     remove(folder, "--method adb")
-    assert "2 runs of adb" in capfd.readouterr().out and len(stored(folder, "runs")) == left
+    assert "2 runs of adb" in capfd.readouterr().out
+    assert len(stored(folder, "runs")) == left
 
 
 @pytest.mark.parametrize(
@@ -97,7 +99,8 @@ def test_it_shows_what_would_go_and_asks(folder, monkeypatch, capfd, answer, lef
 def test_nothing_goes_when_it_is_refused(folder, monkeypatch, refused, options, cause):
     monkeypatch.setattr("sys.stdin", io.StringIO())
     before = contents(folder)
-    assert cause in refused(remove, folder, options) and contents(folder) == before
+    assert cause in refused(remove, folder, options)
+    assert contents(folder) == before
 
 
 def test_a_kill_at_any_write_leaves_all_or_nothing(folder, tmp_path, monkeypatch):
@@ -123,7 +126,8 @@ def test_a_kill_at_any_write_leaves_all_or_nothing(folder, tmp_path, monkeypatch
         seen.append(contents(copy))
         with open_for_writing(copy):
             assert [len(stored(copy, name)) for name in TABLES] == seen[-1][:-1]
-    assert {tuple(each) for each in seen} == {tuple(before), tuple(contents(done))} and len(seen) > 4
+    assert {tuple(each) for each in seen} == {tuple(before), tuple(contents(done))}
+    assert len(seen) > 4
 
 
 def test_every_file_that_goes_is_listed_and_edited_recipes_stay(tmp_path, capfd):
@@ -134,6 +138,8 @@ def test_every_file_that_goes_is_listed_and_edited_recipes_stay(tmp_path, capfd)
         recipe.with_name(name).write_text(recipe.read_text() + addition)
     remove(folder, "--method clab --yes")
     listed = capfd.readouterr().out
-    assert recipe.name in listed and rows.name in listed
-    assert {path.name for path in folder.glob("*/*.*")} == set(edited) and not len(study.results(folder))
+    assert recipe.name in listed
+    assert rows.name in listed
+    assert {path.name for path in folder.glob("*/*.*")} == set(edited)
+    assert not len(study.results(folder))
     assert json.loads((folder / "study.json").read_text())["groups"] == {}

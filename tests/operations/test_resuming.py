@@ -58,7 +58,8 @@ def test_a_cut_off_journal_is_repaired(search, tmp_path, kept):
     storage = open_journal(journal)
     trials = optuna.load_study(study_name=optuna.get_all_study_names(storage)[0], storage=storage).trials
     for ours, theirs in zip(trials_of(tmp_path / "out"), trials, strict=True):
-        assert theirs.state.name == ours[1] and json.loads(ours[3]).items() < theirs.params.items()
+        assert theirs.state.name == ours[1]
+        assert json.loads(ours[3]).items() < theirs.params.items()
 
 
 def test_more_trials_and_seeds_extend_a_study_and_a_new_winner_stands_apart(tmp_path):
@@ -105,7 +106,8 @@ def test_a_job_that_goes_on_with_another_worker_does_only_what_is_left_and_gives
         job = runs.next_job()
         assert runs.on_step(job, next(job.steps(workbench))).goes_on
         assert runs.resumed(job).runs == job.runs[1:]
-    assert steps == calm and trials_of(tmp_path / "out") == trials_of(tmp_path / "calm")
+    assert steps == calm
+    assert trials_of(tmp_path / "out") == trials_of(tmp_path / "calm")
 
 
 def test_a_run_does_not_depend_on_what_ran_before_it(bot_file, tmp_path, monkeypatch):
@@ -181,7 +183,9 @@ def test_a_failed_seed_is_shown_and_tried_again(bot_file, tmp_path, monkeypatch)
     work_here(**options)
     report = run_study("report", tmp_path / "out", "--format", "markdown").stdout
     assert len(stored(tmp_path / "out", "runs")) == 5
-    assert "(2/3)" in report and "Failed: seed 1" in report and "on purpose" in report
+    assert "(2/3)" in report
+    assert "Failed: seed 1" in report
+    assert "on purpose" in report
     monkeypatch.setenv("MENDED", "1")
     assert work_here(**options) == 1
     assert stored(tmp_path / "out", "failures") == []

@@ -30,7 +30,8 @@ def test_a_sweep_is_the_grid_of_the_runs_that_set_would_give():
         for eta in (0.1, 0.5)
     ]
     assert [run.id for run in swept.runs] == [plan.runs[0].id for plan in alone]
-    assert "--sweep 'encoder.epochs=1, 2'" in swept.command and not swept.warnings
+    assert "--sweep 'encoder.epochs=1, 2'" in swept.command
+    assert not swept.warnings
 
 
 @pytest.mark.parametrize(

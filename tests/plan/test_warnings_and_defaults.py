@@ -93,7 +93,8 @@ def test_a_shipped_recipe_may_change_and_its_new_runs_stand_beside_the_old(tmp_p
     written = yaml.safe_load((default := later / "recipes/default.yaml").read_text())
     default.write_text(yaml.safe_dump(written | {"encoder": written["encoder"] | {"warmup": 0.3}}))
     monkeypatch.setattr(loader, "__file__", str(later / "loader.py"))
-    assert work_here(**options) == 1 and len({run["group_id"] for run in stored("new", "runs")}) == 2
+    assert work_here(**options) == 1
+    assert len({run["group_id"] for run in stored("new", "runs")}) == 2
     Path("mine.yaml").write_text("encoder: {warmup: 0.3}")
     assert "encoder.epochs was 1, and is 8" in refused(work_here, **options)
 

@@ -63,7 +63,8 @@ def test_a_stopped_grid_of_the_users_own_recipe_ends_with_release_1s_ids():
 def test_shots_in_an_old_folder_tune_on_those_rows_alone_and_auto_applies_its_threshold():
     work_here(dataset="intents.csv", model="encoder", trials=1, shots=3, seeds=1, out="study")
     (winner,), (run,) = stored("study", "winners"), (run for run in study.results("study").to_pylist() if run["shots"])
-    assert winner["shots"] == 3 and json.loads(run["settings"])["boundary"]["shift"] != 0
+    assert winner["shots"] == 3
+    assert json.loads(run["settings"])["boundary"]["shift"] != 0
 
 
 def test_reading_changes_nothing_and_the_first_write_keeps_the_report(capfd):
@@ -77,7 +78,8 @@ def test_reading_changes_nothing_and_the_first_write_keeps_the_report(capfd):
     assert manifest.read_text() == stored_text
     with open_for_writing(Path("study")) as store:
         store.save_manifest()
-    assert json.loads(manifest.read_text())["format"] == 2 and report() == before
+    assert json.loads(manifest.read_text())["format"] == 2
+    assert report() == before
 
 
 def test_a_winners_recipe_names_the_runs_that_its_search_made():

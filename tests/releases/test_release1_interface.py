@@ -32,7 +32,8 @@ def test_a_command_takes_what_it_took(release, name):
 def test_import_study_offers_what_it_did():
     names = {"BadInput", "Prediction", "WorkFailed", "export", "load", "results", "run", "search"}
     assert names <= {name for name in study.__all__ if callable(getattr(study, name))}
-    assert issubclass(study.BadInput, ValueError) and issubclass(study.WorkFailed, RuntimeError)
+    assert issubclass(study.BadInput, ValueError)
+    assert issubclass(study.WorkFailed, RuntimeError)
 
 
 def test_a_prediction_has_its_fields_in_their_order():

@@ -108,7 +108,8 @@ def test_studies_merge_into_one_in_which_no_command_repeats_anything():
     output_of("merge", *folders, "--to", "merged")
     then, now = rows_in(*(FORMAT2 / folder for folder in folders)), rows_in("merged")
     # Studies of one file share its copy.
-    assert now == then | {"data": now["data"]} and set(now["data"]) == set(then["data"])
+    assert now == then | {"data": now["data"]}
+    assert set(now["data"]) == set(then["data"])
     assert [work_here(out="merged", **STUDIES[folder]) for folder in folders[1:]] == [0] * 3
 
 

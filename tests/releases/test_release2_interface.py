@@ -168,4 +168,5 @@ def test_the_server_has_its_routes_and_fields(ask):
     assert [ask("/predict", {"texts": texts}, token=None)[0], ask("/predict", {"texts": 1})[0]] == [401, 422]
     status, metrics = ask("/metrics?token=open-sesame", token=None)
     names = "requests_total request_seconds_count batch_texts_count texts_total unknown_texts_total unknown_share"
-    assert status == 200 and [name for name in names.split() if f"\nstudy_{name}" not in metrics] == []
+    assert status == 200
+    assert [name for name in names.split() if f"\nstudy_{name}" not in metrics] == []

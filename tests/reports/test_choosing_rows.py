@@ -58,7 +58,8 @@ def test_a_users_method_stands_beside_the_baselines_with_only_what_differs(folde
         f"{OWN}, words=0.1",
         f"{OWN}, words=0.2",
     ]
-    assert comparison.title.startswith("Difference from ADB") and comparison.rows[-1].cells[0].record["mean"] > 20
+    assert comparison.title.startswith("Difference from ADB")
+    assert comparison.rows[-1].cells[0].record["mean"] > 20
 
 
 def test_rows_are_chosen_by_method_and_recipe_and_renamed(folder):
@@ -108,13 +109,16 @@ def test_release_1s_runs_get_the_new_scores_from_their_predictions(tmp_path):
 
 def test_runs_that_kept_no_predictions_say_so():
     results = Results([ROOT / "docs/results"], "as-written", ["banking"], [0.25], methods=["msp"])
-    assert "n/a" in (text := as_text(tables_of(results, None, scores=["auroc"]))) and "predictions" in text
+    assert "n/a" in (text := as_text(tables_of(results, None, scores=["auroc"])))
+    assert "predictions" in text
 
 
 def test_the_page_lists_each_rows_settings_and_versions():
     (series,) = Results([FORMAT1 / "study"]).series
     page = as_html([], rows=[provenance(series)])
-    assert "<dt>torch</dt><dd>2." in page and "<dt>encoder.learning_rate</dt>" in page and "boundary.sigmas" not in page
+    assert "<dt>torch</dt><dd>2." in page
+    assert "<dt>encoder.learning_rate</dt>" in page
+    assert "boundary.sigmas" not in page
 
 
 def test_long_names_leave_a_plot_its_room_and_stay_inside_the_figure():

@@ -28,7 +28,8 @@ def committed():
 def test_the_pages_show_the_committed_study(committed, path):
     page = path.read_text()
     blocks = re.findall(r"-->\n(\|.*?)<!-- end -->", page, re.DOTALL)
-    assert blocks and all(re.search(r"\d\.\d\d", block) for block in blocks)
+    assert blocks
+    assert all(re.search(r"\d\.\d\d", block) for block in blocks)
     assert filled(page, committed) == page, "run `make results`"
 
 
@@ -63,7 +64,8 @@ def test_the_best_recipe_is_its_searches_winners(committed):
 
 def test_each_searched_run_has_the_row_that_gives_its_recipe(committed):
     searched = [run for run in stored(STUDY, "runs") if run["search_id"] and run.get("tuned_on") != "open-dev"]
-    assert searched and all(winner_behind(run, committed.winners) for run in searched)
+    assert searched
+    assert all(winner_behind(run, committed.winners) for run in searched)
 
 
 def test_the_default_recipes_boundaries_are_its_searches_winners(committed):
@@ -102,7 +104,8 @@ def test_a_verdict_counts_its_claims_comparisons(committed):
     counts = {row.labels[0]: [cell.text for cell in row.cells[:3]] for row in verdicts(committed, "default").rows}
     said = [row.cells[1].text for row in claims(committed, "default").rows if row.labels[0] == "CLAB over ADB"]
     assert counts["CLAB over ADB"] == [str(said.count(word)) for word in ("holds", "not shown", "reversed")]
-    assert all(counts["CLAB over DOC"]) and sum(map(int, counts["CLAB over DOC"])) == 9
+    assert all(counts["CLAB over DOC"])
+    assert sum(map(int, counts["CLAB over DOC"])) == 9
 
 
 def test_a_tuned_boundary_that_lost_is_said_to_have_lost(committed):

@@ -34,7 +34,8 @@ def tabled(tmp_path_factory):
     out, changes = tmp_path_factory.mktemp("tables"), {"encoder.epochs": 1}
     options = ["--dataset", "demo", "--known-ratio", "0.25", "--model", TINY, "--seeds", 2, "--set", "encoder.epochs=1"]
     ended = run_study("run", "--table", "main", *options, "--executor", "process", "--out", out)
-    assert ended.returncode == 0 and "DeepUnk" in ended.stdout, ended.stderr
+    assert ended.returncode == 0, ended.stderr
+    assert "DeepUnk" in ended.stdout, ended.stderr
     for name in TABLES:
         work_here(table=name, dataset="demo", known_ratio=0.25, seeds=2, set=changes, out=out)
     return out
@@ -61,7 +62,8 @@ def test_every_table_prints_in_every_format(tables_by_name, name, format):
     else:
         assert all(cell.text.split()[0] in content for cell in cells if cell.text)
     if format == "text":
-        assert max(map(len, content.splitlines())) <= 80 and "…" not in content
+        assert max(map(len, content.splitlines())) <= 80
+        assert "…" not in content
 
 
 def test_methods_that_share_an_encoder_train_it_once(tmp_path, monkeypatch):
@@ -173,7 +175,8 @@ def test_means_bold_published_rows_and_paired_differences(tmp_path):
     scores, comparison = tables_of(results, "main", published=True)
     cells = {row.labels[1]: row.cells[0] for row in scores.rows}
     assert (cells["CLAB"].text, cells["CLAB"].bold, cells["ADB"].bold) == ("77.50 ± 6.45", True, False)
-    assert cells["CLAB, published"].text == "75.87" and "CLAB, difference" not in cells
+    assert cells["CLAB, published"].text == "75.87"
+    assert "CLAB, difference" not in cells
     assert (cells["MSP"].text, cells["DOC"].text) == ("73.00 ± 11.53 (3/4)", "not run")
     records = {record["method"]: record for record in comparison.records()}
     assert records["adb"]["p_holm"] == pytest.approx(2 * stats.ttest_rel(adb, clab).pvalue)
@@ -214,7 +217,8 @@ def hostile_table():
 )
 def test_users_text_stays_text(format, wanted, unwanted):
     content = FORMATS[format]([hostile_table()])
-    assert wanted in content and unwanted not in content
+    assert wanted in content
+    assert unwanted not in content
 
 
 def test_markdown_leaves_plain_names_alone():

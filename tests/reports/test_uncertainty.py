@@ -65,7 +65,8 @@ def test_identical_seeds_are_tested_over_the_rows(tmp_path, table, own_data):
     expected = stats.t.interval(0.95, 22, differences.mean(), stats.sem(differences))
     assert (cell.record["low"], cell.record["high"]) == pytest.approx(expected, abs=0.03)
     text = as_text(tables_of(Results([tmp_path]), table))
-    assert "± 0" not in text and "one measurement" in " ".join(text.split())
+    assert "± 0" not in text
+    assert "one measurement" in " ".join(text.split())
 
 
 def test_seeds_that_barely_differ_earn_no_star_and_a_real_lead_does(tmp_path):

@@ -122,17 +122,21 @@ def test_a_condition_may_ask_about_a_chosen_setting(planned, refused):
 
 def test_a_training_that_lost_does_not_keep_others_from_being_tried(planned):
     losing = proposed(planned(), lambda settings: -settings.encoder.epochs)
-    assert len(losing) == 20 and losing[1].trained_layers == "all" and len(trainings(losing)) >= 8
+    assert len(losing) == 20
+    assert losing[1].trained_layers == "all"
+    assert len(trainings(losing)) >= 8
 
 
 def test_the_shortlists_views_are_tried_on_a_trained_leader(planned):
     tried = proposed(planned(trials=6), lambda settings: settings.encoder.epochs + len(settings.encoder.views))
-    assert (tried[2].trained_layers, tried[2].models) == ("all", [TINY, TINY]) and len(trainings(tried[:5])) == 1
+    assert (tried[2].trained_layers, tried[2].models) == ("all", [TINY, TINY])
+    assert len(trainings(tried[:5])) == 1
 
 
 def test_when_nothing_is_affordable_few_offers_are_looked_at(planned):
     asked, proposer = [], Proposer(search := planned())
-    assert proposer.propose(1, [], [search.space.nearest()], asked.append) is None and 100 < len(asked) <= 250
+    assert proposer.propose(1, [], [search.space.nearest()], asked.append) is None
+    assert 100 < len(asked) <= 250
 
 
 def test_a_small_trained_leader_does_not_stand_in_for_the_starting_model(planned):

@@ -21,7 +21,9 @@ METHODS = sorted({line.method for table in TABLES.values() for line in table.lin
 @pytest.mark.parametrize("name", ["best", "default"])
 def test_a_space_that_builds_on_a_recipe_searches_every_method_from_it(name, method):
     space, recipe = (load(name, kind).resolve(BANKING, method) for kind in ("space", "recipe"))
-    assert space.start == recipe.start and space.ranges and not recipe.ranges
+    assert space.start == recipe.start
+    assert space.ranges
+    assert not recipe.ranges
     assert all(span.holds(from_settings(recipe.start)[key]) for key, span in space.section("encoder").items())
 
 

@@ -30,7 +30,8 @@ def test_each_seed_has_cross_validated_scores_that_its_predictions_give(auto):
     for run in runs:
         rows = [row for row in predictions if row["run_id"] == run["run_id"]]
         labels, predicted = ([row[column] or "?" for row in rows] for column in ("label", "predicted"))
-        assert run["cross_validated"] and 50 < run["accuracy"] < 100
+        assert run["cross_validated"]
+        assert 50 < run["accuracy"] < 100
         assert run["accuracy"] == pytest.approx(100 * accuracy_score(labels, predicted))
         assert labels.count("?") / len(labels) == pytest.approx(0.3, abs=0.02)
 
@@ -46,7 +47,8 @@ def test_the_model_has_all_rows_and_its_card_says_what_it_assumes_and_accepts(au
     assert tuple(p.intent for p in study.export(auto / "out", auto / "model").predict(texts)) == labels
     assert sorted(json.loads((auto / "model/examples.json").read_text())["texts"]) == sorted(texts)
     (winner,), card = stored(auto / "out", "winners"), (auto / "model/README.md").read_text()
-    assert "Cross-validated" in card and "at 30% of rows" in card
+    assert "Cross-validated" in card
+    assert "at 30% of rows" in card
     assert card.index("| Accuracy |") < card.index("Go by the table") < card.index("the search estimated")
     assert f"accepts {winner['false_accepts']:.1f}% of out-of-scope" in card.replace("\\", "")
 
@@ -63,7 +65,8 @@ def test_a_false_reject_rate_is_set_from_rows_that_take_turns_out_of_the_model(t
 def test_one_sentence_for_each_intent_gives_a_model(tmp_path):
     rows = demo_rows(12)[::30]
     work_here(dataset=write_csv(tmp_path / "faq.csv", rows), trials=20, seeds=2, out=tmp_path / "out")
-    assert len(stored(tmp_path / "out", "trials")) == 1 and len(stored(tmp_path / "out", "runs")) == 2
+    assert len(stored(tmp_path / "out", "trials")) == 1
+    assert len(stored(tmp_path / "out", "runs")) == 2
     model = study.export(tmp_path / "out", tmp_path / "model")
     assert [p.intent for p in model.predict(f"{text} please" for text, _ in rows)] == [label for _, label in rows]
     assert sum(p.intent is None for p in model.predict(text for text, _ in demo_rows(16)[360:])) > 60
@@ -74,7 +77,9 @@ def test_one_sentence_for_each_intent_gives_a_model(tmp_path):
 def test_with_very_few_rows_the_start_stays_unless_the_whole_interval_is_above_zero(tmp_path):
     work_here(dataset=write_csv(tmp_path / "few.csv", demo_rows(7)[::8]), trials=5, seeds=0, out=tmp_path / "out")
     (winner,) = stored(tmp_path / "out", "winners")
-    assert winner["gain_low"] <= 0 and winner["start_stays"] and winner["number"] == 0
+    assert winner["gain_low"] <= 0
+    assert winner["start_stays"]
+    assert winner["number"] == 0
 
 
 def test_a_report_lists_only_the_searches_asked_for_with_each_label_on_one_line(bot_file, tmp_path):
@@ -85,8 +90,10 @@ def test_a_report_lists_only_the_searches_asked_for_with_each_label_on_one_line(
     tables = tables_of(Results([tmp_path / "out"], search_ids={trial["search_id"]}), None)
     assert [row.labels[1] for row in tables[0].rows] == ["ce+kernel"]
     text = as_text(tables)
-    assert "auto[1]" in text and f"[1] is {trial['space'].removeprefix('auto')}\n" in text
-    assert "auto-trial0" in text and "All rows have encoder.dropout=0.2" in text
+    assert "auto[1]" in text
+    assert f"[1] is {trial['space'].removeprefix('auto')}\n" in text
+    assert "auto-trial0" in text
+    assert "All rows have encoder.dropout=0.2" in text
     study.export(tmp_path / "out", tmp_path / "model", method="ce+kernel", recipe="auto-trial0")
 
 
@@ -95,4 +102,5 @@ def test_a_report_lists_only_the_searches_asked_for_with_each_label_on_one_line(
 )
 def test_a_time_that_cannot_be_known_is_not_estimated(bot_file, tmp_path, options, reason):
     *_, last = dry_run(make_plan(SearchRequest.of({"dataset": bot_file, "model": TINY, "out": tmp_path} | options)))
-    assert "not estimated" in last and reason in last
+    assert "not estimated" in last
+    assert reason in last

@@ -58,25 +58,30 @@ def test_with_no_options_it_trains_each_encoder_once_and_has_its_model_in_time(m
     work_here(**options)
     (winner,), runs = stored(tmp_path / "out", "winners"), stored(tmp_path / "out", "runs")
     assert (winner["method"], winner["fresh_folds"], winner["left_out"]) == ("kccl+kernel", 3, None)
-    assert sorted(run["seed"] for run in runs) == list(range(winner["seeds"])) and 3 <= winner["seeds"] < 10
+    assert sorted(run["seed"] for run in runs) == list(range(winner["seeds"]))
+    assert 3 <= winner["seeds"] < 10
     searched = {settings_of(t).training_key(): len(t["rankings"]) for t in stored(tmp_path / "out", "trials")}
     trainings = sum(folds for key, folds in searched.items() if key) + winner["seeds"]
     assert len(machine.trained) == trainings
     study.export(tmp_path / "out", tmp_path / "model")
-    assert machine.trained[trainings:] == [180] and 400 < machine.seconds < 540
+    assert machine.trained[trainings:] == [180]
+    assert 400 < machine.seconds < 540
     assert work_here(**options) == 0
     shown = run_study("report", tmp_path / "out").stdout
-    assert "Gain over frozen" in shown and "{gain:+.2f} [{gain_low:+.2f},".format(**winner) in shown
+    assert "Gain over frozen" in shown
+    assert "{gain:+.2f} [{gain_low:+.2f},".format(**winner) in shown
 
 
 def test_a_minute_gives_a_frozen_model_and_names_the_time_that_would_train_one(machine, bot_file, tmp_path):
     options = {"dataset": bot_file, "trials": 3, "set": FEW_STEPS, "out": tmp_path / "out"}
     work_here(time="1m", **options)
     (winner,) = stored(tmp_path / "out", "winners")
-    assert not machine.trained and len(stored(tmp_path / "out", "runs")) == 10
+    assert not machine.trained
+    assert len(stored(tmp_path / "out", "runs")) == 10
     assert "did not allow training bert_uncased" in " ".join(run_study("report", tmp_path / "out").stdout.split())
     work_here(time=winner["left_out"].split()[-1], **options | {"out": tmp_path / "longer"})
-    assert machine.trained and stored(tmp_path / "longer", "winners")[0]["left_out"] is None
+    assert machine.trained
+    assert stored(tmp_path / "longer", "winners")[0]["left_out"] is None
 
 
 def test_faster_hardware_runs_every_fold_and_seed_in_the_same_time(machine, bot_file, tmp_path):
@@ -89,7 +94,8 @@ def test_faster_hardware_runs_every_fold_and_seed_in_the_same_time(machine, bot_
 
 def test_seeds_that_were_asked_for_are_all_run_and_leave_less_time_to_train(machine, bot_file, tmp_path):
     work_here(dataset=bot_file, trials=2, seeds=12, set=FEW_STEPS, out=tmp_path / "out")
-    assert len(stored(tmp_path / "out", "runs")) == 12 and not machine.trained
+    assert len(stored(tmp_path / "out", "runs")) == 12
+    assert not machine.trained
 
 
 def test_each_of_several_searches_gets_the_same_time(machine, bot_file, tmp_path):
@@ -120,4 +126,6 @@ def test_encoding_the_intents_of_other_seeds_does_not_make_a_first_fold_look_slo
 
 def test_a_dry_run_says_where_it_starts_how_long_it_takes_and_how_to_be_quicker(bot_file, tmp_path):
     *_, start, last = dry_run(make_plan(SearchRequest.of({"dataset": bot_file, "model": TINY, "out": tmp_path})))
-    assert TINY in start and "up to about 9 min" in last and "--space frozen" in last
+    assert TINY in start
+    assert "up to about 9 min" in last
+    assert "--space frozen" in last

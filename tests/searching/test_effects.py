@@ -35,7 +35,8 @@ def test_the_interval_covers_the_true_effect_of_a_peak_beside_a_setting_that_onl
         found = by_name(tried, truth + random.normal(size=30))
         covered.append(found["real"].low < np.ptp(truth) < found["real"].high and found["real"].shown)
         blamed.append(found["follower"].shown)
-    assert np.mean(covered) >= 0.9 and np.mean(blamed) <= 0.05
+    assert np.mean(covered) >= 0.9
+    assert np.mean(blamed) <= 0.05
 
 
 @pytest.mark.parametrize(
@@ -81,10 +82,12 @@ def test_a_poor_method_is_not_blamed_on_the_settings_that_it_was_tried_with():
         row = {"number": number, "state": "PRUNED" if number % 2 else "COMPLETE", "rankings": rankings}
         trials.append(row | as_stored(proposal, params))
     method, clip = importances(trials)
-    assert (method.setting, method.best, clip.shown) == ("method", "clab", False) and method.low < 20 < method.high
+    assert (method.setting, method.best, clip.shown) == ("method", "clab", False)
+    assert method.low < 20 < method.high
 
 
 @pytest.mark.slow
 def test_seeded_searches_find_an_effect_of_twice_the_noise_and_no_other():
     shown = times_shown("a choice of two", [40], range(10))[40]
-    assert shown[REAL] >= 8 and shown[IDLE_RANGE] + shown[IDLE_CHOICE] <= 1
+    assert shown[REAL] >= 8
+    assert shown[IDLE_RANGE] + shown[IDLE_CHOICE] <= 1

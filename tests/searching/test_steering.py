@@ -42,8 +42,10 @@ def tried(key=WORDS, folder="out"):
 def test_a_new_choice_repeats_no_trial_and_either_command_then_has_nothing_to_do(search):
     narrow, wide = ({WORDS: {"choices": choices}} for choices in ([0.0, 0.2], [0.0, 0.2, 0.4, 0.6]))
     search(narrow, trials=9)
-    assert search(wide, trials=9) and sorted(tried()) == [0.0, 0.2, 0.4, 0.6]
-    assert len({trial["search_id"] for trial in stored("out", "trials")}) == 1 and len(stored("out", "winners")) == 2
+    assert search(wide, trials=9)
+    assert sorted(tried()) == [0.0, 0.2, 0.4, 0.6]
+    assert len({trial["search_id"] for trial in stored("out", "trials")}) == 1
+    assert len(stored("out", "winners")) == 2
     journal = optuna.load_study(study_name=None, storage=JournalStorage(JournalFileBackend("out/optuna.journal")))
     assert [trial.params[WORDS] for trial in journal.trials] == tried()
     assert [search(space, trials=9) for space in (narrow, wide)] == [0, 0]
@@ -54,7 +56,8 @@ def test_kept_trials_count_unless_they_leave_no_room_and_the_sampler_is_told_of_
     told, add = [], optuna.Study.add_trial
     monkeypatch.setattr(optuna.Study, "add_trial", lambda own, trial: told.append(trial.params) or add(own, trial))
     search({WORDS: {"low": 0.0, "high": 0.4}, CHARACTERS: {"choices": [0.0, 0.2]}}, trials=4)
-    assert len(tried()) == 4 and told[:3] == [{WORDS: words, CHARACTERS: 0.0} for words in tried()[:3]]
+    assert len(tried()) == 4
+    assert told[:3] == [{WORDS: words, CHARACTERS: 0.0} for words in tried()[:3]]
     search({WORDS: {"low": 0.0, "high": 0.5}, CHARACTERS: {"choices": [0.0, 0.2]}}, trials=2)
     assert len(set(zip(tried(), tried(CHARACTERS), strict=True))) == 6
 
@@ -63,7 +66,9 @@ def test_a_trial_outside_a_narrowed_space_cannot_win_nor_be_its_start(search):
     search({WORDS: {"choices": [0.0, 0.3]}}, trials=2)
     search({WORDS: {"choices": [0.8, 0.9]}}, trials=2, seeds=1)
     winner = max(stored("out", "winners"), key=lambda winner: winner["trials_tried"])
-    assert tried() == [0.0, 0.3, 0.8, 0.9] and winner["start"] == 2 and winner["number"] in (2, 3)
+    assert tried() == [0.0, 0.3, 0.8, 0.9]
+    assert winner["start"] == 2
+    assert winner["number"] in (2, 3)
     assert "The lead is over trial 2" in " ".join(str(study.report("out")).split())
 
 
@@ -85,7 +90,8 @@ def test_new_boundaries_are_tried_on_the_earlier_leader(search):
     search({"boundary.neighbours": {"choices": [9]}}, trials=1)
     search({"boundary.neighbours": {"choices": [9, 1, 2]}}, trials=1)
     first, second = sorted(stored("out", "trials"), key=lambda trial: trial["number"])
-    assert second["rankings"][-1] > first["rankings"][-1] and tried("boundary.neighbours")[1] in (1, 2)
+    assert second["rankings"][-1] > first["rankings"][-1]
+    assert tried("boundary.neighbours")[1] in (1, 2)
 
 
 def test_a_range_in_an_option_goes_on_only_if_it_holds_all_trials(search):
@@ -139,8 +145,11 @@ def test_a_limit_on_the_time_to_predict_drops_an_architecture_after_one_fold(sea
     search(space, trials=9, max_predict_ms=5)
     rows = list(csv.DictReader(io.StringIO(output_of("trials", "out", "--format", "csv"))))
     assert [(row["state"], row["folds"]) for row in rows if row[CHARACTERS] == "0.0"] == [("PRUNED", "1")]
-    assert "above --max-predict-ms" in rows[0]["reason"] and len(timed) == 2
-    assert {row["predict_ms"] for row in rows[1:]} == {"3.0"} and stored("out", "winners")[0]["number"] > 0
+    assert "above --max-predict-ms" in rows[0]["reason"]
+    assert len(timed) == 2
+    assert {row["predict_ms"] for row in rows[1:]} == {"3.0"}
+    assert stored("out", "winners")[0]["number"] > 0
     assert "time to predict" in str(study.report("out", format="html"))
     search(space, trials=9, max_predict_ms=1, out="none")
-    assert len(stored("none", "trials")) == 2 and not stored("none", "winners")
+    assert len(stored("none", "trials")) == 2
+    assert not stored("none", "winners")

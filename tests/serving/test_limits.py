@@ -90,7 +90,8 @@ def test_a_full_disk_leaves_the_log_whole_and_private(tmp_path, caplog):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     log(answered(["last"]))
     assert [json.loads(line)["text"] for line in path.read_text().splitlines()] == ["first", "last"]
-    assert "Cannot write" in caplog.text and path.stat().st_mode & 0o777 == 0o600
+    assert "Cannot write" in caplog.text
+    assert path.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_log_that_was_torn_anywhere_is_read_and_the_line_is_named(tmp_path, caplog, refused):

@@ -47,7 +47,8 @@ def test_results_warns_of_any_score(score, caplog):
     run = copy_with("runs", {score: 12.5})
     assert study.results("study", "other")[score][0].as_py() == run[score]
     (message,) = caplog.messages
-    assert f": {score} " in message and "against 12.5)" in message
+    assert f": {score} " in message
+    assert "against 12.5)" in message
 
 
 def test_the_same_scores_from_another_machine_are_no_conflict(caplog):
@@ -62,7 +63,8 @@ def test_a_scores_only_study_named_first_gets_the_rows_behind_its_scores(table):
     merge([Path("other")], Path("scores"), scores_only=True)
     merge([Path("scores"), Path("study")], Path("all"))
     expected = [row for row in stored("study", table) if row["run_id"] != changed]
-    assert expected and stored("all", table) == expected
+    assert expected
+    assert stored("all", table) == expected
 
 
 def test_a_trial_with_two_scores_is_named(caplog):
@@ -107,7 +109,8 @@ def test_results_on_different_rows_have_their_own_headings(marked, merged):
     assert all("different rows under the name intents" in " ".join(table.notes) for table in scores)
     assert {row.labels[:2] for row in searches.rows} == {(f"{d}, 100% known", m) for d, m in expected}
     (main,) = tables_of(results, "main")
-    assert measured(main) == expected and {name for name, _ in main.column_groups()} == set(marked.values())
+    assert measured(main) == expected
+    assert {name for name, _ in main.column_groups()} == set(marked.values())
     assert not any(cell.bold for row in main.rows for cell in row.cells)
     assert {row.labels[0] for row in tables_of(results, "datasets")[0].rows} == set(marked.values())
 

@@ -71,7 +71,9 @@ def test_scores_only_keeps_every_winners_recipe():
 def test_the_command_refuses_bad_folders_and_writes_nothing(arguments, message):
     before = set(Path().rglob("*"))
     ended = run_study("merge", *arguments)
-    assert ended.returncode == 2 and message in ended.stderr and len(ended.stderr.splitlines()) == 1
+    assert ended.returncode == 2
+    assert message in ended.stderr
+    assert len(ended.stderr.splitlines()) == 1
     assert set(Path().rglob("*")) == before
 
 

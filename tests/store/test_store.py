@@ -47,15 +47,19 @@ def on_another_machine(monkeypatch, tmp_path):
 
 def test_files_are_written_listed_read_and_deleted(place):
     files = files_in(place)
-    assert files.is_empty() and not files.exists("a") and files.read_if_there("a") is None
+    assert files.is_empty()
+    assert not files.exists("a")
+    assert files.read_if_there("a") is None
     for name in ("runs/b.arrow", "runs/a.arrow", "runs-2/c.gz", "runs/.hidden", "empty"):
         files.write(name, "old")
         files.write(name, "" if name == "empty" else name)
-    assert files.names("runs") == ["runs/a.arrow", "runs/b.arrow"] and not files.exists("runs")
+    assert files.names("runs") == ["runs/a.arrow", "runs/b.arrow"]
+    assert not files.exists("runs")
     files.delete("runs/a.arrow")
     files.delete("runs/a.arrow")
     assert list(files.read_all(["runs/a.arrow", "runs/b.arrow", "empty"])) == [None, b"runs/b.arrow", b""]
-    assert files.names() == ["empty", "runs-2/c.gz", "runs/b.arrow"] and files.read("runs-2/c.gz") == b"runs-2/c.gz"
+    assert files.names() == ["empty", "runs-2/c.gz", "runs/b.arrow"]
+    assert files.read("runs-2/c.gz") == b"runs-2/c.gz"
     with pytest.raises(BadInput, match="not empty, and is not a study"), open_for_writing(place):
         pass
 
@@ -84,16 +88,19 @@ def test_a_search_goes_on_on_other_machines_and_every_command_takes_it(place, bo
     for stop_after in (4, 8, None):
         on_another_machine(monkeypatch, tmp_path)
         steps += work_here(out=place, stop_after=stop_after, **options)
-    assert outcome(place) == outcome("calm") and calm <= steps < calm + 2 * 4
+    assert outcome(place) == outcome("calm")
+    assert calm <= steps < calm + 2 * 4
     assert work_here(out=place, **options) == 0
     assert output_of("report", place).replace("\n", " ").count("over 2 seeds") == 1
     assert f"{place}: finished" in output_of("status", place, "--watch")
     names = Study(place).files.names()
-    assert "optuna.journal" in names and sum(name.startswith("tensorboard/") for name in names) == 3 + 2
+    assert "optuna.journal" in names
+    assert sum(name.startswith("tensorboard/") for name in names) == 3 + 2
     assert study.export(place, "model").predict("wake me at six")[0].intent == "set_alarm"
 
     output_of("merge", place, "calm", "--to", f"{place} merged")
-    assert outcome(f"{place} merged") == outcome("calm") and study.export(f"{place} merged", "again").can_explain
+    assert outcome(f"{place} merged") == outcome("calm")
+    assert study.export(f"{place} merged", "again").can_explain
     output_of("remove", f"{place} merged", "--search", "frozen[model=bert_uncased_L-2_H-128_A-2]", "--yes")
     assert Study(f"{place} merged").files.names() == ["study.json"]
     for name in (*names, "study.json"):
@@ -113,8 +120,10 @@ def test_the_command_writes_to_a_bucket_and_nothing_beside_itself(url, tmp_path,
     monkeypatch.chdir(tmp_path)
     sweep = ["--set", "encoder.epochs=0", "--sweep", "boundary.keep=0.7,0.9"]
     ended = run_study("run", "--dataset", "demo", "--model", TINY, "--seeds", 2, *sweep, "--out", url)
-    assert ended.returncode == 0 and f"The study is in {url}." in ended.stderr, ended.stderr
-    assert {"study.log", "figures/sweep.png"} < set(files_in(url).names()) and not list(tmp_path.iterdir())
+    assert ended.returncode == 0, ended.stderr
+    assert f"The study is in {url}." in ended.stderr, ended.stderr
+    assert {"study.log", "figures/sweep.png"} < set(files_in(url).names())
+    assert not list(tmp_path.iterdir())
 
 
 HOLDER = """
@@ -155,7 +164,8 @@ def test_a_driver_that_was_held_up_and_replaced_writes_nothing_more(url, monkeyp
             pass
     finally:
         process.send_signal(signal.SIGCONT)
-    assert "has taken over" in process.communicate("\n")[1] and not files_in(url).exists("late")
+    assert "has taken over" in process.communicate("\n")[1]
+    assert not files_in(url).exists("late")
 
 
 @needs_weed
@@ -226,7 +236,8 @@ def test_a_bad_bucket_is_refused_before_any_work(url, refused, monkeypatch, tmp_
     for name, value in settings.items():
         monkeypatch.setenv(name, value)
     said = refused(study.run, "demo", model=TINY, out=out or url)
-    assert message in said and not any(key in said for key in (KEY, SECRET, *settings.values()))
+    assert message in said
+    assert not any(key in said for key in (KEY, SECRET, *settings.values()))
     assert not list(tmp_path.iterdir())
 
 

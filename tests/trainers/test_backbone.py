@@ -96,7 +96,8 @@ def test_only_the_top_layers_train_and_the_backbone_stays_as_it_was(files):
     for layers in (1, "all") if files.depth else ("all",):
         top = split(backbone, layers)[0].top
         trained = top.trained_tensors()
-        assert trained.keys() <= before.keys() and (backbone.architecture.word_table in trained) == (layers == "all")
+        assert trained.keys() <= before.keys()
+        assert (backbone.architecture.word_table in trained) == (layers == "all")
         assert layers == "all" or all(f".{files.depth - 1}." in name for name in trained)
         if files.own_layers and layers == "all":
             # Only the rows of words that occur are a parameter.

@@ -56,7 +56,8 @@ def test_no_step_makes_the_host_wait(cuda, graphs, layers):
 @pytest.mark.parametrize("detector", ON_TENSORS)
 def test_a_fold_is_judged_and_ranked_on_the_gpu_with_numpys_answers_and_no_wait(cuda, detector):
     on_gpu = judged(detector, "cuda")
-    assert cuda.waits == 0 and all(array.is_cuda for array in on_gpu)
+    assert cuda.waits == 0
+    assert all(array.is_cuda for array in on_gpu)
     assert_alike(on_gpu, judged(detector, "cpu"))
 
 

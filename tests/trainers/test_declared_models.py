@@ -101,7 +101,8 @@ def test_texts_and_vectors_are_cut_as_declared(file, changes, tmp_path):
     edit(tmp_path / file, **changes)
     theirs, after = SentenceTransformer(str(tmp_path), device="cpu").encode(texts), find_model(str(tmp_path))
     assert before.declaration.model_dump().keys() == {"pooling", "dense", "prompt", "pools_prompt", "lowercase"}
-    assert after.digest != before.digest and after.declaration != before.declaration
+    assert after.digest != before.digest
+    assert after.declaration != before.declaration
     backbone = load_backbone(after)
     for layers in (0, 1):
         settings = Settings(encoder={"trained_layers": layers})

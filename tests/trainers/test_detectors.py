@@ -79,8 +79,10 @@ class TestContract:
         own = DETECTOR_SETTINGS[name]
         for key in own.replaced_by_keep:
             changed = {key: 1.8 * own.model_fields[key].default}
-            assert answers(keep=0.8, **changed) == answers(keep=0.8) and answers(**changed) != answers()
-            assert key in own(keep=0.8).unused() and key not in own().unused()
+            assert answers(keep=0.8, **changed) == answers(keep=0.8)
+            assert answers(**changed) != answers()
+            assert key in own(keep=0.8).unused()
+            assert key not in own().unused()
 
     def test_memoizing_changes_no_answer(self, name):
         trains, probes, answers = [blobs([30] * 3, seed) for seed in (0, 1)], blobs([9] * 3, seed=2), []
@@ -281,7 +283,8 @@ def test_the_descent_starts_with_radii_as_far_apart_as_asked():
     still = {"solver": "gradient", "epochs": 1, "learning_rate": 1e-9}
     radii = [fitted("adbes", blobs([2] * 8), **still | more).state["radii"] for more in ({}, {"start_spread": 0.2})]
     usual, narrow = np.log(np.expm1(radii))
-    assert usual.std() > 0.5 and narrow == pytest.approx(0.2 * usual, abs=1e-5)
+    assert usual.std() > 0.5
+    assert narrow == pytest.approx(0.2 * usual, abs=1e-5)
 
 
 @pytest.mark.parametrize("name", DETECTORS)

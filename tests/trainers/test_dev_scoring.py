@@ -51,5 +51,7 @@ def test_dev_is_scored_in_eval_mode_and_changes_nothing_that_the_loss_keeps(tiny
     objective(Batch.plain(np.arange(3), labels[:3]))
     assert [objective.dev_score(LabelledStates(states, labels)) for _ in range(2)] == [-2 * (3 + 7)] * 2
     kept = [*loss.queue, *Hoarding.of_class, loss.last, Hoarding.latest]
-    assert list(map(len, kept)) == [3] * 4 and loss.seen == loss.counts["rows"][0] == 3
-    assert loss.training and loss.norm.num_batches_tracked == 1
+    assert list(map(len, kept)) == [3] * 4
+    assert loss.seen == loss.counts["rows"][0] == 3
+    assert loss.training
+    assert loss.norm.num_batches_tracked == 1

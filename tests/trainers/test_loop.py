@@ -68,7 +68,8 @@ def test_a_tie_may_count_as_a_gain_and_the_last_epoch_may_be_kept(options, epoch
         return [3.0, 3.0, 1.0, 1.0][len(seen) - 1]
 
     fit(line, lambda: BATCHES, Schedule(9, 10, 0.01, patience=2, **options), dev_score)
-    assert len(seen) == epochs and torch.equal(line.weight, seen[kept])
+    assert len(seen) == epochs
+    assert torch.equal(line.weight, seen[kept])
 
 
 def test_a_loss_of_nan_is_an_error():

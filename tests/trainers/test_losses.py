@@ -146,7 +146,8 @@ def test_each_epoch_has_another_sample_of_a_very_large_class(kind):
     labels = np.repeat(np.arange(5), [600, 8, 8, 8, 8])
     batches = Batches(labels, EncoderSettings(batches=kind, batch_size=16), np.random.default_rng(0))
     first, second = (np.concatenate([batch.rows[batch.anchors] for batch in batches]) for _ in range(2))
-    assert np.bincount(labels[first]).tolist() == [24, 8, 8, 8, 8] and set(first) != set(second)
+    assert np.bincount(labels[first]).tolist() == [24, 8, 8, 8, 8]
+    assert set(first) != set(second)
 
 
 @pytest.mark.parametrize("kind", ["grouped", "sampled", "shuffled"])

@@ -68,7 +68,9 @@ def test_a_revision_is_its_own_model_and_a_cached_one_asks_nothing(hub, refused)
     assert (main.declaration.pooling, old.declaration.pooling) == (("cls",), ("mean",))
     assert main.digest != old.digest == main.bare_digest
     hub.asked.clear()
-    assert find_model("org/tiny") == main and find_model(f"org/tiny@{COMMITS['v1']}") == old and not hub.asked
+    assert find_model("org/tiny") == main
+    assert find_model(f"org/tiny@{COMMITS['v1']}") == old
+    assert not hub.asked
     assert "no revision 'v9'" in refused(find_model, "org/tiny@v9")
 
 
@@ -76,8 +78,10 @@ def test_a_mirrors_plain_404_means_that_the_file_is_absent(hub):
     hub.mirror.set()
     found = find_model("org/tiny@v1")
     hub.asked.clear()
-    assert "vocab.txt" in found.files and not found.declaration_unknown
-    assert find_model("org/tiny@v1") == found and not hub.asked
+    assert "vocab.txt" in found.files
+    assert not found.declaration_unknown
+    assert find_model("org/tiny@v1") == found
+    assert not hub.asked
 
 
 @pytest.mark.parametrize("lost", ["config.json", "vocab.txt", "model.safetensors", "1_Pooling/config.json"])
@@ -94,7 +98,8 @@ def test_a_cache_from_release_1_gets_the_declaration_or_says_that_it_cannot(hub,
     with monkeypatch.context() as patch:
         patch.setattr(constants, "HF_HUB_OFFLINE", True)
         offline = find_model("org/tiny")
-    assert offline.declaration_unknown and offline.digest == whole.bare_digest
+    assert offline.declaration_unknown
+    assert offline.digest == whole.bare_digest
     assert find_model("org/tiny") == whole
 
 
@@ -153,10 +158,12 @@ def test_a_models_own_code_runs_only_if_allowed(bot_file, tmp_path, refused, mon
     own = {"model_type": "own", "auto_map": {"AutoConfig": "code.Config", "AutoModel": "code.Model"}}
     (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | own))
     options = {"dataset": bot_file, "model": str(folder), "seeds": 1, "out": tmp_path / "out"}
-    assert f"--allow-import {folder}" in refused(work_here, **options) and not mark.exists()
+    assert f"--allow-import {folder}" in refused(work_here, **options)
+    assert not mark.exists()
 
     work_here(**options, set={"encoder.epochs": 0}, allow_import=str(folder))
     expected = study.export(tmp_path / "out", tmp_path / "model", allow_import=str(folder)).predict("wake me")
     mark.unlink()
-    assert "--allow-import own" in refused(study.load, tmp_path / "model") and not mark.exists()
+    assert "--allow-import own" in refused(study.load, tmp_path / "model")
+    assert not mark.exists()
     assert study.load(tmp_path / "model", allow_import="own").predict("wake me") == expected

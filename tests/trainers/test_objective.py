@@ -68,7 +68,8 @@ def test_with_momentum_the_second_view_is_of_a_moving_average_and_has_no_gradien
     own, second = objective.loss.vectors.chunk(2)
     torch.testing.assert_close(own - second, torch.full_like(own, 0.75))
     second.sum().backward()
-    assert not bias.grad.any() and followed.grad is None
+    assert not bias.grad.any()
+    assert followed.grad is None
 
 
 def test_frozen_draws_differ_repeat_and_leave_the_trainings_generator_alone(tiny_backbone):
@@ -117,7 +118,8 @@ def test_adapters_alone_are_trained_and_an_export_has_them_merged(tmp_path, bot_
     work_here(dataset=bot_file, model=name, seeds=1, set=changes, out=tmp_path / "out")
     trained = before_saving(tmp_path / "out", tmp_path / "exported")
     learned = [name for name in trained.featurizer.encoder.learned() if name.startswith("top.")]
-    assert len(learned) == (16 if kind else 12) and all("lora_" in name for name in learned)
+    assert len(learned) == (16 if kind else 12)
+    assert all("lora_" in name for name in learned)
     loaded, plain = study.load(tmp_path / "exported"), Trunk(load_backbone(find_model(name)), 0, 64, FP32)
     np.testing.assert_allclose(
         loaded.embed(TEXTS),

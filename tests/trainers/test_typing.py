@@ -67,7 +67,8 @@ def test_emoji_are_distinct_and_what_cannot_be_read_is_unknown(folder):
     """This model's boundary is so wide that it accepts all that it can read."""
     answers = study.load(folder / "model").predict(["👍", "👎", "ᚠᚢᚦ", "ᚠᚢᚦ ?!", "\u200b", "ᚠᚢᚦ yes", "?!"])
     assert [answer.intent for answer in answers[:5]] == ["yes", "no", None, None, None]
-    assert all(answer.intent for answer in answers[5:]) and all(answer.score > 0 for answer in answers[2:5])
+    assert all(answer.intent for answer in answers[5:])
+    assert all(answer.score > 0 for answer in answers[2:5])
 
 
 def test_a_prediction_says_when_its_text_was_truncated(folder, capfd):

@@ -50,7 +50,9 @@ def test_characters_are_scikit_learns_tf_idf_but_for_the_hashing():
     counter = CountVectorizer(analyzer="char_wb", ngram_range=(3, 5), binary=True).fit(TRAINING + texts)
     weighted = TfidfTransformer().fit(counter.transform(TRAINING)).transform(counter.transform(texts))
     errors = cosine_similarity(CharacterNgrams.fitted(TRAINING).vectors(texts)) - cosine_similarity(weighted)
-    assert errors.std() < 0.025 and abs(errors.mean()) < 0.003 and abs(errors).max() < 0.1
+    assert errors.std() < 0.025
+    assert abs(errors.mean()) < 0.003
+    assert abs(errors).max() < 0.1
 
 
 def test_the_shares_must_leave_the_encoder_one(refused):
@@ -70,7 +72,8 @@ def test_views_survive_export_and_the_model_answers_as_its_run_did(bot_folder, t
     texts = [line.rpartition(",")[0].strip('"') for line in (bot_folder / "test.csv").read_text().splitlines()[1:]]
     scores = [row["score"] for row in stored(tmp_path / "out", "predictions")]
     assert [prediction.score for prediction in as_whole(model).predict(texts)] == pytest.approx(scores, abs=0.02)
-    assert model.embed(texts).shape == (len(texts), 3 * 128 + 16 + 2048) and len(model.embed([])) == 0
+    assert model.embed(texts).shape == (len(texts), 3 * 128 + 16 + 2048)
+    assert len(model.embed([])) == 0
     assert str(tmp_path) not in (tmp_path / "model/model.json").read_text()
 
 

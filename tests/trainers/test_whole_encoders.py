@@ -73,7 +73,8 @@ def test_a_whole_encoder_with_its_frozen_self_and_short_ngrams_survives_export(t
     bot = write_csv(tmp_path / "bot.csv", demo_rows(3)[::3])
     work_here(dataset=bot, method="kccl+kernel", set=changes, seeds=1, out=tmp_path / "out")
     in_memory, loaded = before_saving(tmp_path / "out", tmp_path / "model"), study.load(tmp_path / "model")
-    assert loaded.predict(TEXTS) == in_memory.predict(TEXTS) and loaded.featurizer.characters.shortest == 1
+    assert loaded.predict(TEXTS) == in_memory.predict(TEXTS)
+    assert loaded.featurizer.characters.shortest == 1
     trained, frozen = np.split(loaded.embed(TEXTS)[:, :256], 2, axis=1)
     assert 0.5 < ((trained * frozen).sum(1) / (0.5 * 0.3) ** 0.5).mean() < 0.9999
 
@@ -81,7 +82,8 @@ def test_a_whole_encoder_with_its_frozen_self_and_short_ngrams_survives_export(t
 def test_own_model_is_each_branchs_own():
     space = load("frozen", "space").with_values({"encoder.views": [{"model": "own-model", "weight": 0.3}]})
     models = {tuple(branch.at({}).models) for branch in space.branches(RecipeContext("bot", 1))}
-    assert len(models) == 2 and all(main == view for main, view in models)
+    assert len(models) == 2
+    assert all(main == view for main, view in models)
 
 
 @pytest.mark.parametrize("context", [{}, {"own_data": True, "marked_rows": True, "multilingual": True}])

@@ -91,7 +91,8 @@ def test_a_damaged_file_gives_rows_or_a_message(tmp_path, name):
             assert all(text and label != "" for text, label in pairs(saved(tmp_path / name, damaged(content, draw))))
         except BadInput as error:
             outcomes[name in str(error)] += 1
-    assert outcomes[True] and not outcomes[False]
+    assert outcomes[True]
+    assert not outcomes[False]
 
 
 def test_rasas_markup_goes_and_a_retrieval_intent_keeps_its_name(tmp_path):
@@ -137,9 +138,8 @@ WITH_SLOTS = {
 def test_a_slot_takes_its_values_in_turn_and_check_says_that_entities_go(tmp_path, name):
     contents = read_contents(saved(tmp_path / name, WITH_SLOTS[name]), Columns())
     assert [row.text for row in contents.rows] == ["fly to Oslo on travel date", "leave Lima"]
-    assert not contents.warnings and any(
-        "entities are stripped" in each for each in facts_of(contents, TINY)["warnings"]
-    )
+    assert not contents.warnings
+    assert any("entities are stripped" in each for each in facts_of(contents, TINY)["warnings"])
 
 
 def test_a_file_with_splits_is_evaluated_on_test_and_calibrated_on_dev(tmp_path):

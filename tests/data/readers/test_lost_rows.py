@@ -135,7 +135,8 @@ NAMED = {
 @pytest.mark.parametrize("name", NAMED)
 def test_what_is_left_out_is_named(tmp_path, name):
     splits, (warning,) = read(tmp_path, name, NAMED[name][0])
-    assert splits == {"train": sorted(ROWS)} and NAMED[name][1] in warning
+    assert splits == {"train": sorted(ROWS)}
+    assert NAMED[name][1] in warning
 
 
 def test_what_a_new_reader_overlooks_is_named(tmp_path, monkeypatch):

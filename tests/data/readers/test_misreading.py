@@ -62,7 +62,8 @@ def test_any_short_utf_8_is_read_as_that(tmp_path):
 def test_a_windows_code_page_is_read_and_named(tmp_path, encoding, texts):
     content = as_csv(headed((text, "a") for text in texts)).decode().encode(encoding)
     contents = read_contents(saved(tmp_path / "a.csv", content), Columns())
-    assert [row.text for row in contents.rows] == texts and encoding[2:] in contents.warnings[0]
+    assert [row.text for row in contents.rows] == texts
+    assert encoding[2:] in contents.warnings[0]
 
 
 @pytest.mark.parametrize("delimiter", ",\t;")
@@ -82,7 +83,8 @@ def test_real_texts_that_span_lines_are_read_without_a_remark(read):
         ("1,000\nsongs", "music"),
     ]
     contents = read(as_csv(headed(rows)).decode())
-    assert [row[:2] for row in contents.rows] == rows and not contents.warnings
+    assert [row[:2] for row in contents.rows] == rows
+    assert not contents.warnings
 
 
 def test_an_unquoted_comma_is_noticed_under_a_spare_column(read, refused):
@@ -102,7 +104,8 @@ def test_a_list_to_predict_loses_no_line_to_a_word_that_could_be_a_header(tmp_pa
 
 def test_a_few_rows_without_a_text_are_skipped_and_many_are_refused(read, refused):
     contents = read(as_csv(headed([*ROWS, ("", "food")])).decode())
-    assert len(contents.rows) == 12 and "without a text: row 14" in contents.warnings[0]
+    assert len(contents.rows) == 12
+    assert "without a text: row 14" in contents.warnings[0]
     assert "no text in row 14" in refused(read, as_csv(headed([*ROWS, *[("", "food")] * 4])).decode())
 
 
@@ -112,7 +115,8 @@ def test_no_twin_of_a_large_intent_is_split(fronts):
     sentences = [" ".join(f"w{draw.randrange(500)}" for _ in range(7)) for _ in range(600)]
     cut = cut_splits([Row(front + text, "a") for text in sentences for front in fronts], ("dev", "test"))
     train, dev, test = ({tuple(row.text.split()[-7:]) for row in rows} for rows in cut.values())
-    assert len(train) + len(dev) + len(test) == 600 and 80 < len(test) < 100
+    assert len(train) + len(dev) + len(test) == 600
+    assert 80 < len(test) < 100
 
 
 def test_near_copies_are_those_that_a_plain_loop_finds():
@@ -128,7 +132,8 @@ def test_near_copies_are_those_that_a_plain_loop_finds():
             group.append(key)
         else:
             groups.append([key])
-    assert near_copies(keys) == groups and len(groups) < 200
+    assert near_copies(keys) == groups
+    assert len(groups) < 200
 
 
 @pytest.mark.slow
@@ -193,7 +198,8 @@ def test_a_small_file_cannot_take_a_gigabyte(tmp_path, name):
     make, expected = HUGE[name]
     saved(tmp_path / name, make())
     ended = subprocess.run([sys.executable, "-c", READING, name], cwd=tmp_path, capture_output=True, text=True)
-    assert expected in ended.stdout and int(ended.stdout.split()[-1]) < 1_000_000, ended.stderr
+    assert expected in ended.stdout, ended.stderr
+    assert int(ended.stdout.split()[-1]) < 1_000_000, ended.stderr
 
 
 def test_a_list_to_predict_loses_no_line_or_half_line_in_silence(tmp_path, refused):
@@ -242,7 +248,5 @@ def test_only_the_out_of_scope_row_that_an_intent_has_too_is_left_out(tmp_path):
     rows = [*ROWS, ("cancel my order", "food"), *((f"cancel my {what}order", "oos") for what in ("", "gym ", "tv "))]
     rows += [("who are you", "oos"), ("tell a joke", "oos")]
     dataset = load_dataset(str(write_csv(tmp_path / "a.csv", rows)), columns=Columns(unknown_label="oos"))
-    assert (
-        sum(row.label is None for row in dataset.dev + dataset.test) == 4
-        and "1 out-of-scope row" in dataset.warnings[0]
-    )
+    assert sum(row.label is None for row in dataset.dev + dataset.test) == 4
+    assert "1 out-of-scope row" in dataset.warnings[0]

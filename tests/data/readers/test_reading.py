@@ -122,7 +122,8 @@ def test_columns_can_be_named_and_labels_left_out(tmp_path):
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, refused, name, content, cause):
     (tmp_path / name).write_text(content)
     message = refused(pairs, tmp_path / name)
-    assert cause in message and name in message
+    assert cause in message
+    assert name in message
 
 
 def test_limits(tmp_path, refused, monkeypatch):
