@@ -22,7 +22,8 @@ def test_it_is_pickled_and_saved_with_its_answers(tmp_path):
     fitted = study.OpenIntentClassifier(TINY).fit(TEXTS, LABELS)
     assert fitted.predict([TEXTS[0], FAR]).tolist() == [LABELS[0], None]
     chances = fitted.predict_proba(TEXTS)
-    assert np.allclose(chances.sum(1), 1) and fitted.classes_[chances.argmax(1)].tolist() == LABELS
+    assert np.allclose(chances.sum(1), 1)
+    assert fitted.classes_[chances.argmax(1)].tolist() == LABELS
     assert fitted.score([TEXTS[0], FAR, FAR, FAR], [LABELS[0], None, "oos", LABELS[0]]) == 0.75
     again = pickle.loads(pickle.dumps(fitted))
     np.testing.assert_allclose(again.predict_proba(TEXTS), chances, atol=1e-4)
@@ -36,7 +37,9 @@ def test_it_is_cross_validated_and_searched_with_numbers_as_labels():
     numbers, estimator = np.unique(LABELS, return_inverse=True)[1], study.OpenIntentClassifier(TINY, unknown_label=-1)
     estimator.set_params(random_state=np.random.RandomState(0))
     predicted = cross_val_predict(estimator, np.array(TEXTS)[:, None], numbers, cv=2)
-    assert predicted.dtype.kind == "i" and (predicted == numbers).mean() > 0.4 and -1 in predicted
+    assert predicted.dtype.kind == "i"
+    assert (predicted == numbers).mean() > 0.4
+    assert -1 in predicted
     search = GridSearchCV(estimator, {"open_share": [0.9, 0.05]}, cv=2, refit=False).fit(TEXTS, numbers)
     assert search.best_params_ == {"open_share": 0.05}
 
@@ -62,7 +65,8 @@ def test_it_trains_with_a_recipe_and_learns_to_reject_marked_rows():
     marked = [f"{FAR} {word}" for word in ("today", "again", "slowly", "in herds", "at dawn", "all year")]
     estimator = study.OpenIntentClassifier(TINY, recipe="default", settings={"encoder.epochs": 1})
     model = estimator.fit(TEXTS + marked, LABELS + ["oos", None] * 3).model_
-    assert model.settings.method == "kccl+neighbours" and estimator.classes_.tolist() == sorted({*LABELS})
+    assert model.settings.method == "kccl+neighbours"
+    assert estimator.classes_.tolist() == sorted({*LABELS})
     assert model.predict(FAR)[0].like_out_of_scope
 
 

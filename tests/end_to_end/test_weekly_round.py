@@ -93,7 +93,8 @@ def test_evaluate_gives_each_intents_scores_and_the_confusions(command):
     for each in scores["confusions"]:
         assert each["count"] == pairs.count((each["label"] or "oos", each["predicted"] or "oos"))
     assert sum(each["count"] for each in scores["confusions"]) == sum(label != p for label, p in pairs)
-    assert scores["calibration_error"] < 20 and not scores["warnings"]
+    assert scores["calibration_error"] < 20
+    assert not scores["warnings"]
     assert "learnt from 180 of the 180 rows" in command("evaluate model intents.csv --format json")
 
 
@@ -102,7 +103,8 @@ def test_false_accepts_that_are_added_are_rejected(command, tmp_path, options):
     command(f"evaluate model week1.csv --errors {tmp_path}/errors.csv")
     rows = list(csv.DictReader(io.StringIO((tmp_path / "errors.csv").read_text("utf-8-sig"))))
     accepted = [row["text"] for row in rows if row["label"] == "oos"]
-    assert len(accepted) > 5 and {row["closest_example"] for row in rows} <= {text for text, _ in KNOWN}
+    assert len(accepted) > 5
+    assert {row["closest_example"] for row in rows} <= {text for text, _ in KNOWN}
     more = {"add": tmp_path / "errors.csv", "seeds": 1, "out": tmp_path / "out"}
     work_here(dataset="intents.csv", **options, **more)
     answers = before_saving(tmp_path / "out", tmp_path / "model").predict(accepted)
@@ -167,7 +169,9 @@ def test_a_list_of_errors_is_learnt_from_and_scores_no_fold(command, tmp_path):
     errors = {row for _, rows in dataset.splits() for row in rows if row.added}
     for fold in CrossValidated(dataset, Place("intents", 1), 0, learns_marked=True).folds(3, 2, "search"):
         shown = {row for row in errors if row.label in (*fold.split.intents, None)}
-        assert shown and shown <= {*fold.split.train, *fold.split.marked} and errors.isdisjoint(fold.held_out)
+        assert shown
+        assert shown <= {*fold.split.train, *fold.split.marked}
+        assert errors.isdisjoint(fold.held_out)
 
 
 def test_traffic_teaches_the_detector_and_ships_no_text(command, tmp_path):
@@ -262,7 +266,8 @@ def test_errors_replace_only_a_list_of_errors_that_nobody_edited(command, tmp_pa
     before = [write_csv(tmp_path / f"bot/{split}.csv", WEEKS[0]).read_text() for split in ("train", "test")]
     for split in ("train", "test", "dev"):
         assert "--errors" in refused(command, f"evaluate model {tmp_path}/bot --errors {tmp_path}/bot/{split}.csv")
-    assert [path.read_text() for path in (tmp_path / "bot").iterdir()] == before and errors.read_text() == corrected
+    assert [path.read_text() for path in (tmp_path / "bot").iterdir()] == before
+    assert errors.read_text() == corrected
 
 
 def test_a_report_replaces_only_its_own_files(command, tmp_path, refused):
@@ -294,7 +299,8 @@ def test_training_again_keeps_the_earlier_study_and_encodes_only_new_texts(tmp_p
     )
     work_here(trials=2, reuse=True, stop_after=2, **options)
     work_here(trials=2, reuse=True, **options)
-    assert encoded <= {KNOWN[1][0], KNOWN[31][0]} and stored("o.v1", "winners") == [winner]
+    assert encoded <= {KNOWN[1][0], KNOWN[31][0]}
+    assert stored("o.v1", "winners") == [winner]
     (trial,) = stored("o", "trials")
     assert json.loads(trial["params"])["encoder"] == json.loads(winner["params"])["encoder"]
     assert work_here(trials=2, reuse=True, **options) == 0
@@ -308,7 +314,9 @@ def test_predictions_have_confidences_and_can_keep_their_rows_other_columns(comm
     path = write_csv(tmp_path / "log.csv", [(7, KNOWN[0][0], "=1+1"), (8, "", "x")], ("id", "text", "intent"))
     known, empty = map(json.loads, command(f"predict model --input {path} --keep-columns --format jsonl").splitlines())
     chances = [candidate["confidence"] for candidate in known["candidates"]]
-    assert known["confidence"] == chances[0] > 0.9 and sum(chances) <= 1 and empty["confidence"] == 0
+    assert known["confidence"] == chances[0] > 0.9
+    assert sum(chances) <= 1
+    assert empty["confidence"] == 0
     assert (known["columns"], empty["columns"]["id"]) == ({"id": "7", "intent": "=1+1"}, "8")
     row, _ = csv.DictReader(io.StringIO(command(f"predict model --input {path} --keep-columns --format csv")))
     assert (row["id"], row["input_intent"], row["intent"]) == ("7", "'=1+1", KNOWN[0][1])
@@ -334,4 +342,5 @@ def test_the_number_of_groups_is_found_also_beyond_the_sample():
     random = np.random.default_rng(0)
     truth, centres = random.integers(0, 6, 7000), random.normal(size=(6, 300))
     vectors = narrowed(np.array_split((centres[truth] + random.normal(size=(7000, 300))).astype(np.float32), 14))
-    assert vectors.shape == (7000, 256) and adjusted_rand_score(truth, grouped(vectors, None)) > 0.99
+    assert vectors.shape == (7000, 256)
+    assert adjusted_rand_score(truth, grouped(vectors, None)) > 0.99

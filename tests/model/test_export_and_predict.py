@@ -92,7 +92,9 @@ def test_small_intents_work_and_the_card_gives_the_estimate_not_a_zero(tmp_path)
         (tmp_path / "model/README.md").read_text(),
         run_study("report", tmp_path / "out", "--format", "markdown"),
     )
-    assert run["f1_unknown"] is None and "F1 unknown" not in card and "cut from the training file" in card
+    assert run["f1_unknown"] is None
+    assert "F1 unknown" not in card
+    assert "cut from the training file" in card
     assert all(f"estimated accuracy at {winner['value']:.2f}" in text for text in (card, report.stdout))
 
 
@@ -109,11 +111,13 @@ def test_odd_texts_get_one_line_each(exported, tmp_path, format):
     (path := tmp_path / "odd.json").write_text(json.dumps([{"id": 1, "text": text} for text in ODD_TEXTS]))
     ended = run_study("predict", exported[0], "--input", path, "--format", format, "--explain")
     lines = ended.stdout.splitlines()[format == "csv" :]
-    assert len(lines) == len(ODD_TEXTS) and "\x1b" not in ended.stdout
+    assert len(lines) == len(ODD_TEXTS)
+    assert "\x1b" not in ended.stdout
     if format == "csv":
         assert next(csv.reader([lines[5]]))[0] == "'=SUM(A1)"
     if format == "jsonl":
-        assert json.loads(lines[0])["intent"] is None and len(json.loads(lines[0])["examples"]) == 3
+        assert json.loads(lines[0])["intent"] is None
+        assert len(json.loads(lines[0])["examples"]) == 3
 
 
 def test_standard_input_is_answered_line_by_line(exported):

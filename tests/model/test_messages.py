@@ -254,7 +254,8 @@ class TestWithAModel:
         mail = "Dear team,\n" + "Copper conducts electricity. " * 12 + f"{ALARM}.\nKind regards,\nBo"
         found, both, unknown = live_model.predict([mail, f"{MUSIC} and {ALARM}", mail.replace(ALARM, "Goats climb")])
         assert (found.intent, found.requests, found.text) == ("set_alarm", ("set_alarm",), mail)
-        assert both.requests == ("play_music", "set_alarm") and (unknown.intent, unknown.requests) == (None, ())
+        assert both.requests == ("play_music", "set_alarm")
+        assert (unknown.intent, unknown.requests) == (None, ())
         assert as_whole(live_model).predict(mail)[0].intent is None
 
     def test_markup_changes_no_answer(self, live_model):
@@ -285,11 +286,12 @@ class TestWithAModel:
             live_model.predict(ALARM, allowed=each)[0] for each in (None, ["set_alarm", others[0]], others)
         )
         assert (among.intent, among.score, len(among.candidates)) == ("set_alarm", plain.score, 2)
-        assert without.intent is None and without.nearest == plain.candidates[1].intent and without.confidence < 0.5
+        assert without.intent is None
+        assert without.nearest == plain.candidates[1].intent
+        assert without.confidence < 0.5
         (every,) = live_model.predict(ALARM, top=99)
-        assert every.candidates[:3] == plain.candidates and {each.intent for each in every.candidates} == {
-            *live_model.intents
-        }
+        assert every.candidates[:3] == plain.candidates
+        assert {each.intent for each in every.candidates} == {*live_model.intents}
         assert "Did you mean 'set_alarm'" in refused(live_model.predict, ALARM, allowed=["set_alarms"])
         assert "No intent is allowed" in refused(live_model.predict, ALARM, allowed=[])
         assert "top is 0" in refused(live_model.predict, ALARM, top=0)
@@ -307,7 +309,8 @@ class TestWithAModel:
             "csv",
         )
         header, row = done.stdout.splitlines()
-        assert header.endswith("confidence,requests,candidate_4") and '"play_music, set_alarm"' in row
+        assert header.endswith("confidence,requests,candidate_4")
+        assert '"play_music, set_alarm"' in row
 
     @pytest.mark.parametrize("folder", ["format1/model", "format2/model"])
     def test_stored_models_read_a_message_in_parts_too(self, folder):

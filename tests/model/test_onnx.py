@@ -83,7 +83,8 @@ def test_int8_is_small_agrees_with_torch_and_says_how_far(small):
     assert np.mean([one.intent == other.intent for one, other in zip(ours, theirs, strict=True)]) > 0.95
     assert re.search(r"same answer on (9\d|100)\.\d\\?% of \d+ held-out rows", (small / "onnx/README.md").read_text())
     ours, theirs = (sum(path.stat().st_size for path in (small / name).iterdir()) for name in ("onnx", "torch"))
-    assert ours < 0.4 * theirs and str(ROOT).encode() not in (small / "onnx/encoder.onnx").read_bytes()
+    assert ours < 0.4 * theirs
+    assert str(ROOT).encode() not in (small / "onnx/encoder.onnx").read_bytes()
 
 
 def test_int8_sums_the_pretrained_words_with_one_table_when_the_embeddings_were_trained(tmp_path):
@@ -94,20 +95,23 @@ def test_int8_sums_the_pretrained_words_with_one_table_when_the_embeddings_were_
         "encoder.words": 0.5,
     }
     theirs, ours = (model.embed(TEXTS[:-3])[:, 128:] for model in exported(tmp_path, "int8", set=changes))
-    assert np.abs(ours - theirs).max() < 0.01 and (tmp_path / "onnx/encoder.onnx").stat().st_size < 1.3 * 30522 * 128
+    assert np.abs(ours - theirs).max() < 0.01
+    assert (tmp_path / "onnx/encoder.onnx").stat().st_size < 1.3 * 30522 * 128
 
 
 def test_a_texts_features_depend_on_neither_its_batch_nor_the_threads(small):
     model = study.load(small / "onnx")
     alone = np.concatenate([model.embed(text) for text in TEXTS])
-    assert (alone == model.embed(TEXTS)).all() and (alone == study.load(small / "onnx", threads=3).embed(TEXTS)).all()
+    assert (alone == model.embed(TEXTS)).all()
+    assert (alone == study.load(small / "onnx", threads=3).embed(TEXTS)).all()
 
 
 def test_a_text_alone_gets_the_score_and_examples_that_it_gets_among_others(small):
     model = study.load(small / "onnx")
     for text, among in zip(TEXTS, model.predict(TEXTS, explain=True), strict=True):
         (alone,) = model.predict(text, explain=True)
-        assert alone.score == pytest.approx(among.score, abs=2e-3) and alone.examples[0].text == among.examples[0].text
+        assert alone.score == pytest.approx(among.score, abs=2e-3)
+        assert alone.examples[0].text == among.examples[0].text
 
 
 def test_a_damaged_graph_and_wrong_options_are_refused(small, tmp_path, refused):
@@ -143,7 +147,8 @@ def test_the_folders_requirements_are_enough_to_predict_and_other_commands_say_w
         ended.stderr
     )
     for arguments in (["predict", "torch", "hi"], ["search", "--dataset", "demo", "--model", TINY], ["report", "out"]):
-        assert (ended := light(*arguments)).returncode == 2 and "without --no-deps" in ended.stderr
+        assert (ended := light(*arguments)).returncode == 2
+        assert "without --no-deps" in ended.stderr
 
 
 def test_a_model_that_no_onnx_file_holds_is_refused_from_its_configuration(tmp_path, refused):

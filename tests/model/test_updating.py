@@ -30,18 +30,21 @@ def table(rows):
 def test_a_new_intent_a_correction_and_an_unknown_row_take_effect_and_other_answers_stay(live_folder, tmp_path):
     rows = [*GOATS, (ALARM, "welcome"), (ALARM.upper(), "Play music"), ("put on some jazz", "oos")]
     done = run_study("update", live_folder, write_csv(tmp_path / "more.csv", rows), "--to", tmp_path / "new")
-    assert done.returncode == 0 and "New intents: feed_goats." in done.stderr, done.stderr
+    assert done.returncode == 0, done.stderr
+    assert "New intents: feed_goats." in done.stderr, done.stderr
     old, new = study.load(live_folder), study.load(tmp_path / "new")
     answers = new.predict(["please feed the goats", f"Hi! {ALARM}, thanks", "put on some jazz"])
     assert [each.intent for each in answers] == ["feed_goats", "play_music", None]
-    assert new.intents == [*old.intents, "feed_goats"] and new.digest != old.digest
+    assert new.intents == [*old.intents, "feed_goats"]
+    assert new.digest != old.digest
     others = [text for text, _ in demo_rows(8)[1::3]]
     assert np.mean([a.intent == b.intent for a, b in zip(old.predict(others), new.predict(others), strict=True)]) > 0.9
     assert not any(b"goats are" in path.read_bytes() for path in (tmp_path / "new").iterdir())
     again = study.update(
         tmp_path / "new", table([(ALARM, "set_alarm"), *((text, "oos") for text, _ in GOATS)]), tmp_path / "new"
     )
-    assert again.intents == old.intents and [each.intent for each in again.predict([ALARM, GOATS[0][0]])] == [
+    assert again.intents == old.intents
+    assert [each.intent for each in again.predict([ALARM, GOATS[0][0]])] == [
         "set_alarm",
         None,
     ]
@@ -63,7 +66,8 @@ def test_a_detector_takes_a_new_intent_or_says_that_it_cannot(detector, tmp_path
         assert not (tmp_path / "new").exists()
     else:
         new = study.update(tmp_path / "old", table(GOATS), tmp_path / "new")
-        assert new.predict("please feed the goats")[0].intent == "feed_goats" and not new.pinned
+        assert new.predict("please feed the goats")[0].intent == "feed_goats"
+        assert not new.pinned
 
 
 def intents_of(model, rows):
@@ -161,7 +165,8 @@ def test_a_model_that_lost_an_intent_fails_the_comparison(live_folder, tmp_path)
         run_study("evaluate", a, *asked, b)
         for a, b in ((tmp_path / "new", live_folder), (live_folder, tmp_path / "new"))
     )
-    assert (worse.returncode, better.returncode) == (1, 0) and rows[0][1] in worse.stderr.splitlines()[-1]
+    assert (worse.returncode, better.returncode) == (1, 0)
+    assert rows[0][1] in worse.stderr.splitlines()[-1]
     assert [each["what"] for each in json.loads(worse.stdout)["against"]["worse"]] == ["accuracy", "intent"]
 
 

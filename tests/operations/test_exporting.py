@@ -65,7 +65,8 @@ def test_no_text_of_added_or_out_of_scope_rows_is_in_a_model(folder, tmp_path, n
     assert [text.encode() in everything for text, _ in OWN] == [not no_examples] * len(OWN)
     model, texts = study.load(tmp_path), [text for text, _ in PRIVATE + MARKED] + ["wakke me at half past sixx"]
     assert np.isin(model.featurizer.characters.hashes, CharacterNgrams.fitted([t for t, _ in OWN]).hashes).all()
-    assert model.predict(texts) == in_memory.predict(texts) and model.predict(texts)[0].intent == ALARM
+    assert model.predict(texts) == in_memory.predict(texts)
+    assert model.predict(texts)[0].intent == ALARM
     assert model.has_learnt(texts, model.embed(texts)).tolist() == [True] * (len(texts) - 1) + [False]
     if no_examples:
         assert "--no-examples" in refused(model.predict, texts, explain=True)
@@ -89,8 +90,10 @@ def test_an_older_study_that_had_rows_added_ships_no_text_until_its_command_is_g
     feather.write_feather(feather.read_table(copy).drop_columns(["added", "picked"]), copy)
     study.export("out", "model")
     listed = json.loads(Path("model/examples.json").read_text())
-    assert not any(listed["texts"]) and not listed["words"]
-    assert work_here(out="out", **options) == 0 and study.export("out", "model").can_explain
+    assert not any(listed["texts"])
+    assert not listed["words"]
+    assert work_here(out="out", **options) == 0
+    assert study.export("out", "model").can_explain
     assert "zbigniew" not in Path("model/examples.json").read_text()
 
 
@@ -134,7 +137,8 @@ def test_a_file_that_is_the_users_or_was_edited_is_never_replaced(folder, built,
 def test_an_older_models_card_is_kept_as_it_may_have_been_edited(built, tmp_path):
     before = contents(model := shutil.copytree(ROOT / "tests/releases/format2/int8", tmp_path / "model"))
     assert "kept as README.old.md" in install(model, built[1])[0]
-    assert contents(model)["README.old.md"] == before["README.md"] and "encoder.onnx" not in contents(model)
+    assert contents(model)["README.old.md"] == before["README.md"]
+    assert "encoder.onnx" not in contents(model)
 
 
 def test_a_kill_at_any_step_leaves_a_whole_model_and_nothing_stale_in_the_next(built, tmp_path, monkeypatch):
@@ -161,7 +165,9 @@ def test_a_kill_at_any_step_leaves_a_whole_model_and_nothing_stale_in_the_next(b
         seen.append(study.load(killed).boundary.shift)
         install(killed, built[1])
         assert contents(killed) == contents(clean)
-    assert seen == sorted(seen, key=shifts.index, reverse=True) and set(seen) == set(shifts) and len(set(shifts)) == 2
+    assert seen == sorted(seen, key=shifts.index, reverse=True)
+    assert set(seen) == set(shifts)
+    assert len(set(shifts)) == 2
 
 
 @pytest.mark.parametrize("given", [{"text": ["hi"]}, pa.table({"text": ["hi"]}), Path("texts.txt"), 7])
@@ -183,7 +189,8 @@ def test_export_trains_nothing_that_the_run_has_trained_though_it_turns_emoji_on
     monkeypatch.setattr(Workbench, "train", lambda *given: intents.append(len(given[2].intents)) or train(*given))
     assert study.export(tmp_path / "out", tmp_path / "model").settings.encoder.emoji
     # Only the confidence's folds, which hide some of the four intents.
-    assert len(intents) == 3 and max(intents) < 4
+    assert len(intents) == 3
+    assert max(intents) < 4
 
 
 def test_a_large_file_is_exported_with_three_solves_and_says_how_far_it_is(tmp_path, monkeypatch, capfd):
@@ -193,7 +200,8 @@ def test_a_large_file_is_exported_with_three_solves_and_says_how_far_it_is(tmp_p
     monkeypatch.setattr(kernel, "_system", lambda *given: solves.append(len(given[0])) or system(*given))
     app(["export", str(tmp_path / "out"), "--to", str(tmp_path / "model")], standalone_mode=False)
     # The model, the model with the held-out rows, and one fold.
-    assert len(solves) == 3 and "fold 1 of 1" in capfd.readouterr().err
+    assert len(solves) == 3
+    assert "fold 1 of 1" in capfd.readouterr().err
 
 
 def test_a_merge_exports_the_newest_rows_or_else_asks(tmp_path, monkeypatch, refused):
@@ -208,7 +216,8 @@ def test_a_merge_exports_the_newest_rows_or_else_asks(tmp_path, monkeypatch, ref
     merge([Path("other"), Path("studies/x")], Path("unrelated"))
     message = refused(study.export, "unrelated", "model")
     (older,) = (f"x #{digest[:6]}" for digest in Study(Path("other")).manifest["datasets"])
-    assert "Choose with --dataset" in message and older in message
+    assert "Choose with --dataset" in message
+    assert older in message
     assert len(study.export("unrelated", "model", dataset=older).intents) == 4
 
 
@@ -227,10 +236,12 @@ def test_an_edit_to_one_dataset_moves_only_its_results(tmp_path, monkeypatch):
     assert work_here(**options) == 2
     before = {run["dataset"]: run for run in stored("studies/tables", "runs")}
     write_csv(Path("bot.csv"), OWN[1:])
-    assert work_here(**options) == 1 and work_here(**options) == 0
+    assert work_here(**options) == 1
+    assert work_here(**options) == 0
     assert stored("studies/tables.v1", "runs") == [before["bot"]]
     now = {run["dataset"]: run for run in stored("studies/tables", "runs")}
-    assert now["demo"] == before["demo"] and now["bot"]["data_digest"] != before["bot"]["data_digest"]
+    assert now["demo"] == before["demo"]
+    assert now["bot"]["data_digest"] != before["bot"]["data_digest"]
     assert len(study.export("studies/tables.v1", "model").intents) == 2
 
 
