@@ -12,7 +12,17 @@ import pytest
 
 from study.store.reader import files_in
 from tests.s3_server import BUCKET, needs_weed, serving
-from tests.support import ROOT, TINY, kill_tree, predictions_by_run, run_study, start_study, stored, wait_until
+from tests.support import (
+    ROOT,
+    TINY,
+    kill_tree,
+    predictions_by_run,
+    run_in_new_process,
+    run_study,
+    start_study,
+    stored,
+    wait_until,
+)
 
 QUICK = ["--dataset", "demo", "--model", TINY, "--set", "encoder.epochs=2"]
 ON_RAY = ["--executor", "ray"]
@@ -55,9 +65,10 @@ def kill_again_and_again(command, out, kills, random):
         assert process.returncode == -signal.SIGKILL, "it ended before it was killed: ask for more work"
         assert result_files(out).items() >= kept.items()
         kept = result_files(out)
-    ended = run_study(*command, "--out", out, env=env)
+    ended = run_in_new_process(*command, "--out", out, env=env)
     assert ended.returncode == 0, ended.stderr
-    assert kept and result_files(out).items() >= kept.items()
+    assert kept
+    assert result_files(out).items() >= kept.items()
 
 
 def check_search(out, trials, seeds):
@@ -84,7 +95,7 @@ def test_a_search_survives_25_kills(tmp_path):
 def test_a_grid_survives_25_kills_with_the_scores_of_an_undisturbed_one(tmp_path):
     command = ["run", *QUICK, "--method", "clab,adb,msp", "--seeds", 30, *ON_RAY]
     kill_again_and_again(command, tmp_path / "out", 25, random.Random(2))
-    assert run_study(*command, "--out", tmp_path / "calm").returncode == 0
+    assert run_in_new_process(*command, "--out", tmp_path / "calm").returncode == 0
     assert len(stored(tmp_path / "out", "runs")) == 90
     assert predictions_by_run(tmp_path / "out") == predictions_by_run(tmp_path / "calm")
 
@@ -114,7 +125,7 @@ def test_a_study_in_a_bucket_survives_50_kills_with_the_scores_of_an_undisturbed
                 assert now.items() >= kept.items()
                 kept = now
             for out in (url, tmp_path / "calm"):
-                assert (ended := run_study(*command, "--out", out)).returncode == 0, ended.stderr
+                assert (ended := run_in_new_process(*command, "--out", out)).returncode == 0, ended.stderr
         files.copy_to(files_in(tmp_path / "killed"))
     assert all((tmp_path / "killed" / name).read_bytes() == content for name, content in kept.items())
     for table, columns in (("trials", ("params", "rankings")), ("predictions", ("run_id", "row", "score"))):
@@ -133,7 +144,8 @@ def test_two_studies_share_a_cache_and_stop_cleanly_on_ctrl_c_and_sigterm(tmp_pa
         for name, driver in drivers.items():
             wait_until(lambda: len(stored(tmp_path / name, "runs")) >= 2, driver)  # noqa: B023
         second = run_study(*command, "--out", tmp_path / "sigterm")
-        assert second.returncode == 2 and "Another command is working" in second.stderr
+        assert second.returncode == 2
+        assert "Another command is working" in second.stderr
         assert "sigterm: running" in run_study("status", tmp_path / "sigterm").stdout
 
         for name, driver in drivers.items():
@@ -142,9 +154,12 @@ def test_two_studies_share_a_cache_and_stop_cleanly_on_ctrl_c_and_sigterm(tmp_pa
             os.killpg(driver.pid, signal.SIGINT) if name == "ctrl c" else driver.terminate()
             _, errors = driver.communicate(timeout=120)
             assert driver.returncode == 130
-            assert "To go on: study run --dataset demo" in errors and name in errors and "Traceback" not in errors
+            assert "To go on: study run --dataset demo" in errors
+            assert name in errors
+            assert "Traceback" not in errors
             wait_until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family), seconds=10)  # noqa: B023
-            assert scratch.name.startswith("study-ray-") and not scratch.exists()
+            assert scratch.name.startswith("study-ray-")
+            assert not scratch.exists()
     finally:
         for driver in drivers.values():
             if driver.poll() is None:
@@ -161,7 +176,7 @@ def failing_search(tmp_path, faults, trials):
     )
     own = ["--method", "tests.own_parts:Failing+tests.own_parts:FailsAtSeedOne", "--allow-import", "tests.own_parts"]
     options = ["--space", space, "--trials", trials, "--seeds", 2, "--concurrency", 1, "--out", tmp_path / "out"]
-    ended = run_study("search", *QUICK, *own, *options, cwd=ROOT)
+    ended = run_in_new_process("search", *QUICK, *own, *options, cwd=ROOT)
     outcomes = {
         json.loads(trial["proposal"])["encoder.options.fault"]: (trial["state"], trial["reason"])
         for trial in stored(tmp_path / "out", "trials")
@@ -172,14 +187,19 @@ def failing_search(tmp_path, faults, trials):
 def test_failing_trials_are_recorded_and_a_failed_seed_gives_status_1(tmp_path):
     ended, outcomes = failing_search(tmp_path, ["nan", "raise", "memory", "none"], 12)
     for fault, reason in {"nan": "became nan", "raise": "ZeroDivisionError", "memory": "Out of memory"}.items():
-        assert outcomes[fault][0] == "FAIL" and reason in outcomes[fault][1]
+        assert outcomes[fault][0] == "FAIL"
+        assert reason in outcomes[fault][1]
     assert outcomes["none"] == ("COMPLETE", None)
-    assert ended.returncode == 1 and "Seed 1" in ended.stderr.splitlines()[-1]
-    assert "(1/2)" in ended.stdout and "Traceback" not in ended.stderr
+    assert ended.returncode == 1
+    assert "Seed 1" in ended.stderr.splitlines()[-1]
+    assert "(1/2)" in ended.stdout
+    assert "Traceback" not in ended.stderr
 
 
 @pytest.mark.faults
 def test_a_trial_that_is_always_killed_is_recorded_and_the_search_goes_on(tmp_path):
     _, outcomes = failing_search(tmp_path, ["kill", "none"], 3)
-    assert outcomes["kill"][0] == "FAIL" and "killed" in outcomes["kill"][1] and "Ray says: " in outcomes["kill"][1]
+    assert outcomes["kill"][0] == "FAIL"
+    assert "killed" in outcomes["kill"][1]
+    assert "Ray says: " in outcomes["kill"][1]
     assert outcomes["none"] == ("COMPLETE", None)

@@ -13,7 +13,7 @@ from study.store.merging import merge
 from study.store.reader import Study
 from study.store.writer import open_for_writing
 from tests.releases.release1 import NEW, in_a_copy  # noqa: F401
-from tests.support import ROOT, run_study, stored, work_here
+from tests.support import ROOT, run_in_new_process, stored, work_here
 
 
 def copy_with(table, changes, to="other"):
@@ -30,14 +30,14 @@ def test_report_and_merge_name_a_run_with_two_scores_and_use_the_first():
         f"other and study hold different scores for 1 run: {run['run_id']} (seed {run['seed']} of clab on intents: "
         f"f1_all 12.5 against {run['f1_all']:g}). Those of other are used. For the others, name study first."
     )
-    reported = run_study("report", "other", "study", "--format", "json")
+    reported = run_in_new_process("report", "other", "study", "--format", "json")
     assert (reported.returncode, reported.stderr) == (0, f"Warning: {message}\n")
     scores = json.loads(reported.stdout)["tables"][1]
     (mean,) = (cell["mean"] for cell in scores["cells"] if cell["score"] == "f1_all")
     assert mean == pytest.approx((12.5 + stored("study", "runs")[1]["f1_all"]) / 2)
     assert message in scores["notes"]
     assert message in tables_of(Results([Path("other"), Path("study")]), "main")[0].notes
-    merged = run_study("merge", "other", "study", "--to", "all")
+    merged = run_in_new_process("merge", "other", "study", "--to", "all")
     assert (merged.returncode, merged.stderr) == (0, f"Warning: {message}\nall has 2 runs.\n")
     assert stored("all", "runs") == study.results("other").to_pylist()
 
@@ -47,7 +47,8 @@ def test_results_warns_of_any_score(score, caplog):
     run = copy_with("runs", {score: 12.5})
     assert study.results("study", "other")[score][0].as_py() == run[score]
     (message,) = caplog.messages
-    assert f": {score} " in message and "against 12.5)" in message
+    assert f": {score} " in message
+    assert "against 12.5)" in message
 
 
 def test_the_same_scores_from_another_machine_are_no_conflict(caplog):
@@ -62,7 +63,8 @@ def test_a_scores_only_study_named_first_gets_the_rows_behind_its_scores(table):
     merge([Path("other")], Path("scores"), scores_only=True)
     merge([Path("scores"), Path("study")], Path("all"))
     expected = [row for row in stored("study", table) if row["run_id"] != changed]
-    assert expected and stored("all", table) == expected
+    assert expected
+    assert stored("all", table) == expected
 
 
 def test_a_trial_with_two_scores_is_named(caplog):
@@ -107,7 +109,8 @@ def test_results_on_different_rows_have_their_own_headings(marked, merged):
     assert all("different rows under the name intents" in " ".join(table.notes) for table in scores)
     assert {row.labels[:2] for row in searches.rows} == {(f"{d}, 100% known", m) for d, m in expected}
     (main,) = tables_of(results, "main")
-    assert measured(main) == expected and {name for name, _ in main.column_groups()} == set(marked.values())
+    assert measured(main) == expected
+    assert {name for name, _ in main.column_groups()} == set(marked.values())
     assert not any(cell.bold for row in main.rows for cell in row.cells)
     assert {row.labels[0] for row in tables_of(results, "datasets")[0].rows} == set(marked.values())
 

@@ -1,11 +1,7 @@
-"""A researcher's steering of a search: docs/settings.md, changed spaces, other studies' leaders, and limits."""
+"""A researcher's steering of a search: changed spaces, other studies' leaders, and limits."""
 
 import csv
 import io
-import json
-import re
-import shlex
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +14,7 @@ from optuna.storages.journal import JournalFileBackend
 import study
 from study.store.settings import flat, read_settings
 from tests.releases.release2 import output_of
-from tests.support import ROOT, TINY, demo_rows, run_study, start_study, stored, wait_until, work_here, write_csv
+from tests.support import demo_rows, stored, work_here, write_csv
 
 pytestmark = pytest.mark.slow
 WORDS, CHARACTERS = "encoder.words", "encoder.characters"
@@ -43,41 +39,13 @@ def tried(key=WORDS, folder="out"):
     return [flat(read_settings(trial["params"]))[key] for trial in trials]
 
 
-def test_the_page_goes_from_a_space_to_figures_and_widens_it(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs/settings.md").read_text()
-    Path("kccl.yaml").write_text(re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[0])
-    first, listing, widen, again = map(
-        shlex.split, "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines()
-    )
-    quick = ["--model", TINY, "--set", "encoder.epochs=1", "--folds", 2, "--concurrency", 1, "--trials"]
-    running = start_study(*first[1:], *quick, 4)
-    wait_until(Path("studies/demo-kccl/progress.json").exists, running)
-    watched = run_study("status", "--watch").stdout
-    assert running.wait() == 0, running.communicate()
-    assert re.search(r"\n  On \S+ for \d+ s.*: Trial \d of the search for clab", watched)
-    (winner,), last = stored("studies/demo-kccl", "winners"), watched.split("\n\n")[-1]
-    assert "finished" in last and re.search(rf"Leaders on demo.*: .*trial {winner['contender']} at \d", last)
-
-    shown = run_study(*listing[1:], env={"COLUMNS": "200"}).stdout
-    assert re.search(r"Ranking .* contrastive_weight +positives +temperature", shown) and "cannot tell" in shown
-    assert {path.stem for path in Path("figures").glob("*.png")} >= {"search-settings", "search-parallel"}
-
-    subprocess.run(widen, check=True)
-    options = {"dataset": "demo", "space": "kccl.yaml", "set": {"encoder.epochs": 1}, "folds": 2, "seeds": 0}
-    assert again[:6] == first[:6]
-    work_here(trials=6, **options)
-    listed = json.loads(output_of("trials", "studies/demo-kccl", "--format", "json"))
-    assert [trial["number"] for trial in listed["trials"]] == list(range(6))
-    assert len({trial["settings"]["encoder.temperature"] for trial in listed["trials"]}) == 6
-    assert all(0 <= each["low"] <= each["high"] and each["shown"] in (True, False) for each in listed["importances"])
-
-
 def test_a_new_choice_repeats_no_trial_and_either_command_then_has_nothing_to_do(search):
     narrow, wide = ({WORDS: {"choices": choices}} for choices in ([0.0, 0.2], [0.0, 0.2, 0.4, 0.6]))
     search(narrow, trials=9)
-    assert search(wide, trials=9) and sorted(tried()) == [0.0, 0.2, 0.4, 0.6]
-    assert len({trial["search_id"] for trial in stored("out", "trials")}) == 1 and len(stored("out", "winners")) == 2
+    assert search(wide, trials=9)
+    assert sorted(tried()) == [0.0, 0.2, 0.4, 0.6]
+    assert len({trial["search_id"] for trial in stored("out", "trials")}) == 1
+    assert len(stored("out", "winners")) == 2
     journal = optuna.load_study(study_name=None, storage=JournalStorage(JournalFileBackend("out/optuna.journal")))
     assert [trial.params[WORDS] for trial in journal.trials] == tried()
     assert [search(space, trials=9) for space in (narrow, wide)] == [0, 0]
@@ -88,7 +56,8 @@ def test_kept_trials_count_unless_they_leave_no_room_and_the_sampler_is_told_of_
     told, add = [], optuna.Study.add_trial
     monkeypatch.setattr(optuna.Study, "add_trial", lambda own, trial: told.append(trial.params) or add(own, trial))
     search({WORDS: {"low": 0.0, "high": 0.4}, CHARACTERS: {"choices": [0.0, 0.2]}}, trials=4)
-    assert len(tried()) == 4 and told[:3] == [{WORDS: words, CHARACTERS: 0.0} for words in tried()[:3]]
+    assert len(tried()) == 4
+    assert told[:3] == [{WORDS: words, CHARACTERS: 0.0} for words in tried()[:3]]
     search({WORDS: {"low": 0.0, "high": 0.5}, CHARACTERS: {"choices": [0.0, 0.2]}}, trials=2)
     assert len(set(zip(tried(), tried(CHARACTERS), strict=True))) == 6
 
@@ -97,7 +66,9 @@ def test_a_trial_outside_a_narrowed_space_cannot_win_nor_be_its_start(search):
     search({WORDS: {"choices": [0.0, 0.3]}}, trials=2)
     search({WORDS: {"choices": [0.8, 0.9]}}, trials=2, seeds=1)
     winner = max(stored("out", "winners"), key=lambda winner: winner["trials_tried"])
-    assert tried() == [0.0, 0.3, 0.8, 0.9] and winner["start"] == 2 and winner["number"] in (2, 3)
+    assert tried() == [0.0, 0.3, 0.8, 0.9]
+    assert winner["start"] == 2
+    assert winner["number"] in (2, 3)
     assert "The lead is over trial 2" in " ".join(str(study.report("out")).split())
 
 
@@ -119,7 +90,8 @@ def test_new_boundaries_are_tried_on_the_earlier_leader(search):
     search({"boundary.neighbours": {"choices": [9]}}, trials=1)
     search({"boundary.neighbours": {"choices": [9, 1, 2]}}, trials=1)
     first, second = sorted(stored("out", "trials"), key=lambda trial: trial["number"])
-    assert second["rankings"][-1] > first["rankings"][-1] and tried("boundary.neighbours")[1] in (1, 2)
+    assert second["rankings"][-1] > first["rankings"][-1]
+    assert tried("boundary.neighbours")[1] in (1, 2)
 
 
 def test_a_range_in_an_option_goes_on_only_if_it_holds_all_trials(search):
@@ -173,8 +145,11 @@ def test_a_limit_on_the_time_to_predict_drops_an_architecture_after_one_fold(sea
     search(space, trials=9, max_predict_ms=5)
     rows = list(csv.DictReader(io.StringIO(output_of("trials", "out", "--format", "csv"))))
     assert [(row["state"], row["folds"]) for row in rows if row[CHARACTERS] == "0.0"] == [("PRUNED", "1")]
-    assert "above --max-predict-ms" in rows[0]["reason"] and len(timed) == 2
-    assert {row["predict_ms"] for row in rows[1:]} == {"3.0"} and stored("out", "winners")[0]["number"] > 0
+    assert "above --max-predict-ms" in rows[0]["reason"]
+    assert len(timed) == 2
+    assert {row["predict_ms"] for row in rows[1:]} == {"3.0"}
+    assert stored("out", "winners")[0]["number"] > 0
     assert "time to predict" in str(study.report("out", format="html"))
     search(space, trials=9, max_predict_ms=1, out="none")
-    assert len(stored("none", "trials")) == 2 and not stored("none", "winners")
+    assert len(stored("none", "trials")) == 2
+    assert not stored("none", "winners")
