@@ -12,7 +12,7 @@ _MOST_WHOLE_POINTS = 10
 
 
 class Interval(Frozen):
-    """Of whole numbers if both ends are `int`."""
+    """An interval holds all numbers from `low` to `high`, or only the whole ones if both ends are `int`."""
 
     low: int | float
     high: int | float
@@ -20,6 +20,7 @@ class Interval(Frozen):
 
     @model_validator(mode="after")
     def _is_ordered(self) -> Self:
+        """Refuse ends that are swapped, and a logarithmic range that reaches 0."""
         if self.low > self.high:
             raise ValueError(f"low ({self.low}) is above high ({self.high}); swap them")
         if self.log and self.low <= 0:
@@ -28,6 +29,7 @@ class Interval(Frozen):
 
     @property
     def whole(self) -> bool:
+        """Say whether the range holds only whole numbers."""
         return isinstance(self.low, int) and isinstance(self.high, int)
 
     @property
@@ -36,30 +38,40 @@ class Interval(Frozen):
 
     @property
     def corners(self) -> list[Any]:
+        """Return the two ends."""
         return [self.low, self.high]
 
     @property
     def first(self) -> int | float:
-        """Where a search starts if the recipe's value is outside."""
+        """Return the middle, where a search starts if the recipe's value is outside the range."""
         return self.at(0.5)
 
     @property
     def grid(self) -> list[Any]:
+        """List the values that a grid tries: a few whole numbers in full, or else the ends and the middle."""
         if self.whole and self.high - self.low < _MOST_WHOLE_POINTS:
             return list(range(int(self.low), int(self.high) + 1))
         return list(dict.fromkeys([self.low, self.at(0.5), self.high]))
 
     def holds(self, value: Any) -> bool:
+        """Say whether this value is a number between the ends."""
         return isinstance(value, int | float) and self.low <= value <= self.high
 
     def at(self, share: float) -> int | float:
-        """The value that this share of the way along the range has, for 0 ≤ share < 1."""
-        low, high = self.low, self.high + self.whole
+        """Return the value that lies this share of the way along the range, for 0 ≤ share < 1."""
+        low = self.low
+        # Rounding down gives the last whole number its share only if the range reaches one further.
+        high = self.high + 1 if self.whole else self.high
         value = low * (high / low) ** share if self.log else low + (high - low) * share
-        return min(math.floor(value) if self.whole else max(float(f"{value:.4g}"), low), self.high)
+        if self.whole:
+            return min(math.floor(value), self.high)
+        rounded = float(f"{value:.4g}")
+        return min(max(rounded, low), self.high)
 
 
 class Choices(Frozen):
+    """This range holds only the values that it lists."""
+
     choices: list[bool | int | float | str | list[Any] | None] = Field(min_length=1)
 
     @property
@@ -68,25 +80,31 @@ class Choices(Frozen):
         numbers = sorted({choice for choice in self.choices if isinstance(choice, int | float)})
         if len(numbers) < 3 or numbers[0] <= 0:
             return False
-        steps, factors = np.diff(numbers), np.diff(np.log(numbers))
+        steps = np.diff(numbers)
+        factors = np.diff(np.log(numbers))
         return bool(factors.std() / factors.mean() < steps.std() / steps.mean())
 
     @property
     def corners(self) -> list[Any]:
+        """Return all choices, as any of them may be an extreme."""
         return self.choices
 
     @property
     def first(self) -> Any:
+        """Return the first choice, where a search starts if the recipe's value is not among them."""
         return self.choices[0]
 
     @property
     def grid(self) -> list[Any]:
+        """List the values that a grid tries, which are all choices."""
         return self.choices
 
     def holds(self, value: Any) -> bool:
+        """Say whether this value is one of the choices."""
         return value in self.choices
 
     def at(self, share: float) -> Any:
+        """Return the choice that lies this share of the way along the list, for 0 ≤ share < 1."""
         return self.choices[int(share * len(self.choices))]
 
 

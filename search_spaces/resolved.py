@@ -9,46 +9,66 @@ from search_spaces.ranges import Choices, Range
 from search_spaces.values import from_settings, to_settings
 from trainers.settings import Settings
 
-OTHER_MODELS, OWN_MODEL = "other-models", "own-model"
+# As a view's model, these stand for the main models of the other branches, and for that of its own branch.
+OTHER_MODELS = "other-models"
+OWN_MODEL = "own-model"
 
 
 @dataclass(frozen=True)
 class ResolvedSpace:
+    """A resolved space is one branch of a space: starting settings and ranges, with no conditions left."""
+
     start: Settings
-    """Where a setting has a range, the value that it had before the range was given."""
+    """Where a setting has a range, this has the value that it had before the range was given."""
     ranges: dict[str, Range]
     given: frozenset[str] = frozenset()
-    """The keys that the user set, in a file or with `--set`."""
+    """These are the keys that the user set, in a file or with `--set`."""
     decided: dict[str, Choices] = field(default_factory=dict)
-    """The choices that led to this branch, in order. `start` has the values that were taken."""
+    """These choices led to this branch, in this order. `start` has the values that were taken."""
     models: tuple[str, ...] = ()
-    """The main models of all branches."""
+    """These are the main models of all branches."""
 
     @cached_property
     def values(self) -> dict[str, Any]:
+        """Return the starting settings by dotted key."""
         return from_settings(self.start)
 
     def corners(self) -> list[Settings]:
-        """The settings with each range in turn at each of its ends or choices. With no range, the start."""
-        outside = {key: span.corners[0] for key, span in self.ranges.items() if not span.holds(self.values.get(key))}
-        changes = [outside | {key: value} for key, span in self.ranges.items() for value in span.corners]
-        return [self.at(change) for change in changes or [{}]]
+        """List the settings with each range in turn at each of its ends or choices, or just the start if there is none."""
+        # A starting value that lies outside its range is moved into it.
+        moved = {key: span.corners[0] for key, span in self.ranges.items() if not span.holds(self.values.get(key))}
+        corners = []
+        for key, span in self.ranges.items():
+            for value in span.corners:
+                corners.append(self.at(moved | {key: value}))
+        return corners or [self.at({})]
 
     def at(self, values: Mapping[str, Any]) -> Settings:
+        """Return the starting settings with these values, given by dotted key, in their place."""
         flat = self.values | dict(values)
-        if isinstance(views := flat["encoder.views"], list):
-            flat["encoder.views"] = [each for view in views for each in self._spelt_out(view)]
+        views = flat["encoder.views"]
+        if isinstance(views, list):
+            flat["encoder.views"] = []
+            for view in views:
+                flat["encoder.views"] += self._expand_view(view)
         return to_settings(flat)
 
     def with_boundaries(self, values: Mapping[str, Any], boundaries: Sequence[Mapping[str, Any]]) -> list[Settings]:
-        """They share one `encoder`, which is quick to make and to compare."""
-        common = self.at({**values, **boundaries[0]})
-        own = {key: value for key, value in from_settings(common).items() if key.startswith("boundary.")}
-        own |= {"method": common.method, "encoder": common.encoder}
-        made = (to_settings(own | dict(each)).boundary for each in boundaries)
-        return [common.model_copy(update={"boundary": boundary}) for boundary in made]
+        """Return the settings at `values`, once with each of these boundaries.
 
-    def _spelt_out(self, view: Any) -> list[Any]:
+        They all share one `encoder` object, which makes them quick to build and to compare.
+        """
+        first = self.at({**values, **boundaries[0]})
+        shared = {key: value for key, value in from_settings(first).items() if key.startswith("boundary.")}
+        shared |= {"method": first.method, "encoder": first.encoder}
+        all_settings = []
+        for boundary_values in boundaries:
+            boundary = to_settings(shared | dict(boundary_values)).boundary
+            all_settings.append(first.model_copy(update={"boundary": boundary}))
+        return all_settings
+
+    def _expand_view(self, view: Any) -> list[Any]:
+        """Replace `own-model` or `other-models` in a view by real names, and return the views that this gives."""
         if isinstance(view, dict) and view.get("model") == OWN_MODEL:
             return [view | {"model": self.start.model}]
         if not isinstance(view, dict) or view.get("model") != OTHER_MODELS or not isinstance(view.get("weight"), float):
@@ -57,11 +77,18 @@ class ResolvedSpace:
         return [view | {"model": model, "weight": view["weight"] / len(others)} for model in others]
 
     def section(self, name: str) -> dict[str, Range]:
+        """Return the ranges of the section `encoder` or `boundary`, sorted by key."""
         return {key: span for key, span in sorted(self.ranges.items()) if key.startswith(f"{name}.")}
 
     def without_unused_ranges(self) -> "ResolvedSpace":
-        unused = [settings.unused() for settings in self.corners()]
-        return replace(self, ranges={k: v for k, v in self.ranges.items() if not all(k in each for each in unused)})
+        """Return the space without the ranges of settings that have no effect at any of its corners."""
+        unused_by_corner = [settings.unused() for settings in self.corners()]
+        ranges = {}
+        for key, span in self.ranges.items():
+            if not all(key in unused for unused in unused_by_corner):
+                ranges[key] = span
+        return replace(self, ranges=ranges)
 
     def describe(self) -> dict[str, Any]:
+        """Return every setting by dotted key, as plain data: its range if it has one, or else its value."""
         return self.values | {key: span.model_dump() for key, span in (self.ranges | self.decided).items()}

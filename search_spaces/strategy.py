@@ -11,31 +11,40 @@ from trainers.settings.methods import Method
 
 
 class Strategy(NamedTuple):
+    """A strategy says what a search tries first, and how much work it gets."""
+
     shortlist: tuple[dict[str, Any], ...] = ()
+    """These settings are tried in order, before the sampler chooses any."""
     minutes: float = 0.0
-    """For each search, unless the command gives a time. 0 is no limit."""
+    """Each search gets this much time, unless the command gives a time. 0 is no limit."""
     head_start: float = 0.0
-    """The points by which folds understate a trained encoder against a frozen one."""
+    """Folds understate a trained encoder against a frozen one by this many points."""
     trained_as: Mapping[str, str] = {}
     """In a table, each of these methods takes the training that was chosen for another with the same loss."""
     trials: int = 0
-    """For each search, unless the command gives `--trials` or `--time`. 0 leaves it to the command."""
+    """Each search gets this many trials, unless the command gives `--trials` or `--time`. 0 leaves it open."""
 
     @staticmethod
     def taken_from(written: dict[str, Any]) -> "Strategy":
-        """Its keys are removed there."""
+        """Remove the strategy's keys from a space's YAML, check them, and return the strategy."""
         shortlist = written.pop("shortlist", None) or []
         if not isinstance(shortlist, list) or not all(isinstance(entry, dict) for entry in shortlist):
             raise BadInput("'shortlist' must be a list of settings, such as '- {encoder.words: 0.25}'.")
         entries = tuple(map(flatten, shortlist))
-        if ranged := [key for entry in entries for key, value in entry.items() if isinstance(value, Range)]:
-            raise BadInput(f"The shortlist has a range for {ranged[0]}. Give it one value there.")
-        minutes, head_start, trials = (_number(written, key) for key in ("minutes", "head_start", "trials"))
-        return Strategy(entries, minutes, head_start, _trained_as(written), math.ceil(trials))
+        for entry in entries:
+            for key, value in entry.items():
+                if isinstance(value, Range):
+                    raise BadInput(f"The shortlist has a range for {key}. Give it one value there.")
+        minutes = _pop_number(written, "minutes")
+        head_start = _pop_number(written, "head_start")
+        trials = math.ceil(_pop_number(written, "trials"))
+        return Strategy(entries, minutes, head_start, _pop_trained_as(written), trials)
 
 
-def _trained_as(written: dict[str, Any]) -> dict[str, str]:
-    if not isinstance(names := written.pop("trained_as", None) or {}, dict):
+def _pop_trained_as(written: dict[str, Any]) -> dict[str, str]:
+    """Remove `trained_as` from the YAML and check it. Return whose training each of its methods takes."""
+    names = written.pop("trained_as", None) or {}
+    if not isinstance(names, dict):
         raise BadInput("'trained_as' must pair methods, such as 'trained_as: {msp: adb}'.")
     pairs = {Method.parse(str(taker)): Method.parse(str(giver)) for taker, giver in names.items()}
     for taker, giver in pairs.items():
@@ -46,7 +55,9 @@ def _trained_as(written: dict[str, Any]) -> dict[str, str]:
     return {taker.name: giver.name for taker, giver in pairs.items()}
 
 
-def _number(written: dict[str, Any], key: str) -> float:
-    if type(value := written.pop(key, None) or 0) not in (int, float) or not 0 <= value < math.inf:
+def _pop_number(written: dict[str, Any], key: str) -> float:
+    """Remove this key from the YAML, and return its number, or 0 if it is missing. Refuse a negative one."""
+    value = written.pop(key, None) or 0
+    if type(value) not in (int, float) or not 0 <= value < math.inf:
         raise BadInput(f"'{key}' must be a number from 0, such as '{key}: 2'.")
     return float(value)

@@ -23,7 +23,7 @@ _SCIENTIFIC = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 
 
 def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
-    """Check the keys, and turn each range into an `Interval` or `Choices`."""
+    """Return nested settings by dotted key. Check the keys, and turn each range into an `Interval` or `Choices`."""
     flat: dict[str, Any] = {}
     for name, value in nested.items():
         key = f"{prefix}{name}"
@@ -32,10 +32,12 @@ def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
                 raise BadInput(f"'{key}' must hold settings, such as '{key}.NAME: VALUE'.")
             flat |= flatten(value or {}, f"{key}.")
         elif key in ("method", "model"):
-            flat[key] = _names(key, value)
+            flat[key] = _parse_names(key, value)
         elif key in FIELDS or key.rpartition(".")[0].endswith(".options"):
-            value = value if key == "encoder.prompt" else with_numbers(value)
-            flat[key] = _range(key, value) if isinstance(value, dict) and key != "encoder.deepspeed" else value
+            if key != "encoder.prompt":
+                value = with_numbers(value)
+            is_range = isinstance(value, dict) and key != "encoder.deepspeed"
+            flat[key] = _parse_range(key, value) if is_range else value
         else:
             raise unknown_name("setting", key, ["method", "model", *FIELDS])
     return flat
@@ -52,15 +54,20 @@ def with_numbers(written: Any) -> Any:
     return written
 
 
-def _names(key: str, written: Any) -> str | Choices:
-    names = written["choices"] if isinstance(written, dict) and list(written) == ["choices"] else [written]
+def _parse_names(key: str, written: Any) -> str | Choices:
+    """Check the value of `method` or `model`. Return its one name, or the choices if it has several."""
+    has_choices = isinstance(written, dict) and list(written) == ["choices"]
+    names = written["choices"] if has_choices else [written]
     if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
         raise BadInput(f"'{key}' must be one name, or in a space {{choices: [A, B]}}.")
-    names = list(dict.fromkeys(Method.parse(name).name if key == "method" else name for name in names))
+    if key == "method":
+        names = [Method.parse(name).name for name in names]
+    names = list(dict.fromkeys(names))
     return Choices(choices=names) if len(names) > 1 else names[0]
 
 
-def _range(key: str, written: dict[str, Any]) -> Interval | Choices:
+def _parse_range(key: str, written: dict[str, Any]) -> Interval | Choices:
+    """Check a setting's range as it is written, and return it with ends of the setting's type."""
     try:
         if "choices" in written:
             return Choices.model_validate(written)
@@ -73,20 +80,22 @@ def _range(key: str, written: dict[str, Any]) -> Interval | Choices:
     if key not in FIELDS:
         return interval
     # The setting decides whether the range is of whole numbers, not the way in which its ends are written.
-    kind = int if int in (annotation := FIELDS[key].annotation, *get_args(annotation)) else float
+    annotation = FIELDS[key].annotation
+    kind = int if int in (annotation, *get_args(annotation)) else float
     if [kind(end) for end in interval.corners] != interval.corners:
         raise BadInput(f"{key} is a whole number. Give its range whole ends.")
     return Interval(low=kind(interval.low), high=kind(interval.high), log=interval.log)
 
 
 def to_settings(flat: Mapping[str, Any]) -> Settings:
+    """Build checked settings from values by dotted key. Those that are missing get their defaults."""
     nested: dict[str, Any] = {}
     for key, value in flat.items():
         *sections, name = key.split(".")
-        place = nested
+        parent = nested
         for section in sections:
-            place = place.setdefault(section, {})
-        place[name] = value
+            parent = parent.setdefault(section, {})
+        parent[name] = value
     try:
         return Settings.model_validate(nested)
     except ValidationError as error:
@@ -94,11 +103,12 @@ def to_settings(flat: Mapping[str, Any]) -> Settings:
 
 
 def from_settings(settings: Settings) -> dict[str, Any]:
+    """Return all values of these settings by dotted key."""
     return flatten(settings.model_dump())
 
 
 def parse_value(text: str) -> Any:
-    """The value of `--set KEY=VALUE`."""
+    """Read the value of `--set KEY=VALUE` as YAML."""
     try:
         refuse_endless_yaml(text)
         return yaml.safe_load(text)
@@ -107,14 +117,14 @@ def parse_value(text: str) -> Any:
 
 
 def as_typed(value: Any) -> str:
-    """The reverse of `parse_value`."""
+    """Write a value as a user would type it after `--set KEY=`. This is the reverse of `parse_value`."""
     if isinstance(value, str):
         return value
     return yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=1000).strip()[1:-1]
 
 
 def explain(error: ValidationError) -> str:
-    """The first fault, in one line."""
+    """Describe the first fault that pydantic found, in one line."""
     fault = error.errors()[0]
     message = fault["msg"].removeprefix("Value error, ").rstrip(".")
     place = ".".join(str(part) for part in fault["loc"])

@@ -20,15 +20,18 @@ _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"r
 
 
 def markdown(text: str) -> str:
+    """Escape a text so that Markdown shows it as it is."""
     # An underscore inside a word is no markup.
     return re.sub(r"[\\`*\[\]<>|~$&]|(?<![^\W_])_|_(?![^\W_])|^[#+-](?=[\s#])", r"\\\g<0>", printable(text))
 
 
 def latex(text: str) -> str:
+    """Escape a text so that LaTeX shows it as it is."""
     return "".join(map(_latex_character, printable(text))).replace("--", "-{}-")
 
 
 def _latex_character(character: str) -> str:
+    """Return LaTeX's code for one character, or its code point in brackets if LaTeX has none."""
     if character in _LATEX or character.isascii():
         return _LATEX.get(character, character)
     letter, *marks = list(unicodedata.normalize("NFD", character))
@@ -39,6 +42,6 @@ def _latex_character(character: str) -> str:
 
 
 def spreadsheet(value: object) -> object:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """Put a quote before a text that starts like a formula, which a spreadsheet would otherwise run."""
     starts_a_formula = isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{value}" if starts_a_formula else value

@@ -21,17 +21,20 @@ from pydantic import (
 from trainers.common.frozen import Frozen
 from trainers.errors import BadInput, unknown_name
 
-FILES, COMPUTE = "Your own files", "Compute"
+# These are the titles of panels in `--help`.
+FILES = "Your own files"
+COMPUTE = "Compute"
 _MOST_BYTES_IN_A_NAME = 255
 # pathlib leaves one slash of the two.
-_URL, _SCHEMES = re.compile(r"([A-Za-z][A-Za-z0-9+]+):/"), ("s3", "gs")
+_URL = re.compile(r"([A-Za-z][A-Za-z0-9+]+):/")
+_SCHEMES = ("s3", "gs")
 StudyFolder = Path | str
 """A text is the URL of a place in a bucket."""
 
 
 @dataclass(frozen=True)
 class Option:
-    """What the command line shows of the field that this annotates."""
+    """This annotation says how the command line shows a field."""
 
     help: str
     metavar: str | None = None
@@ -40,31 +43,36 @@ class Option:
     many: bool = False
     """It takes any number of values, each as a word of its own."""
     show_default: bool = True
-    """False where the default depends on other options, and `help` gives it."""
+    """It is False where the default depends on other options, and `help` gives it."""
 
 
 def flag(name: str) -> str:
+    """Return the command-line flag of a field, such as `--known-ratio` for `known_ratio`."""
     return f"--{name.replace('_', '-')}"
 
 
 class Options(Frozen):
-    """The options of one command."""
+    """A subclass declares the options of one command, each as a field."""
 
     @field_validator("*")
     @classmethod
     def _has_usable_paths(cls, value: Any) -> Any:
-        for item in value if isinstance(value, tuple) else (value,):
+        """Refuse an option with a path that no file of this machine can have."""
+        items = value if isinstance(value, tuple) else (value,)
+        for item in items:
             if isinstance(item, Path):
-                _usable(str(item))
+                _check_path(str(item))
         return value
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
+        """Build the options from these values, with defaults for None. Refuse a wrong one in a short message."""
         try:
             return cls.model_validate({name: value for name, value in options.items() if value is not None})
         except ValidationError as error:
             fault = error.errors()[0]
-            if isinstance(cause := fault.get("ctx", {}).get("error"), BadInput):
+            cause = fault.get("ctx", {}).get("error")
+            if isinstance(cause, BadInput):
                 raise cause from None
             name = str(fault["loc"][0])
             if fault["type"] == "extra_forbidden":
@@ -73,10 +81,10 @@ class Options(Frozen):
             raise BadInput(f"{flag(name)} is {given}: {fault['msg'].removeprefix('Value error, ')}.") from None
 
 
-def _usable(name: str) -> str:
-    """Any name may be tried as a path, and pathlib raises on one that can be no file's."""
-    if found := _URL.match(name):
-        raise BadInput(f"Only a study may be in a bucket. For '{found[1]}://…', give a file or folder of this machine.")
+def _check_path(name: str) -> str:
+    """Return a name that may safely be tried as a path. Refuse a URL, and a name on which pathlib raises."""
+    if url := _URL.match(name):
+        raise BadInput(f"Only a study may be in a bucket. For '{url[1]}://…', give a file or folder of this machine.")
     try:
         path = Path(name).expanduser()
         if any(len(os.fsencode(part)) > _MOST_BYTES_IN_A_NAME for part in path.parts):
@@ -89,11 +97,15 @@ def _usable(name: str) -> str:
 
 
 def study_folder(given: Any) -> StudyFolder:
+    """Return a study's location as a `Path`, or as a checked URL if it is in a bucket."""
     if not isinstance(given, str | os.PathLike):
         raise BadInput(f"A study is named by its folder or its URL, and not by a {type(given).__name__}.")
-    if not (found := _URL.match(text := os.fspath(given))):
+    text = os.fspath(given)
+    url = _URL.match(text)
+    if not url:
         return Path(text)
-    scheme, rest = found[1].lower(), text[found.end() :].strip("/")
+    scheme = url[1].lower()
+    rest = text[url.end() :].strip("/")
     if scheme not in _SCHEMES:
         raise BadInput(f"Unknown scheme '{scheme}://'. Give a folder, s3://BUCKET/PATH or gs://BUCKET/PATH.")
     # It is not quoted, as it may hold a key.
@@ -104,7 +116,8 @@ def study_folder(given: Any) -> StudyFolder:
     return f"{scheme}://{rest}"
 
 
-def _codec(name: str) -> str:
+def _check_encoding(name: str) -> str:
+    """Return the name of a text encoding, and refuse one that Python does not know."""
     try:
         b"a".decode(name, "ignore")
     except (LookupError, ValueError):
@@ -113,29 +126,31 @@ def _codec(name: str) -> str:
 
 
 def several(value: Any) -> Any:
+    """Turn one value, a list, or a text with commas into a tuple of distinct values, in their order."""
     # A file's name may have a comma. Unlike pathlib's, this test takes any text, however long.
     if isinstance(value, str) and not os.path.exists(value):  # noqa: PTH110
         value = [part.strip() for part in value.split(",") if part.strip()]
     values = value if isinstance(value, list | tuple) else [value]
-    if strays := [item for item in values if isinstance(item, type) or not isinstance(item, Hashable)]:
-        if isinstance(strays[0], type):
-            raise BadInput(f"Name a class as text, as in 'ce+{strays[0].__module__}:{strays[0].__name__}'.")
-        raise ValueError("give a name, a number or a list of them")
+    for item in values:
+        if isinstance(item, type):
+            raise BadInput(f"Name a class as text, as in 'ce+{item.__module__}:{item.__name__}'.")
+        if not isinstance(item, Hashable):
+            raise ValueError("give a name, a number or a list of them")
     return tuple(dict.fromkeys(str(item) if isinstance(item, Path) else item for item in values))
 
 
-def _distinct(numbers: tuple[int, ...]) -> tuple[int, ...]:
+def _sorted_distinct(numbers: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(sorted(set(numbers)))
 
 
 Name = Annotated[
-    str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value), AfterValidator(_usable)
+    str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value), AfterValidator(_check_path)
 ]
 Names = Annotated[tuple[Name, ...], BeforeValidator(several)]
 Ratios = Annotated[tuple[Annotated[float, Field(gt=0, le=1)], ...], BeforeValidator(several)]
-Counts = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(several), AfterValidator(_distinct)]
+Counts = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(several), AfterValidator(_sorted_distinct)]
 Seeds = Annotated[
-    tuple[Annotated[int, Field(ge=0, lt=2**31)], ...], BeforeValidator(several), AfterValidator(_distinct)
+    tuple[Annotated[int, Field(ge=0, lt=2**31)], ...], BeforeValidator(several), AfterValidator(_sorted_distinct)
 ]
 
 Folder = Annotated[StudyFolder, PlainValidator(study_folder)]
@@ -156,7 +171,7 @@ ScoreNames = Annotated[
 
 
 class FileOptions(Options):
-    """Of every command that reads a file of texts."""
+    """Every command that reads a file of texts has these options."""
 
     text_column: Annotated[str | None, Option("The column of texts, if its name is unusual.", "NAME", FILES)] = None
     layout: Annotated[
@@ -165,19 +180,22 @@ class FileOptions(Options):
     ] = None
     language: Annotated[str | None, Option("Which language of an export or dataset to read.", "TAG", FILES)] = None
     encoding: Annotated[
-        Annotated[str, AfterValidator(_codec)] | None,
+        Annotated[str, AfterValidator(_check_encoding)] | None,
         Option("The encoding of text files, such as cp1252. By default it is detected.", "NAME", FILES),
     ] = None
 
     @field_validator("text_column", "label_column", check_fields=False)
     @classmethod
     def _is_not_blank(cls, name: str | None, about: ValidationInfo) -> str | None:
+        """Refuse a column's name that is empty or only spaces."""
         if name is not None and not name.strip():
             raise BadInput(f"{flag(str(about.field_name))} is empty. Name a column, or leave it out.")
         return name
 
 
 class LabelledFileOptions(FileOptions):
+    """Every command that reads a file of labelled texts has these options."""
+
     label_column: Annotated[str | None, Option("The column of intents, if its name is unusual.", "NAME", FILES)] = None
     unknown_label: Annotated[
         str | None, Option("The label of out-of-scope rows, if it is not a usual one such as oos.", "NAME", FILES)

@@ -9,29 +9,40 @@ from trainers.errors import BadInput
 
 
 def refuse_replacing(path: Path, option: str, content: bytes = b"") -> None:
-    """Nothing is lost if the file is empty, or has this content already."""
+    """Refuse a path at which writing this content would destroy something of the user's.
+
+    A file may be replaced if it is empty, has this content already, or is still as `study` wrote it.
+    """
     with writing(path):
-        if os.path.lexists(path) and not (path.is_file() and _digest(path.read_bytes()) in _allowed(path, content)):
-            raise BadInput(
-                f"{path} was not written by `study`, or has been edited since. "
-                f"Move that file away, or give {option} another name."
-            )
+        if not os.path.lexists(path):
+            return
+        if path.is_file() and _digest(path.read_bytes()) in _replaceable_digests(path, content):
+            return
+        raise BadInput(
+            f"{path} was not written by `study`, or has been edited since. "
+            f"Move that file away, or give {option} another name."
+        )
 
 
 def write_output(path: Path, option: str, content: bytes | str, private: bool = False) -> None:
+    """Write an output file and its receipt, unless that would destroy something of the user's."""
     content = content.encode() if isinstance(content, str) else content
     refuse_replacing(path, option, content)
     # With the old digest too, so that a kill between the two writes leaves a file that is known as ours.
-    versions = [content, *([path.read_bytes()] if path.exists() else [])]
+    versions = [content]
+    if path.exists():
+        versions.append(path.read_bytes())
     write_atomically(_receipt(path), "\n".join(map(_digest, versions)), private)
     write_atomically(path, content, private)
 
 
 def _receipt(path: Path) -> Path:
+    """Return the path of the hidden file that has the digests of what `study` wrote to this path."""
     return path.with_name(f".{path.name}.sha256")
 
 
-def _allowed(path: Path, content: bytes) -> set[str]:
+def _replaceable_digests(path: Path, content: bytes) -> set[str]:
+    """Return the digests that the file may have if nothing is to be lost by replacing it."""
     written = _receipt(path).read_text(errors="replace").split() if _receipt(path).is_file() else []
     return {*written, _digest(b""), _digest(content)}
 

@@ -7,6 +7,8 @@ from study.options import Folder, Names, Option, Options, Ratios, ScoreNames
 
 
 class ReportRequest(Options):
+    """The request says which runs a report shows, how it lays them out, and where it goes."""
+
     folders: Annotated[
         tuple[Folder, ...], Option("By default, all under studies/.", "DIR", positional=True, many=True)
     ] = ()

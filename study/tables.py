@@ -12,17 +12,19 @@ PAPERS_SCORES = {"accuracy": "Accuracy", "f1_all": "F1 all", "f1_unknown": "F1 u
 
 @dataclass(frozen=True)
 class Line:
-    """One method as a table shows it."""
+    """A line is one method as a table shows it."""
 
     label: str
     method: str
     variant: str = ""
-    """Names `changes`, which the table makes to any recipe."""
+    """It is the name of `changes`, which the table makes to any recipe."""
     changes: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class PaperTable:
+    """A paper's table lists the methods, datasets and ratios to run, and the scores to show."""
+
     name: str
     title: str
     lines: tuple[Line, ...]
@@ -31,40 +33,40 @@ class PaperTable:
     labeled_ratios: tuple[float, ...] = (1.0,)
     scores: tuple[str, ...] = ("f1_all", "f1_unknown", "f1_known")
     reference: str = "CLAB"
-    """The line that the others are compared with."""
+    """This is the label of the line that the others are compared with."""
 
     @property
     def takes_other_methods(self) -> bool:
-        """Whether it compares whole methods, so that a user's own belongs in it."""
-        return self.lines == _SIX
+        """Say whether the table compares whole methods, so that a user's own belongs in it."""
+        return self.lines == _SIX_METHODS
 
 
-def _sampled(label: str, method: str, positives: int = 3) -> Line:
-    """Without early stopping, so that all lines take the same number of steps."""
+def _sampled_line(label: str, method: str, positives: int = 3) -> Line:
+    """Return a line that trains on sampled batches. It never stops early, so all lines take as many steps."""
     changes = {"encoder.batches": "sampled", "encoder.positives": positives, "encoder.patience": 0}
     return Line(label, method, f"sampled-k{positives}", changes)
 
 
-_SIX = tuple(Line(label, label.lower()) for label in ("MSP", "DOC", "OpenMax", "DeepUnk", "ADB", "CLAB"))
+_SIX_METHODS = tuple(Line(label, label.lower()) for label in ("MSP", "DOC", "OpenMax", "DeepUnk", "ADB", "CLAB"))
 
 TABLES = {
     table.name: table
     for table in (
-        PaperTable("main", "F1 (CLAB Table 2, ADB Table 3)", _SIX),
-        PaperTable("accuracy", "Accuracy and F1 (ADB Table 2)", _SIX, scores=("accuracy", "f1_all")),
+        PaperTable("main", "F1 (CLAB Table 2, ADB Table 3)", _SIX_METHODS),
+        PaperTable("accuracy", "Accuracy and F1 (ADB Table 2)", _SIX_METHODS, scores=("accuracy", "f1_all")),
         PaperTable(
             "ablation",
             "Ablation (CLAB Table 3)",
-            (*_SIX[4:], Line("w/o ADBES", "kccl+adb"), Line("w/o KCCL", "ce+adbes")),
+            (*_SIX_METHODS[4:], Line("w/o ADBES", "kccl+adb"), Line("w/o KCCL", "ce+adbes")),
             known_ratios=(0.25,),
         ),
         PaperTable(
             "contrastive",
             "KCCL against KCL (CLAB Table 4)",
             (
-                _sampled("ADBES", "ce+adbes"),
-                _sampled("KCL+ADBES", "kcl+adbes"),
-                _sampled("KCCL+ADBES", "clab"),
+                _sampled_line("ADBES", "ce+adbes"),
+                _sampled_line("KCL+ADBES", "kcl+adbes"),
+                _sampled_line("KCCL+ADBES", "clab"),
             ),
             datasets=("banking",),
             reference="KCCL+ADBES",
@@ -72,7 +74,7 @@ TABLES = {
         PaperTable(
             "positives",
             "F1 by the number of positives (CLAB Table 5)",
-            tuple(_sampled(f"K={k}", "clab", k) for k in range(1, 11)),
+            tuple(_sampled_line(f"K={k}", "clab", k) for k in range(1, 11)),
             known_ratios=(0.25,),
             scores=("f1_all",),
             reference="K=1",
@@ -80,7 +82,7 @@ TABLES = {
         PaperTable(
             "labeled-ratio",
             "Accuracy by labelled ratio (ADB Figure 5)",
-            _SIX,
+            _SIX_METHODS,
             labeled_ratios=(0.2, 0.4, 0.6, 0.8, 1.0),
             scores=("accuracy",),
         ),
@@ -90,6 +92,7 @@ TABLES = {
 
 
 def paper_table(name: str) -> PaperTable:
+    """Return the table of this name, and refuse an unknown name."""
     if name not in TABLES:
         raise unknown_name("table", name, TABLES)
     return TABLES[name]

@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from trainers.errors import BadInput
@@ -10,6 +10,7 @@ from trainers.settings.methods import CELLS, Method
 
 
 def import_allowed(module: str, allowed: Collection[str]) -> None:
+    """Import a user's module if `--allow-import` has named it, and refuse it otherwise."""
     if module not in allowed:
         raise BadInput(
             f"This needs the module '{module}', and importing it runs its code. "
@@ -28,20 +29,25 @@ def import_allowed(module: str, allowed: Collection[str]) -> None:
 
 
 def check_own_parts(method: Method, allowed: Collection[str]) -> None:
-    for name, base, load in (
-        (method.loss, "trainers.losses:Loss", method.loss_class),
-        (method.detector, "trainers.detectors:Detector", method.detector_class),
-    ):
-        if ":" in name:
-            # A class from a cell is the caller's own, and nothing is imported for it.
-            if (module := name.split(":")[0]) != CELLS:
-                import_allowed(module, allowed)
-            elif not hasattr(sys.modules[CELLS], name.split(":")[1]):
-                raise BadInput(f"'{name}' is not defined here. Run the cell that defines it, and use it from Python.")
-            base_module, base_class = base.split(":")
-            try:
-                fits = issubclass(load(), getattr(importlib.import_module(base_module), base_class))
-            except (AttributeError, TypeError):
-                fits = False
-            if not fits:
-                raise BadInput(f"'{name}' is not a subclass of {base_module}.{base_class}. Check its name.")
+    """Import the user's own loss and detector of a method, if it has any, and check their base classes."""
+    if ":" in method.loss:
+        _check_users_class(method.loss, "trainers.losses:Loss", method.loss_class, allowed)
+    if ":" in method.detector:
+        _check_users_class(method.detector, "trainers.detectors:Detector", method.detector_class, allowed)
+
+
+def _check_users_class(name: str, base: str, load: Callable[[], type], allowed: Collection[str]) -> None:
+    """Refuse the class `name` unless it can be loaded and is a subclass of `base`. Both are given as MODULE:CLASS."""
+    module, class_name = name.split(":")[:2]
+    # A class from a cell is the caller's own, and nothing is imported for it.
+    if module != CELLS:
+        import_allowed(module, allowed)
+    elif not hasattr(sys.modules[CELLS], class_name):
+        raise BadInput(f"'{name}' is not defined here. Run the cell that defines it, and use it from Python.")
+    base_module, base_class = base.split(":")
+    try:
+        is_subclass = issubclass(load(), getattr(importlib.import_module(base_module), base_class))
+    except (AttributeError, TypeError):
+        is_subclass = False
+    if not is_subclass:
+        raise BadInput(f"'{name}' is not a subclass of {base_module}.{base_class}. Check its name.")

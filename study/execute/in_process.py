@@ -19,14 +19,18 @@ def execute_in_process(
     resources: Resources,
     interruptible: Callable[[], AbstractContextManager[object]] = nullcontext,
 ) -> None:
-    """With a worker's threads and device, so that the results are a worker's. Steps run inside `interruptible`."""
+    """Do all of the source's jobs here, one by one.
+
+    They get a worker's threads and device, so that the results are a worker's. Each step runs inside `interruptible`.
+    """
     resources = resources.resolved([{"GPU": torch.cuda.device_count()}])
     with using_threads(resources.cpus):
         workbench = make_workbench(resources, None)
         while job := source.next_job():
-            outcomes, going = job.steps(workbench), True
+            outcomes = job.steps(workbench)
+            goes_on = True
             source.on_start(job, socket.gethostname())
-            while going:
+            while goes_on:
                 source.on_tick(1, None)
                 try:
                     with interruptible():
@@ -40,4 +44,4 @@ def execute_in_process(
                         # After a CUDA error, all later calls in this process would fail.
                         raise WorkFailed(f"{describe(error)} With --executor ray, the other runs go on.") from error
                     break
-                going = source.on_step(job, outcome)
+                goes_on = source.on_step(job, outcome)

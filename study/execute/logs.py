@@ -13,7 +13,7 @@ from trainers.common.files import writing
 
 @contextmanager
 def output_redirected(log: Path) -> Iterator[TextIO]:
-    """Send all output to the log, that of C++ and child processes too. Gives the real standard error."""
+    """Send all output to the log, that of C++ and child processes too. Yield the real standard error."""
     with writing(log):
         file = log.open("a", buffering=1, encoding="utf-8", errors="replace")
     with ExitStack() as stack:
@@ -30,7 +30,7 @@ def output_redirected(log: Path) -> Iterator[TextIO]:
             stack.callback(stream.flush)
             os.dup2(file.fileno(), descriptor)
         # Libraries first imported in here would keep logging to the file after it is closed.
-        stack.callback(_point_loggers, file, sys.stderr)
+        stack.callback(_repoint_loggers, file, sys.stderr)
         stack.enter_context(redirect_stdout(file))
         stack.enter_context(redirect_stderr(file))
 
@@ -38,16 +38,19 @@ def output_redirected(log: Path) -> Iterator[TextIO]:
 
 
 def _is_descriptor_2(stream: TextIO) -> bool:
+    """Say whether this stream is the process's real standard error."""
     return stream is sys.__stderr__
 
 
 def _close_quietly(file: TextIO) -> None:
+    """Close the file, and ignore an error in doing so."""
     # A full disk has already been reported, by the write that matters.
     with suppress(OSError):
         file.close()
 
 
-def _point_loggers(old: TextIO, new: TextIO) -> None:
+def _repoint_loggers(old: TextIO, new: TextIO) -> None:
+    """Make every logging handler that writes to the old stream write to the new one."""
     for logger in (logging.root, *logging.root.manager.loggerDict.values()):
         for handler in getattr(logger, "handlers", ()):
             if vars(handler).get("stream") is old:

@@ -10,7 +10,9 @@ from study.requests import Request
 def execute_on_ray(
     source: JobSource, make_workbench: MakeWorkbench, resources: Resources, request: Request, signals: StopSignals
 ) -> None:
-    with connected(address := ray_address(request.address)) as scratch:
+    """Start Ray or join a cluster, and run all of the source's jobs there."""
+    address = ray_address(request.address)
+    with connected(address) as scratch:
         # Ray reads some of its settings when it is imported.
         from cluster.capacity import Capacity
         from cluster.dispatch import dispatch

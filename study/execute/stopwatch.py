@@ -1,3 +1,5 @@
+"""Timing a job on its worker."""
+
 import socket
 import time
 from typing import Any
@@ -6,14 +8,16 @@ from trainers.common.clock import busy
 
 
 class Stopwatch:
-    """Where a job runs, and for how long so far."""
+    """It tells where a job runs, and for how long it has run so far."""
 
     def __init__(self, earlier: dict[str, Any] | None = None) -> None:
-        """It goes on from the `earlier` columns of another worker."""
-        seconds, busy_seconds = ((earlier or {}).get(name, 0) for name in ("seconds", "busy_seconds"))
-        self.start, self.busy_before = time.perf_counter() - seconds, busy.seconds - busy_seconds
+        """Start from zero, or go on from the `earlier` columns of another worker."""
+        earlier = earlier or {}
+        self.start = time.perf_counter() - earlier.get("seconds", 0)
+        self.busy_before = busy.seconds - earlier.get("busy_seconds", 0)
 
     def columns(self) -> dict[str, Any]:
+        """Return the seconds so far, those of them spent computing, and the node's name, as columns of a row."""
         return {
             "seconds": time.perf_counter() - self.start,
             "busy_seconds": busy.seconds - self.busy_before,
