@@ -34,7 +34,7 @@ class ResolvedSpace:
         return from_settings(self.start)
 
     def corners(self) -> list[Settings]:
-        """List the settings with each range in turn at each of its ends or choices, or just the start if there is none."""
+        """List the settings with each range in turn at each of its ends or choices. With no range, list the start."""
         # A starting value that lies outside its range is moved into it.
         moved = {key: span.corners[0] for key, span in self.ranges.items() if not span.holds(self.values.get(key))}
         corners = []

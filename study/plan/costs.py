@@ -13,20 +13,25 @@ from trainers.views.characters import WIDTH as NGRAMS_WIDTH
 
 # Fitted to MiniLM and mpnet on one core. On a CPU, memory bounds the work on a layer's values and on a step's weights.
 _SHARE_OF_MATMUL_RATE = 0.85
-_SECONDS_A_VALUE, _SECONDS_A_WEIGHT = 3.4e-8, 4.5e-9
+_SECONDS_A_VALUE = 3.4e-8
+_SECONDS_A_WEIGHT = 4.5e-9
 # A guess, as no GPU has been timed. There, kernel launches bound a step.
 _GPU_SECONDS_A_LAYER = 3e-3
 # Guesses too: a process's kernels and workspaces, and what a layer keeps for each value of each token.
-_BYTES_OF_CUDA, _BYTES_A_VALUE, _TOKENS_ENCODED_AT_ONCE = 1.2e9, 50, 16_384
+_BYTES_OF_CUDA = 1.2e9
+_BYTES_A_VALUE = 50
+_TOKENS_ENCODED_AT_ONCE = 16_384
 _SAMPLED_TEXTS = 200
 # Detectors compute in fp32, whatever the encoder's precision. These are one core's, and a GPU is guessed at 50 cores.
-_DETECTORS_OPERATIONS_A_SECOND, _SECONDS_AN_ELEMENT, _CORES_IN_A_GPU = 7e10, 3e-9, 50
+_DETECTORS_OPERATIONS_A_SECOND = 7e10
+_SECONDS_AN_ELEMENT = 3e-9
+_CORES_IN_A_GPU = 50
 # Respelling and character n-grams run in Python.
 _SECONDS_TO_READ_A_TEXT = 1.7e-4
 
 
 class Pace(NamedTuple):
-    """How fast a worker computes. The default is one core of a laptop."""
+    """A pace says how fast a worker computes. The default is one core of a laptop."""
 
     matmul_rate: float = 1e11
     on_gpu: bool = False
@@ -34,41 +39,61 @@ class Pace(NamedTuple):
 
 @dataclass
 class Costs:
+    """It estimates the seconds and bytes of each stage of a model, on the texts of one dataset."""
+
     inputs: Inputs
     dataset: str
     pace: Pace = field(default_factory=Pace)
-    _tokens: dict[tuple[str, int], float] = field(default_factory=dict)
+    _mean_tokens_known: dict[tuple[str, int], float] = field(default_factory=dict)
 
     def frozen_stages(self, settings: Settings, rows: float) -> dict[tuple[str, TrainedLayers], float]:
         """Estimate the seconds of each frozen stage, by its model and trained layers. The cache keeps their output."""
-        stages = [(settings.model, settings.trained_layers), *((view.model, 0) for view in settings.encoder.views)]
-        run = self._layers(settings)[1]
-        costs = {
-            (model, trained): self._passing(
-                model, settings, rows * (self.inputs.models[model].depth - run * bool(trained))
-            )
-            for model, trained in stages
-        }
-        return costs | {stages[0]: costs[stages[0]] * (1 + settings.encoder.frozen_draws)}
+        _, running_layers = self._layer_counts(settings)
+        main_stage = (settings.model, settings.trained_layers)
+        stages = [main_stage]
+        stages += [(view.model, 0) for view in settings.encoder.views]
+        seconds = {}
+        for model, trained_layers in stages:
+            frozen_layers = self.inputs.models[model].depth
+            if trained_layers:
+                frozen_layers -= running_layers
+            seconds[model, trained_layers] = self._seconds_of_passes(model, settings, rows * frozen_layers)
+        seconds[main_stage] *= 1 + settings.encoder.frozen_draws
+        return seconds
 
     def encoding(self, settings: Settings, rows: float) -> float:
         """Estimate the seconds to pass these rows through the trained layers."""
-        return self._passing(settings.model, settings, rows * self._layers(settings)[1])
+        _, running_layers = self._layer_counts(settings)
+        return self._seconds_of_passes(settings.model, settings, rows * running_layers)
 
     def training(self, settings: Settings, rows: float, share: float = 1.0) -> float:
-        encoder, (trained, run) = settings.encoder, self._layers(settings)
-        in_an_epoch = math.ceil(rows / encoder.batch_size) or 1
-        steps = encoder.steps_of(in_an_epoch, share) * (0.5 if encoder.patience else 1)
-        batch = self._with_partners(settings, rows / in_an_epoch)
-        weights = 12 * self.inputs.models[settings.model].width ** 2 * trained
-        a_step = _GPU_SECONDS_A_LAYER * run if self.pace.on_gpu else _SECONDS_A_WEIGHT * weights
-        return steps * (a_step + self._passing(settings.model, settings, batch * (2 * trained + run)))
+        """Estimate the seconds to train the encoder on so many rows, which are this share of a seed's rows."""
+        encoder = settings.encoder
+        trained_layers, running_layers = self._layer_counts(settings)
+        steps_an_epoch = math.ceil(rows / encoder.batch_size) or 1
+        steps: float = encoder.steps_of(steps_an_epoch, share)
+        if encoder.patience:
+            # Early stopping is guessed to end the training halfway.
+            steps *= 0.5
+        if self.pace.on_gpu:
+            overhead = _GPU_SECONDS_A_LAYER * running_layers
+        else:
+            weights = 12 * self.inputs.models[settings.model].width ** 2 * trained_layers
+            overhead = _SECONDS_A_WEIGHT * weights
+        # A backward pass costs as much as two forward ones.
+        passes = self._texts_in_a_batch(settings, rows / steps_an_epoch) * (2 * trained_layers + running_layers)
+        return steps * (overhead + self._seconds_of_passes(settings.model, settings, passes))
 
     def detecting(self, settings: Settings, rows: float, queries: float, intents: int, boundaries: int = 1) -> float:
         """Estimate the seconds to fit so many boundaries on these rows, and to judge the queries with each."""
-        encoder, detector = settings.encoder, settings.parts.detector
+        encoder = settings.encoder
+        detector = settings.parts.detector
         widths = [self.inputs.models[name].width for name in settings.models]
-        width = sum(widths) + (widths[0] if encoder.words else 0) + (NGRAMS_WIDTH if encoder.characters else 0)
+        width = sum(widths)
+        if encoder.words:
+            width += widths[0]
+        if encoder.characters:
+            width += NGRAMS_WIDTH
         operations = 2 * (rows + queries) * intents * width
         elements = boundaries * queries * intents
         if detector == "kernel":
@@ -84,37 +109,57 @@ class Costs:
             operations += searches * 2 * compared * rows * width
             elements += searches * compared * rows
         seconds = operations / _DETECTORS_OPERATIONS_A_SECOND + elements * _SECONDS_AN_ELEMENT
-        reading = _SECONDS_TO_READ_A_TEXT * (rows + queries) if encoder.characters or encoder.respell else 0.0
-        return reading + seconds / (_CORES_IN_A_GPU if self.pace.on_gpu else 1)
+        if self.pace.on_gpu:
+            seconds /= _CORES_IN_A_GPU
+        if encoder.characters or encoder.respell:
+            seconds += _SECONDS_TO_READ_A_TEXT * (rows + queries)
+        return seconds
 
     def gpu_memory(self, settings: Settings) -> float:
         """Estimate the bytes that a worker holds. It errs high, and a trial that needs more gets it."""
-        encoder, models, (trained, run) = settings.encoder, self.inputs.models, self._layers(settings)
-        width, rows = models[settings.model].width, len(self.inputs.datasets[self.dataset].train)
+        encoder = settings.encoder
+        models = self.inputs.models
+        trained_layers, running_layers = self._layer_counts(settings)
+        width = models[settings.model].width
         # One more layer stands for the embeddings.
         weights = sum(4 * 12 * (models[name].depth + 1) * models[name].width ** 2 for name in settings.models)
-        in_a_step = self._with_partners(settings, encoder.batch_size) * encoder.max_length * run
-        tokens = max(in_a_step, _TOKENS_ENCODED_AT_ONCE)
-        kernel = 3 * 4 * min(rows, MOST_ROWS) ** 2 * (settings.parts.detector == "kernel")
-        return _BYTES_OF_CUDA + weights + 16 * 12 * width**2 * trained + _BYTES_A_VALUE * tokens * width + kernel
+        optimizer = 16 * 12 * width**2 * trained_layers
+        tokens_a_step = self._texts_in_a_batch(settings, encoder.batch_size) * encoder.max_length * running_layers
+        activations = _BYTES_A_VALUE * max(tokens_a_step, _TOKENS_ENCODED_AT_ONCE) * width
+        total = _BYTES_OF_CUDA + weights + optimizer + activations
+        if settings.parts.detector == "kernel":
+            rows = len(self.inputs.datasets[self.dataset].train)
+            total += 3 * 4 * min(rows, MOST_ROWS) ** 2
+        return total
 
-    def _with_partners(self, settings: Settings, rows: float) -> float:
+    def _texts_in_a_batch(self, settings: Settings, rows: float) -> float:
+        """Count the texts that a step encodes for a batch of so many rows, with their partners or repeated passes."""
         encoder = settings.encoder
-        has_partners = encoder.batches == "sampled" and settings.parts.reads_partners
-        return rows * (1 + encoder.positives + encoder.negatives if has_partners else settings.parts.passes)
+        if encoder.batches == "sampled" and settings.parts.reads_partners:
+            return rows * (1 + encoder.positives + encoder.negatives)
+        return rows * settings.parts.passes
 
-    def _layers(self, settings: Settings) -> tuple[int, int]:
+    def _layer_counts(self, settings: Settings) -> tuple[int, int]:
         """Count the layers that are trained, and those that run at each step."""
         model = self.inputs.models[settings.model]
         trained = model.depth if settings.trained_layers == "all" else settings.trained_layers
-        return trained, trained if (model.own_layers and not settings.has_adapters) or not trained else model.depth
+        if not trained or (model.own_layers and not settings.has_adapters):
+            return trained, trained
+        return trained, model.depth
 
-    def _passing(self, model: str, settings: Settings, times: float) -> float:
+    def _seconds_of_passes(self, model: str, settings: Settings, times: float) -> float:
         """Estimate the seconds to pass a text of the mean length through one layer, so many times."""
-        files, most = self.inputs.models[model], settings.encoder.max_length
-        if (model, most) not in self._tokens:
+        width = self.inputs.models[model].width
+        seconds_a_token = 24 * width**2 / (_SHARE_OF_MATMUL_RATE * self.pace.matmul_rate)
+        if not self.pace.on_gpu:
+            seconds_a_token += _SECONDS_A_VALUE * width
+        return times * self._mean_tokens(model, settings.encoder.max_length) * seconds_a_token
+
+    def _mean_tokens(self, model: str, max_length: int) -> float:
+        """Return the mean number of this model's tokens in a text, from an even sample of the training rows."""
+        if (model, max_length) not in self._mean_tokens_known:
             rows = self.inputs.datasets[self.dataset].train
-            ids = files.text_tokenizer(most).ids(texts_of(rows[:: math.ceil(len(rows) / _SAMPLED_TEXTS)]))
-            self._tokens[model, most] = sum(map(len, ids)) / len(ids)
-        products = 24 * files.width**2 / (_SHARE_OF_MATMUL_RATE * self.pace.matmul_rate)
-        return times * self._tokens[model, most] * (products + _SECONDS_A_VALUE * files.width * (not self.pace.on_gpu))
+            sample = rows[:: math.ceil(len(rows) / _SAMPLED_TEXTS)]
+            ids = self.inputs.models[model].text_tokenizer(max_length).ids(texts_of(sample))
+            self._mean_tokens_known[model, max_length] = sum(map(len, ids)) / len(ids)
+        return self._mean_tokens_known[model, max_length]

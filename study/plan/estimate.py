@@ -18,7 +18,7 @@ SECONDS_A_MODEL = 0.5
 
 
 class _Sizes(NamedTuple):
-    """How much one seed works on."""
+    """These are the numbers of intents and rows that one seed works on."""
 
     intents: int
     train: int
@@ -31,7 +31,8 @@ class TimeEstimate:
     """It gives the seconds that one worker needs, with nothing in its cache."""
 
     def __init__(self, inputs: Inputs) -> None:
-        self.inputs, self.pace = inputs, Pace()
+        self.inputs = inputs
+        self.pace = Pace()
         self._costs = {name: Costs(inputs, name) for name in inputs.datasets}
         self._sizes: dict[tuple[Place, bool], _Sizes] = {}
 
@@ -42,7 +43,7 @@ class TimeEstimate:
             costs.pace = pace
 
     def frozen_stages(self, place: Place, settings: Settings, with_test: bool) -> dict[object, float]:
-        """Estimate each frozen stage, under a key that is equal for all work that shares its output.
+        """Estimate the seconds of each frozen stage, under a key that is equal for all work that shares its output.
 
         Whole splits are encoded, with the intents that only other seeds know.
         """
@@ -51,62 +52,76 @@ class TimeEstimate:
         rows_by_part = {"train and dev": len(dataset.train) + len(dataset.dev)}
         if needs_test:
             rows_by_part["test"] = len(dataset.test)
-        return {
-            (dataset.name, part, stage): seconds
-            for part, rows in rows_by_part.items()
-            for stage, seconds in self._costs[dataset.name].frozen_stages(settings, rows).items()
-        }
+        stages: dict[object, float] = {}
+        for part, rows in rows_by_part.items():
+            for stage, seconds in self._costs[dataset.name].frozen_stages(settings, rows).items():
+                stages[dataset.name, part, stage] = seconds
+        return stages
 
     def fold_encoder(self, place: Place, settings: Settings, parts: int) -> float:
-        """Estimate the training of a fold that hides one of so many parts of the intents, and its encoding."""
-        costs, sizes = self._costs[place.dataset], self._sizes_at(place, settings)
-        rows, share = sizes.train + sizes.dev, _share_learnt(parts)
+        """Estimate the seconds to train and run a fold's encoder.
+
+        The fold hides one of so many parts of the intents.
+        """
+        costs = self._costs[place.dataset]
+        sizes = self._sizes_at(place, settings)
+        rows = sizes.train + sizes.dev
+        share = _share_learnt(parts)
         return costs.training(settings, share * rows, share) + costs.encoding(settings, rows)
 
     def fold_detectors(self, place: Place, settings: Settings, parts: int, boundaries: int = 1) -> float:
-        """Estimate what such a fold costs once its encoder is in the cache."""
+        """Estimate the seconds to fit and judge so many boundaries on a fold whose encoder is in the cache."""
         sizes = self._sizes_at(place, settings)
         rows = sizes.train + sizes.dev
         hidden = rows / parts
         queries = min(hidden, MOST_HELD_ROWS) + min((rows - hidden) / ROW_PARTS, MOST_HELD_ROWS)
-        learnt, intents = _share_learnt(parts) * rows, sizes.intents - sizes.intents // parts
+        learnt = _share_learnt(parts) * rows
+        intents = sizes.intents - sizes.intents // parts
         return SECONDS_A_MODEL + self._costs[place.dataset].detecting(settings, learnt, queries, intents, boundaries)
 
     def whole_model(self, place: Place, settings: Settings, queries: int = 0) -> float:
-        """Estimate a model that learns from all of a seed's rows, and then judges so many."""
-        costs, sizes = self._costs[place.dataset], self._sizes_at(place, settings)
+        """Estimate the seconds to fit a model on all of a seed's rows, and to judge so many queries with it."""
+        costs = self._costs[place.dataset]
+        sizes = self._sizes_at(place, settings)
         encoder = costs.training(settings, sizes.train) + costs.encoding(settings, sizes.train + sizes.dev + queries)
         return SECONDS_A_MODEL + encoder + costs.detecting(settings, sizes.train, sizes.dev + queries, sizes.intents)
 
     def run(self, place: Place, settings: Settings) -> float:
-        """Estimate one seed's run, short of its frozen stages."""
+        """Estimate the seconds of one seed's run, without its frozen stages."""
         sizes = self._sizes_at(place, settings)
         if sizes.is_cross_validated:
             return self.fold_encoder(place, settings, RUN_PARTS) + self.fold_detectors(place, settings, RUN_PARTS)
         return self.whole_model(place, settings, sizes.test)
 
     def runs(self, runs: Iterable[Run]) -> float:
-        """Estimate these runs, short of their frozen stages. Those that share an encoder count once."""
+        """Estimate the seconds of these runs, without their frozen stages. Runs that share an encoder count once."""
         by_encoder = {run.encoder_id: run for run in runs}
         return sum(self.run(run.place, run.settings) for run in by_encoder.values())
 
     def all_frozen_stages(self, work: Sequence[tuple[Place, Settings]]) -> float:
-        """Estimate the frozen stages that this work needs, each of them once."""
+        """Estimate the seconds of all frozen stages that this work needs, counting each of them once."""
         stages: dict[object, float] = {}
         for place, settings in work:
             stages |= self.frozen_stages(place, settings, with_test=True)
         return sum(stages.values())
 
     def is_cross_validated(self, place: Place, settings: Settings) -> bool:
+        """Say whether a run at this place is scored on a fold, and not on test rows."""
         return self._sizes_at(place, settings).is_cross_validated
 
     def _sizes_at(self, place: Place, settings: Settings) -> _Sizes:
         """Count the first seed's rows. The other seeds have about as many."""
-        if (key := (place, settings.encoder.all_rows)) not in self._sizes:
+        key = (place, settings.encoder.all_rows)
+        if key not in self._sizes:
             protocol = protocol_of(self.inputs.datasets[place.dataset], place, 0, settings)
-            split, test = protocol.split, protocol.dataset.test
-            counts = len(split.intents), len(split.train), len(split.dev), len(test)
-            self._sizes[key] = _Sizes(*counts, protocol.is_cross_validated)
+            split = protocol.split
+            self._sizes[key] = _Sizes(
+                intents=len(split.intents),
+                train=len(split.train),
+                dev=len(split.dev),
+                test=len(protocol.dataset.test),
+                is_cross_validated=protocol.is_cross_validated,
+            )
         return self._sizes[key]
 
 

@@ -1,6 +1,7 @@
 """From a request and a recipe to a grid of runs."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 from search_spaces.resolved import ResolvedSpace
@@ -15,31 +16,44 @@ from study.plan.warnings import recipe_warnings, run_warnings
 from study.requests import RunRequest
 from study.tables import Line, lines_asked, paper_table
 from trainers.errors import BadInput
+from trainers.settings import Settings
 
 
 def plan_grid(plan: Plan, request: RunRequest) -> None:
-    sweep, table = Sweep(request), paper_table(request.table) if request.table else None
+    """Fill the plan with a run for each dataset, place, method, point of the sweep and seed."""
+    sweep = Sweep(request)
+    table = paper_table(request.table) if request.table else None
     recipes: dict[str, Space] = {}
 
     def recipe_at(point: Point) -> Space:
-        if (key := repr(point)) not in recipes:
+        """Load the recipe with this point's changes, once for each point."""
+        key = repr(point)
+        if key not in recipes:
             recipes[key] = load_space(plan, request.recipe, "recipe", point)
         return recipes[key]
 
-    uses, lines = [], lines_asked(request.table, request.method)
+    def settings_at(context: RecipeContext, line: Line, point: Point) -> Settings:
+        """Return the settings of a line's runs at this point of the sweep."""
+        return _resolve_recipe(recipe_at(point), context, line).at({})
+
+    uses = []
+    lines = lines_asked(request.table, request.method)
     for dataset in plan.inputs.datasets.values():
         for place, line in product(places_of(request, dataset, table), lines):
+            # This refuses a ratio that leaves too few known intents.
             protocols.known_count(dataset, place.known_ratio)
             context = replace(context_of(dataset, place.known_ratio), equal_steps=bool(line.variant))
             context = with_language(plan.inputs, plan.request.allow_import, recipe_at({}), context, line.method or None)
-            for point in sweep.points(lambda point: _resolved(recipe_at(point), context, line).at({})):  # noqa: B023
-                uses.append((context, resolved := _resolved(recipe_at(point), context, line)))
+            for point in sweep.points(partial(settings_at, context, line)):
+                resolved = _resolve_recipe(recipe_at(point), context, line)
+                uses.append((context, resolved))
                 _add_runs(plan, place, line, recipe_at(point), resolved)
     sweep.refuse_if_idle()
     plan.warnings += recipe_warnings(recipe_at({}), uses)
 
 
-def _resolved(recipe: Space, context: RecipeContext, line: Line) -> ResolvedSpace:
+def _resolve_recipe(recipe: Space, context: RecipeContext, line: Line) -> ResolvedSpace:
+    """Return the recipe as it is for one line in this context. Refuse it if it has a range."""
     resolved = recipe.with_values(line.changes).resolve(context, line.method or None)
     if ranged := resolved.decided | resolved.ranges:
         raise BadInput(
@@ -50,13 +64,15 @@ def _resolved(recipe: Space, context: RecipeContext, line: Line) -> ResolvedSpac
 
 
 def _add_runs(plan: Plan, place: Place, line: Line, recipe: Space, resolved: ResolvedSpace) -> None:
+    """Add a run for each seed of one line at one place to the plan, with its inputs and warnings."""
     add_inputs(plan, resolved)
-    settings, table = resolved.at({}), plan.request.table
+    settings = resolved.at({})
+    table = plan.request.table
     plan.warnings += run_warnings(settings)
     plan.warnings += [
         f"{key} has no effect: the table '{table}' sets it." for key in resolved.given & set(line.changes)
     ]
     # All of a winner's recipe is the user's, though none of it is warned of.
-    own = frozenset(resolved.values) if recipe.tuned_for else resolved.given
-    group = RunGroup(place, recipe.name, settings.model_dump(), line.variant, own)
+    given_keys = frozenset(resolved.values) if recipe.tuned_for else resolved.given
+    group = RunGroup(place, recipe.name, settings.model_dump(), line.variant, given_keys)
     plan.runs += [group.run(seed, settings, plan.inputs) for seed in plan.request.seeds_to_run]

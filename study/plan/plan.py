@@ -15,9 +15,14 @@ from study.text import warn
 from trainers.errors import BadInput
 from trainers.settings import Settings
 
+_FIX = "Change it back, or use a new folder with --out."
+_FIX_OF_A_DATASET = "Change it back, add --update, or use a new folder with --out."
+
 
 @dataclass
 class Plan:
+    """A plan holds a command's runs and the inputs that they need, checked before any long work."""
+
     request: Request
     address: str | None
     resources: Resources
@@ -25,49 +30,59 @@ class Plan:
     folder: StudyFolder
     command: str
     started: float
-    """By `time.monotonic`. A time limit counts from here."""
+    """The command began at this `time.monotonic`. A time limit counts from here."""
     study: Study | None = None
-    """What the folder holds, unless all of that is to move away."""
+    """This is what the folder holds, unless all of that is to move away."""
     changed: list[str] = field(default_factory=list)
-    """The datasets of which the folder has earlier rows. Their results must move away."""
+    """The folder has earlier rows of these datasets. Their results must move away."""
     spaces: dict[str, Space] = field(default_factory=dict)
-    """Those that a Python caller gave as dictionaries, by name."""
+    """A Python caller gave these spaces as dictionaries. They are keyed by name."""
     runs: list[Run] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def warn(self) -> None:
-        of_files = [warning for dataset in self.inputs.datasets.values() for warning in dataset.warnings]
-        for message in dict.fromkeys([*of_files, *self.inputs.warnings, *self.warnings]):
+        """Show each warning about the datasets, the other inputs and the plan, once."""
+        messages: list[str] = []
+        for dataset in self.inputs.datasets.values():
+            messages += dataset.warnings
+        messages += self.inputs.warnings
+        messages += self.warnings
+        for message in dict.fromkeys(messages):
             warn(message)
 
     def starts(self) -> dict[str, Settings]:
-        """For each dataset, settings that it is used with."""
+        """Return, for each dataset's name, one of the settings that the plan uses on it."""
         return {run.dataset: run.settings for run in self.runs}
 
     def extremes(self) -> list[tuple[str, Settings]]:
-        """Datasets and settings, among which are those that cost the most."""
-        return list({run.identity["group_id"]: (run.dataset, run.settings) for run in self.runs}.values())
+        """List pairs of a dataset's name and settings, among which are those that cost the most."""
+        by_group = {run.identity["group_id"]: (run.dataset, run.settings) for run in self.runs}
+        return list(by_group.values())
 
     def entries(self) -> dict[str, dict[str, Entry]]:
-        """What it adds to `study.json`, by section and id."""
+        """Return the entries that the plan adds to `study.json`, by section and id."""
         return {"groups": {run.identity["group_id"]: run.entry for run in self.runs}, "searches": {}}
 
     def refuse_changes(self, study: Study) -> None:
-        """A name must mean one thing in a study. `changed` have moved away, or are about to."""
-        inputs, fix = self.inputs, "Change it back, or use a new folder with --out."
-        for kind, part, now in (
-            ("dataset", "rows", {name: [d.digest] for name, d in inputs.datasets.items() if name not in self.changed}),
-            (
-                "model",
-                "files",
-                {name: [each.digest for each in readings_of(files)] for name, files in inputs.models.items()},
-            ),
-            ("module", "code", {name: [digest] for name, digest in inputs.modules.items()}),
-        ):
-            for name, digests in now.items():
-                if (before := study.digests_of(kind, name)) and before.isdisjoint(digests):
-                    fix = fix.replace(" or", " add --update, or") if kind == "dataset" else fix
-                    how = f"the digest of its {part} differs"
-                    raise BadInput(f"The {kind} '{name}' has changed since {study.folder} was started: {how}. {fix}")
+        """Refuse the plan if a dataset, model, module, recipe or space differs from the study's of that name.
+
+        The datasets in `changed` may differ, as their results have moved away or are about to.
+        """
+        for name, dataset in self.inputs.datasets.items():
+            if name not in self.changed:
+                _refuse_other_digest(study, "dataset", name, "rows", [dataset.digest])
+        for name, files in self.inputs.models.items():
+            _refuse_other_digest(study, "model", name, "files", [reading.digest for reading in readings_of(files)])
+        for name, digest in self.inputs.modules.items():
+            _refuse_other_digest(study, "module", name, "code", [digest])
         for what, how in changed_definitions(study.manifest, self.entries(), self.changed):
-            raise BadInput(f"The {what} has changed since {study.folder} was started: {how}. {fix}")
+            raise BadInput(f"The {what} has changed since {study.folder} was started: {how}. {_FIX}")
+
+
+def _refuse_other_digest(study: Study, kind: str, name: str, part: str, digests: list[str]) -> None:
+    """Refuse an input that the study has under this name, but with none of these digests."""
+    stored = study.digests_of(kind, name)
+    if stored and stored.isdisjoint(digests):
+        how = f"the digest of its {part} differs"
+        fix = _FIX_OF_A_DATASET if kind == "dataset" else _FIX
+        raise BadInput(f"The {kind} '{name}' has changed since {study.folder} was started: {how}. {fix}")

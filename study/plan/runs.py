@@ -20,19 +20,23 @@ if TYPE_CHECKING:
 
 
 class BoundaryTuner(Protocol):
+    """A tuner chooses a run's boundary on the worker, just before the run."""
+
     def tuned(self, seed: int, workbench: "Workbench") -> Settings:
         """Return a run's settings, with the boundary that is best for this seed."""
 
 
 @dataclass(frozen=True)
 class Run:
+    """A run fits and scores one method at one place, with one seed."""
+
     place: Place
     seed: int
     settings: Settings
     identity: Record
-    """The columns that say which run this is."""
+    """These columns say which run this is."""
     entry: Entry
-    """Its group's, for `study.json`."""
+    """This is the entry of its group in `study.json`."""
     tuner: BoundaryTuner | None = None
     """If it has one, its boundary is chosen when it runs, and replaces the one in `settings`."""
 
@@ -46,7 +50,7 @@ class Run:
 
     @cached_property
     def encoder_id(self) -> str:
-        """Equal for runs that can share one encoder."""
+        """Return a key that is equal for runs that can share one encoder."""
         inputs = self.settings.training_inputs()
         return key_of(self.place, self.seed, inputs)
 
@@ -56,25 +60,26 @@ class Run:
 
 @dataclass(frozen=True)
 class RunGroup:
-    """The runs that differ only in their seed, and so may be averaged."""
+    """A group's runs differ only in their seed, and so may be averaged."""
 
     place: Place
     recipe: RecipeName
     params: dict[str, Any]
-    """The settings. If each seed has a search of its own, the space."""
+    """These are the settings, or the space if each seed has a search of its own."""
     variant: str = ""
     given_keys: frozenset[str] = frozenset()
-    """The settings that the user chose."""
+    """The user chose these settings."""
     search_id: str | None = None
     start: Settings | None = None
-    """Given with the space's `digests` if each seed has its own search, as even their methods may differ."""
+    """If each seed has its own search, this and `digests` are the space's, as even the methods may differ."""
     digests: list[str] | None = None
     tuned_on: TunedOn | None = None
     tuner: BoundaryTuner | None = None
 
     def run(self, seed: int, settings: Settings, inputs: Inputs) -> Run:
+        """Plan the group's run for one seed, with its ids and its entry for `study.json`."""
         dataset = inputs.datasets[self.place.dataset]
-        shared = {
+        columns = {
             **self.place.columns(),
             "method": settings.method,
             "recipe": str(self.recipe.with_variant(self.variant)),
@@ -82,9 +87,9 @@ class RunGroup:
         }
         digests = inputs.digests(dataset.name, settings)
         start = self.start or settings
-        of_group = shared | {"method": start.method, "model": start.model}
-        group_id = ids.group_id(of_group, self.digests or digests, self.params)
-        identity = shared | {
+        group_columns = columns | {"method": start.method, "model": start.model}
+        group_id = ids.group_id(group_columns, self.digests or digests, self.params)
+        identity = columns | {
             "run_id": ids.run_id(group_id, seed, settings),
             "group_id": group_id,
             "seed": seed,
@@ -97,8 +102,10 @@ class RunGroup:
             "search_id": self.search_id,
             "tuned_on": self.tuned_on,
         }
-        named = inputs.digests_by_name(dataset.name, [settings])
-        entry = entry_of(self.place, start.method, self.recipe, from_settings(settings), self.given_keys, named)
+        digests_by_name = inputs.digests_by_name(dataset.name, [settings])
+        entry = entry_of(
+            self.place, start.method, self.recipe, from_settings(settings), self.given_keys, digests_by_name
+        )
         entry["variant"] = self.variant
         if self.search_id:
             # A search defines its winner, which the user can't edit.

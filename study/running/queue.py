@@ -13,8 +13,12 @@ from study.store.writer import StudyWriter
 
 
 class RunQueue:
+    """It hands out the runs that the study lacks, and stores their results and failures."""
+
     def __init__(self, store: StudyWriter, seeds: Sequence[int], estimate: TimeEstimate) -> None:
-        self.store, self.seeds, self.estimate = store, seeds, estimate
+        self.store = store
+        self.seeds = seeds
+        self.estimate = estimate
         self.finished = set(store.table("runs")["run_id"].to_pylist())
         self.asked: set[str] = set()
         self.waiting: deque[RunsJob] = deque()
@@ -22,72 +26,89 @@ class RunQueue:
         self._failed_before = set(store.table("failures")["run_id"].to_pylist())
         self._failed_runs = 0
         self._seconds_left: dict[str, float] = {}
-        self._first_seeds: set[str] = set()
+        self._runs_of_first_seed: set[str] = set()
 
     def set_slots(self, slots: int) -> None:
-        """Runs take the time that they take."""
+        """Ignore the number of slots, as runs have no time limit to share out."""
 
     def add(self, runs: Iterable[Run], seeds: int | None = None) -> None:
-        """`seeds` says how many their groups are to have, if not all that were asked for."""
-        by_encoder, groups = defaultdict(list), self.store.manifest["groups"]
+        """Enter these runs' groups in `study.json`, and queue the runs that the study lacks.
+
+        `seeds` says how many seeds their groups are to have, if not all that were asked for.
+        """
         # Runs that share an encoder share a job, as another node's cache would not have it.
-        for run in (run for job in self.waiting for run in job.runs):
-            by_encoder[run.encoder_id].append(run)
+        by_encoder = defaultdict(list)
+        for job in self.waiting:
+            for run in job.runs:
+                by_encoder[run.encoder_id].append(run)
         for run in runs:
-            entry = groups.setdefault(run.identity["group_id"], run.entry | {"seeds": 0})
-            if run.seed == self.seeds[0] and entry["values"]:
-                outdate_namesakes(groups, entry)
-            if run.seed == self.seeds[0] and run.identity["tuned_on"]:
-                entry["tuned_on"] = run.identity["tuned_on"]
-                replace_earlier_winners(groups, entry)
-            entry["seeds"] = max(entry["seeds"], seeds or len(self.seeds))
+            self._enter_group(run, seeds or len(self.seeds))
             if run.id not in self.finished and run.id not in self.asked:
                 shares_its_encoder = bool(by_encoder[run.encoder_id])
                 self._seconds_left[run.id] = SECONDS_A_MODEL if shares_its_encoder else self.estimate.runs([run])
                 by_encoder[run.encoder_id].append(run)
             self.asked.add(run.id)
-            self._first_seeds |= {run.id} if run.seed == self.seeds[0] else set()
+            if run.seed == self.seeds[0]:
+                self._runs_of_first_seed.add(run.id)
         self.store.save_manifest()
         # Seed by seed, so that a table that is only partly done is complete in its first seeds.
         jobs = (RunsJob(tuple(runs)) for runs in by_encoder.values())
         self.waiting = deque(sorted(jobs, key=lambda job: job.runs[0].seed))
 
+    def _enter_group(self, run: Run, seeds: int) -> None:
+        """Put a run's group in the manifest, with at least so many seeds, and mark the groups that it supersedes."""
+        groups = self.store.manifest["groups"]
+        entry = groups.setdefault(run.identity["group_id"], run.entry | {"seeds": 0})
+        if run.seed == self.seeds[0] and entry["values"]:
+            outdate_namesakes(groups, entry)
+        if run.seed == self.seeds[0] and run.identity["tuned_on"]:
+            entry["tuned_on"] = run.identity["tuned_on"]
+            replace_earlier_winners(groups, entry)
+        entry["seeds"] = max(entry["seeds"], seeds)
+
     @property
     def has_work(self) -> bool:
+        """Say whether any job waits to be handed out."""
         return bool(self.waiting)
 
     def next_job(self) -> RunsJob | None:
+        """Hand out the waiting job with the lowest seed, or None if none waits."""
         return self.waiting.popleft() if self.waiting else None
 
     def resumed(self, job: RunsJob) -> RunsJob:
+        """Return the job without the runs that it has already finished."""
         return RunsJob(tuple(run for run in job.runs if run.id not in self.finished))
 
     def on_step(self, job: RunsJob, result: RunResult) -> Step:
+        """Store one run's result, and say whether its job has further runs."""
         run = next(run for run in job.runs if run.id == result.row["run_id"])
-        return Step(self._store(run, result), goes_on=run is not job.runs[-1])
+        return Step(self._store_result(run, result), goes_on=run is not job.runs[-1])
 
     def on_failure(self, job: RunsJob, reason: str) -> Failure:
+        """Store the failure of the run that the job was on, and queue the job's other runs again."""
         run, *rest = self.resumed(job).runs
         self.store.write("failures", run.id, [run.identity | {"reason": reason}])
         self.failures.append(f"Seed {run.seed} of {run} failed: {reason}")
         self._failed_runs += 1
         self._seconds_left.pop(run.id, None)
-        self._first_seeds.discard(run.id)
+        self._runs_of_first_seed.discard(run.id)
         if rest:
             self.waiting.append(RunsJob(tuple(rest)))
         return Failure(self.failures[-1], is_new=run.id not in self._failed_before)
 
     def counts(self) -> Counts:
+        """Count the runs that are done, failed and asked for, and the estimated seconds that are left."""
         return Counts(
             runs_done=len(self.asked & self.finished),
             runs_failed=self._failed_runs,
             runs=len(self.asked),
             work_left=sum(self._seconds_left.values()),
             # The first seeds also encode the texts.
-            is_steady=self._first_seeds <= self.finished,
+            is_steady=self._runs_of_first_seed <= self.finished,
         )
 
-    def _store(self, run: Run, result: RunResult) -> str:
+    def _store_result(self, run: Run, result: RunResult) -> str:
+        """Write a run's predictions, curves and row to the study, and return a line for the user."""
         self.store.write("predictions", run.id, result.predictions)
         self.store.write("curves", run.id, result.curves)
         self.store.write("runs", run.id, [result.row])

@@ -20,7 +20,8 @@ from trainers.errors import BadInput, MachineFault
 Result = TypeVar("Result")
 
 # At the first request, a fault is more likely a wrong address.
-_SECONDS_AT_FIRST, _SECONDS_LATER = 4, 600
+_SECONDS_AT_FIRST = 4
+_SECONDS_LATER = 600
 _REFUSALS = (
     "ACCESS_DENIED|ACCESS_KEY|SIGNATURE|ExpiredToken|InvalidToken|PERMISSION_DENIED|UNAUTHENTICATED|status 40[13]"
 )
@@ -36,19 +37,23 @@ _WHAT_TO_CHECK = {
 
 
 class BucketClient:
-    """Paths begin with the bucket's name."""
+    """It makes the requests to one bucket. The paths that it takes begin with the bucket's name."""
 
     def __init__(self, url: str, while_waiting: Callable[[], object]) -> None:
         self.scheme, _, root = url.partition("://")
-        self.url, self.bucket, self._while_waiting = url, root.partition("/")[0], while_waiting
-        self._has_answered, self._gives_up_at = False, math.inf
+        self.url = url
+        self.bucket = root.partition("/")[0]
+        self._while_waiting = while_waiting
+        self._has_answered = False
+        self._gives_up_at = math.inf
         settings = frozenset(item for item in os.environ.items() if item[0].startswith(("AWS_", "GOOGLE_")))
         self._system = self._retried(lambda: _file_system(self.scheme, self.bucket, settings))
-        if not self.listing(root, recursive=False) and self._is_missing():
-            raise self._no_bucket()
+        if not self.listing(root, recursive=False) and self._is_bucket_missing():
+            raise self._no_bucket_error()
         self._has_answered = True
 
     def listing(self, path: str, recursive: bool = True) -> list[Any]:
+        """Return pyarrow's `FileInfo` for everything under this path."""
         selector = fs.FileSelector(path, allow_not_found=True, recursive=recursive)
         return self._retried(lambda: self._system.get_file_info(selector))
 
@@ -56,39 +61,50 @@ class BucketClient:
         return self._retried(lambda: self._system.get_file_info(path)).is_file
 
     def get(self, path: str, size: int | None = None) -> bytes:
-        """Given its size, it takes one request and not two."""
+        """Download a file. Given its size, that takes one request and not two."""
         from pyarrow.dataset import IpcFileFormat
 
         return self._retried(lambda: IpcFileFormat().make_fragment(path, self._system, file_size=size).open().read())
 
-    def put(self, path: str, content: bytes | memoryview, before: Callable[[], object] = int) -> None:
-        def once() -> None:
+    def put(self, path: str, content: bytes | memoryview, before: Callable[[], object] = lambda: None) -> None:
+        """Upload a file. `before` is called before each attempt, and may raise to stop it."""
+
+        def attempt() -> None:
             before()
             with self._system.open_output_stream(path, compression=None) as stream:
                 stream.write(content)
 
-        self._retried(once)
+        self._retried(attempt)
 
-    def delete(self, path: str, before: Callable[[], object] = int) -> None:
+    def delete(self, path: str, before: Callable[[], object] = lambda: None) -> None:
+        """Delete a file if it is there. `before` is called before each attempt, and may raise to stop it."""
+
+        def attempt() -> None:
+            before()
+            self._system.delete_file(path)
+
         with suppress(FileNotFoundError):
-            self._retried(lambda: (before(), self._system.delete_file(path)))
+            self._retried(attempt)
 
     def give_up_retrying(self, after: float = 0.0) -> None:
+        """Stop retrying failed requests, after so many seconds from now at the latest."""
         self._gives_up_at = min(self._gives_up_at, time.monotonic() + after)
 
-    def _is_missing(self) -> bool:
+    def _is_bucket_missing(self) -> bool:
+        """Say whether the store reports that the bucket does not exist."""
         # Rights for one prefix don't allow asking.
         with suppress(OSError, ArrowException):
             return self._system.get_file_info(self.bucket).type == fs.FileType.NotFound
         return False
 
-    def _no_bucket(self) -> BadInput:
+    def _no_bucket_error(self) -> BadInput:
         return BadInput(f"There is no bucket '{self.bucket}'. Check its name, or create it first.")
 
     def _raise_if_lasting(self, error: Exception) -> None:
+        """Raise a short error if no retry can mend this one: a missing bucket or file, or a refusal."""
         credentials, _ = _WHAT_TO_CHECK[self.scheme]
         if re.search("NO_SUCH_BUCKET|Bucket .* not found", str(error)):
-            raise self._no_bucket() from None
+            raise self._no_bucket_error() from None
         if re.search("NO_SUCH_KEY", str(error)):
             raise FileNotFoundError from None
         # What cannot be reached is an OSError.
@@ -101,7 +117,9 @@ class BucketClient:
             ) from None
 
     def _retried(self, request: Callable[[], Result]) -> Result:
-        start, pause = time.monotonic(), 0.2
+        """Make a request, and return its result. After a passing fault, pause and try again until time is up."""
+        start = time.monotonic()
+        pause = 0.2
         _, network = _WHAT_TO_CHECK[self.scheme]
         while True:
             try:
@@ -117,11 +135,13 @@ class BucketClient:
                 self.give_up_retrying()
                 raise MachineFault(f"{self.url} does not answer. Once it does, the same command goes on.")
             self._while_waiting()
-            time.sleep(pause := min(2 * pause, 3))
+            pause = min(2 * pause, 3)
+            time.sleep(pause)
 
 
 @lru_cache(maxsize=8)
 def _file_system(scheme: str, bucket: str, settings: frozenset[tuple[str, str]]) -> Any:
+    """Build pyarrow's client for a bucket, once for each set of `settings` from the environment."""
     if scheme == "gs":
         return fs.GcsFileSystem(retry_time_limit=timedelta(seconds=_SECONDS_AT_FIRST))
     given = dict(settings)

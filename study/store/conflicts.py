@@ -13,34 +13,44 @@ RESULT_COLUMNS = {"runs": ("accuracy", "f1_all", "f1_unknown", "f1_known"), "tri
 
 @dataclass(frozen=True)
 class Conflict:
+    """Two studies hold the same run or trial, with different results."""
+
     record: dict[str, Any]
-    """The one that is used."""
+    """This is the row that is used, from the study in `folder`."""
     folder: StudyFolder
     other: dict[str, Any]
     other_folder: StudyFolder
 
     def __str__(self) -> str:
-        ours, theirs = self.record, self.other
-        if "run_id" in ours:
-            name, columns = f"{ours['run_id']} (seed {ours['seed']}", ("f1_all", *RESULT_COLUMNS["runs"])
+        used = self.record
+        if "run_id" in used:
+            name = f"{used['run_id']} (seed {used['seed']}"
+            columns = ("f1_all", *RESULT_COLUMNS["runs"])
         else:
-            name, columns = f"{ours['search_id']} (trial {ours['number']}", RESULT_COLUMNS["trials"]
-        column = next(column for column in columns if ours[column] != theirs[column])
-        values = " against ".join(f"{v:g}" if isinstance(v, float) else str(v) for v in (ours[column], theirs[column]))
-        return f"{name} of {ours['method']} on {ours['dataset']}: {column} {values})"
+            name = f"{used['search_id']} (trial {used['number']}"
+            columns = RESULT_COLUMNS["trials"]
+        column = next(column for column in columns if used[column] != self.other[column])
+        values = f"{_shown(used[column])} against {_shown(self.other[column])}"
+        return f"{name} of {used['method']} on {used['dataset']}: {column} {values})"
+
+
+def _shown(value: object) -> str:
+    """Return a value as text, with a float cut to six digits."""
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def differ(table: str, first: dict[str, Any], second: dict[str, Any]) -> bool:
+    """Say whether two rows of this table have different results."""
     return any(first[column] != second[column] for column in RESULT_COLUMNS.get(table, ()))
 
 
 def describe_conflicts(table: str, conflicts: Iterable[Conflict]) -> Iterator[str]:
-    """A message for each pair of studies."""
+    """Yield a message for each pair of studies that conflict in this table."""
     by_pair = defaultdict(list)
     for conflict in conflicts:
         by_pair[conflict.folder, conflict.other_folder].append(conflict)
-    for (used, other), found in by_pair.items():
+    for (used, other), of_pair in by_pair.items():
         yield (
-            f"{used} and {other} hold different scores for {count(len(found), table.removesuffix('s'))}: "
-            f"{first_few(found, 2)}. Those of {used} are used. For the others, name {other} first."
+            f"{used} and {other} hold different scores for {count(len(of_pair), table.removesuffix('s'))}: "
+            f"{first_few(of_pair, 2)}. Those of {used} are used. For the others, name {other} first."
         )

@@ -15,6 +15,8 @@ LOCK = ".lock"
 
 
 class Disk(Files):
+    """It keeps a study's files in a local folder, with a file lock for the one writer."""
+
     folder: Path
 
     def __init__(self, folder: Path) -> None:
@@ -27,11 +29,13 @@ class Disk(Files):
         return (self.folder / name).read_bytes()
 
     def names(self, under: str = "") -> list[str]:
-        found = []
+        names = []
         for parent, folders, files in os.walk(self.folder / under):
-            folders[:], inside = filter(_is_shown, folders), Path(parent).relative_to(self.folder).parts
-            found += ["/".join((*inside, name)) for name in filter(_is_shown, files)]
-        return sorted(found)
+            # This keeps the walk out of hidden folders.
+            folders[:] = filter(_is_shown, folders)
+            parent_parts = Path(parent).relative_to(self.folder).parts
+            names += ["/".join((*parent_parts, name)) for name in filter(_is_shown, files)]
+        return sorted(names)
 
     def exists(self, name: str) -> bool:
         return (self.folder / name).is_file()
@@ -40,7 +44,8 @@ class Disk(Files):
         write_atomically(self.folder / name, content, private)
 
     def delete(self, name: str) -> None:
-        with writing(path := self.folder / name):
+        path = self.folder / name
+        with writing(path):
             path.unlink(missing_ok=True)
 
     def is_empty(self) -> bool:
@@ -73,7 +78,8 @@ class Disk(Files):
     @contextmanager
     def drafted(self) -> Iterator[Path]:
         # Inside, as the folder may be a mount point.
-        shutil.rmtree(draft := self.folder / ".draft", ignore_errors=True)
+        draft = self.folder / ".draft"
+        shutil.rmtree(draft, ignore_errors=True)
         try:
             yield draft
             with writing(self.folder):
@@ -87,11 +93,14 @@ class Disk(Files):
 
     def version_numbers(self) -> list[int]:
         folder = self.folder.resolve()
-        endings = (
-            path.name.removeprefix(f"{folder.name}.v") for path in folder.parent.glob("*.v*") if not is_empty(path)
-        )
-        return sorted(int(ending) for ending in endings if ending.isdecimal())
+        numbers = []
+        for path in folder.parent.glob("*.v*"):
+            ending = path.name.removeprefix(f"{folder.name}.v")
+            if not is_empty(path) and ending.isdecimal():
+                numbers.append(int(ending))
+        return sorted(numbers)
 
 
 def _is_shown(name: str) -> bool:
+    """Say whether a file or folder of this name is not a hidden one."""
     return not name.startswith(".")

@@ -12,64 +12,76 @@ MANIFEST = "study.json"
 
 
 class Files(ABC):
+    """A subclass reads, writes and locks a study's files in one kind of storage."""
+
     folder: StudyFolder
-    while_waiting: Callable[[], object] = int
-    """Called while a store is out of reach. It may raise, to give up."""
+    while_waiting: Callable[[], object] = staticmethod(lambda: None)
+    """It is called while a store is out of reach. It may raise, to give up."""
 
     @abstractmethod
     def path(self, name: str) -> str:
-        """As a user would write it."""
+        """Return the full path or URL of a file, as a user would write it."""
 
     @abstractmethod
     def read(self, name: str) -> bytes:
-        """Raises FileNotFoundError if there is none."""
+        """Return a file's content. Raise `FileNotFoundError` if there is no such file."""
 
     @abstractmethod
     def names(self, under: str = "") -> list[str]:
-        """Of all files, in order, short of hidden ones."""
+        """List the names of all files under this folder, at any depth, in order and without hidden ones."""
 
     @abstractmethod
-    def exists(self, name: str) -> bool: ...
+    def exists(self, name: str) -> bool:
+        """Say whether there is a file of this name."""
 
     @abstractmethod
     def write(self, name: str, content: bytes | memoryview | str, private: bool = False) -> None:
-        """A reader, or a crash, finds the whole of it or none."""
+        """Write a file so that a reader, or a crash, finds the whole of it or none. A private one is for its owner."""
 
     @abstractmethod
     def delete(self, name: str) -> None:
-        """If it is there."""
+        """Delete a file, if it is there."""
 
     @abstractmethod
-    def is_empty(self) -> bool: ...
+    def is_empty(self) -> bool:
+        """Say whether the study's location holds nothing yet."""
 
     @abstractmethod
     def locked(self) -> AbstractContextManager[object]:
-        """For the one command that may write. The lock of a dead one is no obstacle for long."""
+        """Hold the lock of the one command that may write, or refuse if another has it.
+
+        The lock of a dead command is no obstacle for long.
+        """
 
     @abstractmethod
-    def is_locked(self) -> bool: ...
+    def is_locked(self) -> bool:
+        """Say whether a command holds the lock now."""
 
     @abstractmethod
     def on_disk(self, name: str) -> Path:
-        """For the lock's holder, a file or folder that a library appends to. A kill may lose what it adds."""
+        """Return a local path for a file or folder that a library appends to.
+
+        Only the lock's holder may call this. A kill may lose what the library adds.
+        """
 
     @abstractmethod
     def drafted(self) -> AbstractContextManager[Path]:
-        """Gives a folder in which to build a study that is then put here. `study.json` arrives last."""
+        """Yield a local folder in which to build a study, and then move that study here. `study.json` arrives last."""
 
     @abstractmethod
     def version(self, number: int) -> StudyFolder:
-        """Where the results on a file's earlier rows go."""
+        """Return the location of the study's version of this number, which has the results on a file's earlier rows."""
 
     @abstractmethod
     def version_numbers(self) -> list[int]:
-        """Of those that are there, ascending."""
+        """List the numbers of the study's earlier versions, in ascending order."""
 
     def read_all(self, names: Sequence[str]) -> Iterable[bytes | None]:
-        """None for one that has been deleted since it was listed."""
+        """Return the content of each of these files, or None for one that has been deleted since it was listed."""
         return map(self.read_if_there, names)
 
     def read_if_there(self, name: str) -> bytes | None:
+        """Return a file's content, or None if there is no such file."""
         try:
             return self.read(name)
         except FileNotFoundError:
@@ -78,11 +90,13 @@ class Files(ABC):
             raise BadInput(f"Cannot read {self.path(name)} ({error.strerror}). Make it readable.") from None
 
     def copy_to(self, other: "Files", under: str = "") -> None:
-        names = sorted(self.names(under), key=MANIFEST.__eq__)
+        """Copy all files under this folder to another location, with `study.json` last."""
+        names = sorted(self.names(under), key=lambda name: name == MANIFEST)
         for name in names:
             other.write(name, self.read(name), private=name.startswith("data/"))
 
     def in_use(self) -> BadInput:
+        """Return the error which says that another command holds the lock."""
         return BadInput(
             f"Another command is working in {self.folder}. Watch it with `study status`, or choose another --out."
         )

@@ -18,40 +18,61 @@ from trainers.errors import BadInput, MachineFault, WorkFailed
 
 SECONDS = 24.0
 # As shares of that. The rest is for a write that is under way, and for a store's times being whole seconds.
-_RENEWED_AFTER, _TRUSTED_FOR = 1 / 8, 1 / 2
+_RENEWED_AFTER = 1 / 8
+_TRUSTED_FOR = 1 / 2
 
 
 def times_of_leases(client: BucketClient, folder: str) -> dict[str, float]:
+    """Return when each lease file in this folder was last written, by the store's clock."""
     return {info.path: info.mtime.timestamp() for info in client.listing(folder) if info.is_file}
 
 
 class _Taken(Exception):
-    pass
+    """Another driver has taken over the lease."""
 
 
 class Lease:
+    """A lease is the right to write a study in a bucket. It lapses unless its holder renews it."""
+
     def __init__(self, client: BucketClient, folder: str, record: Path) -> None:
-        """`record` names this machine's last lease. The caller holds a lock on it, so that one's driver has ended."""
-        self.client, self.folder, self.record = client, folder, record
-        self._own, self._renewed, self._is_lost = "", (0.0, 0.0), False
-        self._renewing, self._ended = threading.Lock(), threading.Event()
+        """Prepare a lease in this folder of the bucket.
+
+        The local file `record` names this machine's last lease. The caller holds a lock on it, so that lease's driver
+        has ended.
+        """
+        self.client = client
+        self.folder = folder
+        self.record = record
+        # This is the path of the lease's own file.
+        self._own = ""
+        self._renewed = (0.0, 0.0)
+        self._is_lost = False
+        self._renewing = threading.Lock()
+        self._ended = threading.Event()
 
     def take(self) -> bool:
-        """False if another driver is alive. It waits to see whether one is."""
-        dead, seen = self.record.read_text() if self.record.exists() else "", dict[str, float]()
+        """Take the lease and keep renewing it. Return False if another driver proves to be alive, after a wait."""
+        ended_lease = self.record.read_text() if self.record.exists() else ""
+        first_seen: dict[str, float] = {}
         while True:
-            self.record.write_text(own := f"{self.folder}/{uuid.uuid4()}")
-            self._own, self._renewed = own, _now()
-            self.client.put(own, b"study")
-            now = (others := times_of_leases(self.client, self.folder)).pop(own, None)
-            alive = {path: at for path, at in others.items() if path != dead and (now or at) - at < SECONDS}
-            if now and not alive:
+            own_path = f"{self.folder}/{uuid.uuid4()}"
+            self.record.write_text(own_path)
+            self._own = own_path
+            self._renewed = _now()
+            self.client.put(own_path, b"study")
+            others = times_of_leases(self.client, self.folder)
+            # The time of the file that was just written tells the store's clock.
+            now = others.pop(own_path, None)
+            recent = {path: at for path, at in others.items() if path != ended_lease and (now or at) - at < SECONDS}
+            if now and not recent:
                 break
-            self.client.delete(own)
-            if alive and not seen:
+            self.client.delete(own_path)
+            if recent and not first_seen:
                 warn(f"Another command was just working in {self.client.url}. Waiting to see whether it still is.")
-            if any(at > seen.setdefault(path, at) for path, at in alive.items()):
-                return False
+            for path, written_at in recent.items():
+                first_seen.setdefault(path, written_at)
+                if written_at > first_seen[path]:
+                    return False
             time.sleep(random.uniform(0.5, 1) * _RENEWED_AFTER * SECONDS)
         # A driver that was only held up finds its file gone, and stops.
         for path in others:
@@ -60,13 +81,14 @@ class Lease:
         return True
 
     def check(self) -> None:
-        """Before each write. After a pause or an outage, another driver may have taken over."""
+        """Raise if another driver has taken over, as it may after a pause or an outage. Call it before each write."""
         if self._age > _TRUSTED_FOR * SECONDS:
             self._renew()
         if self._is_lost:
             raise MachineFault(f"Another command has taken over {self.client.url}, so this one stops.")
 
     def give_back(self) -> None:
+        """Stop renewing the lease, and delete its file if the store can be reached."""
         self._ended.set()
         self.client.give_up_retrying()
         with self._renewing, suppress(WorkFailed, BadInput):
@@ -74,15 +96,18 @@ class Lease:
 
     @property
     def _age(self) -> float:
+        """Return the seconds since the last renewal, by whichever of the two clocks gives more."""
         return max(now - then for now, then in zip(_now(), self._renewed, strict=True))
 
     def _keep(self) -> None:
+        """Renew the lease every few seconds, until it is given back or lost. This runs in a thread of its own."""
         while not self._ended.wait(_RENEWED_AFTER * SECONDS) and not self._is_lost:
             # A fault may pass, as when the user logs in again. If not, the next write meets it too, and reports it.
             with suppress(WorkFailed, BadInput, KeyboardInterrupt):
                 self._renew()
 
     def _renew(self) -> None:
+        """Write the lease's file again until it is fresh, or until it is found that another driver has taken over."""
         with self._renewing:
             while not (self._is_lost or self._ended.is_set()):
                 began = _now()
@@ -98,11 +123,14 @@ class Lease:
                     return
 
     def _refuse_if_taken(self) -> None:
-        """Before each attempt, as an outage may begin within a write. Writing the file anew would hide a takeover."""
+        """Raise `_Taken` if the lease is old and its file is gone. Writing the file anew would hide that takeover.
+
+        It is called before each attempt, as an outage may begin within a write.
+        """
         if self._age > _TRUSTED_FOR * SECONDS and not self.client.exists(self._own):
             raise _Taken
 
 
 def _now() -> tuple[float, float]:
-    """The first clock stands still while a machine sleeps, and the second may be set back."""
+    """Read two clocks, as the first stands still while a machine sleeps, and the second may be set back."""
     return time.monotonic(), time.time()

@@ -14,8 +14,9 @@ from trainers.errors import BadInput
 
 
 def merge(folders: Sequence[StudyFolder], to: StudyFolder, scores_only: bool = False) -> int:
-    """Returns the number of runs."""
-    if not (target := files_in(to)).is_empty():
+    """Join these studies into a new one at `to`, and return its number of runs."""
+    target = files_in(to)
+    if not target.is_empty():
         raise BadInput(f"{to} is not empty. Give --to a new folder.")
     studies = Studies(folders)
     _refuse_rival_searches(studies)
@@ -24,6 +25,7 @@ def merge(folders: Sequence[StudyFolder], to: StudyFolder, scores_only: bool = F
 
 
 def _fill(merged: StudyWriter, studies: Studies, scores_only: bool) -> int:
+    """Write the studies' tables, recipes, data and manifests into the merged study. Return its number of runs."""
     runs = with_all_scores(studies, studies.records("runs"))
     run_ids = {run["run_id"] for run in runs}
     tables = {"runs": runs, "trials": studies.records("trials"), "winners": studies.records("winners")}
@@ -39,9 +41,12 @@ def _fill(merged: StudyWriter, studies: Studies, scores_only: bool) -> int:
         if not scores_only:
             # These files are named by their digests, so two of one name hold the same rows.
             study.files.copy_to(merged.files, "data")
+    commands = []
+    for study in studies.members:
+        commands += study.manifest["commands"]
     merged.manifest |= {
-        "commands": list(dict.fromkeys(line for study in studies.members for line in study.manifest["commands"])),
-        "datasets": _datasets(studies),
+        "commands": list(dict.fromkeys(commands)),
+        "datasets": _merged_datasets(studies),
         "groups": studies.groups(),
         "searches": studies.merged("searches"),
     }
@@ -49,24 +54,36 @@ def _fill(merged: StudyWriter, studies: Studies, scores_only: bool) -> int:
     return len(runs)
 
 
-def _datasets(studies: Studies) -> dict[str, Record]:
-    """The rows in NAME.v1 are outdated by those in NAME.v2, and both by NAME's."""
+def _merged_datasets(studies: Studies) -> dict[str, Record]:
+    """Join the studies' entries for datasets, and mark those that a later version of a study has outdated.
 
-    def version(study: Study) -> tuple[str, float]:
-        folder = str(study.folder.resolve() if isinstance(study.folder, Path) else study.folder)
-        stem, _, number = folder.rpartition(".v")
-        return (stem, int(number)) if number.isdecimal() else (folder, math.inf)
+    The rows in NAME.v1 are outdated by those in NAME.v2, and both by NAME's.
+    """
+    latest_study: dict[tuple[str, str], Study] = {}
+    for study in sorted(studies.members, key=_name_and_version):
+        study_name, _ = _name_and_version(study)
+        for entry in study.manifest["datasets"].values():
+            latest_study[study_name, entry["name"]] = study
+    current_digests = set()
+    for (_, dataset_name), study in latest_study.items():
+        for digest, entry in study.manifest["datasets"].items():
+            if entry["name"] == dataset_name:
+                current_digests.add(digest)
+    datasets = {}
+    for digest, entry in studies.merged("datasets").items():
+        datasets[digest] = entry if digest in current_digests else entry | {"outdated": True}
+    return datasets
 
-    by_age = sorted(studies.members, key=version)
-    latest = {(version(s)[0], each["name"]): s for s in by_age for each in s.manifest["datasets"].values()}
-    current = {key for (_, name), s in latest.items() for key, d in s.manifest["datasets"].items() if d["name"] == name}
-    return {
-        key: each | ({} if key in current else {"outdated": True}) for key, each in studies.merged("datasets").items()
-    }
+
+def _name_and_version(study: Study) -> tuple[str, float]:
+    """Split a study's location NAME.vN into NAME and N. The latest version has no such ending, and gets infinity."""
+    folder = str(study.folder.resolve() if isinstance(study.folder, Path) else study.folder)
+    name, _, number = folder.rpartition(".v")
+    return (name, int(number)) if number.isdecimal() else (folder, math.inf)
 
 
 def _refuse_rival_searches(studies: Studies) -> None:
-    """Two goes at one search number their trials alike, and one's would be lost."""
+    """Refuse studies that ran one search with different trials under the same numbers, as some would be lost."""
     seen: dict[tuple[str, int], tuple[str, StudyFolder]] = {}
     for study in studies.members:
         for trial in study.records("trials"):

@@ -4,7 +4,9 @@ import pyarrow as pa
 
 FORMAT = 2
 
-_TEXT, _REAL, _WHOLE = pa.string(), pa.float64(), pa.int64()
+_TEXT = pa.string()
+_REAL = pa.float64()
+_WHOLE = pa.int64()
 
 _RUN_IDENTITY = {
     "run_id": _TEXT,
@@ -140,3 +142,4 @@ SCHEMAS = {
 }
 
 MERGED = "merged"
+"""In a merged study, each table has one file with this stem."""

@@ -13,20 +13,25 @@ _SECTIONS = ("encoder", "boundary")
 
 @cache
 def _defaults() -> dict[str, Any]:
+    """Return the default of every setting, nested by section."""
     return Settings().model_dump()
 
 
 def _with_defaults(stored: dict[str, Any]) -> dict[str, Any]:
-    return _defaults() | stored | {name: _defaults()[name] | stored.get(name, {}) for name in _SECTIONS}
+    """Return nested settings with those that they lack at their defaults."""
+    settings = _defaults() | stored
+    for section in _SECTIONS:
+        settings[section] = _defaults()[section] | stored.get(section, {})
+    return settings
 
 
 def read_settings(text: str | None) -> dict[str, Any]:
-    """A run's `settings` or a trial's `params`, with the settings that it lacks at their defaults."""
+    """Parse a run's `settings` or a trial's `params`, and give the settings that it lacks their defaults."""
     return _with_defaults(json.loads(text or "{}"))
 
 
 def flat(settings: dict[str, Any]) -> dict[str, Any]:
-    """By dotted key."""
+    """Return nested settings by dotted key, without checking them."""
     keyed = {name: value for name, value in settings.items() if name not in _SECTIONS}
     for section in _SECTIONS:
         keyed |= {f"{section}.{name}": value for name, value in settings[section].items() if name != "options"}
@@ -35,12 +40,18 @@ def flat(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def flat_defaults() -> dict[str, Any]:
-    """By dotted key, as `study.json` has settings."""
-    return {f"{section}.{name}": value for section in _SECTIONS for name, value in _defaults()[section].items()}
+    """Return the defaults of the encoder's and the boundary's settings by dotted key, as `study.json` has them."""
+    defaults = {}
+    for section in _SECTIONS:
+        defaults |= {f"{section}.{name}": value for name, value in _defaults()[section].items()}
+    return defaults
 
 
 def same_recipe(first: bytes, second: bytes) -> bool:
-    """Only a recipe with `base: null`, as a winner's is, takes what it lacks from the defaults."""
+    """Say whether two recipe files mean the same, though one may list settings that the other leaves out.
+
+    Only a recipe with `base: null`, as a winner's is, takes what it lacks from the defaults.
+    """
     if first == second:
         return True
     try:
