@@ -13,11 +13,12 @@ METRIC_NAMES = {"accuracy": "accuracy", "f1": "F1", "auroc": "AUROC"}
 
 
 def leader(trials: Iterable[Record]) -> Record | None:
+    """Return the best of the complete trials, or None if none is complete."""
     return next((trial for trial, _ in ranked(trials)), None)
 
 
 def ranked(trials: Iterable[Record]) -> list[tuple[Record, float]]:
-    """The complete ones, the best first, each with its lead over one that has run the most folds.
+    """List the complete trials, the best first, each with its lead over one that has run the most folds.
 
     A time limit may have left some with one round of folds, so their own scores don't compare.
     """
@@ -28,11 +29,12 @@ def ranked(trials: Iterable[Record]) -> list[tuple[Record, float]]:
 
 
 def start_among(trials: Sequence[Record]) -> Record:
-    """The trial of the starting recipe. It is the first, unless the space has changed."""
+    """Return the trial of the starting recipe. It is the first, unless the space has changed."""
     return next((trial for trial in reversed(trials) if trial["start_params"]), trials[0])
 
 
 def scored(trials: Sequence[Record]) -> list[Record]:
+    """Return the trials that have not failed, and have a score on at least one fold."""
     return [trial for trial in trials if trial["state"] != "FAIL" and trial["rankings"]]
 
 
@@ -41,10 +43,11 @@ def rankings_of(trials: Sequence[Record]) -> dict[int, float]:
 
     A pruned trial is placed by how far it trailed the best trial that beat it on its own folds.
     """
-    longest = _longest(ran := scored(trials))
-    rankings = {trial["number"]: longest["rankings"][-1] + lead(trial, longest) for trial in ran}
-    complete = [trial for trial, _ in ranked(ran)]
-    for trial in ran:
+    with_scores = scored(trials)
+    longest = _longest(with_scores)
+    rankings = {trial["number"]: longest["rankings"][-1] + lead(trial, longest) for trial in with_scores}
+    complete = [trial for trial, _ in ranked(with_scores)]
+    for trial in with_scores:
         if trial["state"] == "PRUNED" and complete:
             rival = next((other for other in complete if ranked_lead(trial, other) < 0), complete[0])
             rankings[trial["number"]] = rankings[rival["number"]] + lead(trial, rival)
@@ -52,36 +55,48 @@ def rankings_of(trials: Sequence[Record]) -> dict[int, float]:
 
 
 def standing_text(trial: Record, rankings: dict[int, float]) -> str:
+    """Describe a trial by its ranking score and any head start, as in "trial 3 at 81.20 + 1"."""
     ahead = f" + {head_start(trial):g}" if head_start(trial) else ""
     return f"trial {trial['number']} at {rankings[trial['number']]:.2f}{ahead}"
 
 
 def _longest(trials: Sequence[Record]) -> Record:
-    return max(trials, key=lambda t: (t["state"] == "COMPLETE", len(t["rankings"]), -t["number"]), default={})
+    """Return the first of the trials that have run the most folds, preferring a complete one."""
+
+    def length(trial: Record) -> tuple[bool, int, int]:
+        return trial["state"] == "COMPLETE", len(trial["rankings"]), -trial["number"]
+
+    return max(trials, key=length, default={})
 
 
 def lead(trial: Record, other: Record) -> float:
-    """On the folds that both have run. Folds differ by several points, so only such differences compare."""
+    """Return the points by which a trial leads another, on the folds that both have run.
+
+    Folds differ by several points, so only such differences compare.
+    """
     last = min(len(trial["rankings"]), len(other["rankings"])) - 1
     return trial["rankings"][last] - other["rankings"][last]
 
 
 def ranked_lead(trial: Record, other: Record) -> float:
+    """Return the points by which a trial leads another, with both their head starts counted."""
     return lead(trial, other) + head_start(trial) - head_start(other)
 
 
 def head_start(trial: Record) -> float:
+    """Return the points that are added to a trial's ranking score for training its encoder, or 0."""
     return trial.get("head_start") or 0.0
 
 
 def settings_of(row: Record) -> Settings:
-    """Of a trial or a winner."""
+    """Return the settings in a row of `trials` or `winners`."""
     return Settings.model_validate_json(row["params"])
 
 
 def by_fold(running: list[float]) -> np.ndarray:
-    """What each fold added to these running means."""
-    return np.diff(np.arange(len(running) + 1) * np.array([0, *running]))
+    """Recover each fold's own score from the running means after each fold."""
+    totals = np.arange(len(running) + 1) * np.array([0, *running])
+    return np.diff(totals)
 
 
 def is_confirmed(winner: Record) -> bool:
@@ -91,18 +106,22 @@ def is_confirmed(winner: Record) -> bool:
 
 def winner_behind(run: Record, winners: Iterable[Record]) -> Record | None:
     """Return the row of `winners` that has a run's settings, if a search asked for the run."""
-    own = [winner for winner in winners if winner["search_id"] == run["search_id"]]
-    alike = [winner for winner in own if _as_searched(winner["params"]) == _as_searched(run["settings"])]
+    of_its_search = [winner for winner in winners if winner["search_id"] == run["search_id"]]
+    alike = [winner for winner in of_its_search if _as_searched(winner["params"]) == _as_searched(run["settings"])]
     return max(alike, key=lambda winner: winner["trials_tried"], default=None)
 
 
 def _as_searched(text: str) -> Record:
-    """A joint search's runs each have the open share of their own place."""
+    """Return stored settings by dotted key, without the open share, which differs among a joint search's runs."""
     return flat(read_settings(text)) | {"boundary.open_share": None}
 
 
 def current_winners(winners: Sequence[Record], searches: Mapping[str, Entry]) -> list[Record]:
-    """Without those that the latest form of a changed space has replaced."""
-    current = [w for w in winners if w["revision"] == searches.get(w["search_id"], {}).get("revision")]
+    """Return the winners without those of earlier revisions, where a search's latest revision has one."""
+    current = []
+    for winner in winners:
+        latest_revision = searches.get(winner["search_id"], {}).get("revision")
+        if winner["revision"] == latest_revision:
+            current.append(winner)
     decided = {winner["search_id"] for winner in current}
     return current + [winner for winner in winners if winner["search_id"] not in decided]

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from search_spaces.tree import SpaceTree
@@ -15,89 +14,140 @@ from trainers.common.keys import canonical_json
 from trainers.errors import BadInput
 from trainers.settings import Settings
 
-_SCORING = ("folds", "open_share", "metric", "sampler", "labelled ratio and shots", "jointly")
-# A search sets these itself.
-_WRITTEN = ("boundary.shift", "boundary.open_share")
+# Trials compare only if their searches agree on these keys.
+_SCORING_KEYS = ("folds", "open_share", "metric", "sampler", "labelled ratio and shots", "jointly")
+_KEYS_SET_BY_A_SEARCH = ("boundary.shift", "boundary.open_share")
 
 
 def continued(search: Search, now: Entry, study: Study, trials: Sequence[Record], may_change_method: bool) -> Search:
-    """As the next form of a stored search, if it is one. `now` is its entry."""
+    """Return the search as the next revision of a stored one if only ranges have changed, or else as it is.
+
+    `now` is the search's entry for `study.json`, and `trials` are all of the study's.
+    """
     stored = study.manifest["searches"]
     for entry in stored.values():
-        if search.id in (revisions := entry.get("revisions", {})):
-            return replace(search, revisions={key: Revision(*each) for key, each in revisions.items()})
+        if search.id in entry.get("revisions", {}):
+            return replace(search, revisions=_revisions_in(entry))
     if search.id in stored or search.reused is not None:
         return search
     for search_id, before in stored.items():
         has_its_method = before["method"] == now["method"] or (may_change_method and "method" in now["own"])
-        if search_id.endswith(f"-{search.seed}") and has_its_method and _differs_in_ranges(before, now):
-            earlier = [trial for trial in trials if trial["search_id"] == search_id]
-            kept = [trial for trial in earlier if _in_space(search.space, trial)]
-            # Another name may be meant as another search, unless it only widens this one.
-            if before["recipe"] == now["recipe"] or 0 < len(kept) == len(earlier):
-                revisions = {key: Revision(*each) for key, each in before.get("revisions", {}).items()}
-                new = Revision(search_id, len(kept), _boundaries_differ(before, now))
-                return replace(search, revisions={search_id: Revision(search_id)} | revisions | {search.id: new})
+        has_its_seed = search_id.endswith(f"-{search.seed}")
+        if not (has_its_seed and has_its_method and _differs_only_in_ranges(before, now)):
+            continue
+        earlier = [trial for trial in trials if trial["search_id"] == search_id]
+        kept = [trial for trial in earlier if _trial_in_space(search.space, trial)]
+        # Another name may be meant as another search, unless it only widens this one.
+        if before["recipe"] == now["recipe"] or 0 < len(kept) == len(earlier):
+            revisions = {search_id: Revision(search_id)} | _revisions_in(before)
+            revisions[search.id] = Revision(search_id, len(kept), _boundaries_differ(before, now))
+            return replace(search, revisions=revisions)
     return search
 
 
-def _differs_in_ranges(before: Entry, now: Entry) -> bool:
+def _revisions_in(entry: Entry) -> dict[str, Revision]:
+    """Return the revisions that a stored search's entry lists, by their own ids."""
+    return {own_id: Revision(*fields) for own_id, fields in entry.get("revisions", {}).items()}
+
+
+def _differs_only_in_ranges(before: Entry, now: Entry) -> bool:
+    """Say whether two entries are of one search, in which the user has changed ranges or choices and nothing else."""
     if not before["values"] or before.get("outdated"):
         return False
     if any(before.get(key) != now.get(key) for key in ("place", "variant")):
         return False
-    old, new = (flat_defaults() | entry["values"] for entry in (before, now))
-    names = [(each["base"], sorted(each["changes"]), each["ending"]) for each in (before["recipe"], now["recipe"])]
-    is_alike = all(old.get(key) == new.get(key) for key in _SCORING) and names[0] == names[1]
-    has_same_inputs = before["inputs"]["dataset"] == now["inputs"]["dataset"]
+    old = flat_defaults() | before["values"]
+    new = flat_defaults() | now["values"]
+    if any(old.get(key) != new.get(key) for key in _SCORING_KEYS):
+        return False
+    if _name_without_values(before) != _name_without_values(now):
+        return False
+    if before["inputs"]["dataset"] != now["inputs"]["dataset"]:
+        return False
     edited = edits(before, now)
-    are_ranges = all(key == CHOICES or dict in map(type, values) for key, values in edited.items())
-    return is_alike and has_same_inputs and bool(edited) and are_ranges
+    for key, (old_value, new_value) in edited.items():
+        # An entry has a range as a dictionary.
+        if key != CHOICES and not isinstance(old_value, dict) and not isinstance(new_value, dict):
+            return False
+    return bool(edited)
+
+
+def _name_without_values(entry: Entry) -> tuple[str, list[str], str]:
+    """Return the parts of a space's name, with the keys that options have changed but not their values."""
+    name = entry["recipe"]
+    return name["base"], sorted(name["changes"]), name["ending"]
 
 
 def _boundaries_differ(before: Entry, now: Entry) -> bool:
+    """Say whether the user has changed the boundary's settings between two entries, in any branch."""
     in_first_branch = any(key.startswith("boundary.") for key in edits(before, now))
     return in_first_branch or before.get("boundaries", now["boundaries"]) != now["boundaries"]
 
 
 def kept_trials(search: Search, trials: Sequence[Record]) -> list[Record]:
-    """Those of a search's that its space holds now, each with its proposal as that space would make it."""
+    """Return the search's trials that its present space holds, each with its proposal as that space would make it."""
     if not search.revisions:
         return list(trials)
-    found = (t if t["revision"] == search.revision else _in_space(search.space, t) for t in trials)
-    return [trial for trial in found if trial]
+    kept = []
+    for trial in trials:
+        if trial["revision"] == search.revision:
+            kept.append(trial)
+        elif in_space := _trial_in_space(search.space, trial):
+            kept.append(in_space)
+    return kept
 
 
-def _in_space(space: SpaceTree, trial: Record) -> Record | None:
+def _trial_in_space(space: SpaceTree, trial: Record) -> Record | None:
+    """Return an earlier revision's trial as a trial of this space, or None if it lies outside the space.
+
+    It keeps its `start_params` only if it is this space's starting recipe too.
+    """
     settings = Settings.model_validate_json(trial["params"])
     proposal = space.nearest(json.loads(trial["proposal"]), from_settings(settings))
-    if not _holds(space, proposal, settings):
+    if not _could_give(space, proposal, settings):
         return None
-    start = trial["start_params"]
-    is_start = start and proposal == space.nearest() and _holds(space, proposal, Settings.model_validate_json(start))
-    return trial | {"proposal": canonical_json(proposal), "start_params": start if is_start else None}
+    start_params = trial["start_params"]
+    is_start = (
+        start_params
+        and proposal == space.nearest()
+        and _could_give(space, proposal, Settings.model_validate_json(start_params))
+    )
+    return trial | {"proposal": canonical_json(proposal), "start_params": start_params if is_start else None}
 
 
-def _holds(space: SpaceTree, proposal: dict[str, object], settings: Settings) -> bool:
-    ranges, ignored = space.branch_of(proposal).section("boundary"), {*settings.unused(), *_WRITTEN}
-    with suppress(BadInput):
-        own, nearest = from_settings(settings), from_settings(space.at(proposal))
-        return all(
-            ranges[key].holds(own.get(key)) if key in ranges else own.get(key) == nearest.get(key)
-            for key in {*own, *nearest, *ranges} - ignored
-        )
-    return False
+def _could_give(space: SpaceTree, proposal: dict[str, object], settings: Settings) -> bool:
+    """Say whether a trial of this proposal, in this space, could end with these settings."""
+    ranges = space.branch_of(proposal).section("boundary")
+    ignored = {*settings.unused(), *_KEYS_SET_BY_A_SEARCH}
+    try:
+        actual = from_settings(settings)
+        proposed = from_settings(space.at(proposal))
+    except BadInput:
+        return False
+    for key in {*actual, *proposed, *ranges} - ignored:
+        fits = ranges[key].holds(actual.get(key)) if key in ranges else actual.get(key) == proposed.get(key)
+        if not fits:
+            return False
+    return True
 
 
 def trials_wanted(search: Search) -> int:
-    """With those that it has kept. If these alone make up `--trials`, that many are added."""
+    """Count the trials that a search is to have, with those that it has kept from earlier revisions.
+
+    If the kept ones alone make up `--trials`, that many new ones are added.
+    """
     kept = search.revisions[search.own_id].kept if search.revisions else 0
-    return search.trials + kept * (kept >= search.trials)
+    return search.trials + kept if kept >= search.trials else search.trials
 
 
 def number_limit(search: Search, trials: Sequence[Record], kept: Sequence[Record]) -> int:
-    """Its trials have lower numbers than this."""
+    """Return the number below which the search's trials lie. A trial that was not kept has used up its number."""
     limit = trials_wanted(search)
-    for number in sorted({trial["number"] for trial in trials} - {trial["number"] for trial in kept}):
-        limit += number < limit
-    return max([limit, *(trial["number"] + 1 for trial in kept if search.revisions)])
+    kept_numbers = {trial["number"] for trial in kept}
+    dropped_numbers = {trial["number"] for trial in trials} - kept_numbers
+    for number in sorted(dropped_numbers):
+        if number < limit:
+            limit += 1
+    if search.revisions and kept_numbers:
+        return max(limit, max(kept_numbers) + 1)
+    return limit

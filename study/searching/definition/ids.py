@@ -30,20 +30,32 @@ _ALWAYS_LISTED = {"method", "model"} | {
 def search_id(
     dataset: str, known_ratio: float, name: str, space: ResolvedSpace, scoring: list[Any], digests: list[str], seed: int
 ) -> str:
-    """`scoring` is the folds, the open share and the metric. The searches of one `--per-seed` table share a prefix."""
+    """Return the id of a search. It ends in the seed, so the searches of one `--per-seed` table share a prefix.
+
+    `scoring` has the folds, the open share, the metric, and any further options that keep searches apart.
+    """
     return f"{key_of(dataset, known_ratio, name, *_start_and_ranges(space), scoring, digests)}-{seed}"
 
 
 def choices_digest(tree: SpaceTree) -> str:
-    shortlist, head_start = tree.strategy.shortlist, tree.strategy.head_start
-    return key_of(list(map(_start_and_ranges, tree.branches)), shortlist, *filter(None, [head_start]))
+    """Return a digest of all branches of a space, its shortlist and its head start."""
+    parts: list[Any] = [[_start_and_ranges(branch) for branch in tree.branches], tree.strategy.shortlist]
+    if tree.strategy.head_start:
+        parts.append(tree.strategy.head_start)
+    return key_of(*parts)
 
 
 def _start_and_ranges(space: ResolvedSpace) -> list[dict[str, Any]]:
-    return [without_defaults(space.start.model_dump()), {key: span.model_dump() for key, span in space.ranges.items()}]
+    """Return a branch's starting settings and its ranges, as an id has them."""
+    start = without_defaults(space.start.model_dump())
+    ranges = {key: span.model_dump() for key, span in space.ranges.items()}
+    return [start, ranges]
 
 
 def per_seed_params(definition: dict[str, Any]) -> dict[str, Any]:
-    """The `params` of a `--per-seed` group, from its searches' definition."""
-    later = {key: value for key, value in from_settings(Settings()).items() if key not in _ALWAYS_LISTED}
-    return {"search": differing(definition, later)}
+    """Return the `params` of a `--per-seed` group, from its searches' definition.
+
+    A setting that is at its default is left out, unless it is one of those that are always listed.
+    """
+    omitted_defaults = {key: value for key, value in from_settings(Settings()).items() if key not in _ALWAYS_LISTED}
+    return {"search": differing(definition, omitted_defaults)}

@@ -33,16 +33,16 @@ ANY_METHOD = "any method"
 
 
 class Revision(NamedTuple):
-    """One form of a space whose ranges the user has changed, as it was when it was first given."""
+    """A revision is one form of a space whose ranges the user has changed, as it was when it was first given."""
 
     search_id: str
     kept: int = 0
-    """How many earlier trials it held."""
+    """It held this many of the earlier trials."""
     has_new_boundaries: bool = False
 
 
 class ChosenTraining(NamedTuple):
-    """The winner of one search, whose training another search takes."""
+    """This names the winning trial of one search, whose training another search takes."""
 
     search_id: str
     trial: int
@@ -50,46 +50,50 @@ class ChosenTraining(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
+    """A search looks for the best settings in one space, at one place or jointly at several."""
+
     place: Place
     space_name: RecipeName
     space: SpaceTree
     folds: int
-    """In one repeat."""
+    """One round has this many folds, and hides each known intent once."""
     open_share: float
     metric: str
     digests: list[str]
     trials: int
     seed: int = 0
-    """Whose known intents it sees."""
+    """The search sees the known intents of this seed."""
     per_seed: bool = False
     sampler: str = "tpe"
     time_limit: str | None = None
     held_rows: int = 0
-    """How many in-scope rows its folds can hold out."""
+    """Its folds can hold out this many in-scope rows."""
     given_keys: frozenset[str] = frozenset()
-    """The keys of its definition that the user chose."""
+    """The user chose these keys of its definition."""
     id_additions: Mapping[str, Any] = field(default_factory=dict)
-    """What the study asks to have in its id, to keep it apart from a stored search."""
+    """The study asks to have these in its id, to keep it apart from a stored search."""
     reused: Proposal | None = None
-    """An earlier winner, as its only trial. It may have the share of in-scope rows to keep."""
+    """An earlier winner is its only trial. This may also have the share of in-scope rows to keep."""
     jointly: Mapping[Place, float] = field(default_factory=dict)
-    """Further places that one setting is sought for, each with its open share."""
+    """One setting is sought for these further places too. Each is mapped to its open share."""
     max_predict_ms: float | None = None
     hints: tuple[Proposal, ...] = ()
-    """Tried right after the starting recipe."""
+    """These are tried right after the starting recipe."""
     revisions: Mapping[str, Revision] = field(default_factory=dict)
-    """All forms of its space by their `own_id`, if there are several."""
+    """If its space has had several forms, this has them all by their `own_id`."""
     variant: str = ""
-    """Names what a table's line changes in the space."""
+    """It names what a table's line changes in the space."""
     training: ChosenTraining | None = None
     """If another search has chosen its training, it chooses only a boundary."""
 
     @property
     def places(self) -> list[Place]:
+        """List all places that the search tunes for. Only a joint search has several."""
         return [self.place, *self.jointly]
 
     @property
     def open_shares(self) -> list[float]:
+        """List the share of unknown texts that the search expects at each of its places."""
         return [self.open_share, *self.jointly.values()]
 
     @property
@@ -102,20 +106,23 @@ class Search:
 
     @property
     def full_space_name(self) -> str:
+        """Return the space's name, with the table's variant if there is one."""
         return str(self.space_name.with_variant(self.variant))
 
     @property
     def id(self) -> str:
+        """Return the id under which its trials are stored, which is that of its first revision."""
         return self.revisions[self.own_id].search_id if self.revisions else self.own_id
 
     @property
     def revision(self) -> str | None:
-        """None in its first form."""
+        """Return the id of its present revision, or None if that is the first."""
         return None if self.id == self.own_id else self.own_id
 
     @cached_property
     def own_id(self) -> str:
-        scoring = [self.folds, self.open_share, self.metric, *self._additions().values()]
+        """Return the id that its present space gives, whatever revisions came before."""
+        scoring = [self.folds, self.open_share, self.metric, *self._optional_id_parts().values()]
         return ids.search_id(
             self.dataset,
             self.known_ratio,
@@ -126,8 +133,8 @@ class Search:
             self.seed,
         )
 
-    def _additions(self) -> dict[str, Any]:
-        """Each is in the id only where it is used."""
+    def _optional_id_parts(self) -> dict[str, Any]:
+        """Return the options that are part of the id only where they are used, by name."""
         additions: dict[str, Any] = {} if self.sampler == "tpe" else {"sampler": self.sampler}
         if not self.place.has_all_rows:
             additions["labelled ratio and shots"] = [self.place.labeled_ratio, self.place.shots]
@@ -136,41 +143,50 @@ class Search:
         if self.jointly:
             additions["jointly"] = [[*place, share] for place, share in self.jointly.items()]
         additions |= self.id_additions
-        return additions | ({"reused": self.reused} if self.reused is not None else {})
+        if self.reused is not None:
+            additions["reused"] = self.reused
+        return additions
 
     @property
     def method(self) -> str:
+        """Return the name of its method, or "any method" if the space has several to choose from."""
         return ANY_METHOD if "method" in self.space.branches[0].decided else self.space.start.method
 
     @property
     def fold_count(self) -> int:
+        """Count the folds that a trial runs if it is not stopped: those of all rounds."""
         return self.folds * REPEATS
 
     @property
     def seconds(self) -> float:
+        """Return its time limit in seconds, from `--time` or else from the space. 0 is no limit."""
         return seconds_in(self.time_limit) if self.time_limit else 60 * self.space.strategy.minutes
 
     @cached_property
     def start(self) -> Settings:
-        """The settings of its first trial."""
+        """Return the settings of its first trial."""
         return self.space.at(self.space.nearest(self.reused or {}))
 
     def seconds_to_train(self, settings: Settings, estimate: TimeEstimate) -> float:
-        """Estimate the encoders of one of a trial's folds."""
+        """Estimate the seconds to train and run the encoders for one of a trial's folds, at all places."""
         return sum(estimate.fold_encoder(place, settings, self.folds) for place in self.places)
 
     def seconds_to_judge(self, settings: Settings, estimate: TimeEstimate) -> float:
-        """Estimate the boundaries of one of a trial's folds."""
+        """Estimate the seconds to fit and judge the boundaries for one of a trial's folds, at all places."""
         boundaries = self.space.boundary_count(settings.method)
         return sum(estimate.fold_detectors(place, settings, self.folds, boundaries) for place in self.places)
 
     def head_start_of(self, settings: Settings) -> float:
-        """On very few rows, training is as likely to harm as to help."""
+        """Return the points that are added to these settings' score, if they train an encoder and the start does not.
+
+        With very few rows there are none, as training is then as likely to harm as to help.
+        """
         is_due = settings.trained_layers and not self.space.start.trained_layers and self.held_rows >= FEW_ROWS
         return self.space.strategy.head_start if is_due else 0.0
 
     @property
     def can_rank(self) -> bool:
+        """Say whether its folds hold out enough rows to compare settings on."""
         return self.held_rows >= FEWEST_ROWS_TO_RANK
 
     def __str__(self) -> str:
@@ -181,53 +197,88 @@ class Search:
         return f"{kind} for {method} on {self.dataset} at {self.known_ratio:.0%} known{self.place.labelling}"
 
     def definition(self) -> Record:
+        """Return the settings, ranges and scoring options that define the search, by dotted key."""
         scoring = {"folds": self.folds, "open_share": self.open_share, "metric": self.metric}
-        return self.space.branches[0].describe() | scoring | replace(self, reused=None)._additions()
+        return self.space.branches[0].describe() | scoring | replace(self, reused=None)._optional_id_parts()
 
     def columns(self) -> Record:
-        own = {name: getattr(self, name) for name in ("seed", "metric", "open_share", "revision", "max_predict_ms")}
+        """Return the columns that say which search a row of `trials` or `winners` belongs to."""
+        columns = {
+            "search_id": self.id,
+            "space": self.full_space_name,
+            "tuned_on": HELD_OUT,
+            **self.place.columns(),
+            "seed": self.seed,
+            "metric": self.metric,
+            "open_share": self.open_share,
+            "revision": self.revision,
+            "max_predict_ms": self.max_predict_ms,
+        }
         if self.jointly:
-            own |= {"jointly": canonical_json(list(self.jointly)), "open_share": round(mean(self.open_shares), 6)}
-        return {"search_id": self.id, "space": self.full_space_name, "tuned_on": HELD_OUT} | self.place.columns() | own
+            columns["jointly"] = canonical_json(list(self.jointly))
+            columns["open_share"] = round(mean(self.open_shares), 6)
+        return columns
 
     def entry(self, inputs: Inputs) -> Entry:
+        """Build the search's entry for `study.json`."""
         digests = inputs.digests_by_name(self.dataset, self.space.corners)
         digests["dataset"] = {place.dataset: inputs.datasets[place.dataset].digest for place in self.places}
-        boundaries = {
-            key_of({k: s.model_dump() for k, s in b.section("boundary").items()}) for b in self.space.branches
-        }
-        more: Entry = {"boundaries": key_of(sorted(boundaries))} | (
-            {"revisions": self.revisions, "revision": self.revision} if self.revisions else {}
-        )
+        entry = entry_of(self.place, self.method, self.space_name, self.definition(), self.given_keys, digests)
+        entry["boundaries"] = self._boundaries_digest()
+        if self.revisions:
+            entry |= {"revisions": self.revisions, "revision": self.revision}
         if self.variant:
-            more["variant"] = self.variant
+            entry["variant"] = self.variant
         if self.training:
             # Another search defines it, so the user can't edit it.
-            more |= {"values": None, "training": self.training._asdict()}
-        return entry_of(self.place, self.method, self.space_name, self.definition(), self.given_keys, digests) | more
+            entry |= {"values": None, "training": self.training._asdict()}
+        return entry
+
+    def _boundaries_digest(self) -> str:
+        """Return a digest of the boundary's ranges in all branches."""
+        digests = set()
+        for branch in self.space.branches:
+            ranges = {key: span.model_dump() for key, span in branch.section("boundary").items()}
+            digests.add(key_of(ranges))
+        return key_of(sorted(digests))
 
     def protocol(self, dataset: Dataset, place: Place | None = None) -> Protocol:
+        """Return the protocol that gives the search its rows and folds at this place, or else at its first place."""
         learns_marked = any(settings.boundary.marked_weight for settings in self.space.corners)
         protocol = protocol_of(dataset, place or self.place, self.seed, self.space.start)
         return replace(protocol, learns_marked=learns_marked)
 
     def protocols(self, inputs: Inputs) -> list[Protocol]:
+        """Return the protocol of each of its places."""
         return [self.protocol(inputs.datasets[place.dataset], place) for place in self.places]
 
     def deal(self, protocols: Sequence[Protocol], purpose: Purpose = "search") -> list[tuple[Fold, ...]]:
-        """Each step has a fold of each place."""
-        return list(zip(*(protocol.folds(self.folds, REPEATS, purpose) for protocol in protocols), strict=True))
+        """Deal the folds for the trials or the confirmation. Return a tuple for each step, with each place's fold."""
+        folds_by_place = [protocol.folds(self.folds, REPEATS, purpose) for protocol in protocols]
+        return list(zip(*folds_by_place, strict=True))
 
     def stored_winner(self, winners: list[Record]) -> Record | None:
-        """If this search has ended with as many trials and as much time."""
-        asked = {"search_id": self.id, "trials_asked": self.trials, "time_limit": self.time_limit}
-        return next((w for w in winners if w.items() >= (asked | {"revision": self.revision}).items()), None)
+        """Return the row of `winners` from when this search ended with as many trials and as much time, if it has."""
+        asked = {
+            "search_id": self.id,
+            "trials_asked": self.trials,
+            "time_limit": self.time_limit,
+            "revision": self.revision,
+        }
+        for winner in winners:
+            if winner.items() >= asked.items():
+                return winner
+        return None
 
     @property
     def tuned_for(self) -> dict[str, Any]:
-        """What all its places have in common."""
-        shared = {name: {getattr(place, name) for place in self.places} for name in ("dataset", "known_ratio")}
-        return {name: values.pop() for name, values in shared.items() if len(values) == 1}
+        """Return the `dataset` and the `known_ratio`, each only if it is the same at all its places."""
+        tuned_for: dict[str, Any] = {}
+        if all(place.dataset == self.dataset for place in self.places):
+            tuned_for["dataset"] = self.dataset
+        if all(place.known_ratio == self.known_ratio for place in self.places):
+            tuned_for["known_ratio"] = self.known_ratio
+        return tuned_for
 
     def with_training(self, training: ChosenTraining, proposal: Proposal) -> "Search":
         """Return the search of the boundary alone, with the training that another search has chosen."""
@@ -239,24 +290,28 @@ class Search:
         return self.space_name.ending_in(f"-trial{self.training.trial if self.training else trial}")
 
     def recipe_file(self, winner: Record) -> str:
-        where = f"{self.dataset[:40]}-{self.known_ratio:g}" + re.sub("[% ]", "", self.place.labelling).replace(",", "-")
+        """Return a safe name for the YAML file of a winner's recipe."""
+        labelling = re.sub("[% ]", "", self.place.labelling).replace(",", "-")
         parts = [
-            where,
+            f"{self.dataset[:40]}-{self.known_ratio:g}{labelling}",
             "jointly" if self.jointly else "",
             winner["method"][:40],
             self.variant,
             f"seed{self.seed}" if self.seed else "",
             f"trial{self.training.trial if self.training else winner['number']}",
         ]
-        return re.sub(r"[^\w.+-]", "_", "-".join(filter(None, parts))).lstrip(".") + ".yaml"
+        stem = "-".join(part for part in parts if part)
+        return re.sub(r"[^\w.+-]", "_", stem).lstrip(".") + ".yaml"
 
     def group_of(self, trial: int, settings: Settings) -> RunGroup:
         """Return the group of the runs that have a winner's settings."""
-        name, params = self.recipe_name(trial), settings.model_dump()
+        name = self.recipe_name(trial)
+        params = settings.model_dump()
         group = RunGroup(self.place, name, params, self.variant, search_id=self.id, tuned_on=HELD_OUT)
         if not self.per_seed:
             return group
-        name = self.space_name.ending_in(f"-per-seed-{self.time_limit or f'{self.trials}-trials'}")
+        budget = self.time_limit or f"{self.trials}-trials"
+        name = self.space_name.ending_in(f"-per-seed-{budget}")
         params = ids.per_seed_params(self.definition())
         return replace(group, recipe=name, params=params, start=self.space.start, digests=self.digests)
 
@@ -266,6 +321,7 @@ class Search:
         return [replace(self, place=place, open_share=share, jointly={}) for place, share in pairs]
 
     def runs_of(self, winner: Record, seeds: Sequence[int], inputs: Inputs) -> list[Run]:
+        """Plan the runs of a winner's settings, for each of these seeds at each place."""
         runs = []
         for place, share in zip(self.places, self.open_shares, strict=True):
             settings = settings_of(winner)

@@ -15,57 +15,89 @@ from trainers.settings.encoder import is_view
 
 
 class Tried(NamedTuple):
-    """Settings that were varied together, and the ranking score of each combination."""
+    """This holds settings that were varied together, and the ranking score of each combination."""
 
     values: list[dict[str, Any]]
     scores: list[float]
 
 
 def importances(trials: Sequence[Record]) -> list[Effect]:
-    """Those that are shown to matter come first."""
+    """Measure the effect of each setting that a search's trials varied. Those that are shown to matter come first."""
     values, scores = _tried_in_trials(trials)
+    log_keys = log_scaled(trials)
     # Other views of an encoder share its luck, so they are no further evidence on how it was trained.
-    trainings = [json.dumps({k: v for k, v in each.items() if not is_view(k)}, sort_keys=True) for each in values]
-    firsts = sorted(np.unique(trainings, return_index=True)[1])
-    on_logs = log_scaled(trials)
-    first_values, first_scores = [values[row] for row in firsts], [scores[row] for row in firsts]
-    found = effects(first_values, first_scores, on_logs, is_wanted=lambda key: not is_view(key))
-    found += effects(values, scores, on_logs, is_wanted=is_view)
-    found += effects(*tried_boundaries(trials), on_logs)
-    return sorted(found, key=lambda effect: (not effect.shown, -effect.low, -(effect.points or 0)))
+    rows = _first_row_of_each_training(values)
+    first_values = [values[row] for row in rows]
+    first_scores = [scores[row] for row in rows]
+    measured = effects(first_values, first_scores, log_keys, is_wanted=lambda key: not is_view(key))
+    measured += effects(values, scores, log_keys, is_wanted=is_view)
+    measured += effects(*tried_boundaries(trials), log_keys)
+    return sorted(measured, key=lambda effect: (not effect.shown, -effect.low, -(effect.points or 0)))
+
+
+def _first_row_of_each_training(tried: Sequence[dict[str, Any]]) -> list[int]:
+    """List the indices of the trials that differ from all earlier ones in more than their views."""
+    first_rows: dict[str, int] = {}
+    for row, values in enumerate(tried):
+        training = {key: value for key, value in values.items() if not is_view(key)}
+        first_rows.setdefault(json.dumps(training, sort_keys=True), row)
+    return list(first_rows.values())
 
 
 def log_scaled(trials: Sequence[Record]) -> list[str]:
     """List the settings that the search's space, in its latest form, has on a logarithmic scale."""
-    return trials[-1].get("log_scaled") or [] if trials else []
+    if not trials:
+        return []
+    return trials[-1].get("log_scaled") or []
 
 
 def _tried_in_trials(trials: Sequence[Record]) -> Tried:
-    """One that dropped out counts with how far it trailed the mean on its folds, which is steadier than a trial."""
-    if not (ran := scored(trials)):
+    """Return the proposed settings of each trial that has a score, and its score as if it had run all folds.
+
+    A pruned trial is placed by how far it trailed the mean on its folds, which is steadier than any one trial.
+    """
+    with_scores = scored(trials)
+    if not with_scores:
         return Tried([], [])
-    most = max(len(trial["rankings"]) for trial in ran)
-    usual = np.mean([trial["rankings"] for trial in ran if len(trial["rankings"]) == most], axis=0)
-    scores = [float(trial["rankings"][-1] - usual[len(trial["rankings"]) - 1] + usual[-1]) for trial in ran]
-    return Tried(proposed_settings(ran), scores)
+    most_folds = max(len(trial["rankings"]) for trial in with_scores)
+    longest_rankings = [trial["rankings"] for trial in with_scores if len(trial["rankings"]) == most_folds]
+    mean_rankings = np.mean(longest_rankings, axis=0)
+    scores = []
+    for trial in with_scores:
+        lead = trial["rankings"][-1] - mean_rankings[len(trial["rankings"]) - 1]
+        scores.append(float(lead + mean_rankings[-1]))
+    return Tried(proposed_settings(with_scores), scores)
 
 
 def proposed_settings(trials: Sequence[Record]) -> list[dict[str, Any]]:
-    """Without what has no effect on a trial, and with what only another form of its space has searched."""
-    proposals, searched = [json.loads(trial["proposal"]) for trial in trials], defaultdict[Any, set[str]](set)
+    """Return each trial's values of the settings that were searched, without those that had no effect on it.
+
+    Where only another revision of the space searched a setting, the trial has its fixed value.
+    """
+    proposals = [json.loads(trial["proposal"]) for trial in trials]
+    searched_by_revision: dict[str | None, set[str]] = defaultdict(set)
     for trial, proposal in zip(trials, proposals, strict=True):
-        searched[trial["revision"]] |= proposal.keys()
-    keys, found = sorted(set().union(*searched.values()), key=lambda key: ("." in key, key)), []
+        searched_by_revision[trial["revision"]].update(proposal)
+    # The method and the model come first.
+    keys = sorted(set().union(*searched_by_revision.values()), key=lambda key: ("." in key, key))
+    proposed = []
     for trial, proposal in zip(trials, proposals, strict=True):
-        fixed = {k: v for k, v in flat(read_settings(trial["params"])).items() if k not in searched[trial["revision"]]}
-        values, unused = fixed | proposal, settings_of(trial).unused()
-        found.append({key: values[key] for key in keys if key in values and key not in unused})
-    return found
+        searched = searched_by_revision[trial["revision"]]
+        stored = flat(read_settings(trial["params"]))
+        values = {key: value for key, value in stored.items() if key not in searched} | proposal
+        unused = settings_of(trial).unused()
+        proposed.append({key: values[key] for key in keys if key in values and key not in unused})
+    return proposed
 
 
 def tried_boundaries(trials: Sequence[Record]) -> Tried:
-    """On the features of the best trial that has kept them."""
+    """Return the boundaries that one trial tried, and their scores. It is the best trial that has stored them."""
     stored = next((trial["boundaries"] for trial, _ in ranked(trials) if trial["boundaries"]), None)
-    columns = json.loads(stored or '{"ranking": []}')
+    if stored is None:
+        return Tried([], [])
+    columns = json.loads(stored)
     scores = columns.pop("ranking")
-    return Tried([{key: values[row] for key, values in columns.items()} for row in range(len(scores))], scores)
+    boundaries = []
+    for row in range(len(scores)):
+        boundaries.append({key: column[row] for key, column in columns.items()})
+    return Tried(boundaries, scores)

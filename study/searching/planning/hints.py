@@ -14,20 +14,30 @@ _MOST_HINTS = 5
 
 
 def leaders_in(study: Study) -> list[list[Record]]:
-    """Each search's complete trials: its winner, and then the best first."""
-    trials, won = study.records("trials"), {(w["search_id"], w["number"]) for w in study.records("winners")}
-    searches = [
-        [trial for trial, _ in ranked(t for t in trials if t["search_id"] == search_id)]
-        for search_id in dict.fromkeys(trial["search_id"] for trial in trials)
-    ]
-    if not any(searches):
+    """List the complete trials of each search in a study: its winner, and then the others from the best down."""
+    trials = study.records("trials")
+    winners = {(winner["search_id"], winner["number"]) for winner in study.records("winners")}
+    leaders = []
+    for search_id in dict.fromkeys(trial["search_id"] for trial in trials):
+        of_search = [trial for trial in trials if trial["search_id"] == search_id]
+        best_first = [trial for trial, _ in ranked(of_search)]
+        if best_first:
+            leaders.append(sorted(best_first, key=lambda trial: (trial["search_id"], trial["number"]) not in winners))
+    if not leaders:
         raise BadInput(f"{study.folder} has no complete trial to start from. Give --start-from a search's study.")
-    return [sorted(own, key=lambda t: (t["search_id"], t["number"]) not in won) for own in searches if own]
+    return leaders
 
 
 def with_hints(search: Search, leaders: list[list[Record]]) -> Search:
-    """From the searches on its own dataset and ratio, if there are any. Several take turns."""
-    alike = [own for own in leaders if Place.of(own[0]) in search.places] or leaders
-    in_turn = [own[rank] for rank in range(_MOST_HINTS) for own in alike if rank < len(own)][:_MOST_HINTS]
-    hints = (search.space.nearest(json.loads(t["proposal"]), from_settings(settings_of(t))) for t in in_turn)
+    """Return the search with a few of these leaders as its hints, each moved into its space.
+
+    They come from the searches at its own place, if there are any. Several searches take turns.
+    """
+    at_its_place = [trials for trials in leaders if Place.of(trials[0]) in search.places]
+    in_turn = []
+    for rank in range(_MOST_HINTS):
+        in_turn += [trials[rank] for trials in at_its_place or leaders if rank < len(trials)]
+    hints = []
+    for trial in in_turn[:_MOST_HINTS]:
+        hints.append(search.space.nearest(json.loads(trial["proposal"]), from_settings(settings_of(trial))))
     return replace(search, hints=tuple(hints))

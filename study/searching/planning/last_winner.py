@@ -2,8 +2,10 @@
 
 import json
 from dataclasses import replace
+from typing import Any
 
 from search_spaces.resolved import ResolvedSpace
+from search_spaces.tree import Proposal, SpaceTree
 from search_spaces.values import as_typed, from_settings
 from study.data.dataset import Dataset
 from study.data.place import Place
@@ -17,44 +19,66 @@ from trainers.errors import BadInput
 
 
 def with_last_winner(search: Search, folder: StudyFolder, dataset: Dataset) -> Search:
-    """With the last winner as its only trial."""
-    found = _last_winner(versions(folder), search)
-    won = settings_of(found)
-    winner = from_settings(won) | json.loads(found["proposal"])
-    proposal = search.space.nearest(winner)
-    nearest = search.space.at(proposal)
-    now, unused = from_settings(nearest) | proposal, nearest.unused()
-    kept = {key: value for key, value in winner.items() if not key.startswith("boundary.")}
-    changed = {key: kept[key] for key in now if key in kept and key not in unused and now[key] != kept[key]}
-    offered = {model for settings in search.space.corners for model in settings.models}
-    has_its_parts = changed.keys().isdisjoint(("method", "model")) and offered >= {*won.models}
-    if changed and has_its_parts and found["space"] == search.full_space_name:
+    """Return the search with the last winner as its only trial. Refuse if the user's space does not hold that."""
+    trial = _last_winner(versions(folder), search)
+    settings = settings_of(trial)
+    values = from_settings(settings) | json.loads(trial["proposal"])
+    proposal = search.space.nearest(values)
+    training = {key: value for key, value in values.items() if not key.startswith("boundary.")}
+    if outside := _values_outside(search.space, proposal, training):
+        offered_models: set[str] = set()
+        for corner in search.space.corners:
+            offered_models.update(corner.models)
+        has_its_parts = outside.keys().isdisjoint(("method", "model")) and offered_models >= set(settings.models)
+        if not has_its_parts or trial["space"] != search.full_space_name:
+            key, value = next(iter(outside.items()))
+            raise BadInput(
+                f"The last winner has {key}={as_typed(value)}, which the space '{search.space_name}' "
+                "does not. Give that search's options again, or leave out --reuse."
+            )
         # The space has changed with the product, and the winner stays as it was.
         branch = search.space.branch_of(proposal)
-        only = ResolvedSpace(branch.at(kept), branch.section("boundary"))
-        search, proposal = replace(search, space=replace(search.space, branches=[only])), {}
-    elif changed:
-        key, value = next(iter(changed.items()))
-        raise BadInput(
-            f"The last winner has {key}={as_typed(value)}, which the space '{search.space_name}' "
-            "does not. Give that search's options again, or leave out --reuse."
-        )
+        only_branch = ResolvedSpace(branch.at(training), branch.section("boundary"))
+        search = replace(search, space=replace(search.space, branches=[only_branch]))
+        proposal = {}
     # Added rows may be a list of errors, which is no reason to turn away another share of in-scope messages.
-    is_aimed_alike = (found["metric"], found["open_share"]) == (search.metric, search.open_share)
-    if is_aimed_alike and winner[KEEP] and any(row.added for _, rows in dataset.splits() for row in rows):
-        proposal |= {KEEP: winner[KEEP]}
+    is_aimed_alike = trial["metric"] == search.metric and trial["open_share"] == search.open_share
+    if is_aimed_alike and values[KEEP] and _has_added_rows(dataset):
+        proposal[KEEP] = values[KEEP]
     return replace(search, reused=proposal, trials=1)
+
+
+def _values_outside(space: SpaceTree, proposal: Proposal, wanted: dict[str, Any]) -> dict[str, Any]:
+    """Return the wanted values that the space's settings at this proposal lack, where that has an effect."""
+    settings = space.at(proposal)
+    unused = settings.unused()
+    outside = {}
+    for key, value in (from_settings(settings) | proposal).items():
+        if key in wanted and key not in unused and value != wanted[key]:
+            outside[key] = wanted[key]
+    return outside
+
+
+def _has_added_rows(dataset: Dataset) -> bool:
+    """Say whether any of the dataset's rows came from `--add`."""
+    return any(row.added for row in (*dataset.train, *dataset.dev, *dataset.test))
 
 
 def _last_winner(studies: list[Study], search: Search) -> Record:
     """Return the trial that won last at the search's place, with the boundary that it won with."""
+
+    def preference(winner: Record) -> tuple[bool, bool, int]:
+        """Rank a winner by whether it is of this space, whether it was confirmed, and its number of trials."""
+        return winner["space"] == search.full_space_name, is_confirmed(winner), winner["trials_tried"]
+
     for study in studies:
         entries = study.manifest["searches"]
-        winners = current_winners([row for row in study.records("winners") if Place.of(row) == search.place], entries)
-        winners = [w for w in winners if not entries.get(w["search_id"], {}).get("outdated")] or winners
+        at_its_place = [row for row in study.records("winners") if Place.of(row) == search.place]
+        winners = current_winners(at_its_place, entries)
         if not winners:
             continue
-        latest = max(winners, key=lambda w: (w["space"] == search.full_space_name, is_confirmed(w), w["trials_tried"]))
+        up_to_date = [row for row in winners if not entries.get(row["search_id"], {}).get("outdated")]
+        latest = max(up_to_date or winners, key=preference)
         for trial in study.records("trials"):
             if (trial["search_id"], trial["number"]) == (latest["search_id"], latest["number"]):
                 return trial | {"params": latest["params"]}

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 
 from search_spaces.resolved import ResolvedSpace
 from search_spaces.space import RecipeContext, Space
@@ -38,22 +38,31 @@ _TRIALS_UNDER_A_TIME_LIMIT = 10_000
 
 def plan_searches(plan: SearchPlan) -> None:
     """Fill the plan with a cell for each method at each place, and with the searches that choose their training."""
-    request, planner = plan.request, _Planner(plan)
-    if not (lines := lines_asked(request.table, request.method)):
+    request = plan.request
+    planner = _Planner(plan)
+    lines = lines_asked(request.table, request.method)
+    if not lines:
         raise BadInput(f"The table '{request.table}' has no method to tune. Give it to `study run`.")
     table = paper_table(request.table) if request.table else None
-    places = [place for dataset in plan.inputs.datasets.values() for place in places_of(request, dataset, table)]
+    places = []
+    for dataset in plan.inputs.datasets.values():
+        places += places_of(request, dataset, table)
     if request.jointly and len({_profile(plan, place) for place in places}) > 1:
         raise BadInput("--jointly takes benchmarks or bots' files, but not both, as they are scored differently.")
-    for together, line in product([places] if request.jointly else [[place] for place in places], lines):
-        for search in planner.searches(together, line):
+
+    places_by_search = [places] if request.jointly else [[place] for place in places]
+    for searched_together, line in product(places_by_search, lines):
+        for search in planner.searches(searched_together, line):
             plan.cells.append(PlannedCell(search, planner.search_for_training(search, line)))
-    plan.searches = list({cell.trained_by.id: cell.trained_by for cell in plan.cells}.values())
+    searches_by_id = {cell.trained_by.id: cell.trained_by for cell in plan.cells}
+    plan.searches = list(searches_by_id.values())
+
     if OPEN_DEV in request.tune_on:
         for cell, seed in product(plan.cells, request.seeds_to_run):
             for protocol in replace(cell.search, seed=seed).protocols(plan.inputs):
                 check_open_dev(protocol)
-    plan.warnings += [warning for search in plan.searches for warning in _warnings(search)]
+    for search in plan.searches:
+        plan.warnings += _search_warnings(search)
     for name, space in planner.spaces.items():
         # A search tunes it anew.
         plan.warnings += recipe_warnings(replace(space, tuned_for={}), planner.uses[name])
@@ -63,7 +72,8 @@ class _Planner:
     """It plans each search once, however many cells ask for it."""
 
     def __init__(self, plan: SearchPlan) -> None:
-        self.plan, self.request = plan, plan.request
+        self.plan = plan
+        self.request = plan.request
         self.spaces: dict[str, Space] = {}
         self.uses: dict[str, list[tuple[RecipeContext, ResolvedSpace]]] = defaultdict(list)
         self._planned: dict[tuple[tuple[Place, ...], str, str], list[Search]] = {}
@@ -72,7 +82,8 @@ class _Planner:
 
     def searches(self, places: list[Place], line: Line) -> list[Search]:
         """Return the search for one line at these places, or with `--per-seed` one for each seed."""
-        if (key := (tuple(places), line.method, line.variant)) not in self._planned:
+        key = (tuple(places), line.method, line.variant)
+        if key not in self._planned:
             self._planned[key] = [self._after_earlier_work(search) for search in self._new_searches(places, line)]
         return self._planned[key]
 
@@ -92,12 +103,14 @@ class _Planner:
         return self.searches([place], replace(line, method=method))[0]
 
     def _new_searches(self, places: list[Place], line: Line) -> Iterator[Search]:
-        plan, method = self.plan, line.method or None
+        """Load the space for one line at these places, add its inputs to the plan, and return its searches."""
+        plan = self.plan
+        method = line.method or None
         name = self.request.space if "space" in self.request.model_fields_set else _profile(plan, places[0]).space
         if name not in self.spaces:
             self.spaces[name] = load_space(plan, name, "space")
         space = self.spaces[name].with_values(line.changes)
-        context = replace(_context(plan, space, places, method), equal_steps=bool(line.variant))
+        context = replace(_joint_context(plan, space, places, method), equal_steps=bool(line.variant))
         tree = _space_tree(space, context, method, plan.warnings)
         for branch in tree.branches:
             add_inputs(plan, branch)
@@ -105,7 +118,9 @@ class _Planner:
         return _searches_of(plan, self.request, places, space, tree, line.variant)
 
     def _after_earlier_work(self, search: Search) -> Search:
-        plan, request = self.plan, self.request
+        """Return the search as earlier work changes it: by `--reuse`, by a stored search, and by `--start-from`."""
+        plan = self.plan
+        request = self.request
         if request.reuse:
             search = with_last_winner(search, plan.folder, plan.inputs.datasets[search.dataset])
         if plan.study:
@@ -116,33 +131,41 @@ class _Planner:
 
 
 def _profile(plan: Plan, place: Place) -> Profile:
+    """Return whether the data at this place is studied as a benchmark or as a bot, with the defaults for that."""
     return plan.inputs.datasets[place.dataset].profile_at(place.known_ratio)
 
 
-def _context(plan: Plan, space: Space, places: list[Place], method: str | None) -> RecipeContext:
-    """For several places, what holds of all. An override for one dataset or ratio among several does not apply."""
-    own = [context_of(plan.inputs.datasets[place.dataset], place.known_ratio) for place in places]
-    own = [with_language(plan.inputs, plan.request.allow_import, space, context, method) for context in own]
-    context = replace(
-        own[0],
+def _joint_context(plan: Plan, space: Space, places: list[Place], method: str | None) -> RecipeContext:
+    """Return the facts that hold at all these places, for the space's overrides to ask about.
+
+    An override for one dataset or ratio among several does not apply, and a warning says so.
+    """
+    contexts = [context_of(plan.inputs.datasets[place.dataset], place.known_ratio) for place in places]
+    contexts = [with_language(plan.inputs, plan.request.allow_import, space, context, method) for context in contexts]
+    for name in ("dataset", "known_ratio"):
+        differs = len({getattr(context, name) for context in contexts}) > 1
+        if differs and any(clause.by_user and name in clause.when for clause in space.clauses):
+            plan.warnings.append(
+                f"--jointly finds one setting for all, so overrides that ask for a {name.replace('_', ' ')} "
+                "do not count."
+            )
+    has_one_ratio = len({place.known_ratio for place in places}) == 1
+    return replace(
+        contexts[0],
         dataset="+".join(dict.fromkeys(place.dataset for place in places)),
-        known_ratio=own[0].known_ratio * (len({place.known_ratio for place in places}) == 1),
-        multilingual=any(each.multilingual for each in own),
-        marked_rows=any(each.marked_rows for each in own),
+        known_ratio=contexts[0].known_ratio if has_one_ratio else 0.0,
+        multilingual=any(context.multilingual for context in contexts),
+        marked_rows=any(context.marked_rows for context in contexts),
     )
-    plan.warnings += [
-        f"--jointly finds one setting for all, so overrides that ask for a {name.replace('_', ' ')} do not count."
-        for name in ("dataset", "known_ratio")
-        if len({getattr(each, name) for each in own}) > 1 and any(c.by_user and name in c.when for c in space.clauses)
-    ]
-    return context
 
 
 def _space_tree(space: Space, context: RecipeContext, method: str | None, warnings: list[str]) -> SpaceTree:
+    """Resolve a space into the branches that a search chooses among. Refuse a space that can't be searched."""
     branches = space.branches(context, method)
     if any(branch.section("boundary") for branch in branches):
         # Hundreds of descents for each fold would cost far more than the encoder.
-        if any("boundary.solver" in b.given and b.describe()["boundary.solver"] != "exact" for b in branches):
+        with_users_solver = [branch for branch in branches if "boundary.solver" in branch.given]
+        if any(branch.describe()["boundary.solver"] != "exact" for branch in with_users_solver):
             warnings.append("boundary.solver has no effect: a search of the boundary solves it exactly.")
         branches = space.with_values({"boundary.solver": "exact"}).branches(context, method)
     if len(branches) == 1 and not branches[0].ranges:
@@ -156,50 +179,86 @@ def _space_tree(space: Space, context: RecipeContext, method: str | None, warnin
 def _searches_of(
     plan: Plan, request: SearchRequest, places: list[Place], space: Space, tree: SpaceTree, variant: str
 ) -> Iterator[Search]:
-    inputs, dataset, asked = plan.inputs, plan.inputs.datasets[places[0].dataset], request.model_fields_set
-    shares = {p: request.open_share or round(1 - p.known_ratio, 6) or OPEN_SHARE_WHEN_ALL_ARE_KNOWN for p in places}
-    ending = "-jointly" * (len(places) > 1) + (f"-under-{request.max_predict_ms:g}ms" if request.max_predict_ms else "")
+    """Yield the search of this space at these places, or with `--per-seed` one for each seed."""
     tree = replace(tree, branches=[branch.without_unused_ranges() for branch in tree.branches])
-    given = {key for branch in tree.branches for key in branch.given}
-    # The name shows what options have changed, but not what a file has.
-    own = given | (asked & {"folds", "open_share", "metric"}) | ({CHOICES} if given - {*space.name.changes} else set())
-    trials = request.trials
-    if "trials" not in asked:
-        trials = _TRIALS_UNDER_A_TIME_LIMIT if request.time else space.strategy.trials or request.trials
-    of_others = {digest for settings in tree.corners for digest in inputs.digests(dataset.name, settings)}
-    of_others |= {inputs.datasets[place.dataset].digest for place in places}
-    digests = inputs.digests(dataset.name, tree.branches[0].at({}))
+    ending = "-jointly" if len(places) > 1 else ""
+    if request.max_predict_ms:
+        ending += f"-under-{request.max_predict_ms:g}ms"
+    open_shares = {place: _open_share(request, place) for place in places}
     search = Search(
         place=places[0],
         space_name=space.name.ending_in(ending),
         space=tree,
         folds=request.folds,
-        open_share=shares.pop(places[0]),
-        jointly=shares,
+        open_share=open_shares[places[0]],
+        jointly={place: share for place, share in open_shares.items() if place != places[0]},
         max_predict_ms=request.max_predict_ms,
-        metric=request.metric if "metric" in asked else _profile(plan, places[0]).metric,
-        digests=digests + sorted(of_others - set(digests)),
-        # One trial already tries all the boundary's candidates.
-        trials=trials if tree.has_proposals else 1,
+        metric=request.metric if "metric" in request.model_fields_set else _profile(plan, places[0]).metric,
+        digests=_input_digests(plan.inputs, places, tree),
+        trials=_trial_count(request, tree),
         per_seed=request.per_seed,
         sampler=request.sampler,
         time_limit=request.time,
-        given_keys=frozenset(own),
+        given_keys=_given_keys(request, space, tree),
         variant=variant,
     )
     if plan.study:
         search = replace(search, id_additions=id_additions(plan.study.manifest["searches"], search.id))
-    for seed in request.seeds_to_run if request.per_seed else [0]:
-        yield _fitted_to_the_rows(replace(search, seed=seed), inputs)
+    seeds = request.seeds_to_run if request.per_seed else [0]
+    for seed in seeds:
+        yield _with_held_rows(replace(search, seed=seed), plan.inputs)
 
 
-def _fitted_to_the_rows(search: Search, inputs: Inputs) -> Search:
-    search = replace(search, held_rows=min(_held_rows(search, protocol) for protocol in search.protocols(inputs)))
+def _open_share(request: SearchRequest, place: Place) -> float:
+    """Return the share of unknown texts to tune for: the user's, or else that of the intents that are not known."""
+    return request.open_share or round(1 - place.known_ratio, 6) or OPEN_SHARE_WHEN_ALL_ARE_KNOWN
+
+
+def _input_digests(inputs: Inputs, places: list[Place], tree: SpaceTree) -> list[str]:
+    """List the digests of all data, models and modules that a search may use, with the starting recipe's first."""
+    dataset = inputs.datasets[places[0].dataset]
+    all_digests = {inputs.datasets[place.dataset].digest for place in places}
+    for settings in tree.corners:
+        all_digests.update(inputs.digests(dataset.name, settings))
+    of_start = inputs.digests(dataset.name, tree.branches[0].at({}))
+    return of_start + sorted(all_digests - set(of_start))
+
+
+def _trial_count(request: SearchRequest, tree: SpaceTree) -> int:
+    """Return the most trials that a search gets: by `--trials`, or else by `--time`, the space or the default."""
+    if not tree.has_proposals:
+        # One trial already tries all the boundary's candidates.
+        return 1
+    if "trials" in request.model_fields_set:
+        return request.trials
+    if request.time:
+        return _TRIALS_UNDER_A_TIME_LIMIT
+    return tree.strategy.trials or request.trials
+
+
+def _given_keys(request: SearchRequest, space: Space, tree: SpaceTree) -> frozenset[str]:
+    """Return the keys of a search's definition that the user chose, in a file or with an option."""
+    given_settings: set[str] = set()
+    for branch in tree.branches:
+        given_settings |= branch.given
+    keys = given_settings | (request.model_fields_set & {"folds", "open_share", "metric"})
+    # The name shows what options have changed, but not what a file has.
+    if given_settings - set(space.name.changes):
+        keys.add(CHOICES)
+    return frozenset(keys)
+
+
+def _with_held_rows(search: Search, inputs: Inputs) -> Search:
+    """Return the search with its count of held-out rows, and with one trial if those are too few to rank on."""
+    held_rows = min(_count_held_rows(search, protocol) for protocol in search.protocols(inputs))
+    search = replace(search, held_rows=held_rows)
     return search if search.can_rank else replace(search, trials=1)
 
 
-def _held_rows(search: Search, protocol: Protocol) -> int:
-    name, known = protocol.dataset.name, known_count(protocol.dataset, protocol.place.known_ratio)
+def _count_held_rows(search: Search, protocol: Protocol) -> int:
+    """Count the in-scope rows that a search's folds hold out at one place. Refuse data too small to search on."""
+    name = protocol.dataset.name
+    known = known_count(protocol.dataset, protocol.place.known_ratio)
     if known < folds.FEWEST_INTENTS:
         raise BadInput(
             f"A search hides some intents to stand for unknown ones, so it needs {folds.FEWEST_INTENTS} "
@@ -207,7 +266,9 @@ def _held_rows(search: Search, protocol: Protocol) -> int:
         )
     if search.folds > known:
         raise BadInput(f"{search.folds} folds need as many known intents, and there are {known}. Lower --folds.")
-    held = {n for (fold,) in search.deal([protocol]) for n in fold.numbers[fold.labels != UNKNOWN].tolist()}
+    held: set[int] = set()
+    for (fold,) in search.deal([protocol]):
+        held.update(fold.numbers[fold.labels != UNKNOWN].tolist())
     if protocol.keeps_dev and not (protocol.split.dev and len(held) >= folds.FEWEST_ROWS_TO_RANK):
         raise BadInput(
             f"'{name}' has too few sentences to score a search on: an intent needs 3 to spare one. "
@@ -216,11 +277,14 @@ def _held_rows(search: Search, protocol: Protocol) -> int:
     return len(held)
 
 
-def _warnings(search: Search) -> Iterator[str]:
+def _search_warnings(search: Search) -> Iterator[str]:
+    """Warn if a search has too few rows to compare settings on, or too few trials for its grid."""
     if not search.can_rank:
         yield (
             f"'{search.dataset}' can spare {count(search.held_rows, 'sentence')}, too few to compare settings on. So "
             "the starting recipe stays, and only its threshold is set. A second sentence for each intent would help."
         )
-    elif search.sampler == "grid" and next((True for n, _ in enumerate(search.space.grid()) if n >= search.trials), 0):
-        yield f"The grid has more than {search.trials} points. Raise --trials to try them all."
+    elif search.sampler == "grid":
+        first_untried = next(islice(search.space.grid(), search.trials, None), None)
+        if first_untried is not None:
+            yield f"The grid has more than {search.trials} points. Raise --trials to try them all."

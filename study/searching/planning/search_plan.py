@@ -19,20 +19,21 @@ from trainers.settings import Settings
 
 
 class PlannedCell(NamedTuple):
-    """One method at one place, whose seeds are to be run."""
+    """A cell is one method at one place, whose seeds are to be run."""
 
     search: Search
-    """Its own space. This search is run as it stands only if it is `trained_by` too."""
+    """This has the cell's own space. It is run as it stands only if it is `trained_by` too."""
     trained_by: Search
-    """The search that chooses its training."""
+    """This search chooses the cell's training."""
 
     @property
     def chooses_its_training(self) -> bool:
+        """Say whether the cell's own search chooses its training, and not another cell's."""
         return self.search is self.trained_by
 
 
 class Sequel(NamedTuple):
-    """The work that a search's winner leads to."""
+    """A sequel is the work that a search's winner leads to."""
 
     boundary_searches: list[Search]
     runs: list[Run]
@@ -40,44 +41,66 @@ class Sequel(NamedTuple):
 
 @dataclass
 class SearchPlan(Plan):
+    """This is the plan of `study search`. Its runs are planned only once their searches have winners."""
+
     request: SearchRequest
     searches: list[Search] = field(default_factory=list)
-    """Those that can start at once. A search of a boundary alone is planned when its training has been chosen."""
+    """These can start at once. A search of a boundary alone is planned when its training has been chosen."""
     cells: list[PlannedCell] = field(default_factory=list)
 
     def starts(self) -> dict[str, Settings]:
-        return {place.dataset: search.space.start for search in self.searches for place in search.places}
+        """Return, for each dataset's name, the starting recipe of one of its searches."""
+        starts = {}
+        for search in self.searches:
+            for place in search.places:
+                starts[place.dataset] = search.space.start
+        return starts
 
     def extremes(self) -> list[tuple[str, Settings]]:
-        searches = [cell.search for cell in self.cells]
-        return [(p.dataset, settings) for s in searches for p in s.places for settings in s.space.corners]
+        """List each corner of each cell's space with its dataset's name. The costliest settings are among them."""
+        extremes = []
+        for cell in self.cells:
+            for place in cell.search.places:
+                extremes += [(place.dataset, settings) for settings in cell.search.space.corners]
+        return extremes
 
     @property
     def seconds(self) -> float:
-        """For all searches: `--time`, or else their spaces' own. 0 is no limit."""
-        each = [search.seconds for search in self.searches]
-        return each[0] if each and self.searches[0].time_limit else sum(each) * all(each)
+        """Return the time limit for all searches together: `--time`, or else the sum of their spaces' own.
+
+        0 is no limit, and there is none if any of the searches lacks one.
+        """
+        if self.searches and self.searches[0].time_limit:
+            return self.searches[0].seconds
+        limits = [search.seconds for search in self.searches]
+        return sum(limits) if all(limits) else 0.0
 
     def entries(self) -> dict[str, dict[str, Entry]]:
+        """Return the entries that the plan's groups and searches add to `study.json`, by section and id."""
         return super().entries() | {"searches": {search.id: search.entry(self.inputs) for search in self.searches}}
 
     def seeds_allowed(self, search: Search) -> range:
-        """Say how many seeds may be run. For a bot, a time limit decides that, unless the user has."""
+        """Return the numbers of seeds that a winner may get.
+
+        A bot's time limit may cut those that the user left open.
+        """
         asked = 1 if search.per_seed else len(self.request.seeds_to_run)
         profile = self.inputs.datasets[search.dataset].profile_at(search.known_ratio)
-        is_open = profile.may_drop_seeds and self.request.model_fields_set.isdisjoint(("seeds", "seed"))
-        return range(1 if is_open and search.seconds else asked, asked + 1)
+        may_drop = profile.may_drop_seeds and self.request.model_fields_set.isdisjoint(("seeds", "seed"))
+        fewest = 1 if may_drop and search.seconds else asked
+        return range(fewest, asked + 1)
 
     def cells_trained_by(self, search: Search) -> list[PlannedCell]:
+        """List the cells whose training this search chooses."""
         return [cell for cell in self.cells if cell.trained_by is search]
 
     def runs_expected(self, search: Search) -> int:
         """Count the runs that will follow from a search, those of later boundary searches included."""
-        rows = 1 if search.training else len(self.cells_trained_by(search)) * len(self.request.tune_on)
-        return rows * len(search.places) * self.seeds_allowed(search)[-1]
+        groups = 1 if search.training else len(self.cells_trained_by(search)) * len(self.request.tune_on)
+        return groups * len(search.places) * self.seeds_allowed(search)[-1]
 
     def sequel_of(self, search: Search, winner: Record, trials: Sequence[Record]) -> Sequel:
-        """Plan what comes after a search, given its winner and its trials."""
+        """Plan the runs and the boundary searches that come after a search, given its winner and its trials."""
         seeds = self._seeds_of(search, winner)
         if search.training:
             return Sequel([], search.runs_of(winner, seeds, self.inputs))
@@ -97,7 +120,9 @@ class SearchPlan(Plan):
         return sequel
 
     def _seeds_of(self, search: Search, winner: Record) -> Sequence[int]:
+        """Return the seeds to run a winner with: as many as its row says if that is allowed, or else all."""
         if search.per_seed:
             return [search.seed]
         allowed = self.seeds_allowed(search)
-        return self.request.seeds_to_run[: winner["seeds"] if winner["seeds"] in allowed else allowed[-1]]
+        seed_count = winner["seeds"] if winner["seeds"] in allowed else allowed[-1]
+        return self.request.seeds_to_run[:seed_count]

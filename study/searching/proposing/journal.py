@@ -33,6 +33,7 @@ class _NoLock:
 
 
 def open_journal(path: Path) -> JournalStorage:
+    """Open or create Optuna's journal at this path, after cutting off a damaged end."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     with writing(path):
         _drop_damaged_end(path)
@@ -40,30 +41,35 @@ def open_journal(path: Path) -> JournalStorage:
 
 
 def _drop_damaged_end(path: Path) -> None:
-    """Optuna would append to a half-written line. Ended trials that this drops come back from `trials/`."""
+    """Cut the journal off at its first damaged line, as Optuna would append to a half-written one.
+
+    Ended trials that this drops come back from `trials/`.
+    """
     lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
     for index, line in enumerate(lines):
         try:
-            whole = line.endswith(b"\n") and "op_code" in json.loads(line)
+            is_intact = line.endswith(b"\n") and "op_code" in json.loads(line)
         except (ValueError, TypeError):
-            whole = False
-        if not whole:
+            is_intact = False
+        if not is_intact:
             write_atomically(path, b"".join(lines[:index]))
             return
 
 
 class SearchJournal:
-    """One search's Optuna study. It takes nothing twice, so what `trials/` has can always be told again."""
+    """It keeps one search's Optuna study. It records nothing twice, so any trial can safely be told to it again."""
 
     def __init__(self, search: Search, storage: JournalStorage, path: Path) -> None:
-        self.space, self.parameters, self.path = search.space, Parameters(search.space), path
+        """Open or create the search's Optuna study, and delete those of its other revisions."""
+        self.space = search.space
+        self.parameters = Parameters(search.space)
+        self.path = path
         where = f"{search.dataset}, {search.known_ratio:.0%} known{search.place.labelling}, seed {search.seed}"
         name = f"{where}: {search.method} in {search.full_space_name} #{search.id[:6]}"
         with self._writing():
             # Optuna refuses other choices under a setting's name, so a changed space begins anew there.
-            for each in storage.get_all_studies() if search.revisions else ():
-                if each.user_attrs.get("search_id") == search.id and each.user_attrs.get("revision") != search.revision:
-                    optuna.delete_study(study_name=each.study_name, storage=storage)
+            if search.revisions:
+                _delete_other_revisions(search, storage)
             self.study = optuna.create_study(
                 storage=storage, study_name=name, direction="maximize", load_if_exists=True
             )
@@ -73,52 +79,68 @@ class SearchJournal:
                 self.study.set_user_attr("revision", search.revision)
 
     def proposal(self, number: int) -> Proposal | None:
-        """If this trial had begun."""
-        for trial in self.study.get_trials(deepcopy=False)[number : number + 1]:
-            return trial.user_attrs.get("proposal")
-        return None
+        """Return the proposal with which the trial of this number began, or None if it has not begun."""
+        trials = self.study.get_trials(deepcopy=False)
+        if number >= len(trials):
+            return None
+        return trials[number].user_attrs.get("proposal")
 
     def begin(self, number: int, proposal: Proposal) -> None:
+        """Record that a trial begins with this proposal, unless it has already ended."""
         with self._writing():
-            if trial := self._running(number):
+            if trial := self._running_trial(number):
                 trial.set_user_attr("proposal", proposal)
-                self._record(trial, proposal)
+                self._record_params(trial, proposal)
 
     def end(self, row: Record, value: float | None) -> None:
+        """Record a trial's row of `trials` and its value as the trial's end, unless it has already ended."""
         with self._writing():
-            if trial := self._running(row["number"]):
-                trial.set_user_attr("proposal", proposal := json.loads(row["proposal"]))
+            if trial := self._running_trial(row["number"]):
+                proposal = json.loads(row["proposal"])
+                trial.set_user_attr("proposal", proposal)
                 trial.set_user_attr(row["metric"], row["value"])
-                self._record(trial, proposal | json.loads(row.get("boundary") or "{}"))
+                self._record_params(trial, proposal | json.loads(row.get("boundary") or "{}"))
                 for step, ranking in enumerate(row["rankings"], 1):
                     trial.report(ranking, step)
                 self.study.tell(trial, value, TrialState[row["state"]])
 
-    def _running(self, number: int) -> optuna.Trial | None:
-        while len(trials := self.study.get_trials(deepcopy=False)) <= number:
+    def _running_trial(self, number: int) -> optuna.Trial | None:
+        """Return Optuna's trial of this number, or None if it has ended. Create trials up to that number if need be."""
+        while len(self.study.get_trials(deepcopy=False)) <= number:
             self.study.ask()
+        trial = self.study.get_trials(deepcopy=False)[number]
+        if trial.state != TrialState.RUNNING:
+            return None
         # Optuna has no public way to take up a running trial.
-        return (
-            optuna.Trial(self.study, trials[number]._trial_id) if trials[number].state == TrialState.RUNNING else None
-        )
+        return optuna.Trial(self.study, trial._trial_id)
 
-    def _record(self, trial: optuna.Trial, values: dict[str, Any]) -> None:
+    def _record_params(self, trial: optuna.Trial, values: dict[str, Any]) -> None:
+        """Store these values as a trial's parameters, by having it ask a sampler that is fixed to them."""
         self.study.sampler = PartialFixedSampler(self.parameters.params(values), RandomSampler())
         for key, span in self.parameters.ranges(values).items():
             self.parameters.suggest(trial, key, span)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
+        """Give a short message for a failed write in this block, and silence Optuna's warnings there."""
         # Optuna warns of options that it calls experimental, and of steps that are reported again.
         with writing(self.path), warnings.catch_warnings(action="ignore"):
             yield
 
 
+def _delete_other_revisions(search: Search, storage: JournalStorage) -> None:
+    """Delete the Optuna studies that this search had while its space was different."""
+    for study in storage.get_all_studies():
+        if study.user_attrs.get("search_id") == search.id and study.user_attrs.get("revision") != search.revision:
+            optuna.delete_study(study_name=study.study_name, storage=storage)
+
+
 def forget(path: Path, search_ids: Collection[str]) -> None:
+    """Delete these searches' Optuna studies from the journal at this path."""
     if not search_ids or not path.exists():
         return
     storage = open_journal(path)
     with writing(path):
-        for each in storage.get_all_studies():
-            if each.user_attrs.get("search_id", each.study_name) in search_ids:
-                optuna.delete_study(study_name=each.study_name, storage=storage)
+        for study in storage.get_all_studies():
+            if study.user_attrs.get("search_id", study.study_name) in search_ids:
+                optuna.delete_study(study_name=study.study_name, storage=storage)

@@ -20,21 +20,28 @@ _GRACE = 0.05
 
 @dataclass
 class Budget:
+    """It keeps one search's deadline, and estimates what still fits before that."""
+
     search: Search
     estimate: TimeEstimate
     seeds: range
-    """How many may be run: from the fewest to the most."""
+    """These are the numbers of seeds that may be run, from the fewest to the most."""
     deadline: float = math.inf
-    """By `time.monotonic`."""
+    """The search is to end at this `time.monotonic`."""
     grace: float = 0.0
+    """It may end this many seconds late to finish a round of folds."""
     slots: int = 1
     _paid_folds: dict[str | None, int] = field(default_factory=dict)
-    """How many folds of each training have their encoder in the cache. None stands for a frozen encoder."""
+    """It counts the folds of each training whose encoder is in the cache. None stands for a frozen encoder."""
     _timed_folds: dict[str | None, float] = field(default_factory=dict)
+    """It has the measured seconds of a fold, for each training."""
     _paid_stages: set[object] = field(default_factory=set)
+    """The output of these frozen stages is in the cache."""
 
     def allow(self, since: float, seconds: float) -> None:
-        self.deadline, self.grace = since + seconds, _GRACE * seconds
+        """Give the search so many seconds, counted from the time `since`."""
+        self.deadline = since + seconds
+        self.grace = _GRACE * seconds
 
     def record(self, settings: Settings, folds: int, columns: Record) -> None:
         """Note that a trial has run so many folds, whose encoders are now in the cache."""
@@ -42,104 +49,127 @@ class Budget:
             self.estimate.set_pace(Pace(columns["matmul_rate"], columns["on_gpu"]))
         if not self.search.seconds:
             return
-        training, seconds = settings.training_key(), columns.get("fold_seconds") or 0.0
+        training = settings.training_key()
+        seconds = columns.get("fold_seconds") or 0.0
         if folds > self._paid_folds.get(training, 0):
             if folds == 1:
                 # A first fold also loads libraries and the model, and encodes the texts, which may take far longer.
-                fold, stages = self._expected_fold(settings), sum(self._stages(settings).values())
+                fold = self._expected_fold(settings)
+                stages = sum(self._frozen_stages(settings).values())
                 seconds = max(seconds - START_SECONDS, 0.0) * fold / (fold + stages)
-            self._paid_folds[training], self._timed_folds[training] = folds, seconds
-        self._paid_stages |= self._stages(settings).keys()
+            self._paid_folds[training] = folds
+            self._timed_folds[training] = seconds
+        self._paid_stages |= self._frozen_stages(settings).keys()
 
     def seconds_short(self, settings: Settings, folds: range, rivals: Iterable[Settings] = ()) -> float:
         """Say by how much the search would end late, if a trial ran these folds, and then it or a rival won."""
         if self.deadline == math.inf:
             return -math.inf
-        racing = self._racing(settings, folds)
+        racing = self._seconds_to_race(settings, folds)
         if settings.training_key() and settings.training_key() not in self._paid_folds:
-            racing += _VIEWS_OF_AN_ENCODER * len(folds) * self._judging(settings)
-        ending = max(self._ending(each, self.search.folds) for each in (settings, *rivals))
+            racing += _VIEWS_OF_AN_ENCODER * len(folds) * self._seconds_to_judge(settings)
+        ending = max(self._seconds_to_end(winner, self.search.folds) for winner in (settings, *rivals))
         return time.monotonic() + racing + ending - self.deadline
 
     def seconds_for(self, settings: Settings) -> float:
         """Return the time limit with which a search would try these settings, with some to spare."""
-        stages = self._stages(self.search.start) | self._stages(settings)
-        racing = self.search.folds * self._fold(settings) + sum(stages.values())
-        return 1.1 * (START_SECONDS + racing + self._ending(settings, self.search.folds))
+        stages = self._frozen_stages(self.search.start) | self._frozen_stages(settings)
+        racing = self.search.folds * self._seconds_a_fold(settings) + sum(stages.values())
+        return 1.1 * (START_SECONDS + racing + self._seconds_to_end(settings, self.search.folds))
 
     def least_seconds_left(self) -> float:
         """Estimate the work that no limit can cut: the starting recipe is always tried, confirmed and run."""
-        start, training = self.search.start, self.search.start.training_key()
+        start = self.search.start
+        training = start.training_key()
         # Only a trained one stops after a round of folds.
         folds = self.search.folds if training else self.search.fold_count
         unscored = range(self._paid_folds.get(training, 0), folds)
-        confirming = self._rounds(folds) * self._fold(start)
-        return self._racing(start, unscored) + confirming + self._runs(start, self._fewest_seeds(start), folds)
+        confirming = self._batches_of(folds) * self._seconds_a_fold(start)
+        running = self._seconds_to_run(start, self._fewest_seeds(start), folds)
+        return self._seconds_to_race(start, unscored) + confirming + running
 
     def fresh_folds(self, contender: Settings) -> int:
         """Choose how many folds confirm the winner: all, or one round in which each intent is hidden once."""
         if self.search.training:
             # Only its boundary is in question, and each fold costs a training.
             return self.search.folds
-        most = self.search.fold_count
-        in_time = self.deadline == math.inf or time.monotonic() + self._ending(contender, most) <= self.deadline
-        return most if in_time or not contender.training_key() else self.search.folds
+        all_folds = self.search.fold_count
+        if self.deadline == math.inf or not contender.training_key():
+            return all_folds
+        ends_at = time.monotonic() + self._seconds_to_end(contender, all_folds)
+        return all_folds if ends_at <= self.deadline else self.search.folds
 
     def seeds_of(self, winner: Settings, fresh_folds: int) -> int:
         """Choose as many seeds as end in time, or no later than the fewest would."""
         if self._fewest_seeds(winner) == self.seeds[-1]:
             return self.seeds[-1]
-        left = max(self.deadline - time.monotonic(), self._runs(winner, self.seeds[0], fresh_folds))
-        return max(count for count in self.seeds if self._runs(winner, count, fresh_folds) <= left)
+        left = max(self.deadline - time.monotonic(), self._seconds_to_run(winner, self.seeds[0], fresh_folds))
+        return max(count for count in self.seeds if self._seconds_to_run(winner, count, fresh_folds) <= left)
 
     def _fewest_seeds(self, winner: Settings) -> int:
         """Count the seeds that are run however late it is. A frozen winner's are cheap, and it gets them all."""
         return self.seeds[0] if winner.training_key() else self.seeds[-1]
 
-    def _racing(self, settings: Settings, folds: range) -> float:
+    def _seconds_to_race(self, settings: Settings, folds: range) -> float:
+        """Estimate the seconds in which a trial runs these folds, given what the cache already has."""
         paid = self._paid_folds.get(settings.training_key(), 0)
-        stages = sum(seconds for stage, seconds in self._stages(settings).items() if stage not in self._paid_stages)
-        return stages + sum(self._judging(settings) if fold < paid else self._fold(settings) for fold in folds)
+        stages = self._frozen_stages(settings)
+        of_stages = sum(seconds for stage, seconds in stages.items() if stage not in self._paid_stages)
+        of_folds = 0.0
+        for fold in folds:
+            of_folds += self._seconds_to_judge(settings) if fold < paid else self._seconds_a_fold(settings)
+        return of_stages + of_folds
 
-    def _ending(self, winner: Settings, fresh_folds: int) -> float:
-        confirming = self._rounds(fresh_folds) * (self._fold(winner) + self._fold(self.search.start))
-        return confirming + self._runs(winner, self._fewest_seeds(winner), fresh_folds)
+    def _seconds_to_end(self, winner: Settings, fresh_folds: int) -> float:
+        """Estimate the seconds after the last trial: to confirm this winner, and to run its fewest seeds."""
+        confirming = self._batches_of(fresh_folds) * (
+            self._seconds_a_fold(winner) + self._seconds_a_fold(self.search.start)
+        )
+        return confirming + self._seconds_to_run(winner, self._fewest_seeds(winner), fresh_folds)
 
-    def _runs(self, winner: Settings, seeds: int, fresh_folds: int) -> float:
+    def _seconds_to_run(self, winner: Settings, seeds: int, fresh_folds: int) -> float:
+        """Estimate the seconds to run so many seeds of a winner, and to fit its model if no seed does that."""
         if not seeds:
             return 0.0
-        estimate, seconds = self.estimate, 0.0
+        estimate = self.estimate
+        seconds = 0.0
         for place in self.search.places:
             if estimate.is_cross_validated(place, winner):
                 # The first seeds are the confirmation's folds. No seed fits the model itself, so `export` has to.
                 shared = fresh_folds if self.search.folds == RUN_PARTS and not place.shots else 0
-                trained = self._rounds(max(seeds - shared, 0)) * estimate.fold_encoder(place, winner, RUN_PARTS)
-                judged = self._rounds(seeds) * estimate.fold_detectors(place, winner, RUN_PARTS)
+                trained = self._batches_of(max(seeds - shared, 0)) * estimate.fold_encoder(place, winner, RUN_PARTS)
+                judged = self._batches_of(seeds) * estimate.fold_detectors(place, winner, RUN_PARTS)
                 seconds += trained + judged + estimate.whole_model(place, winner)
             else:
                 stages = estimate.frozen_stages(place, winner, with_test=True)
-                of_test = stages.keys() - self._stages(winner).keys()
-                seconds += self._rounds(seeds) * estimate.run(place, winner)
+                of_test = stages.keys() - self._frozen_stages(winner).keys()
+                seconds += self._batches_of(seeds) * estimate.run(place, winner)
                 seconds += sum(stages[stage] for stage in of_test) / self.slots
-        slowness = self._fold(winner) / self._expected_fold(winner)
+        slowness = self._seconds_a_fold(winner) / self._expected_fold(winner)
         return slowness * seconds
 
-    def _stages(self, settings: Settings) -> dict[object, float]:
+    def _frozen_stages(self, settings: Settings) -> dict[object, float]:
+        """Estimate the seconds of each frozen stage that a trial of these settings needs, at all places."""
         stages: dict[object, float] = {}
         for place in self.search.places:
             stages |= self.estimate.frozen_stages(place, settings, with_test=False)
         return stages
 
-    def _rounds(self, jobs: int) -> int:
+    def _batches_of(self, jobs: int) -> int:
+        """Count the batches in which so many jobs run, one batch after another, on the search's slots."""
         return math.ceil(jobs / self.slots)
 
-    def _judging(self, settings: Settings) -> float:
-        """Estimate a fold whose encoder is in the cache. A frozen trial's measured folds are such."""
+    def _seconds_to_judge(self, settings: Settings) -> float:
+        """Estimate the seconds of a fold whose encoder is in the cache, from a frozen trial's if one was timed."""
         return self._timed_folds.get(None) or self.search.seconds_to_judge(settings, self.estimate)
 
-    def _fold(self, settings: Settings) -> float:
-        """Estimate a fold with its training. A quick one may have come from the cache, so only a slow one counts."""
+    def _seconds_a_fold(self, settings: Settings) -> float:
+        """Estimate the seconds of a fold with its training, or take its measured time if that is longer.
+
+        A quick fold may have come from the cache, so only a slow one counts.
+        """
         return max(self._expected_fold(settings), self._timed_folds.get(settings.training_key(), 0))
 
     def _expected_fold(self, settings: Settings) -> float:
-        return self._judging(settings) + self.search.seconds_to_train(settings, self.estimate)
+        """Estimate the seconds of a fold with its training, without using any measured time of that training."""
+        return self._seconds_to_judge(settings) + self.search.seconds_to_train(settings, self.estimate)

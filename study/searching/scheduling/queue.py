@@ -29,14 +29,18 @@ _MOST_AT_ONCE = 32
 
 
 class SearchQueue:
-    """It hands out the jobs of `runs` too, as it adds its winners' there."""
+    """It runs a plan's searches. It hands out the jobs of `runs` too, as it adds its winners' runs there."""
 
     def __init__(self, plan: SearchPlan, store: StudyWriter, runs: RunQueue) -> None:
-        self.plan, self.store, self.runs, self.failures = plan, store, runs, runs.failures
+        self.plan = plan
+        self.store = store
+        self.runs = runs
+        self.failures = runs.failures
         self.searchers: dict[str, Searcher] = {}
         self.confirmations: dict[str, Confirmation] = {}
         self.unfinished: dict[str, Searcher] = {}
-        self._stored_trials, self._stored_winners = store.records("trials"), store.records("winners")
+        self._stored_trials = store.records("trials")
+        self._stored_winners = store.records("winners")
         self._winners: dict[str, Record | None] = {}
         self._timetable = Timetable(plan)
         self.deadline = self._timetable.deadline
@@ -46,34 +50,44 @@ class SearchQueue:
         self._storage = open_journal(self._journal_path)
         for search in plan.searches:
             self._take_up(search)
-        self._latest = self.searchers[plan.searches[0].id] if plan.searches else None
+        self._latest_searcher = self.searchers[plan.searches[0].id] if plan.searches else None
 
     def _take_up(self, search: Search) -> None:
         """Begin a search, or go on from what the study has of it."""
         budget = Budget(search, self._paced_estimate, self.plan.seeds_allowed(search))
         ended = [trial for trial in self._stored_trials if trial["search_id"] == search.id]
-        winner = self._winners[search.id] = search.stored_winner(self._stored_winners)
-        searcher = Searcher(budget, ended, winner, self.store, SearchJournal(search, self._storage, self._journal_path))
-        self.searchers[search.id] = self.unfinished[search.id] = searcher
+        winner = search.stored_winner(self._stored_winners)
+        journal = SearchJournal(search, self._storage, self._journal_path)
+        searcher = Searcher(budget, ended, winner, self.store, journal)
+        self._winners[search.id] = winner
+        self.searchers[search.id] = searcher
+        self.unfinished[search.id] = searcher
         if winner or not searcher.leader:
             self._advance(searcher)
 
     def set_slots(self, slots: int) -> None:
+        """Take note of how many jobs can run at a time."""
         self._timetable.slots = slots
 
     @property
     def has_work(self) -> bool:
+        """Say whether any search is unfinished, or any run waits to be handed out."""
         return bool(self.unfinished) or self.runs.has_work
 
     @property
     def has_winner(self) -> bool:
+        """Say whether any of the searches has a winner."""
         return any(self._winners.values())
 
     def next_job(self) -> TrialJob | FreshFoldJob | RunsJob | None:
+        """Hand out the next trial, fresh fold or job of runs, or None if none can start now."""
         # Under a time limit, each search has a share of the time for its own runs too.
-        return (self.runs.next_job() if self.deadline else None) or self._next_own_job() or self.runs.next_job()
+        if self.deadline and (job := self.runs.next_job()):
+            return job
+        return self._next_search_job() or self.runs.next_job()
 
-    def _next_own_job(self) -> TrialJob | FreshFoldJob | None:
+    def _next_search_job(self) -> TrialJob | FreshFoldJob | None:
+        """Hand out a trial or a fresh fold of the first search that can start one, or None if none can."""
         budgets = [searcher.budget for searcher in self.unfinished.values()]
         for search_id, searcher in list(self.unfinished.items()):
             if not self._timetable.admits(searcher.budget, budgets):
@@ -85,41 +99,47 @@ class SearchQueue:
                 if confirmation.waiting:
                     return FreshFoldJob(**vars(confirmation.waiting.popleft()))
                 continue
-            # TPE and the race learn only from trials that have ended.
-            usual = max(4, searcher.search.trials // 4)
-            most = self.plan.request.concurrency or (min(usual, _MOST_AT_ONCE) if self.deadline else usual)
-            if len(searcher.running) < most and (trial := searcher.next_trial()):
+            if len(searcher.running) >= self._most_trials_at_once(searcher.search):
+                continue
+            if trial := searcher.next_trial():
                 return TrialJob(**vars(trial))
         return None
 
+    def _most_trials_at_once(self, search: Search) -> int:
+        """Return how many trials of a search may run together. TPE and the race learn only from ended ones."""
+        if self.plan.request.concurrency:
+            return self.plan.request.concurrency
+        usual = max(4, search.trials // 4)
+        return min(usual, _MOST_AT_ONCE) if self.deadline else usual
+
     def resumed(self, job: TrialJob | FreshFoldJob | RunsJob) -> TrialJob | FreshFoldJob | RunsJob:
+        """Return the rest of a job whose worker is gone, for another worker to do."""
         if isinstance(job, TrialJob):
             return replace(job, done=tuple(self.searchers[job.search.id].folds[job.number]))
         return self.runs.resumed(job) if isinstance(job, RunsJob) else job
 
     def on_step(self, job: TrialJob | FreshFoldJob | RunsJob, outcome: Any) -> Step:
+        """Take the result of a fold or a run, move its search on, and say whether the job goes on."""
         if isinstance(job, RunsJob):
             return self.runs.on_step(job, outcome)
-        search, searcher = job.search, self.searchers[job.search.id]
+        search = job.search
+        searcher = self.searchers[search.id]
         if isinstance(job, FreshFoldJob):
-            (confirmation := self.confirmations[search.id]).on_fold(job, outcome)
+            confirmation = self.confirmations[search.id]
+            confirmation.on_fold(job, outcome)
             sides = sides_named(job)
             line = f"Confirming the {search}: fresh fold {job.fold + 1} of {confirmation.folds} for the {sides}"
-        elif (row := searcher.on_fold(job, outcome)) is None:
-            return Step(None, goes_on=True)
-        elif row["state"] == "PRUNED":
-            # Folds differ by several points, so its score would not compare with a complete trial's.
-            folds = f"{len(row['rankings'])} of {search.fold_count} folds"
-            line = f"{job}: pruned after {folds}" + (f". {row['reason']}" if row["reason"] else "")
-        elif row["value"] is None:
-            line = f"{job}: done"
         else:
-            line = f"{job}: ranking {rankings_of(searcher.trials)[job.number]:.2f}"
-        self._latest = searcher
+            row = searcher.on_fold(job, outcome)
+            if row is None:
+                return Step(None, goes_on=True)
+            line = f"{job}: {_how_trial_ended(row, searcher)}"
+        self._latest_searcher = searcher
         self._advance(searcher)
         return Step(line, goes_on=False)
 
     def on_failure(self, job: TrialJob | FreshFoldJob | RunsJob, reason: str) -> Failure:
+        """Record that a trial, a fresh fold or a run has failed, and move its search on."""
         if isinstance(job, RunsJob):
             return self.runs.on_failure(job, reason)
         searcher = self.searchers[job.search.id]
@@ -131,22 +151,27 @@ class SearchQueue:
         return Failure(f"{job}: failed: {reason}")
 
     def trials(self) -> Iterator[Record]:
-        return (trial for searcher in self.searchers.values() for trial in searcher.ended.values())
+        """Yield the rows of all searches' ended trials."""
+        for searcher in self.searchers.values():
+            yield from searcher.ended.values()
 
     @property
     def _is_steady(self) -> bool:
-        """Whether the work to come is like the latest, so that its pace gives an estimate."""
-        racing = [s for search_id, s in self.unfinished.items() if search_id not in self.confirmations]
-        uniform = all(len(s.search.space.branches) == 1 for s in self.unfinished.values())
-        return uniform and (not racing or any(searcher.leader for searcher in self.searchers.values()))
+        """Say whether the work to come is like the latest, so that its pace gives an estimate."""
+        if any(len(searcher.search.space.branches) > 1 for searcher in self.unfinished.values()):
+            return False
+        any_is_racing = any(search_id not in self.confirmations for search_id in self.unfinished)
+        return not any_is_racing or any(searcher.leader for searcher in self.searchers.values())
 
     def counts(self) -> Counts:
-        of_runs, unfinished = self.runs.counts(), self.unfinished.values()
+        """Count the trials and runs that are done and to come, and estimate the work that is left."""
+        of_runs = self.runs.counts()
+        unfinished = self.unfinished.values()
         return replace(
             of_runs,
             trials_done=sum(len(searcher.ended) for searcher in self.searchers.values()),
             trials=sum(self._trials_in_all(searcher) for searcher in self.searchers.values()),
-            leader=self._leader_of(self._latest) if self._latest else "",
+            leader=self._leader_text(self._latest_searcher) if self._latest_searcher else "",
             runs=of_runs.runs + sum(self.plan.runs_expected(searcher.search) for searcher in unfinished),
             work_left=of_runs.work_left + sum(self._work_left(searcher) for searcher in unfinished),
             is_steady=of_runs.is_steady and self._is_steady,
@@ -162,45 +187,60 @@ class SearchQueue:
         return len(searcher.ended) + len(searcher.running)
 
     def _work_left(self, searcher: Searcher) -> float:
-        search, confirmation = searcher.search, self.confirmations.get(searcher.search.id)
+        """Estimate one worker's seconds for the rest of this search, and for all that follows from it."""
+        search = searcher.search
+        confirmation = self.confirmations.get(search.id)
         trials = self._trials_in_all(searcher) - len(searcher.ended)
         fresh_folds = confirmation.folds_left if confirmation else most_fresh_folds(search)
         return seconds_of_search(self.plan, search, trials, fresh_folds, self.runs.estimate)
 
-    def _leader_of(self, searcher: Searcher) -> str:
-        """The one that would go on to the fresh folds, or that has won them."""
-        if (winner := self._winners[searcher.search.id]) and winner["start_stays"]:
+    def _leader_text(self, searcher: Searcher) -> str:
+        """Describe the trial that would go on to the fresh folds or that has won them, for the progress line."""
+        winner = self._winners[searcher.search.id]
+        if winner and winner["start_stays"]:
             return "the starting recipe stays"
-        if not (best := contender(searcher.trials, self._size_of)) or best["value"] is None:
+        best = contender(searcher.trials, self._size_of)
+        if not best or best["value"] is None:
             return ""
         return f"leader {standing_text(best, rankings_of(searcher.trials))}"
 
     def _advance(self, searcher: Searcher) -> None:
-        search, confirmation = searcher.search, self.confirmations.get(searcher.search.id)
+        """Move a search on if its present stage is over: from its trials to its confirmation, and then to its end."""
+        search = searcher.search
+        confirmation = self.confirmations.get(search.id)
         if confirmation:
             if not confirmation.folds_left:
-                if winner := confirmation.winner():
-                    winner["seeds"] = searcher.budget.seeds_of(settings_of(winner), confirmation.folds)
-                    winner["left_out"] = searcher.left_out()
-                    asked = search.id, search.trials, search.time_limit or "trials", search.revision
-                    self.store.write("winners", "-".join(map(str, filter(None, asked))), [winner])
-                    self._winners[search.id] = winner
-                self._finish(search, winner, f"The {search} has no winner. {confirmation.reason}")
+                self._end_confirmation(searcher, confirmation)
         elif searcher.is_over:
             best = contender(searcher.trials, self._size_of)
             if best and not self._winners[search.id]:
                 folds = searcher.budget.fresh_folds(settings_of(best))
                 self.confirmations[search.id] = Confirmation(search, searcher.trials, best, folds)
-                return
-            self._finish(search, self._winners[search.id], _why_none_won(search, searcher.trials))
+            else:
+                self._finish(search, self._winners[search.id], _why_none_won(search, searcher.trials))
+
+    def _end_confirmation(self, searcher: Searcher, confirmation: Confirmation) -> None:
+        """Store the winner of a confirmation whose folds are all in, if it has one, and finish the search."""
+        search = searcher.search
+        winner = confirmation.winner()
+        if winner:
+            winner["seeds"] = searcher.budget.seeds_of(settings_of(winner), confirmation.folds)
+            winner["left_out"] = searcher.left_out()
+            asked = (search.id, search.trials, search.time_limit or "trials", search.revision)
+            stem = "-".join(str(part) for part in asked if part)
+            self.store.write("winners", stem, [winner])
+            self._winners[search.id] = winner
+        self._finish(search, winner, f"The {search} has no winner. {confirmation.reason}")
 
     def _size_of(self, trial: Record) -> int:
+        """Return a measure of the work that a trial's encoders do for a token. Among tied trials, the least wins."""
         return self.plan.inputs.size_of(settings_of(trial))
 
-    def _finish(self, search: Search, winner: Record | None, otherwise: str) -> None:
+    def _finish(self, search: Search, winner: Record | None, why_no_winner: str) -> None:
+        """End a search: write its winner's recipe and queue the work that follows, or note why it has no winner."""
         del self.unfinished[search.id]
         if winner is None:
-            self.failures.append(otherwise)
+            self.failures.append(why_no_winner)
             return
         settings = settings_of(winner)
         recipe = as_recipe(str(search.recipe_name(winner["number"])), settings, search.tuned_for)
@@ -209,15 +249,29 @@ class SearchQueue:
         sequel = self.plan.sequel_of(search, winner, self.searchers[search.id].trials)
         for boundary_search in sequel.boundary_searches:
             self.store.manifest["searches"][boundary_search.id] = boundary_search.entry(self.plan.inputs)
-        self.runs.add(sequel.runs, None if search.per_seed else len({run.seed for run in sequel.runs}))
+        seed_count = None if search.per_seed else len({run.seed for run in sequel.runs})
+        self.runs.add(sequel.runs, seed_count)
         for boundary_search in sequel.boundary_searches:
             self._take_up(boundary_search)
 
 
+def _how_trial_ended(row: Record, searcher: Searcher) -> str:
+    """Describe the end of a trial for the user: its ranking score, or when and why it was pruned."""
+    if row["state"] == "PRUNED":
+        # Folds differ by several points, so its score would not compare with a complete trial's.
+        pruned = f"pruned after {len(row['rankings'])} of {searcher.search.fold_count} folds"
+        return f"{pruned}. {row['reason']}" if row["reason"] else pruned
+    if row["value"] is None:
+        return "done"
+    return f"ranking {rankings_of(searcher.trials)[row['number']]:.2f}"
+
+
 def _why_none_won(search: Search, trials: list[Record]) -> str:
+    """Explain to the user why none of a search's trials is complete."""
     fastest = min((trial["predict_ms"] for trial in trials if trial["predict_ms"]), default=0)
     if search.max_predict_ms and fastest > search.max_predict_ms:
         fix = "Raise --max-predict-ms, or give a smaller --model"
         return f"No trial of the {search} is fast enough: the fastest takes {fastest:.1f} ms. {fix}."
     reasons = [trial["reason"] for trial in trials if trial["reason"]]
-    return f"No trial of the {search} ran all its folds. {''.join(reasons[-1:])}"
+    last_reason = reasons[-1] if reasons else ""
+    return f"No trial of the {search} ran all its folds. {last_reason}"

@@ -13,14 +13,23 @@ _TIE = 0.1
 
 
 def is_beaten(running: list[float], ahead: Record, own_head_start: float = 0.0) -> bool:
-    """Whether it trails the leader, on the same folds, by more than the standard error of their differences."""
-    if (shared := min(len(running), len(ahead["rankings"]))) < FEWEST_FOLDS:
+    """Say whether a running trial trails the leader, `ahead`, by more than the standard error of their differences.
+
+    `running` has the trial's ranking score after each fold. They are compared on the folds that both have run.
+    """
+    shared = min(len(running), len(ahead["rankings"]))
+    if shared < FEWEST_FOLDS:
         return False
     differences = by_fold(running)[:shared] - by_fold(ahead["rankings"])[:shared]
-    return bool(differences.mean() + differences.std(ddof=1) / np.sqrt(shared) + own_head_start < head_start(ahead))
+    standard_error = differences.std(ddof=1) / np.sqrt(shared)
+    return bool(differences.mean() + standard_error + own_head_start < head_start(ahead))
 
 
 def contender(trials: Iterable[Record], size_of: Callable[[Record], float]) -> Record | None:
-    """The leader, or of those that tie with it the one that predicts fastest."""
+    """Return the trial that goes on to the confirmation: the smallest of the leader and those that tie with it."""
     leads = ranked(trials)
-    return min((trial for trial, lead in leads if lead > leads[0][1] - _TIE), key=size_of, default=None)
+    if not leads:
+        return None
+    _, best_lead = leads[0]
+    tied = [trial for trial, lead in leads if lead > best_lead - _TIE]
+    return min(tied, key=size_of, default=None)

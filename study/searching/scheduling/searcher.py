@@ -27,21 +27,38 @@ from trainers.settings import Settings
 
 
 class Searcher:
+    """It runs the trials of one search."""
+
     def __init__(
         self, budget: Budget, ended: list[Record], winner: Record | None, store: StudyWriter, journal: SearchJournal
     ) -> None:
-        """With its `winner`, it tries nothing more."""
-        self.search, self.budget, kept = budget.search, budget, kept_trials(budget.search, ended)
-        self.store, self.journal, self.proposer = store, journal, Proposer(budget.search)
-        self.number_limit = winner["trials_tried"] if winner else number_limit(self.search, ended, kept)
-        self.ended = {trial["number"]: trial for trial in kept if trial["number"] < self.number_limit}
-        self._outside = {trial["number"] for trial in ended} - {trial["number"] for trial in kept}
-        self._predict_ms = {architecture_of(settings_of(t)): t["predict_ms"] for t in self.trials if t["predict_ms"]}
+        """Go on from the trials that have `ended` before. If the search has its `winner`, nothing more is tried."""
+        self.search = budget.search
+        self.budget = budget
+        self.store = store
+        self.journal = journal
+        self.proposer = Proposer(self.search)
         self.running: dict[int, Proposal] = {}
         self.folds: dict[int, list[FoldResult]] = {}
-        self._next: list[Trial | None] = []
-        starts = [number for number, trial in self.ended.items() if trial["start_params"]]
-        self._start = max(starts, default=self._free_number()) if self.search.revisions else 0
+        # It is empty until `_upcoming` has decided, and then holds its answer, which may be None.
+        self._upcoming_cache: list[Trial | None] = []
+
+        kept = kept_trials(self.search, ended)
+        self.number_limit = winner["trials_tried"] if winner else number_limit(self.search, ended, kept)
+        self.ended = {trial["number"]: trial for trial in kept if trial["number"] < self.number_limit}
+        # These trials of earlier revisions lie outside the present space.
+        self._dropped_numbers = {trial["number"] for trial in ended} - {trial["number"] for trial in kept}
+        # This has the milliseconds to predict a text, for each architecture that has been timed.
+        self._predict_ms: dict[str, float] = {}
+        for trial in self.trials:
+            if trial["predict_ms"]:
+                self._predict_ms[architecture_of(settings_of(trial))] = trial["predict_ms"]
+        # This is the number of the starting recipe's trial.
+        self._start_number = 0
+        if self.search.revisions:
+            starts = [number for number, trial in self.ended.items() if trial["start_params"]]
+            self._start_number = max(starts, default=self._free_number())
+
         for trial in sorted(ended, key=lambda trial: trial["number"]):
             if trial["number"] < self.number_limit:
                 self._tell_optuna(self.ended.get(trial["number"], trial))
@@ -50,27 +67,32 @@ class Searcher:
         if self.leader is None and self.is_over:
             # The search has come to nothing, so its failed trials are tried again.
             self.ended = {number: trial for number, trial in self.ended.items() if trial["state"] != "FAIL"}
-            self._next.clear()
+            self._upcoming_cache.clear()
 
     @property
     def trials(self) -> list[Record]:
+        """List the rows of the ended trials, by number."""
         return [self.ended[number] for number in sorted(self.ended)]
 
     @property
     def leader(self) -> Record | None:
+        """Return the best complete trial so far, or None if none is complete."""
         return leader(self.ended.values())
 
     @property
     def is_over(self) -> bool:
+        """Say whether no trial is running, and no further one will start."""
         return not self.running and self._upcoming() is None
 
     @property
     def most_trials(self) -> int:
-        return self.number_limit - sum(number < self.number_limit for number in self._outside)
+        """Count the trials that the search will have if it runs all that it may."""
+        return self.number_limit - sum(number < self.number_limit for number in self._dropped_numbers)
 
     def left_out(self) -> str | None:
-        """The shortlist's first encoder to train, if the time had no room for it."""
-        search, first = self.search, self.proposer.first_to_train()
+        """Name the shortlist's first encoder to train, and the `--time` that it needs, if there was no time for it."""
+        search = self.search
+        first = self.proposer.first_to_train()
         if not first or not search.seconds or search.trials == 1 or search.sampler == "grid":
             return None
         if any(settings_of(trial).training_key() == first.training_key() for trial in self.trials):
@@ -79,99 +101,142 @@ class Searcher:
         return f"{Path(first.model).name}, which needs about --time {ceil(needed / 60)}m"
 
     def _is_affordable(self, rivals: list[Settings], settings: Settings) -> bool:
+        """Say whether a trial of these settings is fast enough at predicting, and lets the search end on time."""
         if self._is_too_slow(self._predict_ms.get(architecture_of(settings))):
             return False
         return self._lacks_a_candidate or self.budget.seconds_short(settings, range(self.search.folds), rivals) <= 0
 
     def _is_too_slow(self, milliseconds: float | None) -> bool:
+        """Say whether this time to predict is above `--max-predict-ms`. A time that is not known is not."""
         return (milliseconds or 0) > (self.search.max_predict_ms or inf)
 
     @property
     def _lacks_a_candidate(self) -> bool:
-        """Whether the starting recipe predicts too slowly, and nothing has taken its place. Then time is no object."""
-        return self._is_too_slow(self.ended.get(self._start, {}).get("predict_ms")) and not self.leader
+        """Say whether the starting recipe predicts too slowly, and nothing has taken its place.
+
+        The time limit is then ignored.
+        """
+        start = self.ended.get(self._start_number, {})
+        return self._is_too_slow(start.get("predict_ms")) and not self.leader
 
     def _rivals(self) -> list[Settings]:
-        """Those that may still win."""
-        leading = [settings_of(best)] if (best := self.leader) else []
-        return [*leading, *map(self.search.space.at, self.running.values())]
+        """List the settings that may still win: the leader's, and those of the running trials."""
+        best = self.leader
+        leading = [settings_of(best)] if best else []
+        return leading + [self.search.space.at(proposal) for proposal in self.running.values()]
 
     def next_trial(self) -> Trial | None:
+        """Begin the next trial and return it, or return None if none can begin now."""
         if trial := self._upcoming():
             self.journal.begin(trial.number, trial.proposal)
-            self.running[trial.number], self.folds[trial.number] = trial.proposal, []
-            self._next.clear()
+            self.running[trial.number] = trial.proposal
+            self.folds[trial.number] = []
+            self._upcoming_cache.clear()
         return trial
 
     def _upcoming(self) -> Trial | None:
-        """Kept until a trial starts or ends, as an idle executor asks many times a second."""
-        if not self._next:
-            number, trial = self._free_number(), None
-            if number < self.number_limit and (proposal := self._proposal(number)) is not None:
-                milliseconds = self._predict_ms.get(architecture_of(self.search.space.at(proposal)))
-                trial = Trial(self.search, number, proposal, milliseconds)
-            self._next.append(trial)
-        return self._next[0]
+        """Return the trial that would begin next, or None if there is none.
+
+        The answer is kept until a trial starts or ends, as an idle executor asks many times a second.
+        """
+        if not self._upcoming_cache:
+            self._upcoming_cache.append(self._plan_trial())
+        return self._upcoming_cache[0]
+
+    def _plan_trial(self) -> Trial | None:
+        """Make the trial of the lowest free number, or return None if there is no number or proposal left."""
+        number = self._free_number()
+        if number >= self.number_limit:
+            return None
+        proposal = self._proposal(number)
+        if proposal is None:
+            return None
+        milliseconds = self._predict_ms.get(architecture_of(self.search.space.at(proposal)))
+        return Trial(self.search, number, proposal, milliseconds)
 
     def _free_number(self) -> int:
-        return next(n for n in count() if n not in self.ended and n not in self.running and n not in self._outside)
+        """Return the lowest number that no ended, running or dropped trial has."""
+        taken = {*self.ended, *self.running, *self._dropped_numbers}
+        return next(number for number in count() if number not in taken)
 
     def _proposal(self, number: int) -> Proposal | None:
+        """Choose what the trial of this number tries, or return None if nothing is worth trying now."""
         search = self.search
-        if (begun := self.journal.proposal(number)) is not None:
+        # A trial that began before a kill is run again as it was.
+        begun = self.journal.proposal(number)
+        if begun is not None:
             return begun
-        if number == self._start:
+        if number == self._start_number:
             return search.space.nearest(search.reused or {})
         if search.revisions and search.revisions[search.own_id].has_new_boundaries:
-            # The earlier leader has not seen them.
-            earlier = leader(trial for trial in self.trials if trial["revision"] != search.revision)
-            own = [json.loads(trial["proposal"]) for trial in self.trials if trial["revision"] == search.revision]
-            if earlier and (again := json.loads(earlier["proposal"])) not in (*own, *self.running.values()):
-                return again
+            repeated = self._earlier_leader_to_repeat()
+            if repeated is not None:
+                return repeated
         is_affordable = partial(self._is_affordable, self._rivals())
         return self.proposer.propose(number, self.trials, list(self.running.values()), is_affordable)
 
+    def _earlier_leader_to_repeat(self) -> Proposal | None:
+        """Return the proposal that led in earlier revisions, unless it has been tried with the new boundaries."""
+        revision = self.search.revision
+        earlier = leader(trial for trial in self.trials if trial["revision"] != revision)
+        if not earlier:
+            return None
+        tried = [json.loads(trial["proposal"]) for trial in self.trials if trial["revision"] == revision]
+        tried += self.running.values()
+        proposal = json.loads(earlier["proposal"])
+        return None if proposal in tried else proposal
+
     def on_fold(self, trial: Trial, result: FoldResult) -> Record | None:
-        """The trial's row, if this ends it."""
+        """Take the result of a trial's fold. Return the trial's row if this ends it, and None if it goes on."""
         self.folds[trial.number].append(result)
-        settings, done = self.search.space.at(trial.proposal), result.fold + 1
+        settings = self.search.space.at(trial.proposal)
+        done = result.fold + 1
         pace_before = self.budget.estimate.pace
         self.budget.record(settings, done, result.columns)
         if self.budget.estimate.pace.matmul_rate > 1.5 * pace_before.matmul_rate:
             # More is affordable than it seemed.
-            self._next.clear()
-        if milliseconds := result.columns.get("predict_ms"):
-            milliseconds = result.columns["predict_ms"] = self._predict_ms.setdefault(
-                architecture_of(settings), milliseconds
-            )
+            self._upcoming_cache.clear()
+        milliseconds = result.columns.get("predict_ms")
+        if milliseconds:
+            # The first timing of an architecture counts for all its trials.
+            milliseconds = self._predict_ms.setdefault(architecture_of(settings), milliseconds)
+            result.columns["predict_ms"] = milliseconds
         if self._is_too_slow(milliseconds):
             return self._end(trial, "PRUNED", f"It takes {milliseconds:.1f} ms to predict, above --max-predict-ms.")
-        state = self._verdict(trial, settings, done)
+        state = self._final_state(trial, settings, done)
         return self._end(trial, state) if state else None
 
-    def _verdict(self, trial: Trial, settings: Settings, done: int) -> str | None:
-        """Its state, if it ends here."""
-        search, budget, best = self.search, self.budget, self.leader
+    def _final_state(self, trial: Trial, settings: Settings, done: int) -> str | None:
+        """Return "COMPLETE" or "PRUNED" if a trial ends after `done` folds, and None if it goes on."""
+        search = self.search
         if done == search.fold_count:
             return "COMPLETE"
+        best = self.leader
+        is_start = trial.number == self._start_number
         # The starting recipe is always a candidate.
-        may_drop = trial.number != self._start and not self._lacks_a_candidate
-        running = [fold.standing.ranking for fold in self.folds[trial.number]]
-        if may_drop and best and is_beaten(running, best, search.head_start_of(settings)):
+        may_drop = not is_start and not self._lacks_a_candidate
+        rankings = [fold.standing.ranking for fold in self.folds[trial.number]]
+        if may_drop and best and is_beaten(rankings, best, search.head_start_of(settings)):
             return "PRUNED"
         # A round of folds hides each intent once. A trial counts as complete after any whole round.
-        rest_of_round = range(done, done + search.folds - done % search.folds)
-        if done % search.folds:
-            is_late = budget.seconds_short(settings, rest_of_round, [settings_of(best)] if best else []) > budget.grace
+        done_in_round = done % search.folds
+        rest_of_round = range(done, done + search.folds - done_in_round)
+        if done_in_round:
+            rivals = [settings_of(best)] if best else []
+            is_late = self.budget.seconds_short(settings, rest_of_round, rivals) > self.budget.grace
             return "PRUNED" if may_drop and is_late else None
-        is_late = budget.seconds_short(settings, rest_of_round, self._rivals()) > 0
-        return "COMPLETE" if is_late and (trial.number != self._start or settings.training_key()) else None
+        is_late = self.budget.seconds_short(settings, rest_of_round, self._rivals()) > 0
+        is_frozen_start = is_start and not settings.training_key()
+        return "COMPLETE" if is_late and not is_frozen_start else None
 
     def on_failure(self, trial: Trial, reason: str) -> Record:
+        """End a trial as failed, and return its row."""
         return self._end(trial, "FAIL", reason)
 
     def _end(self, trial: Trial, state: str, reason: str | None = None) -> Record:
-        folds, space = self.folds.pop(trial.number), self.search.space
+        """End a trial in this state: store its row, tell Optuna, and return the row."""
+        folds = self.folds.pop(trial.number)
+        space = self.search.space
         last = folds[-1].standing if folds else None
         settings = space.at(trial.proposal | (last.boundary if last else {}))
         row = dict.fromkeys(SCHEMAS["trials"].names) | {
@@ -194,16 +259,23 @@ class Searcher:
             # Only a leader's are ever read, and they are most of a row.
             if last.boundaries and leader([*self.ended.values(), row]) is row:
                 row["boundaries"] = canonical_json(last.boundaries)
-        if last and trial.number == self._start:
+        if last and trial.number == self._start_number:
             row["start_params"] = canonical_json(space.at(trial.proposal | last.start).model_dump())
         self.store.write("trials", f"{self.search.id}-{trial.number}", [row])
         self.ended[trial.number] = row
         del self.running[trial.number]
-        self._next.clear()
+        self._upcoming_cache.clear()
         self._tell_optuna(row)
         return row
 
     def _tell_optuna(self, row: Record) -> None:
-        """Its value ranks as we do: the first trial's score, and this one's lead over that."""
-        first = self.ended[self._start] if self.ended.get(self._start, {}).get("state") == "COMPLETE" else row
-        self.journal.end(row, first["rankings"][-1] + ranked_lead(row, first) if row["state"] == "COMPLETE" else None)
+        """Record an ended trial in the journal.
+
+        Its value there ranks as the search does: it is the first trial's score plus this one's lead over that.
+        """
+        value = None
+        if row["state"] == "COMPLETE":
+            start = self.ended.get(self._start_number)
+            reference = start if start and start["state"] == "COMPLETE" else row
+            value = reference["rankings"][-1] + ranked_lead(row, reference)
+        self.journal.end(row, value)

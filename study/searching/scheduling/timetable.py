@@ -11,16 +11,20 @@ _FEWEST_SLOTS = 2
 
 
 class Timetable:
+    """It shares a command's time limit and its slots for jobs among the searches."""
+
     def __init__(self, plan: SearchPlan) -> None:
-        self.plan, self.slots = plan, 1
+        self.plan = plan
+        self.slots = 1
         self.deadline = plan.started + plan.seconds if plan.seconds else None
         self._begun: set[str] = set()
 
     def admits(self, budget: Budget, unfinished: Collection[Budget]) -> bool:
-        """Whether its search may have jobs now. The first time, its clock starts."""
+        """Say whether this budget's search may have jobs now. The first time that it may, give it its deadline."""
         if self.deadline is None:
             return True
-        search, at_once = budget.search, self._at_once(len(unfinished))
+        search = budget.search
+        at_once = self._searches_at_once(len(unfinished))
         budget.slots = max(self.slots // at_once, 1)
         if search.id not in self._begun:
             begun = [other.search for other in unfinished if other.search.id in self._begun]
@@ -29,7 +33,8 @@ class Timetable:
                 return False
             since = time.monotonic() if self._begun else self.plan.started
             turns = math.ceil((len(unfinished) - len(begun)) / at_once)
-            budget.allow(since, (self.deadline - since) / turns if search.time_limit else search.seconds)
+            seconds = (self.deadline - since) / turns if search.time_limit else search.seconds
+            budget.allow(since, seconds)
             self._begun.add(search.id)
         return True
 
@@ -41,10 +46,11 @@ class Timetable:
 
     def least_seconds(self, unfinished: Collection[Budget]) -> float:
         """Estimate how long these searches take if each tries only its starting recipe."""
-        at_once = self._at_once(len(unfinished))
+        at_once = self._searches_at_once(len(unfinished))
         for budget in unfinished:
             budget.slots = max(self.slots // at_once, 1)
         return sum(budget.least_seconds_left() for budget in unfinished) / at_once
 
-    def _at_once(self, searches: int) -> int:
+    def _searches_at_once(self, searches: int) -> int:
+        """Return how many of so many searches run side by side, so that each has a few slots."""
         return min(max(self.slots // _FEWEST_SLOTS, 1), searches)

@@ -15,14 +15,15 @@ def seconds_of_search(plan: SearchPlan, search: Search, trials: int, fresh_folds
     Each trial counts as one of the starting recipe. The frozen stages are left out.
     """
     folds_a_trial = search.fold_count * (_SHARE_OF_FOLDS if search.trials > 1 else 1)
-    seconds = (trials * folds_a_trial + fresh_folds) * _fold(search, estimate)
+    seconds = (trials * folds_a_trial + fresh_folds) * _seconds_a_fold(search, estimate)
     if search.training:
-        return seconds + _runs(plan, search, estimate)
+        return seconds + _seconds_of_runs(plan, search, estimate)
     # Cells at one place share their encoders.
-    for cell in {cell.search.place: cell for cell in plan.cells_trained_by(search)}.values():
-        seconds += _runs(plan, cell.search, estimate)
+    cell_by_place = {cell.search.place: cell for cell in plan.cells_trained_by(search)}
+    for cell in cell_by_place.values():
+        seconds += _seconds_of_runs(plan, cell.search, estimate)
         if cell.search.place != search.place and HELD_OUT in plan.request.tune_on:
-            seconds += (search.fold_count + search.folds) * _fold(cell.search, estimate)
+            seconds += (search.fold_count + search.folds) * _seconds_a_fold(cell.search, estimate)
     return seconds
 
 
@@ -33,9 +34,11 @@ def most_fresh_folds(search: Search) -> int:
     return search.fold_count * (2 if search.trials > 1 else 1)
 
 
-def _fold(search: Search, estimate: TimeEstimate) -> float:
+def _seconds_a_fold(search: Search, estimate: TimeEstimate) -> float:
+    """Estimate the seconds of one fold of the starting recipe, with its training and its boundaries."""
     return search.seconds_to_train(search.start, estimate) + search.seconds_to_judge(search.start, estimate)
 
 
-def _runs(plan: SearchPlan, search: Search, estimate: TimeEstimate) -> float:
+def _seconds_of_runs(plan: SearchPlan, search: Search, estimate: TimeEstimate) -> float:
+    """Estimate the seconds to run all seeds of the starting recipe, at all of the search's places."""
     return plan.seeds_allowed(search)[-1] * sum(estimate.run(place, search.start) for place in search.places)

@@ -23,40 +23,51 @@ if TYPE_CHECKING:
 
 
 class TrialJob(Trial):
+    """This job runs one trial, with a fold in each step."""
+
     def steps(self, workbench: "Workbench") -> Iterator[FoldResult]:
-        search, before = self.search, self.done[-1].columns if self.done else {}
-        watch, durations = Stopwatch(before), [result.columns["fold_seconds"] for result in self.done]
-        milliseconds = self.predict_ms or before.get("predict_ms")
-        scores = TrialScores(search, self.proposal, protocols := search.protocols(workbench.inputs))
+        """Score the trial's boundaries on each fold that it has not yet run, and yield its standing after each."""
+        search = self.search
+        earlier_columns = self.done[-1].columns if self.done else {}
+        watch = Stopwatch(earlier_columns)
+        durations = [result.columns["fold_seconds"] for result in self.done]
+        milliseconds = self.predict_ms or earlier_columns.get("predict_ms")
+        protocols = search.protocols(workbench.inputs)
+        scores = TrialScores(search, self.proposal, protocols)
         pace = {"matmul_rate": workbench.hardware.matmul_rate(), "on_gpu": workbench.hardware.device != "cpu"}
         for result in self.done:
             scores.add(result.judged)
-        for index, folds in list(enumerate(search.deal(protocols)))[len(self.done) :]:
+        folds_by_step = search.deal(protocols)
+        for index in range(len(self.done), len(folds_by_step)):
             start = time.perf_counter()
-            models, judged = zip(*(_judged(scores.settings, fold, workbench) for fold in folds), strict=True)
+            fitted = [_fit_and_judge(scores.settings, fold, workbench) for fold in folds_by_step[index]]
+            models, judged = zip(*fitted, strict=True)
             standing = scores.add(judged)
             durations.append(time.perf_counter() - start)
             milliseconds = milliseconds or max(map(predict_ms, models))
-            costs = {"fold_seconds": median_low(durations), "predict_ms": milliseconds}
-            yield FoldResult(
-                index, standing, watch.columns() | costs | pace, tuple(map(JudgedCandidates.packed, judged))
-            )
+            columns = watch.columns() | {"fold_seconds": median_low(durations), "predict_ms": milliseconds} | pace
+            yield FoldResult(index, standing, columns, tuple(at_place.packed() for at_place in judged))
 
 
 class FreshFoldJob(FreshFold):
+    """This job runs one fold of the confirmation, in one step."""
+
     def steps(self, workbench: "Workbench") -> Iterator[FreshResult]:
-        search, watch, found = self.search, Stopwatch(), {side: list[FreshAnswers]() for side in self.sides}
+        """Fit each side on the fresh fold of each place, and yield their answers as one result."""
+        search = self.search
+        watch = Stopwatch()
+        answers_by_side: dict[str, list[FreshAnswers]] = {side: [] for side in self.sides}
         for fold in search.deal(search.protocols(workbench.inputs), "confirmation")[self.fold]:
             intents = labels_of(fold.held_out, fold.known)
             sources = np.where(intents < 0, fold.numbers, intents)
-            _, judged = _judged(list(self.sides.values()), fold, workbench)
+            _, judged = _fit_and_judge(list(self.sides.values()), fold, workbench)
             for side, answers in zip(self.sides, judged.answers(), strict=True):
-                found[side].append(FreshAnswers(answers, sources, len(fold.known)))
-        yield FreshResult(found, watch.columns())
+                answers_by_side[side].append(FreshAnswers(answers, sources, len(fold.known)))
+        yield FreshResult(answers_by_side, watch.columns())
 
 
-def _judged(candidates: list[Settings], fold: Fold, workbench: "Workbench") -> tuple["Model", JudgedCandidates]:
-    """And the first one's model."""
+def _fit_and_judge(candidates: list[Settings], fold: Fold, workbench: "Workbench") -> tuple["Model", JudgedCandidates]:
+    """Fit all candidates on a fold, and judge its held-out rows. Return the first one's model, and all answers."""
     from study.fitting.fit import judge_together
 
     model, nearest, scores = judge_together(candidates, fold, workbench)

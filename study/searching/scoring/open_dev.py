@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class OpenDevTuner:
+    """It chooses a run's boundary on the seed's dev rows, those of its unknown intents included."""
+
     search: Search
     """It has one place, and ranges for the boundary alone."""
 
@@ -42,7 +44,7 @@ def open_dev_runs(search: Search, group: RunGroup, seeds: Sequence[int], inputs:
     """Plan the runs of a search whose training is fixed. `group` is as it would be with held-out tuning."""
     runs = []
     for at_place in search.at_each_place():
-        own_group = replace(
+        open_dev_group = replace(
             group,
             place=at_place.place,
             recipe=group.recipe.ending_in(f"-{OPEN_DEV}"),
@@ -50,7 +52,7 @@ def open_dev_runs(search: Search, group: RunGroup, seeds: Sequence[int], inputs:
             tuned_on=OPEN_DEV,
             tuner=OpenDevTuner(at_place),
         )
-        runs += [own_group.run(seed, search.space.start, inputs) for seed in seeds]
+        runs += [open_dev_group.run(seed, search.space.start, inputs) for seed in seeds]
     return runs
 
 

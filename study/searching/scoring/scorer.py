@@ -12,49 +12,61 @@ from trainers.scores import accuracy, auroc, macro_f1, oscr, ranking_areas, tall
 
 
 class FoldAnswers(NamedTuple):
-    """A detector's, on one fold's held-out rows. Intents are numbered among all known ones."""
+    """These are a detector's answers on one fold's held-out rows. Intents are numbered among all known ones."""
 
     labels: np.ndarray
     nearest: np.ndarray
     scores: np.ndarray
 
     def predicted(self, shift: float = 0.0) -> np.ndarray:
+        """Return each row's nearest intent, or `UNKNOWN` where its score is above the shift."""
         return np.where(self.scores > shift, UNKNOWN, self.nearest)
 
     def select(self, rows: np.ndarray) -> "FoldAnswers":
+        """Return the answers of these rows alone."""
         return FoldAnswers(*(column[rows] for column in self))
 
 
 class JudgedCandidates(NamedTuple):
-    """The answers of several candidates, as [candidates, rows]. Intents are numbered as the fold shows them."""
+    """These are several candidates' answers, as [candidates, rows]. Intents are numbered as the fold shows them."""
 
     labels: np.ndarray
     places: np.ndarray
-    """Both as the fold gives them."""
+    """It maps the fold's number for each intent to its number among all known ones."""
     nearest: Array
-    """With one row, it holds for all."""
+    """If it has only one row, that row holds for all candidates."""
     scores: Array
 
     def packed(self) -> "JudgedCandidates":
-        """On the host, and small enough to travel."""
+        """Return the same answers as NumPy arrays on the host, small enough to send to another process."""
         nearest = on_host(self.nearest).astype(np.int32)
-        return self._replace(
-            nearest=nearest[: 1 if (nearest == nearest[0]).all() else None], scores=checked(self.scores)
-        )
+        if (nearest == nearest[0]).all():
+            nearest = nearest[:1]
+        return self._replace(nearest=nearest, scores=checked(self.scores))
 
     def answers(self) -> list[FoldAnswers]:
-        *_, nearest, scores = self.packed()
+        """Return each candidate's answers, with the intents numbered among all known ones."""
+        packed = self.packed()
         places = self.places.astype(np.int32)
-        labels, rows = places[self.labels], zip(np.broadcast_to(places[nearest], scores.shape), scores, strict=True)
-        return [FoldAnswers(labels, *row) for row in rows]
+        labels = places[self.labels]
+        all_nearest = np.broadcast_to(places[packed.nearest], packed.scores.shape)
+        return [
+            FoldAnswers(labels, nearest, scores) for nearest, scores in zip(all_nearest, packed.scores, strict=True)
+        ]
 
 
 def joined(folds: Sequence[FoldAnswers]) -> FoldAnswers:
+    """Concatenate the rows of several folds' answers."""
     return FoldAnswers(*map(np.concatenate, zip(*folds, strict=True)))
 
 
+def _has_known_and_unknown(labels: np.ndarray) -> bool:
+    """Say whether these rows include both known and unknown ones, without which a fold can't be scored."""
+    return bool(0 < np.count_nonzero(labels != UNKNOWN) < len(labels))
+
+
 class Scorer(NamedTuple):
-    """Scores all folds' rows together.
+    """It scores all folds' rows together.
 
     A mean of the folds' F1s would choose too wide a boundary: a fold's few unknown intents are mistaken for only a
     few known ones, and leave the others' F1 whole.
@@ -65,57 +77,73 @@ class Scorer(NamedTuple):
     intents: int
 
     def counts(self, fold: FoldAnswers, shift: float = 0.0) -> np.ndarray:
-        """They add up over folds. A fold that lacks known or unknown rows counts for nothing."""
-        known = np.count_nonzero(fold.labels != UNKNOWN)
-        is_mixed = 0 < known < len(fold.labels)
+        """Return a fold's counts, which add up over folds and which `of_counts` turns into a score.
+
+        For F1 and accuracy they are a tally by class. For an area under a curve they are the area times the number of
+        known rows, and that number. They are all 0 for a fold that lacks known or unknown rows.
+        """
+        is_mixed = _has_known_and_unknown(fold.labels)
         if self.metric in ("f1", "accuracy"):
-            return is_mixed * tally(fold.labels, fold.predicted(shift), self.intents, self.open_share)
+            counts = tally(fold.labels, fold.predicted(shift), self.intents, self.open_share)
+            return counts if is_mixed else np.zeros_like(counts)
         if not is_mixed:
             return np.zeros(2)
-        return known * np.array([auroc(fold.labels, fold.scores) if self.metric == "auroc" else oscr(*fold), 1])
+        area = auroc(fold.labels, fold.scores) if self.metric == "auroc" else oscr(*fold)
+        return np.count_nonzero(fold.labels != UNKNOWN) * np.array([area, 1])
 
     def counts_of_each(self, judged: JudgedCandidates, answers: Sequence[FoldAnswers]) -> np.ndarray:
-        """Areas are computed for all candidates at once, where their scores are."""
+        """Return the `counts` of each candidate on one fold. Areas are computed for all at once, on their device."""
         labels = judged.labels
-        if self.metric in ("f1", "accuracy") or not 0 < (known := np.count_nonzero(labels != UNKNOWN)) < len(labels):
+        if self.metric in ("f1", "accuracy") or not _has_known_and_unknown(labels):
             return np.array(list(map(self.counts, answers)))
-        areas = on_host(ranking_areas(labels, judged.scores, None if self.metric == "auroc" else judged.nearest))
-        return known * np.column_stack([areas, np.ones(len(areas))])
+        nearest = None if self.metric == "auroc" else judged.nearest
+        areas = on_host(ranking_areas(labels, judged.scores, nearest))
+        return np.count_nonzero(labels != UNKNOWN) * np.column_stack([areas, np.ones(len(areas))])
 
     def by_shift(self, folds: Sequence[FoldAnswers], shifts: np.ndarray) -> np.ndarray:
-        """F1 or accuracy at each of these ascending shifts."""
-        mixed = [fold for fold in folds if 0 < np.count_nonzero(fold.labels != UNKNOWN) < len(fold.labels)]
-        counts = sum(tallies_by_shift(*fold, shifts, self.intents, self.open_share) for fold in mixed)
-        return (macro_f1 if self.metric == "f1" else accuracy)(np.asarray(counts)) if mixed else np.zeros(len(shifts))
+        """Return the F1 or accuracy of these folds at each of these ascending shifts."""
+        mixed = [fold for fold in folds if _has_known_and_unknown(fold.labels)]
+        if not mixed:
+            return np.zeros(len(shifts))
+        counts = np.asarray(sum(tallies_by_shift(*fold, shifts, self.intents, self.open_share) for fold in mixed))
+        return macro_f1(counts) if self.metric == "f1" else accuracy(counts)
 
     def of_counts(self, counts: np.ndarray) -> float:
+        """Turn the summed `counts` of some folds into their score."""
         if not counts.any():
             return 0.0
-        return float(
-            counts[0] / counts[1] if counts.ndim == 1 else (macro_f1 if self.metric == "f1" else accuracy)(counts)
-        )
+        if counts.ndim == 1:
+            weighted_area, known_rows = counts
+            return float(weighted_area / known_rows)
+        return float(macro_f1(counts) if self.metric == "f1" else accuracy(counts))
 
     def __call__(self, folds: Sequence[FoldAnswers], shift: float = 0.0) -> float:
+        """Return the score of these folds together, if scores above the shift are rejected."""
         return self.of_counts(np.sum([self.counts(fold, shift) for fold in folds], axis=0))
 
 
 class MeanScorer(NamedTuple):
-    """The mean over a search's places. Their folds take turns in one list."""
+    """It gives the mean score over a search's places. Their folds take turns in one list."""
 
     scorers: list[Scorer]
 
     @staticmethod
     def of(metric: str, open_shares: Sequence[float], intents: Sequence[int]) -> "MeanScorer":
-        return MeanScorer([Scorer(metric, *each) for each in zip(open_shares, intents, strict=True)])
+        """Build the scorer for places with these open shares and numbers of known intents."""
+        return MeanScorer([Scorer(metric, share, count) for share, count in zip(open_shares, intents, strict=True)])
 
     def by(self, metric: str) -> "MeanScorer":
+        """Return a scorer for the same places that uses another metric."""
         return MeanScorer([scorer._replace(metric=metric) for scorer in self.scorers])
 
     def by_place(self, folds: Sequence[FoldAnswers]) -> list[tuple[Scorer, Sequence[FoldAnswers]]]:
+        """Split the list of folds by place, and pair each place's scorer with its folds."""
         return [(scorer, folds[place :: len(self.scorers)]) for place, scorer in enumerate(self.scorers)]
 
     def by_shift(self, folds: Sequence[FoldAnswers], shifts: np.ndarray) -> np.ndarray:
-        return np.mean([scorer.by_shift(own, shifts) for scorer, own in self.by_place(folds)], axis=0)
+        """Return the places' mean F1 or accuracy at each of these ascending shifts."""
+        return np.mean([scorer.by_shift(place_folds, shifts) for scorer, place_folds in self.by_place(folds)], axis=0)
 
     def __call__(self, folds: Sequence[FoldAnswers], shift: float = 0.0) -> float:
-        return float(np.mean([scorer(own, shift) for scorer, own in self.by_place(folds)]))
+        """Return the places' mean score, if scores above the shift are rejected."""
+        return float(np.mean([scorer(place_folds, shift) for scorer, place_folds in self.by_place(folds)]))

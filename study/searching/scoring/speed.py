@@ -9,23 +9,35 @@ from trainers.settings import Settings
 if TYPE_CHECKING:
     from study.model.model import Model
 
-_FEWEST_TIMINGS, _MOST_TIMINGS, _MOST_SECONDS = 5, 30, 0.5
+_FEWEST_TIMINGS = 5
+_MOST_TIMINGS = 30
+_MOST_SECONDS = 0.5
 
 
 def architecture_of(settings: Settings) -> str:
-    """Equal for settings that do the same work for a text, whatever their weights."""
-    encoder, options = settings.encoder, settings.boundary.options
-    views = bool(encoder.words), bool(encoder.characters), encoder.head
-    return key_of(settings.models, encoder.max_length, views, settings.parts.detector, options)
+    """Return a key that is equal for settings that do the same work for a text, whatever their weights."""
+    encoder = settings.encoder
+    views = (bool(encoder.words), bool(encoder.characters), encoder.head)
+    return key_of(settings.models, encoder.max_length, views, settings.parts.detector, settings.boundary.options)
 
 
 def predict_ms(model: "Model") -> float:
-    """For a text of the median length: the least of several timings, without the time that other processes took."""
-    texts, boundary = sorted((row.text for row in model.examples.rows), key=len), model.boundary.on_host()
+    """Measure the milliseconds in which a model predicts one text of the median length.
+
+    It takes the least of several timings, without the time that other processes took.
+    """
+    texts = sorted((row.text for row in model.examples.rows), key=len)
+    text = texts[len(texts) // 2]
+    boundary = model.boundary.on_host()
     timings: list[float] = []
-    while len(timings) < (_MOST_TIMINGS if sum(timings) < _MOST_SECONDS else _FEWEST_TIMINGS):
-        start, used = time.perf_counter(), time.process_time()
-        boundary.judge(model.featurizer.features([texts[len(texts) // 2]]))
+    while len(timings) < _MOST_TIMINGS:
+        wall_start = time.perf_counter()
+        cpu_start = time.process_time()
+        boundary.judge(model.featurizer.features([text]))
+        wall_seconds = time.perf_counter() - wall_start
+        cpu_seconds = time.process_time() - cpu_start
         # Several threads use more than the time that passes. Some systems count their use only in coarse ticks.
-        timings.append(min(time.perf_counter() - start, time.process_time() - used or float("inf")))
+        timings.append(min(wall_seconds, cpu_seconds) if cpu_seconds else wall_seconds)
+        if len(timings) >= _FEWEST_TIMINGS and sum(timings) >= _MOST_SECONDS:
+            break
     return 1000 * min(timings)

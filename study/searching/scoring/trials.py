@@ -12,13 +12,15 @@ from trainers.settings import Settings
 
 @dataclass(frozen=True)
 class Trial:
+    """A trial scores one proposal of a search, fold by fold."""
+
     search: Search
     number: int
     proposal: Proposal
     predict_ms: float | None = None
-    """If its architecture has been timed."""
+    """This is its time to predict one text, if its architecture has been timed."""
     done: tuple["FoldResult", ...] = ()
-    """The folds that it ran on a worker that is gone."""
+    """It has already run these folds, on a worker that is gone."""
 
     def __str__(self) -> str:
         return f"Trial {self.number} of the {self.search}"
@@ -26,31 +28,35 @@ class Trial:
 
 @dataclass(frozen=True)
 class Standing:
-    """A trial's best boundary on all its folds so far."""
+    """A standing is a trial's best boundary on all its folds so far, with its scores."""
 
     ranking: float
+    """Trials are compared by this score."""
     value: float | None
+    """This is the search's metric at the tuned threshold, or None if there are too few rows for one."""
     boundary: dict[str, Any]
-    """The searched settings, and the threshold."""
+    """It has the searched settings of the boundary, and the threshold."""
     start: dict[str, Any]
-    """The same for the starting recipe's boundary."""
+    """It has the same for the starting recipe's boundary."""
     boundaries: dict[str, list[Any]]
-    """All that it tried: a column for each setting, and their `ranking`. Only at the end of a round of folds."""
+    """At the end of a round, it has all boundaries tried: a column for each setting, and their `ranking`."""
 
 
 @dataclass(frozen=True)
 class FoldResult:
+    """A worker sends this back after each fold of a trial."""
+
     fold: int
     standing: Standing
     columns: Record
-    """Where the trial ran, and for how long so far."""
+    """They say where the trial ran, and for how long so far."""
     judged: tuple[JudgedCandidates, ...] = ()
-    """For each place. With these, another worker can go on."""
+    """These are the fold's answers at each place. With them, another worker can go on."""
 
 
 @dataclass(frozen=True)
 class FreshFold:
-    """One fold of the confirmation, for the starting recipe, its contender, or both if they have the same features."""
+    """This is one fold of the confirmation. It scores one side, or both if they have the same features."""
 
     search: Search
     sides: dict[str, Settings]
