@@ -32,7 +32,7 @@ SHA256 = {
 
 
 def benchmark_files(name: str, data_dir: Path | None, source: str = SOURCE) -> dict[str, Path]:
-    """The three checked files, downloaded where they are missing."""
+    """Return the path of each split's file. Download those that are missing, and check the others' checksums."""
     root = Path(data_dir or os.environ.get("STUDY_DATA_DIR") or cache_folder() / "data").expanduser()
     files = {split: root / name / f"{split}.tsv" for split in SPLITS}
     for split, path in files.items():

@@ -18,19 +18,23 @@ _MOST_COMPARISONS = 300
 
 
 def copy_key(text: str) -> str:
-    """Equal for texts that differ only in case, spacing, punctuation and symbols."""
-    return " ".join(re.findall(r"\w+" if text.isascii() else _word_with_marks(), text.casefold())) or text
+    """Return a key that is equal for texts that differ only in case, spacing, punctuation and symbols."""
+    word_pattern = r"\w+" if text.isascii() else _word_with_marks()
+    words = re.findall(word_pattern, text.casefold())
+    return " ".join(words) or text
 
 
 @cache
 def _word_with_marks() -> re.Pattern[str]:
-    """Vowel and tone marks tell words apart, and \\w has none of them. Variation selectors only choose a glyph."""
-    marks = (chr(code) for code in range(0x1F000) if not 0xFE00 <= code <= 0xFE0F)
-    return re.compile(rf"\w[\w{''.join(mark for mark in marks if unicodedata.category(mark).startswith('M'))}]*")
+    """Build a pattern for a word together with its vowel and tone marks, which tell words apart and \\w leaves out."""
+    # Variation selectors only choose a glyph.
+    characters = (chr(code) for code in range(0x1F000) if not 0xFE00 <= code <= 0xFE0F)
+    marks = "".join(character for character in characters if unicodedata.category(character).startswith("M"))
+    return re.compile(rf"\w[\w{marks}]*")
 
 
 def cut_splits(rows: list[Row], wanted: tuple[str, ...]) -> dict[str, list[Row]]:
-    """`train` and the `wanted` splits. Copies and near copies of a sentence stay on one side.
+    """Divide the rows among `train` and the `wanted` splits. Keep copies and near copies of a sentence on one side.
 
     Bots' sentences are often one sentence with a word changed. Split at random, dev would look much
     closer to train than any live message is, and every threshold set on it would be too tight.
@@ -43,20 +47,24 @@ def cut_splits(rows: list[Row], wanted: tuple[str, ...]) -> dict[str, list[Row]]
         keys_of[row.label].append(key)
 
     side_of: dict[tuple[str | None, str], str] = {}
-    for label, own in keys_of.items():
+    for label, label_keys in keys_of.items():
         # Sorted, so that the order of a file's rows doesn't decide which are held out.
-        groups = held_together(sorted(set(own)))
+        distinct_keys = sorted(set(label_keys))
+        groups = held_together(distinct_keys)
         total = len(groups)
         # A sentence under two labels can't be right under both, so it tests nothing.
         groups = [group for group in groups if label is None or all(len(labels_of[key]) == 1 for key in group)]
         random.Random(0).shuffle(groups)
         if label is None:
             sides = ("dev", "test") if "test" in wanted else ("dev",)
-            side_of |= {(None, key): sides[i % len(sides)] for i, group in enumerate(groups) for key in group}
+            for index, group in enumerate(groups):
+                for key in group:
+                    side_of[None, key] = sides[index % len(sides)]
             continue
         for side in wanted:
             if total >= _FEWEST_GROUPS[side]:
-                side_of |= {(label, key): side for key in _take(groups, HELD_SHARE * len(set(own)))}
+                for key in _take(groups, HELD_SHARE * len(distinct_keys)):
+                    side_of[label, key] = side
 
     splits: dict[str, list[Row]] = {side: [] for side in ("train", "dev", *wanted)}
     for key, row in zip(keys, rows, strict=True):
@@ -65,7 +73,7 @@ def cut_splits(rows: list[Row], wanted: tuple[str, ...]) -> dict[str, list[Row]]
 
 
 def _take(groups: list[list[str]], wanted: float) -> list[str]:
-    """Remove about this many sentences from `groups`, in whole groups, and never the last group."""
+    """Remove and return about `wanted` sentences from `groups`. Take whole groups, and always leave one."""
     taken: list[str] = []
     for index in reversed(range(len(groups))):
         if len(groups) > 1 and len(taken) + len(groups[index]) / 2 <= max(wanted, 1):
@@ -74,43 +82,59 @@ def _take(groups: list[list[str]], wanted: float) -> list[str]:
 
 
 def held_together(keys: list[str]) -> list[list[str]]:
-    """Near copies. An intent whose sentences are too alike to spare such a group must spare smaller ones."""
-    if len(groups := near_copies(keys)) >= _FEWEST_GROUPS["dev"]:
+    """Group an intent's copy keys into those that must be held out together.
+
+    These are near copies. If that gives too few groups to spare one, they are twins, or failing that single keys.
+    """
+    groups = near_copies(keys)
+    if len(groups) >= _FEWEST_GROUPS["dev"]:
         return groups
     keys = [key for group in groups for key in group]
-    return groups if len(groups := twins(keys)) >= _FEWEST_GROUPS["dev"] else [[key] for key in keys]
+    groups = twins(keys)
+    if len(groups) >= _FEWEST_GROUPS["dev"]:
+        return groups
+    return [[key] for key in keys]
 
 
 def near_copies(keys: list[str]) -> list[list[str]]:
-    """Groups of these copy keys. Each joins its twins' group, or else the first whose first sentence is like it."""
+    """Group copy keys that share half their words.
+
+    Twins stay together, and join the first group whose first sentence is like theirs.
+    """
     frequency = Counter(word for key in keys for word in set(key.split()))
     groups: list[tuple[set[str], list[str]]] = []
-    with_word: dict[str, list[int]] = defaultdict(list)
-    places: dict[str, int] = {}
+    groups_with_word: dict[str, list[int]] = defaultdict(list)
+    group_of_key: dict[str, int] = {}
     for first, *others in twins(keys):
         words = set(first.split())
         # Two sentences that share half their words have one of their rarer halves in common.
         rarer = sorted(words, key=lambda word: (frequency[word], word))[: len(words) // 2 + 1]
         candidates: set[int] = set()
         for word in rarer:
-            candidates.update(with_word[word][-_MOST_COMPARISONS:] if len(candidates) < _MOST_COMPARISONS else ())
+            if len(candidates) < _MOST_COMPARISONS:
+                candidates.update(groups_with_word[word][-_MOST_COMPARISONS:])
         alike = (i for i in sorted(candidates) if len(words & groups[i][0]) >= _NEAR_COPY * len(words | groups[i][0]))
-        if (place := next(alike, len(groups))) == len(groups):
+        group_index = next(alike, None)
+        if group_index is None:
+            group_index = len(groups)
             groups.append((words, []))
             for word in rarer:
-                with_word[word].append(place)
-        places |= dict.fromkeys([first, *others], place)
+                groups_with_word[word].append(group_index)
+        group_of_key |= dict.fromkeys([first, *others], group_index)
     for key in keys:
-        groups[places[key]][1].append(key)
+        _, members = groups[group_of_key[key]]
+        members.append(key)
     return [members for _, members in groups]
 
 
 def twins(keys: list[str]) -> list[list[str]]:
-    """Groups of keys that are the same but for a first word or a last one, as with "hi" and "please"."""
-    stems = {key: (key, key.partition(" ")[2], key.rpartition(" ")[0]) for key in keys}
-    uses = Counter(stem for own in stems.values() for stem in own if " " in stem)
+    """Group keys that are the same but for a first word or a last one, such as "hi" or "please"."""
+    # A key's stems are the key itself, the key without its first word, and the key without its last.
+    stems_of = {key: (key, key.partition(" ")[2], key.rpartition(" ")[0]) for key in keys}
+    uses = Counter(stem for stems in stems_of.values() for stem in stems if " " in stem)
     groups = defaultdict(list)
-    for key, (whole, tail, head) in stems.items():
+    for key, stems in stems_of.items():
         # One stem for each key, or templates would chain all into one group.
-        groups[next((stem for stem in (whole, tail, head) if uses[stem] > 1), key)].append(key)
+        shared_stem = next((stem for stem in stems if uses[stem] > 1), key)
+        groups[shared_stem].append(key)
     return list(groups.values())

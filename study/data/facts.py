@@ -19,9 +19,10 @@ _LEFT_OUT = {
 
 
 def facts_of(contents: Contents, model: str) -> dict[str, Any]:
-    """It counts the dataset that `run` would make of it."""
+    """Return the counts and warnings that `study check` shows, for the dataset that `run` would make of a file."""
     dataset = completed("checked", contents)
-    sizes, warnings = label_sizes(dataset), list(dataset.warnings)
+    sizes = label_sizes(dataset)
+    warnings = list(dataset.warnings)
     if len(dataset.intents) < FEWEST_INTENTS:
         warnings.append(
             f"It has {count(len(dataset.intents), 'intent')}. `study run` needs 2, and a search {FEWEST_INTENTS}."
@@ -30,8 +31,8 @@ def facts_of(contents: Contents, model: str) -> dict[str, Any]:
     try:
         repository = open_repository(model)
         # transformers would take seconds to import.
-        tokens = (repository.folder / repository.needed("tokenizer.json")).read_text(encoding="utf-8")
-        tokenizer = TextTokenizer(tokens, Settings().encoder.max_length)
+        tokenizer_json = (repository.folder / repository.needed("tokenizer.json")).read_text(encoding="utf-8")
+        tokenizer = TextTokenizer(tokenizer_json, Settings().encoder.max_length)
     except BadInput as error:
         tokenizer = None
         warnings.append(f"The texts' lengths and language are not checked. {error}")

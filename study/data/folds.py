@@ -1,4 +1,8 @@
-"""How an intent's rows take turns to be held out. Rows are places in a pool of splits."""
+"""How an intent's rows take turns to be held out.
+
+Here a row is an index into the pool, which is the rows of several splits one after another.
+A unit is a group of rows that are held out together.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,31 +23,41 @@ MOST_HELD_ROWS = 4000
 
 @lru_cache(maxsize=4)
 def units_of(dataset: Dataset, pooled: tuple[str, ...], joins_near_copies: bool) -> dict[str | None, list[list[int]]]:
-    """Each intent's rows, in the groups that are held out together: copies, and if asked near copies too."""
+    """Group each intent's rows into units. A unit has the copies of a text, and if asked its near copies too."""
+    pool = [row for split in pooled for row in getattr(dataset, split)]
     copies: dict[str | None, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for index, row in enumerate(row for split in pooled for row in getattr(dataset, split)):
+    for index, row in enumerate(pool):
         copies[row.label][copy_key(row.text)].append(index)
     units = {}
-    for label, rows in copies.items():
-        groups = held_together(sorted(rows)) if joins_near_copies else [[key] for key in sorted(rows)]
-        units[label] = [[row for key in group for row in rows[key]] for group in groups]
+    for label, rows_of_key in copies.items():
+        keys = sorted(rows_of_key)
+        groups = held_together(keys) if joins_near_copies else [[key] for key in keys]
+        units[label] = [[row for key in group for row in rows_of_key[key]] for group in groups]
     return units
 
 
 def quarters(units: list[list[int]], random: np.random.RandomState) -> Iterator[list[int]]:
-    """Without end. An intent with one unit has none to spare."""
-    order, turn = random.permutation(len(units)), int(random.randint(ROW_PARTS))
+    """Yield the rows of each quarter of the units in turn, without end. A single unit is never given up."""
+    order = random.permutation(len(units))
+    turn = int(random.randint(ROW_PARTS))
     while True:
-        yield [row for place in order[turn % ROW_PARTS :: ROW_PARTS] for row in units[place]] * (len(units) > 1)
+        quarter = order[turn % ROW_PARTS :: ROW_PARTS] if len(units) > 1 else []
+        yield [row for unit in quarter for row in units[unit]]
         turn += 1
 
 
 def thinned(rows: np.ndarray, most: int = MOST_HELD_ROWS) -> np.ndarray:
+    """Return at most `most` of the rows, evenly spaced."""
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]
 
 
 def at_share(held: np.ndarray, unknown: np.ndarray, open_share: float, seed: int) -> list[np.ndarray]:
-    """With rows left out, so that the unknown ones are about this share of both."""
-    random, total = np.random.RandomState(seed), min(len(held) / (1 - open_share), len(unknown) / open_share)
-    shares = (held, 1 - open_share), (unknown, open_share)
-    return [np.sort(random.permutation(rows)[: max(round(total * share), 1)]) for rows, share in shares]
+    """Draw from the held and the unknown rows so that the unknown ones are about `open_share` of all. Return both."""
+    random = np.random.RandomState(seed)
+    total = min(len(held) / (1 - open_share), len(unknown) / open_share)
+
+    def draw(rows: np.ndarray, share: float) -> np.ndarray:
+        size = max(round(total * share), 1)
+        return np.sort(random.permutation(rows)[:size])
+
+    return [draw(held, 1 - open_share), draw(unknown, open_share)]

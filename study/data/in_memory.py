@@ -19,21 +19,25 @@ _SHOWN_AS = "Your table"
 
 
 def is_table(value: object) -> bool:
-    """Of pandas, Arrow, Polars or Hugging Face, a dictionary of columns, or a dictionary of such tables by split."""
+    """Tell whether this is a table of pandas, Arrow, Polars or Hugging Face, or a dictionary of columns or tables."""
     return isinstance(value, Mapping) or hasattr(value, "columns") or hasattr(value, "column_names")
 
 
 @contextmanager
 def as_file(table: Any, name: str = "table") -> Iterator[Path]:
+    """Write a table, or a dictionary of tables by split, to a temporary place, and yield its path."""
     with tempfile.TemporaryDirectory() as scratch:
         if isinstance(table, Mapping) and table and all(map(is_table, table.values())):
-            (path := Path(scratch, name)).mkdir()
+            path = Path(scratch, name)
+            path.mkdir()
             for given, part in table.items():
-                if not (split := split_named(str(given))) or (path / f"{split}.parquet").exists():
+                split = split_named(str(given))
+                if not split or (path / f"{split}.parquet").exists():
                     raise unknown_name("or repeated split", str(given), SPLITS)
                 _write(part, path / f"{split}.parquet")
         else:
-            _write(table, path := Path(scratch, f"{name}.parquet"))
+            path = Path(scratch, f"{name}.parquet")
+            _write(table, path)
         try:
             yield path
         except BadInput as error:
@@ -41,12 +45,14 @@ def as_file(table: Any, name: str = "table") -> Iterator[Path]:
 
 
 def dataset_of(table: Any, name: str, columns: Columns, added: tuple[str, ...]) -> Dataset:
+    """Load a table in memory as a dataset to learn from, with the rows of the `added` files."""
     with as_file(table, name) as path:
         dataset = load_dataset(str(path), None, columns, added, to_learn=True)
     return replace(dataset, warnings=tuple(warning.replace(str(path), _SHOWN_AS) for warning in dataset.warnings))
 
 
 def _write(table: Any, path: Path) -> None:
+    """Write a table of any supported library as Parquet."""
     try:
         if hasattr(table, "with_format"):
             # Hugging Face's metadata has the names of its classes.

@@ -27,7 +27,10 @@ def load_dataset(
     added: Sequence[str] = (),
     to_learn: bool = False,
 ) -> Dataset:
-    """Read a dataset. With `to_learn`, its added rows lose their identifiers, so that nothing depends on those."""
+    """Read a benchmark, the demo, or a user's file or folder, and return it as a dataset.
+
+    With `to_learn`, its added rows lose their identifiers, so that nothing depends on those.
+    """
     if added and name in (*BENCHMARKS, "demo"):
         raise BadInput(f"--add is for your own files, and '{name}' is built in. Leave one of them out.")
     if name in BENCHMARKS:
@@ -36,9 +39,8 @@ def load_dataset(
         train, dev, test = (read_contents(files[split], Columns(intents=("oos",))).rows for split in SPLITS)
         return Dataset(name, train, dev, test)
     if name == "demo":
-        return replace(
-            completed(name, read_contents(Path(__file__).with_name("demo.csv"), Columns())), is_users_file=False
-        )
+        demo = read_contents(Path(__file__).with_name("demo.csv"), Columns())
+        return replace(completed(name, demo), is_users_file=False)
     path = Path(name).expanduser()
     if not path.exists() and not path.suffix and len(path.parts) == 1:
         raise unknown_name("dataset", name, [*BENCHMARKS, "demo", "or a file or folder that exists"])
@@ -61,22 +63,23 @@ def load_dataset(
 
 
 def read_own(path: Path, columns: Columns, added: Sequence[str] = ()) -> Contents:
-    """A user's file or folder to learn from, with the rows and the corrections that they add."""
+    """Read a user's file or folder with the files that they add, and make the labels of them all agree."""
     if not path.exists():
         raise BadInput(f"There is no file or folder {path}. Check the path.")
     contents = read_contents(path, columns)
-    splits, warnings = contents.splits, contents.warnings
-    of_added = replace(columns, intents=(*columns.intents, *{row.label for row in contents.rows if row.label}))
+    splits = contents.splits
+    warnings = contents.warnings
+    intents = {row.label for row in contents.rows if row.label}
+    added_columns = replace(columns, intents=(*columns.intents, *intents))
     for number, name in enumerate(added, 1):
-        more = read_added(Path(name).expanduser(), of_added)
-        splits["train"] = splits.get("train", []) + [row._replace(added=number) for row in more.rows]
-        warnings += more.warnings
-        contents.marks.update(more.marks)
+        addition = read_added(Path(name).expanduser(), added_columns)
+        splits["train"] = splits.get("train", []) + [row._replace(added=number) for row in addition.rows]
+        warnings += addition.warnings
+        contents.marks.update(addition.marks)
     unknown = as_label(columns.unknown_label or "")
     if unknown and unknown not in contents.marks and not (is_a_mark(unknown) and None in _labels(contents)):
-        raise unknown_name(
-            "--unknown-label", unknown, sorted(filter(None, _labels(contents) | contents.marks))[:MOST_INTENTS]
-        )
+        labels = sorted(filter(None, _labels(contents) | contents.marks))
+        raise unknown_name("--unknown-label", unknown, labels[:MOST_INTENTS])
     for mark in sorted(mark for mark in contents.marks - {unknown} if bare(mark) in DOUBTFUL_MARKS):
         option = f"--keep-intent {shlex.quote(mark)}"
         warnings.append(f"The label {quoted(mark)} counts as out of scope. If it is an intent, give {option}.")
@@ -92,9 +95,17 @@ def _labels(contents: Contents) -> set[str | None]:
 
 
 def completed(name: str, contents: Contents) -> Dataset:
-    """With the splits that it lacks cut from train."""
+    """Make a dataset of a user's rows. If they have no dev or test split, cut it from train."""
     given = contents.splits
     made = tuple(split for split in ("dev", "test") if split not in given)
     cut = cut_splits(given.get("train", []), made)
-    dev, test = cut["dev"] + given.get("dev", []), given.get("test") or cut.get("test", [])
-    return Dataset(name, cut["train"], dev, test, True, made, tuple(contents.warnings), contents.out_of_scope_intent)
+    return Dataset(
+        name,
+        train=cut["train"],
+        dev=cut["dev"] + given.get("dev", []),
+        test=given.get("test") or cut.get("test", []),
+        is_users_file=True,
+        made=made,
+        warnings=tuple(contents.warnings),
+        out_of_scope_intent=contents.out_of_scope_intent,
+    )

@@ -4,16 +4,18 @@ from typing import NamedTuple
 
 
 class Profile(NamedTuple):
+    """A profile holds the defaults that differ between a benchmark and a bot."""
+
     is_bot: bool
-    """What a recipe's condition `own_data` asks."""
+    """A recipe's condition `own_data` asks for this."""
     space: str
-    """The space that a search takes if none is named."""
+    """A search takes this space if none is named."""
     metric: str
-    """The score that a search aims at if none is named."""
+    """A search aims at this score if none is named."""
     may_drop_seeds: bool
-    """Whether a time limit may leave out seeds that the user has not asked for."""
+    """If true, a time limit may leave out seeds that the user has not asked for."""
     guards_folds: bool
-    """Whether near copies are held out together, and a very large intent counts for less in a fold's score."""
+    """If true, near copies are held out together, and a very large intent counts for less in a fold's score."""
 
 
 BENCHMARK = Profile(is_bot=False, space="default", metric="f1", may_drop_seeds=False, guards_folds=False)

@@ -16,7 +16,8 @@ _FEWEST_LETTERS = 8
 # A Chinese, Japanese or Korean character may well be a token of its own.
 _LETTERS_IN_A_WIDE_ONE = 2
 
-_SAMPLE, _WORDS_OF_A_TEXT = 500, 20
+_SAMPLE = 500
+_WORDS_OF_A_TEXT = 20
 # Any vocabulary has most strings of up to three letters.
 _LONG_WORD = re.compile(r"[^\W\d_]{4,}")
 _MOST_WORDS_LACKING = 0.4
@@ -24,14 +25,16 @@ _MOST_UNREADABLE = 0.1
 
 
 def unreadable(texts: Sequence[str], tokenizer: TextTokenizer) -> list[bool]:
-    """Whether each becomes unknown tokens, or is spelt letter by letter."""
-    return [
-        sum(i in tokenizer.unknown_ids for i in ids) > _UNKNOWN_SHARE * len(ids) or _is_spelt_out(text, len(ids))
-        for text, ids in zip(texts, tokenizer.own_ids(texts), strict=True)
-    ]
+    """Tell for each text whether the tokenizer turns much of it into unknown tokens, or spells it letter by letter."""
+    answers = []
+    for text, ids in zip(texts, tokenizer.own_ids(texts), strict=True):
+        unknown_tokens = sum(token in tokenizer.unknown_ids for token in ids)
+        answers.append(unknown_tokens > _UNKNOWN_SHARE * len(ids) or _is_spelt_out(text, len(ids)))
+    return answers
 
 
 def _is_spelt_out(text: str, tokens: int) -> bool:
+    """Tell whether a text of mostly non-ASCII letters has about as many tokens as letters."""
     if text.isascii():
         return False
     letters = [c for c in text if unicodedata.category(c)[0] in "LM"]
@@ -43,7 +46,7 @@ def _is_spelt_out(text: str, tokens: int) -> bool:
 
 
 def needs_multilingual_model(texts: Sequence[str], tokenizer: TextTokenizer) -> bool:
-    """Whether many of these are unreadable, or the vocabulary lacks most of their words."""
+    """Tell whether many of these texts are unreadable, or the tokenizer's vocabulary lacks many of their words."""
     sample = texts[:: 1 + len(texts) // _SAMPLE]
     words = [word for text in sample for word in _LONG_WORD.findall(text.lower())[:_WORDS_OF_A_TEXT]]
     known = {word for word in set(words) if tokenizer.has_word(word)}

@@ -15,58 +15,85 @@ _PUNCTUATION = re.compile("[.,;:!?'\"’“”¿¡…。、，！？]")
 
 
 def same_text(text: str) -> str:
+    """Return a key that is equal for texts that differ only in case, spacing and plain punctuation."""
     return " ".join(_PUNCTUATION.sub(" ", as_name(text)).split()) or text
 
 
 def spell_labels_alike(splits: RowsBySplit, kept: Collection[str]) -> Iterator[str]:
-    """Spellings of one label are one intent. The training file's commonest spelling names it."""
-    uses = Counter((split != "train" or row.added > 0, row.label) for split, rows in splits.items() for row in rows)
-    ranked = (label for _, label in sorted(uses, key=lambda use: (use[0], -uses[use], use[1] or "")))
-    keys = {label: label_key(label) for label in ranked if label and label not in kept}
-    first = {key: label for label, key in reversed(keys.items())}
-    if new := {label: first[key] for label, key in keys.items() if label != first[key]}:
-        for split, rows in splits.items():
-            splits[split] = [row._replace(label=new[row.label]) if row.label in new else row for row in rows]
-        pairs = first_few([f"{quoted(old)} as {quoted(label)}" for old, label in new.items()])
-        yield f"Spellings of one label are one intent: {pairs}. --keep-intent keeps one apart."
+    """Give all spellings of a label the one that is commonest in the training file, and yield a warning.
+
+    The labels in `kept` stay as they are.
+    """
+    uses: Counter[tuple[bool, str]] = Counter()
+    for split, rows in splits.items():
+        for row in rows:
+            if row.label and row.label not in kept:
+                is_elsewhere = split != "train" or row.added > 0
+                uses[is_elsewhere, row.label] += 1
+    ranked = sorted((is_elsewhere, -times, label) for (is_elsewhere, label), times in uses.items())
+    spelling_of_key: dict[str, str] = {}
+    respelt: dict[str, str] = {}
+    for _, _, label in ranked:
+        spelling = spelling_of_key.setdefault(label_key(label), label)
+        if spelling != label:
+            respelt[label] = spelling
+    if not respelt:
+        return
+    for split, rows in splits.items():
+        splits[split] = [row._replace(label=respelt[row.label]) if row.label in respelt else row for row in rows]
+    pairs = first_few([f"{quoted(old)} as {quoted(new)}" for old, new in respelt.items()])
+    yield f"Spellings of one label are one intent: {pairs}. --keep-intent keeps one apart."
 
 
 def apply_corrections(splits: RowsBySplit) -> Iterator[str]:
-    """Every copy of an added text takes the label that was added last. A given test file stays as it is."""
-    newest, changed = {same_text(row.text): row.label for row in splits.get("train", []) if row.added}, []
-    for rows in (splits.get(split, []) for split in ("train", "dev") if newest):
-        for place, row in enumerate(rows):
-            if (label := newest.get(same_text(row.text), row.label)) != row.label:
+    """Give each train and dev copy of an added text the label that was added last, and yield a warning."""
+    newest_label = {same_text(row.text): row.label for row in splits.get("train", []) if row.added}
+    if not newest_label:
+        return
+    changed = []
+    for split in ("train", "dev"):
+        rows = splits.get(split, [])
+        for index, row in enumerate(rows):
+            label = newest_label.get(same_text(row.text), row.label)
+            if label != row.label:
                 changed.append(f"{quoted(row.text, 30)} from {_shown(row.label)} to {_shown(label)}")
-                rows[place] = row._replace(label=label)
+                rows[index] = row._replace(label=label)
     if changed:
         yield f"--add changes the label of {count(len(changed), 'earlier row')}: {first_few(changed, 3)}."
 
 
 def drop_contradictions(splits: RowsBySplit) -> Iterator[str]:
-    """A model can't both learn a sentence and learn to reject it."""
+    """Drop the out-of-scope training rows whose text is under an intent too, and yield a warning.
+
+    A model can't both learn a sentence and learn to reject it.
+    """
     train = splits.get("train", [])
-    if not (marked := {same_text(row.text) for row in train if row.label is None}):
+    marked_keys = {row: same_text(row.text) for row in train if row.label is None}
+    if not marked_keys:
         return
-    intent_of = {key: row.label for row in train if row.label and (key := same_text(row.text)) in marked}
-    if lost := {
-        row: intent_of[key] for row in train if row.label is None and (key := same_text(row.text)) in intent_of
-    }:
+    intent_of = {same_text(row.text): row.label for row in train if row.label}
+    lost = {row: intent_of[key] for row, key in marked_keys.items() if key in intent_of}
+    if lost:
         splits["train"] = [row for row in train if row not in lost]
         shown = first_few([f"{row.number} ({quoted(row.text, 30)}, under {intent})" for row, intent in lost.items()], 3)
         yield f"Left out: {count(len(lost), 'out-of-scope row')} whose text is under an intent too: row {shown}."
 
 
 def mark_untrained_dev_rows(splits: RowsBySplit) -> Iterator[str]:
-    """They are real unknowns, so they can set the threshold and score a search."""
-    intents, untrained = {row.label for row in splits.get("train", [])} | {None}, set()
-    for place, row in enumerate(splits.get("dev", [])):
-        if row.label not in intents:
-            untrained.add(str(row.label))
-            splits["dev"][place] = row._replace(label=None)
+    """Mark the dev rows whose intent is not in train as out of scope, and yield a warning.
+
+    They are real unknowns, so they can set the threshold and score a search.
+    """
+    trained_labels = {row.label for row in splits.get("train", [])}
+    untrained = set()
+    for index, row in enumerate(splits.get("dev", [])):
+        if row.label is not None and row.label not in trained_labels:
+            untrained.add(row.label)
+            splits["dev"][index] = row._replace(label=None)
     if untrained:
         yield f"Dev rows count as out of scope where train lacks their intent: {first_few(sorted(untrained))}."
 
 
 def _shown(label: str | None) -> str:
+    """Name a label for a message."""
     return label or "out of scope"

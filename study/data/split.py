@@ -10,43 +10,50 @@ from trainers.features import UNKNOWN
 
 
 def labels_of(rows: Sequence[Row], intents: Sequence[str]) -> np.ndarray:
-    """Each row's place among these intents, or UNKNOWN."""
-    index: dict[str | None, int] = {name: place for place, name in enumerate(intents)}
+    """Return each row's label as an index into `intents`, or as UNKNOWN if it is none of them."""
+    index: dict[str | None, int] = {name: position for position, name in enumerate(intents)}
     return np.array([index.get(row.label, UNKNOWN) for row in rows], dtype=np.int64)
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
+    """A split holds the intents and the rows that one model learns from."""
+
     dataset: str
-    """Its texts are encoded together, so all its splits share them in the cache."""
+    """This names the dataset. Its texts are encoded together, so all its splits share them in the cache."""
     intents: list[str]
     train: list[Row]
     dev: list[Row] = field(default_factory=list)
-    """Of the same intents. They stop the training, and set the threshold."""
+    """These rows have the same intents. They stop the training, and set the threshold."""
     marked: list[Row] = field(default_factory=list)
-    """Out-of-scope rows to learn from."""
+    """These are the out-of-scope rows to learn from."""
     share: float = 1.0
-    """Of the training rows of the model that it stands in for."""
+    """A fold's split has this share of the training rows of the model that it stands in for."""
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
+    """A fold holds a split to learn from, and the held-out rows that score the model."""
+
     split: Split
     held_out: list[Row]
     numbers: np.ndarray
-    """Where the held-out rows stand in the dataset."""
+    """These are the held-out rows' indices in the dataset."""
     known: list[str]
-    """All of the seed's intents, of which the split may hide some."""
+    """These are all of the seed's intents, of which the split may hide some."""
     seed: int
-    """Of its training."""
+    """The fold's model is trained with this seed."""
 
     @property
     def labels(self) -> np.ndarray:
-        """Of the held-out rows, among the split's intents."""
+        """Return the held-out rows' labels as indices into the split's intents."""
         return labels_of(self.held_out, self.split.intents)
 
     @property
     def places(self) -> np.ndarray:
-        """Each of the split's intents' place among `known`. It ends with UNKNOWN, which as an index picks itself."""
-        index = {name: place for place, name in enumerate(self.known)}
+        """Return an array that turns an index into the split's intents into an index into `known`.
+
+        Its last entry is UNKNOWN, so that UNKNOWN as an index gives UNKNOWN.
+        """
+        index = {name: position for position, name in enumerate(self.known)}
         return np.array([*(index[name] for name in self.split.intents), UNKNOWN])

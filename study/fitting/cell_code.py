@@ -18,11 +18,17 @@ _BOOKKEEPING = {"__dict__", "__weakref__", "__firstlineno__", "__slotnames__", "
 
 
 def cell_digest(defined: type) -> str:
+    """Return a hash of a class's code, and of all that it uses from the notebook or script."""
     return key_of(_described(defined, set()))
 
 
 def _described(value: Any, seen: set[int]) -> Any:
-    def each(*parts: Any) -> list[Any]:
+    """Describe a value as nested lists of strings that stay the same when the kernel starts again.
+
+    `seen` has the ids of what has been described already, which stops an endless recursion.
+    """
+
+    def describe(*parts: Any) -> list[Any]:
         return [_described(part, seen) for part in parts]
 
     if isinstance(value, str | bytes | int | float | None):
@@ -30,32 +36,33 @@ def _described(value: Any, seen: set[int]) -> Any:
     if inspect.ismodule(value):
         return value.__name__
     if isinstance(value, CodeType):
-        return each(value.co_code, value.co_consts, value.co_names)
+        return describe(value.co_code, value.co_consts, value.co_names)
     if isinstance(value, list | tuple | dict | set | frozenset):
-        parts = each(*(value.items() if isinstance(value, dict) else value))
+        parts = describe(*(value.items() if isinstance(value, dict) else value))
         return parts if isinstance(value, list | tuple) else sorted(parts, key=str)
     if isinstance(value, property | cached_property):
-        return each(value.fget if isinstance(value, property) else value.func)
+        return describe(value.fget if isinstance(value, property) else value.func)
     if hasattr(value, "__wrapped__"):
-        return each(value.__wrapped__)
+        return describe(value.__wrapped__)
     if inspect.isclass(value) or inspect.isroutine(value):
         if getattr(value, "__module__", None) != CELLS or id(value) in seen:
             return getattr(value, "__qualname__", "")
         seen.add(id(value))
-        return each(*_parts_of(value))
+        return describe(*_parts_of(value))
     if hasattr(value, "tolist"):
-        return each(value.tolist())
+        return describe(value.tolist())
     if type(value).__module__ == CELLS:
         is_new = id(value) not in seen
         seen.add(id(value))
-        return each(type(value), is_new and getattr(value, "__dict__", None))
+        return describe(type(value), is_new and getattr(value, "__dict__", None))
     try:
-        return each(pickle.dumps(value))
+        return describe(pickle.dumps(value))
     except (pickle.PicklingError, TypeError, AttributeError):
         return type(value).__qualname__
 
 
 def _parts_of(defined: Any) -> tuple[Any, ...]:
+    """Return all that makes up a class or a function, including the notebook's variables that a function reads."""
     if inspect.isclass(defined):
         return defined.__bases__, {name: part for name, part in vars(defined).items() if name not in _BOOKKEEPING}
     cells = vars(sys.modules[CELLS])
@@ -65,6 +72,10 @@ def _parts_of(defined: Any) -> tuple[Any, ...]:
 
 
 def _names_in(code: CodeType) -> set[str]:
-    """The global ones. An attribute may have the name of some other variable of the notebook's."""
-    own = {step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-    return own.union(*(_names_in(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
+    """Return the global names that this code, or code inside it, reads."""
+    # `co_names` would include attributes, and one may have the name of some other variable of the notebook's.
+    names = {step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            names |= _names_in(constant)
+    return names

@@ -24,48 +24,59 @@ from trainers.views.featurizer import Featurizer
 
 
 def fit(settings: Settings, split: Split, seed: int, workbench: Workbench) -> Model:
+    """Train an encoder on the split, or take it from the cache. Fit a detector on it, and return the model."""
     model = next(_fit_each([settings], split, seed, workbench))
     return replace(model, boundary=model.boundary.on_host())
 
 
 def refit(model: Model, featurizer: Featurizer, split: Split, seed: int) -> Model:
-    """Its detector anew, on the features of the same encoders in another form."""
+    """Fit the model's detector again on another featurizer's output, such as ONNX's. Return the new model."""
     encoded = _EncodedSplit(split, seed, featurizer, model.curve, model.boundary.detector.learned, model.featurizer)
     return next(encoded.models([model.settings], "cpu"))
 
 
 def judge_each(candidates: Iterable[Settings], fold: Fold, workbench: Workbench) -> Iterator[tuple[Model, Verdict]]:
-    """Each one's model, and what that says of the held-out rows."""
-    return ((model, model.boundary.judge(held_out)) for model, held_out in _with_held_out(candidates, fold, workbench))
+    """Fit a model for each candidate, and yield it with its verdict on the fold's held-out rows."""
+    for model, held_out in _with_held_out(candidates, fold, workbench):
+        yield model, model.boundary.judge(held_out)
 
 
 def judge_together(candidates: Sequence[Settings], fold: Fold, workbench: Workbench) -> tuple[Model, Array, Array]:
-    """The first one's model, and the nearest intents and the scores of all: [candidates, held-out rows].
+    """Fit a model for each candidate, and judge the fold's held-out rows with it.
 
+    Return the first model, and the nearest intents and the scores of all, each as [candidates, held-out rows].
     They stay on a GPU if all detectors have computed there, so that the host need not wait for each.
     """
-    first, nearest, scores = None, [], []
+    first_model = None
+    nearest = []
+    scores = []
     with memoizing():
         for model, held_out in _with_held_out(candidates, fold, workbench):
-            first, verdict = first or model, model.boundary.judge_on_device(held_out)
+            first_model = first_model or model
+            verdict = model.boundary.judge_on_device(held_out)
             nearest.append(verdict.nearest)
             scores.append(verdict.score)
-    return cast(Model, first), stacked(nearest), stacked(scores)
+    return cast(Model, first_model), stacked(nearest), stacked(scores)
 
 
 def _with_held_out(
     candidates: Iterable[Settings], fold: Fold, workbench: Workbench
 ) -> Iterator[tuple[Model, Features]]:
+    """Fit a model for each candidate, and yield it with its features of the fold's held-out rows."""
     featurizer = None
     for model in _fit_each(candidates, fold.split, fold.seed, workbench):
         if model.featurizer is not featurizer:
-            featurizer, held_out = model.featurizer, model.featurizer.stored_features(texts_of(fold.held_out))
+            featurizer = model.featurizer
+            held_out = featurizer.stored_features(texts_of(fold.held_out))
         yield model, held_out
 
 
 def _fit_each(candidates: Iterable[Settings], split: Split, seed: int, workbench: Workbench) -> Iterator[Model]:
-    """Those in a row that differ only in their detector share their features, as hundreds do in a trial."""
-    for _, alike in groupby(candidates, _making_of_features):
+    """Yield a fitted model for each candidate.
+
+    Candidates in a row that differ only in their detector share their features, as hundreds do in a trial.
+    """
+    for _, alike in groupby(candidates, _feature_settings):
         sharing = list(alike)
         featurizer, curve = workbench.featurizer(sharing[0], split, seed)
         learned = {name: tensor.numpy() for name, tensor in featurizer.encoder.of_loss.items()}
@@ -73,36 +84,44 @@ def _fit_each(candidates: Iterable[Settings], split: Split, seed: int, workbench
         yield from encoded.models(sharing, workbench.hardware.device)
 
 
-def _making_of_features(settings: Settings) -> tuple[Any, ...]:
+def _feature_settings(settings: Settings) -> tuple[Any, ...]:
+    """Return those of the settings that decide a text's features."""
     return settings.model, settings.parts.loss, settings.trained_layers, settings.unit_length, settings.encoder
 
 
 @dataclass
 class _EncodedSplit:
+    """This computes a split's features once, when they are first needed, for all detectors that are fitted on it."""
+
     split: Split
     seed: int
     featurizer: Featurizer
     curve: list[Point]
     learned: Mapping[str, np.ndarray]
-    """By the loss."""
+    """The loss has learnt these arrays."""
     with_dropout: Featurizer | None = None
-    """Stands in where `featurizer` has no dropout, as a graph has none."""
+    """This stands in where `featurizer` has no dropout, as an ONNX graph has none."""
 
     def models(self, candidates: Sequence[Settings], device: str) -> Iterator[Model]:
+        """Fit each candidate's detector on these features, and yield its model."""
         split = self.split
-        for (_, dropout), group in groupby(candidates, lambda each: (each.method, each.boundary.dropout)):
+        for (_, dropout), group in groupby(candidates, lambda settings: (settings.method, settings.boundary.dropout)):
             alike = list(group)
-            chosen, train = [each.boundary for each in alike], self._train_with_dropout if dropout else self._train
-            marked = self._marked if any(each.marked_weight for each in chosen) else None
+            boundary_settings = [settings.boundary for settings in alike]
+            train = self._train_with_dropout if dropout else self._train
+            marked = self._marked if any(settings.boundary.marked_weight for settings in alike) else None
             boundaries = fit_boundaries(
-                alike[0].parts, chosen, train, self._dev, self.seed, marked, device, self.learned
+                alike[0].parts, boundary_settings, train, self._dev, self.seed, marked, device, self.learned
             )
             for settings, boundary in zip(alike, boundaries, strict=True):
                 examples = Examples(split.train, self._train, split.marked if boundary.marked else [])
                 yield Model(settings, split.intents, self.featurizer, boundary, examples, curve=self.curve)
 
     def _features(self, rows: list[Row], with_dropout: bool = False) -> Features:
-        featurizer = (with_dropout and self.with_dropout) or self.featurizer
+        """Return the features of these rows, with their labels."""
+        featurizer = self.featurizer
+        if with_dropout and self.with_dropout:
+            featurizer = self.with_dropout
         features = stored_row_features(featurizer, rows, with_dropout)
         return replace(features, labels=labels_of(rows, self.split.intents))
 

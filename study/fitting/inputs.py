@@ -23,20 +23,21 @@ _E5_HINT = "add --set 'encoder.prompt=query: ', or give its view that prompt."
 
 @dataclass
 class Inputs:
+    """This gathers the datasets, the pretrained models and the user's code that a plan names."""
+
     remote: bool = False
-    """Whether workers may be on other machines."""
+    """This is true if workers may be on other machines."""
     datasets: dict[str, Dataset] = field(default_factory=dict)
     models: dict[str, ModelFiles] = field(default_factory=dict)
     modules: dict[str, str] = field(default_factory=dict)
-    """The digest of each of the user's modules, with all the user's code that it imports."""
-    """The user's own."""
+    """This has the digest of each of the user's modules, with all the user's code that it imports."""
     model_bundles: dict[str, FileBundle] = field(default_factory=dict)
     module_bundles: dict[str, FileBundle] = field(default_factory=dict)
     cell_classes: dict[str, type] = field(default_factory=dict)
-    """By name. Ray sends them with their code."""
+    """These are the classes from a notebook's cells, by name. Ray sends them with their code."""
     warnings: list[str] = field(default_factory=list)
     earlier_texts: dict[str, list[list[str]]] = field(default_factory=dict)
-    """Of each dataset's last version, by split. The cache may have them encoded."""
+    """These are the texts of each dataset's last version, by split. The cache may have them encoded."""
 
     def add(self, settings: Settings, allow_import: Collection[str]) -> None:
         """Find and check the model and the modules that these settings name."""
@@ -51,7 +52,8 @@ class Inputs:
             prompt = self.models[name].declaration.overridden(view.pooling, view.prompt).prompt
             if not prompt and view.prompt is None and re.search(r"\be5-(small|base|large)", Path(name).name):
                 self.warnings.append(f"'{name}' needs a prompt that it does not declare: {_E5_HINT}")
-        layers, depth = settings.encoder.trained_layers, self.models[settings.model].depth
+        layers = settings.encoder.trained_layers
+        depth = self.models[settings.model].depth
         if layers != "all" and layers > depth:
             raise BadInput(
                 f"encoder.trained_layers is {layers}, and '{settings.model}' has {depth} layers that can be "
@@ -59,6 +61,7 @@ class Inputs:
             )
 
     def model(self, name: str, allow_import: Collection[str]) -> ModelFiles:
+        """Return a pretrained model's files, and add them to the inputs if they are new."""
         if name not in self.models:
             self._add_model(name, allow_import)
         return self.models[name]
@@ -69,11 +72,15 @@ class Inputs:
             self.warnings.append(
                 f"huggingface.co is out of reach, so it is not known whether '{name}' declares its own pooling."
             )
-        self.models[name], self.model_bundles[name] = model, FileBundle.of(model.folder, model.files, self.remote)
+        self.models[name] = model
+        self.model_bundles[name] = FileBundle.of(model.folder, model.files, self.remote)
 
     def _add_module(self, module: str) -> None:
+        """Record the digest of a user's module or of a notebook's class, and pack its code for the workers."""
         if module.startswith(f"{CELLS}:"):
-            defined = self.cell_classes[module.split(":")[1]] = pkgutil.resolve_name(module)
+            class_name = module.split(":")[1]
+            defined = pkgutil.resolve_name(module)
+            self.cell_classes[class_name] = defined
             self.modules[module] = cell_digest(defined)
             return
         sources = own_sources(module)
@@ -82,17 +89,18 @@ class Inputs:
         self.modules[module] = files_key(files)
 
     def size_of(self, settings: Settings) -> int:
-        """In proportion to the encoders' work for a token."""
+        """Return a number that is in proportion to the encoders' work for one token."""
         return sum(self.models[name].depth * self.models[name].width ** 2 for name in settings.models)
 
     def digests_by_name(self, dataset: str, settings: Collection[Settings]) -> dict[str, dict[str, str]]:
+        """Return the digests of the dataset and of these settings' models and modules, by kind and name."""
         return {
             "dataset": {dataset: self.datasets[dataset].digest},
-            "model": {name: self.models[name].digest for each in settings for name in each.models},
-            "module": {name: self.modules[name] for each in settings for name in each.parts.own_modules},
+            "model": {name: self.models[name].digest for candidate in settings for name in candidate.models},
+            "module": {name: self.modules[name] for candidate in settings for name in candidate.parts.own_modules},
         }
 
     def digests(self, dataset: str, settings: Settings) -> list[str]:
-        """Of all that a result depends on besides its settings."""
+        """Return the digests of all that a result depends on besides its settings."""
         modules = [self.modules[module] for module in settings.parts.own_modules]
         return [self.datasets[dataset].digest, *(self.models[name].digest for name in settings.models), *modules]

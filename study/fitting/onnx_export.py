@@ -1,10 +1,11 @@
 """A model as ONNX will serve it, and how that compares with torch."""
 
+import math
 from importlib.metadata import version
 
 import numpy as np
 
-from study.data.dataset import Dataset
+from study.data.dataset import Dataset, Row
 from study.data.folds import FEWEST_INTENTS
 from study.data.place import Place
 from study.data.protocols import RUN_PARTS, Protocol
@@ -26,16 +27,22 @@ _MOST_COMPARED = 3000
 
 
 def requirements(detector: str) -> str:
+    """Return the text of a requirements file with the packages that serve an ONNX model with this detector."""
     pins = (f"{name}=={version(name)}\n" for name in sorted([*_NEEDED, *_OF_DETECTORS.get(detector, [])]))
     return "# Install these, and then this project's own wheel or git URL with --no-deps.\n" + "".join(pins)
 
 
 def served(model: Model, graphs: list[bytes], protocol: Protocol) -> tuple[Model, str]:
-    """With its detector fitted on the graphs' features, and how far the two models agree."""
-    own = model.featurizer
+    """Return the model as ONNX runs it, with its detector fitted again, and a note on how far it agrees with torch."""
+    in_torch = model.featurizer
     sessions = list(map(session_of, graphs))
     featurizer = OnnxFeaturizer(
-        own.settings, own.tokenizers, own.characters, own.spelt_rightly, sessions, vocabulary=own.vocabulary
+        in_torch.settings,
+        in_torch.tokenizers,
+        in_torch.characters,
+        in_torch.spelt_rightly,
+        sessions,
+        vocabulary=in_torch.vocabulary,
     )
     in_onnx = refit(model, featurizer, protocol.split, protocol.seed)
     shift, account = _compared(model, in_onnx, protocol)
@@ -43,42 +50,69 @@ def served(model: Model, graphs: list[bytes], protocol: Protocol) -> tuple[Model
 
 
 def _compared(model: Model, in_onnx: Model, protocol: Protocol) -> tuple[float, str]:
-    """The shift that gives the served scores torch's threshold, and how far the two agree with it.
+    """Return the shift that gives ONNX's scores torch's threshold, and a note on how far the two then agree.
 
     Both detectors are fitted on the same folds of the training rows, and judge the rows and intents that are held out.
     """
-    settings, rows, sides = model.settings, model.examples.rows, [each.examples.features for each in (model, in_onnx)]
-    taken = np.union1d(np.arange(0, len(rows), -(-len(rows) // _MOST_COMPARED)), np.unique(sides[0].labels, True)[1])
-    numbered = [rows[row]._replace(number=row) for row in taken.tolist()]
-    alone = type(protocol)(Dataset("", numbered, [], [], protocol.dataset.is_users_file), Place("", 1.0), 0)
+    settings = model.settings
+    learned = model.boundary.detector.learned
+    torch_features = model.examples.features
+    onnx_features = in_onnx.examples.features
     # What a loss has learnt for a user's detector may have a row for each intent, so then none is hidden.
-    needs_all = model.boundary.detector.learned and settings.parts.detector not in DETECTORS
-    hides = len(model.intents) >= FEWEST_INTENTS and not needs_all
-    folds = alone.folds(RUN_PARTS, 1, "run") if hides else alone.folds_of_rows()
+    needs_all_intents = learned and settings.parts.detector not in DETECTORS
+    hides_intents = len(model.intents) >= FEWEST_INTENTS and not needs_all_intents
+    folds = [fold for fold in _folds_to_compare(model, protocol, hides_intents) if fold.held_out]
 
-    def verdict(features: Features, fold: Fold) -> Verdict:
-        intents = fold.split.intents if hides else model.intents
-        shown = list(map(model.intents.index, intents))
-        train, dev, held_out = (
-            Features(features.vectors[places], features.logits[places][:, shown], labels_of(own, intents))
-            for own in (fold.split.train, fold.split.dev, fold.held_out)
-            for places in [[row.number for row in own]]
-        )
-        return fit_boundary(
-            settings.parts, settings.boundary, train, dev, 0, learned=model.boundary.detector.learned
-        ).judge(held_out)
+    def judge(features: Features, fold: Fold) -> Verdict:
+        """Fit a detector on these features of the fold's split, and return its verdict on the held-out rows."""
+        intents = fold.split.intents if hides_intents else model.intents
+        shown = [model.intents.index(intent) for intent in intents]
 
-    pairs = [[verdict(side, fold) for side in sides] for fold in folds if fold.held_out]
-    ours, theirs = (side.vectors for side in sides)
-    cosine = np.mean((ours * theirs).sum(1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(theirs, axis=1))
+        def features_of(rows: list[Row]) -> Features:
+            indices = [row.number for row in rows]
+            return Features(features.vectors[indices], features.logits[indices][:, shown], labels_of(rows, intents))
+
+        train = features_of(fold.split.train)
+        dev = features_of(fold.split.dev)
+        boundary = fit_boundary(settings.parts, settings.boundary, train, dev, 0, learned=learned)
+        return boundary.judge(features_of(fold.held_out))
+
+    torch_verdicts = []
+    onnx_verdicts = []
+    for fold in folds:
+        torch_verdicts.append(judge(torch_features, fold))
+        onnx_verdicts.append(judge(onnx_features, fold))
+    cosine = _mean_cosine(torch_features.vectors, onnx_features.vectors)
     account = f"ONNX's features have a mean cosine of {cosine:.4f} with torch's."
-    if not pairs:
+    if not folds:
         return 0.0, account
-    (score, nearest), (served_score, served_nearest) = (
-        [np.concatenate([getattr(each, name) for each in side]) for name in ("score", "nearest")]
-        for side in zip(*pairs, strict=True)
-    )
-    near = np.abs(score) <= np.quantile(np.abs(score), 0.3)
-    shift = float((served_score - score)[near].mean())
-    same = np.where(score > 0, served_score > shift, (served_score <= shift) & (nearest == served_nearest))
+    score, nearest = _scores_and_nearest(torch_verdicts)
+    onnx_score, onnx_nearest = _scores_and_nearest(onnx_verdicts)
+    near_threshold = np.abs(score) <= np.quantile(np.abs(score), 0.3)
+    shift = float((onnx_score - score)[near_threshold].mean())
+    same = np.where(score > 0, onnx_score > shift, (onnx_score <= shift) & (nearest == onnx_nearest))
     return shift, f"{account} They give the same answer on {same.mean():.1%} of {len(same):,} held-out rows."
+
+
+def _folds_to_compare(model: Model, protocol: Protocol, hides_intents: bool) -> list[Fold]:
+    """Deal a sample of the model's training rows into folds. Each row's number is its index among the model's rows."""
+    rows = model.examples.rows
+    step = math.ceil(len(rows) / _MOST_COMPARED)
+    _, first_of_each_intent = np.unique(model.examples.features.labels, return_index=True)
+    taken = np.union1d(np.arange(0, len(rows), step), first_of_each_intent)
+    numbered = [rows[index]._replace(number=index) for index in taken.tolist()]
+    sample = Dataset("", numbered, [], [], protocol.dataset.is_users_file)
+    on_sample = type(protocol)(sample, Place("", 1.0), 0)
+    return on_sample.folds(RUN_PARTS, 1, "run") if hides_intents else on_sample.folds_of_rows()
+
+
+def _mean_cosine(first: np.ndarray, second: np.ndarray) -> float:
+    """Return the mean cosine between each row of one matrix and the same row of the other."""
+    return float(np.mean((first * second).sum(1) / np.linalg.norm(first, axis=1) / np.linalg.norm(second, axis=1)))
+
+
+def _scores_and_nearest(verdicts: list[Verdict]) -> tuple[np.ndarray, np.ndarray]:
+    """Join several verdicts into one array of scores and one of nearest intents."""
+    scores = np.concatenate([verdict.score for verdict in verdicts])
+    nearest = np.concatenate([verdict.nearest for verdict in verdicts])
+    return scores, nearest

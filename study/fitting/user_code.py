@@ -17,34 +17,45 @@ _installed_names = cache(packages_distributions)
 
 
 class ModuleFiles(NamedTuple):
-    """A module's file, or all files of a package."""
+    """This holds a module's one file, or all files of a package."""
 
     folder: Path
-    """Where it is imported from."""
+    """It is imported from this folder."""
     files: dict[str, Path]
 
 
 def own_sources(module: str) -> dict[str, ModuleFiles]:
-    """By top-level name: first the module's own, then all that it imports in turn and pip did not install."""
-    top = sys.modules[name := module.split(".")[0]]
-    found = {name: _source(Path(next(iter(top.__path__)) if hasattr(top, "__path__") else str(top.__file__)))}
-    unread = list(found[name].files.values())
+    """Find the files of a user's module, and of all that it imports in turn and that pip did not install.
+
+    Return them by top-level name, with the module's own first.
+    """
+    name = module.split(".")[0]
+    top_level = sys.modules[name]
+    location = next(iter(top_level.__path__)) if hasattr(top_level, "__path__") else str(top_level.__file__)
+    sources = {name: _source(Path(location))}
+    unread = list(sources[name].files.values())
     while unread:
         for imported in _imported_names(unread.pop()):
             name = imported.split(".")[0]
-            if name not in found and name not in _NEVER_THE_USERS and (path := _uninstalled_path(imported)):
-                found[name] = _source(path)
-                unread += found[name].files.values()
-    return found
+            if name in sources or name in _NEVER_THE_USERS:
+                continue
+            if path := _uninstalled_path(imported):
+                sources[name] = _source(path)
+                unread += sources[name].files.values()
+    return sources
 
 
 def _source(path: Path) -> ModuleFiles:
+    """List the Python files of the module or package at this path."""
     files = sorted(path.rglob("*.py")) if path.is_dir() else [path]
     return ModuleFiles(path.parent, {str(file.relative_to(path.parent)): file for file in files})
 
 
 def _imported_names(path: Path) -> Iterator[str]:
-    """From the text, and not from `sys.modules`, as an import inside a function has not run yet."""
+    """Yield the dotted names that a file imports.
+
+    They are read from its text, and not from `sys.modules`, as an import inside a function has not run yet.
+    """
     with suppress(SyntaxError, ValueError):
         for node in ast.walk(ast.parse(path.read_bytes())):
             match node:
@@ -58,12 +69,13 @@ def _imported_names(path: Path) -> Iterator[str]:
 
 
 def _uninstalled_path(imported: str) -> Path | None:
-    """Of the top-level module or package."""
+    """Return the path of an import's top-level module or package, or None if it is missing or pip installed it."""
     name, *inner = imported.split(".")
     with suppress(ImportError, ValueError):
         spec = importlib.util.find_spec(name)
-        if spec and (place := next(iter(spec.submodule_search_locations or ()), spec.origin)):
-            path = Path(place)
+        location = next(iter(spec.submodule_search_locations or ()), spec.origin) if spec else None
+        if spec and location:
+            path = Path(location)
             # Any folder can be imported, such as one of logs that is named after a missing library.
             is_code = spec.origin or (inner and ((path / inner[0]).is_dir() or (path / f"{inner[0]}.py").is_file()))
             # An editable install has its metadata elsewhere, and is the user's to edit.

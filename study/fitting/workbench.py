@@ -34,55 +34,71 @@ _OF_LOSS = "loss."
 
 
 class Workbench:
+    """A workbench makes the featurizers of one process, and keeps what is costly to make again."""
+
     def __init__(
         self, inputs: Inputs, hardware: Hardware, rank_count: int = 1, on_all_ranks: Callable[..., Any] | None = None
     ) -> None:
-        """`on_all_ranks(work, *arguments)` calls `work` with each rank's workbench, and gives the first's result."""
-        self.inputs, self.hardware, self.rank_count, self._cache = inputs, hardware, rank_count, Cache()
+        """Make the user's code importable, and open the cache.
+
+        `on_all_ranks(work, *arguments)` calls `work` with each rank's workbench, and gives the first's result.
+        """
+        self.inputs = inputs
+        self.hardware = hardware
+        self.rank_count = rank_count
+        self._cache = Cache()
         self._on_all_ranks = on_all_ranks
         self._backbones: dict[tuple[str, bool, bool], Backbone] = {}
         self._corpora: dict[tuple[str, bool], Corpus] = {}
-        self._kept: dict[str, Any] = {}
+        self._recent_stages: dict[str, Any] = {}
         # What was imported before the plan was made may be older than the files that the plan has the digests of.
         self._own_code_is_current = sys.modules.keys().isdisjoint(inputs.module_bundles)
         vars(sys.modules[CELLS]).update(inputs.cell_classes)
         self._unpacked = ExitStack()
         for bundle in inputs.module_bundles.values():
-            if (folder := str(self._unpacked.enter_context(bundle.opened()))) not in sys.path:
+            folder = str(self._unpacked.enter_context(bundle.opened()))
+            if folder not in sys.path:
                 sys.path.append(folder)
 
     def featurizer(self, settings: Settings, split: Split, seed: int) -> tuple[TorchFeaturizer, list[Point]]:
-        """With its encoder from the cache or newly trained, and the curve of that training."""
-        chosen, stages = settings.encoder, self._stages(settings)
-        own_loss = self.inputs.modules.get(source_of(settings.parts.loss))
+        """Return a featurizer whose encoder is trained on the split or taken from the cache, and its training curve."""
+        encoder_settings = settings.encoder
+        stages = self._stages(settings)
+        loss_digest = self.inputs.modules.get(source_of(settings.parts.loss))
         key = key_of(
             ["encoder", encoder_training.STAGE_VERSION, stages.trunk.key, self.rank_count, seed],
             # Graphs draw other dropout masks.
             self.hardware.device == "cuda" and graphs_wanted(),
             # The trunk's key and the texts as they are read stand for the model and for `emoji`.
-            settings.training_inputs() | {"model": None, "emoji": None, "code": own_loss},
+            settings.training_inputs() | {"model": None, "emoji": None, "code": loss_digest},
             split.intents,
             # A stored draw's masks depend on the rows beside each.
             stages.draws and self.inputs.datasets[split.dataset].digest,
-            round(chosen.steps * split.share),
+            round(encoder_settings.steps * split.share),
             [[_readable(rows, settings), [row.label for row in rows]] for rows in (split.train, split.dev)],
         )
-        may_store = not own_loss or self._own_code_is_current
+        may_store = not loss_digest or self._own_code_is_current
         entry = self._cache.get(key, lambda: self._train_on_all_ranks(settings, split, seed), may_store)
         encoder = Encoder(stages.trunk.backbone, settings, len(split.intents), self.hardware)
         encoder.load_learned(entry.tensors)
-        encoder.of_loss = {k.removeprefix(_OF_LOSS): t for k, t in entry.tensors.items() if k.startswith(_OF_LOSS)}
+        encoder.of_loss = {
+            name.removeprefix(_OF_LOSS): tensor for name, tensor in entry.tensors.items() if name.startswith(_OF_LOSS)
+        }
         # The words and n-grams of customers' messages would ship with the model.
         texts = texts_of(row for row in split.train if not row.added)
-        characters = (
-            CharacterNgrams.fitted(readable(texts, chosen.emoji), chosen.shortest_ngram) if chosen.characters else None
-        )
-        backbones, corpus = self._backbones_of(settings), self._corpus(split.dataset, settings)
+        characters = None
+        if encoder_settings.characters:
+            characters = CharacterNgrams.fitted(
+                readable(texts, encoder_settings.emoji), encoder_settings.shortest_ngram
+            )
+        backbones = self._backbones_of(settings)
+        corpus = self._corpus(split.dataset, settings)
         stored_as = key if may_store and settings.trained_layers else None
         featurizer = TorchFeaturizer(
-            chosen, stages.tokenizers, characters, texts, stages, encoder, backbones, corpus, stored_as
+            encoder_settings, stages.tokenizers, characters, texts, stages, encoder, backbones, corpus, stored_as
         )
-        if (dataset := self.inputs.datasets[split.dataset]).is_users_file:
+        dataset = self.inputs.datasets[split.dataset]
+        if dataset.is_users_file:
             featurizer = replace(featurizer, vocabulary=redactor_of(dataset).vocabulary)
         return featurizer, [Point(*point) for point in entry.notes["curve"]]
 
@@ -92,12 +108,16 @@ class Workbench:
         return self.train(settings, split, seed)
 
     def train(self, settings: Settings, split: Split, seed: int) -> CacheEntry | None:
-        """With several ranks, all call this at once, and the first returns the weights."""
+        """Train an encoder on the split, and return its weights and its curve as an entry for the cache.
+
+        With several ranks, all call this at once, and all but the first return None.
+        """
         train, dev = (
             LabelledStates(self.frozen_states(settings, split.dataset, rows), labels_of(rows, split.intents))
             for rows in (split.train, split.dev)
         )
-        stages, texts = self._stages(settings), _readable(split.train, settings)
+        stages = self._stages(settings)
+        texts = _readable(split.train, settings)
         draws = stages.drawn(self._corpus(split.dataset, settings), texts) if settings.encoder.epochs else []
         encoder, curve = encoder_training.train_encoder(
             stages.trunk.backbone,
@@ -113,31 +133,38 @@ class Workbench:
         return None if ranks.rank() else CacheEntry(weights, {"curve": curve})
 
     def frozen_states(self, settings: Settings, dataset: str, rows: list[Row]) -> States:
-        """What lies below the trained layers, for some of a dataset's rows."""
+        """Return the output of the frozen layers, below the trained ones, for some of a dataset's rows."""
         return self._stages(settings).stored(self._corpus(dataset, settings), _readable(rows, settings))[0]
 
     def _backbones_of(self, settings: Settings) -> list[Backbone]:
+        """Return the pretrained network of each model that the settings name. Each is loaded only once."""
         keys = [(settings.model, bool(settings.trained_layers), settings.has_adapters)]
         keys += [(name, False, False) for name in settings.models[1:]]
         for key in set(keys) - self._backbones.keys():
             name, is_trained, has_adapters = key
-            files, bundle = self.inputs.models[name], self.inputs.model_bundles[name]
+            files = self.inputs.models[name]
+            bundle = self.inputs.model_bundles[name]
             files = files.on_general_path() if has_adapters else files
             self._backbones[key] = cached_backbone(files, bundle.opened, self._cache, is_trained)
         return [self._backbones[key] for key in keys]
 
     def _stages(self, settings: Settings) -> FrozenStages:
-        """Equal stages from lately have their networks ready. Building one costs more than encoding a few texts."""
+        """Return the frozen stages for these settings, and reuse any equal stage from a recent call.
+
+        Building a stage's network costs more than encoding a few texts.
+        """
         stages = FrozenStages.of(settings, self._backbones_of(settings), self.hardware)
         for stage in stages.all:
-            stage = self._kept.pop(stage.key, stage)
-            self._kept = dict(list(self._kept.items())[1 - _STAGES_KEPT :]) | {stage.key: stage}
-        views = [(self._kept.get(stage.key, stage), share) for stage, share in stages.views]
-        return replace(stages, trunk=self._kept.get(stages.trunk.key, stages.trunk), views=views)
+            stage = self._recent_stages.pop(stage.key, stage)
+            others = list(self._recent_stages.items())[1 - _STAGES_KEPT :]
+            self._recent_stages = dict(others) | {stage.key: stage}
+        views = [(self._recent_stages.get(stage.key, stage), share) for stage, share in stages.views]
+        return replace(stages, trunk=self._recent_stages.get(stages.trunk.key, stages.trunk), views=views)
 
     def _corpus(self, dataset: str, settings: Settings) -> Corpus:
-        """Only the latest is kept."""
-        if (key := (dataset, settings.encoder.emoji)) not in self._corpora:
+        """Return a dataset's texts as the encoder reads them. Only the latest corpus is kept in memory."""
+        key = (dataset, settings.encoder.emoji)
+        if key not in self._corpora:
             parts = [_readable(rows, settings) for _, rows in self.inputs.datasets[dataset].splits()]
             earlier = [readable(texts, settings.encoder.emoji) for texts in self.inputs.earlier_texts.get(dataset, ())]
             self._corpora = {key: Corpus(parts, earlier, self._cache)}
@@ -145,4 +172,5 @@ class Workbench:
 
 
 def _readable(rows: list[Row], settings: Settings) -> list[str]:
+    """Return the rows' texts as the encoder reads them."""
     return readable(texts_of(rows), settings.encoder.emoji)
