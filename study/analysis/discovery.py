@@ -16,15 +16,19 @@ from study.model.streaming import csv_line
 from study.text import count, printable, quoted
 from trainers.errors import BadInput
 
-_KEYWORDS, _TYPICAL, _GROUPS_SHOWN = 5, 3, 50
+_KEYWORDS = 5
+_TYPICAL = 3
+_GROUPS_SHOWN = 50
 
 
 @dataclass(frozen=True)
 class MessageGroup:
+    """This is a group of messages that are alike, with the known intent that is nearest to most of them."""
+
     number: int | None
-    """From 1, by size. None for the messages that are in no group."""
+    """Groups are numbered from 1, by size. The messages that are in no group have None."""
     texts: dict[str, int]
-    """The most typical first, each with how often it came."""
+    """This says how often each text came. The most typical is first."""
     keywords: list[str]
     nearest: str
 
@@ -34,11 +38,17 @@ class MessageGroup:
 
 
 def discover(model: Model, messages: list[str], groups: int | None, everything: bool) -> list[MessageGroup]:
-    times, nearest = Counter(messages), dict[str, str]()
+    """Group the messages that the model rejects, or all with `everything`. Return the groups, the largest first.
+
+    `groups` fixes their number. Without it, the messages that fit no group come last.
+    """
+    times = Counter(messages)
+    nearest: dict[str, str] = {}
     distinct = sorted(text for text in times if text.strip())
     random.Random(0).shuffle(distinct)
 
     def features() -> Iterator[np.ndarray]:
+        """Yield the vectors of the messages to group, part by part, and note each one's nearest intent."""
         for predictions, vectors in model.predict_in_parts(distinct):
             taken = [row for row, prediction in enumerate(predictions) if everything or prediction.intent is None]
             nearest.update((predictions[row].text, predictions[row].nearest) for row in taken)
@@ -48,33 +58,42 @@ def discover(model: Model, messages: list[str], groups: int | None, everything: 
     if groups and groups > len(vectors):
         which = "different messages" if everything else "different rejected messages"
         raise BadInput(f"There are {len(vectors):,} {which}, too few for {groups} groups. Lower --groups.")
-    texts, places = list(nearest), grouped(vectors, groups)
-    everywhere, found = _words(texts), []
-    sizes = Counter(np.repeat(places, [times[text] for text in texts]).tolist())
-    for number, place in enumerate(sorted(sizes, key=lambda place: (place == NO_GROUP, -sizes[place], place)), 1):
-        own = vectors[rows := np.flatnonzero(places == place)]
-        members = [texts[row] for row in rows[np.argsort(-own @ own.mean(0), kind="stable")]]
+    texts = list(nearest)
+    cluster_of_text = grouped(vectors, groups)
+    everywhere = _words(texts)
+    sizes = Counter(np.repeat(cluster_of_text, [times[text] for text in texts]).tolist())
+    by_size = sorted(sizes, key=lambda cluster: (cluster == NO_GROUP, -sizes[cluster], cluster))
+    message_groups = []
+    for number, cluster in enumerate(by_size, 1):
+        rows = np.flatnonzero(cluster_of_text == cluster)
+        member_vectors = vectors[rows]
+        most_typical_first = np.argsort(-member_vectors @ member_vectors.mean(0), kind="stable")
+        members = [texts[row] for row in rows[most_typical_first]]
+        counts = {text: times[text] for text in members}
         intent = Counter(nearest[text] for text in members).most_common(1)[0][0]
-        keywords = [] if place == NO_GROUP else _keywords(_words(members), everywhere)
-        found.append(
-            MessageGroup(None if place == NO_GROUP else number, {t: times[t] for t in members}, keywords, intent)
-        )
-    return found
+        if cluster == NO_GROUP:
+            message_groups.append(MessageGroup(None, counts, [], intent))
+        else:
+            message_groups.append(MessageGroup(number, counts, _keywords(_words(members), everywhere), intent))
+    return message_groups
 
 
 def _words(texts: list[str]) -> Counter[str]:
+    """Count the texts that each word is in."""
     return Counter(word for text in texts for word in sorted(set(re.findall(r"[^\W\d_]{2,30}", text.lower()))))
 
 
-def _keywords(own: Counter[str], everywhere: Counter[str]) -> list[str]:
-    """Those that are frequent in the group, and mostly there."""
-    telling = (word for word in own if word not in ENGLISH_STOP_WORDS and own[word] > 1)
-    return sorted(telling, key=lambda word: -(own[word] ** 2) / everywhere[word])[:_KEYWORDS]
+def _keywords(in_group: Counter[str], everywhere: Counter[str]) -> list[str]:
+    """Return the few words that are frequent in a group, and that occur mostly there."""
+    telling = (word for word in in_group if word not in ENGLISH_STOP_WORDS and in_group[word] > 1)
+    return sorted(telling, key=lambda word: -(in_group[word] ** 2) / everywhere[word])[:_KEYWORDS]
 
 
 def _as_text(groups: list[MessageGroup], messages: list[str]) -> Iterator[str]:
+    """Yield lines for the terminal, with each group's size, keywords and most typical messages."""
     real = [group for group in groups if group.number]
-    taken, loose = sum(group.size for group in groups), sum(group.size for group in groups if not group.number)
+    taken = sum(group.size for group in groups)
+    loose = sum(group.size for group in groups if not group.number)
     yield f"{count(len(real), 'group')} among {taken:,} of {count(len(messages), 'message')}. {loose:,} are in none."
     for group in real[:_GROUPS_SHOWN]:
         keywords = f" about {', '.join(group.keywords)}" if group.keywords else ""
@@ -85,7 +104,7 @@ def _as_text(groups: list[MessageGroup], messages: list[str]) -> Iterator[str]:
 
 
 def _as_json(groups: list[MessageGroup], messages: list[str]) -> Iterator[str]:
-    """In the file's order."""
+    """Yield a line of JSON for each message that was considered, with its group, in the file's order."""
     of_text = {text: group for group in groups for text in group.texts}
     for text in messages:
         if group := of_text.get(text):
@@ -94,7 +113,7 @@ def _as_json(groups: list[MessageGroup], messages: list[str]) -> Iterator[str]:
 
 
 def _as_csv(groups: list[MessageGroup], messages: list[str]) -> Iterator[str]:
-    """With an empty column of labels to fill in."""
+    """Yield a line of CSV for each different message, group by group, with an empty label to fill in."""
     yield "text,label,group,times,keywords,nearest"
     for group in groups:
         for text, times in group.texts.items():

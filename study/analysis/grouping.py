@@ -17,16 +17,22 @@ _FEWEST_IN_A_GROUP = 4
 
 
 def narrowed(parts: Iterable[np.ndarray]) -> np.ndarray:
-    """All parts' rows, of unit length and at most 256 wide. The first rows must be a fair sample."""
+    """Join the parts' rows, project them to at most 256 dimensions, and scale them to unit length.
+
+    The projection is fitted on the first rows, so those must be a fair sample.
+    """
     waiting: list[np.ndarray] = []
     done: list[np.ndarray] = []
     projection = None
-    for part in (normalize(part) for part in parts if len(part)):
-        waiting.append(part)
+    for part in parts:
+        if not len(part):
+            continue
+        waiting.append(normalize(part))
         if projection or sum(map(len, waiting)) >= _SAMPLE:
             rows = np.concatenate(waiting)
             projection = projection or PCA(min(_WIDTH, rows.shape[1]), random_state=0).fit(rows)
-            waiting, done = [], [*done, projection.transform(rows)]
+            done.append(projection.transform(rows))
+            waiting = []
     if waiting:
         rows = np.concatenate(waiting)
         is_wide = min(rows.shape) > _WIDTH
@@ -35,10 +41,11 @@ def narrowed(parts: Iterable[np.ndarray]) -> np.ndarray:
 
 
 def grouped(vectors: np.ndarray, groups: int | None) -> np.ndarray:
-    """Each row's group. Unless their number is given, a row may be in none."""
+    """Cluster the vectors, and return each one's group. Unless the number of groups is given, some may get NO_GROUP."""
     if len(vectors) < (groups or 2 * _FEWEST_IN_A_GROUP):
         return np.full(len(vectors), NO_GROUP)
-    smooth = _smoothed(vectors, int(np.clip(len(vectors) // (4 * (groups or 10)), 1, _NEIGHBOURS)))
+    neighbours = int(np.clip(len(vectors) // (4 * (groups or 10)), 1, _NEIGHBOURS))
+    smooth = _smoothed(vectors, neighbours)
     sample = smooth[: max(_SAMPLE, groups or 0)]
     if groups:
         # Ward's groups start k-means better than random draws do.
@@ -46,11 +53,12 @@ def grouped(vectors: np.ndarray, groups: int | None) -> np.ndarray:
         centres = np.stack([sample[first == group].mean(0) for group in range(groups)])
         return KMeans(groups, init=centres, n_init=1).fit_predict(smooth)
     least = max(_FEWEST_IN_A_GROUP, round(len(sample) ** 0.5 / 3))
-    found = HDBSCAN(min_cluster_size=least, algorithm="brute", copy=True).fit_predict(sample.astype(float))
-    return found[NearestNeighbors(n_neighbors=1).fit(sample).kneighbors(smooth, return_distance=False)[:, 0]]
+    sample_groups = HDBSCAN(min_cluster_size=least, algorithm="brute", copy=True).fit_predict(sample.astype(float))
+    closest_in_sample = NearestNeighbors(n_neighbors=1).fit(sample).kneighbors(smooth, return_distance=False)[:, 0]
+    return sample_groups[closest_in_sample]
 
 
 def _smoothed(vectors: np.ndarray, neighbours: int) -> np.ndarray:
-    """Each vector averaged with its nearest, which draws a group together."""
+    """Average each vector with its nearest neighbours, which draws a group together."""
     graph = NearestNeighbors(n_neighbors=min(neighbours + 1, len(vectors))).fit(vectors).kneighbors_graph(vectors)
     return normalize(graph.astype(np.float32) @ vectors)

@@ -15,27 +15,31 @@ BY_CLASS = "f1_by_class"
 _NOTE = "An intent counts only in the seeds in which it is known, and their number is in brackets."
 
 
-def by_class(series: list[Series], rename: Renames) -> Iterator[Table]:
-    for place, group in groupby(series, key=lambda each: each.place):
-        labels = Labels(shown := list(group), rename)
-        columns = {each: _cells(each) for each in sorted(shown, key=labels.order)}
+def by_class(all_series: list[Series], rename: Renames) -> Iterator[Table]:
+    """Yield a table for each place, with a row for each intent and a column for each series."""
+    for place, group in groupby(all_series, key=lambda series: series.place):
+        shown = list(group)
+        labels = Labels(shown, rename)
+        columns = {series: _cells(series) for series in sorted(shown, key=labels.order)}
         intents = sorted({intent for column in columns.values() for intent in column})
         rows = [TableRow((intent,), [column.get(intent, Cell()) for column in columns.values()]) for intent in intents]
-        rows.append(
-            TableRow(("(unknown)",), [cells.measured(each, "f1_unknown") for each in columns], starts_block=True)
-        )
+        unknown_cells = [cells.measured(series, "f1_unknown") for series in columns]
+        rows.append(TableRow(("(unknown)",), unknown_cells, starts_block=True))
         notes = [*cells.series_notes(shown, [BY_CLASS]), _NOTE]
-        heads = [Column("", labels.whole(each)) for each in columns]
+        heads = [Column("", labels.full_label(series)) for series in columns]
         yield Table(f"{place}: F1 of each intent", ("Intent",), heads, rows, notes)
 
 
 def _cells(series: Series) -> dict[str, Cell]:
+    """Return a cell for each intent, with its F1 over the seeds in which it is known."""
     scores = defaultdict(list)
     for run in series.runs.values():
-        for intent, f1 in zip(run["known_classes"], run[BY_CLASS], strict=True) if run[BY_CLASS] else ():
-            scores[intent].append(f1)
-    found = {}
-    for intent, summary in ((intent, summarise(own)) for intent, own in scores.items()):
+        if run[BY_CLASS]:
+            for intent, f1 in zip(run["known_classes"], run[BY_CLASS], strict=True):
+                scores[intent].append(f1)
+    cell_of_intent = {}
+    for intent, f1_by_seed in scores.items():
+        summary = summarise(f1_by_seed)
         record = {"kind": "measured", **series.describe(), "score": BY_CLASS, "intent": intent, **vars(summary)}
-        found[intent] = Cell(f"{summary} ({summary.seeds})", record | {"seeds_asked": series.asked})
-    return found
+        cell_of_intent[intent] = Cell(f"{summary} ({summary.seeds})", record | {"seeds_asked": series.asked})
+    return cell_of_intent

@@ -13,68 +13,88 @@ _MOST_SWEPT = 4
 
 
 class Labels:
+    """This names each series of a table or figure by what sets it apart from the others."""
+
     def __init__(self, shown: Sequence[Series], rename: Renames) -> None:
-        self.rename, self._names = rename, {series: series.full_name for series in shown}
-        changes = [name.changes for name in self._names.values()]
-        self.shared = {k: v for k, v in changes[0].items() if all(each.get(k) == v for each in changes)}
+        self.rename = rename
+        self._names = {series: series.full_name for series in shown}
+        all_changes = [name.changes for name in self._names.values()]
+        self.shared = {
+            key: value
+            for key, value in all_changes[0].items()
+            if all(changes.get(key) == value for changes in all_changes)
+        }
+        """All series have these changes to their recipes."""
         if len({series.encoder for series in shown}) == 1:
             self.shared["model"] = shown[0].encoder
-        self._short = short_keys(dict.fromkeys(key for each in changes for key in each))
+        self._short = short_keys(dict.fromkeys(key for changes in all_changes for key in changes))
         self._alike = len({series.full_recipe for series in shown}) == 1
         self.swept = self._swept()
-        """The settings that some method was run with several values of."""
+        """Some method was run with several values of each of these settings."""
 
     def _swept(self) -> list[str]:
+        """Find the settings that were swept. Return none if there are too many to give each a column."""
         values = defaultdict(set)
         for series, name in self._names.items():
-            for key, value in () if series.first["search_id"] else name.changes.items():
-                values[key, series.method, name.base].add(value)
-        keys = list(dict.fromkeys(key for (key, *_), found in values.items() if len(found) > 1))
+            if not series.first["search_id"]:
+                for key, value in name.changes.items():
+                    values[key, series.method, name.base].add(value)
+        keys = list(dict.fromkeys(key for (key, *_), tried in values.items() if len(tried) > 1))
         return keys if len(keys) <= _MOST_SWEPT else []
 
     def head(self, key: str) -> str:
+        """Return the heading of a swept setting's column."""
         return self.rename(self._short[key], key)
 
     def value(self, series: Series, key: str) -> Any:
-        """Of a swept setting. None for a row that is not of its sweep."""
-        if key not in (changes := self._names[series].changes) or series.first["search_id"]:
+        """Return the series' value of a swept setting, or None if the series is not part of that sweep."""
+        changes = self._names[series].changes
+        if key not in changes or series.first["search_id"]:
             return None
         value = series.settings.get(key)
         return value if type(value) in (int, float) else changes[key]
 
     def value_text(self, series: Series, key: str) -> str:
+        """Return the series' value of a swept setting as a table shows it."""
         value = self.value(series, key)
-        return "" if value is None else f"{value:g}" if isinstance(value, float) else as_typed(value)
+        if value is None:
+            return ""
+        return f"{value:g}" if isinstance(value, float) else as_typed(value)
 
     def order(self, series: Series) -> tuple[Any, ...]:
-        """Numbers by their size."""
+        """Return a key that sorts series by method, recipe and swept values, with numbers by their size."""
         values = (self.value(series, key) for key in self.swept)
         ranks = [(0, value, "") if isinstance(value, int | float) else (1, 0, value or "") for value in values]
         return series.method, self._recipe(series, self.swept), *ranks
 
     def method(self, series: Series) -> str:
+        """Return the series' method, as the user may have renamed it."""
         return self.rename(series.method)
 
     def recipe(self, series: Series, without: Sequence[str] = ()) -> str:
+        """Return the series' short recipe name, as the user may have renamed it, less the settings in `without`."""
         return self.rename(self._recipe(series, without), series.full_recipe, self._recipe(series, ()))
 
     def _recipe(self, series: Series, without: Sequence[str]) -> str:
+        """Return the series' short recipe name before any renaming."""
         return str(series.full_name._replace(changes=self.changes(series, without)))
 
     def changes(self, series: Series, without: Sequence[str] = ()) -> dict[str, str]:
-        """Those that not all rows have."""
+        """Return the series' changes to its recipe by short key, less those that all share and those in `without`."""
         left_out = {*self.shared, *(key for key in without if self.value(series, key) is not None)}
         return {self._short[key]: value for key, value in self._names[series].changes.items() if key not in left_out}
 
-    def whole(self, series: Series, without: Sequence[str] = ()) -> str:
-        """In one piece."""
-        recipe, own = self.recipe(series, without), self._names[series]
+    def full_label(self, series: Series, without: Sequence[str] = ()) -> str:
+        """Return one label with the series' method and as much of its recipe as tells it from the others."""
+        recipe = self.recipe(series, without)
+        name = self._names[series]
         if recipe != self._recipe(series, without):
             return f"{self.method(series)}, {recipe}"
-        if len({(name.base, name.ending) for name in self._names.values()}) == 1:
-            recipe = recipe.removeprefix(own.base).removesuffix(own.ending).removeprefix("[").removesuffix("]")
+        if len({(other.base, other.ending) for other in self._names.values()}) == 1:
+            recipe = recipe.removeprefix(name.base).removesuffix(name.ending).removeprefix("[").removesuffix("]")
         return ", ".join(filter(None, (self.method(series), "" if self._alike else recipe)))
 
     def notes(self) -> Iterator[str]:
+        """Yield a note with the changes that all series share, as their labels leave those out."""
         if listed := [f"{key}={value}" for key, value in self.shared.items() if key != "model"]:
             yield f"All rows have {', '.join(listed)}."

@@ -16,7 +16,7 @@ from trainers.errors import BadInput, unknown_name
 
 @dataclass(frozen=True)
 class _Entry:
-    """A column, within one block of rows."""
+    """This is a column within one block of rows, with the place and the score that it shows."""
 
     column: Column
     place: Place
@@ -26,14 +26,15 @@ class _Entry:
 def paper_layouts(
     results: Results, paper: PaperTable, with_published: bool, against: str | None, scores: Sequence[str]
 ) -> Iterator[Table]:
+    """Yield a paper's table for each recipe that was run, each followed by its differences from a reference row."""
     if paper.name == "datasets":
         yield _datasets(results, paper)
         return
-    builders = [_TableBuilder(paper, *each) for each in tables_rows(results, paper)]
+    builders = [_TableBuilder(paper, rows, subtitle, notes) for rows, subtitle, notes in tables_rows(results, paper)]
     if not builders:
         raise BadInput(f"No run belongs to the table '{paper.name}'. Run `study run --table {paper.name}` first.")
     if against and not any(builder.named(against) for builder in builders):
-        raise unknown_name("line", against, dict.fromkeys(row.label for each in builders for row in each.rows))
+        raise unknown_name("line", against, dict.fromkeys(row.label for builder in builders for row in builder.rows))
     for builder in builders:
         yield builder.scores(scores or paper.scores, with_published)
         compared = scores or ["f1_all" if "f1_all" in paper.scores else paper.scores[0]]
@@ -42,17 +43,26 @@ def paper_layouts(
 
 
 class _TableBuilder:
+    """This lays out one recipe's rows as a paper's table of scores, and as a table of differences."""
+
     def __init__(self, paper: PaperTable, rows: list[PaperRow], subtitle: str, notes: list[str]) -> None:
-        self.paper, self.rows, self.subtitle, self.notes = paper, rows, subtitle, notes
+        self.paper = paper
+        self.rows = rows
+        self.subtitle = subtitle
+        self.notes = notes
         self.series = [series for row in rows for series in row.series.values()]
         self.places = sorted({series.place for series in self.series})
-        self.benchmarks = {s.dataset: s.first["dataset"] for s in self.series if not s.first["own_data"]}
+        self.benchmarks = {
+            series.dataset: series.first["dataset"] for series in self.series if not series.first["own_data"]
+        }
         self.is_tuned = any(row.tuned_on for row in rows)
         self.heads: tuple[str, ...] = ("Data" if paper.name == "ablation" else "Known", "Method")
         if self.is_tuned:
             self.heads += ("Tuned on",)
 
     def named(self, name: str) -> PaperRow | None:
+        """Return the first row whose label, method or recipe is this name in any case, or None."""
+
         def names(row: PaperRow) -> list[str]:
             recipes = [(series.full_recipe, series.first["recipe"]) for series in row.series.values()]
             return [row.label, row.line.label, row.line.method, *chain(*recipes)]
@@ -60,20 +70,27 @@ class _TableBuilder:
         return next((row for row in self.rows if name.lower() in map(str.lower, names(row))), None)
 
     def _labels(self, block: str, method: str, tuned_on: str | None = None) -> tuple[str, ...]:
+        """Return the labels at the start of a row, one for each of the table's heads."""
         return (block, method, tuned_on or "") if self.is_tuned else (block, method)
 
     def _blocks(self, scores: Sequence[str]) -> Iterator[tuple[str, list[_Entry]]]:
-        datasets, ratios = sorted({p.dataset for p in self.places}), sorted({p.known_ratio for p in self.places})
-        labellings = sorted({place[2:] for place in self.places})
+        """Yield the label and the columns of each block of rows, such as the block for 25% known."""
+        datasets = sorted({place.dataset for place in self.places})
+        ratios = sorted({place.known_ratio for place in self.places})
+        labellings = sorted({(place.labeled_ratio, place.shots) for place in self.places})
         if self.paper.name == "labeled-ratio":
             for ratio, score in product(ratios, scores):
-                places = [Place(dataset, ratio, *labelling) for dataset, labelling in product(datasets, labellings)]
-                names = (f"{p.shots}-shot" if p.shots else percent(p.labeled_ratio) for p in places)
-                label = percent(ratio) + f", {SCORE_NAMES[score]}" * (list(scores) != ["accuracy"])
-                yield label, [_Entry(Column(p.dataset, name), p, score) for p, name in zip(places, names, strict=True)]
+                entries = []
+                for dataset, (labeled_ratio, shots) in product(datasets, labellings):
+                    column = Column(dataset, f"{shots}-shot" if shots else percent(labeled_ratio))
+                    entries.append(_Entry(column, Place(dataset, ratio, labeled_ratio, shots), score))
+                label = percent(ratio)
+                if list(scores) != ["accuracy"]:
+                    label += f", {SCORE_NAMES[score]}"
+                yield label, entries
         elif self.paper.name == "ablation":
             for place in self.places:
-                yield str(place), [_Entry(Column("", SCORE_NAMES[s]), place, s) for s in scores]
+                yield str(place), [_Entry(Column("", SCORE_NAMES[score]), place, score) for score in scores]
         else:
             for block in sorted({place._replace(dataset="") for place in self.places}):
                 entries = [
@@ -83,14 +100,16 @@ class _TableBuilder:
                 yield percent(block.known_ratio) + block.labelling, entries
 
     def _rows_in(self, entries: list[_Entry]) -> list[PaperRow]:
+        """Return a block's rows: all of the paper's own lines, and any other row that has a score there."""
         return [row for row in self.rows if row.is_the_papers or any(entry.place in row.series for entry in entries)]
 
     def scores(self, scores: Sequence[str], with_published: bool) -> Table:
+        """Build the table of scores, with the published ones if they are asked for."""
         rows: list[TableRow] = []
         for label, entries in self._blocks(scores):
             block = list(self._block(label, entries, with_published))
-            for first in block[:1]:
-                first.starts_block = True
+            if block:
+                block[0].starts_block = True
             cells.embolden_best(block)
             rows += block
         notes = [*self.notes, *cells.series_notes(self.series, scores)]
@@ -124,25 +143,34 @@ class _TableBuilder:
                 yield TableRow(self._labels(label, f"{row.label}, difference"), differences)
 
     def _published(self, entry: _Entry, row: PaperRow) -> Cell:
-        benchmark, line = self.benchmarks.get(entry.place.dataset), row.line
+        """Return the cell with the paper's score for this row and column. It is empty if there is none."""
+        benchmark = self.benchmarks.get(entry.place.dataset)
+        line = row.line
         theirs = published.published(self.paper.name, entry.place._replace(dataset=benchmark)) if benchmark else {}
         return cells.as_published(entry.place, line.method, entry.score, theirs.get(line.label, {}).get(entry.score))
 
     def comparison(self, against: str | None, scores: Sequence[str]) -> Table | None:
-        reference, rows = self.named(against or self.paper.reference), []
+        """Build the table of each row's difference from a reference row. Return None if nothing can be compared."""
+        reference = self.named(against or self.paper.reference)
         if not against and not (reference and reference.series):
-            run = [row for row in self.rows if row.series]
-            reference = [run[0], *(row for row in run if row.is_the_papers)][-1]
+            # The paper's reference was not run. Take the last of its lines that was, or else the first row.
+            with_runs = [row for row in self.rows if row.series]
+            papers_own = [row for row in with_runs if row.is_the_papers]
+            reference = papers_own[-1] if papers_own else with_runs[0]
         if reference is None:
             return None
         # A row meets the reference that was tuned as it was.
         references = {row.tuned_on: row for row in self.rows if row.label == reference.label}
+        rows = []
         for label, entries in self._blocks(scores):
             rivals = [row for row in self._rows_in(entries) if row not in references.values()]
             for index, row in enumerate(rivals):
                 theirs = references.get(row.tuned_on, reference).series
-                own = [cells.compared(row.series.get(e.place), theirs.get(e.place), e.score) for e in entries]
-                rows.append(TableRow(self._labels(label, row.label, row.tuned_on), own, starts_block=index == 0))
+                leads = [
+                    cells.compared(row.series.get(entry.place), theirs.get(entry.place), entry.score)
+                    for entry in entries
+                ]
+                rows.append(TableRow(self._labels(label, row.label, row.tuned_on), leads, starts_block=index == 0))
         if not cells.mark_significant(rows):
             return None
         title = f"Difference from {reference.label}: {self.subtitle}"
@@ -150,6 +178,7 @@ class _TableBuilder:
 
 
 def _datasets(results: Results, paper: PaperTable) -> Table:
+    """Build the table of the datasets' sizes."""
     names = {
         "intents": "Intents",
         "train": "Train",
@@ -158,18 +187,12 @@ def _datasets(results: Results, paper: PaperTable) -> Table:
         "most_words": "Most words",
         "mean_words": "Mean words",
     }
-    rows = [
-        TableRow(
-            (dataset["name"],),
-            [
-                Cell(
-                    f"{round(dataset[key], 2):,}",
-                    {"kind": "dataset", "dataset": dataset["name"], "score": key, "mean": dataset[key]},
-                )
-                for key in names
-            ],
-        )
-        for dataset in results.datasets
-    ]
+    rows = []
+    for dataset in results.datasets:
+        sizes = []
+        for key in names:
+            record = {"kind": "dataset", "dataset": dataset["name"], "score": key, "mean": dataset[key]}
+            sizes.append(Cell(f"{round(dataset[key], 2):,}", record))
+        rows.append(TableRow((dataset["name"],), sizes))
     notes = ["Computed from the data. Words are separated by white space, and counted over all three splits."]
     return Table(paper.title, ("Dataset",), [Column("", name) for name in names.values()], rows, notes)

@@ -19,6 +19,8 @@ _OF_OTHER_TABLES = {line.method for table in TABLES.values() for line in table.l
 
 @dataclass(eq=False)
 class PaperRow:
+    """This is one row of a paper's table, with its series at each place."""
+
     label: str
     line: Line
     series: dict[Place, Series]
@@ -27,27 +29,37 @@ class PaperRow:
 
 
 class TableRows(NamedTuple):
+    """This holds the rows of one table, with its subtitle and notes."""
+
     rows: list[PaperRow]
     subtitle: str
     notes: list[str]
 
 
 def series_of(results: Results, paper: PaperTable) -> list[Series]:
-    """At the paper's own known ratios if any was run at those, and otherwise at the ratios that were."""
-    fitting = [s for s in results.series if _line(s, paper) or _may_join(s, paper, results)]
+    """Return the series that belong in a paper's table.
+
+    For each dataset, these are at the paper's own known ratios if any was run at those, and otherwise at any ratio.
+    """
+    fitting = [series for series in results.series if _line(series, paper) or _may_join(series, paper, results)]
     if len(paper.labeled_ratios) == 1:
-        fitting = [s for s in fitting if s.place.labeled_ratio == 1] or fitting
-    usual = {s.dataset for s in fitting if s.place.known_ratio in paper.known_ratios}
-    return [s for s in fitting if s.place.known_ratio in paper.known_ratios or s.dataset not in usual]
+        fitting = [series for series in fitting if series.place.labeled_ratio == 1] or fitting
+    usual = {series.dataset for series in fitting if series.place.known_ratio in paper.known_ratios}
+    return [
+        series for series in fitting if series.place.known_ratio in paper.known_ratios or series.dataset not in usual
+    ]
 
 
 def _line(series: Series, paper: PaperTable) -> Line | None:
-    return next(
-        (one for one in paper.lines if (one.method, one.variant) == (series.method, series.first["variant"])), None
-    )
+    """Return the paper's line that has this series' method and variant, or None."""
+    for line in paper.lines:
+        if line.method == series.method and line.variant == series.first["variant"]:
+            return line
+    return None
 
 
 def _may_join(series: Series, paper: PaperTable, results: Results) -> bool:
+    """Tell whether a series that is none of the paper's lines may have a row in its table."""
     is_wanted = series.method not in _OF_OTHER_TABLES or results.is_narrowed
     return paper.takes_other_methods and not series.first["variant"] and is_wanted
 
@@ -78,7 +90,9 @@ def _tables_of(shown: list[Series], paper: PaperTable, results: Results) -> Iter
     recipes = defaultdict(list)
     for series in shown:
         recipes[series.recipe].append(series)
-    lines = {name: len({s.method for s in own if _line(s, paper)}) for name, own in recipes.items()}
+    lines = {}
+    for name, of_recipe in recipes.items():
+        lines[name] = len({series.method for series in of_recipe if _line(series, paper)})
     hosts = [name for name in recipes if lines[name] > 1 or not paper.takes_other_methods]
     hosts = hosts or [max(recipes, key=lambda name: (lines[name], -len(name)))]
     guests = [series for name in recipes if name not in hosts for series in recipes[name]]
@@ -96,9 +110,12 @@ def _tables_of(shown: list[Series], paper: PaperTable, results: Results) -> Iter
 
 
 def _nearest(guest: Series, hosts: list[Series]) -> str:
+    """Return the recipe of the host that is most like the guest, by its base and then by its changes."""
+
     def likeness(host: Series) -> tuple[bool, int]:
-        own, other = guest.name, host.name
-        return own.base.startswith(other.base), -len(own.changes.items() ^ other.changes.items())
+        has_same_base = guest.name.base.startswith(host.name.base)
+        differences = guest.name.changes.items() ^ host.name.changes.items()
+        return has_same_base, -len(differences)
 
     return max(hosts, key=likeness).recipe
 
@@ -108,12 +125,14 @@ def _papers_rows(paper: PaperTable, hosted: list[Series], labels: Labels, only_r
     protocols = sorted({series.tuned_on for series in hosted}, key=str)
     for line in paper.lines:
         for tuned_on in protocols:
-            own = [series for series in hosted if _line(series, paper) is line and series.tuned_on == tuned_on]
-            if only_run and not own:
+            matching = [series for series in hosted if _line(series, paper) is line and series.tuned_on == tuned_on]
+            if only_run and not matching:
                 continue
-            changes = [f"{key}={value}" for key, value in labels.changes(own[0]).items()] if own else []
+            changes = [f"{key}={value}" for key, value in labels.changes(matching[0]).items()] if matching else []
             label = labels.rename(line.label, "" if line.variant else line.method)
-            yield PaperRow(", ".join([label, *changes]), line, {s.place: s for s in own}, True, tuned_on)
+            yield PaperRow(
+                ", ".join([label, *changes]), line, {series.place: series for series in matching}, True, tuned_on
+            )
 
 
 def _other_rows(paper: PaperTable, host: str, members: list[Series], labels: Labels) -> Iterator[PaperRow]:
@@ -122,9 +141,9 @@ def _other_rows(paper: PaperTable, host: str, members: list[Series], labels: Lab
     for series in sorted(members, key=lambda series: (labels.order(series), str(series.tuned_on))):
         if series.recipe != host or not _line(series, paper):
             others[series.method, series.recipe, series.tuned_on][series.place] = series
-    for (method, recipe, tuned_on), own in others.items():
-        first = next(iter(own.values()))
+    for (method, recipe, tuned_on), by_place in others.items():
+        first = next(iter(by_place.values()))
         line = _line(first, paper) or Line("DA-ADB" if method == "da-adb" else method, method)
-        label = labels.method(first) if recipe == host and not labels.changes(first) else labels.whole(first)
+        label = labels.method(first) if recipe == host and not labels.changes(first) else labels.full_label(first)
         label = line.label + label.removeprefix(method) if label.startswith(method) else label
-        yield PaperRow(labels.rename(label), line, own, False, tuned_on)
+        yield PaperRow(labels.rename(label), line, by_place, False, tuned_on)

@@ -35,12 +35,12 @@ _SCORES = ("accuracy", "f1_all", "f1_unknown", "f1_known")
 
 
 def published(table: str, place: Place) -> dict[str, dict[str, float]]:
-    """Scores by name, for each line's label."""
+    """Return a table's published scores at one place, by the line's label and then by the score's name."""
     return _all().get(("main" if table == "accuracy" else table, place), {})
 
 
 def is_comparable(series: Series | None) -> bool:
-    """Whether it has the papers' encoder and protocol, so that a difference from them says something of the method."""
+    """Tell whether a series has the papers' encoder and protocol, so that its difference from them is the method's."""
     if series is None or series.encoder != _MODEL or series.first["search_id"]:
         return False
     return all(series.settings[key] == value for key, value in _PROTOCOL.items())
@@ -48,9 +48,10 @@ def is_comparable(series: Series | None) -> bool:
 
 @cache
 def _all() -> dict[tuple[str, Place], dict[str, dict[str, float]]]:
-    found: dict[tuple[str, Place], dict[str, dict[str, float]]] = {}
+    """Read all published scores, by table and place."""
+    scores: dict[tuple[str, Place], dict[str, dict[str, float]]] = {}
     with Path(__file__).with_name("published.csv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
             cell = row["table"], Place(row["dataset"], float(row["known_ratio"]), float(row["labeled_ratio"]))
-            found.setdefault(cell, {})[row["line"]] = {name: float(row[name]) for name in _SCORES if row[name]}
-    return found
+            scores.setdefault(cell, {})[row["line"]] = {name: float(row[name]) for name in _SCORES if row[name]}
+    return scores

@@ -7,12 +7,17 @@ from trainers.errors import BadInput
 
 
 class Renames:
+    """This applies the user's renamings, and remembers which of them were used."""
+
     def __init__(self, assignments: Sequence[str] = ()) -> None:
-        self.assignments, self._used, self._offered = assignments, set[str](), dict[str, None]()
-        if wrong := [each for each in assignments if "=" not in each]:
+        self.assignments = assignments
+        self._used: set[str] = set()
+        self._offered: dict[str, None] = {}
+        if wrong := [assignment for assignment in assignments if "=" not in assignment]:
             raise BadInput(f"--rename takes OLD=NEW, as in 'clab=CLAB (ours)', and got '{wrong[0]}'.")
 
     def __call__(self, shown: str, *other_names: str) -> str:
+        """Return the user's new name for `shown`, or for one of its other names. Without one, return `shown`."""
         self._offered[shown] = None
         for name in filter(None, (shown, *other_names)):
             for assignment in self.assignments:
@@ -22,6 +27,7 @@ class Renames:
         return shown
 
     def refuse_unused(self) -> None:
-        if unused := [each for each in self.assignments if each not in self._used]:
+        """Raise `BadInput` if a renaming has matched no name in the report."""
+        if unused := [assignment for assignment in self.assignments if assignment not in self._used]:
             offered = first_few([name for name in self._offered if name], 12)
             raise BadInput(f"--rename '{unused[0]}' names no row. The report has: {offered}.")

@@ -14,7 +14,7 @@ from trainers.errors import BadInput, unknown_name
 
 
 def score_names(typed: Sequence[str]) -> list[str]:
-    """From their columns' names, or as reports head them."""
+    """Return the stored names of the scores that a user has typed, whether as stored or as reports head them."""
     offered = {name: name for name in (*SCORE_NAMES, BY_CLASS)}
     spellings = offered | {_plain(shown): name for name, shown in SCORE_NAMES.items()} | {"f1": "f1_all"}
     if others := [name for name in typed if _plain(name) not in spellings]:
@@ -23,25 +23,30 @@ def score_names(typed: Sequence[str]) -> list[str]:
 
 
 def _plain(name: str) -> str:
+    """Spell a name in lower case, with underscores between its words."""
     return name.lower().replace("-", "_").replace(" ", "_")
 
 
 def series_shown(results: Results, table: str | None) -> list[Series]:
+    """Return the series of the named paper's table, or all of them if no table is named."""
     return series_of(results, paper_table(table)) if table else results.series
 
 
 def tables_of(
     results: Results, table: str | None, published: bool = False, against: str | None = None, scores: Sequence[str] = ()
 ) -> list[Table]:
+    """Build all tables of a report: those of the named paper's table, or else the overview."""
     if set(scores) - set(PAPERS_SCORES):
         results.compute_missing_scores()
     columns = [score for score in scores if score != BY_CLASS]
     if table:
         tables = list(paper_layouts(results, paper_table(table), published, against, columns))
-    elif not (tables := list(overview(results, against, columns))):
-        raise BadInput(
-            "No finished run or trial matches. See `study status`, or leave out --dataset and --known-ratio."
-        )
+    else:
+        tables = list(overview(results, against, columns))
+        if not tables:
+            raise BadInput(
+                "No finished run or trial matches. See `study status`, or leave out --dataset and --known-ratio."
+            )
     if BY_CLASS in scores:
         tables += by_class(series_shown(results, table), results.rename)
     results.rename.refuse_unused()

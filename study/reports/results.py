@@ -30,19 +30,21 @@ DatasetNames = dict[tuple[str, str], str]
 
 @dataclass(eq=False)
 class Series:
-    """The seeds of one recipe on one dataset. Runs that differ in anything else are never in one."""
+    """A series is the seeds of one recipe on one dataset. Runs that differ in anything else are never in one."""
 
     first: Record
+    """This is the first run's row. It stands for what all the runs share."""
     dataset: str
-    """With a mark if the studies have other rows under the same name."""
+    """This name has a mark if the studies have other rows under the same name."""
     name: RecipeName
-    """Its recipe's. Without the table's variant, and with a mark if another series has the same name."""
+    """This names the recipe, without the table's variant. It has a mark if another series has the same name."""
     asked: int
+    """This is the number of seeds that were asked for."""
     studies: Studies
     space: RecipeName | None = None
-    """The space that a search chose it from."""
+    """A search chose the recipe from this space."""
     is_replaced: bool = False
-    """Whether its search has since been asked for another winner."""
+    """This is true if its search has since been asked for another winner."""
     runs: dict[int, Record] = field(default_factory=dict)
     failures: dict[int, Record] = field(default_factory=dict)
     conflicts: list[Conflict] = field(default_factory=list)
@@ -65,6 +67,7 @@ class Series:
 
     @property
     def full_name(self) -> RecipeName:
+        """Return the recipe's name together with the table's variant."""
         return self.name.with_variant(self.first["variant"])
 
     @property
@@ -77,42 +80,49 @@ class Series:
 
     @property
     def is_a_bots(self) -> bool:
+        """Tell whether its data is studied as a bot's, and not as a benchmark."""
         return profile_of(self.first["own_data"], self.place.known_ratio).is_bot
 
     @property
     def is_short(self) -> bool:
+        """Tell whether fewer seeds have finished than were asked for."""
         return len(self.runs) < self.asked
 
     @cached_property
     def settings(self) -> Record:
-        """The first seed's, by dotted key."""
+        """Return the first seed's settings by dotted key."""
         return flat(read_settings(self.first["settings"]))
 
     @cached_property
     def predictions(self) -> dict[int, RunPredictions]:
-        """By seed, of the runs that kept theirs."""
-        return {run["seed"]: own for run, own in predictions_of(self.studies, list(self.runs.values()))}
+        """Return the test predictions by seed, for the runs that kept theirs."""
+        return {run["seed"]: stored for run, stored in predictions_of(self.studies, list(self.runs.values()))}
 
     @property
     def scored_on(self) -> str:
-        """Two scores on one dataset compare only if this is the same."""
+        """Name the kind of rows that scored it. Two scores on one dataset compare only if this is the same."""
         if self.first["cross_validated"]:
             return f"folds with {percent(self.settings['boundary.open_share'])} unknown"
         return "test rows"
 
     @property
     def keeps_a_share(self) -> bool:
+        """Tell whether its threshold was set by `boundary.keep`."""
         return self.settings["boundary.keep"] is not None
 
     def summary(self, score: str) -> Summary:
+        """Return the mean and the spread of a score over the seeds."""
         return summarise(run[score] for _, run in sorted(self.runs.items()))
 
     def describe(self) -> Record:
+        """Return the columns that say which series a cell's record is of."""
         made_by = {"method": self.method, "model": self.first["model"], "recipe": self.full_recipe}
         return self.place.columns() | made_by | {"tuned_on": self.tuned_on}
 
 
 class Results:
+    """This holds the series, trials and winners of some studies, narrowed to those that a report asks for."""
+
     def __init__(
         self,
         folders: Sequence[StudyFolder],
@@ -124,23 +134,20 @@ class Results:
         methods: Sequence[str] = (),
         renames: Sequence[str] = (),
     ) -> None:
-        """`run_ids` keeps only the series that have one of these runs, and `search_ids` only these searches."""
-        self.studies, self.rename = Studies(folders), Renames(renames)
+        """Read the studies, and keep what passes every filter that is given.
+
+        `run_ids` keeps only the series that have one of these runs, and `search_ids` only these searches.
+        """
+        self.studies = Studies(folders)
+        self.rename = Renames(renames)
         self.methods = [Method.parse(name).name for name in methods]
         self.is_narrowed = bool(methods) or run_ids is not None
         tables = {name: self.studies.records(name) for name in ("runs", "failures")}
         sizes = self.studies.merged("datasets")
-        names = _dataset_names(
-            {(row["dataset"], row["data_digest"]) for rows in tables.values() for row in rows}
-            | {
-                (d["name"], digest)
-                for study in self.studies.members
-                for digest, d in study.manifest["datasets"].items()
-            }
-        )
+        names = _dataset_names(self.studies, tables)
         # A marked dataset is asked for by either name.
         chosen = {shown for (name, _), shown in names.items() if not datasets or name in datasets or shown in datasets}
-        self.datasets = [d | {"name": names[d["name"], digest]} for digest, d in sizes.items()]
+        self.datasets = [size | {"name": names[size["name"], digest]} for digest, size in sizes.items()]
         self.datasets = [dataset for dataset in self.datasets if dataset["name"] in chosen]
         self.series = _sort_into_series(self.studies, tables, names)
         self.trials = _with_dataset_names(self.studies, self.series, names)
@@ -148,43 +155,50 @@ class Results:
         confirmed = [winner for winner in self.winners if is_confirmed(winner)]
         self._current_winners = current_winners(confirmed, self.studies.merged("searches"))
         if run_ids is not None:
-            self.series = [
-                s for s in self.series if any(r["run_id"] in run_ids for r in (s.failures | s.runs).values())
-            ]
+            self.series = [series for series in self.series if _has_any_run(series, run_ids)]
         if recipe is not None:
             self.series = _of_recipes(self.series, recipe)
         if methods:
             self.series = _of_methods(self.series, self.methods)
         if recipe is not None or methods:
-            search_ids = {run["search_id"] for series in self.series for run in series.runs.values()}
-            searches = self.studies.merged("searches")
-            trainings = [searches.get(search_id, {}).get("training") for search_id in search_ids]
-            search_ids |= {training["search_id"] for training in trainings if training}
+            search_ids = self._searches_behind_series()
         if search_ids is not None:
             self.trials = [trial for trial in self.trials if trial["search_id"] in search_ids]
         if datasets:
             self.series = [series for series in self.series if series.dataset in chosen]
-            self.trials = [
-                trial for trial in self.trials if any(p.dataset in {*chosen, *datasets} for p in places_in(trial))
-            ]
+            wanted = {*chosen, *datasets}
+            self.trials = [trial for trial in self.trials if any(place.dataset in wanted for place in places_in(trial))]
         if known_ratios:
             self.series = [series for series in self.series if series.first["known_ratio"] in known_ratios]
             self.trials = [
-                trial for trial in self.trials if any(p.known_ratio in known_ratios for p in places_in(trial))
+                trial for trial in self.trials if any(place.known_ratio in known_ratios for place in places_in(trial))
             ]
 
+    def _searches_behind_series(self) -> set[str]:
+        """Return the ids of the searches that chose the series, and of those that their training came from."""
+        search_ids = {run["search_id"] for series in self.series for run in series.runs.values()}
+        searches = self.studies.merged("searches")
+        trainings = [searches.get(search_id, {}).get("training") for search_id in search_ids]
+        return search_ids | {training["search_id"] for training in trainings if training}
+
     def compute_missing_scores(self) -> None:
+        """Fill in the scores that runs did not store, from their predictions."""
         runs = with_all_scores(self.studies, [run for series in self.series for run in series.runs.values()])
         by_id = {run["run_id"]: run for run in runs}
         for series in self.series:
             series.runs = {seed: by_id[run["run_id"]] for seed, run in series.runs.items()}
 
     def winner_of(self, search_id: str) -> Record | None:
-        """A search that was given more trials has several. This is the latest of those whose runs are shown."""
-        own = [winner for winner in self._current_winners if winner["search_id"] == search_id]
-        runs = (run for series in self.series for run in series.runs.values() if run["search_id"] == search_id)
-        shown = [winner for run in runs if (winner := winner_behind(run, own))] if own else []
-        return max(shown or own, key=lambda winner: winner["trials_tried"], default=None)
+        """Return a search's confirmed winner, or None.
+
+        A search that was given more trials has several. The latest of those whose runs are shown is preferred.
+        """
+        winners = [winner for winner in self._current_winners if winner["search_id"] == search_id]
+        if not winners:
+            return None
+        runs = [run for series in self.series for run in series.runs.values() if run["search_id"] == search_id]
+        shown = list(filter(None, (winner_behind(run, winners) for run in runs)))
+        return max(shown or winners, key=lambda winner: winner["trials_tried"])
 
     def trials_behind(self, series: Series) -> int:
         """Count the trials that its search had tried when it chose this series."""
@@ -192,53 +206,87 @@ class Results:
         return winner["trials_tried"] if winner else 0
 
     def trials_by_search(self) -> dict[str, list[Record]]:
+        """Return each search's trials in order, by the search's id."""
         searches = defaultdict(list)
-        for trial in sorted(self.trials, key=lambda t: (Place.of(t), t["search_id"], t["number"])):
+        for trial in sorted(self.trials, key=lambda trial: (Place.of(trial), trial["search_id"], trial["number"])):
             searches[trial["search_id"]].append(trial)
         return dict(searches)
 
 
-def _of_recipes(series: list[Series], listed: str) -> list[Series]:
-    by_method, wanted = defaultdict[str, list[RecipeName]](list), set()
-    for s in series:
-        by_method[s.method] += [s.name, s.full_name]
-    offered = {str(own) for names in by_method.values() for own in names}
+def _has_any_run(series: Series, run_ids: Collection[str]) -> bool:
+    """Tell whether one of these runs, finished or failed, is in the series."""
+    return any(run["run_id"] in run_ids for run in (series.failures | series.runs).values())
+
+
+def _of_recipes(all_series: list[Series], listed: str) -> list[Series]:
+    """Keep the series of the recipes in a list such as "A,B". Refuse a name that no run has."""
+    by_method: dict[str, list[RecipeName]] = defaultdict(list)
+    for series in all_series:
+        by_method[series.method] += [series.name, series.full_name]
+    offered = {str(recipe) for recipes in by_method.values() for recipe in recipes}
+    wanted = set()
     for name in recipes_in(listed, offered):
-        # A whole name means that recipe alone. A short one may stand for another in each method.
-        among = {m: [own for own in names if str(own) == name or name not in offered] for m, names in by_method.items()}
-        if not (meant := [(method, whole) for method, own in among.items() for whole in meant_by(name, own)]):
-            there = first_few(sorted({s.recipe for s in series}), 10)
+        meant = []
+        for method, recipes in by_method.items():
+            # A whole name means that recipe alone. A short one may stand for another in each method.
+            if name in offered:
+                recipes = [recipe for recipe in recipes if str(recipe) == name]
+            meant += [(method, full_name) for full_name in meant_by(name, recipes)]
+        if not meant:
+            there = first_few(sorted({series.recipe for series in all_series}), 10)
             raise BadInput(f"No run has the recipe '{name}'. There are: {there or 'none'}.")
         wanted.update(meant)
-    return [s for s in series if wanted & {(s.method, s.recipe), (s.method, s.full_recipe)}]
+    return [
+        series
+        for series in all_series
+        if wanted & {(series.method, series.recipe), (series.method, series.full_recipe)}
+    ]
 
 
-def _of_methods(series: list[Series], methods: list[str]) -> list[Series]:
-    offered = sorted({s.method for s in series})
+def _of_methods(all_series: list[Series], methods: list[str]) -> list[Series]:
+    """Keep the series of these methods. Refuse a method that no run has."""
+    offered = sorted({series.method for series in all_series})
     if missing := [method for method in methods if method not in offered]:
         raise BadInput(f"No run has the method '{missing[0]}'. There are: {first_few(offered, 10) or 'none'}.")
-    return [s for s in series if s.method in methods]
+    return [series for series in all_series if series.method in methods]
 
 
-def _dataset_names(datasets: set[tuple[str, str]]) -> DatasetNames:
+def _dataset_names(studies: Studies, tables: dict[str, list[Record]]) -> DatasetNames:
+    """Name each dataset for a report. Where several share a name, each gets the start of its digest as a mark."""
+    datasets = {(row["dataset"], row["data_digest"]) for rows in tables.values() for row in rows}
+    for study in studies.members:
+        datasets |= {(entry["name"], digest) for digest, entry in study.manifest["datasets"].items()}
     uses = Counter(name for name, _ in datasets)
     return {(name, digest): f"{name} #{digest[:6]}" if uses[name] > 1 else name for name, digest in datasets}
 
 
-def _with_dataset_names(studies: Studies, series: list[Series], names: DatasetNames) -> list[Record]:
-    """The trials. They store no digest, so their search's runs say which rows they had, or else their study."""
-    found = {(run["search_id"], run["dataset"]): s.dataset for s in series for run in (s.failures | s.runs).values()}
+def _with_dataset_names(studies: Studies, all_series: list[Series], names: DatasetNames) -> list[Record]:
+    """Return all trials, each with its dataset named as the report names it.
+
+    A trial stores no digest, so its search's runs say which rows it had, or else its study does.
+    """
+    shown_names = {}
+    for series in all_series:
+        for run in (series.failures | series.runs).values():
+            shown_names[run["search_id"], run["dataset"]] = series.dataset
     if any(name != shown for (name, _), shown in names.items()):
         for study in studies.members:
             for trial in study.records("trials"):
-                digests = [key for key, d in study.manifest["datasets"].items() if d["name"] == trial["dataset"]]
+                digests = [
+                    key for key, entry in study.manifest["datasets"].items() if entry["name"] == trial["dataset"]
+                ]
                 if len(digests) == 1:
-                    found.setdefault((trial["search_id"], trial["dataset"]), names[trial["dataset"], digests[0]])
-    return [t | {"dataset": found.get((t["search_id"], t["dataset"]), t["dataset"])} for t in studies.records("trials")]
+                    shown_names.setdefault((trial["search_id"], trial["dataset"]), names[trial["dataset"], digests[0]])
+    return [
+        trial | {"dataset": shown_names.get((trial["search_id"], trial["dataset"]), trial["dataset"])}
+        for trial in studies.records("trials")
+    ]
 
 
 def _empty_series(row: Record, groups: dict[str, Entry], datasets: DatasetNames, studies: Studies) -> Series:
-    name, entry = recipe_of(row, groups), groups.get(row["group_id"], {})
+    """Make the series that this row belongs to, with no runs in it yet."""
+    name = recipe_of(row, groups)
+    entry = groups.get(row["group_id"], {})
     return Series(
         # If all of its seeds have failed, its first row is a failure's, which has fewer columns.
         first=dict.fromkeys(SCHEMAS["runs"].names) | row,
@@ -252,19 +300,24 @@ def _empty_series(row: Record, groups: dict[str, Entry], datasets: DatasetNames,
 
 
 def _sort_into_series(studies: Studies, tables: dict[str, list[Record]], datasets: DatasetNames) -> list[Series]:
-    groups, found = studies.groups(), {}
+    """Sort the finished and the failed runs into series, and mark the names of series that would look the same."""
+    groups = studies.groups()
+    by_group: dict[str, Series] = {}
     for table, rows in tables.items():
         for row in rows:
-            if (group := row["group_id"]) not in found:
-                found[group] = _empty_series(row, groups, datasets, studies)
-            if row["seed"] not in found[group].runs:
-                getattr(found[group], table)[row["seed"]] = row
-            found[group].asked = max(found[group].asked, len(found[group].runs | found[group].failures))
+            group = row["group_id"]
+            if group not in by_group:
+                by_group[group] = _empty_series(row, groups, datasets, studies)
+            series = by_group[group]
+            if row["seed"] not in series.runs:
+                by_seed = series.runs if table == "runs" else series.failures
+                by_seed[row["seed"]] = row
+            series.asked = max(series.asked, len(series.runs | series.failures))
     for conflict in studies.conflicts["runs"]:
-        found[conflict.record["group_id"]].conflicts.append(conflict)
-    names = {group: (series.place, series.method, series.full_recipe) for group, series in found.items()}
+        by_group[conflict.record["group_id"]].conflicts.append(conflict)
+    names = {group: (series.place, series.method, series.full_recipe) for group, series in by_group.items()}
     uses = Counter(names.values())
-    for group, series in found.items():
+    for group, series in by_group.items():
         if uses[names[group]] > 1:
             series.name = series.name.ending_in(f" #{group[:4]}")
-    return sorted(found.values(), key=lambda series: (series.place, series.method, series.full_recipe))
+    return sorted(by_group.values(), key=lambda series: (series.place, series.method, series.full_recipe))

@@ -18,22 +18,34 @@ from study.store.reader import Record
 from study.store.settings import flat, read_settings
 from study.text import count
 
-_RUNNERS_UP, _MOST_SETTINGS, _LABEL_WIDTH = 3, 8, 44
+_RUNNERS_UP = 3
+_MOST_SETTINGS = 8
+_LABEL_WIDTH = 44
 
 
 def summary(results: Results) -> Table:
-    rows, searches = [], results.trials_by_search()
+    """Build the table with a row for each search: its counts of trials, its best score and its gain."""
+    searches = results.trials_by_search()
     notes = ["Validation scores, on known intents that each trial held out. They are not test scores."]
-    winners = {search_id: winner for search_id in searches if (winner := results.winner_of(search_id))}
+    winners = {}
+    for search_id in searches:
+        if winner := results.winner_of(search_id):
+            winners[search_id] = winner
+    rows = []
     for search_id, trials in searches.items():
-        first, states, winner = trials[0], Counter(trial["state"] for trial in trials), winners.get(search_id)
+        first = trials[0]
+        states = Counter(trial["state"] for trial in trials)
+        winner = winners.get(search_id)
         best = winner or leader(trials)
         outcome = [Cell(str(best["number"])), _score(best, first)] if best else [Cell(), Cell()]
         counts = [Cell(str(states[state])) for state in ("COMPLETE", "PRUNED", "FAIL")]
         labels = _place(first), (best or first)["method"], trials[-1]["space"]
-        rows.append(TableRow(labels, [*counts, *outcome, *([_gain(winner, first)] if winners else [])]))
+        if winners:
+            outcome.append(_gain(winner, first))
+        rows.append(TableRow(labels, [*counts, *outcome]))
         notes += dict.fromkeys(f"A trial failed: {trial['reason']}" for trial in trials if trial["state"] == "FAIL")
-        notes += _remarks(winner, trials) if winner else []
+        if winner:
+            notes += _remarks(winner, trials)
     if any(winner["gain"] is not None for winner in winners.values()):
         metrics = dict.fromkeys(winner["metric"] for winner in winners.values())
         notes.insert(1, _GAIN_NOTE.format(metrics=" or ".join(metrics)))
@@ -43,7 +55,9 @@ def summary(results: Results) -> Table:
         for search_id, winner in winners.items()
         if _contender_lost(winner)
     ]
-    conflicts = (c for c in results.studies.conflicts["trials"] if c.record["search_id"] in searches)
+    conflicts = (
+        conflict for conflict in results.studies.conflicts["trials"] if conflict.record["search_id"] in searches
+    )
     notes += describe_conflicts("trials", conflicts)
     are_frozen = all(_starts_frozen(searches[search_id]) for search_id in winners)
     gain = ["Gain over frozen" if are_frozen else "Gain"] if winners else []
@@ -58,17 +72,19 @@ _GAIN_NOTE = (
 
 
 def _starts_frozen(trials: list[Record]) -> bool:
+    """Tell whether the search's starting recipe leaves its encoder untrained."""
     return not read_settings(start_among(trials)["params"])["encoder"]["epochs"]
 
 
 def _remarks(winner: Record, trials: list[Record]) -> Iterator[str]:
+    """Yield notes on how a search chose its winner: limits that it met, and a win by the head start alone."""
     where = f"On {_place(trials[0])}"
     if winner["reason"]:
         yield winner["reason"]
     if limit := winner["max_predict_ms"]:
         slow = sum((trial["predict_ms"] or 0) > limit for trial in trials)
         has_no_start = start_among(trials)["state"] == "PRUNED"
-        lost = " So did the starting recipe, and there is no gain to measure." * has_no_start
+        lost = " So did the starting recipe, and there is no gain to measure." if has_no_start else ""
         yield f"{where}, {count(slow, 'trial')} took over {limit:g} ms to predict.{lost}"
     if winner["left_out"]:
         yield f"{where}, the time did not allow training {winner['left_out']}."
@@ -81,36 +97,45 @@ def _remarks(winner: Record, trials: list[Record]) -> Iterator[str]:
 
 
 def _contender_lost(winner: Record) -> bool:
+    """Tell whether the leading trial was compared with the starting recipe, and did not prove better."""
     return winner["start_stays"] and winner["gain"] is not None
 
 
 def _contender(winner: Record) -> str:
-    """The starting recipe's own trial differs from it only in its boundary."""
-    return f"trial {winner['contender']}" + " with a tuned boundary" * (winner["contender"] == (winner["start"] or 0))
+    """Name the trial that was compared with the starting recipe."""
+    # The starting recipe's own trial differs from it only in its boundary.
+    if winner["contender"] == (winner["start"] or 0):
+        return f"trial {winner['contender']} with a tuned boundary"
+    return f"trial {winner['contender']}"
 
 
 def _place(trial: Record) -> str:
+    """Name the data of a trial's search, with its seed unless that is 0."""
     seed = f", seed {trial['seed']}" if trial["seed"] else ""
     return f"{named_together(places_in(trial))}{seed}"
 
 
 def search_title(trials: list[Record]) -> str:
+    """Name a search by its data and its space."""
     return f"{_place(trials[0])}, space {trials[-1]['space']}"
 
 
 def _record(row: Record, first: Record, kind: str, number: int) -> Record:
+    """Return the columns that say which search and trial a cell's record is of."""
     where = places_in(first)[0].columns() | {"method": row["method"]}
     where["tuned_on"] = row["tuned_on"]
     return where | {"kind": kind, "recipe": f"{row['space']}-trial{number}", "score": row["metric"]}
 
 
 def _score(best: Record, first: Record) -> Cell:
+    """Return the cell with the validation score of a search's best trial."""
     if best["value"] is None:
         return Cell()
     return Cell(f"{best['value']:.2f}", _record(best, first, "search", best["number"]) | {"mean": best["value"]})
 
 
 def _gain(winner: Record | None, first: Record) -> Cell:
+    """Return the cell with a search's gain over its starting recipe, and the gain's interval."""
     if not winner or winner["gain"] is None:
         return Cell("none" if winner and not winner["reason"] else "")
     numbers = {"mean": winner["gain"], "low": winner["gain_low"], "high": winner["gain_high"]}
@@ -119,21 +144,26 @@ def _gain(winner: Record | None, first: Record) -> Cell:
 
 
 def details(results: Results) -> Iterator[Table]:
-    """Where each seed has a search of its own, of the first."""
+    """Yield each search's runners-up and what mattered in it. Where each seed has a search, show only seed 0's."""
     for search_id, trials in results.trials_by_search().items():
-        if not (winner := results.winner_of(search_id)) or winner["seed"] or winner["value"] is None:
+        winner = results.winner_of(search_id)
+        if not winner or winner["seed"] or winner["value"] is None:
             continue
         trials = [trial for trial in trials if trial["number"] < winner["trials_tried"] and trial["state"] != "FAIL"]
         start = next((trial for trial in trials if trial["number"] == (winner["start"] or 0)), None)
         if len(trials) > 1 and start:
             yield _runners_up(search_title(trials), trials, start, winner)
-        yield from filter(None, [what_mattered(trials)])
+        if table := what_mattered(trials):
+            yield table
 
 
 def _runners_up(where: str, trials: list[Record], start: Record, winner: Record) -> Table:
+    """Build the table of a search's best trials, each with its changes to the starting recipe and its lead over it."""
     rankings = rankings_of(trials)
     leads = {number: ranking - rankings[start["number"]] for number, ranking in rankings.items()}
-    ranked = sorted(trials, key=lambda t: (t["state"] != "COMPLETE", -leads[t["number"]] - head_start(t)))
+    ranked = sorted(
+        trials, key=lambda trial: (trial["state"] != "COMPLETE", -leads[trial["number"]] - head_start(trial))
+    )
     best_of_each_method = {trial["method"]: trial["number"] for trial in reversed(ranked)}.values()
     shown = {
         start["number"],
@@ -164,41 +194,53 @@ def _runners_up(where: str, trials: list[Record], start: Record, winner: Record)
 
 
 def _changes(trial: Record, start: Record) -> str:
-    """On one line."""
+    """List on one short line the settings in which a trial differs from the starting one."""
     before = json.loads(start["proposal"])
     changed = [_named(key, trial) for key, value in json.loads(trial["proposal"]).items() if before.get(key) != value]
     changed.sort(key=lambda change: " " in change)
     for kept in range(len(changed), 0, -1):
-        label = ", ".join(changed[:kept] + ["…"] * (kept < len(changed)))
+        label = ", ".join(changed[:kept])
+        if kept < len(changed):
+            label += ", …"
         if len(label) <= _LABEL_WIDTH:
             return label
     return f"{changed[0][: _LABEL_WIDTH - 1]}…" if changed else "the starting recipe"
 
 
 def _named(key: str, trial: Record) -> str:
+    """Show one of a trial's settings by its short name and its value. A method or a model needs no name."""
     value = shown_value(key, flat(read_settings(trial["params"]))[key])
     return value if key in ("method", "model") else f"{key.rpartition('.')[2]} {value}"
 
 
 def shown_value(key: str, value: Any) -> str:
+    """Show a setting's value briefly, with models by their last name and numbers rounded."""
     if key == "encoder.views":
         return " + ".join(f"{Path(view['model']).name} {view['weight']:.2g}" for view in value) or "none"
-    return Path(value).name if key == "model" else f"{value:.3g}" if isinstance(value, float) else as_typed(value)
+    if key == "model":
+        return Path(value).name
+    return f"{value:.3g}" if isinstance(value, float) else as_typed(value)
 
 
 def what_mattered(trials: list[Record], most_settings: int | None = _MOST_SETTINGS) -> Table | None:
-    found = importances(trials)
-    rows = [TableRow((effect.setting,), _effect_cells(effect)) for effect in found[:most_settings]]
+    """Build the table of how much each setting moved the score. Return None if no setting has a row."""
+    effects = importances(trials)
+    rows = [TableRow((effect.setting,), _effect_cells(effect)) for effect in effects[:most_settings]]
+    if not rows:
+        return None
     note = (
         f"The points of ranking score between a setting's best and worst value, with their {CONFIDENCE:.0%} interval, "
         "on this search's folds. “Cannot tell” does not mean that a setting has no effect: more trials may show one."
     )
-    more = [f"`study trials` has the other {len(found) - len(rows)}."] * (len(found) > len(rows))
+    notes = [note]
+    if len(effects) > len(rows):
+        notes.append(f"`study trials` has the other {len(effects) - len(rows)}.")
     columns = [Column("", "Points"), Column("", "Matters"), Column("", "Best at")]
-    return Table(f"What mattered: {search_title(trials)}", ("Setting",), columns, rows, [note, *more]) if rows else None
+    return Table(f"What mattered: {search_title(trials)}", ("Setting",), columns, rows, notes)
 
 
 def _effect_cells(effect: Effect) -> list[Cell]:
+    """Return a setting's cells: its points, whether it matters, and its best value."""
     points = Cell("" if effect.points is None else f"{effect.points:.2f} [{effect.low:.2f}, {effect.high:.2f}]")
     if not effect.shown:
         return [points, Cell("cannot tell"), Cell()]

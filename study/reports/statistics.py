@@ -11,14 +11,16 @@ _NOTHING = 1e-18
 
 @dataclass(frozen=True)
 class Summary:
+    """This sums up one score over several seeds."""
+
     mean: float | None
     std: float | None
-    """The sample standard deviation."""
+    """This is the sample standard deviation."""
     seeds: int
 
     @property
     def varies(self) -> bool:
-        """Seeds that agree are one measurement, and "± 0.00" would call it exact."""
+        """Tell whether the spread shows in two decimals. If not, "± 0.00" would call one measurement exact."""
         return round(self.std or 0, 2) > 0
 
     def __str__(self) -> str:
@@ -29,7 +31,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean over seeds, with its 95% interval and the two-sided p against 0, unless nothing can give those."""
+    """This is a mean over seeds. If it can be tested, it has its 95% interval and the two-sided p against 0."""
 
     mean: float
     seeds: int
@@ -38,24 +40,27 @@ class Estimate:
     p: float | None = None
 
     def __str__(self) -> str:
-        """As a difference."""
+        """Show it as a difference, with its sign and its interval."""
         return f"{self.mean:+.2f} " + ("(untested)" if self.p is None else f"[{self.low:+.2f}, {self.high:+.2f}]")
 
 
 def summarise(scores: Iterable[float | None]) -> Summary:
-    """[seeds], with None where the score is undefined."""
+    """Return the mean and the spread of the seeds' scores. A score of None is undefined, and is left out."""
     values = np.array([score for score in scores if score is not None])
     mean = float(values.mean()) if len(values) else None
     return Summary(mean, float(values.std(ddof=1)) if len(values) > 1 else None, len(values))
 
 
 def over_seeds(values: Sequence[float]) -> Estimate:
-    """[seeds], which are independent. Of differences, this is the paired t-test."""
+    """Estimate the mean of independent seeds' values. If those are differences, this is the paired t-test."""
     return _estimate(values, [])
 
 
 def over_rows_and_seeds(values: Sequence[float], left_out: np.ndarray) -> Estimate:
-    """[seeds] that share their test rows, and [rows]: the mean over seeds without each row, for a jackknife."""
+    """Estimate the mean of seeds that share their test rows, counting the chance in the rows by a jackknife.
+
+    `values` is [seeds]. `left_out` is [rows], and has the mean over seeds without each row.
+    """
     squares = (left_out - left_out.mean()) ** 2
     variance = (len(squares) - 1) * squares.mean()
     if not variance > _NOTHING:
@@ -66,22 +71,31 @@ def over_rows_and_seeds(values: Sequence[float], left_out: np.ndarray) -> Estima
 
 
 def _estimate(values: Sequence[float], others: list[tuple[float, float]]) -> Estimate:
-    """`others` are further variances of the mean, each with its degrees of freedom. They add as in Welch's test."""
+    """Return the mean of the seeds' values, with its interval and its p by a t-test where those can be given.
+
+    `others` are further variances of the mean, each with its degrees of freedom. They add as in Welch's test.
+    """
     # scipy.stats would take a second to import.
     from scipy.special import stdtr, stdtrit
 
-    mean, seeds = float(np.mean(values)), len(values)
-    parts = [(float(np.var(values, ddof=1)) / seeds, seeds - 1.0), *others] if seeds > 1 else []
-    if (variance := sum(part for part, _ in parts)) < _NOTHING:
+    mean = float(np.mean(values))
+    seeds = len(values)
+    if seeds < 2:
         return Estimate(mean, seeds)
-    if (freedom := variance**2 / sum(part**2 / degrees for part, degrees in parts)) < 0.5:
+    parts = [(float(np.var(values, ddof=1)) / seeds, seeds - 1.0), *others]
+    variance = sum(part for part, _ in parts)
+    if variance < _NOTHING:
         return Estimate(mean, seeds)
-    margin, p = float(stdtrit(freedom, 0.975) * variance**0.5), float(2 * stdtr(freedom, -abs(mean) / variance**0.5))
+    freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
+    if freedom < 0.5:
+        return Estimate(mean, seeds)
+    margin = float(stdtrit(freedom, 0.975) * variance**0.5)
+    p = float(2 * stdtr(freedom, -abs(mean) / variance**0.5))
     return Estimate(mean, seeds, mean - margin, mean + margin, p)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """[tests] to [tests]: p-values adjusted by Holm's step-down rule."""
+    """Adjust the p-values by Holm's step-down rule, and return them in the same order."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))

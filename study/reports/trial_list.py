@@ -18,25 +18,41 @@ from study.searching.importance.importances import importances, proposed_setting
 from study.searching.standings import METRIC_NAMES, head_start, rankings_of
 from study.store.reader import Record
 
-_TEXT, _REAL, _WHOLE = pa.string(), pa.float64(), pa.int64()
+_TEXT = pa.string()
+_REAL = pa.float64()
+_INTEGER = pa.int64()
 _COLUMNS = {
-    **{"search_id": _TEXT, "dataset": _TEXT, "known_ratio": _REAL, "space": _TEXT, "seed": _WHOLE},
-    **{"number": _WHOLE, "state": _TEXT, "won": pa.bool_(), "folds": _WHOLE, "ranking": _REAL, "head_start": _REAL},
-    **{"metric": _TEXT, "value": _REAL, "seconds": _REAL, "predict_ms": _REAL, "node": _TEXT, "reason": _TEXT},
+    "search_id": _TEXT,
+    "dataset": _TEXT,
+    "known_ratio": _REAL,
+    "space": _TEXT,
+    "seed": _INTEGER,
+    "number": _INTEGER,
+    "state": _TEXT,
+    "won": pa.bool_(),
+    "folds": _INTEGER,
+    "ranking": _REAL,
+    "head_start": _REAL,
+    "metric": _TEXT,
+    "value": _REAL,
+    "seconds": _REAL,
+    "predict_ms": _REAL,
+    "node": _TEXT,
+    "reason": _TEXT,
     "tuned_on": _TEXT,
 }
 
 
 def trial_records(results: Results) -> list[Record]:
-    """`settings` has what was searched, with the trial's best boundary."""
-    return [
-        record
-        for key, trials in results.trials_by_search().items()
-        for record in _records(trials, results.winner_of(key))
-    ]
+    """Return a record for each trial of all searches. Its `settings` has what was searched, with its best boundary."""
+    records: list[Record] = []
+    for search_id, trials in results.trials_by_search().items():
+        records += _records(trials, results.winner_of(search_id))
+    return records
 
 
 def _records(trials: list[Record], winner: Record | None) -> Iterator[Record]:
+    """Yield a record for each trial of one search."""
     rankings = rankings_of(trials)
     for trial, proposed in zip(trials, proposed_settings(trials), strict=True):
         yield {name: trial.get(name) for name in _COLUMNS} | {
@@ -51,12 +67,13 @@ def _records(trials: list[Record], winner: Record | None) -> Iterator[Record]:
 
 
 def _keys(records: list[Record]) -> list[str]:
+    """Return the keys of all searched settings: those without a section first, and the boundary's last."""
     keys = dict.fromkeys(key for record in records for key in record["settings"])
     return sorted(keys, key=lambda key: ("." in key, key.startswith("boundary.")))
 
 
 def as_arrow(results: Results) -> pa.Table:
-    """With a column for each setting, and all of a trial's as JSON in `settings`."""
+    """Return the trials as an Arrow table, with a column for each setting and all of them as JSON in `settings`."""
     records = trial_records(results)
     table = pa.Table.from_pylist(records, pa.schema(_COLUMNS))
     table = table.append_column("settings", pa.array([json.dumps(record["settings"]) for record in records], _TEXT))
@@ -64,46 +81,56 @@ def as_arrow(results: Results) -> pa.Table:
         values = [record["settings"].get(key) for record in records]
         kinds = {type(value) for value in values if value is not None}
         is_plain = kinds <= {int, float} or kinds == {bool}
-        table = table.append_column(key, [[v if is_plain or v is None else as_typed(v) for v in values]])
+        if not is_plain:
+            values = [None if value is None else as_typed(value) for value in values]
+        table = table.append_column(key, [values])
     return table
 
 
 def as_csv(results: Results) -> str:
+    """Return the trials as CSV, with a column for each setting."""
     table = as_arrow(results)
-    writer = csv.writer(file := io.StringIO(), lineterminator="\n")
+    file = io.StringIO()
+    writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(escaping.spreadsheet, table.column_names))
     writer.writerows(map(escaping.spreadsheet, row.values()) for row in table.to_pylist())
     return file.getvalue()
 
 
 def as_json(results: Results) -> str:
-    found: list[dict[str, Any]] = [
+    """Return the trials and the settings' importances as JSON."""
+    effects: list[dict[str, Any]] = [
         {"search_id": search_id, **Place.of(trials[0]).columns(), **effect._asdict(), "shown": effect.shown}
         for search_id, trials in results.trials_by_search().items()
         for effect in importances(trials)
     ]
-    return json.dumps({"trials": trial_records(results), "importances": found}, indent=1) + "\n"
+    return json.dumps({"trials": trial_records(results), "importances": effects}, indent=1) + "\n"
 
 
 def as_tables(results: Results) -> Iterator[Table]:
+    """Yield each search's table of trials, and its table of what mattered."""
     for search_id, trials in results.trials_by_search().items():
         yield _listed(search_title(trials), list(_records(trials, results.winner_of(search_id))))
-        yield from filter(None, [what_mattered(trials, most_settings=None)])
+        if table := what_mattered(trials, most_settings=None):
+            yield table
 
 
 def _listed(title: str, records: list[Record]) -> Table:
+    """Build the table with a row for each trial of one search, and a column for each setting."""
     numbers = {"folds": "d", "ranking": ".2f", "value": ".2f", "seconds": ".0f", "predict_ms": ".1f"}
     heads = ("Folds", "Ranking", METRIC_NAMES[records[0]["metric"]].capitalize(), "Seconds", "Predict ms")
     keys = _keys(records)
-    columns = [Column("", head) for head in heads] + [Column(*key.rpartition(".")[::2]) for key in keys]
-    rows = [
-        TableRow(
-            (str(record["number"]), "won" if record["won"] else record["state"].lower().replace("fail", "failed")),
-            [Cell("" if record[name] is None else format(record[name], form)) for name, form in numbers.items()]
-            + [Cell(shown_value(key, record["settings"][key]) if key in record["settings"] else "") for key in keys],
-        )
-        for record in records
-    ]
+    columns = [Column("", head) for head in heads]
+    for key in keys:
+        section, _, name = key.rpartition(".")
+        columns.append(Column(section, name))
+    rows = []
+    for record in records:
+        state = "won" if record["won"] else record["state"].lower().replace("fail", "failed")
+        settings = record["settings"]
+        cells = [Cell("" if record[name] is None else format(record[name], form)) for name, form in numbers.items()]
+        cells += [Cell(shown_value(key, settings[key]) if key in settings else "") for key in keys]
+        rows.append(TableRow((str(record["number"]), state), cells))
     notes = [
         "Validation scores, on held-out intents. They are not test scores. The ranking is the score that ranks trials. "
         "A trial with fewer folds is placed by how far it led or trailed on those."

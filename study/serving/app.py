@@ -23,7 +23,9 @@ from study.serving.metrics import Metrics
 from study.serving.served import Served
 from trainers.errors import BadInput, unknown_name
 
-MOST_BYTES, MOST_TEXTS, MOST_CANDIDATES = 1_000_000, 1_000, 200_000
+MOST_BYTES = 1_000_000
+MOST_TEXTS = 1_000
+MOST_CANDIDATES = 200_000
 _BEARER = HTTPBearer(auto_error=False)
 
 
@@ -49,17 +51,21 @@ class RasaMessage(BaseModel):
 
 
 def _json(content: object, status: int = 200) -> Response:
-    """In ASCII, as a text may hold half of a character."""
+    """Return a JSON response. It is in ASCII, as a text may hold half of a character."""
     return Response(json.dumps(content), status, media_type="application/json")
 
 
 def make_app(served: Served, token: str | None, log: Callable[[list[Prediction]], object]) -> FastAPI:
+    """Build the app with all its routes. With a token, every route that answers texts or gives metrics asks for it."""
     app = FastAPIOffline(title="study", summary="Names a text's intent, or none.", redoc_url=None)
     metrics = served.metrics
     app.add_middleware(_Measured, metrics=metrics)
 
     def authorise(request: Request, in_body: str | None = None) -> None:
-        """Rasa's client puts the token in the body, and its server takes it in the query."""
+        """Refuse a request that lacks the server's token, if it has one.
+
+        The token may also be in the body, where Rasa's client puts it, or in the query, where Rasa's server takes it.
+        """
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         given = (bearer if scheme.lower() == "bearer" else None) or in_body or request.query_params.get("token", "")
         if token and not hmac.compare_digest(given.encode(errors="replace"), token.encode(errors="replace")):
@@ -81,7 +87,7 @@ def make_app(served: Served, token: str | None, log: Callable[[list[Prediction]]
 
     @app.post("/predict", response_model=Predictions, dependencies=secured)
     async def predict(body: Texts, request: Request) -> Response:
-        """One prediction for each text, in order."""
+        """Return one prediction for each text, in order."""
         authorise(request)
         if len(body.texts) * min(body.top, len(served.model.intents)) > MOST_CANDIDATES:
             raise HTTPException(422, f"That is over {MOST_CANDIDATES:,} candidates. Lower top, or send fewer texts.")
@@ -90,7 +96,7 @@ def make_app(served: Served, token: str | None, log: Callable[[list[Prediction]]
 
     @app.post("/model/parse", dependencies=secured)
     async def parse(body: RasaMessage, request: Request) -> Response:
-        """Rasa's NLU protocol. A text of no known intent is `nlu_fallback`."""
+        """Answer one text by Rasa's NLU protocol. A text of no known intent is `nlu_fallback`."""
         authorise(request, body.token)
         if button := rasa.pressed(body.text or ""):
             return _json(button)
@@ -102,44 +108,52 @@ def make_app(served: Served, token: str | None, log: Callable[[list[Prediction]]
     @app.head("/health", include_in_schema=False)
     @app.get("/health")
     async def health() -> dict[str, str]:
-        """The server listens only once the model has answered."""
+        """Say that the server is ready, and which model it has. It listens only once the model has answered."""
         return {"status": "ok", "model": served.model.digest}
 
     @app.get("/metrics", dependencies=secured)
     async def show_metrics(request: Request) -> Response:
-        """For Prometheus."""
+        """Return the metrics for Prometheus."""
         authorise(request)
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.exception_handler(RequestValidationError)
     async def refuse(request: Request, error: RequestValidationError) -> Response:
-        """FastAPI's own answer would repeat the body."""
-        if unknown := next((each["loc"][-1] for each in error.errors() if each["type"] == "extra_forbidden"), None):
-            return _json({"detail": str(unknown_name("field", unknown[:60], Texts.model_fields))}, 422)
+        """Say briefly what is wrong with a request's body. FastAPI's own answer would repeat the body."""
+        unknown_fields = [fault["loc"][-1] for fault in error.errors() if fault["type"] == "extra_forbidden"]
+        if unknown_fields and unknown_fields[0]:
+            return _json({"detail": str(unknown_name("field", unknown_fields[0][:60], Texts.model_fields))}, 422)
         fault = error.errors()[0]
-        hint = " Send JSON, with 'Content-Type: application/json'." * isinstance(error.body, bytes)
+        hint = " Send JSON, with 'Content-Type: application/json'." if isinstance(error.body, bytes) else ""
         return _json({"detail": f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}.{hint}"}, 422)
 
     return app
 
 
 class _Measured:
-    """Counts and times requests, and stops reading a body at the limit."""
+    """This middleware counts and times requests, and stops reading a body at the limit."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self.app, self.metrics = app, metrics
+        self.app = app
+        self.metrics = metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        start, size, status = time.perf_counter(), 0, 500
+        """Pass a request to the app, and record its route, its status and its time."""
+        start = time.perf_counter()
+        size = 0
+        status = 500
 
         async def limited() -> Message:
+            """Receive the next piece of the request, and refuse it once the body is over the limit."""
             nonlocal size
             message = await receive()
-            if (size := size + len(message.get("body", b""))) > MOST_BYTES:
+            size += len(message.get("body", b""))
+            if size > MOST_BYTES:
                 raise HTTPException(413, f"The body has over {MOST_BYTES:,} bytes. Send fewer texts at a time.")
             return message
 
         async def watched(message: Message) -> None:
+            """Send a piece of the response, and note its status."""
             nonlocal status
             status = message.get("status", status)
             await send(message)

@@ -15,14 +15,21 @@ from trainers.errors import BadInput
 
 
 def message_log(path: Path | None) -> Callable[[list[Prediction]], object]:
+    """Check that the log can be written, and return a function that appends predictions to it.
+
+    Without a path, the function does nothing.
+    """
     if path is None:
-        return len
+        return lambda predictions: None
     if path.suffix.lower() != ".jsonl":
         raise BadInput("The log is JSON Lines. Give --log a name that ends in .jsonl.")
 
     def log(predictions: list[Prediction]) -> None:
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        rows = ({"time": now, "text": p.text, "predicted": p.intent, "confidence": p.confidence} for p in predictions)
+        rows = (
+            {"time": now, "text": prediction.text, "predicted": prediction.intent, "confidence": prediction.confidence}
+            for prediction in predictions
+        )
         try:
             _append(path, "".join(f"{json.dumps(row)}\n" for row in rows).encode())
         except OSError as error:
@@ -34,7 +41,7 @@ def message_log(path: Path | None) -> Callable[[list[Prediction]], object]:
 
 
 def _append(path: Path, lines: bytes) -> None:
-    """All of the lines, or none."""
+    """Append all of the lines to the file, or none of them if the write fails."""
     # Opened each time, so that it can be moved away, and readable only by its owner.
     with open(path, "a+b", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         # Servers may share a log, and one must not take back another's lines.

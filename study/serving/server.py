@@ -22,7 +22,10 @@ _SECONDS_TO_FINISH = 60
 
 
 def bound_socket(host: str, port: int, may_be_open: bool) -> socket.socket:
-    """It does not listen yet."""
+    """Return a socket that is bound to the address, but does not listen yet.
+
+    Refuse an address that other machines can reach, unless a token is set or `may_be_open` is true.
+    """
     try:
         family, kind, protocol, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
         if not (ipaddress.ip_address(address[0]).is_loopback or os.environ.get(TOKEN) or may_be_open):
@@ -36,6 +39,7 @@ def bound_socket(host: str, port: int, may_be_open: bool) -> socket.socket:
 
 
 def configured(served: Served, log: Callable[[list[Prediction]], object]) -> uvicorn.Config:
+    """Return uvicorn's configuration for the app, with our limits on connections."""
     return uvicorn.Config(
         make_app(served, os.environ.get(TOKEN), log),
         http=connections.Connection,
@@ -50,15 +54,17 @@ def configured(served: Served, log: Callable[[list[Prediction]], object]) -> uvi
 
 
 def serve(served: Served, bound: socket.socket, log: Callable[[list[Prediction]], object]) -> None:
-    """Until SIGTERM or Ctrl-C, and then until the requests in flight have their answers."""
+    """Answer requests until SIGTERM or Ctrl-C, and then until the requests in flight have their answers."""
     # The usual 1,024 open files run out before idle connections are dropped, and then the log cannot be opened.
     with suppress(ValueError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+        _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
     server = uvicorn.Server(configured(served, log))
     # Once it has stopped, uvicorn raises the signal again for this handler.
     signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
 
     async def run() -> None:
+        """Run the server, and let SIGHUP load the model again."""
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, served.reload_soon)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
         await server.serve([bound])

@@ -51,18 +51,21 @@ _OF_SEARCHES = {
 
 @dataclass(frozen=True)
 class Picture:
+    """A picture is a finished figure in both formats, with its caption."""
+
     name: str
     caption: str
     png: bytes
     pdf: bytes
 
     def write(self, folder: Path, option: str) -> str:
-        """Gives a line for the user."""
+        """Write both files into a folder, and return a line that tells the user where they are."""
         write_output(folder / f"{self.name}.png", option, self.png)
         write_output(folder / f"{self.name}.pdf", option, self.pdf)
         return f"{folder / self.name}.png, .pdf: {self.caption}"
 
     def write_in_study(self, files: Files) -> str:
+        """Write both files into a study's `figures/`, and return a line that tells the user where they are."""
         if isinstance(files.folder, Path):
             return self.write(files.folder / "figures", "--out")
         for kind in ("png", "pdf"):
@@ -73,40 +76,52 @@ class Picture:
 def draw_figures(
     results: Results, shown: list[Series], scores: Sequence[str] = (), only: str | None = None
 ) -> list[Picture]:
-    """The first of `scores` replaces the usual one in the figures of scores. `only` names one figure."""
+    """Draw the figures of these series and of the longest search, or just the one that `only` names.
+
+    The first of `scores` replaces the usual one in the figures of scores.
+    """
     pictures: list[Picture] = []
     if finished := [series for series in shown if series.runs]:
-        pictures += _pictures(
-            _OF_RUNS, Focus(results, finished, next((s for s in scores if s in SCORE_NAMES), None)), only
-        )
+        score = next((name for name in scores if name in SCORE_NAMES), None)
+        pictures += _pictures(_OF_RUNS, Focus(results, finished, score), only)
     if trials := results.trials_by_search():
         pictures += _pictures(_OF_SEARCHES, max(trials.values(), key=len), only)
     return pictures
 
 
 def draw_searches(results: Results) -> Iterator[Picture]:
-    """Of each search, with `-2` and so on after the first. Where each seed has a search of its own, of the first."""
+    """Draw the figures of each search, with `-2` and so on in the names after the first.
+
+    Where each seed has a search of its own, only the first seed's is drawn.
+    """
     searches = list(results.trials_by_search().values())
     first_seed = min(trials[0]["seed"] for trials in searches)
-    for number, trials in enumerate((trials for trials in searches if trials[0]["seed"] == first_seed), 1):
+    drawn = [trials for trials in searches if trials[0]["seed"] == first_seed]
+    for number, trials in enumerate(drawn, 1):
+        suffix = f"-{number}" if number > 1 else ""
         for picture in _pictures(_OF_SEARCHES, trials, None):
-            yield replace(picture, name=picture.name + f"-{number}" * (number > 1))
+            yield replace(picture, name=picture.name + suffix)
 
 
 def _pictures(
     drawers: Mapping[str, Callable[[Figure, Subject], str | None]], subject: Subject, only: str | None
 ) -> list[Picture]:
+    """Run each drawer on a new figure. Return the pictures. A drawer returns a caption, or None for no figure."""
     pictures = []
     # A warning may be of a font that lacks a weight.
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
         for name, draw in drawers.items():
             figure = Figure(layout="constrained")
-            if only in (None, name) and (caption := draw(figure, subject)):
+            if only not in (None, name):
+                continue
+            if caption := draw(figure, subject):
                 choose_fonts(figure)
                 pictures.append(Picture(name, caption, _saved(figure, "png"), _saved(figure, "pdf")))
     return pictures
 
 
 def _saved(figure: Figure, kind: str) -> bytes:
-    figure.savefig(file := io.BytesIO(), format=kind, dpi=130)
+    """Return the figure as the bytes of a PNG or PDF file."""
+    file = io.BytesIO()
+    figure.savefig(file, format=kind, dpi=130)
     return file.getvalue()

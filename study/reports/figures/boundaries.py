@@ -15,30 +15,36 @@ _SECTORS = 5
 
 
 def f1_by_radius(figure: Figure, focus: Focus) -> str | None:
+    """Draw the test F1 as the learned radii are scaled, and return the caption."""
     return _by_radius(figure, focus, "f1_all", "CLAB Figure 3")
 
 
 def accuracy_by_radius(figure: Figure, focus: Focus) -> str | None:
+    """Draw the test accuracy as the learned radii are scaled, and return the caption."""
     return _by_radius(figure, focus, "accuracy", "ADB Figure 4")
 
 
 def _stretch(focus: Focus, run: Record) -> float:
-    """`boundary.keep` takes a shift off distance / radius − 1, which multiplies every radius by this."""
+    """Return the factor by which `boundary.keep` multiplied every radius, as it shifts distance / radius − 1."""
     return 1 + focus.curves(run)["shift"].get(0, 0.0)
 
 
 def _by_radius(figure: Figure, focus: Focus, name: str, source: str) -> str | None:
+    """Draw a test score against the scale of the radii, with a line for each series. Return the caption, or None."""
     figure.set_size_inches(6, 3.5)
-    axes, names = figure.subplots(), []
+    axes = figure.subplots()
+    names = []
     for series in focus.with_balls:
         by_seed = []
         for run in series.runs.values():
             if rows := focus.predictions(run):
                 reach = 1 + rows["score"] / _stretch(focus, run)
-                predicted = (np.where(reach > scale, UNKNOWN, rows["nearest"]) for scale in _SCALES)
-                by_seed.append([getattr(score(rows["label"], p, len(run["known_classes"])), name) for p in predicted])
+                answers = (np.where(reach > scale, UNKNOWN, rows["nearest"]) for scale in _SCALES)
+                classes = len(run["known_classes"])
+                by_seed.append([getattr(score(rows["label"], predicted, classes), name) for predicted in answers])
         if by_seed:
-            mean, std = np.mean(by_seed, axis=0), np.std(by_seed, axis=0, ddof=len(by_seed) > 1)
+            mean = np.mean(by_seed, axis=0)
+            std = np.std(by_seed, axis=0, ddof=1 if len(by_seed) > 1 else 0)
             axes.plot(_SCALES, mean, marker=".")
             names.append(focus.label(series))
             axes.fill_between(_SCALES, mean - std, mean + std, alpha=0.15)
@@ -51,19 +57,23 @@ def _by_radius(figure: Figure, focus: Focus, name: str, source: str) -> str | No
 
 
 def polar_distances(figure: Figure, focus: Focus) -> str | None:
+    """Draw how far test rows lie from their intent's centre, with a sector for each intent. Return the caption."""
     firsts = [(series, series.runs[min(series.runs)]) for series in focus.with_balls[:3]]
-    if not (firsts := [(series, run) for series, run in firsts if focus.predictions(run)]):
+    firsts = [(series, run) for series, run in firsts if focus.predictions(run)]
+    if not firsts:
         return None
     figure.set_size_inches(4.4 * len(firsts), 4.4)
     dots = {}
     panels = figure.subplots(1, len(firsts), squeeze=False, subplot_kw={"polar": True})[0]
     for axes, (series, run) in zip(panels, firsts, strict=True):
-        rows, intents = focus.predictions(run), run["known_classes"][:_SECTORS]
-        width, random = 2 * np.pi / len(intents), np.random.default_rng(0)
+        rows = focus.predictions(run)
+        intents = run["known_classes"][:_SECTORS]
+        width = 2 * np.pi / len(intents)
+        random = np.random.default_rng(0)
         for index, intent in enumerate(intents):
             unknown = (rows["label"] == UNKNOWN) & (rows["nearest"] == index)
-            own = (rows["label"] == index) & (rows["nearest"] == index)
-            for chosen, colour in ((unknown, "0.7"), (own, f"C{index}")):
+            of_intent = (rows["label"] == index) & (rows["nearest"] == index)
+            for chosen, colour in ((unknown, "0.7"), (of_intent, f"C{index}")):
                 angles = (index + random.uniform(0.05, 0.95, chosen.sum())) * width
                 dots[intent] = axes.scatter(angles, rows["distance"][chosen], s=5, color=colour)
             radius = focus.curves(run)["final_radius"][index] * _stretch(focus, run)

@@ -21,16 +21,19 @@ Curve = dict[int, float]
 
 
 class Focus:
-    """The place with the most series. `study report --dataset --known-ratio` chooses another."""
+    """This is the place that figures show: the one with the most series, unless the report's options choose another."""
 
     def __init__(self, results: Results, shown: list[Series], score: str | None) -> None:
-        self.all_series, self.score, self.rename = shown, score, results.rename
+        self.all_series = shown
+        self.score = score
+        self.rename = results.rename
         sizes = Counter(series.place for series in shown)
         self.place = max(sizes, key=lambda place: (place.has_all_rows, place.labeled_ratio, sizes[place], place.shots))
         self.here = [series for series in shown if series.place == self.place]
         self.labels = Labels(self.here, results.rename)
 
         def interest(series: Series) -> tuple[Any, ...]:
+            """Return a key that sorts the series of most interest first."""
             asked = results.methods.index(series.method) if results.methods else 0
             return asked, series.method in NAMED, series.method not in ("clab", "da-adb"), self.labels.order(series)
 
@@ -41,14 +44,17 @@ class Focus:
 
     @property
     def where(self) -> str:
+        """Name the place and the encoders, for a caption."""
         encoders = ", ".join(sorted({series.encoder for series in self.series}))
         return printable(f"{self.place}, {encoders}")
 
     def label(self, series: Series) -> str:
-        return self.labels.whole(series)
+        """Name a series, for a legend or a title."""
+        return self.labels.full_label(series)
 
     @property
     def with_balls(self) -> list[Series]:
+        """Return the series whose detector draws a ball around each intent."""
         return [series for series in self.series if Method.parse(series.method).detector in ("adb", "adbes")]
 
     @cached_property
@@ -57,16 +63,21 @@ class Focus:
 
     @cached_property
     def _curves(self) -> dict[str, dict[str, Curve]]:
+        """Read the curves of all shown runs, by the run's id and then by the curve's name."""
         curves: dict[str, dict[str, Curve]] = defaultdict(lambda: defaultdict(dict))
         for row in self._studies.of_runs("curves", self._run_ids).to_pylist():
             curves[row["run_id"]][row["name"]][row["step"]] = row["value"]
         return curves
 
     def curves(self, run: Record) -> dict[str, Curve]:
+        """Return a run's curves by name. Each maps a step to a value."""
         return self._curves[run["run_id"]]
 
     def predictions(self, run: Record) -> dict[str, np.ndarray]:
-        """With intents as indices into the run's known classes. Empty in a study of scores only."""
+        """Return a run's test predictions by column, with intents as indices into its known classes.
+
+        The result is empty in a study that keeps only scores.
+        """
         rows = self._predictions.filter(pc.field("run_id") == run["run_id"])
         if not len(rows):
             return {}

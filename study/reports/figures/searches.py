@@ -13,30 +13,41 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from study.reports.figures.lettering import short
 from study.reports.searches import search_title, shown_value
-from study.searching.importance import importances as found
+from study.searching.importance import importances as importance
 from study.searching.importance.effects import CONFIDENCE, is_logarithmic, is_numeric
 from study.searching.standings import rankings_of, scored
 from study.store.reader import Record
 
 _RANKING = "ranking score on held-out intents"
 _PANELS_IN_A_ROW = 4
+# In parallel coordinates, a trial passes under the axis of a setting that it does not use.
+_UNUSED_HEIGHT = -0.15
 _MARKS: dict[str, dict[str, Any]] = {
     "PRUNED": {"marker": "x", "color": "grey", "label": "pruned"},
     "COMPLETE": {"marker": "o", "color": "C0", "label": "complete"},
 }
 
 
-def _scatter(axes: Axes, trials: Sequence[Record], places: Sequence[float], rankings: dict[int, float]) -> None:
+def _scatter(axes: Axes, trials: Sequence[Record], positions: Sequence[float], rankings: dict[int, float]) -> None:
+    """Plot each trial's ranking score at its position, as a dot if it is complete and a cross if it was pruned."""
     for state, marks in _MARKS.items():
-        points = [(x, rankings[t["number"]]) for t, x in zip(trials, places, strict=True) if t["state"] == state]
+        points = [
+            (x, rankings[trial["number"]])
+            for trial, x in zip(trials, positions, strict=True)
+            if trial["state"] == state
+        ]
         axes.plot(*zip(*points, strict=True), linestyle="", markersize=5, **marks)
 
 
 def history(figure: Figure, trials: list[Record]) -> str | None:
-    if not (complete := [trial["number"] for trial in trials if trial["state"] == "COMPLETE"]):
+    """Draw each trial's score in the order of the trials, with the best so far. Return the caption, or None."""
+    complete = [trial["number"] for trial in trials if trial["state"] == "COMPLETE"]
+    if not complete:
         return None
     figure.set_size_inches(6, 3.6)
-    axes, ran, rankings = figure.subplots(), scored(trials), rankings_of(trials)
+    axes = figure.subplots()
+    ran = scored(trials)
+    rankings = rankings_of(trials)
     _scatter(axes, ran, [trial["number"] for trial in ran], rankings)
     best = np.maximum.accumulate([rankings[number] for number in complete])
     axes.step([*complete, trials[-1]["number"]], [*best, best[-1]], where="post", color="C1", label="best so far")
@@ -47,12 +58,16 @@ def history(figure: Figure, trials: list[Record]) -> str | None:
 
 
 def _varied(tried: Sequence[dict[str, Any]]) -> list[str]:
+    """Return the keys of the settings that had more than one value."""
     keys = dict.fromkeys(key for values in tried for key in values)
     return [key for key in keys if len({json.dumps(values[key]) for values in tried if key in values}) > 1]
 
 
-def _places(key: str, values: Sequence[Any]) -> tuple[list[float], list[str]]:
-    """Each value's place on an axis. With names, the places are 0, 1 and so on."""
+def _positions(key: str, values: Sequence[Any]) -> tuple[list[float], list[str]]:
+    """Return each value's position on an axis, and the names of the positions.
+
+    Numbers are their own positions, and need no names. Other values stand at 0, 1 and so on.
+    """
     if is_numeric(values):
         return list(values), []
     levels = list({json.dumps(value): value for value in values}.values())
@@ -61,6 +76,7 @@ def _places(key: str, values: Sequence[Any]) -> tuple[list[float], list[str]]:
 
 
 def _label(axes: Axes, key: str, values: Sequence[Any], names: list[str], log_scaled: list[str]) -> None:
+    """Give a setting's x-axis its title, its ticks and its scale."""
     axes.set_xlabel(short(key, 32))
     if names:
         slanted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 24 else {}
@@ -76,39 +92,53 @@ def _label(axes: Axes, key: str, values: Sequence[Any], names: list[str], log_sc
 
 
 def by_setting(figure: Figure, trials: list[Record]) -> str | None:
-    ran, rankings, boundaries = scored(trials), rankings_of(trials), found.tried_boundaries(trials)
-    proposed = found.proposed_settings(ran)
-    if not (keys := _varied(proposed) + _varied(boundaries.values)):
+    """Draw the ranking score against each setting that varied, in a panel each. Return the caption, or None."""
+    ran = scored(trials)
+    rankings = rankings_of(trials)
+    boundaries = importance.tried_boundaries(trials)
+    proposed = importance.proposed_settings(ran)
+    keys = _varied(proposed) + _varied(boundaries.values)
+    if not keys:
         return None
     rows = math.ceil(len(keys) / _PANELS_IN_A_ROW)
-    figure.set_size_inches(0.8 + 2.4 * (columns := math.ceil(len(keys) / rows)), 0.4 + 2.4 * rows)
-    for place, key in enumerate(keys, 1):
-        axes = figure.add_subplot(rows, columns, place)
-        values = [each[key] for each in proposed + boundaries.values if key in each]
-        places, names = _places(key, values)
+    columns = math.ceil(len(keys) / rows)
+    figure.set_size_inches(0.8 + 2.4 * columns, 0.4 + 2.4 * rows)
+    for panel, key in enumerate(keys, 1):
+        axes = figure.add_subplot(rows, columns, panel)
+        values = [settings[key] for settings in proposed + boundaries.values if key in settings]
+        positions, names = _positions(key, values)
         if key.startswith("boundary."):
-            axes.plot(places, boundaries.scores, ".", color="C2", alpha=0.5, markersize=4)
+            axes.plot(positions, boundaries.scores, ".", color="C2", alpha=0.5, markersize=4)
         else:
-            _scatter(axes, [trial for trial, own in zip(ran, proposed, strict=True) if key in own], places, rankings)
-        _label(axes, key, values, names, found.log_scaled(trials))
+            with_key = [trial for trial, settings in zip(ran, proposed, strict=True) if key in settings]
+            _scatter(axes, with_key, positions, rankings)
+        _label(axes, key, values, names, importance.log_scaled(trials))
     figure.supylabel(_RANKING, fontsize="medium")
-    of_boundaries = " Green dots are the boundaries that one leading trial tried." * bool(_varied(boundaries.values))
+    of_boundaries = " Green dots are the boundaries that one leading trial tried." if _varied(boundaries.values) else ""
     return f"The score against each setting, on {search_title(trials)}. Crosses are pruned trials.{of_boundaries}"
 
 
 def parallel_coordinates(figure: Figure, trials: list[Record]) -> str | None:
+    """Draw each trial as a line through its settings' values and its score. Return the caption, or None."""
     rankings = rankings_of(trials)
     ran = sorted(scored(trials), key=lambda trial: rankings[trial["number"]])
-    if not (keys := _varied(proposed := found.proposed_settings(ran))):
+    proposed = importance.proposed_settings(ran)
+    keys = _varied(proposed)
+    if not keys:
         return None
     scores = [rankings[trial["number"]] for trial in ran]
     figure.set_size_inches(max(6, 1.2 + 1.15 * len(keys)), 4.4)
-    axes, heights = figure.subplots(), np.full((len(ran), len(keys) + 1), -0.15)
+    axes = figure.subplots()
+    heights = np.full((len(ran), len(keys) + 1), _UNUSED_HEIGHT)
     for column, key in enumerate([*keys, "ranking"]):
-        own = {row: values[key] for row, values in enumerate(proposed) if key in values} or dict(enumerate(scores))
-        heights[list(own), column], marks = _heights(key, list(own.values()), found.log_scaled(trials))
+        # The last column is no setting, and shows the scores.
+        by_row = {row: values[key] for row, values in enumerate(proposed) if key in values} or dict(enumerate(scores))
+        column_heights, marks = _heights(key, list(by_row.values()), importance.log_scaled(trials))
+        heights[list(by_row), column] = column_heights
+        if len(by_row) < len(ran):
+            marks[_UNUSED_HEIGHT] = "not used"
         axes.axvline(column, color="0.6", linewidth=0.8, zorder=0)
-        for height, name in (marks | ({-0.15: "not used"} if len(own) < len(ran) else {})).items():
+        for height, name in marks.items():
             box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
             axes.text(column, height, name, ha="center", va="center", fontsize=7, bbox=box)
     lines = LineCollection([list(enumerate(row)) for row in heights], array=scores, cmap="viridis_r", linewidths=1.2)
@@ -123,9 +153,9 @@ def parallel_coordinates(figure: Figure, trials: list[Record]) -> str | None:
 
 
 def _heights(key: str, values: list[Any], log_scaled: list[str]) -> tuple[np.ndarray, dict[float, str]]:
-    """From 0 to 1, and the labels of some heights."""
-    places, names = _places(key, values)
-    scaled = np.log(places) if not names and is_logarithmic(key, values, log_scaled) else np.array(places, float)
+    """Return each value's height on an axis from 0 to 1, and the labels of some heights."""
+    positions, names = _positions(key, values)
+    scaled = np.log(positions) if not names and is_logarithmic(key, values, log_scaled) else np.array(positions, float)
     heights = (scaled - scaled.min()) / (np.ptp(scaled) or 1)
     if names:
         return heights, dict(
@@ -135,8 +165,10 @@ def _heights(key: str, values: list[Any], log_scaled: list[str]) -> tuple[np.nda
 
 
 def importances(figure: Figure, trials: list[Record]) -> str | None:
-    effects = found.importances(trials)[::-1]
-    if not (highs := [effect.high for effect in effects if effect.points is not None]):
+    """Draw how many points each setting is worth, with its interval. Return the caption, or None."""
+    effects = importance.importances(trials)[::-1]
+    highs = [effect.high for effect in effects if effect.points is not None]
+    if not highs:
         return None
     figure.set_size_inches(6.5, 1.1 + 0.3 * len(effects))
     axes = figure.subplots()
@@ -157,12 +189,15 @@ def importances(figure: Figure, trials: list[Record]) -> str | None:
 
 
 def by_speed(figure: Figure, trials: list[Record]) -> str | None:
+    """Draw each trial's score against its time to predict. Return the caption, or None."""
     ran = [trial for trial in scored(trials) if trial["predict_ms"]]
-    times, limit = [trial["predict_ms"] for trial in ran], trials[-1]["max_predict_ms"]
+    times = [trial["predict_ms"] for trial in ran]
+    limit = trials[-1]["max_predict_ms"]
     if not times or (len(set(times)) < 2 and not limit):
         return None
     figure.set_size_inches(6, 3.6)
-    _scatter(axes := figure.subplots(), ran, times, rankings_of(trials))
+    axes = figure.subplots()
+    _scatter(axes, ran, times, rankings_of(trials))
     if limit and limit < 3 * max(times):
         axes.axvline(limit, color="C3", linestyle="--", label="--max-predict-ms")
     axes.set(xlabel="milliseconds to predict one text", ylabel=_RANKING, xlim=(0, None))

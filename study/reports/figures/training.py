@@ -8,6 +8,7 @@ from study.reports.figures.lettering import legend_below
 
 
 def similarity(figure: Figure, focus: Focus) -> str | None:
+    """Draw the cosine similarity within and between classes during training. Return the caption, or None."""
     figure.set_size_inches(8, 3.3)
     panels = dict(zip(("within", "between"), figure.subplots(1, 2), strict=True))
     for kind, axes in panels.items():
@@ -15,7 +16,8 @@ def similarity(figure: Figure, focus: Focus) -> str | None:
         lines: dict[tuple[tuple[int, float], ...], list[str]] = {}
         for series in focus.series:
             curves = [focus.curves(run)[f"similarity_{kind}"] for run in series.runs.values()]
-            if len(points := _mean_curve(curves)) > 1:
+            points = _mean_curve(curves)
+            if len(points) > 1:
                 lines.setdefault(points, []).append(focus.label(series))
         for points in lines:
             axes.plot(*zip(*points, strict=True), marker=".")
@@ -27,7 +29,10 @@ def similarity(figure: Figure, focus: Focus) -> str | None:
 
 
 def _mean_curve(curves: list[dict[int, float]]) -> tuple[tuple[int, float], ...]:
-    """Seeds log at other steps, and stop at other steps. It ends where the first one stops."""
+    """Return the mean of the seeds' curves as (step, value) pairs, up to the step at which the shortest ends.
+
+    Seeds log at different steps, so each curve is interpolated at those of the first.
+    """
     last = min(max(curve, default=-1) for curve in curves)
     steps = [step for step in sorted({*curves[0], last}) if 0 <= step <= last]
     if not steps:
@@ -37,7 +42,10 @@ def _mean_curve(curves: list[dict[int, float]]) -> tuple[tuple[int, float], ...]
 
 
 def radii(figure: Figure, focus: Focus) -> str | None:
-    """Only the gradient solver has a path to show."""
+    """Draw the radii of one run as they learn, and return the caption.
+
+    Only the gradient solver stores their path. Without such a run, return None.
+    """
     for series in focus.with_balls:
         run = series.runs[min(series.runs)]
         curves = {name: curve for name, curve in focus.curves(run).items() if name.startswith("radius/")}
@@ -47,8 +55,7 @@ def radii(figure: Figure, focus: Focus) -> str | None:
             for curve in curves.values():
                 axes.plot(list(curve), list(curve.values()))
             axes.set(xlabel="step", ylabel="radius")
-            legend_below(
-                figure, axes.lines, [run["known_classes"][int(name.removeprefix("radius/"))] for name in curves]
-            )
+            intents = [run["known_classes"][int(name.removeprefix("radius/"))] for name in curves]
+            legend_below(figure, axes.lines, intents)
             return f"Radii while they learn: {focus.label(series)}, seed {run['seed']} (ADB Figure 3). {focus.where}."
     return None

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import count
 
 from study.escaping import latex as escape
 from study.reports.table import Table
@@ -25,17 +24,21 @@ _ROWS_ON_A_PAGE = 36
 
 
 def as_latex(tables: list[Table], name: str = "study") -> str:
-    """The labels are tab:NAME, tab:NAME:2 and so on."""
+    """Return the text of a LaTeX file with these tables. Their labels are tab:NAME, tab:NAME:2 and so on."""
     stem = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-") or "study"
     floats = [(table, first) for table in tables for first in range(0, len(table.rows) or 1, _ROWS_ON_A_PAGE)]
-    labels = (f"tab:{stem}" + f":{number}" * (number > 1) for number in count(1))
-    lines = (line for each, label in zip(floats, labels, strict=False) for line in _float(*each, label))
+    lines: list[str] = []
+    for number, (table, first) in enumerate(floats, 1):
+        label = f"tab:{stem}:{number}" if number > 1 else f"tab:{stem}"
+        lines += _float(table, first, label)
     return "\n".join([_OPENING, *lines, r"\endgroup\studyend", ""])
 
 
 def _float(table: Table, first: int, label: str) -> Iterator[str]:
+    """Yield the lines of a `table` float with one page of the table's rows, from the row `first` on."""
+    continued = " (continued)" if first else ""
     yield "\\begin{table}[htbp]\n\\centering"
-    yield f"\\caption{{{escape(table.title)}{' (continued)' * bool(first)}.}}\n\\label{{{label}}}\n\\smallskip"
+    yield f"\\caption{{{escape(table.title)}{continued}.}}\n\\label{{{label}}}\n\\smallskip"
     # Shrunk only if it is wider than the text.
     yield "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%"
     yield from _tabular(table, first)
@@ -45,6 +48,7 @@ def _float(table: Table, first: int, label: str) -> Iterator[str]:
 
 
 def _tabular(table: Table, first: int) -> Iterator[str]:
+    """Yield the lines of a `tabular` with the table's heads and one page of its rows, from the row `first` on."""
     labels = len(table.heads)
     yield f"\\begin{{tabular}}{{{'l' * labels}{'r' * len(table.columns)}}}\n\\toprule"
     groups = table.column_groups()

@@ -20,6 +20,7 @@ _LONGEST_LABEL = 32
 
 
 def print_tables(tables: list[Table], console: Console) -> None:
+    """Print each table with its title and notes, in as many panels as the console's width needs."""
     for table in map(_with_short_labels, tables):
         console.print(Text(printable(table.title), style="bold"))
         parts, stacked = _layout(table, console.width)
@@ -32,33 +33,43 @@ def print_tables(tables: list[Table], console: Console) -> None:
 
 
 def _with_short_labels(table: Table) -> Table:
-    """The settings in a long recipe's name move to a note."""
+    """Return the table with the settings in any long recipe name moved to a numbered note."""
     marks: dict[str, str] = {}
 
     def short(label: str) -> str:
-        found = re.search(r"\[.*=.*\]", label)
-        if not found or cell_len(label) <= _LONGEST_LABEL or cell_len(found[0]) <= _LONGEST_LABEL / 2:
+        settings = re.search(r"\[.*=.*\]", label)
+        if not settings or cell_len(label) <= _LONGEST_LABEL or cell_len(settings[0]) <= _LONGEST_LABEL / 2:
             return label
-        return label.replace(found[0], marks.setdefault(found[0], f"[{len(marks) + 1}]"))
+        return label.replace(settings[0], marks.setdefault(settings[0], f"[{len(marks) + 1}]"))
 
     rows = [replace(row, labels=tuple(map(short, row.labels))) for row in table.rows]
-    return replace(table, rows=rows, notes=[*(f"{mark} is {whole}" for whole, mark in marks.items()), *table.notes])
+    return replace(table, rows=rows, notes=[*(f"{mark} is {text}" for text, mark in marks.items()), *table.notes])
 
 
 def _layout(table: Table, width: int) -> tuple[list[list[int]], bool]:
-    """Each panel's columns, and whether a row's labels stand under each other. It takes the fewest lines that fit."""
-    labels, widths = ([width + _GAP for width in own] for own in (label_widths(table), column_widths(table)))
-    room_beside, room_stacked = width + _GAP - sum(labels), width + _GAP - max(labels) - 1
-    beside, stacked = (list(panels(table, widths, room)) for room in (room_beside, room_stacked))
+    """Choose the layout that fits the width in the fewest lines.
+
+    Return each panel's columns, and whether a row's labels stand under each other.
+    """
+    labels = [label_width + _GAP for label_width in label_widths(table)]
+    widths = [column_width + _GAP for column_width in column_widths(table)]
+    room_beside = width + _GAP - sum(labels)
+    room_stacked = width + _GAP - max(labels) - 1
+    beside = list(panels(table, widths, room_beside))
+    stacked = list(panels(table, widths, room_stacked))
     is_shorter = len(stacked) * (len(labels) * len(table.rows) + _HEAD) < len(beside) * (len(table.rows) + _HEAD)
     cuts_a_group = len(beside) > len(table.column_groups()) >= len(stacked)
     is_better = table.may_stack and (is_shorter or cuts_a_group)
-    return (stacked, True) if is_better or room_beside < max(widths) else (beside, False)
+    if is_better or room_beside < max(widths):
+        return stacked, True
+    return beside, False
 
 
 def _panel(table: Table, columns: list[int], stacked: bool) -> RichTable:
+    """Build a Rich table of the rows' labels and these columns."""
     drawn = RichTable(box=box.HORIZONTALS, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for head in [", ".join(table.heads)] if stacked else table.heads:
+    heads = [", ".join(table.heads)] if stacked else table.heads
+    for head in heads:
         drawn.add_column(head, overflow="fold")
     for index in columns:
         header = "\n".join(printable(part) for part in table.columns[index] if part)
@@ -67,10 +78,10 @@ def _panel(table: Table, columns: list[int], stacked: bool) -> RichTable:
         if row.starts_block and number:
             drawn.add_section()
         first, *rest = map(printable, row.labels)
-        labels = (
-            [Text.assemble(first, *((f"\n {label}", "dim") for label in rest))]
-            if stacked
-            else map(Text, (first, *rest))
-        )
-        drawn.add_row(*labels, *(Text(row.cells[i].text, style="bold" * row.cells[i].bold) for i in columns))
+        if stacked:
+            labels = [Text.assemble(first, *((f"\n {label}", "dim") for label in rest))]
+        else:
+            labels = [Text(label) for label in (first, *rest)]
+        cells = [row.cells[index] for index in columns]
+        drawn.add_row(*labels, *(Text(cell.text, style="bold" if cell.bold else "") for cell in cells))
     return drawn

@@ -22,11 +22,15 @@ CSV_COLUMNS = (
     *("shots", "intent", "label", "tuned_on"),
 )
 # In characters, as page.html sets them.
-_PAGE_WIDTH, _LABEL_WIDTH, _PADDING = 140, 27, 3
+_PAGE_WIDTH = 140
+_LABEL_WIDTH = 27
+_PADDING = 3
 
 
 def as_text(tables: list[Table]) -> str:
-    print_tables(tables, Console(file=(file := io.StringIO()), width=80, force_terminal=False))
+    """Return the tables as a terminal of 80 columns would show them."""
+    file = io.StringIO()
+    print_tables(tables, Console(file=file, width=80, force_terminal=False))
     return "".join(f"{line.rstrip()}\n" for line in file.getvalue().splitlines())
 
 
@@ -47,14 +51,18 @@ def _markdown_lines(table: Table) -> Iterator[str]:
 
 
 def as_csv(tables: list[Table]) -> str:
-    writer = csv.writer(file := io.StringIO(), lineterminator="\n")
+    """Return CSV with a line for each cell that has numbers."""
+    file = io.StringIO()
+    writer = csv.writer(file, lineterminator="\n")
     writer.writerow(CSV_COLUMNS)
-    for record in (record for table in tables for record in table.records()):
-        writer.writerow(escaping.spreadsheet(record.get(column)) for column in CSV_COLUMNS)
+    for table in tables:
+        for record in table.records():
+            writer.writerow(escaping.spreadsheet(record.get(column)) for column in CSV_COLUMNS)
     return file.getvalue()
 
 
 def as_json(tables: list[Table]) -> str:
+    """Return JSON with each table's title, its notes and the records of its cells."""
     content = [{"title": table.title, "notes": table.notes, "cells": table.records()} for table in tables]
     return json.dumps({"tables": content}, indent=1) + "\n"
 
@@ -65,7 +73,10 @@ def as_html(
     rows: Sequence[Provenance] = (),
     is_page: bool = True,
 ) -> str:
-    """`pictures` are PNG files by caption. A notebook takes a part of a page."""
+    """Return the tables as a whole HTML page or, without `is_page`, as a part of one for a notebook.
+
+    `pictures` are PNG files by caption, and `rows` say how each series was made.
+    """
     import jinja2
 
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
@@ -77,6 +88,7 @@ def as_html(
 
 
 def _page_panels(table: Table) -> list[Table]:
+    """Cut a table between its columns into tables that each fit the page's width."""
     room = _PAGE_WIDTH - sum(min(width, _LABEL_WIDTH) + _PADDING for width in label_widths(table))
     return list(map(table.with_columns, panels(table, [width + _PADDING for width in column_widths(table)], room)))
 

@@ -11,15 +11,18 @@ from trainers.features import Point
 
 
 class TrackedEntry(NamedTuple):
+    """This holds all that a tracker is told of one run or trial."""
+
     id: str
     name: tuple[str, ...]
-    """From the general to the particular."""
+    """The name's parts go from the general to the particular."""
     settings: dict[str, str]
     scores: dict[str, float]
     curves: list[Point]
 
     @staticmethod
     def of_run(run: Record, curves: list[Record]) -> "TrackedEntry":
+        """Make the entry of a stored run, with its test scores and its training curves."""
         return TrackedEntry(
             run["run_id"],
             (str(Place.of(run)), f"{run['method']} {run['recipe']}", f"seed {run['seed']}"),
@@ -30,18 +33,21 @@ class TrackedEntry(NamedTuple):
 
     @staticmethod
     def of_trial(trial: Record) -> "TrackedEntry":
+        """Make the entry of a stored trial, with its ranking score after each fold as a curve."""
+        scores = {}
+        if trial["state"] == "COMPLETE" and trial["value"] is not None:
+            scores[f"validation/{trial['metric']}"] = trial["value"]
         return TrackedEntry(
             f"{trial['search_id']}-{trial['number']}",
             (str(Place.of(trial)), f"search {trial['space']} seed {trial['seed']}", f"trial {trial['number']}"),
             _settings(trial, trial["params"]) | {"state": trial["state"]},
-            {f"validation/{trial['metric']}": trial["value"]}
-            if trial["state"] == "COMPLETE" and trial["value"] is not None
-            else {},
+            scores,
             [Point(fold, "validation/ranking", value) for fold, value in enumerate(trial["rankings"], 1)],
         )
 
 
 def _settings(row: Record, text: str) -> dict[str, str]:
+    """Return a row's place, its seed and its stored settings as texts, by dotted key."""
     settings = Place.of(row).columns() | {"seed": row["seed"]} | flat(read_settings(text))
     return {key: as_typed(value) for key, value in settings.items()}
 
@@ -50,4 +56,4 @@ class Tracker(Protocol):
     how_to_view: str
 
     def log(self, entry: TrackedEntry) -> None:
-        """Unless it has been logged before."""
+        """Log the entry, unless it has been logged before."""

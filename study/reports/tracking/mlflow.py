@@ -19,14 +19,17 @@ class MLflow:
         from mlflow import MlflowClient
 
         logging.getLogger("mlflow").setLevel(logging.WARNING)
-        database, server = database.resolve(), os.environ.get("MLFLOW_TRACKING_URI")
+        database = database.resolve()
+        server = os.environ.get("MLFLOW_TRACKING_URI")
         uri = server or f"sqlite:///{database}"
         self.how_to_view = "see MLFLOW_TRACKING_URI" if server else f"mlflow ui --backend-store-uri {shlex.quote(uri)}"
-        self.client, name = MlflowClient(uri), os.environ.get("MLFLOW_EXPERIMENT_NAME") or database.parent.name
-        found = self.client.get_experiment_by_name(name)
-        self.experiment = found.experiment_id if found else self.client.create_experiment(name)
+        self.client = MlflowClient(uri)
+        name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or database.parent.name
+        existing = self.client.get_experiment_by_name(name)
+        self.experiment = existing.experiment_id if existing else self.client.create_experiment(name)
 
     def log(self, entry: TrackedEntry) -> None:
+        """Log the entry as an MLflow run, unless a finished run has its id."""
         from mlflow.entities import Metric, Param
 
         if self.client.search_runs([self.experiment], f"tags.{_ID} = '{entry.id}' and status = 'FINISHED'"):

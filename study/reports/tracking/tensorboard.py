@@ -16,11 +16,14 @@ class TensorBoard:
         self.how_to_view = f"tensorboard --logdir {shlex.quote(str(self.root))}"
 
     def log(self, entry: TrackedEntry) -> None:
+        """Write the entry's event files into a folder of its own, unless that folder exists."""
         parts = [re.sub(r"[^\w.+=%-]+", "_", part).strip("._")[:60] for part in entry.name]
-        if (folder := self.root.joinpath(*parts[:-1], f"{parts[-1]}_{entry.id[:6]}")).exists():
+        folder = self.root.joinpath(*parts[:-1], f"{parts[-1]}_{entry.id[:6]}")
+        if folder.exists():
             return
         # Moved into place when it is whole, as its being there says that it is logged.
-        shutil.rmtree(draft := self.root.with_name(".tensorboard"), ignore_errors=True)
+        draft = self.root.with_name(".tensorboard")
+        shutil.rmtree(draft, ignore_errors=True)
         with SummaryWriter(str(draft.absolute())) as writer:
             for step, name, value in entry.curves:
                 writer.add_scalar(name, value, step)
