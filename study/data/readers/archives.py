@@ -25,7 +25,7 @@ _DAMAGE: tuple[type[Exception], ...] = (OSError, EOFError, ValueError, RuntimeEr
 
 @contextmanager
 def unpacked(source: Source) -> Iterator[Source]:
-    """Any other source stays as it is."""
+    """Unpack an archive into a temporary folder, and yield a source for what it holds. Yield any other unchanged."""
     if source.suffix not in ARCHIVES:
         yield source
         return
@@ -43,7 +43,11 @@ def unpacked(source: Source) -> Iterator[Source]:
                     _unpack_tar(inner, path)
                 else:
                     (path / source.path.stem).write_bytes(inner)
-        while path.is_dir() and len(inside := list(path.iterdir())) == 1 and inside[0].name != "train":
+        # A folder that holds only one thing is a wrapper.
+        while path.is_dir():
+            inside = list(path.iterdir())
+            if len(inside) != 1 or inside[0].name == "train":
+                break
             path = inside[0]
         yield replace(source, path=path)
 
@@ -71,13 +75,15 @@ def _unpack_tar(content: bytes, folder: Path) -> None:
 
 
 def _refuse_too_much(sizes: list[int]) -> None:
+    """Refuse an archive whose members, of these sizes, are too large or too many."""
     refuse_beyond_the_limit(sum(sizes), "It unpacks to")
     if len(sizes) > _MOST_MEMBERS:
         raise BadInput(f"It holds over {_MOST_MEMBERS:,} files. Pack only the sentences.")
 
 
 def opened_zip(content: bytes) -> zipfile.ZipFile:
-    """Reading a member stops at the size that it declares."""
+    """Open a zip file that is within the limits, and refuse any other."""
+    # Reading a member stops at the size that it declares.
     archive = zipfile.ZipFile(io.BytesIO(content))
     _refuse_too_much([member.file_size for member in archive.infolist()])
     # These two are unpacked whole before that size is looked at.
@@ -88,7 +94,10 @@ def opened_zip(content: bytes) -> zipfile.ZipFile:
 
 @contextmanager
 def readable(what: str, fix: str, *more_errors: type[Exception]) -> Iterator[None]:
-    """For a library that parses bytes which are already in memory. Even its `OSError` means damage."""
+    """Turn a library's errors, while it parses bytes in memory, into a `BadInput` that says the file is damaged.
+
+    As nothing is read from a disk, even an `OSError` means damage.
+    """
     try:
         yield
     except BadInput:

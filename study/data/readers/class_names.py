@@ -54,6 +54,7 @@ def with_names(source: Source, rows: list[Row], cells: list[str]) -> list[Row]:
 
 
 def _names_beside(rows: list[Row], numbers: list[str], cells: list[str]) -> dict[str, str]:
+    """Map each numbered label to the name in the cell beside it. Refuse a number that has two names."""
     names: dict[str, str] = {}
     for row, number, name in zip(rows, numbers, cells, strict=True):
         if number and name and label_key(names.setdefault(number, name)) != label_key(name):
@@ -65,6 +66,7 @@ def _names_beside(rows: list[Row], numbers: list[str], cells: list[str]) -> dict
 
 
 def _declared_name(source: Source, row: Row, number: str) -> str | None:
+    """Return the name that the dataset declares for a row's number. Refuse a number that it does not name."""
     if number not in source.class_names:
         raise BadInput(f"Row {row.number} has the label {number}, which the dataset gives no name. Correct it.")
     return source.class_names[number]
@@ -74,19 +76,17 @@ def declared_names(source: Source, folder: Path) -> Mapping[str, str | None]:
     """Find the names that a dataset declares for the numbers in this folder's tables."""
     if tables := sorted(source.path.glob("intents/[!.]*.parquet")):
         return _of_autointent(source, tables)
-    found = [
-        names
-        for configuration, features in _configurations(source)
-        if configuration in ("default", folder.name) or folder.name in ("data", source.path.name)
-        for names in _label_names(source, features)
-    ]
-    if not found or any(names != found[0] for names in found):
+    candidates: list[dict[str, str]] = []
+    for configuration, features in _configurations(source):
+        if configuration in ("default", folder.name) or folder.name in ("data", source.path.name):
+            candidates += _label_names(source, features)
+    if not candidates or any(names != candidates[0] for names in candidates):
         return {}
     # Parquet has put these names in already, and they would be taken for numbers again.
-    if are_bare_numbers(source, found[0].values()):
+    if are_bare_numbers(source, candidates[0].values()):
         return {}
     # Hugging Face gives an unlabelled row the number −1.
-    return {"": "", "-1": ""} | found[0]
+    return {"": "", "-1": ""} | candidates[0]
 
 
 def _of_autointent(source: Source, tables: list[Path]) -> dict[str, str | None]:
@@ -99,7 +99,8 @@ def _of_autointent(source: Source, tables: list[Path]) -> dict[str, str | None]:
         if not {"id", "name"} <= set(header):
             return {}
         for cells in lines:
-            number, name = cells[header.index("id")], cells[header.index("name")]
+            number = cells[header.index("id")]
+            name = cells[header.index("name")]
             names[number] = name or number
     source.ledger.settle_files(tables)
     return names
@@ -107,7 +108,8 @@ def _of_autointent(source: Source, tables: list[Path]) -> dict[str, str | None]:
 
 def _configurations(source: Source) -> Iterator[tuple[str, Any]]:
     """Give each configuration's name and features, from the dataset's card or else from the older JSON."""
-    card, older = source.path / "README.md", source.path / "dataset_infos.json"
+    card = source.path / "README.md"
+    older = source.path / "dataset_infos.json"
     described: Any = None
     if card.is_file():
         # A card is no data, so its encoding is not worth a warning.
@@ -117,20 +119,23 @@ def _configurations(source: Source) -> Iterator[tuple[str, Any]]:
             if front and "class_label" in front[1]:
                 described = parse_yaml(front[1]).get("dataset_info")
     if described:
-        for each in described if isinstance(described, list) else [described]:
-            if isinstance(each, dict):
-                yield each.get("config_name", "default"), each.get("features")
+        entries = described if isinstance(described, list) else [described]
+        for entry in entries:
+            if isinstance(entry, dict):
+                yield entry.get("config_name", "default"), entry.get("features")
     elif older.is_file():
         with source.inside(older) as file:
             described = parse_json(file.text)
-        for name, each in described.items() if isinstance(described, dict) else ():
-            if isinstance(each, dict):
-                yield name, each.get("features")
+        if isinstance(described, dict):
+            for name, entry in described.items():
+                if isinstance(entry, dict):
+                    yield name, entry.get("features")
 
 
 def _label_names(source: Source, features: Any) -> Iterator[dict[str, str]]:
+    """Yield the names by number that a configuration's features declare for each column of labels."""
     if isinstance(features, list):
-        features = {str(each.get("name")): each.get("dtype") for each in features if isinstance(each, dict)}
+        features = {str(entry.get("name")): entry.get("dtype") for entry in features if isinstance(entry, dict)}
     if not isinstance(features, dict):
         return
     for place in source.columns.places("label", list(features)):

@@ -13,21 +13,30 @@ USUAL_NAMES = {
 _NAME_ENDINGS = ("text", "name", "str", "string")
 SPLIT_COLUMNS = ("split", "partition", "dataset", "set", "subset", "fold", "usage", "type")
 # What tells the tables of `evaluate --errors`, of `discover` and of `predict`.
-_ERRORS, _GROUPS, _ANSWERS = {"predicted", "closest_example"}, {"group", "keywords", "nearest"}, {"nearest", "score"}
+_ERRORS = {"predicted", "closest_example"}
+_GROUPS = {"group", "keywords", "nearest"}
+_ANSWERS = {"nearest", "score"}
 TELLING_NAMES = {*SPLIT_COLUMNS, *_ERRORS, *_GROUPS, *_ANSWERS}
 
 
 def is_picked(header: list[str]) -> bool:
-    return any(own <= set(map(as_name, header)) for own in (_ERRORS, _GROUPS))
+    """Tell whether this is the header of a list of errors or of rejected messages, as our own commands write them."""
+    names = set(map(as_name, header))
+    return names >= _ERRORS or names >= _GROUPS
 
 
 def has_guesses(header: list[str]) -> bool:
-    """Its column `intent` is a model's answer. The user's column of that name is `input_intent`."""
+    """Tell whether this is the header of `predict`'s output, whose `intent` is a model's answer.
+
+    The user's own column of that name is then `input_intent`.
+    """
     return set(map(as_name, header)) >= _ANSWERS
 
 
 @dataclass(frozen=True)
 class Columns:
+    """This holds what a user has said about how their file is to be read."""
+
     text: str | None = None
     label: str | None = None
     unknown_label: str | None = None
@@ -35,19 +44,21 @@ class Columns:
     language: str | None = None
     encoding: str | None = None
     intents: tuple[str, ...] = ()
-    """Labels that are intents, whatever they look like."""
+    """These labels are intents, whatever they look like."""
 
     @staticmethod
     def of(options: Any, intents: Iterable[str] = ()) -> "Columns":
-        """From those of these options that a command has. `intents` are those of the model that the file is for."""
+        """Gather a command's options about reading. `intents` are those of the model that the file is for."""
         names = ("text_column", "label_column", "unknown_label", "layout", "language", "encoding")
         given: list[Any] = [getattr(options, name, None) for name in names]
         given.append((*getattr(options, "keep_intent", ()), *intents))
         return Columns(*given)
 
     def places(self, role: str, header: list[str]) -> list[int]:
+        """Return the indices of the header's columns that could have this role, which is "text" or "label"."""
         given = getattr(self, role)
-        wanted = {as_name(given)} if given else {name + s for name in USUAL_NAMES[role] for s in ("", "s")}
+        usual = {*USUAL_NAMES[role], *(f"{name}s" for name in USUAL_NAMES[role])}
+        wanted = {as_name(given)} if given else usual
         if "intent" in wanted and has_guesses(header):
             wanted = wanted - {"intent"} | {"input_intent"}
         taken = as_name((self.label if role == "text" else self.text) or "")
@@ -61,5 +72,5 @@ class Columns:
         return [place for place, name in enumerate(header) if bare(name) in wanted and place not in texts]
 
     def wants_language(self, tag: str) -> bool:
-        """`en` stands for `en-us` too."""
+        """Tell whether --language allows this language tag. `en` allows `en-us` too, and no option allows all."""
         return not self.language or f"{tag}-".lower().startswith(f"{self.language}-".lower().replace("_", "-"))

@@ -12,10 +12,14 @@ from trainers.errors import BadInput
 
 
 class Number(str):
-    """As it was typed."""
+    """This is a number in JSON, kept as the text that was typed."""
 
 
 def parse_json(text: str, lines_before: int = 0) -> Any:
+    """Parse JSON, with its numbers as text and the values of a repeated key joined.
+
+    `lines_before` is added to the line's number in an error.
+    """
     try:
         return _DECODER.decode(text.rstrip())
     except json.JSONDecodeError as error:
@@ -27,6 +31,7 @@ def parse_json(text: str, lines_before: int = 0) -> Any:
 
 
 def as_json(value: Any) -> str:
+    """Write a parsed value as JSON again, with its numbers as they were typed."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{as_json(key)}: {as_json(inner)}" for key, inner in value.items()) + "}"
     if isinstance(value, list):
@@ -35,26 +40,28 @@ def as_json(value: Any) -> str:
 
 
 def parse_yaml(text: str) -> dict[str, Any]:
-    """All its documents as one mapping."""
+    """Parse YAML, and return all its documents as one mapping."""
     try:
         refuse_endless_yaml(text)
-        documents = [each if isinstance(each, dict) else {"": [each]} for each in yaml.load_all(text, _Loader)]
+        documents = [part if isinstance(part, dict) else {"": [part]} for part in yaml.load_all(text, _Loader)]
     except yaml.YAMLError as error:
         raise BadInput(f"It is not valid YAML: {' '.join(str(error).split())}. Correct it.") from None
     return _joined(pair for document in documents for pair in document.items())
 
 
 class _Loader(yaml.CBaseLoader):
-    """It leaves all values text, so that the intent `no` is not False."""
+    """This loader leaves all values text, so that the intent `no` is not False."""
 
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
         return _joined((str(key), value) for key, value in self.construct_pairs(node, deep))
 
 
 def _joined(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Make a dictionary of the pairs. Join a repeated key's lists or dictionaries, and refuse other conflicts."""
     joined: dict[str, Any] = {}
     for key, value in pairs:
-        if (first := joined.setdefault(key, value)) is value or key == "version":
+        first = joined.setdefault(key, value)
+        if first is value or key == "version":
             continue
         if isinstance(first, list) and isinstance(value, list):
             joined[key] = first + value

@@ -22,66 +22,82 @@ _COLUMN_NAMES = {
 
 
 def names_a_column(cell: str) -> bool:
+    """Tell whether a cell holds a word that often heads a column, such as "question"."""
     return as_name(cell).removesuffix("s") in _COLUMN_NAMES
 
 
 def has_repeats(values: list[str]) -> bool:
-    """As a column of labels has, and one of sentences has not."""
+    """Tell whether many values come more than once, as in a column of labels and unlike in one of sentences."""
     return len(set(values)) < 0.8 * len(values)
 
 
 class _Shape:
-    """What the first rows say about a table's columns."""
+    """This guesses from a table's first rows which column has the labels, and which the texts."""
 
     def __init__(self, rows: list[list[str]]) -> None:
-        self.first, self.places = rows[0], filled(rows[0])
-        self.columns: dict[int, list[str]] = {p: [] for p in self.places}
+        self.first = rows[0]
+        self.places = filled(rows[0])
+        self.columns: dict[int, list[str]] = {place: [] for place in self.places}
         for cells in rows[1:]:
             for place in self.columns.keys() & filled(cells):
                 self.columns[place].append(cells[place].strip())
         self.label = min(self.places, key=self._unlike_labels)
-        self.text = max(self.places, key=lambda p: (p != self.label, self.words(p)))
+        self.text = max(self.places, key=lambda place: (place != self.label, self.words(place)))
         self.is_named = any(map(names_a_column, self.first))
 
     def _unlike_labels(self, place: int) -> tuple[float, bool, float]:
+        """Return a key that is smallest for the column most like labels: one with repeats, no number, and few words."""
         values = [self.first[place].strip(), *self.columns[place]]
         return len(set(values)) / len(values), values[0].isdecimal(), self.words(place)
 
     def words(self, place: int) -> float:
+        """Return the mean number of words in a column's cells."""
         return sum(len(value.split()) for value in self.columns[place]) / max(len(self.columns[place]), 1)
 
     @property
     def is_pairs(self) -> bool:
-        """The first row's label comes again, so that row is no header."""
-        labels, texts = self.columns[self.label], self.columns[self.text]
+        """Tell whether each row is a text and a label. The first is no header if its label comes again."""
+        labels = self.columns[self.label]
+        texts = self.columns[self.text]
         comes_again = self.first[self.label].strip() in labels
         return len(self.places) == 2 and comes_again and len(set(labels)) < len(set(texts)) and not self.is_named
 
     @property
     def is_by_intent(self) -> bool:
-        are_sentences = all(self.words(p) > 1.5 and not has_repeats(self.columns[p]) for p in self.places)
-        are_names = sum(len(self.first[p].split()) for p in self.places) < 0.7 * sum(map(self.words, self.places))
+        """Tell whether there are three or more columns of sentences, each under a shorter name."""
+        are_sentences = all(self.words(place) > 1.5 and not has_repeats(self.columns[place]) for place in self.places)
+        are_names = sum(len(self.first[place].split()) for place in self.places) < 0.7 * sum(
+            map(self.words, self.places)
+        )
         return len(self.places) > 2 and are_sentences and are_names and not self.is_named
 
 
 def are_pairs(rows: list[list[str]]) -> bool:
-    """Whether they seem to be sentences and labels, under any header or none."""
+    """Tell whether these rows seem to be sentences and labels, under any header or none."""
     shape = _Shape(rows)
     labels = shape.columns[shape.label]
     return len(shape.places) > 1 and shape.words(shape.text) > 1.5 and (shape.is_pairs or has_repeats(labels))
 
 
 def read(source: Source, sheets: list[Sheet]) -> tuple[str, Splits]:
-    columns, sheet = source.columns, sheets[0]
+    """Read a table in which no header was found. Return the name of its layout and its rows, or refuse it."""
+    columns = source.columns
+    sheet = sheets[0]
     lines = iter(sheet.lines)
     opening = opening_of(lines, _ROWS_LOOKED_AT)
-    shape, layout = _Shape([cells for _, cells in opening if filled(cells)]), columns.layout
-    has_only_names, sheet = opening[0][0] == 0, sheet._replace(lines=chain(opening, lines))
+    shape = _Shape([cells for _, cells in opening if filled(cells)])
+    first_number, _ = opening[0]
+    has_only_names = first_number == 0
+    sheet = sheet._replace(lines=chain(opening, lines))
+    layout = columns.layout
     if not (layout or columns.text or columns.label or len(sheets) > 1):
-        layout = "no-header" if shape.is_pairs else "by-intent" if shape.is_by_intent else None
+        if shape.is_pairs:
+            layout = "no-header"
+        elif shape.is_by_intent:
+            layout = "by-intent"
     if layout and len(sheets) > 1:
         raise BadInput(
-            f"It holds several tables: {first_few([s.name for s in sheets])}. Save each as a file of its own."
+            f"It holds several tables: {first_few([table.name for table in sheets])}. Save each as a file of its own."
         )
     if not layout or has_only_names:
         raise _refusal(source, shape, has_only_names)
@@ -93,26 +109,34 @@ def read(source: Source, sheets: list[Sheet]) -> tuple[str, Splits]:
 
 
 def _refusal(source: Source, shape: _Shape, has_only_names: bool) -> BadInput:
+    """Return the error for a table whose columns are unclear. It names the options that would make them clear."""
     missing = [role for role in source.roles if not source.columns.places(role, shape.first)]
     if not missing:
         return BadInput("Its columns have names, so leave out --layout.")
     if missing == ["label"] and has_guesses(shape.first):
         return UnclearLayout("Its column 'intent' has a model's guesses. Put the right intents in a column 'label'.")
     sought = getattr(source.columns, missing[0]) or ", ".join(USUAL_NAMES[missing[0]])
-    found = f"Found no {missing[0]} column ({sought}) among {first_few([quoted(c, 30) for c in shape.first], 8)}."
+    first_row = first_few([quoted(cell, 30) for cell in shape.first], 8)
+    problem = f"Found no {missing[0]} column ({sought}) among {first_row}."
     if has_only_names or len(shape.places) < len(source.roles) or len(missing) < len(source.roles):
-        title = " If that row is a title, remove it." * (len(shape.places) == 1 and not has_only_names)
-        return UnclearLayout(f"{found} Name it with --{missing[0]}-column, or add one.{title}")
-    named = [word for role in missing for word in (f"--{role}-column", shape.first[getattr(shape, role)][:60])]
-    numbered = "".join(f" --{role}-column {getattr(shape, role) + 1}" for role in missing if len(shape.places) > 2)
-    by_intent = " If each column is an intent, give --layout by-intent." * (len(missing) > 1)
+        title = " If that row is a title, remove it." if len(shape.places) == 1 and not has_only_names else ""
+        return UnclearLayout(f"{problem} Name it with --{missing[0]}-column, or add one.{title}")
+    named = []
+    numbered = ""
+    for role in missing:
+        place = getattr(shape, role)
+        named += [f"--{role}-column", shape.first[place][:60]]
+        if len(shape.places) > 2:
+            numbered += f" --{role}-column {place + 1}"
+    by_intent = " If each column is an intent, give --layout by-intent." if len(missing) > 1 else ""
     return UnclearLayout(
-        f"{found} If there is no header, give --layout no-header{numbered}. "
+        f"{problem} If there is no header, give --layout no-header{numbered}. "
         f"If that row is the header, name the columns, as in {shlex.join(named)}.{by_intent}"
     )
 
 
 def _pairs(source: Source, sheet: Sheet, shape: _Shape) -> Iterator[Row]:
+    """Yield a row for each line of a table without a header, from the columns that were given or guessed."""
     given = {role: getattr(source.columns, role) for role in source.roles}
     if any(name and not (name.isdecimal() and 0 < int(name) <= len(shape.first)) for name in given.values()):
         raise BadInput(f"With --layout no-header, name a column by its number, from 1 to {len(shape.first)}.")
@@ -124,7 +148,8 @@ def _pairs(source: Source, sheet: Sheet, shape: _Shape) -> Iterator[Row]:
     label = numbers.get("label", shape.text if text == shape.label else shape.label)
     strays = StrayMarks(sheet.delimiter, label if label != text else None)
     for number, cells in sheet.lines:
-        if (places := filled(cells)) and places[-1] >= len(shape.first):
+        places = filled(cells)
+        if places and places[-1] >= len(shape.first):
             raise BadInput(
                 f"Row {number} has {places[-1] + 1} cells, and the first {len(shape.first)}. Put a text that contains "
                 "the separator in quotes. A list to predict may instead be a .txt file."
@@ -148,6 +173,7 @@ def _pairs(source: Source, sheet: Sheet, shape: _Shape) -> Iterator[Row]:
 
 
 def _by_intent(source: Source, sheet: Sheet) -> Iterator[Row]:
+    """Yield a row for each filled cell of a table that has a column for each intent, under its name."""
     lines = iter(sheet.lines)
     number, intents = next(line for line in lines if filled(line[1]))
     source.ledger.settle_line(sheet, number)

@@ -36,35 +36,46 @@ _OTHER_KEY = re.compile(
 
 
 def is_clutter(path: Path) -> bool:
-    """What macOS, editors and version control leave among a user's files."""
+    """Tell whether this is what macOS, an editor or version control leaves among a user's files."""
     return any(part.startswith((".", "~$")) or part == "__MACOSX" for part in path.parts)
 
 
 def is_about_the_project(path: Path) -> bool:
+    """Tell whether a file's name is that of a README, a configuration or the like, which holds no rows."""
     return bool(_OTHER_FILE.match(path.name))
 
 
 def data_files(folder: Path) -> list[Path]:
-    """All below it that may hold rows."""
-    found, seen = [], set[Path]()
+    """Return the files at any depth in a folder that may hold rows, sorted."""
+    paths = []
+    seen: set[Path] = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
+        real = Path(parent).resolve()
         # A link may lead back up.
-        is_new = (real := Path(parent).resolve()) not in seen and not (seen and folder.resolve().is_relative_to(real))
+        is_new = real not in seen and not (seen and folder.resolve().is_relative_to(real))
         seen.add(real)
-        folders[:] = [name for name in folders if is_new and name not in _OTHER_FOLDERS and not is_clutter(Path(name))]
-        found += [Path(parent, name) for name in names if is_new and _DATA_FILE.search(name)]
-    return sorted(path for path in found if not is_clutter(Path(path.name)))
+        if not is_new:
+            folders.clear()
+            continue
+        folders[:] = [name for name in folders if name not in _OTHER_FOLDERS and not is_clutter(Path(name))]
+        paths += [Path(parent, name) for name in names if _DATA_FILE.search(name)]
+    return sorted(path for path in paths if not is_clutter(Path(path.name)))
 
 
 class _Known(NamedTuple):
+    """This holds the texts and the labels that have been read."""
+
     texts: set[str]
     labels: set[str]
 
     def has(self, text: str) -> bool:
+        """Tell whether this has been read, as a text or as a label."""
         return clean(text).strip() in self.texts or as_label(text) in self.labels
 
 
 class Ledger:
+    """A ledger lists what the input has. Readers settle what they take, and the rest is reported as not read."""
+
     def __init__(self) -> None:
         self._files: set[Path] = set()
         self._sheets: list[Iterator[Line]] = []
@@ -73,9 +84,12 @@ class Ledger:
         self._texts: list[str] = []
 
     def enter_sheet(self, sheet: Sheet) -> Sheet:
+        """Return the sheet with lines that enter themselves in the ledger as they are read."""
+
         def lines() -> Iterator[Line]:
             for number, cells in sheet.lines:
-                if number and (longest := max(map(str.strip, cells), key=len, default="")):
+                longest = max(map(str.strip, cells), key=len, default="")
+                if number and longest:
                     self._lines[sheet.name, number] = quoted(longest, 30)
                 yield number, cells
 
@@ -83,26 +97,27 @@ class Ledger:
         return sheet._replace(lines=self._sheets[-1])
 
     def enter_document(self, path: Path, content: Any) -> None:
+        """Enter a parsed JSON or YAML file, to be searched later for sentences that were not read."""
         self._documents.append((path, content))
 
     def settle_line(self, sheet: Sheet, number: int) -> None:
-        """It became a row, or is the header."""
+        """Mark a line as dealt with, because it became a row or is the header."""
         self._lines.pop((sheet.name, number), None)
 
     def settle_files(self, paths: Iterable[Path]) -> None:
-        """They are read, or a reader has named them."""
+        """Mark files as dealt with, because they are read or a reader has named them."""
         self._files.update(paths)
 
     def settle_document(self, path: Path) -> None:
-        """Its reader knows all that it may hold."""
-        self._documents = [each for each in self._documents if each[0] != path]
+        """Mark a whole document as dealt with, because its reader knows all that it may hold."""
+        self._documents = [(file, content) for file, content in self._documents if file != path]
 
     def settle_texts(self, texts: Iterable[str]) -> None:
-        """They are read in another spelling, or are no sentences."""
+        """Mark texts as dealt with, because they are read in another spelling or are no sentences."""
         self._texts += texts
 
     def unread(self, path: Path, rows: list[Row], marks: set[str]) -> Iterator[str]:
-        """A message for each part of this file or folder that is neither among its rows nor settled."""
+        """Yield a message for each part of this file or folder that is neither among its rows nor settled."""
         files = (file for file in data_files(path) if file not in self._files and not is_about_the_project(file))
         if names := [file.relative_to(path) for file in files]:
             yield f"Not read: {first_few(names, 10)}. To learn from a file of rows, name it with --add."
@@ -116,6 +131,8 @@ class Ledger:
                 yield from (where + message for message in _unread_sentences(content, known))
 
     def _unread_lines(self) -> Iterator[str]:
+        """Yield a message for each sheet that has lines which were not settled."""
+        # Lines are entered only as they are read, so read the rest.
         for lines in self._sheets:
             for _ in lines:
                 pass
@@ -128,6 +145,7 @@ class Ledger:
 
 
 def _unread_sentences(content: Any, known: _Known) -> Iterator[str]:
+    """Yield a message for each place in a document that has sentences which were not read."""
     by_place = defaultdict(list)
     for keys, text in _sentences(content, known, (), is_listed=False):
         by_place[".".join(keys)].append(quoted(text, 30))
@@ -136,7 +154,10 @@ def _unread_sentences(content: Any, known: _Known) -> Iterator[str]:
 
 
 def _sentences(value: Any, known: _Known, keys: tuple[str, ...], is_listed: bool) -> Iterator[tuple[Any, str]]:
-    """Those that are not known. Only a list holds rows, and what stands beside a row's text is its other cells."""
+    """Yield each sentence in a document that has not been read, with the keys that lead to it.
+
+    Only a list holds rows, and what stands beside a row's text is its other cells.
+    """
     if isinstance(value, dict):
         for key, inner in value.items():
             if not _OTHER_KEY.search(key):
@@ -154,5 +175,8 @@ def _sentences(value: Any, known: _Known, keys: tuple[str, ...], is_listed: bool
 
 
 def _is_a_read_row(item: Any, texts: set[str]) -> bool:
-    cells = item.values() if isinstance(item, dict) else item if isinstance(item, list) else ()
+    """Tell whether a list's item is an object or a list that directly holds one of the texts that were read."""
+    if not isinstance(item, dict | list):
+        return False
+    cells = item.values() if isinstance(item, dict) else item
     return any(isinstance(cell, str) and clean(cell).strip() in texts for cell in cells)

@@ -10,40 +10,46 @@ from study.data.readers.limits import MOST_ROWS
 HEADER_WITHIN = 20
 
 Line = tuple[int, list[str]]
-"""A row's number, and its cells. A header that is not a row of the file has the number 0."""
+"""A line is a row's number and its cells. A header that is not a row of the file has the number 0."""
 
 
 class Sheet(NamedTuple):
     name: str
     lines: Iterable[Line]
     delimiter: str = ""
-    """Of a text file, in which a stray quotation mark or delimiter moves cells."""
+    """Only a text file has one. There, a stray quotation mark or delimiter moves cells."""
 
 
 class Nested(str):
-    """A list or object where one value belongs. It is a fault only in a column that is used."""
+    """This is a list or an object where one value belongs. It is a fault only in a column that is used."""
 
 
 def filled(cells: list[str]) -> list[int]:
+    """Return the indices of the cells that are not blank."""
     return [place for place, cell in enumerate(cells) if cell.strip()]
 
 
 def opening_of(lines: Iterator[Line], size: int) -> list[Line]:
-    """The first so many lines that are not empty, with the empty ones among them."""
+    """Take lines from the iterator until `size` of them are not empty. Return them, with the empty ones among them."""
     opening: list[Line] = []
     for line in lines:
         opening.append(line)
-        if not (size := size - bool(filled(line[1]))):
+        if filled(line[1]):
+            size -= 1
+        if size == 0:
             break
     return opening
 
 
 def trimmed(lines: Iterable[Line]) -> Iterator[Line]:
-    """Empty rows within a table keep the answers in line with it. Those after it are only a spreadsheet's."""
+    """Yield the lines without the empty ones at the end, which are only a spreadsheet's.
+
+    Empty lines within a table stay, to keep the answers in line with it.
+    """
     empty: list[int] = []
     for number, cells in lines:
         if any(map(str.strip, cells)):
-            yield from ((each, []) for each in empty)
+            yield from ((empty_number, []) for empty_number in empty)
             yield number, cells
             empty.clear()
         elif len(empty) <= MOST_ROWS:
@@ -51,6 +57,7 @@ def trimmed(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def cell(value: Any) -> str:
+    """Turn any value of a table into the text of a cell. None and NaN become empty."""
     if isinstance(value, str):
         return value
     if value is None or value != value:

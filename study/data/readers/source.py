@@ -33,24 +33,26 @@ class UnclearLayout(BadInput):
 
 @dataclass
 class Source:
+    """A source is a file or folder that is being read. Readers note on it what they find beside the rows."""
+
     path: Path
     columns: Columns
     roles: tuple[str, ...] = ("text", "label")
-    """The columns that are needed."""
+    """These columns are needed."""
     warnings: list[str] = field(default_factory=list)
     is_added: bool = False
-    """If so, it may be a table that we wrote, and that is labelled only in part."""
+    """A file of `--add` may be a table that we wrote, and that is labelled only in part."""
     marks_used: set[str] = field(default_factory=set)
-    """The labels that were taken to mean out of scope."""
+    """These labels were taken to mean out of scope."""
     intents: set[str] = field(default_factory=set)
-    """Labels that an export shows to be intents, whatever they look like."""
+    """The export shows that these labels are intents, whatever they look like."""
     left_out: set[str] = field(default_factory=set)
-    """What an export has that no model here learns: "entities", "contexts"."""
+    """The export has these, which no model here learns: "entities" or "contexts"."""
     ledger: Ledger = field(default_factory=Ledger)
     others: list[dict[str, str]] | None = None
     """If it is given, a table's reader adds each row's other cells to it."""
     class_names: Mapping[str, str | None] = field(default_factory=dict)
-    """What the dataset around this table calls the labels that are numbers. None is out of scope."""
+    """The dataset around this table gives these names to the labels that are numbers. None is out of scope."""
 
     @property
     def suffix(self) -> str:
@@ -58,12 +60,15 @@ class Source:
 
     @property
     def is_asked_as_a_table(self) -> bool:
+        """Tell whether the user's options say that this is a table, and no platform's export."""
         return bool(self.columns.text or self.columns.label or self.columns.layout) or self.others is not None
 
     def is_header(self, cells: list[str]) -> bool:
+        """Tell whether these cells name every column that is needed."""
         return all(self.columns.places(role, cells) for role in self.roles)
 
     def needed(self, names: list[str]) -> list[str]:
+        """Return those of a table's column names that must be read."""
         if self.others is not None:
             return names
         places = {place for role in self.roles for place in self.columns.places(role, names)}
@@ -71,22 +76,23 @@ class Source:
         return [name for place, name in enumerate(names) if place in places or as_name(name) in TELLING_NAMES]
 
     def entered(self, sheet: Sheet) -> Sheet:
-        """The ledger has a JSON file as a whole."""
+        """Enter a sheet in the ledger, and return the sheet to read. A JSON file is there as a whole already."""
         return sheet if self.suffix == ".json" else self.ledger.enter_sheet(sheet)
 
     def taken(self, sheet: Sheet, rows: Iterable[Row]) -> list[Row]:
-        """The rows that were made of this sheet's lines."""
+        """Collect the rows that were made of this sheet's lines, and settle those lines in the ledger."""
         taken = []
         for row in within_limits(rows):
             self.ledger.settle_line(sheet, row.number)
             taken.append(row)
         return taken
 
-    def notice(self, **found: object) -> None:
-        """What an export has beside its sentences, by kind."""
-        self.left_out.update(kind for kind, is_there in found.items() if is_there)
+    def notice(self, **kinds: object) -> None:
+        """Note what an export has beside its sentences, as in `notice(entities=True)`. A false value notes nothing."""
+        self.left_out.update(kind for kind, is_there in kinds.items() if is_there)
 
     def name_unread(self, reason: str, texts: list[str]) -> None:
+        """Warn that these texts are not read, and why. With no texts, do nothing."""
         if texts:
             self.warnings.append(f"Not read, as {reason}: {first_few([quoted(text, 40) for text in texts], 3)}.")
 
@@ -95,18 +101,21 @@ class Source:
         return None if name == "None" and name not in self.columns.intents else name
 
     def bytes(self) -> bytes:
+        """Return the file's bytes, or refuse a file that is too large."""
         refuse_beyond_the_limit(self.path.stat().st_size, "It has")
         return self.path.read_bytes()
 
     @cached_property
     def text(self) -> str:
+        """Return the file's text, in the encoding that was given or detected. Warn if a guess is not Unicode."""
         import chardet
 
         content = self.bytes()
         if self.columns.encoding:
             return content.decode(self.columns.encoding).removeprefix("\ufeff")
         guess = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
-        text = content.decode(encoding := guess["encoding"] or "utf-8")
+        encoding = guess["encoding"] or "utf-8"
+        text = content.decode(encoding)
         if not encoding.lower().startswith("utf") and (sample := _BEYOND_ASCII.search(text)):
             self.warnings.append(
                 f"It is read as {encoding}, as in {quoted(sample[0])}. If that is wrong, give --encoding."
@@ -115,18 +124,21 @@ class Source:
 
     @cached_property
     def json(self) -> Any:
-        self.ledger.enter_document(self.path, content := parse_json(self.text))
+        """Parse the file as JSON, enter it in the ledger, and return it."""
+        content = parse_json(self.text)
+        self.ledger.enter_document(self.path, content)
         return content
 
     @property
     def json_object(self) -> dict[str, Any]:
-        """Empty if it is anything else."""
+        """Return the object that a .json file holds, or an empty one for any other source."""
         return self.json if self.suffix == ".json" and isinstance(self.json, dict) else {}
 
     @contextmanager
     def inside(self, path: Path) -> Iterator["Source"]:
-        """One of this folder's files."""
-        name, part = path.relative_to(self.path), replace(self, path=path, warnings=[])
+        """Yield a source for one of this folder's files. Its warnings and errors get the file's name."""
+        name = path.relative_to(self.path)
+        part = replace(self, path=path, warnings=[])
         with naming(name):
             yield part
         self.warnings += [f"{name}: {warning}" for warning in part.warnings]

@@ -21,7 +21,7 @@ _INVISIBLE = re.compile(
 
 
 def clean(text: str) -> str:
-    """It also has none of the halves of characters that JSON allows."""
+    """Normalise a text to NFC with plain spaces, and replace the halves of characters that JSON allows."""
     if text.isascii():
         return text
     pieces = _PIECE.findall(re.sub("[\ud800-\udfff]", "\ufffd", text))
@@ -29,24 +29,30 @@ def clean(text: str) -> str:
 
 
 def visible(text: str) -> str:
-    return " ".join((text if text.isascii() else clean(_INVISIBLE.sub("", text))).split())
+    """Return a text without invisible characters, and with single spaces between its words."""
+    if not text.isascii():
+        text = clean(_INVISIBLE.sub("", text))
+    return " ".join(text.split())
 
 
 as_label = lru_cache(maxsize=10_000)(visible)
 
 
 def as_name(cell: str) -> str:
+    """Spell a cell as names of columns are compared: without case, extra spaces or invisible characters."""
     return visible(cell).casefold()
 
 
 def label_key(label: str) -> str:
-    """Equal for `set_alarm`, `Set alarm` and `set-alarm.`, and not for `c++` and `c#`."""
+    """Return a key that is equal for `set_alarm`, `Set alarm` and `set-alarm.`, but not for `c++` and `c#`."""
     return re.sub(r"(?<=\w)[ -](?=\w)", "_", unicodedata.normalize("NFKC", label).casefold().removesuffix("."))
 
 
 def bare(label: str) -> str:
+    """Return only a label's letters and digits, without case."""
     return re.sub(r"[\W_]", "", label.casefold())
 
 
 def is_a_mark(label: str) -> bool:
+    """Tell whether a label is one of the usual ways to mark a row as out of scope, such as `oos`."""
     return bare(label) in _MARKS

@@ -20,53 +20,66 @@ _SHARD = re.compile(r"(?P<name>.+-)??(?P<split>[a-z]+)(?:-(?P<index>\d+)-of-(?P<
 
 
 class _Shard(NamedTuple):
+    """A shard is one of the files that hold a split."""
+
     path: Path
     series: tuple[str, str, int]
-    """What the shards of one split have in common: the dataset's name, the format, and how many they are."""
+    """The shards of one split have these in common: the dataset's name, the format, and how many they are."""
     place: str
 
 
 def plain_files(source: Source) -> SplitFiles:
     """Find files such as `train.csv`. An archive counts only for a split that has no plain file."""
-    files: dict[str, Path] = {}
-    for suffixes in ((*(suffix + ".gz" for suffix in READERS), ".zip"), tuple(READERS)):
-        own: dict[str, Path] = {}
-        for path in sorted(source.path.iterdir()) if source.path.is_dir() else ():
-            stem, dot, rest = path.name.lower().partition(".")
-            if dot + rest in suffixes and (split := split_named(stem)) and own.setdefault(split, path) != path:
-                raise BadInput(f"It has both {own[split].name} and {path.name}. Keep one of them.")
-        files |= own
+    if not source.path.is_dir():
+        return {}
+    archive_suffixes = (*(suffix + ".gz" for suffix in READERS), ".zip")
+    files = _files_by_split(source.path, archive_suffixes) | _files_by_split(source.path, tuple(READERS))
     return {split: [path] for split, path in files.items()} if "train" in files else {}
+
+
+def _files_by_split(folder: Path, suffixes: tuple[str, ...]) -> dict[str, Path]:
+    """Find the file of each split among those with these suffixes. Refuse two files of one split."""
+    files: dict[str, Path] = {}
+    for path in sorted(folder.iterdir()):
+        stem, dot, rest = path.name.lower().partition(".")
+        split = split_named(stem)
+        if not split or dot + rest not in suffixes:
+            continue
+        if split in files:
+            raise BadInput(f"It has both {files[split].name} and {path.name}. Keep one of them.")
+        files[split] = path
+    return files
 
 
 def shards(source: Source) -> tuple[Path, SplitFiles] | None:
     """Find the one folder, at any depth, that has a training split. Give it with each split's files in order."""
     by_folder: dict[Path, dict[str, list[_Shard]]] = defaultdict(lambda: defaultdict(list))
     for path in data_files(source.path):
-        if found := _as_shard(path, source.path):
-            folder, split, shard = found
+        if located := _as_shard(path, source.path):
+            folder, split, shard = located
             by_folder[folder][split].append(shard)
     folders = [folder for folder, splits in by_folder.items() if "train" in splits]
     if not folders:
         return None
     folder = _chosen(source, folders)
-    for split, own in by_folder[folder].items():
-        _check_series(source, split, own)
-    return folder, {split: [shard.path for shard in own] for split, own in by_folder[folder].items()}
+    for split, of_split in by_folder[folder].items():
+        _check_series(source, split, of_split)
+    return folder, {split: [shard.path for shard in of_split] for split, of_split in by_folder[folder].items()}
 
 
 def _as_shard(path: Path, top: Path) -> tuple[Path, str, _Shard] | None:
+    """Return a file's dataset folder, its split and its shard, or None if its path names no split."""
     name = Path(path.name.lower().removesuffix(".gz"))
     if name.suffix not in READERS:
         return None
-    found = _SHARD.fullmatch(name.stem)
-    split = found and split_named(found["split"])
+    match = _SHARD.fullmatch(name.stem)
+    split = match and split_named(match["split"])
     folders_split = split_named(path.parent.name) if path.parent != top else None
     # Only generated names have a prefix: covid-test.csv may be an intent's file.
-    if found and split and (not found["name"] or found["total"] or name.suffix == ".parquet"):
-        series = (found["name"] or "", name.suffix, int(found["total"] or 0))
+    if match and split and (not match["name"] or match["total"] or name.suffix == ".parquet"):
+        series = (match["name"] or "", name.suffix, int(match["total"] or 0))
         folder = path.parent.parent if folders_split == split else path.parent
-        return folder, split, _Shard(path, series, found["index"] or "")
+        return folder, split, _Shard(path, series, match["index"] or "")
     if folders_split and name.name not in ("dataset_info.json", "state.json"):
         return path.parent.parent, folders_split, _Shard(path, ("", name.suffix, 0), name.stem)
     return None
@@ -87,13 +100,13 @@ def _chosen(source: Source, folders: list[Path]) -> Path:
     return chosen
 
 
-def _check_series(source: Source, split: str, own: list[_Shard]) -> None:
+def _check_series(source: Source, split: str, of_split: list[_Shard]) -> None:
     """Refuse two copies of a split, as an upload leaves them, and name a split that is not whole."""
     by_place: dict[str, _Shard] = {}
-    for shard in own:
-        first = own[0] if shard.series != own[0].series else by_place.setdefault(shard.place, shard)
+    for shard in of_split:
+        first = of_split[0] if shard.series != of_split[0].series else by_place.setdefault(shard.place, shard)
         if first != shard:
             raise BadInput(f"It has both {first.path.name} and {shard.path.name}. Keep one of them.")
-    total = own[0].series[2]
-    if len(own) < total:
-        source.warnings.append(f"It has only {len(own)} of the {total} files of {split}.")
+    total = of_split[0].series[2]
+    if len(of_split) < total:
+        source.warnings.append(f"It has only {len(of_split)} of the {total} files of {split}.")

@@ -14,28 +14,34 @@ _QUOTING = 'Put a text in quotes if it has a separator or a quotation mark, and 
 
 
 class StrayMarks:
+    """This watches the lines of a delimited file, and then reports the rows whose cells seem to have moved."""
+
     def __init__(self, delimiter: str, label: int | None) -> None:
-        self.delimiter, self.label = delimiter, label
+        self.delimiter = delimiter
+        self.label = label
         self.labels: Counter[str] = Counter()
         self.firsts: dict[str, Line] = {}
         self.of_width: dict[int, list[int]] = {}
         self.spanning: list[Line] = []
 
     def see(self, number: int, cells: list[str]) -> None:
+        """Record a line's width and its label, and whether one of its cells spans several lines."""
         if not self.delimiter or not cells:
             return
         self.of_width.setdefault(len(cells), []).append(number)
         if self.label is not None and self.label < len(cells):
-            self.labels[label := cells[self.label].strip()] += 1
+            label = cells[self.label].strip()
+            self.labels[label] += 1
             self.firsts.setdefault(label, (number, cells))
         if len(self.spanning) < _MOST_KEPT and any("\n" in cell.strip() for cell in cells):
             self.spanning.append((number, cells))
 
     def warnings(self) -> list[str]:
-        """It refuses the file where there is no doubt."""
+        """Return a warning for each doubt about the lines that were seen. Where there is no doubt, refuse the file."""
         return [*self._of_quotes(), *self._of_delimiters()]
 
     def _of_quotes(self) -> Iterator[str]:
+        """Warn of, or refuse, a quoted cell that spans lines which look like rows."""
         doubtful = []
         for number, cells in self.spanning:
             lines = [line.split(self.delimiter) for line in self.delimiter.join(cells).split("\n") if line.strip()]
@@ -55,26 +61,29 @@ class StrayMarks:
                     f"Row {number} opens a quotation mark that takes in the next {count(len(lines) - 1, 'line')}, "
                     f"which look like rows. {_QUOTING}"
                 )
-            doubtful += [number] * (like_labels or (bool(known) and len(lines) > 2))
+            if like_labels or (known and len(lines) > 2):
+                doubtful.append(number)
         if doubtful:
             yield f"The text in row {first_few(doubtful)} spans lines that may be rows. Check its quotation marks."
 
     def _of_delimiters(self) -> Iterator[str]:
+        """Warn of, or refuse, a row in which a delimiter inside the text has pushed the label into a later cell."""
         usual = max(self.of_width, key=lambda width: len(self.of_width[width]), default=0)
         spaced = sum(" " in label for label in self.labels)
-        later = {
-            label: max(
-                (self.labels[cell.strip()] for cell in cells[(self.label or 0) + 1 :] if cell.strip()), default=0
-            )
-            for label, (_, cells) in self.firsts.items()
-        }
+        # For each label, how many rows the commonest intent has that stands in a later cell of its first row.
+        later = {}
+        for label, (_, cells) in self.firsts.items():
+            later_cells = [cell.strip() for cell in cells[(self.label or 0) + 1 :] if cell.strip()]
+            later[label] = max((self.labels[cell] for cell in later_cells), default=0)
         # A column of answers or of parent topics has an intent's name in many rows.
         alike = sum(map(bool, later.values()))
-        moved = [
-            (number, label, " " in label and spaced < 3 and (len(cells) > usual or alike < 2))
-            for label, (number, cells) in self.firsts.items()
-            if self.labels[label] < min(3, later[label]) and (len(cells) > usual or alike < max(3, len(later) / 2))
-        ]
+        moved = []
+        for label, (number, cells) in self.firsts.items():
+            is_rare = self.labels[label] < min(3, later[label])
+            is_wide = len(cells) > usual
+            if is_rare and (is_wide or alike < max(3, len(later) / 2)):
+                is_sure = " " in label and spaced < 3 and (is_wide or alike < 2)
+                moved.append((number, label, is_sure))
         for number, label, is_sure in sorted(moved, key=lambda row: not row[2])[:5]:
             message = f"Row {number} has the label {quoted(label)}, with an intent's name in a later cell. {_QUOTING}"
             if is_sure:

@@ -1,6 +1,6 @@
 """From a file's sheets to rows, by finding the header."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, count, repeat
 
@@ -20,45 +20,48 @@ _NAMES = "label names"
 
 
 def read(source: Source) -> tuple[str, Splits]:
-    """The layout's name, and the rows."""
+    """Read a table of any format by finding each sheet's header. Return the layout's name and the rows by split."""
     if source.suffix not in READERS:
         formats = ", ".join([*READERS, ".lu"])
         raise BadInput(f"Cannot tell this file's format. Save it as one of: {formats}, or Rasa's .yml or .md.")
-    found: dict[str, tuple[Sheet, list[Line]]] = {}
+    with_header: dict[str, tuple[Sheet, list[Line]]] = {}
     others = []
     for sheet in map(source.entered, READERS[source.suffix](source)):
-        opening = opening_of(lines := iter(sheet.lines), HEADER_WITHIN)
+        lines = iter(sheet.lines)
+        opening = opening_of(lines, HEADER_WITHIN)
         place = next((i for i, (_, cells) in enumerate(opening) if source.is_header(cells)), None)
         if place is not None and not source.columns.layout:
             _check_what_is_above(source, opening[:place], opening[place], opening[place + 1 :])
-            found[sheet.name] = sheet._replace(lines=chain(opening[place:], lines)), opening[:place]
+            with_header[sheet.name] = sheet._replace(lines=chain(opening[place:], lines)), opening[:place]
         elif any(filled(cells) for _, cells in opening):
             others.append((sheet._replace(lines=chain(opening, lines)), opening))
-    if not found and not others:
+    if not with_header and not others:
         raise BadInput(f"It has no rows. It needs a table with the columns {' and '.join(source.roles)}.")
-    if not found:
+    if not with_header:
         return headerless.read(source, [sheet for sheet, _ in others])
     for sheet, opening in others:
         _refuse_rows_under_another_header(source, sheet.name, opening)
-    if len(found) == 1:
-        return "table", _splits(source, *found.popitem()[1])
-    splits = {split_named(name) or "": table for name, table in found.items()}
-    if len(splits) < len(found) or "train" not in splits or "" in splits:
-        raise BadInput(f"It holds several tables: {first_few(list(found))}. Save each as a file of its own.")
-    return "tables of splits", {
-        split: rows for name, table in splits.items() for split, rows in placed(name, _splits(source, *table)).items()
-    }
+    if len(with_header) == 1:
+        ((sheet, above),) = with_header.values()
+        return "table", _splits(source, sheet, above)
+    splits = {split_named(name) or "": table for name, table in with_header.items()}
+    if len(splits) < len(with_header) or "train" not in splits or "" in splits:
+        raise BadInput(f"It holds several tables: {first_few(list(with_header))}. Save each as a file of its own.")
+    rows_by_split = {}
+    for name, (sheet, above) in splits.items():
+        rows_by_split |= placed(name, _splits(source, sheet, above))
+    return "tables of splits", rows_by_split
 
 
 def placed(split: str, inner: dict[str, list[Row]]) -> dict[str, list[Row]]:
-    """The rows of a file or sheet that is named after this split."""
+    """Put all rows of a file or sheet into the split that it is named after. Refuse one that has several splits."""
     if len(inner) > 1:
         raise BadInput(f"It is named as {split}, but has {' and '.join(inner)} rows. Give it alone, or part its rows.")
     return {split: [row for rows in inner.values() for row in rows]}
 
 
 def _refuse_rows_under_another_header(source: Source, name: str, opening: list[Line]) -> None:
-    """Any other sheet is taken for notes, and the ledger names it."""
+    """Refuse a sheet that lacks the header but seems to hold rows. Any other is taken for notes."""
     rows = [cells for _, cells in opening if filled(cells)]
     has_texts = len(rows) > 1 and source.columns.places("text", rows[0])
     if split_named(name) or has_texts or headerless.are_pairs(rows):
@@ -69,7 +72,7 @@ def _refuse_rows_under_another_header(source: Source, name: str, opening: list[L
 
 
 def _check_what_is_above(source: Source, above: list[Line], header: Line, below: list[Line]) -> None:
-    """In a list of texts, one may be a word such as "query"."""
+    """Refuse a list to predict whose header has texts above it, as it may be only a text such as "query"."""
     width = len(filled(header[1]))
     is_alone = width == 1 or (below and all(len(cells) < width for _, cells in below))
     if "label" not in source.roles and is_alone and above and filled(above[-1][1]):
@@ -80,24 +83,29 @@ def _check_what_is_above(source: Source, above: list[Line], header: Line, below:
 
 
 def _splits(source: Source, sheet: Sheet, above: list[Line]) -> dict[str, list[Row]]:
-    header = next(lines := iter(sheet.lines))
+    """Return the rows by split of a sheet that starts with its header. `above` has the lines before that header."""
+    lines = iter(sheet.lines)
+    header = next(lines)
     source.ledger.settle_line(sheet, header[0])
-    said: dict[str, list[str]] = defaultdict(list)
-    rows = source.taken(sheet, _rows(source, sheet, header, lines, said))
+    side_cells: dict[str, list[str]] = defaultdict(list)
+    rows = source.taken(sheet, _rows(source, sheet, header, lines, side_cells))
     # Sorting a table, or joining two, leaves rows above the header. A title has no label of the table's.
-    labels, (_, *label) = {row.label for row in rows} - {""}, _places(source, header[1])
-    above = [(n, cells) for n, cells in above if label and label[0] < len(cells) and cells[label[0]] in labels]
-    rows += source.taken(sheet, _rows(source, sheet, header, above, said))
-    rows = with_names(source, rows, said.pop(_NAMES, []))
+    labels = {row.label for row in rows} - {""}
+    _, *label = _places(source, header[1])
+    above = [
+        (number, cells) for number, cells in above if label and label[0] < len(cells) and cells[label[0]] in labels
+    ]
+    rows += source.taken(sheet, _rows(source, sheet, header, above, side_cells))
+    rows = with_names(source, rows, side_cells.pop(_NAMES, []))
     splits = defaultdict(list)
-    for row, split in sorted(zip(rows, _splits_of_rows(said), strict=False), key=lambda pair: pair[0].number):
+    for row, split in sorted(zip(rows, _splits_of_rows(side_cells), strict=False), key=lambda pair: pair[0].number):
         splits[split].append(row)
     return splits
 
 
-def _splits_of_rows(said: dict[str, list[str]]) -> Iterable[str]:
-    """From a column that names each row's split. A row that leaves it blank is for training."""
-    for column, values in said.items():
+def _splits_of_rows(side_cells: dict[str, list[str]]) -> Iterable[str]:
+    """Return each row's split, from a column that names splits. Without one, or where it is blank, it is train."""
+    for column, values in side_cells.items():
         named = {value: split_named(value or "train") for value in dict.fromkeys(values)}
         if len(set(named.values())) < 2:
             continue
@@ -111,20 +119,28 @@ def _splits_of_rows(said: dict[str, list[str]]) -> Iterable[str]:
 
 
 def _rows(
-    source: Source, sheet: Sheet, header: Line, lines: Iterable[Line], said: dict[str, list[str]]
+    source: Source, sheet: Sheet, header: Line, lines: Iterable[Line], side_cells: dict[str, list[str]]
 ) -> Iterator[Row]:
-    """`said` gets each row's cell in every column that may name splits, and in the one that may name its label."""
-    head, columns = header[1], source.columns
-    text, *label = places = _places(source, head)
-    names, named = list(map(as_name, head)), 1 + max(filled(head))
+    """Yield a row for each of these lines, from the columns that the header names.
+
+    `side_cells` gets each row's cell in every column that may name splits, and in the one that may name its label.
+    """
+    header_number, head = header
+    columns = source.columns
+    places = _places(source, head)
+    # Texts to predict have no label, and then this list is empty.
+    text, *label = places
+    names = list(map(as_name, head))
+    named = 1 + max(filled(head))
     beside = {name: i for i, name in enumerate(names) if label and name in SPLIT_COLUMNS and i not in places}
     if label and (name_places := columns.name_places(head)):
         beside[_NAMES] = name_places[0]
-    kept, picked = distinct_names(head), is_picked(head)
+    kept = distinct_names(head)
+    picked = is_picked(head)
     strays = StrayMarks(sheet.delimiter, next(iter(columns.places("label", head)), None))
     may_be_a_row = (
         label
-        and header[0]
+        and header_number
         and " " in head[text].strip()
         and columns.text
         and columns.label
@@ -135,7 +151,7 @@ def _rows(
         chosen = [padded[place] for place in places]
         if may_be_a_row and as_name(chosen[1]) == names[label[0]] and as_name(chosen[0]) != names[text]:
             raise BadInput(
-                f"Row {header[0]} is not a header, as row {number} has the same label, {quoted(chosen[1])}. "
+                f"Row {header_number} is not a header, as row {number} has the same label, {quoted(chosen[1])}. "
                 f"Give --layout no-header --text-column {text + 1} --label-column {label[0] + 1}."
             )
         # Joined files repeat their header. To predict, every row counts, so that the answers line up with them.
@@ -151,7 +167,7 @@ def _rows(
             raise BadInput(f"Row {number} has {quoted(nested[0])} in one cell. Give each row one text and label.")
         strays.see(number, cells)
         for name, place in beside.items():
-            said[name].append(padded[place].strip())
+            side_cells[name].append(padded[place].strip())
         if source.others is not None:
             source.others.append({name: padded[place] for place, name in enumerate(kept) if place != text})
         yield Row(chosen[0], chosen[1] if label else "", number, picked=picked)
@@ -159,6 +175,7 @@ def _rows(
 
 
 def _is_the_header_again(source: Source, line: Line, places: list[int], names: list[str]) -> bool:
+    """Tell whether a line repeats the header. Refuse one that has the columns in another order."""
     number, cells = line
     if not any(cell.strip().casefold() in names for cell in cells) or not source.is_header(cells):
         return False
@@ -168,19 +185,24 @@ def _is_the_header_again(source: Source, line: Line, places: list[int], names: l
 
 
 def distinct_names(header: list[str]) -> list[str]:
-    """A column without a name is called by its number, and a second `note` is `note_2`."""
-    uses, names = Counter(header), dict[str, None]()
+    """Give each column a name of its own. A nameless one is called by its number, and a second `note` is `note_2`."""
+    names: list[str] = []
+    used: set[str] = set()
+    in_header = set(header)
     for place, name in enumerate(header, 1):
         stem = name if name.strip() else f"column_{place}"
-        choices = chain([stem], (other for n in count(2) if (other := f"{stem}_{n}") not in uses))
-        names[next(choice for choice in choices if choice not in names)] = None
-    return list(names)
+        numbered = (f"{stem}_{number}" for number in count(2))
+        choices = chain([stem], (choice for choice in numbered if choice not in in_header))
+        names.append(next(choice for choice in choices if choice not in used))
+        used.add(names[-1])
+    return names
 
 
 def _places(source: Source, header: list[str]) -> list[int]:
-    found = {role: source.columns.places(role, header) for role in source.roles}
-    for role, places in found.items():
+    """Return the index of each needed column, the text's first. Refuse a header in which several could be one."""
+    by_role = {role: source.columns.places(role, header) for role in source.roles}
+    for role, places in by_role.items():
         if len(places) > 1:
             names = first_few([quoted(header[place]) for place in places])
             raise BadInput(f"Several columns could be the {role}: {names}. Choose with --{role}-column, or rename one.")
-    return [places[0] for places in found.values()]
+    return [places[0] for places in by_role.values()]

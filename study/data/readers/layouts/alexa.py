@@ -11,14 +11,15 @@ from study.data.readers.ledger import data_files
 from study.data.readers.source import Source
 from study.text import first_few
 
-_MODELS, _SETTINGS = "interactionModels/custom/*.json", ("skill.json", "ask-resources.json")
+_MODELS = "interactionModels/custom/*.json"
+_SETTINGS = ("skill.json", "ask-resources.json")
 
 
 class _Slot(BaseModel):
     name: str
     type: str = ""
     samples: list[str] | None = None
-    """Answers to a question for this slot, which name no intent."""
+    """These answer a question for this slot, and name no intent."""
 
 
 class _Intent(BaseModel, extra="allow"):
@@ -46,14 +47,15 @@ class _LanguageModel(BaseModel):
 
 
 def read(source: Source) -> Splits | None:
+    """Return the rows of an Alexa model, or of a skill's folder in one language. Return None if it is neither."""
     if not source.path.is_dir():
         return _rows(source, source.json_object)
     files = data_files(source.path)
     # The first version of Alexa's command line kept them in `models`.
-    pattern = (
-        "models/*.json" if (source.path / "models").is_dir() and (source.path / "skill.json").is_file() else _MODELS
-    )
-    if not (by_tag := {path.stem: path for path in files if path.match(pattern)}):
+    is_first_version = (source.path / "models").is_dir() and (source.path / "skill.json").is_file()
+    pattern = "models/*.json" if is_first_version else _MODELS
+    by_tag = {path.stem: path for path in files if path.match(pattern)}
+    if not by_tag:
         return None
     source.ledger.settle_files([*by_tag.values(), *(path for path in files if path.name in _SETTINGS)])
     with source.inside(by_tag[chosen_language(source, sorted(by_tag), lambda: "en-US")]) as file:
@@ -61,20 +63,23 @@ def read(source: Source) -> Splits | None:
 
 
 def _rows(source: Source, content: object) -> Splits | None:
+    """Return a row for each sample of an interaction model, with its slots filled, or None for any other JSON."""
     match content:
-        case {"interactionModel": {"languageModel": found}} | {"languageModel": found}:
-            model = shaped(_LanguageModel, found, "languageModel")
+        case {"interactionModel": {"languageModel": language_model}} | {"languageModel": language_model}:
+            model = shaped(_LanguageModel, language_model, "languageModel")
         case _:
             return None
     # Beside the samples it has only slots' values and the skill's own prompts.
     source.ledger.settle_document(source.path)
-    kinds = {kind.name: [each.name.value for each in kind.values or ()] for kind in model.types or ()}
-    rows, filler = [], SlotFiller(source)
+    kinds = {kind.name: [value.name.value for value in kind.values or ()] for kind in model.types or ()}
+    rows = []
+    filler = SlotFiller(source)
     for intent in model.intents:
         refuse_stray_sentences(intent.name, intent.model_extra, "samples")
         slots = {slot.name: kinds.get(slot.type, []) for slot in intent.slots or ()}
         rows += [Row(filler.filled(text, slots), intent.name) for text in intent.samples or ()]
-    if empty := [each.name for each in model.intents if not each.samples and each.name != "AMAZON.FallbackIntent"]:
+    empty = [intent.name for intent in model.intents if not intent.samples and intent.name != "AMAZON.FallbackIntent"]
+    if empty:
         source.warnings.append(f"Not read, as they have no samples of their own: {first_few(empty)}.")
-    name_slot_answers(source, [slot.name for each in model.intents for slot in each.slots or () if slot.samples])
+    name_slot_answers(source, [slot.name for intent in model.intents for slot in intent.slots or () if slot.samples])
     return {"train": rows}

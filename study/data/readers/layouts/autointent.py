@@ -29,18 +29,20 @@ class _Sample(BaseModel, extra="allow"):
 
 
 def read(source: Source) -> Splits | None:
+    """Return the rows of AutoIntent's JSON by split, or None if the source is not that."""
     content = source.json_object
     lists = {key: items for key, items in content.items() if _split_of(key) and isinstance(items, list)}
-    if source.is_asked_as_a_table or not _is_autointents(content, [item for own in lists.values() for item in own]):
+    all_items = [item for items in lists.values() for item in items]
+    if source.is_asked_as_a_table or not _is_autointents(content, all_items):
         return None
-    names = {each.id: each.name or each.id for each in shaped(list[_Intent], content.get("intents") or [], "intents")}
+    intents = shaped(list[_Intent], content.get("intents") or [], "intents")
+    names = {intent.id: intent.name or intent.id for intent in intents}
     if not are_bare_numbers(source, names):
         names = {number: number for number in names}
     splits: dict[str, list[Row]] = defaultdict(list)
     for key, items in lists.items():
-        splits[str(_split_of(key))] += [
-            Row(each.text, _label(each, names)) for each in shaped(list[_Sample], items, key)
-        ]
+        samples = shaped(list[_Sample], items, key)
+        splits[str(_split_of(key))] += [Row(sample.text, _label(sample, names)) for sample in samples]
     return splits
 
 
@@ -51,6 +53,7 @@ def _split_of(key: str) -> str | None:
 
 
 def _is_autointents(content: dict[str, Any], items: list[Any]) -> bool:
+    """Tell whether JSON is AutoIntent's: it has numbered intents, or only utterances with numbers as labels."""
     samples = [item for item in items if isinstance(item, dict) and item.get("label") is not None]
     match content.get("intents"):
         case [{"id": str(number)}, *_] if as_number(number):
@@ -60,6 +63,7 @@ def _is_autointents(content: dict[str, Any], items: list[Any]) -> bool:
 
 
 def _label(sample: _Sample, names: dict[str, str]) -> str | None:
+    """Return the name of a sample's intent, or None if it is out of scope."""
     if sample.label is None:
         refuse_stray_label(sample.text, sample.model_extra, "label")
         return None

@@ -16,7 +16,8 @@ from study.data.readers.source import Source
 from study.text import first_few
 from trainers.errors import BadInput
 
-_CONFIG, _PLAIN_LIST = "bot.config.json", ".utterances.txt"
+_CONFIG = "bot.config.json"
+_PLAIN_LIST = ".utterances.txt"
 _SETTINGS = {
     *(_CONFIG, "revisions.json", "flows", "entities", "content-elements", "content", "config", "models"),
     *("actions", "hooks", "media", "libraries"),
@@ -49,29 +50,36 @@ class _Config(BaseModel):
 
 
 class _Topic(NamedTuple):
-    """An intent or an entry of the Q&A."""
+    """A topic is an intent, or an entry of the Q&A."""
 
     name: str
     sentences: dict[str, list[str]]
-    """By language, which is empty if the bot names none."""
+    """These are by language, which is empty if the bot names none."""
     is_enabled: bool = True
 
 
 def read(source: Source) -> Splits | None:
-    if isinstance(exported := source.json_object.get("qnas"), list):
+    """Return the rows of a Botpress bot or of its exported Q&A, in one language. Return None if it is neither."""
+    exported = source.json_object.get("qnas")
+    if isinstance(exported, list):
         source.ledger.settle_document(source.path)
-        topics, config = [_of_question(source, item) for item in exported], None
+        topics = [_of_question(source, item) for item in exported]
+        config = None
     elif source.path.is_dir() and (bot := _bot_folder(source)):
-        topics, config = _topics(source, bot), bot / _CONFIG
+        topics = _topics(source, bot)
+        config = bot / _CONFIG
     else:
         return None
     offered = sorted({tag for topic in topics for tag, texts in topic.sentences.items() if tag and texts})
-    language = chosen_language(source, offered, lambda: _own_language(source, config)) if offered else ""
-    rows, untranslated = [], []
-    for topic in (topic for topic in topics if topic.is_enabled):
+    language = chosen_language(source, offered, lambda: _default_language(source, config)) if offered else ""
+    rows = []
+    untranslated = []
+    for topic in topics:
+        if not topic.is_enabled:
+            continue
         texts = topic.sentences.get(language) or topic.sentences.get("", [])
         if not texts:
-            untranslated += [text for own in topic.sentences.values() for text in own]
+            untranslated += [text for in_language in topic.sentences.values() for text in in_language]
         source.notice(entities=any(map(_SLOT.search, texts)))
         rows += [Row(_SLOT.sub(r"\1", text), topic.name) for text in texts if text.strip()]
     source.name_unread(f"their intents have no sentences in '{language}'", untranslated)
@@ -90,6 +98,7 @@ def _bot_folder(source: Source) -> Path | None:
 
 
 def _shows_a_bot(source: Source, path: Path) -> bool:
+    """Tell whether a file in a folder `intents` or `qna` is Botpress's."""
     if path.name.endswith(_PLAIN_LIST) or (path.parent.parent / _CONFIG).is_file():
         return True
     with source.inside(path) as file:
@@ -97,6 +106,7 @@ def _shows_a_bot(source: Source, path: Path) -> bool:
 
 
 def _topics(source: Source, bot: Path) -> list[_Topic]:
+    """Read a bot's intents and the entries of its Q&A."""
     # The folder that was named may be the bot's `intents`.
     files = [path for path in data_files(source.path) if path.is_relative_to(bot)]
     source.ledger.settle_files(path for path in files if path.relative_to(bot).parts[0] in _SETTINGS)
@@ -112,6 +122,7 @@ def _topics(source: Source, bot: Path) -> list[_Topic]:
 
 
 def _intents(source: Source, paths: list[Path]) -> Iterator[_Topic]:
+    """Yield a topic for each intent's file, which is JSON or a plain list."""
     for path in (path for path in paths if path.name.endswith((".json", _PLAIN_LIST))):
         source.ledger.settle_files([path])
         with source.inside(path) as file:
@@ -123,19 +134,22 @@ def _intents(source: Source, paths: list[Path]) -> Iterator[_Topic]:
 
 
 def _of_question(source: Source, content: Any) -> _Topic:
+    """Make a topic of one entry of the Q&A."""
     question = shaped(_Question, content)
     topic = _topic(source, f"__qna__{question.id}", question.data.questions, question.data.contexts)
     return topic._replace(is_enabled=question.data.enabled)
 
 
 def _topic(source: Source, name: str, sentences: Sentences, contexts: list[str] | None) -> _Topic:
+    """Make a topic, settle its sentences in the ledger, and note whether it needs a context."""
     by_language = sentences if isinstance(sentences, dict) else {"": sentences}
     source.ledger.settle_texts(text for texts in by_language.values() for text in texts)
     source.notice(contexts=set(contexts or ()) - {"global"})
     return _Topic(name, by_language)
 
 
-def _own_language(source: Source, config: Path | None) -> str:
+def _default_language(source: Source, config: Path | None) -> str:
+    """Read the bot's default language from its configuration. Without one, it is English."""
     if config is None or not config.is_relative_to(source.path) or not config.is_file():
         return "en"
     with source.inside(config) as file:

@@ -14,6 +14,7 @@ _LISTS = ("examples", "patterns", "utterances", "samples", "sentences", "texts",
 
 
 def read(source: Source) -> Splits | None:
+    """Return the rows of JSON that lists sentences by intent, or None if the source is not that."""
     if source.suffix != ".json" or source.columns.text or source.columns.label:
         return None
     content = source.json_object.get("intents", source.json)
@@ -37,27 +38,30 @@ def _is_sentences(value: Any) -> bool:
 
 
 def _of_objects(objects: list[Any]) -> Splits | None:
-    first = next((each for each in objects if isinstance(each, dict) and _key(each, _LISTS, _has_sentences)), None)
+    """Return the rows of objects that each have an intent's name and its sentences, or None if these are not such."""
+    first = next((entry for entry in objects if isinstance(entry, dict) and _key(entry, _LISTS, _has_sentences)), None)
     if not first or Columns().places("text", [key for key, value in first.items() if isinstance(value, str)]):
         return None
     intents = shaped(list[dict[str, Any]], objects)
-    name, texts = _key(first, _NAMES, _is_text), _key(first, _LISTS, _has_sentences)
+    name = _key(first, _NAMES, _is_text)
+    texts = _key(first, _LISTS, _has_sentences)
     if not name or not texts:
         return None
     # An object may have other keys than the first.
-    names = [_key(each, (name, *_NAMES), _is_text) or name for each in intents]
+    names = [_key(entry, (name, *_NAMES), _is_text) or name for entry in intents]
     # Rows of a table may have a list of words in place of a text.
-    if has_repeats([str(each.get(key)) for each, key in zip(intents, names, strict=True)]):
+    if has_repeats([str(entry.get(key)) for entry, key in zip(intents, names, strict=True)]):
         return None
     rows = []
-    for place, (each, name) in enumerate(zip(intents, names, strict=True)):
-        key = texts if each.get(texts) else _key(each, _LISTS, bool) or texts
-        for text in shaped(list[str], each.get(key, []), f"{place}.{key}"):
-            rows.append(Row(text, shaped(str, each.get(name), f"{place}.{name}")))
+    for place, (entry, name) in enumerate(zip(intents, names, strict=True)):
+        key = texts if entry.get(texts) else _key(entry, _LISTS, bool) or texts
+        for text in shaped(list[str], entry.get(key, []), f"{place}.{key}"):
+            rows.append(Row(text, shaped(str, entry.get(name), f"{place}.{name}")))
     return {"train": rows}
 
 
 def _key(entry: dict[str, Any], keys: tuple[str, ...], fits: Callable[[Any], bool]) -> str | None:
+    """Return the first of the keys whose value in the entry fits, or None."""
     return next((key for key in keys if fits(entry.get(key))), None)
 
 

@@ -8,6 +8,7 @@ from study.data.readers.source import Source
 
 
 def read(source: Source) -> Splits | None:
+    """Return the rows of CLINC150's JSON by split, or None if the source is not that."""
     match source.json_object:
         case {"train": [[str(), str()], *_]} as content:
             splits: dict[str, list[Row]] = defaultdict(list)

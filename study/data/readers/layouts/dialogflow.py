@@ -22,7 +22,7 @@ _PHRASES_FILE = re.compile(r"(?P<intent>.*)_usersays_(?P<language>[\w-]+)\.json"
 class _Part(BaseModel):
     text: str = ""
     alias: Any = None
-    """The entity that it is."""
+    """This names the entity that the part is."""
 
 
 class _Phrase(BaseModel):
@@ -49,27 +49,35 @@ class _Agent(BaseModel):
 
 
 def read(source: Source) -> Splits | None:
+    """Return the rows of a Dialogflow ES agent in one language, or None if the source is not one."""
     if not (source.path / "intents").is_dir() or not (source.path / "agent.json").is_file():
         return None
     files = sorted(source.path.glob("intents/[!.]*.json"))
     by_language: dict[str, dict[str, Path]] = defaultdict(dict)
     for path in files:
-        if found := _PHRASES_FILE.fullmatch(path.name):
-            by_language[found["language"].lower()][found["intent"]] = path
+        if match := _PHRASES_FILE.fullmatch(path.name):
+            by_language[match["language"].lower()][match["intent"]] = path
     source.ledger.settle_files([*files, *(path for name in _SETTINGS for path in source.path.glob(name))])
-    language = chosen_language(source, sorted(by_language), lambda: _own_language(source))
-    phrase_files, rows, templates, ignored = by_language[language], [], [], []
-    for path in (path for path in files if not _PHRASES_FILE.fullmatch(path.name)):
+    language = chosen_language(source, sorted(by_language), lambda: _default_language(source))
+    phrase_files = by_language[language]
+    rows = []
+    templates = []
+    ignored = []
+    intent_files = [path for path in files if not _PHRASES_FILE.fullmatch(path.name)]
+    for path in intent_files:
         with source.inside(path) as file:
             intent = shaped(_Intent, parse_json(file.text))
         if path.stem in phrase_files:
             with source.inside(phrase_files.pop(path.stem)) as file:
                 intent.phrases += shaped(list[_Phrase], parse_json(file.text))
         if (intent.priority or "").startswith("-"):
-            ignored += [f"{intent.name} ({count(len(intent.phrases), 'phrase')})"] * bool(intent.phrases)
+            if intent.phrases:
+                ignored.append(f"{intent.name} ({count(len(intent.phrases), 'phrase')})")
             continue
-        rows += [Row(p.text, None if intent.is_fallback else intent.name) for p in intent.phrases if not p.is_template]
-        source.notice(entities=any(part.alias for p in intent.phrases for part in p.data), contexts=intent.contexts)
+        label = None if intent.is_fallback else intent.name
+        rows += [Row(phrase.text, label) for phrase in intent.phrases if not phrase.is_template]
+        has_entities = any(part.alias for phrase in intent.phrases for part in phrase.data)
+        source.notice(entities=has_entities, contexts=intent.contexts)
         templates += [quoted(phrase.text, 30) for phrase in intent.phrases if phrase.is_template]
     if phrase_files:
         raise BadInput(f"It has phrases, but no intents/{next(iter(phrase_files))}.json. Export the agent again.")
@@ -80,6 +88,7 @@ def read(source: Source) -> Splits | None:
     return {"train": rows}
 
 
-def _own_language(source: Source) -> str:
+def _default_language(source: Source) -> str:
+    """Read the agent's default language from `agent.json`."""
     with source.inside(source.path / "agent.json") as file:
         return shaped(_Agent, parse_json(file.text)).language.lower()

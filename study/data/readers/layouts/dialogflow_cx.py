@@ -41,36 +41,44 @@ class _Agent(BaseModel):
 
 
 def read(source: Source) -> Splits | None:
-    if not (files := sorted(source.path.glob("intents/[!.]*/trainingPhrases/[!.]*.json"))):
+    """Return the rows of a Dialogflow CX agent in one language, or None if the source is not one."""
+    files = sorted(source.path.glob("intents/[!.]*/trainingPhrases/[!.]*.json"))
+    if not files:
         return None
-    language = chosen_language(source, sorted({path.stem.lower() for path in files}), lambda: _own_language(source))
+    language = chosen_language(source, sorted({path.stem.lower() for path in files}), lambda: _default_language(source))
     others = (path for path in data_files(source.path) if path.relative_to(source.path).parts[0] in _SETTINGS)
     source.ledger.settle_files([*files, *source.path.glob("intents/*/*.json"), *others])
     rows = []
-    for path in (path for path in files if path.stem.lower() == language):
+    for path in files:
+        if path.stem.lower() != language:
+            continue
         intent = _intent_of(source, path.parent.parent)
         with source.inside(path) as file:
             content = shaped(_Phrases, parse_json(file.text))
             if content.model_extra and not content.phrases:
                 raise BadInput("It has no trainingPhrases. Export the agent again.")
-        for parts in (phrase.parts for phrase in content.phrases):
-            source.notice(entities=any(part.entity for part in parts))
-            rows.append(Row("".join(part.text for part in parts), None if intent.is_fallback else intent.name))
+        label = None if intent.is_fallback else intent.name
+        for phrase in content.phrases:
+            source.notice(entities=any(part.entity for part in phrase.parts))
+            rows.append(Row("".join(part.text for part in phrase.parts), label))
     # Its pages say which intents are valid.
     source.notice(contexts=any(source.path.glob("flows/*/pages/*.json")))
     return {"train": rows}
 
 
 def _intent_of(source: Source, folder: Path) -> _Intent:
-    if len(found := sorted(folder.glob("[!.]*.json"))) != 1:
+    """Read the intent that a folder describes. The default negative intent counts as a fallback."""
+    files = sorted(folder.glob("[!.]*.json"))
+    if len(files) != 1:
         name = folder.relative_to(source.path)
         raise BadInput(f"{name} has phrases, and needs one file beside them that names the intent. Export it again.")
-    with source.inside(found[0]) as file:
+    with source.inside(files[0]) as file:
         intent = shaped(_Intent, parse_json(file.text))
     return intent.model_copy(update={"is_fallback": True}) if intent.name == "Default Negative Intent" else intent
 
 
-def _own_language(source: Source) -> str:
+def _default_language(source: Source) -> str:
+    """Read the agent's default language from `agent.json`. Without that file, it is English."""
     if not (source.path / "agent.json").is_file():
         return "en"
     with source.inside(source.path / "agent.json") as file:

@@ -54,11 +54,13 @@ class _SlotType(BaseModel):
 
 
 def read(source: Source) -> Splits | None:
+    """Return the rows of a Lex V2 bot in one locale, with their slots filled, or None if the source is not one."""
     files = data_files(source.path) if source.path.is_dir() else []
     locales = sorted({path.parents[2] for path in files if path.match("Intents/*/Intent.json")})
     if not locales:
         return None
-    if len(bots := sorted({locale.parent.relative_to(source.path) for locale in locales if locale != source.path})) > 1:
+    bots = sorted({locale.parent.relative_to(source.path) for locale in locales if locale != source.path})
+    if len(bots) > 1:
         raise BadInput(f"It has several Lex bots: {first_few(bots)}. Name the folder of one.")
     source.ledger.settle_files(path for path in files if path.name in _FILES)
     by_tag = {locale.name: locale for locale in locales}
@@ -66,23 +68,26 @@ def read(source: Source) -> Splits | None:
     locale = by_tag[chosen_language(source, list(by_tag), lambda: english)]
     kinds = {
         kind.name: [entry.sample.value for entry in kind.entries or () if entry.sample]
-        for _, kind in _each(source, locale, "SlotTypes/*/SlotType.json", _SlotType)
+        for _, kind in _parsed_files(source, locale, "SlotTypes/*/SlotType.json", _SlotType)
     }
-    rows, answered, filler = [], [], SlotFiller(source)
-    for path, intent in _each(source, locale, "Intents/*/Intent.json", _Intent):
-        own = [slot for _, slot in _each(source, path.parent, "Slots/*/Slot.json", _Slot)]
-        slots = {slot.name: kinds.get(slot.kind or "", []) for slot in own}
-        answered += [slot.name for slot in own if (slot.elicitation or {}).get("sampleUtterances")]
+    rows = []
+    answered = []
+    filler = SlotFiller(source)
+    for path, intent in _parsed_files(source, locale, "Intents/*/Intent.json", _Intent):
+        intent_slots = [slot for _, slot in _parsed_files(source, path.parent, "Slots/*/Slot.json", _Slot)]
+        slots = {slot.name: kinds.get(slot.kind or "", []) for slot in intent_slots}
+        answered += [slot.name for slot in intent_slots if (slot.elicitation or {}).get("sampleUtterances")]
         refuse_stray_sentences(intent.name, intent.model_extra, "sampleUtterances")
         label = None if intent.parent == "AMAZON.FallbackIntent" else intent.name
-        rows += [Row(filler.filled(each.utterance, slots), label) for each in intent.utterances or ()]
+        rows += [Row(filler.filled(sample.utterance, slots), label) for sample in intent.utterances or ()]
         source.notice(contexts=intent.contexts, entities=slots)
     name_slot_answers(source, answered)
     return {"train": rows}
 
 
-def _each(source: Source, folder: Path, pattern: str, kind: type[Shape]) -> Iterator[tuple[Path, Shape]]:
+def _parsed_files(source: Source, folder: Path, pattern: str, kind: type[Shape]) -> Iterator[tuple[Path, Shape]]:
+    """Yield the path and the checked content of each JSON file in the folder that matches the pattern."""
     for path in sorted(folder.glob(pattern)):
         with source.inside(path) as file:
-            found = shaped(kind, parse_json(file.text))
-        yield path, found
+            content = shaped(kind, parse_json(file.text))
+        yield path, content

@@ -12,6 +12,7 @@ TEXTS = "seq.in"
 
 
 def read(source: Source) -> Splits | None:
+    """Return the rows of `seq.in` and `label` files by split, or None if the source has none."""
     if (source.path / TEXTS).is_file():
         return {"train": _rows(source, source.path)}
     splits: dict[str, list[Row]] = defaultdict(list)
@@ -24,7 +25,9 @@ def read(source: Source) -> Splits | None:
 
 
 def _rows(source: Source, folder: Path) -> list[Row]:
-    texts, labels = (_lines(source, folder / name) for name in (TEXTS, "label"))
+    """Pair each line of a folder's `seq.in` with the same line of its `label` file."""
+    texts = _lines(source, folder / TEXTS)
+    labels = _lines(source, folder / "label")
     if len(texts) != len(labels):
         where = (folder / TEXTS).relative_to(source.path)
         raise BadInput(f"{where} has {len(texts):,} lines, and its label file {len(labels):,}. Give each text a label.")
@@ -33,6 +36,7 @@ def _rows(source: Source, folder: Path) -> list[Row]:
 
 
 def _lines(source: Source, path: Path) -> list[str]:
+    """Read a file's lines, stripped, and settle the file in the ledger."""
     source.ledger.settle_files([path])
     with source.inside(path) as file:
         return [line.strip() for line in io.StringIO(file.text.rstrip(), newline=None)]

@@ -10,7 +10,7 @@ _LINE = re.compile(r"(?P<indent>\s*)(?P<mark>#+|[-*+])?\s*(?P<text>.*)", re.DOTA
 class OutlineLine(NamedTuple):
     indent: int
     mark: str
-    """A heading's number signs or a bullet's sign. Any other line has none."""
+    """This is a heading's number signs or a bullet's sign. Any other line has none."""
     text: str
 
     @property
@@ -26,5 +26,6 @@ def lines_of(text: str) -> Iterator[OutlineLine]:
     """Give the lines that hold anything but a bullet's sign or a rule such as `---`."""
     # Joined files have a byte-order mark in their middle.
     for line in re.split("[\r\n]", text.replace("\ufeff", "")):
-        if (found := _LINE.fullmatch(line.rstrip())) and line.strip().strip("-*+ "):
-            yield OutlineLine(len(found["indent"]), found["mark"] or "", found["text"])
+        match = _LINE.fullmatch(line.rstrip())
+        if match and line.strip().strip("-*+ "):
+            yield OutlineLine(len(match["indent"]), match["mark"] or "", match["text"])

@@ -14,7 +14,7 @@ _adapter = cache(TypeAdapter)
 
 
 def refuse_stray_sentences(intent: str, others: dict[str, Any] | None, wanted: str) -> None:
-    """For an intent's keys that its reader does not know."""
+    """Refuse an intent that has sentences under one of its `others`, the keys that its reader does not know."""
     for key, value in (others or {}).items():
         match value:
             case [str() | {"utterance": _}, *_]:
@@ -29,10 +29,12 @@ def refuse_stray_label(text: str, others: dict[str, Any] | None, wanted: str) ->
 
 
 def shaped(kind: type[Shape], content: Any, where: str = "") -> Shape:
+    """Validate content as this type, and return it. If it does not fit, raise `BadInput` with the path of the fault."""
     try:
         return _adapter(kind).validate_python(content)  # type: ignore[arg-type]
     except ValidationError as error:
         fault = error.errors()[0]
-        path = ".".join(map(str, filter(lambda part: part != "", [where, *fault["loc"]]))) or "the top"
+        parts = [str(part) for part in (where, *fault["loc"]) if part != ""]
+        path = ".".join(parts) or "the top"
         cause = "it is missing" if fault["type"] == "missing" else "it has another kind of value"
         raise BadInput(f"Cannot read {path[:120]}: {cause}. Correct it, or export it again.") from None

@@ -27,12 +27,12 @@ class _Action(BaseModel):
     condition: Any = None
 
     def claim(self, intent: str) -> int:
-        """How surely this is that intent's action. A copied action's intent keeps the original's prefix."""
+        """Rate from 0 to 3 how surely this is that intent's action. A copied action's intent keeps the old prefix."""
         if self.condition == {"intent": intent}:
             return 3
         if "'intent': " in str(self.condition):
-            return 2 * (f"'intent': {intent!r}" in str(self.condition))
-        return int(bool(re.fullmatch(rf"{re.escape(self.action)}_intent_\d+", intent)))
+            return 2 if f"'intent': {intent!r}" in str(self.condition) else 0
+        return 1 if re.fullmatch(rf"{re.escape(self.action)}_intent_\d+", intent) else 0
 
 
 class _Skill(BaseModel):
@@ -42,12 +42,13 @@ class _Skill(BaseModel):
 
 
 def read(source: Source) -> Splits | None:
+    """Return the rows of a Watson skill, with its counterexamples as out of scope, or None if it is not one."""
     content = source.json_object
     match content.get("workspace", content):
-        case {"intents": [{"intent": _, "examples": [] | [{"text": _}, *_]}, *_]} as found:
-            skill = shaped(_Skill, found)
-        case {"intents": _} as found if found.keys() & {"dialog_nodes", "counterexamples", "actions"}:
-            skill = shaped(_Skill, found)
+        case {"intents": [{"intent": _, "examples": [] | [{"text": _}, *_]}, *_]} as workspace:
+            skill = shaped(_Skill, workspace)
+        case {"intents": _} as workspace if workspace.keys() & {"dialog_nodes", "counterexamples", "actions"}:
+            skill = shaped(_Skill, workspace)
         case _:
             return None
     names = _names(skill)
@@ -59,10 +60,13 @@ def read(source: Source) -> Splits | None:
 
 
 def _names(skill: _Skill) -> dict[str, str]:
-    """An actions skill calls its intents action_123_intent_456. Two actions may have one title."""
+    """Map each intent to its label: its action's title if it has one, as in place of action_123_intent_456.
+
+    Where two actions have one title, the intent's name is added.
+    """
     titles = {}
-    for intent in (each.intent for each in skill.intents):
+    for intent in (entry.intent for entry in skill.intents):
         best = max(skill.actions, key=lambda action: action.claim(intent), default=_Action())
-        titles[intent] = (best.claim(intent) and best.title) or intent
+        titles[intent] = best.title if best.claim(intent) and best.title else intent
     uses = Counter(titles.values())
     return {intent: title if uses[title] == 1 else f"{title} ({intent})" for intent, title in titles.items()}

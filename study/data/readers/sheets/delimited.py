@@ -12,11 +12,12 @@ from trainers.errors import BadInput
 
 
 def sheets(source: Source) -> list[Sheet]:
+    """Return a CSV or TSV file as one sheet, split at the delimiter that fits its first lines best."""
     csv.field_size_limit(MOST_BYTES)
     opening = [line for line in source.text[:100_000].splitlines() if line.strip(" \t;,|")][:HEADER_WITHIN]
 
     def fit(delimiter: str) -> tuple[int, int]:
-        """The header's width, and then how many lines it splits into the same number of cells."""
+        """Rate a delimiter by the header's width, or else by how many lines it splits into as many cells."""
         rows = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) for line in opening]
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         header = next((len(cells) for cells in rows if source.is_header(cells)), 0)
@@ -29,6 +30,7 @@ def sheets(source: Source) -> list[Sheet]:
 
 
 def _records(text: str, delimiter: str, skips_spaces: bool) -> Iterator[Line]:
+    """Yield each record's number and cells. Refuse a quotation mark that is not closed."""
     reader = csv.reader(
         io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=skips_spaces, strict=True
     )

@@ -17,8 +17,11 @@ _KEYS_SHOWN = 20
 
 
 def of_document(source: Source) -> list[Sheet]:
-    if not (content := source.json_object):
-        return [_of_items(source, "", enumerate(source.json if isinstance(source.json, list) else [], 1))]
+    """Return the sheets of a JSON file: a list of rows, an object of columns, or an object with several lists."""
+    content = source.json_object
+    if not content:
+        rows = source.json if isinstance(source.json, list) else []
+        return [_of_items(source, "", enumerate(rows, 1))]
     if source.is_header(list(content)):
         columns = {key: content[key] for key in source.needed(list(content))}
         # A single value beside columns says something of the whole file.
@@ -31,6 +34,7 @@ def of_document(source: Source) -> list[Sheet]:
 
 
 def of_lines(source: Source) -> list[Sheet]:
+    """Return a JSON Lines file as one sheet."""
     if re.match(r"\s*\[\s*\{", source.text):
         raise BadInput("It has one list of objects, and not an object on each line. Name it .json.")
     lines = whole_lines(source)
@@ -38,10 +42,11 @@ def of_lines(source: Source) -> list[Sheet]:
 
 
 def _of_items(source: Source, name: str, numbered: Iterable[tuple[int, Any]]) -> Sheet:
+    """Make a sheet of numbered items, which are objects, lists of cells or single values. Keys become its header."""
     items = list(islice(numbered, MOST_ROWS + 1))
     keys = list(dict.fromkeys(key for _, item in items if isinstance(item, dict) for key in item))
     if not keys:
-        return Sheet(name, ((n, list(map(cell, item if isinstance(item, list) else [item]))) for n, item in items))
+        return Sheet(name, ((number, list(map(cell, _as_list(item)))) for number, item in items))
     if strays := [number for number, item in items if not isinstance(item, dict | None)]:
         raise BadInput(f'Row {strays[0]} is not an object. Write it as {{"text": "…", "label": "…"}}.')
     if not source.is_header(keys):
@@ -50,7 +55,12 @@ def _of_items(source: Source, name: str, numbered: Iterable[tuple[int, Any]]) ->
     return Sheet(name, chain([(0, keys)], ((number, _cells(source, item or {}, keys)) for number, item in items)))
 
 
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 def _cells(source: Source, item: dict[str, Any], keys: list[str]) -> list[str]:
+    """Return an object's values under these keys as cells. Refuse a labelled table's object that has none of them."""
     values = [item.get(key) for key in keys]
     if source.others is not None:
         return [as_json(value) if isinstance(value, bool) else cell(value) for value in values]
@@ -62,10 +72,11 @@ def _cells(source: Source, item: dict[str, Any], keys: list[str]) -> list[str]:
 
 
 def _of_columns(columns: dict[str, Any]) -> Sheet:
+    """Make a sheet of an object that has a list, or an object by row, for each column."""
     # pandas writes a column as an object by row index.
     index = dict.fromkeys(key for column in columns.values() if isinstance(column, dict) for key in column)
     values = [
-        [*map(c.get, index)] if isinstance(c, dict) else c if isinstance(c, list) else [c] for c in columns.values()
+        list(map(column.get, index)) if isinstance(column, dict) else _as_list(column) for column in columns.values()
     ]
     if len({len(column) for column in values}) > 1:
         raise BadInput("Its columns differ in length. Give each text one label.")

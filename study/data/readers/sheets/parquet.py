@@ -24,10 +24,12 @@ class _HuggingFaceMetadata(BaseModel):
 
 
 def sheets(source: Source) -> list[Sheet]:
+    """Return a Parquet file as one sheet."""
     return [Sheet("", _lines(source))]
 
 
 def _lines(source: Source) -> Iterator[Line]:
+    """Yield the names of the needed columns, and then each row's cells in them."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -37,7 +39,8 @@ def _lines(source: Source) -> Iterator[Line]:
         if not source.is_header(file.schema_arrow.names):
             yield 0, file.schema_arrow.names
             return
-        yield 0, (names := source.needed(file.schema_arrow.names))
+        names = source.needed(file.schema_arrow.names)
+        yield 0, names
         if len(set(names)) < len(names):
             raise BadInput("Two of its columns have the same name. Rename one.")
         used = [names[place] for role in source.roles for place in source.columns.places(role, names)]
@@ -47,21 +50,17 @@ def _lines(source: Source) -> Iterator[Line]:
         chunks = (chunk for group in groups for chunk in map(group.column, range(group.num_columns)))
         size = sum(chunk.total_uncompressed_size for chunk in chunks if chunk.path_in_schema in names)
         refuse_beyond_the_limit(size, "Its texts unpack to")
-        classes, number = [_class_names(file.schema_arrow.metadata, name) for name in names], 0
+        classes = [_class_names(file.schema_arrow.metadata, name) for name in names]
+        number = 0
         for batch in file.iter_batches(_ROWS_AT_ONCE, columns=names, use_threads=False):
             for values in zip(*(batch[name].to_pylist() for name in names), strict=True):
                 number += 1
-                yield (
-                    number,
-                    [
-                        cell(named.get(value, value) if named else value)
-                        for named, value in zip(classes, values, strict=True)
-                    ],
-                )
+                pairs = zip(classes, values, strict=True)
+                yield number, [cell(named.get(value, value) if named else value) for named, value in pairs]
 
 
 def _class_names(metadata: dict[bytes, bytes] | None, column: str) -> dict[Any, Any]:
-    """Hugging Face stores a class as its number, and −1 for none."""
+    """Return a column's class names by number from Hugging Face's metadata, in which −1 stands for none."""
     described = _HuggingFaceMetadata.model_validate_json((metadata or {}).get(b"huggingface", "{}"))
     match described.info.features.get(column):
         case {"names": list(names)}:

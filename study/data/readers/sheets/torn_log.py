@@ -17,12 +17,15 @@ _NEXT_WRITE = re.compile(r'(?=\{"time": ")')
 
 
 def whole_lines(source: Source) -> Iterator[tuple[int, str]]:
-    """Each with its number from 0."""
-    is_log, torn = bool(_MESSAGE.search(source.text)), []
+    """Yield each line with its number from 0. Of a log's torn line, yield only the whole messages, and warn."""
+    is_log = bool(_MESSAGE.search(source.text))
+    torn = []
     for number, line in enumerate(io.StringIO(source.text, newline=None)):
         if is_log and _is_torn(line.strip()):
             torn.append(number + 1)
-            yield from ((number, whole[0]) for part in _NEXT_WRITE.split(line) if (whole := _MESSAGE.match(part)))
+            for part in _NEXT_WRITE.split(line):
+                if message := _MESSAGE.match(part):
+                    yield number, message[0]
         else:
             yield number, line
     if torn:
@@ -30,7 +33,7 @@ def whole_lines(source: Source) -> Iterator[tuple[int, str]]:
 
 
 def _is_torn(line: str) -> bool:
-    """A line that a user added, and that begins otherwise, is theirs to mend."""
+    """Tell whether a line begins as the server's do, but is not valid JSON. Other bad lines are the user's to mend."""
     first_write = line[:1] + line[1:10].partition("{")[0]
     if not line or not '{"time": "'.startswith(first_write):
         return False

@@ -20,6 +20,7 @@ _PLACE = re.compile(rb"""\br=["']([A-Z]{1,7})(\d{1,10})""")
 
 
 def sheets(source: Source) -> list[Sheet]:
+    """Return all sheets of an xlsx workbook."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     content = source.bytes()
@@ -30,34 +31,46 @@ def sheets(source: Source) -> list[Sheet]:
 
 
 def _lines(sheet: Any) -> Iterator[Line]:
-    """A cell that is merged downward counts in each of its rows."""
+    """Yield each row's number and cells. A cell that is merged downward counts in each of its rows."""
     if sheet.start is None:
         return
-    left, merged = sheet.start[1], {first: last[0] for first, last in sheet.merged_cell_ranges or ()}
+    left = sheet.start[1]
+    # The last row of each merged range, by its first cell.
+    merged = {first: last[0] for first, last in sheet.merged_cell_ranges or ()}
+    # The last row and the text of the latest merged cell in each column.
     carried: dict[int, tuple[int, str]] = {}
     for row, values in enumerate(sheet.iter_rows()):
         cells = [cell(value) for value in values] if values.count("") < len(values) else []
-        for column, text in enumerate(cells, left) if merged else ():
-            if (row, column) in merged:
-                carried[column] = merged[row, column], text
-            elif not text and carried.get(column, (-1,))[0] >= row:
-                cells[column - left] = carried[column][1]
+        if merged:
+            for column, text in enumerate(cells, left):
+                if (row, column) in merged:
+                    carried[column] = merged[row, column], text
+                elif not text and column in carried:
+                    last_row, merged_text = carried[column]
+                    if row <= last_row:
+                        cells[column - left] = merged_text
         yield row + 1, cells
 
 
 def _refuse_a_huge_grid(archive: zipfile.ZipFile) -> None:
+    """Refuse a workbook whose grids or texts would take too much memory, judging by its XML before it is opened."""
     parts = {name.lower(): name for name in archive.namelist()}
     shared = archive.read(parts["xl/sharedstrings.xml"]) if "xl/sharedstrings.xml" in parts else b""
-    lengths, size, cells = dict(enumerate(map(len, re.split(rb"<(?:\w+:)?si\b", shared)[1:]))), 0, 0
+    shared_lengths = dict(enumerate(map(len, re.split(rb"<(?:\w+:)?si\b", shared)[1:])))
+    size = 0
+    cells = 0
     for name in (name for lower, name in parts.items() if lower.endswith(".xml")):
         lowest = rightmost = (0, b"")
-        for found in _FILLED_CELL.finditer(archive.read(name)):
-            size += lengths.get(int(found[2]), 0) if found[2] and b't="s"' in found[1] else 0
-            if place := _PLACE.search(found[1]):
+        for filled_cell in _FILLED_CELL.finditer(archive.read(name)):
+            attributes, value = filled_cell.groups()
+            if value and b't="s"' in attributes:
+                size += shared_lengths.get(int(value), 0)
+            if place := _PLACE.search(attributes):
                 column = reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, place[1], 0)
                 lowest = max(lowest, (int(place[2]), place[1] + place[2]))
                 rightmost = max(rightmost, (column, place[1] + place[2]))
-        if (cells := cells + lowest[0] * rightmost[0]) > _MOST_CELLS:
+        cells += lowest[0] * rightmost[0]
+        if cells > _MOST_CELLS:
             far = " and ".join(sorted({lowest[1].decode(), rightmost[1].decode()}))
             raise BadInput(f"A sheet reaches as far as {far}. Clear any stray cell there, or save the table as CSV.")
     refuse_beyond_the_limit(size, "Its texts unpack to")

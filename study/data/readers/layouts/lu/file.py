@@ -20,7 +20,7 @@ _ANSWER = re.compile(r"^[ \t]*```.*?```", re.DOTALL | re.MULTILINE)
 
 class Sentence(NamedTuple):
     text: str
-    """With its markup, or a reference's target."""
+    """This is the sentence with its markup, or a reference's target."""
     intent: str
     indent: int = 0
 
@@ -29,14 +29,16 @@ class Sentence(NamedTuple):
 class LuFile:
     sentences: list[Sentence] = field(default_factory=list)
     borrowed: list[Sentence] = field(default_factory=list)
-    """References that give an intent the sentences of another file."""
+    """These references give an intent the sentences of another file."""
     imports: list[str] = field(default_factory=list)
     values: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     settings: dict[str, str] = field(default_factory=dict)
 
 
 def parsed(source: Source) -> LuFile:
-    file, strays = LuFile(), []
+    """Parse one `.lu` file, and warn of the lines that are under no intent."""
+    file = LuFile()
+    strays = []
     top_heading = ""
     for start, body in _sections(source, file):
         if start.is_heading and not start.text.startswith("?"):
@@ -83,6 +85,7 @@ def _intent_name(file: LuFile, top_heading: str, heading: OutlineLine) -> str:
 
 
 def _take_intent(file: LuFile, intent: str, body: list[OutlineLine]) -> None:
+    """Add the bullets under an intent's heading to the file, as its sentences or as references."""
     for line in body:
         if line.is_bullet and (link := _LINK.fullmatch(line.text)):
             file.borrowed.append(Sentence(link["target"], intent))
@@ -91,13 +94,15 @@ def _take_intent(file: LuFile, intent: str, body: list[OutlineLine]) -> None:
 
 
 def _take_values(file: LuFile, definition: str, body: list[OutlineLine]) -> None:
+    """Add the values of a list entity to the file. Other entities have none."""
     if older := _OLDER_LIST.fullmatch(definition):
         file.values[older["name"].strip()].append(older["value"].strip())
-    elif found := _LIST.fullmatch(definition):
+    elif match := _LIST.fullmatch(definition):
         # The bullets without a colon are synonyms.
         values = [line.text.removesuffix(":").strip() for line in body if line.text.endswith(":")]
-        file.values[found["name"].strip("\"'")] += values
+        file.values[match["name"].strip("\"'")] += values
 
 
 def _belongs_to_an_entity(definition: str, line: OutlineLine) -> bool:
+    """Tell whether a line under an entity's definition is one of its values or parts."""
     return line.is_bullet and (line.text.startswith("@") or bool(_HAS_VALUES.search(definition)))

@@ -17,7 +17,9 @@ _MOST_NESTING = 10
 
 class Markup:
     def __init__(self, source: Source, values: Mapping[str, Sequence[str]]) -> None:
-        self._source, self._values, self._filler = source, values, SlotFiller(source, _SLOT)
+        self._source = source
+        self._values = values
+        self._filler = SlotFiller(source, _SLOT)
 
     def plain(self, text: str) -> str:
         """Keep an entity's words, a pattern's optional parts and the first of its choices, and fill its slots."""
@@ -30,13 +32,15 @@ class Markup:
 
 
 def is_pattern(text: str) -> bool:
+    """Tell whether a sentence has a slot, a choice or an optional part."""
     text = _unwrapped(text, _LABELLED)
     return any(markup.search(text) for markup in (_SLOT, _CHOICE, _OPTIONAL))
 
 
 def _unwrapped(text: str, markup: re.Pattern[str]) -> str:
+    """Replace each match of the markup with the words inside it, from the innermost outward."""
     for _ in range(_MOST_NESTING):
-        text, changes = markup.subn(lambda found: found[1].strip() if markup is _LABELLED else found[1], text)
+        text, changes = markup.subn(lambda match: match[1].strip() if markup is _LABELLED else match[1], text)
         if not changes:
             break
     return text

@@ -22,7 +22,7 @@ _LOCALE = re.compile(r"[a-z]{2}-[a-z]{2}")
 
 
 class _Library:
-    """The `.lu` files in or below one folder. A reference to any other file is named, and never followed."""
+    """This holds the `.lu` files in or below one folder. A reference to any other file is named, and never followed."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -32,11 +32,13 @@ class _Library:
 
     @cached_property
     def paths(self) -> list[Path]:
-        found = (path for path in data_files(self._folder) if path.suffix.lower() == ".lu")
+        """Return the paths of all `.lu` files, except generated ones."""
+        paths = (path for path in data_files(self._folder) if path.suffix.lower() == ".lu")
         # Composer writes copies there, mixed with the sentences of other dialogs.
-        return [path for path in found if "generated" not in path.relative_to(self._folder).parts[:-1]]
+        return [path for path in paths if "generated" not in path.relative_to(self._folder).parts[:-1]]
 
     def file(self, path: Path) -> LuFile:
+        """Return a parsed file. Each is parsed only once."""
         if path == self._source.path and path not in self._files:
             self._files[path] = parsed(self._source)
         elif path not in self._files:
@@ -47,20 +49,21 @@ class _Library:
     def referred_to(self, target: str, origin: Path) -> list[Path]:
         """Find the files of a reference such as `other.lu`, `en/*` or `en/**`."""
         place = _folded(origin.parent / target.strip().replace("\\", "/"))
-        found = [path for path in self.paths if _is_at(_folded(path), place)]
-        if not found and _LOCALE.fullmatch(_locale_in_name(origin)):
+        paths = [path for path in self.paths if _is_at(_folded(path), place)]
+        if not paths and _LOCALE.fullmatch(_locale_in_name(origin)):
             # Composer leaves out the folder and the locale: common.lu is common.en-us.lu.
-            found = [path for path in self.paths if path.name.lower() == f"{place.stem}.{_locale_in_name(origin)}.lu"]
-        if not found:
+            paths = [path for path in self.paths if path.name.lower() == f"{place.stem}.{_locale_in_name(origin)}.lu"]
+        if not paths:
             self.unfollowed.append(target)
-        return found
+        return paths
 
     def with_imports(self, paths: list[Path]) -> list[Path]:
-        found = list(paths)
-        for path in found:
+        """Return these paths, followed by all that they import in turn."""
+        reached = list(paths)
+        for path in reached:
             for target in dict.fromkeys(self.file(path).imports):
-                found += [other for other in self.referred_to(target, path) if other not in found]
-        return found
+                reached += [other for other in self.referred_to(target, path) if other not in reached]
+        return reached
 
 
 def _folded(path: Path) -> Path:
@@ -69,12 +72,14 @@ def _folded(path: Path) -> Path:
 
 
 def _is_at(path: Path, place: Path) -> bool:
+    """Tell whether a file is the one that a reference names, or matches its `*` or `**`."""
     if place.name == "**":
         return path.is_relative_to(place.parent)
     return path.parent == place.parent and place.name in ("*", "*.lu", path.name)
 
 
 def read(source: Source) -> Splits | None:
+    """Return the rows by split of a `.lu` file or of a folder of them, or None if the source is neither."""
     library = _Library(source)
     if source.suffix == ".lu":
         paths = [source.path]
@@ -86,9 +91,10 @@ def read(source: Source) -> Splits | None:
     paths = library.with_imports(paths)
     values: dict[str, list[str]] = defaultdict(list)
     for path in paths:
-        for name, own in library.file(path).values.items():
-            values[name] += own
-    markup, splits = Markup(source, values), defaultdict(list)
+        for name, of_file in library.file(path).values.items():
+            values[name] += of_file
+    markup = Markup(source, values)
+    splits = defaultdict(list)
     # Without a train.lu beside it, test.lu may be an intent's file.
     has_splits = any(split_named(path.stem) == "train" for path in paths)
     for path in paths:
@@ -100,8 +106,10 @@ def read(source: Source) -> Splits | None:
 
 
 def _in_one_language(source: Source, library: _Library) -> list[Path]:
+    """Return the paths of the files in the chosen language, and of those that name no language."""
     tags = {path: _language_of(path, library) for path in library.paths}
-    if not (offered := sorted(set(tags.values()) - {""})):
+    offered = sorted(set(tags.values()) - {""})
+    if not offered:
         return library.paths
     english = min(offered, key=lambda tag: (tag != "en-us", not tag.startswith("en")))
     language = chosen_language(source, offered, lambda: english)
@@ -109,7 +117,7 @@ def _in_one_language(source: Source, library: _Library) -> list[Path]:
 
 
 def _language_of(path: Path, library: _Library) -> str:
-    """Take it from a name such as bot.en-us.lu, from the folder's name, or from the file's own setting."""
+    """Find a file's language in a name such as bot.en-us.lu, in its folder's name, or in its own setting."""
     folder = path.parent.name.lower()
     for word in (_locale_in_name(path), folder):
         if _LOCALE.fullmatch(word):
@@ -121,17 +129,19 @@ def _language_of(path: Path, library: _Library) -> str:
 
 
 def _locale_in_name(path: Path) -> str:
+    """Return the part of a file's name before `.lu` that may be a locale, as in bot.en-us.lu."""
     return Path(path.stem).suffix[1:].lower()
 
 
 def _rows(source: Source, library: _Library, markup: Markup, path: Path) -> Iterator[Row]:
+    """Yield a row in plain words for each sentence that a file has or borrows."""
     file = library.file(path)
     borrowed = (sentence for reference in file.borrowed for sentence in _borrowed(library, reference, path))
     last = Sentence("", "")
     for marked in chain(file.sentences, borrowed):
         sentence = marked._replace(text=markup.plain(marked.text))
         # Bullets under a sentence repeat it, each with some of its entities.
-        if sentence.indent > last.indent and sentence[:2] == last[:2]:
+        if sentence.indent > last.indent and sentence.text == last.text and sentence.intent == last.intent:
             continue
         last = sentence
         yield Row(sentence.text, source.intent_or_none(sentence.intent))
@@ -142,9 +152,10 @@ def _borrowed(library: _Library, reference: Sentence, origin: Path) -> Iterator[
     target, _, part = reference.text.partition("#")
     intent, _, kinds = part.partition("*")
     is_empty = True
-    for path in library.referred_to(target, origin) if target else [origin]:
+    paths = library.referred_to(target, origin) if target else [origin]
+    for path in paths:
         file = library.file(path)
-        library.unfollowed += [each.text for each in file.borrowed if each.intent == intent]
+        library.unfollowed += [further.text for further in file.borrowed if further.intent == intent]
         for sentence in file.sentences:
             kind = "patterns" if is_pattern(sentence.text) else "utterances"
             if intent in ("", sentence.intent, sentence.intent.replace(" ", "-")) and kind in (kinds.lower() or kind):

@@ -18,7 +18,8 @@ def examples(source: Source) -> list[tuple[str, str]] | None:
     lines = list(lines_of(_COMMENT.sub("", source.text)))
     if not any(line.is_heading and _SECTION.fullmatch(line.text) for line in lines):
         return [] if _BOTS_TURN.search(source.text) and not _USERS_WORDS.search(source.text) else None
-    found, strays = [], []
+    sentences = []
+    strays = []
     kind = name = ""
     for line in lines:
         section = _SECTION.fullmatch(line.text)
@@ -28,8 +29,8 @@ def examples(source: Source) -> list[tuple[str, str]] | None:
             if kind == "intent" and not name:
                 raise BadInput("A heading `## intent:` names no intent. Put its name after the colon.")
         elif kind == "intent" and line.is_bullet:
-            found.append((line.text, name))
+            sentences.append((line.text, name))
         elif kind in ("intent", ""):
             strays.append(line.text)
     source.name_unread("they are no bullets under `## intent:NAME`", list(filter(None, strays)))
-    return found
+    return sentences

@@ -38,6 +38,7 @@ class _Entry(BaseModel, extra="allow"):
 
 
 def read(source: Source) -> Splits | None:
+    """Return the rows by split of a Rasa file or project, or None if the source is not Rasa's."""
     if source.path.is_dir():
         return _of_project(source)
     rows = _rows(source)
@@ -49,6 +50,7 @@ def read(source: Source) -> Splits | None:
 
 
 def _of_project(source: Source) -> Splits | None:
+    """Return the rows of a Rasa project's files by split, or None if it has no training rows."""
     rows_by_file = {}
     has_data = (source.path / "data").is_dir()
     for path in data_files(source.path):
@@ -59,12 +61,15 @@ def _of_project(source: Source) -> Splits | None:
             if rows is not None:
                 rows_by_file[name] = rows
     # `rasa data convert` leaves the Markdown beside its YAML.
-    converted = {
-        (row.text.strip(), row.label) for name in rows_by_file if name.suffix != ".md" for row in rows_by_file[name]
-    }
+    converted = set()
+    for name, file_rows in rows_by_file.items():
+        if name.suffix != ".md":
+            converted |= {(row.text.strip(), row.label) for row in file_rows}
     splits: dict[str, list[Row]] = defaultdict(list)
     for name, split in split_of_each(source, rows_by_file).items():
-        splits[split] += [row for row in rows_by_file[name] if name.suffix != ".md" or row[:2] not in converted]
+        splits[split] += [
+            row for row in rows_by_file[name] if name.suffix != ".md" or (row.text, row.label) not in converted
+        ]
     if not splits["train"]:
         return None
     source.ledger.settle_files(source.path / name for name in rows_by_file)
@@ -72,6 +77,7 @@ def _of_project(source: Source) -> Splits | None:
 
 
 def _may_be_rasas(file: Source) -> bool:
+    """Tell, without parsing it, whether a file may hold Rasa's training data."""
     if file.suffix == ".json":
         return "rasa_nlu_data" in file.text
     # A page of notes is not decoded, so that its encoding gives no warning.
@@ -81,36 +87,43 @@ def _may_be_rasas(file: Source) -> bool:
 
 
 def _rows(source: Source) -> list[Row] | None:
+    """Return the rows of one file of Markdown, JSON or YAML, or None if it is not Rasa's."""
     if source.suffix == ".md":
-        found = rasa_markdown.examples(source)
-        return None if found is None else [_row(source, text, intent) for text, intent in found]
-    if isinstance(older := source.json_object.get("rasa_nlu_data"), dict):
+        pairs = rasa_markdown.examples(source)
+        return None if pairs is None else [_row(source, text, intent) for text, intent in pairs]
+    older = source.json_object.get("rasa_nlu_data")
+    if isinstance(older, dict):
         examples = shaped(list[_Example], older.get("common_examples"), "common_examples")
         source.notice(entities=any(example.entities for example in examples))
         return [Row(example.text, _label(example.intent)) for example in examples if example.intent]
     if source.suffix not in SUFFIXES:
         return None
-    if not _HAS_SENTENCES.search(text := re.sub("\r\n?", "\n", source.text)):
+    text = re.sub("\r\n?", "\n", source.text)
+    if not _HAS_SENTENCES.search(text):
         return []
-    source.ledger.enter_document(source.path, content := parse_yaml(_FOLDED.sub(r"\1|", text)))
+    content = parse_yaml(_FOLDED.sub(r"\1|", text))
+    source.ledger.enter_document(source.path, content)
     rows = []
     for entry in shaped(list[_Entry], content.get("nlu") or [], "nlu"):
         if entry.intent is None and not _NO_INTENTS & (entry.model_extra or {}).keys():
             keys = ", ".join(entry.model_extra or ["examples"])
             raise BadInput(f"An entry under `nlu:` has {quoted(keys)}, but no `intent:`. Give it one.")
-        source.ledger.settle_texts(texts := _texts(entry, source))
+        texts = _texts(entry, source)
+        source.ledger.settle_texts(texts)
         if entry.intent is not None:
             rows += [_row(source, text, entry.intent) for text in texts]
     return rows
 
 
 def _row(source: Source, text: str, intent: str) -> Row:
+    """Make a row of a sentence, without the markup of its entities."""
     plain, entities = _ENTITY.subn(r"\1", text)
     source.notice(entities=entities)
     return Row(plain, _label(intent))
 
 
 def _texts(entry: _Entry, source: Source) -> list[str]:
+    """Return the sentences of an entry under `nlu:`. Refuse an intent's block whose sentences are unclear."""
     if entry.intent is not None and not entry.examples:
         _refuse_examples_under_another_key(entry.intent, entry.model_extra or {})
     if not isinstance(entry.examples, str):
@@ -119,7 +132,8 @@ def _texts(entry: _Entry, source: Source) -> list[str]:
     source.ledger.settle_texts(line for line in lines if line.startswith("#") or entry.intent is None)
     strays = [line for line in lines if not line.startswith(("-", "#"))]
     # In quotes, lines are folded too.
-    strays += [entry.examples] * ("\n" not in entry.examples and entry.examples.count(" - ") > 0)
+    if "\n" not in entry.examples and " - " in entry.examples:
+        strays.append(entry.examples)
     if strays and entry.intent is not None:
         raise BadInput(
             f"Cannot tell which sentences {quoted(strays[0])} holds, under {entry.intent}. "
@@ -134,5 +148,5 @@ def _refuse_examples_under_another_key(intent: str, others: dict[str, Any]) -> N
 
 
 def _label(intent: str) -> str:
-    """A retrieval intent, such as faq/prices, keeps its whole name."""
+    """Return an intent's label. A retrieval intent such as faq/prices keeps its name, unless it is out of scope."""
     return "out_of_scope" if intent.strip().startswith("out_of_scope/") else intent

@@ -25,7 +25,10 @@ def split_of_each(source: Source, rows_by_file: dict[Path, list[Row]]) -> dict[P
 
 
 def _split_by_name(name: Path) -> str:
-    """Go by the whole name, as covid_test.yml may be an intent's. `rasa data split nlu` writes test_data.yml."""
+    """Return the split that a file's path names, or else train.
+
+    Only a whole name counts, as covid_test.yml may be an intent's. `rasa data split nlu` writes test_data.yml.
+    """
     words = {part.lower() for part in (*name.parts[:-1], name.stem)}
     if words & {*_TEST_FOLDERS, *_DOUBTFUL_NAMES, "test_data"}:
         return "test"
@@ -39,15 +42,17 @@ def _is_training_data(source: Source, name: Path, intents: set[str], trained: se
         return False
     if is_in_data and name.stem.lower() in _DOUBTFUL_NAMES and name.parent.name not in _TEST_FOLDERS:
         return True
-    if not (its_own := intents - trained):
+    untrained = intents - trained
+    if not untrained:
         return False
     if listed := _intents_of_the_domain(source):
-        return any(intent.partition("/")[0] in listed for intent in its_own)
+        return any(intent.partition("/")[0] in listed for intent in untrained)
     # A test may have some unknown intents, but it also has known ones.
-    return is_in_data and its_own == intents
+    return is_in_data and untrained == intents
 
 
 def _intents(rows: list[Row]) -> set[str]:
+    """Return the rows' labels, except those that mean out of scope."""
     return {row.label for row in rows if row.label and not is_a_mark(row.label)}
 
 
@@ -56,11 +61,14 @@ def _domain_files(project: Path) -> list[Path]:
 
 
 def _intents_of_the_domain(source: Source) -> set[str]:
+    """Return the intents that the project's domain lists."""
     listed: set[str] = set()
     for path in _domain_files(source.path):
         with source.inside(path) as file:
             entries = parse_yaml(file.text).get("intents")
-        for entry in entries if isinstance(entries, list) else ():
+        if not isinstance(entries, list):
+            continue
+        for entry in entries:
             # An intent that has settings is a mapping's key.
             listed.update(entry if isinstance(entry, dict) else [str(entry)])
     return listed
