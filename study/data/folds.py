@@ -41,8 +41,9 @@ def quarters(units: list[list[int]], random: np.random.RandomState) -> Iterator[
     order = random.permutation(len(units))
     turn = int(random.randint(ROW_PARTS))
     while True:
-        quarter = order[turn % ROW_PARTS :: ROW_PARTS] if len(units) > 1 else []
-        yield [row for unit in quarter for row in units[unit]]
+        quarter = order[turn % ROW_PARTS :: ROW_PARTS]
+        rows = [row for unit in quarter for row in units[unit]]
+        yield rows if len(units) > 1 else []
         turn += 1
 
 

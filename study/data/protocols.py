@@ -264,6 +264,7 @@ class CrossValidated(Protocol):
 
     def _folds_of_runs(self, parts: int, repeat: int) -> list[_FoldIndices]:
         """Deal the folds of `parts` seeds in a row, which hide each intent once."""
+        return list(self._deal(sorted(self.split.intents), parts, 1, repeat, "run"))
 
     def scored(self, open_share: float) -> Fold:
         """Return the fold of this seed, with unknown rows at the open share.

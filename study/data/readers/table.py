@@ -47,7 +47,7 @@ def read(source: Source) -> tuple[str, Splits]:
     splits = {split_named(name) or "": table for name, table in with_header.items()}
     if len(splits) < len(with_header) or "train" not in splits or "" in splits:
         raise BadInput(f"It holds several tables: {first_few(list(with_header))}. Save each as a file of its own.")
-    rows_by_split = {}
+    rows_by_split: dict[str, list[Row]] = {}
     for name, (sheet, above) in splits.items():
         rows_by_split |= placed(name, _splits(source, sheet, above))
     return "tables of splits", rows_by_split
