@@ -12,7 +12,7 @@ from study.data.split import Fold
 from study.fitting.workbench import Workbench
 from study.operations.driver import queue_for
 from study.operations.planning import make_plan
-from study.operations.updating import set_aside
+from study.operations.setting_aside import set_aside
 from study.requests import RunRequest, SearchRequest
 from study.searching.planning.search_plan import SearchPlan
 from study.store.writer import open_for_writing

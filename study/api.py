@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from study.text import WARNING, printable, warn
 from trainers.errors import BadInput, naming_what_to_install
 
 if TYPE_CHECKING:
@@ -16,12 +14,12 @@ if TYPE_CHECKING:
 
     from study.analysis.discovery import MessageGroup
     from study.model.model import Model
-    from study.operations.reporting import Report
+    from study.operations.report import Report
     from study.requests import Request
 
 
 def search(dataset: Any = None, **options: Any) -> Path | str:
-    """`study search`, with its options as keywords. Returns the study's folder as a Path, or its URL.
+    """Do what `study search` does, with its options as keywords. Return the study's folder as a Path, or its URL.
 
     `dataset` may also be a table, and `space` a dictionary.
     """
@@ -31,7 +29,7 @@ def search(dataset: Any = None, **options: Any) -> Path | str:
 
 
 def run(dataset: Any = None, **options: Any) -> Path | str:
-    """`study run`, with its options as keywords. Returns the study's folder as a Path, or its URL.
+    """Do what `study run` does, with its options as keywords. Return the study's folder as a Path, or its URL.
 
     `dataset` may also be a table, and `recipe` a dictionary.
     """
@@ -43,7 +41,7 @@ def run(dataset: Any = None, **options: Any) -> Path | str:
 
 
 def results(*folders: str | Path) -> pa.Table:
-    """One row for each finished run of these studies, by default of all under `studies/`."""
+    """Return one row for each finished run of these studies, by default of all under `studies/`."""
     import pyarrow as pa
 
     from study.store.reader import Studies
@@ -55,7 +53,7 @@ def results(*folders: str | Path) -> pa.Table:
 
 
 def trials(*folders: str | Path) -> pa.Table:
-    """One row for each trial of these studies, with a column for each setting that was searched."""
+    """Return one row for each trial of these studies, with a column for each setting that was searched."""
     from study.reports.results import Results
     from study.reports.trial_list import as_arrow
 
@@ -63,42 +61,45 @@ def trials(*folders: str | Path) -> pa.Table:
 
 
 def report(*folders: str | Path, **options: Any) -> Report:
-    """`study report`, with its options as keywords. Print what it returns, or let a notebook show it."""
-    from study.operations.reporting import Report
+    """Return the report of `study report`, whose options are keywords here. Print it, or let a notebook show it."""
+    from study.operations.report import Report
     from study.report_request import ReportRequest
 
-    if isinstance(renames := options.get("rename"), str | Mapping):
-        options["rename"] = [renames] if isinstance(renames, str) else [f"{old}={new}" for old, new in renames.items()]
-    list((found := Report(ReportRequest.of({"folders": folders, **options}))).write_files())
-    return found
+    renames = options.get("rename")
+    if isinstance(renames, str):
+        options["rename"] = [renames]
+    elif isinstance(renames, Mapping):
+        options["rename"] = [f"{old}={new}" for old, new in renames.items()]
+    made = Report(ReportRequest.of({"folders": folders, **options}))
+    made.write_files()
+    return made
 
 
 def export(folder: str | Path, to: str | Path, **options: Any) -> Model:
-    """`study export`, with its options as keywords. Returns the model that it wrote."""
+    """Do what `study export` does, with its options as keywords. Return the model that it wrote."""
     from study.operations.export import export_model
     from study.requests import ExportRequest
 
     request = ExportRequest.of({"folder": folder, "to": to, **options})
-    _log(export_model(request))
+    export_model(request)
     return load(to, request.allow_import)
 
 
 def update(model: str | Path, data: Any, to: str | Path, **options: Any) -> Model:
-    """`study update`, with a file or a table. Returns the model that it wrote."""
-    from study.data.in_memory import as_file
-    from study.operations.editing import update_model
+    """Do what `study update` does, with a file or a table. Return the model that it wrote."""
+    from study.operations.update import update_model
     from study.requests import UpdateRequest
 
-    with nullcontext(Path(data)) if isinstance(data, str | Path) else as_file(data) as path:
+    with _as_path(data) as path:
         request = UpdateRequest.of({"model": model, "file": path, "to": to, **options})
-        _log(update_model(request))
+        update_model(request)
     return load(to, request.allow_import)
 
 
 def load(
     model: str | Path, allow_import: str | Collection[str] = (), *, device: str | None = None, threads: int = 1
 ) -> Model:
-    """An exported model. It imports a user's own detector only if `allow_import` names its module.
+    """Load an exported model. It imports a user's own detector only if `allow_import` names its module.
 
     `device` is "cpu" or "cuda". By default it is a GPU, if there is one. More `threads` than one are faster
     for many texts on idle cores, and several times slower on shared ones.
@@ -115,32 +116,26 @@ def load(
 def evaluate(
     model: Model | str | Path, data: Any, against: Model | str | Path | None = None, **options: Any
 ) -> dict[str, Any]:
-    """What `study evaluate --format json` prints, for a file or a table. The keywords say how to read it."""
-    from study.analysis.evaluation import scored
-    from study.data.in_memory import as_file, is_table
-    from study.data.readers.columns import Columns
-    from study.data.readers.reading import read_rows
-    from study.data.readers.row_checks import refuse_misspelt_intents
+    """Return what `study evaluate --format json` prints, for a file or a table. The keywords say how to read it."""
+    from study.data.in_memory import is_table
+    from study.operations.evaluate import evaluate_model
     from study.options import LabelledFileOptions
 
     loading = _loading_options(options)
-    reading, model = LabelledFileOptions.of(options), _loaded(model, loading)
-    with nullcontext(Path(data)) if isinstance(data, str | Path) else as_file(data) as path:
-        rows = read_rows(path, Columns.of(reading, model.intents))
-        refuse_misspelt_intents(path, rows, model.intents)
+    reading = LabelledFileOptions.of(options)
+    model = _loaded(model, loading)
     other = None if against is None else _loaded(against, loading)
-    scores, _ = scored(model, rows, "your table" if is_table(data) else path.name, other)
-    for warning in scores["warnings"]:
-        warn(warning)
-    return scores
+    with _as_path(data) as path:
+        name = "your table" if is_table(data) else path.name
+        return evaluate_model(model, path, name, reading, other).scores
 
 
 def discover(
     model: Model | str | Path, texts: Any, groups: int | None = None, all: bool = False, **options: Any
 ) -> list[MessageGroup]:
-    """The groups of `study discover`, the largest first. `texts` is a list, a column, a table or a file."""
+    """Return the groups of `study discover`, the largest first. `texts` is a list, a column, a table or a file."""
     from study.analysis import discovery
-    from study.data.in_memory import as_file, is_table
+    from study.data.in_memory import is_table
     from study.data.readers.columns import Columns
     from study.data.readers.reading import read_texts
     from study.options import FileOptions
@@ -150,26 +145,25 @@ def discover(
     loading = _loading_options(options)
     if isinstance(texts, Iterable) and not isinstance(texts, str) and not is_table(texts):
         texts = {"text": texts.to_pylist() if hasattr(texts, "to_pylist") else list(texts)}
-    with nullcontext(Path(texts)) if isinstance(texts, str | Path) else as_file(texts) as path:
+    with _as_path(texts) as path:
         messages = read_texts(path, Columns.of(FileOptions.of(options)))
     return discovery.discover(_loaded(model, loading), messages, groups, all)
 
 
-def _log(lines: list[str]) -> None:
-    """Log what a command would print. Unless a program sets logging up, only the warnings show."""
-    for line in lines:
-        if line.startswith(WARNING):
-            warn(line.removeprefix(WARNING))
-        else:
-            logging.getLogger("study").info("%s", printable(line))
+def _as_path(data: Any) -> AbstractContextManager[Path]:
+    """Give a file's path, or that of a temporary file with a table's rows."""
+    from study.data.in_memory import as_file
+
+    return nullcontext(Path(data)) if isinstance(data, str | Path) else as_file(data)
 
 
 def _loading_options(options: dict[str, Any]) -> dict[str, Any]:
-    """They are taken out of the others."""
+    """Take the options that say how to load a model out of `options`, and return them."""
     return {name: options.pop(name) for name in options.keys() & {"allow_import", "threads"}}
 
 
 def _loaded(model: Model | str | Path, options: dict[str, Any]) -> Model:
+    """Return a model as it is, or load it from its folder."""
     from study.model.model import Model
 
     if not isinstance(model, Model | str | Path):
@@ -178,6 +172,7 @@ def _loaded(model: Model | str | Path, options: dict[str, Any]) -> Model:
 
 
 def _execute(kind: type[Request], options: dict[str, Any]) -> Path | str:
+    """Plan and execute a search or a run, and return its study's folder."""
     from study.operations.driver import execute
     from study.operations.in_memory import InMemory
     from study.operations.planning import make_plan

@@ -19,7 +19,8 @@ from study.data.readers.spelling import is_a_mark
 from study.model.confidence import RANKS
 from study.model.folder import installing
 from study.model.folder.contents import load_model
-from study.model.folder.description import Description, Files
+from study.model.folder.description import Description, description_from
+from study.model.folder.layout import Files
 from study.model.model import Model
 from trainers.errors import BadInput
 
@@ -53,7 +54,7 @@ class OpenIntentClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Iterable[str], y: Iterable[Any]) -> Self:
         """It learns to reject the rows whose label is missing, `unknown_label`, or one such as "oos"."""
-        from study.operations.fitting import fitted_model
+        from study.operations.fit import fitted_model
 
         texts, labels = self._rows(X, y)
         seed, open_share, threads = _seed(self.random_state), _plain(self.open_share), _plain(self.threads)
@@ -145,7 +146,7 @@ class OpenIntentClassifier(ClassifierMixin, BaseEstimator):
         if "model_" in state:
             description, files = state["model_"]
             with tempfile.TemporaryDirectory() as scratch:
-                installing.install(Path(scratch), Description.model_validate(description), files)
+                installing.install(Path(scratch), description_from(description, Path(scratch)), files)
                 self.model_ = load_model(Path(scratch), self._allowed_imports, None, _plain(self.threads))
 
 

@@ -1,8 +1,9 @@
-"""What `search`, `run`, `export` and `remove` can be asked. Each field is an option, and a keyword of any function."""
+"""What `search`, `run`, `export`, `update` and `remove` can be asked. Each field is an option, and a keyword."""
 
+import math
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -28,16 +29,19 @@ from study.options import (
     flag,
     several,
 )
-from study.text import warn
+from study.text import quoted, warn
 from study.tuning import HELD_OUT, TunedOn
 from trainers.errors import BadInput
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
 _CHOOSING = "If the study has several models"
+_THRESHOLD = "When to say unknown"
+# A comma ends an item only after its value, as an intent's name may have one.
+_LEAST_CONFIDENCE = re.compile(r"(?P<intent>[^,].*?)=(?P<value>[^,=]*)(?:,\s*|$)")
 
 
 def _changes(given: Any) -> Any:
-    """The command line gives a list of KEY=VALUE."""
+    """Read `--set`, which the command line gives as a list of KEY=VALUE, into a dictionary."""
     if not isinstance(given, list | tuple):
         return given
     from search_spaces.values import parse_value
@@ -57,7 +61,7 @@ def _changes(given: Any) -> Any:
 
 
 def _sweeps(given: Any) -> Any:
-    """The command line gives a list of KEY=V1,V2."""
+    """Read `--sweep`, which the command line gives as a list of KEY=V1,V2, into a dictionary."""
     if not isinstance(given, list | tuple):
         return given
     from search_spaces.values import parse_value
@@ -71,8 +75,46 @@ def _sweeps(given: Any) -> Any:
     return sweeps
 
 
+def _least_confidences(given: Any) -> dict[str, float]:
+    """Read `--least-confidence`: a dictionary, or one or more texts of the form INTENT=P,..."""
+    if isinstance(given, Mapping):
+        pairs = list(given.items())
+    else:
+        pairs = []
+        for text in given if isinstance(given, list | tuple) else [given]:
+            pairs += _intents_and_values(str(text))
+    least_confidence: dict[str, float] = {}
+    for name, value in pairs:
+        intent = str(name)
+        if intent in least_confidence:
+            raise BadInput(f"--least-confidence names {quoted(intent)} twice. Give each intent one value.")
+        try:
+            least_confidence[intent] = float(value)
+        except (TypeError, ValueError, OverflowError):
+            least_confidence[intent] = math.nan
+        if not 0 < least_confidence[intent] < 1:
+            raise BadInput(
+                f"--least-confidence gives {quoted(intent)} the value {quoted(str(value))}. "
+                "Give a number above 0 and below 1, such as 0.9."
+            )
+    return least_confidence
+
+
+def _intents_and_values(text: str) -> list[tuple[str, str]]:
+    """Split a text of the form INTENT=P,... into its pairs."""
+    pairs: list[tuple[str, str]] = []
+    position = 0
+    while position < len(text) or not pairs:
+        match = _LEAST_CONFIDENCE.match(text, position)
+        if not match:
+            raise BadInput(f"--least-confidence takes INTENT=P, as in cancel_order=0.9, and got {quoted(text)}.")
+        pairs.append((match["intent"].strip(), match["value"]))
+        position = match.end()
+    return pairs
+
+
 def _duration(given: Any) -> Any:
-    """Python may give a number of seconds."""
+    """Check `--time`, and return it as a text. Python may give a number of seconds."""
     text = f"{given:g}s" if isinstance(given, int | float) else str(given).replace(" ", "").lower()
     if not re.fullmatch(r"(\d+(\.\d+)?(s|m|min|h))+", text) or not seconds_in(text):
         raise BadInput(f"--time is '{given}'. Give a length with its unit, such as 90s, 10m or 1h30m.")
@@ -80,10 +122,13 @@ def _duration(given: Any) -> Any:
 
 
 def seconds_in(duration: str) -> float:
+    """Return the seconds in a length such as "1h30m"."""
     return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(r"([\d.]+)([smh])", duration))
 
 
 class Request(LabelledFileOptions):
+    """These are the options that `search` and `run` share."""
+
     dataset: Annotated[Names, Option("banking, oos, stackoverflow, demo, a file or a folder.", "NAME|PATH,...")] = ()
     known_ratio: Annotated[
         Ratios, Option("The share of intents that are known. Usually 0.25; 1 for your data; 0.5 for demo.", "R,...")
@@ -133,16 +178,18 @@ class Request(LabelledFileOptions):
 
     @model_validator(mode="after")
     def _names_its_seeds_once(self) -> Self:
+        """Refuse `--seed` together with `--seeds`."""
         if self.seed and "seeds" in self.model_fields_set:
             raise BadInput("--seeds N runs seeds 0 to N−1, and --seed N that one alone. Leave one of them out.")
         return self
 
     @property
     def seeds_to_run(self) -> Sequence[int]:
+        """Return the seeds that are asked for."""
         return self.seed or range(self.seeds)
 
     def command(self) -> str:
-        """The command that asks for this, without the options that only say where things are or run."""
+        """Return the command that asks for this, without the options that only say where things are or run."""
         from search_spaces.values import as_typed
 
         words = ["study", "search" if isinstance(self, SearchRequest) else "run"]
@@ -151,11 +198,16 @@ class Request(LabelledFileOptions):
         given = self.model_dump(include=self.model_fields_set & {"space", "metric", "trials"})
         shown = given | self.model_dump(exclude_defaults=True, exclude=places)
         names = sorted(type(self).model_fields, key=LabelledFileOptions.model_fields.__contains__)
-        for name, value in ((name, shown[name]) for name in names if name in shown):
+        for name in names:
+            if name not in shown:
+                continue
+            value = shown[name]
             if name == "set":
-                words += [word for key, item in value.items() for word in ("--set", f"{key}={as_typed(item)}")]
+                for key, setting in value.items():
+                    words += ["--set", f"{key}={as_typed(setting)}"]
             elif name == "sweep":
-                words += [word for key, item in value.items() for word in ("--sweep", f"{key}={as_typed(item)[1:-1]}")]
+                for key, values in value.items():
+                    words += ["--sweep", f"{key}={as_typed(values)[1:-1]}"]
             elif value is True:
                 words.append(flag(name))
             else:
@@ -164,6 +216,8 @@ class Request(LabelledFileOptions):
 
 
 class SearchRequest(Request):
+    """These are the options of `study search`."""
+
     space: Annotated[
         Name,
         Option(
@@ -212,6 +266,8 @@ class SearchRequest(Request):
 
 
 class RunRequest(Request):
+    """These are the options of `study run`."""
+
     recipe: Annotated[Name, Option("default, paper, best, or a YAML file.", "NAME|FILE")] = "default"
     sweep: Annotated[
         dict[str, Annotated[list[Any], Field(min_length=1)]],
@@ -224,23 +280,50 @@ class RunRequest(Request):
     ] = None
 
 
-class ExportRequest(LabelledFileOptions):
+class ThresholdOptions(Options):
+    """These are the options that the threshold rules read."""
+
+    max_false_reject: Annotated[
+        float | None, Option("Set the threshold to turn away this share of in-scope texts.", "RATE", _THRESHOLD)
+    ] = Field(None, gt=0, lt=1)
+    min_precision: Annotated[
+        float | None, Option("Set the threshold so that this share of the answers given is right.", "P", _THRESHOLD)
+    ] = Field(None, gt=0, lt=1)
+    calibrate: Annotated[
+        Path | None,
+        Option("Set the threshold and the confidence from these labelled live messages.", "FILE", _THRESHOLD),
+    ] = None
+    traffic: Annotated[
+        Path | None, Option("Correct the threshold from these unlabelled live messages.", "FILE", _THRESHOLD)
+    ] = None
+    open_share: Annotated[
+        float | None,
+        Option("The share of live messages that is out of scope. By default, the search's.", "S", _THRESHOLD),
+    ] = Field(None, gt=0, lt=1)
+    least_confidence: Annotated[
+        dict[str, float],
+        BeforeValidator(_least_confidences),
+        Option(
+            "Name these intents only above a confidence, and else say unknown.", "INTENT=P,...", _THRESHOLD, many=True
+        ),
+    ] = Field({})
+
+    @model_validator(mode="after")
+    def _sets_the_threshold_once(self) -> Self:
+        """Refuse two options that would each set the threshold."""
+        if self.max_false_reject and self.min_precision:
+            raise BadInput("--max-false-reject and --min-precision each set the threshold. Give one of them.")
+        if self.traffic and (self.calibrate or self.max_false_reject or self.min_precision):
+            raise BadInput("--traffic sets the threshold by itself. Leave out the other options that do.")
+        return self
+
+
+class ExportRequest(LabelledFileOptions, ThresholdOptions):
+    """These are the options of `study export`."""
+
     folder: Annotated[Folder, Option("A study.", "DIR", positional=True)]
     to: Annotated[Path, Option("The model's folder.", "MODEL")]
     seed: Annotated[int, Option("Whose run to export.", "N")] = Field(0, ge=0)
-    max_false_reject: Annotated[
-        float | None, Option("Set the threshold to turn away this share of in-scope texts.", "RATE")
-    ] = Field(None, gt=0, lt=1)
-    min_precision: Annotated[
-        float | None, Option("Set the threshold so that this share of the answers given is right.", "P")
-    ] = Field(None, gt=0, lt=1)
-    calibrate: Annotated[
-        Path | None, Option("Set the threshold and the confidence from these labelled live messages.", "FILE")
-    ] = None
-    traffic: Annotated[Path | None, Option("Correct the threshold from these unlabelled live messages.", "FILE")] = None
-    open_share: Annotated[
-        float | None, Option("The share of live messages that is out of scope. By default, the search's.", "S")
-    ] = Field(None, gt=0, lt=1)
     onnx: Annotated[
         Literal["fp32", "int8"] | None, Option("Write the encoders as ONNX, which runs without torch.", "fp32|int8")
     ] = None
@@ -257,6 +340,8 @@ class ExportRequest(LabelledFileOptions):
 
 
 class UpdateRequest(LabelledFileOptions):
+    """These are the options of `study update`."""
+
     model: ModelFolder
     file: Annotated[Path, Option("Texts to add or correct, and their intents.", "FILE", positional=True)]
     to: Annotated[Path, Option("The new model's folder. It may be MODEL.", "NEW")]
@@ -266,6 +351,8 @@ class UpdateRequest(LabelledFileOptions):
 
 
 class RemoveRequest(Options):
+    """These are the options of `study remove`."""
+
     folder: Annotated[Folder, Option("A study.", "DIR", positional=True)]
     recipe: Annotated[str | None, Option("The runs of these recipes, by their whole names.", "NAME,...")] = None
     method: Annotated[Names, Option("The runs of these methods.", "M,...")] = ()

@@ -30,7 +30,7 @@ from study.model.messages.clauses import Part
 from study.operations import driver
 from study.operations.export import build
 from study.operations.planning import make_plan
-from study.operations.updating import set_aside
+from study.operations.setting_aside import set_aside
 from study.requests import ExportRequest, RunRequest, SearchRequest
 from study.running.jobs import make_workbench
 from study.store.writer import open_for_writing
@@ -230,6 +230,6 @@ def as_whole(model):
 
 def before_saving(folder, to, **options):
     """Export a study, and give the model as it was in memory."""
-    model, description, files, _ = build(ExportRequest.of({"folder": folder, "to": to} | options))
-    install(Path(to), description, files)
-    return model
+    export = build(ExportRequest.of({"folder": folder, "to": to} | options))
+    install(Path(to), export.description, export.files)
+    return export.model

@@ -20,7 +20,8 @@ from benchmarks.bots.practice import practice_search
 from benchmarks.common import search_here
 from study.analysis.evaluation import calibration_error
 from study.calibration.confidence_fitting import from_held_out, refitted
-from study.calibration.evidence import Evidence, Validator
+from study.calibration.evidence import Evidence
+from study.calibration.validator import Validator
 from study.fitting.fit import judge_each
 from study.model.confidence import Confidence
 from study.searching.standings import settings_of

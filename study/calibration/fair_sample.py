@@ -9,14 +9,15 @@ from study.model.messages.answering import parts_of
 from trainers.features import UNKNOWN
 from trainers.scores import auroc
 
-_FEWEST_OF_A_KIND, _LEAST_SHARE_OF_A_KIND = 5, 0.08
+_FEWEST_OF_A_KIND = 5
+_LEAST_SHARE_OF_A_KIND = 0.08
 _LEAST_AUROC = 60
 # On practice bots, fair samples had at least 13 % of sure messages, even with typos, and doubtful ones had none.
 _LEAST_SHARE_OF_SURE = 0.05
 
 
 def has_both_kinds(rows: list[Row]) -> bool:
-    """Say whether it has enough rows in and out of scope. A file of one kind says nothing of their shares."""
+    """Say whether a file has enough rows in and out of scope. A file of one kind says nothing of their shares."""
     unknown = sum(row.label is None for row in rows)
     return min(unknown, len(rows) - unknown) >= max(_FEWEST_OF_A_KIND, _LEAST_SHARE_OF_A_KIND * len(rows))
 

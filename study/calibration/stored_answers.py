@@ -20,15 +20,16 @@ from trainers.views.torch_featurizer import TorchFeaturizer
 
 
 class StoredAnswers:
-    """Asks several models, such as those of the folds, about some of the same rows."""
+    """This asks several models, such as those of the folds, about some of the same rows."""
 
     def __init__(self) -> None:
         self._parts: set[str] = set()
         self._lists_of_parts: list[list[str]] = []
 
     def verdict(self, model: Model, rows: Sequence[Row]) -> Verdict:
-        """Give the scores and distances behind the answers of `predict`."""
-        model, messages = replace(model, threads=torch.get_num_threads()), texts_of(rows)
+        """Return the scores and distances behind the answers of `predict`."""
+        model = replace(model, threads=torch.get_num_threads())
+        messages = texts_of(rows)
         if not isinstance(model.featurizer, TorchFeaturizer):
             return model.verdict(messages)
         of_parts = replace(model.featurizer, corpus=self._corpus_of_parts(model.featurizer, messages))
@@ -37,8 +38,11 @@ class StoredAnswers:
 
     def _corpus_of_parts(self, featurizer: Featurizer, messages: list[str]) -> Corpus:
         """Return a corpus with the parts of these messages. Those that it had before stay where the cache has them."""
-        texts = {text for message in messages for text in parts_of(message).texts() if text != message}
-        if new := sorted(texts - self._parts):
+        texts: set[str] = set()
+        for message in messages:
+            texts |= set(parts_of(message).texts()) - {message}
+        new = sorted(texts - self._parts)
+        if new:
             self._parts.update(new)
             self._lists_of_parts.append(featurizer.readable(new))
         return Corpus(self._lists_of_parts, [], Cache())
@@ -49,8 +53,9 @@ def _features(sources: Mapping[str, Featurizer], afresh: Featurizer, texts: list
     places = defaultdict(list)
     for place, text in enumerate(texts):
         places[id(sources.get(text))].append(place)
-    found = []
-    for own in places.values():
-        featurizer = sources.get(texts[own[0]], afresh)
-        found.append(featurizer.stored_features([texts[place] for place in own]))
-    return reduce(Features.joined, found).select(np.concatenate(list(places.values())).argsort())
+    parts = []
+    for group in places.values():
+        featurizer = sources.get(texts[group[0]], afresh)
+        parts.append(featurizer.stored_features([texts[place] for place in group]))
+    original_order = np.concatenate(list(places.values())).argsort()
+    return reduce(Features.joined, parts).select(original_order)

@@ -25,7 +25,8 @@ from study.cli import (
     update,
 )
 from study.cli.commands import Commands, add_command
-from study.cli.output import say, show
+from study.cli.output import show, showing_notes
+from study.text import say
 from trainers.errors import BadInput, WorkFailed, naming_what_to_install
 
 app = typer.Typer(
@@ -61,14 +62,16 @@ def _options(
 
 
 def main() -> None:
+    """Run the command that `sys.argv` names. Bad input exits with 2, and failed work with 1."""
     for name in ("TRANSFORMERS_VERBOSITY", "HF_HUB_VERBOSITY"):
         os.environ.setdefault(name, "error")
     # A terminal may lack some of a text's characters.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        with naming_what_to_install():
-            app(prog_name="study")
-    except (BadInput, WorkFailed) as error:
-        say(f"Error: {error}")
-        sys.exit(2 if isinstance(error, BadInput) else 1)
+    with showing_notes():
+        try:
+            with naming_what_to_install():
+                app(prog_name="study")
+        except (BadInput, WorkFailed) as error:
+            say(f"Error: {error}")
+            sys.exit(2 if isinstance(error, BadInput) else 1)

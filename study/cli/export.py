@@ -1,6 +1,5 @@
 """`study export`."""
 
-from study.cli.output import say
 from study.requests import ExportRequest
 
 
@@ -8,5 +7,4 @@ def export(request: ExportRequest) -> None:
     """Write a study's model to a folder that stands alone."""
     from study.operations.export import export_model
 
-    for line in export_model(request, show_progress=True):
-        say(line)
+    export_model(request, show_progress=True)

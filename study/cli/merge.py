@@ -2,9 +2,8 @@
 
 from typing import Annotated
 
-from study.cli.output import say
 from study.options import Folder, Option, Options
-from study.text import count
+from study.text import count, say
 
 
 class MergeOptions(Options):

@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import Field
 
 from study.api import load
-from study.cli.output import say
 from study.options import AllowImport, FileOptions, ModelFolder, Option, Threads
+from study.text import say
 from trainers.errors import BadInput, unknown_name
 
 

@@ -2,15 +2,15 @@
 
 import sys
 
-from study.cli.output import say, show
+from study.cli.output import show
 from study.requests import RemoveRequest
-from study.text import count
+from study.text import count, say
 from trainers.errors import BadInput
 
 
 def remove(options: RemoveRequest) -> None:
     """Take runs or searches out of a study. It shows what would go, and asks."""
-    from study.operations.removal import Removal
+    from study.operations.remove import Removal
     from study.operations.selection import selected
     from study.store.reader import Study
     from study.store.writer import open_for_writing

@@ -2,7 +2,6 @@
 
 import sys
 
-from study.cli.output import say
 from study.report_request import ReportRequest
 
 
@@ -10,12 +9,14 @@ def report(options: ReportRequest) -> None:
     """Show studies' scores, with spreads and paired comparisons."""
     from rich.console import Console
 
-    from study.operations.reporting import Report
+    from study.operations.report import Report
     from study.reports.formats.terminal import print_tables
 
-    for line in (found := Report(options)).write_files():
-        say(line)
-    if not options.output and found.format == "text":
-        print_tables(found.tables, Console())
-    elif not options.output:
-        sys.stdout.buffer.write(str(found).encode())
+    made = Report(options)
+    made.write_files()
+    if options.output:
+        return
+    if made.format == "text":
+        print_tables(made.tables, Console())
+    else:
+        sys.stdout.buffer.write(str(made).encode())

@@ -8,9 +8,8 @@ from typing import Annotated
 from pydantic import Field
 
 from study.api import load
-from study.cli.output import say
 from study.options import AllowImport, ModelFolder, Option, Options, Threads
-from study.text import count
+from study.text import count, say
 
 
 class ServeOptions(Options):

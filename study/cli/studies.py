@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from study.cli.output import say, show
+from study.cli.output import show
 from study.options import Option, ScoreNames
 from study.requests import RunRequest, SearchRequest
+from study.text import say
 
 DryRun = Annotated[bool, Option("List what is missing, and estimate its time.")]
 

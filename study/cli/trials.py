@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
-from study.cli.output import say
 from study.options import Folder, Option, Options
+from study.text import say
 from trainers.errors import BadInput
 
 

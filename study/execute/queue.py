@@ -99,7 +99,7 @@ class JobQueue:
         if self._failures_at_start is not None and is_new:
             self._failures_at_start += 1
             if self._failures_at_start == FAILURES_TO_GIVE_UP:
-                raise WorkFailed(f"Stopped, as the first {self._streak} jobs all failed. The last: {reason}")
+                raise WorkFailed(f"Stopped, as the first {FAILURES_TO_GIVE_UP} jobs all failed. The last: {reason}")
 
     def on_tick(self, slots: int, waiting_for: str | None) -> None:
         """Pass the executor's number of slots, and what it waits for, to the work and the progress."""

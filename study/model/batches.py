@@ -10,20 +10,20 @@ _LEAST_SIZE = 32
 
 
 def size_of(text: str) -> int:
-    """Give its bytes in UTF-8, which follow its tokens in any script better than its characters do."""
+    """Return a text's bytes in UTF-8, which follow its tokens in any script better than its characters do."""
     return max(len(text.encode(errors="replace")), _LEAST_SIZE)
 
 
 def in_batches(texts: Iterable[str], most_size: int) -> Iterator[list[str]]:
-    """Yield the texts in order. A text that is larger than a batch may be stands alone."""
+    """Yield the texts in order, in batches of up to `most_size` bytes. A larger text stands alone."""
     batch: list[str] = []
     size = 0
     for text in texts:
-        own_size = size_of(text)
-        if batch and size + own_size > most_size:
+        text_size = size_of(text)
+        if batch and size + text_size > most_size:
             yield batch
             batch, size = [], 0
         batch.append(text)
-        size += own_size
+        size += text_size
     if batch:
         yield batch

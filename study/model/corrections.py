@@ -3,9 +3,11 @@
 An update may add words to the vocabulary, and more is then left of a message. So each key names its generation.
 """
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from study.data.cutting import copy_key
 from study.data.dataset import Row
 from study.data.privacy import fingerprint_of, known_by
 from study.data.readers.spelling import clean
@@ -17,28 +19,35 @@ _IDENTIFIER = "\ufffc"
 MOST_CHARACTERS = 5_000
 
 
-def key_of_own(text: str, vocabulary: Vocabulary) -> str:
-    """Return the key of a sentence that is no secret."""
+def key_of_copies(text: str) -> str:
+    """Return a key that is equal for copies of a text. Only an upgraded model has corrections under such keys."""
+    return hashlib.sha256(copy_key(clean(text)).encode()).hexdigest()[:24]
+
+
+def key_of_sentence(text: str, vocabulary: Vocabulary) -> str:
+    """Return the key of one of the bot's own sentences, which is no secret."""
     return f"{len(vocabulary.additions)} {fingerprint_of(clean(text))}"
 
 
 def key_of_message(text: str, vocabulary: Vocabulary) -> str:
     """Return a key that is equal for messages that differ only in their identifiers."""
-    return key_of_own(vocabulary.redacted(clean(text), _IDENTIFIER), vocabulary)
+    return key_of_sentence(vocabulary.redacted(clean(text), _IDENTIFIER), vocabulary)
 
 
 def correction_keys(text: str, vocabulary: Vocabulary) -> Iterator[str]:
     """Yield each key that a text's label may stand under. A later one overrules an earlier one."""
+    yield key_of_copies(text)
     if len(text) > MOST_CHARACTERS:
         return
     text = clean(text)
-    forms, whole = vocabulary.redacted_by_generation(text, _IDENTIFIER), fingerprint_of(text)
+    forms = vocabulary.redacted_by_generation(text, _IDENTIFIER)
+    as_written = fingerprint_of(text)
     fingerprints = {form: fingerprint_of(form) for form in set(forms)}
     # A study stores its added rows without that mark.
     yield f"added {fingerprint_of(forms[0].replace(_IDENTIFIER, ''))}"
     for generation, form in enumerate(forms):
         yield f"{generation} {fingerprints[form]}"
-        yield f"{generation} {whole}"
+        yield f"{generation} {as_written}"
 
 
 def corrections_among(rows: Sequence[Row]) -> dict[str, str | None]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -14,7 +14,7 @@ from study.data.dataset import Row, texts_of
 from study.data.privacy import are_among
 from study.data.split import labels_of
 from study.model.batches import in_batches
-from study.model.confidence import RANKS, Confidence, gaps_of
+from study.model.confidence import RANKS, Confidence
 from study.model.messages.answering import SAME_COSINE, Answerer, Answers, Encode
 from study.model.messages.asides import aside_intents
 from study.model.messages.question import SHOWN, Question
@@ -29,22 +29,23 @@ from trainers.features import UNKNOWN, Features, Point
 from trainers.settings import Settings
 from trainers.views.featurizer import Featurizer
 
-_TEXTS_AT_ONCE, _BYTES_AT_ONCE = 512, 16_384
+_TEXTS_AT_ONCE = 512
+_BYTES_AT_ONCE = 16_384
 
 
 @dataclass(frozen=True)
 class Examples:
-    """The rows that a model has learnt from. Where an export has left out a text, it is empty."""
+    """These are the rows that a model has learnt from. Where an export has left out a text, it is empty."""
 
     rows: list[Row]
     features: Features
     marked: list[Row]
-    """Those that it learnt to reject."""
+    """These are the rows that it learnt to reject."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """Get one from `study.load`. It never changes: a new threshold, or new rows, give a new one."""
+    """A model answers texts. Get one from `study.load`. It never changes: new rows give a new model."""
 
     settings: Settings
     intents: list[str]
@@ -53,17 +54,17 @@ class Model:
     examples: Examples
     confidence: Confidence = field(default_factory=Confidence)
     curve: list[Point] = field(default_factory=list)
-    """Of its encoder's training, until it is saved."""
+    """This is the curve of its encoder's training. It is not saved."""
     asides: list[str] | None = None
-    """The intents that give way to a request, such as a greeting. By default they are found from its rows."""
-    pinned: Mapping[str, str | None] = field(default_factory=dict)
-    """The labels of texts that release 3 corrected, by `pin_of`."""
+    """These intents give way to a request, as a greeting does. By default they are found from its rows."""
     corrections: Mapping[str, str | None] = field(default_factory=dict)
-    """The labels of the texts that were added, or given to `update`, by `correction_keys`."""
+    """These are the labels of the texts that were added or given to `update`, by `correction_keys`."""
+    least_confidence: Mapping[str, float] = field(default_factory=dict)
+    """Each of these intents is named only above its confidence. Otherwise the text is unknown."""
     out_of_scope_intent: str | None = None
-    """What a Rasa bot calls the rows that it has learnt to reject."""
+    """This is what a Rasa bot calls the rows that it has learnt to reject."""
     digest: str = ""
-    """Of its folder."""
+    """This is the digest of the folder that it was loaded from."""
     threads: int = 1
 
     def predict(
@@ -74,75 +75,96 @@ class Model:
         allowed: Iterable[str] | None = None,
         top: int = SHOWN,
     ) -> list[Prediction]:
-        """One prediction for each text, in order. `explain` adds the closest training sentences.
+        """Return one prediction for each text, in order. `explain` adds the closest training sentences.
 
         Only the `allowed` intents are named, and each prediction has the `top` nearest as candidates.
         """
         question = Question.of(self.intents, explain, allowed, top)
-        return [prediction for part, _ in self.predict_in_parts(texts, question) for prediction in part]
+        return [prediction for batch, _ in self.predict_in_parts(texts, question) for prediction in batch]
 
     def predict_in_parts(
         self, texts: str | Iterable[str], question: Question | None = None
     ) -> Iterator[tuple[list[Prediction], np.ndarray]]:
-        """A few hundred at a time, with their features."""
-        if (question := question or Question()).explain and not self.can_explain:
+        """Yield the predictions a few hundred at a time, each time with the features of the whole texts."""
+        question = question or Question()
+        if question.explain and not self.can_explain:
             raise BadInput("This model has no sentences to explain with. Export it without --no-examples.")
-        for part in _in_parts(texts):
+        for batch in _checked_batches(texts):
             with self._computing():
-                answers = self._answerer.answers(part, question)
-                predictions = list(self._predictions(part, answers, question))
+                answers = self._answerer.answers(batch, question)
+                predictions = list(self._predictions(batch, answers, question))
             yield predictions, answers.whole_vectors
 
     def verdict(self, texts: Sequence[str], encode: Encode | None = None) -> Verdict:
-        """Give the scores and distances behind the answers of `predict`. Thresholds are set on these."""
+        """Return the scores and distances behind `predict`, before any least confidence, to set thresholds on."""
         with self._computing():
-            parts = [self._answerer.answers(part, Question(), encode).verdict for part in _in_parts(texts)]
-        parts = parts or [Verdict(np.empty((0, len(self.intents))), np.empty(0))]
-        return Verdict(
-            np.concatenate([part.distances for part in parts]), np.concatenate([part.score for part in parts])
-        )
+            verdicts = [self._answerer.answers(batch, Question(), encode).verdict for batch in _checked_batches(texts)]
+        if not verdicts:
+            return Verdict(np.empty((0, len(self.intents))), np.empty(0))
+        distances = np.concatenate([verdict.distances for verdict in verdicts])
+        return Verdict(distances, np.concatenate([verdict.score for verdict in verdicts]))
 
     def embed(self, texts: str | Iterable[str]) -> np.ndarray:
-        """[texts, width]: the features that the detector judges, with all views side by side."""
+        """Return [texts, width]: the features that the detector judges, with all views side by side."""
         return self.features(texts).vectors
 
     def features(self, texts: str | Iterable[str]) -> Features:
-        parts = [self._features(part) for part in _in_parts(texts)] or [self._features([])]
-        return Features(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Features)))
+        """Encode whole texts, and return their vectors and logits."""
+        batches = [self._features(batch) for batch in _checked_batches(texts)] or [self._features([])]
+        return Features(
+            np.concatenate([batch.vectors for batch in batches]),
+            np.concatenate([batch.logits for batch in batches]),
+            np.concatenate([batch.labels for batch in batches]),
+        )
 
     @property
     def can_explain(self) -> bool:
-        return bool(len(self._shown))
+        """Say whether the model holds sentences to show as the closest examples."""
+        return bool(len(self._places_with_text))
+
+    @property
+    def marked_vectors(self) -> np.ndarray:
+        """Return the features of the rows that the model has learnt to reject."""
+        state = self.boundary.marked
+        return state["rows"][state["labels"] == 1] if state else self.examples.features.vectors[:0]
 
     def has_learnt(self, texts: Sequence[str], vectors: np.ndarray | None = None) -> np.ndarray:
-        """Whether each is one of its rows. Their features find the rows whose texts it does not hold."""
-        found = np.array([copy_key(text) in self._copy_keys for text in texts], bool)
-        found |= np.array(are_among(texts, self.examples.rows + self.examples.marked, self.featurizer.vocabulary), bool)
-        for start in range(0, len(self._textless), _TEXTS_AT_ONCE) if vectors is not None else ():
-            found |= (_unit(vectors) @ self._textless[start : start + _TEXTS_AT_ONCE].T > SAME_COSINE).any(1)
-        return found
+        """Say of each text whether it is one of the model's rows. `vectors` also find rows that have no text."""
+        rows = self.examples.rows + self.examples.marked
+        is_learnt = np.array([copy_key(text) in self._copy_keys for text in texts], bool)
+        is_learnt |= np.array(are_among(texts, rows, self.featurizer.vocabulary), bool)
+        if vectors is not None:
+            for start in range(0, len(self._vectors_without_text), _TEXTS_AT_ONCE):
+                cosines = _unit(vectors) @ self._vectors_without_text[start : start + _TEXTS_AT_ONCE].T
+                is_learnt |= (cosines > SAME_COSINE).any(1)
+        return is_learnt
 
     def shifted(self, by: float) -> "Model":
-        """With this taken off its scores. Its confidences stay as they are."""
+        """Return the model with `by` taken off its scores, which moves its threshold. Its confidences stay."""
         return replace(self, boundary=self.boundary.shifted(by), confidence=self.confidence.after_shift(by))
 
     def with_rows(self, rows: Sequence[Row]) -> "Model":
-        """With the same encoder and threshold, as far as its detector can take in more rows of its dataset."""
-        known, before = [row for row in rows if row.label], self.examples
-        featurizer = self.featurizer.knowing(texts_of(row for row in before.rows + known if not row.added))
-        added = replace(stored_row_features(featurizer, known), labels=labels_of(known, self.intents))
-        boundary, features = self.boundary.with_examples(added), before.features.joined(added)
-        if marked := before.marked and before.marked + [row for row in rows if not row.label]:
+        """Return the model with more rows of its dataset, if its detector can take them in. The threshold stays."""
+        in_scope = [row for row in rows if row.label]
+        all_rows = self.examples.rows + in_scope
+        featurizer = self.featurizer.knowing(texts_of(row for row in all_rows if not row.added))
+        added = replace(stored_row_features(featurizer, in_scope), labels=labels_of(in_scope, self.intents))
+        boundary = self.boundary.with_examples(added)
+        features = self.examples.features.joined(added)
+        marked = self.examples.marked
+        if marked:
+            marked = marked + [row for row in rows if not row.label]
             boundary = boundary.with_marked(features, stored_row_features(featurizer, marked))
-        examples = Examples(before.rows + known, features, marked)
-        return replace(self, featurizer=featurizer, boundary=boundary, examples=examples)
+        return replace(self, featurizer=featurizer, boundary=boundary, examples=Examples(all_rows, features, marked))
 
     @cached_property
     def aside_intents(self) -> list[str]:
+        """Return the intents that give way to a request, as a greeting does."""
         return aside_intents(self.examples.rows) if self.asides is None else self.asides
 
     @cached_property
     def _answerer(self) -> Answerer:
+        """Return what answers messages for this model."""
         places: dict[str | None, int] = {None: UNKNOWN, **{name: place for place, name in enumerate(self.intents)}}
         return Answerer(
             self.featurizer,
@@ -150,38 +172,45 @@ class Model:
             self.confidence,
             self.examples.features.vectors,
             frozenset(places[name] for name in self.aside_intents),
-            {key: places[label] for key, label in {**self.pinned, **self.corrections}.items()},
+            {key: places[label] for key, label in self.corrections.items()},
+            {places[name]: least for name, least in self.least_confidence.items()},
         )
 
     def _features(self, texts: Sequence[str]) -> Features:
+        """Encode one batch of whole texts."""
         with self._computing():
             return self.featurizer.features(self._answerer.as_read(texts))
 
     @cached_property
-    def _shown(self) -> np.ndarray:
+    def _places_with_text(self) -> np.ndarray:
+        """Return the places of the rows whose texts the model holds."""
         return np.flatnonzero([bool(row.text) for row in self.examples.rows])
 
     @cached_property
     def _copy_keys(self) -> set[str]:
+        """Return the keys by which copies of the model's texts are found."""
         return {copy_key(row.text) for row in self.examples.rows + self.examples.marked}
 
     @cached_property
-    def _textless(self) -> np.ndarray:
-        own, marked = np.delete(self.examples.features.vectors, self._shown, axis=0), self.boundary.marked
-        return _unit(np.concatenate([own, marked["rows"][marked["labels"] == 1]]) if marked else own)
+    def _vectors_without_text(self) -> np.ndarray:
+        """Return the unit vectors of the rows whose texts the model does not hold."""
+        vectors = np.delete(self.examples.features.vectors, self._places_with_text, axis=0)
+        return _unit(np.concatenate([vectors, self.marked_vectors]))
 
     @contextmanager
     def _computing(self) -> Iterator[None]:
-        """The libraries' threads are the caller's again afterwards."""
+        """Limit the libraries to the model's threads, and give the caller's back afterwards."""
         with limiting_blas(self.threads), self.featurizer.using_threads(self.threads):
             yield
 
     def _predictions(self, texts: list[str], answers: Answers, question: Question) -> Iterator[Prediction]:
-        verdict, features = answers.verdict, answers.features
-        closest = euclidean(features.vectors, self.examples.features.vectors) if question.explain else None
-        chances = np.exp(self.confidence.log_chances(verdict.score, gaps_of(verdict.distances)))
+        """Yield a `Prediction` for each of the answers to a batch."""
+        verdict = answers.verdict
+        closest = euclidean(answers.features.vectors, self.examples.features.vectors) if question.explain else None
+        chances = self.confidence.chances(verdict.score, verdict.distances)
         for row, text in enumerate(texts):
-            distances, score = verdict.distances[row], float(verdict.score[row])
+            distances = verdict.distances[row]
+            score = answers.held_back_scores[row] or float(verdict.score[row])
             if answers.unreadable[row]:
                 # It means nothing, wherever its placeholders land.
                 chances[row] = 0
@@ -203,18 +232,21 @@ class Model:
             )
 
     def _closest_examples(self, distances: np.ndarray) -> tuple[Example, ...]:
+        """Return the closest training sentences, given a text's distance to each row."""
         examples = self.examples.rows
         return tuple(
             Example(examples[i].text, str(examples[i].label), float(distances[i]))
-            for i in self._shown[distances[self._shown].argsort(kind="stable")[:SHOWN]]
+            for i in self._places_with_text[distances[self._places_with_text].argsort(kind="stable")[:SHOWN]]
         )
 
 
 def _unit(vectors: Any) -> np.ndarray:
+    """Scale each row to length 1."""
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
 
 
-def _in_parts(texts: str | Iterable[str]) -> Iterator[list[str]]:
+def _checked_batches(texts: str | Iterable[str]) -> Iterator[list[str]]:
+    """Yield the texts in batches that fit in memory. Refuse anything but strings."""
     # Looping over a table or a dictionary gives its names, and not its texts.
     if isinstance(texts, Mapping) or hasattr(texts, "columns") or not isinstance(texts, Iterable):
         kind = type(texts).__name__
@@ -222,7 +254,8 @@ def _in_parts(texts: str | Iterable[str]) -> Iterator[list[str]]:
             f"Texts must be a string or a list of them, and not a {kind}. Give one column, as in table['text']."
         )
     remaining = iter([texts] if isinstance(texts, str) else texts)
-    while part := list(islice(remaining, _TEXTS_AT_ONCE)):
-        if strays := [text for text in part if not isinstance(text, str)]:
-            raise BadInput(f"Texts must be strings, and one is {strays[0]!r}. Drop or fill missing values first.")
-        yield from in_batches(part, _BYTES_AT_ONCE)
+    while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
+        for text in batch:
+            if not isinstance(text, str):
+                raise BadInput(f"Texts must be strings, and one is {text!r}. Drop or fill missing values first.")
+        yield from in_batches(batch, _BYTES_AT_ONCE)

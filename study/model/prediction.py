@@ -6,14 +6,18 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Nearby:
+    """This is an intent that lies near a text."""
+
     intent: str
     distance: float
     confidence: float = 0.0
-    """The chance that it is the right answer."""
+    """This is the chance that it is the right answer."""
 
 
 @dataclass(frozen=True)
 class Example:
+    """This is a training sentence that lies near a text."""
+
     text: str
     intent: str
     distance: float
@@ -21,30 +25,34 @@ class Example:
 
 @dataclass(frozen=True)
 class Prediction:
+    """This is a model's answer to one text."""
+
     text: str
     intent: str | None
-    """None if the text is of no known intent."""
+    """This is None if the text is of no known intent, or if the model is not sure enough of a risky one."""
     nearest: str
-    """The closest intent, also when the text is unknown."""
+    """This is the closest intent, also when the text is unknown."""
     score: float
-    """How far outside the boundary the text is. Below 0, it is inside."""
+    """This says how far outside the boundary the text is. Below 0, it is inside."""
     candidates: tuple[Nearby, ...]
-    """The closest intents, closest first: three, or `top`."""
+    """These are the closest intents, closest first: three, or `top`."""
     examples: tuple[Example, ...] = ()
-    """With `explain`, the three closest training sentences."""
+    """These are the three closest training sentences, if `explain` was given."""
     truncated: bool = False
-    """Whether it was too long to be read at once."""
+    """This says whether the text was too long to be read at once."""
     confidence: float = 0.0
-    """The chance that `nearest` is the right answer, from 0 to 1."""
+    """This is the chance that `nearest` is the right answer, from 0 to 1."""
     requests: tuple[str, ...] = ()
-    """Every intent that the text asks for, in order. An unknown text has none."""
+    """This lists every intent that the text asks for, in order. An unknown text has none."""
     like_out_of_scope: bool = False
-    """Whether it is unknown, and like the rows that the model learnt to reject."""
+    """This says whether the text is unknown, and like the rows that the model learnt to reject."""
 
     def as_dict(self) -> dict[str, Any]:
-        """Plain values, for JSON. It has `examples` only if there are any."""
-        fields = vars(self) | {
-            name: [dict(vars(each)) for each in getattr(self, name)] for name in ("candidates", "examples")
-        }
+        """Return the fields as plain values, for JSON. `examples` is left out if there are none."""
+        fields = dict(vars(self))
+        fields["candidates"] = [dict(vars(candidate)) for candidate in self.candidates]
+        fields["examples"] = [dict(vars(example)) for example in self.examples]
         fields["requests"] = list(self.requests)
-        return {name: value for name, value in fields.items() if name != "examples" or value}
+        if not self.examples:
+            del fields["examples"]
+        return fields

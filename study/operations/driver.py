@@ -18,7 +18,7 @@ from study.execute.progress import PROGRESS, Progress
 from study.execute.queue import JobQueue
 from study.execute.signals import StopSignals
 from study.operations.notices import changed_space_line, may_use_gpu, time_limit_line
-from study.operations.updating import set_aside
+from study.operations.setting_aside import set_aside
 from study.plan.costs import Costs
 from study.plan.estimate import TimeEstimate
 from study.plan.plan import Plan

@@ -11,7 +11,7 @@ from study.escaping import markdown
 from study.reports.cells import PAPERS_SCORES, cross_validation_note, held_out_estimate
 from study.reports.statistics import summarise
 from study.store.reader import Record
-from study.text import count, first_few
+from study.text import Remarks, count, first_few
 
 _WITH_EXAMPLES = (
     "`examples.json` holds the bot's own sentences, for `--explain`, so share this folder as you would share "
@@ -28,16 +28,19 @@ _NOT_SCORED = (
 
 @dataclass(frozen=True)
 class Choice:
+    """This is the run that is exported, with what the card says of it."""
+
     run: Record
     siblings: list[Record]
-    """All seeds of the same recipe."""
-    found: Record | None
-    """If a search found the recipe, its row of `winners`, or else its best trial."""
+    """These are the runs of all seeds of the same recipe."""
+    winner: Record | None
+    """If a search found the recipe, this is its row of `winners`, or else its best trial."""
 
 
-def model_card(choice: Choice, protocol: Protocol, notes: list[str], with_examples: bool, is_scored: bool) -> str:
+def model_card(choice: Choice, protocol: Protocol, remarks: Remarks, with_examples: bool, is_scored: bool) -> str:
     """Write the card. `is_scored` says whether the study's scores are of the sentences that the model has learnt."""
-    run, intents = choice.run, sorted(protocol.split.intents)
+    run = choice.run
+    intents = sorted(protocol.split.intents)
     paragraphs = [
         markdown(
             f"It names one of {count(len(intents), 'intent')}, or says that a text is of none. "
@@ -50,32 +53,35 @@ def model_card(choice: Choice, protocol: Protocol, notes: list[str], with_exampl
         "## Scores",
         *(_scores(choice, protocol) if is_scored else [_NOT_SCORED]),
     ]
-    if notes:
+    if remarks.lines():
         paragraphs += [
             "## At export",
             "The scores above are from before any change named here.",
-            *map(markdown, notes),
+            *map(markdown, remarks.lines()),
         ]
     return "\n\n".join([f"# Intent classifier for {markdown(protocol.dataset.name)}", *paragraphs]) + "\n"
 
 
 def _scores(choice: Choice, protocol: Protocol) -> list[str]:
+    """Return the paragraphs on the study's scores, and on the search's estimate."""
     paragraphs = [
         "The study judged each text as a whole. The model also judges a message's sentences and clauses.",
         *_test_scores(choice, protocol),
     ]
     has_unknowns = choice.run["f1_unknown"] is not None
-    if choice.found:
+    if choice.winner:
         if has_unknowns:
             paragraphs.append("Go by the table. The estimate below is from the search that chose this recipe.")
-        paragraphs.append(markdown(held_out_estimate(choice.found)))
+        paragraphs.append(markdown(held_out_estimate(choice.winner)))
     elif not has_unknowns:
         paragraphs.append("No search ran, so nothing estimates how well it rejects. `study evaluate` can measure it.")
     return paragraphs
 
 
 def _test_scores(choice: Choice, protocol: Protocol) -> list[str]:
-    run, dataset = choice.run, protocol.dataset
+    """Return the table of the run's scores, after a paragraph that says which rows they come from."""
+    run = choice.run
+    dataset = protocol.dataset
     if run["accuracy"] is None:
         return ["The data had too few rows to hold some out for scoring."]
     source = "cut from the training file" if "test" in dataset.made else "of the given test file"
@@ -85,7 +91,9 @@ def _test_scores(choice: Choice, protocol: Protocol) -> list[str]:
             lines.append(f"| {title} | {run[name]:.2f} | {summarise([other[name] for other in choice.siblings])} |")
     if run["cross_validated"]:
         return [f"{cross_validation_note(run)} The model itself has learnt from all rows.", "\n".join(lines)]
-    caveat = " None of them is out of scope, so these scores say nothing of rejection." * (run["f1_unknown"] is None)
+    caveat = ""
+    if run["f1_unknown"] is None:
+        caveat = " None of them is out of scope, so these scores say nothing of rejection."
     return [
         f"Measured by the study on {count(len(dataset.test), 'row')} {source}. {_independence(protocol)}{caveat}",
         "\n".join(lines),
@@ -94,11 +102,12 @@ def _test_scores(choice: Choice, protocol: Protocol) -> list[str]:
 
 def _independence(protocol: Protocol) -> str:
     """Say whether the test rows were new to the model that was scored."""
-    split, texts = protocol.split, texts_of(protocol.dataset.test)
+    split = protocol.split
+    texts = texts_of(protocol.dataset.test)
     seen: list[Row] = [*split.train, *split.dev, *split.marked]
     keys = {copy_key(row.text) for row in seen}
     among_customers = are_among(texts, seen, redactor_of(protocol.dataset).vocabulary)
-    copies = sum(found or copy_key(text) in keys for text, found in zip(texts, among_customers, strict=True))
+    copies = sum(is_among or copy_key(text) in keys for text, is_among in zip(texts, among_customers, strict=True))
     if copies:
         return f"The model had learnt from the text of {copies:,} of them, so these scores are too high."
     return "The encoder did not train on them, and they chose nothing."

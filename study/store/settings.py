@@ -41,7 +41,7 @@ def flat(settings: dict[str, Any]) -> dict[str, Any]:
 
 def flat_defaults() -> dict[str, Any]:
     """Return the defaults of the encoder's and the boundary's settings by dotted key, as `study.json` has them."""
-    defaults = {}
+    defaults: dict[str, Any] = {}
     for section in _SECTIONS:
         defaults |= {f"{section}.{name}": value for name, value in _defaults()[section].items()}
     return defaults

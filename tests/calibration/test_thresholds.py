@@ -5,9 +5,12 @@ import pytest
 from scipy.special import softmax
 from sklearn.kernel_ridge import KernelRidge
 
-from study.calibration import thresholds
 from study.calibration.confidence_fitting import from_held_out, refitted
 from study.calibration.evidence import Evidence
+from study.calibration.rules.accuracy import for_accuracy
+from study.calibration.rules.false_rejects import for_false_rejects
+from study.calibration.rules.precision import for_precision
+from study.calibration.traffic import nearly_best_shares, share_to_answer
 from study.model.confidence import RANKS, Confidence, gaps_of
 from tests.support import blobs
 from tests.trainers.test_detectors import fitted
@@ -58,35 +61,38 @@ def test_without_unknown_rows_the_confidence_is_a_half_at_the_threshold():
 
 
 def test_the_false_reject_rate_holds_on_average_and_its_interval_covers():
-    moved = [thresholds.for_false_rejects(0.1, np.random.default_rng(n).uniform(size=39), "dev") for n in range(200)]
+    moved = [for_false_rejects(0.1, np.random.default_rng(n).uniform(size=39), "dev") for n in range(200)]
     rates = [1 - each.shift for each in moved]
     assert np.mean(rates) == pytest.approx(0.1, abs=0.012)
-    assert "2.9% to 20.9%" in moved[0].account
+    assert "2.9% to 20.9%" in moved[0].note
     assert np.mean([0.029 < rate < 0.209 for rate in rates]) > 0.9
 
 
 def test_calibrating_finds_the_most_accurate_threshold():
     rows = drawn(80, 0, Confidence(bias=2, of_score=5))
     best = max(accuracy(rows, cut) for cut in rows.score)
-    assert accuracy(rows, thresholds.for_accuracy(rows, "live").shift) == best > accuracy(rows, 0)
+    assert accuracy(rows, for_accuracy(rows, "live").shift) == best > accuracy(rows, 0)
 
 
 def test_a_wanted_precision_holds_on_new_rows_or_is_refused(refused):
     new = drawn(20_000, 999, Confidence(of_score=5, of_gap=60))
     samples = (drawn(200, seed, Confidence(of_score=5, of_gap=60)) for seed in range(50))
-    shifts = [thresholds.for_precision(0.8, rows, "live", None, 200).shift for rows in samples]
+    shifts = [for_precision(0.8, rows, "live", None, 200).shift for rows in samples]
     assert np.mean([(new.rank == 0)[new.score <= shift].mean() for shift in shifts]) == pytest.approx(0.8, abs=0.02)
-    assert "at most, not 0.99" in refused(thresholds.for_precision, 0.99, drawn(60, 0), "live", None, 60)
+    assert "at most, not 0.99" in refused(for_precision, 0.99, drawn(60, 0), "live", None, 60)
 
 
-def test_traffic_moves_the_threshold_with_messages_that_all_lie_further_out(refused):
+def test_traffic_moves_the_threshold_with_messages_that_all_lie_further_out():
     held_out, live = drawn(3000, 0), drawn(3000, 1)
     live = live._replace(score=live.score + 0.6)
-    shift = np.quantile(
-        live.score, thresholds.share_to_answer(len(live.score), held_out, live.is_unknown.mean(), "log")
-    )
+    good_shares = nearly_best_shares(held_out, live.is_unknown.mean())
+    shift = np.quantile(live.score, share_to_answer(live.score, good_shares))
     assert accuracy(live, shift) > max(accuracy(live, cut) for cut in live.score[:200]) - 0.015 > accuracy(live, 0)
-    assert "needs 50" in refused(thresholds.share_to_answer, 9, held_out, 0.3, "log")
+
+
+def test_traffic_goes_halfway_from_a_threshold_that_is_nearly_right():
+    answers_three_fifths = np.linspace(-0.6, 0.4, 1000)
+    assert share_to_answer(answers_three_fifths, np.array([0.6, 0.7, 0.8])) == pytest.approx(0.65)
 
 
 @pytest.mark.parametrize("name", DETECTORS)

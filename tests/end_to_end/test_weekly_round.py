@@ -126,7 +126,7 @@ def test_added_live_messages_set_the_threshold_at_their_own_share(command, tmp_p
         card, found[name] = second_model(command, tmp_path / name, write_csv(tmp_path / f"{name}.csv", rows))
         share = sum(label == "oos" for _, label in rows) / len(rows)
         assert f"from the {len(rows)} live messages, at {share:.0%} out of scope" in card
-    assert found["many"]["false_accept"] < found["few"]["false_accept"] - 15
+    assert found["many"]["false_accept"] < found["few"]["false_accept"] - 20
     assert found["many"]["false_reject"] > found["few"]["false_reject"]
 
 

@@ -11,7 +11,7 @@ import study
 from study.analysis.regressions import regressions
 from study.data.dataset import Row
 from study.model import editing
-from study.model.messages.question import pin_of
+from study.model.corrections import key_of_copies
 from tests.support import ROOT, TINY, blobs, demo_rows, run_study, write_csv
 from trainers.detectors import Edit, kernel
 from trainers.detectors.geometry import unit_length
@@ -67,7 +67,7 @@ def test_a_detector_takes_a_new_intent_or_says_that_it_cannot(detector, tmp_path
     else:
         new = study.update(tmp_path / "old", table(GOATS), tmp_path / "new")
         assert new.predict("please feed the goats")[0].intent == "feed_goats"
-        assert not new.pinned
+        assert not new.corrections
 
 
 def intents_of(model, rows):
@@ -143,10 +143,10 @@ def test_a_message_with_a_name_does_not_overrule_the_same_words_without_one(live
 
 
 def test_a_correction_that_release_3_stored_holds_until_it_is_corrected_again(live_model):
-    stored = replace(live_model, pinned={pin_of("call Zorblat on 4821"): "welcome"})
+    stored = replace(live_model, corrections={key_of_copies("call Zorblat on 4821"): "welcome"})
     assert stored.predict("Call Zorblat on 4821!")[0].intent == "welcome"
     new = editing.edited(stored, editing.lessons_from(stored, [Row("call Zorblat on 4821", None)], are_own=False))
-    assert not new.pinned
+    assert new.corrections.keys().isdisjoint(stored.corrections)
     assert new.predict("call Zorblat on 4821")[0].intent is None
 
 

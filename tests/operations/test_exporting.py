@@ -13,9 +13,11 @@ import pytest
 from pyarrow import feather
 
 import study
+from study.calibration.validator import Validator
 from study.cli import app
 from study.fitting.workbench import Workbench
 from study.model.folder import installing
+from study.model.model import Model
 from study.operations.choosing import choose
 from study.operations.export import build
 from study.requests import ExportRequest
@@ -193,9 +195,32 @@ def test_export_trains_nothing_that_the_run_has_trained_though_it_turns_emoji_on
     assert max(intents) < 4
 
 
+def test_traffic_of_a_few_messages_is_refused(folder, tmp_path, refused):
+    (tmp_path / "log.txt").write_text("\n".join(text for text, _ in OWN[:9]))
+    assert "has 9 messages, and --traffic needs 50" in refused(
+        study.export, folder, tmp_path / "m", traffic=tmp_path / "log.txt"
+    )
+
+
+def test_calibrating_fits_no_model_for_the_added_rows_and_judges_its_messages_once(tmp_path, monkeypatch):
+    rows = demo_rows(8)
+    added = write_csv(tmp_path / "added.csv", rows[1:120:4] + [(text, "oos") for text, _ in rows[120:150]])
+    work_here(dataset=write_csv(tmp_path / "bot.csv", OWN), add=added, out=tmp_path / "out", **FROZEN)
+    live = rows[3:120:4] + [(text, "oos") for text, _ in rows[150:180]]
+    refits, judged = [], []
+    refit, judge = Validator.judged_without, Model.verdict
+    monkeypatch.setattr(Validator, "judged_without", lambda *given: refits.append(given[-1]) or refit(*given))
+    monkeypatch.setattr(Model, "verdict", lambda *given: judged.extend(given[1]) or judge(*given))
+    study.export(tmp_path / "out", tmp_path / "model", calibrate=write_csv(tmp_path / "live.csv", live))
+    assert refits == []
+    assert judged.count(live[0][0]) == 1
+    study.export(tmp_path / "out", tmp_path / "model")
+    assert refits
+
+
 def test_a_large_file_is_exported_with_three_solves_and_says_how_far_it_is(tmp_path, monkeypatch, capfd):
     work_here(dataset=write_csv(tmp_path / "bot.csv", demo_rows(20)), out=tmp_path / "out", **FROZEN)
-    monkeypatch.setattr("study.calibration.evidence._ENOUGH_ROWS", 200)
+    monkeypatch.setattr("study.calibration.validator._ENOUGH_ROWS", 200)
     solves, system = [], kernel._system
     monkeypatch.setattr(kernel, "_system", lambda *given: solves.append(len(given[0])) or system(*given))
     app(["export", str(tmp_path / "out"), "--to", str(tmp_path / "model")], standalone_mode=False)

@@ -9,18 +9,10 @@ from typing import Any
 import numpy as np
 import safetensors
 
-from study.model.folder.description import (
-    EXAMPLES,
-    WEIGHTS,
-    Description,
-    Files,
-    damaged,
-    graph_file,
-    located,
-    read_description,
-    tokenizer_file,
-)
+from study.model.folder.description import Description, read_description
 from study.model.folder.examples_file import examples_of, listing_of, vocabulary_of
+from study.model.folder.layout import EXAMPLES, WEIGHTS, Files, damaged, graph_file, located, tokenizer_file
+from study.model.folder.upgrade import upgraded_listing
 from study.model.model import Model
 from study.user_modules import check_own_parts
 from trainers.boundary import Boundary
@@ -32,39 +24,47 @@ from trainers.views.characters import CharacterNgrams
 from trainers.views.featurizer import Featurizer
 
 # The examples' features are left out where the detector's rows are the same.
-_ROWS, _EXAMPLES = "detector.rows", "examples.vectors"
-_PARTS = ("detector.", "marked.", "learned.", "characters.", "examples.")
+_DETECTOR_ROWS = "detector.rows"
+_EXAMPLE_VECTORS = "examples.vectors"
+_SECTIONS = ("detector", "marked", "learned", "characters", "examples")
 
 
 def description_of(model: Model, **others: Any) -> Description:
-    """`others` are the fields that a model does not know."""
-    own = {name: getattr(model, name) for name in ("intents", "confidence")}
-    settings = model.settings.with_models(Path(name).name for name in model.settings.models)
-    own |= {"settings": settings, "asides": model.aside_intents, "out_of_scope_intent": model.out_of_scope_intent}
-    return Description(shift=model.boundary.shift, **own, **others)
+    """Return a model's `model.json`. `others` are the fields that a model does not know."""
+    return Description(
+        settings=model.settings.with_models(Path(name).name for name in model.settings.models),
+        intents=model.intents,
+        asides=model.aside_intents,
+        out_of_scope_intent=model.out_of_scope_intent,
+        shift=model.boundary.shift,
+        confidence=model.confidence,
+        least_confidence=dict(model.least_confidence),
+        **others,
+    )
 
 
-def files_of(model: Model, description: Description, arrays: Mapping[str, np.ndarray], with_examples: bool) -> Files:
-    """Its weights and its examples. `arrays` hold its encoders."""
-    vectors, characters = model.examples.features.vectors, model.featurizer.characters
-    parts: dict[str, Mapping[str, np.ndarray]] = {
+def files_of(model: Model, description: Description, encoders: Mapping[str, np.ndarray], with_examples: bool) -> Files:
+    """Return the files of a model's weights and of its examples. `encoders` has the encoders' weights."""
+    characters = model.featurizer.characters
+    sections: dict[str, Mapping[str, np.ndarray]] = {
         "detector": model.boundary.state,
         "marked": model.boundary.marked,
         # None of our detectors reads it.
         "learned": {} if model.settings.parts.detector in DETECTORS else model.boundary.detector.learned,
         "characters": {"hashes": characters.hashes, "weights": characters.weights} if characters else {},
     }
-    arrays = {**arrays, **{f"{part}.{name}": array for part, own in parts.items() for name, array in own.items()}}
-    rows = arrays.get(_ROWS)
+    arrays = dict(encoders)
+    for section, members in sections.items():
+        arrays |= {f"{section}.{name}": array for name, array in members.items()}
+    vectors = model.examples.features.vectors
+    rows = arrays.get(_DETECTOR_ROWS)
     if rows is None or rows.shape != vectors.shape or not np.allclose(rows, vectors, atol=1e-6):
-        arrays[_EXAMPLES] = vectors.astype(np.float32)
+        arrays[_EXAMPLE_VECTORS] = vectors.astype(np.float32)
     if description.onnx == "int8":
-        # Far finer than the features are.
-        halved = {
-            _EXAMPLES,
-            "marked.rows",
-            *[_ROWS, "detector.unknown_rows"] * (":" not in description.settings.parts.detector),
-        }
+        # Half precision is far finer than these features are.
+        halved = {_EXAMPLE_VECTORS, "marked.rows"}
+        if ":" not in description.settings.parts.detector:
+            halved |= {_DETECTOR_ROWS, "detector.unknown_rows"}
         arrays |= {name: arrays[name].astype(np.float16) for name in halved & arrays.keys()}
     return {
         WEIGHTS: {name: np.asarray(array, order="C") for name, array in arrays.items()},
@@ -73,57 +73,68 @@ def files_of(model: Model, description: Description, arrays: Mapping[str, np.nda
 
 
 def load_model(folder: Path, allow_import: Collection[str], device: str | None, threads: int) -> Model:
+    """Load the model that any release has written to this folder."""
     description = read_description(folder)
-    settings, encoders = description.settings, range(len(description.architectures))
+    settings = description.settings
     # Only the detector is needed to predict.
     check_own_parts(replace(settings.parts, loss="ce"), allow_import)
-    for name in (
-        WEIGHTS,
-        EXAMPLES,
-        *map(tokenizer_file, encoders),
-        *map(graph_file, encoders if description.onnx else ()),
-    ):
-        if not located(folder, name).is_file() or file_digest(located(folder, name)) != description.digests.get(name):
-            raise damaged(folder / name)
-    with safetensors.safe_open(located(folder, WEIGHTS), "numpy") as weights:
-        names = weights.keys()
-        state, marked, learned, characters, stored = (
-            {name.removeprefix(part): weights.get_tensor(name) for name in names if name.startswith(part)}
-            for part in _PARTS
-        )
-    for own in (state, marked) if description.onnx == "int8" else ():
-        own |= {
-            name: own[name].astype(np.float32)
-            for name in own.keys() & {"rows", "unknown_rows"}
-            if own[name].dtype == np.float16
-        }
-    vectors = stored["vectors"].astype(np.float32, copy=False) if stored else state["rows"]
-    listed = json.loads(located(folder, EXAMPLES).read_bytes())
-    examples = examples_of(listed, description.intents, vectors, marked)
-    featurizer = _featurizer(
-        folder,
-        description,
-        CharacterNgrams(**characters, shortest=settings.encoder.shortest_ngram) if characters else None,
-        allow_import,
-        device,
-    )
-    featurizer = replace(featurizer, vocabulary=vocabulary_of(listed))
-    detector = settings.parts.detector_class()(settings.boundary).knowing(learned)
-    boundary = Boundary(detector, state, description.shift, marked)
+    _refuse_damaged_files(folder, description)
+    arrays = _arrays_by_section(folder, description)
+    state, marked = arrays["detector"], arrays["marked"]
+
+    vectors = arrays["examples"]["vectors"].astype(np.float32, copy=False) if arrays["examples"] else state["rows"]
+    listing = upgraded_listing(json.loads(located(folder, EXAMPLES).read_bytes()))
+    examples = examples_of(listing, description.intents, vectors, marked)
+
+    characters = None
+    if arrays["characters"]:
+        characters = CharacterNgrams(**arrays["characters"], shortest=settings.encoder.shortest_ngram)
+    featurizer = _featurizer(folder, description, characters, allow_import, device)
+    featurizer = replace(featurizer, vocabulary=vocabulary_of(listing))
+    detector = settings.parts.detector_class()(settings.boundary).knowing(arrays["learned"])
     return Model(
         settings,
         description.intents,
-        featurizer.knowing(listed.get("words") or [row.text for row in examples.rows]),
-        boundary,
+        featurizer.knowing(listing.get("words") or [row.text for row in examples.rows]),
+        Boundary(detector, state, description.shift, marked),
         examples,
         description.confidence,
         asides=description.asides,
-        pinned=listed.get("pinned", {}),
-        corrections=listed.get("corrections", {}),
+        corrections=listing.get("corrections", {}),
+        least_confidence=description.least_confidence,
         out_of_scope_intent=description.out_of_scope_intent,
         digest=key_of(description.model_dump(mode="json")),
         threads=threads,
     )
+
+
+def _refuse_damaged_files(folder: Path, description: Description) -> None:
+    """Refuse a folder in which a file that the model needs is missing, or has another digest."""
+    encoders = range(len(description.architectures))
+    names = [WEIGHTS, EXAMPLES, *map(tokenizer_file, encoders)]
+    if description.onnx:
+        names += map(graph_file, encoders)
+    for name in names:
+        path = located(folder, name)
+        if not path.is_file() or file_digest(path) != description.digests.get(name):
+            raise damaged(folder / name)
+
+
+def _arrays_by_section(folder: Path, description: Description) -> dict[str, dict[str, np.ndarray]]:
+    """Read all weights but the encoders', and group them by the first word of their names."""
+    sections: dict[str, dict[str, np.ndarray]] = {section: {} for section in _SECTIONS}
+    with safetensors.safe_open(located(folder, WEIGHTS), "numpy") as weights:
+        full_names = weights.keys()
+        for full_name in full_names:
+            section, _, name = full_name.partition(".")
+            if section in sections:
+                sections[section][name] = weights.get_tensor(full_name)
+    if description.onnx == "int8":
+        for arrays in (sections["detector"], sections["marked"]):
+            for name in arrays.keys() & {"rows", "unknown_rows"}:
+                if arrays[name].dtype == np.float16:
+                    arrays[name] = arrays[name].astype(np.float32)
+    return sections
 
 
 def _featurizer(
@@ -133,7 +144,9 @@ def _featurizer(
     allow_import: Collection[str],
     device: str | None,
 ) -> Featurizer:
-    chosen, architectures = description.settings.encoder, description.architectures
+    """Load a model's tokenizers and encoders, with torch or as ONNX."""
+    encoder = description.settings.encoder
+    architectures = description.architectures
     sources = [
         located(folder, tokenizer_file(index)).read_text(encoding="utf-8") for index in range(len(architectures))
     ]
@@ -147,10 +160,10 @@ def _featurizer(
         return featurizer_of(folder, description, sources, characters, device)
     if device not in (None, "cpu"):
         raise BadInput(f"{folder} holds ONNX, which runs on the CPU. For '{device}', export it without --onnx.")
-    prompts = [chosen.prompt, *(view.prompt for view in chosen.views)]
+    prompts = [encoder.prompt, *(view.prompt for view in encoder.views)]
     tokenizers = [
-        architecture.overridden(None, prompt).tokenizer(source, chosen.max_length)
+        architecture.overridden(None, prompt).tokenizer(source, encoder.max_length)
         for architecture, prompt, source in zip(architectures, prompts, sources, strict=True)
     ]
     sessions = [session_of(located(folder, graph_file(index)).read_bytes()) for index in range(len(architectures))]
-    return OnnxFeaturizer(chosen, tokenizers, characters, (), sessions)
+    return OnnxFeaturizer(encoder, tokenizers, characters, (), sessions)

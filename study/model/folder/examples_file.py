@@ -17,9 +17,10 @@ from trainers.views.spelling import words_of
 
 def listing_of(model: Model, with_examples: bool) -> dict[str, Any]:
     """Return the file's content. A row whose text must not ship has a fingerprint in its place."""
-    rows, featurizer = model.examples.rows, model.featurizer
+    rows = model.examples.rows
+    featurizer = model.featurizer
     texts = [row.text if with_examples and not row.added and not row.fingerprint else None for row in rows]
-    listed: dict[str, Any] = {
+    listing: dict[str, Any] = {
         "texts": texts,
         "labels": model.examples.features.labels.tolist(),
         "fingerprints": [None if text else known_by(row) for row, text in zip(rows, texts, strict=True)],
@@ -30,33 +31,35 @@ def listing_of(model: Model, with_examples: bool) -> dict[str, Any]:
         "additions": [sorted(added) for added in featurizer.vocabulary.additions],
     }
     if not with_examples:
-        own = featurizer.readable(featurizer.spelt_rightly)
-        respelt = words_of(own) if model.settings.encoder.respell else []
-        listed["words"] = sorted([*respelt, *(set(foldable_words(own)) - set(respelt))])
+        sentences = featurizer.readable(featurizer.spelt_rightly)
+        respelt = words_of(sentences) if model.settings.encoder.respell else []
+        listing["words"] = sorted([*respelt, *(set(foldable_words(sentences)) - set(respelt))])
     if model.corrections:
-        listed["corrections"] = model.corrections
-    if model.pinned:
-        listed["pinned"] = model.pinned
-    return listed
+        listing["corrections"] = model.corrections
+    return listing
 
 
-def vocabulary_of(listed: Mapping[str, Any]) -> Vocabulary:
-    return Vocabulary(frozenset(listed.get("vocabulary", ())), tuple(map(frozenset, listed.get("additions", ()))))
+def vocabulary_of(listing: Mapping[str, Any]) -> Vocabulary:
+    """Return the words that the model may keep of a customer's message."""
+    return Vocabulary(frozenset(listing["vocabulary"]), tuple(map(frozenset, listing["additions"])))
 
 
-def examples_of(listed: Mapping[str, Any], intents: list[str], vectors: np.ndarray, marked: State) -> Examples:
+def examples_of(listing: Mapping[str, Any], intents: list[str], vectors: np.ndarray, marked: State) -> Examples:
     """Return the rows that the file lists. Those that are out of scope are in the order of the rows of `marked`."""
-    fingerprints = listed.get("fingerprints") or [None] * len(listed["texts"])
-    added, corrected = set(listed.get("added", ())), set(listed.get("corrected", ()))
-    rows = [
-        Row(text or "", intents[label], added=int(place in added), picked=place in corrected, fingerprint=own or "")
-        for place, (text, label, own) in enumerate(zip(listed["texts"], listed["labels"], fingerprints, strict=True))
-    ]
+    added = set(listing["added"])
+    corrected = set(listing["corrected"])
+    rows = []
+    columns = zip(listing["texts"], listing["labels"], listing["fingerprints"], strict=True)
+    for place, (text, label, fingerprint) in enumerate(columns):
+        row = Row(text or "", intents[label], fingerprint=fingerprint or "")
+        rows.append(row._replace(added=int(place in added), picked=place in corrected))
     # Their logits are not stored.
-    features = Features(vectors, np.empty((len(rows), 0)), np.array(listed["labels"]))
+    features = Features(vectors, np.empty((len(rows), 0)), np.array(listing["labels"]))
 
-    # Older models have their texts or nothing, and a detector may hold only some of many.
-    rejected = [Row(text, None, added=1) for text in listed.get("marked", ())]
-    rejected += [Row("", None, added=1, fingerprint=own or "") for own in listed.get("out_of_scope", ())]
+    fingerprints = listing["out_of_scope"]
     held = int(marked["labels"].sum()) if marked else 0
-    return Examples(rows, features, rejected if len(rejected) == held else [Row("", None, added=1)] * held)
+    if len(fingerprints) != held:
+        # A detector may hold only some of many, and it is not known which.
+        fingerprints = [""] * held
+    rejected = [Row("", None, added=1, fingerprint=fingerprint or "") for fingerprint in fingerprints]
+    return Examples(rows, features, rejected)

@@ -9,7 +9,8 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from study.model.folder.description import WEIGHTS, Description, located
+from study.model.folder.description import Description
+from study.model.folder.layout import WEIGHTS, located
 from trainers.common.hardware import Hardware
 from trainers.encoders.encoder import Encoder
 from trainers.pretrained.backbone import Backbone
@@ -18,21 +19,30 @@ from trainers.views.torch_featurizer import FrozenStages, TorchFeaturizer
 
 
 def _prefix(index: int) -> str:
+    """Return what the names of a backbone's weights start with."""
     return f"backbone-{index}." if index else "backbone."
 
 
 def _under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Return the tensors whose names have this prefix, without it."""
     return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
 
 
 def arrays_of(featurizer: TorchFeaturizer) -> dict[str, np.ndarray]:
-    encoder, backbones = featurizer.encoder, featurizer.backbones
-    tensors = {_prefix(i) + name: t for i, backbone in enumerate(backbones) for name, t in backbone.tensors().items()}
+    """Return the weights of all encoders, under the names that they have in the file."""
+    encoder = featurizer.encoder
+    tensors: dict[str, torch.Tensor] = {}
+    for index, backbone in enumerate(featurizer.backbones):
+        tensors |= {_prefix(index) + name: tensor for name, tensor in backbone.tensors().items()}
     # Trained weights replace the pretrained ones, so the file holds each once. But word sums use the pretrained table.
-    summed = backbones[0].architecture.word_table if encoder.settings.words else None
-    for name, tensor in encoder.top.trained_tensors().items() if encoder.top else ():
-        tensors[("trained." if name == summed else _prefix(0)) + name] = tensor
-    tensors |= {f"encoder.{name}": t for name, t in encoder.learned().items() if not name.startswith("top.")}
+    summed = featurizer.backbones[0].architecture.word_table if encoder.settings.words else None
+    if encoder.top:
+        for name, tensor in encoder.top.trained_tensors().items():
+            prefix = "trained." if name == summed else _prefix(0)
+            tensors[prefix + name] = tensor
+    for name, tensor in encoder.learned().items():
+        if not name.startswith("top."):
+            tensors[f"encoder.{name}"] = tensor
     return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
 
 
@@ -43,14 +53,17 @@ def featurizer_of(
     characters: CharacterNgrams | None,
     device: str | None,
 ) -> TorchFeaturizer:
-    tensors, settings = safetensors.torch.load_file(located(folder, WEIGHTS)), description.settings
+    """Build a stored model's encoders in torch, on this device or else the best one."""
+    tensors = safetensors.torch.load_file(located(folder, WEIGHTS))
+    settings = description.settings
     hardware = (Hardware.of(device) if device else Hardware.detect()).at_most(description.precision)
 
     def backbone(index: int) -> Backbone:
-        own = _under(_prefix(index), tensors)
-        return Backbone(description.architectures[index], tokenizers[index], lambda: own, digest=str(index))
+        weights = _under(_prefix(index), tensors)
+        return Backbone(description.architectures[index], tokenizers[index], lambda: weights, digest=str(index))
 
-    stages = FrozenStages.of(settings, backbones := list(map(backbone, range(len(tokenizers)))), hardware)
+    backbones = [backbone(index) for index in range(len(tokenizers))]
+    stages = FrozenStages.of(settings, backbones, hardware)
     trained = _under(_prefix(0), tensors) | _under("trained.", tensors)
     with torch.random.fork_rng(devices=[]):
         main = replace(stages.trunk.backbone, tensors=lambda: trained, is_final=True)

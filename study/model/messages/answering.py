@@ -12,8 +12,9 @@ from study.model.confidence import Confidence
 from study.model.corrections import correction_keys
 from study.model.messages.clauses import Part, answers_in, cut
 from study.model.messages.markup import without_markup
-from study.model.messages.question import Question, pin_of
+from study.model.messages.question import Question
 from study.model.messages.reading import JudgedPart, read
+from study.model.messages.risky_intents import RiskyIntents
 from trainers.boundary import Boundary
 from trainers.detectors import Verdict
 from trainers.features import Features
@@ -28,7 +29,7 @@ Encode = Callable[[list[str]], Features]
 
 
 class Answers(NamedTuple):
-    """For each message. The first four are of the part that answers, which may be all of it."""
+    """Each field has an entry for each message. The first four describe the part that answers, or the whole."""
 
     features: Features
     verdict: Verdict
@@ -37,10 +38,12 @@ class Answers(NamedTuple):
     requests: list[list[int]]
     truncated: np.ndarray
     whole_vectors: np.ndarray
+    held_back_scores: list[float]
+    """Where a risky intent is too unsure to be named, this positive score replaces the verdict's. Otherwise it is 0."""
 
 
 class _JudgedTexts(NamedTuple):
-    """For each message and each part."""
+    """Each field has an entry for each message and each part."""
 
     features: Features
     verdict: Verdict
@@ -50,24 +53,25 @@ class _JudgedTexts(NamedTuple):
 
 
 def parts_of(message: str) -> Part:
-    """Cut a message as every model does."""
+    """Cut a message into its sentences and clauses, as every model does."""
     return cut(without_markup(clean(message)))
 
 
 @dataclass(frozen=True, eq=False)
 class Answerer:
-    """`Model` explains the fields that it shares. Intents are given by their places."""
+    """This answers messages for a `Model`, which explains most of the fields. Intents are given by their places."""
 
     featurizer: Featurizer
     boundary: Boundary
     confidence: Confidence
     learnt: np.ndarray
-    """The features of the model's rows."""
+    """These are the features of the model's rows."""
     asides: frozenset[int]
-    pinned: Mapping[str, int]
+    corrections: Mapping[str, int]
+    least_confidence: Mapping[int, float]
 
     def as_read(self, texts: Sequence[str]) -> list[str]:
-        """Give whole texts as the encoder gets them."""
+        """Return whole texts as the encoder gets them: cleaned, folded and respelled."""
         return self.featurizer.as_read([self._fold(without_markup(clean(text))).strip() for text in texts])
 
     def answers(self, messages: Sequence[str], question: Question, encode: Encode | None = None) -> Answers:
@@ -75,16 +79,24 @@ class Answerer:
         # Where the dialogue waits for a yes or an address, that may be the answer.
         awaits_aside = question.allowed is not None and not self.asides.isdisjoint(question.allowed)
         wholes = [self._cut(message) for message in messages]
-        extras = [answers_in(whole.text) if awaits_aside else [] for whole in wholes]
-        texts = [text for whole, extra in zip(wholes, extras, strict=True) for text in (*whole.texts(), *extra)]
+        short_answers = [answers_in(whole.text) if awaits_aside else [] for whole in wholes]
+        texts = []
+        for whole, extra_texts in zip(wholes, short_answers, strict=True):
+            texts += whole.texts() + extra_texts
         judged = self._judge(texts, question, encode)
-        rows, whole_rows, readings = iter(range(len(texts))), [], []
-        for whole, extra in zip(wholes, extras, strict=True):
+
+        rows = iter(range(len(texts)))
+        risky = RiskyIntents(self.least_confidence, self.confidence, judged.verdict)
+        whole_rows, readings, requests = [], [], []
+        for whole, extra_texts in zip(wholes, short_answers, strict=True):
             message = self._with_scores(whole, rows, judged)
-            others = [*message.all_parts(), *(self._with_scores(Part(text), rows, judged) for text in extra)]
-            awaited = [each for each in others if each.gives_way] if awaits_aside else []
-            readings.append(read(message, awaited))
+            extra_parts = [self._with_scores(Part(text), rows, judged) for text in extra_texts]
+            awaited = [part for part in message.all_parts() + extra_parts if part.gives_way] if awaits_aside else []
+            reading = read(message, awaited)
+            readings.append(reading)
+            requests.append(risky.sure_requests(reading, message) if self.least_confidence else reading.requests)
             whole_rows.append(message.row)
+
         chosen = np.array([reading.answer.row for reading in readings])
         scores = np.array([reading.score for reading in readings])
         return Answers(
@@ -92,22 +104,25 @@ class Answerer:
             Verdict(judged.verdict.distances[chosen], scores),
             judged.unreadable[chosen],
             judged.like_marked[chosen] & (scores > 0),
-            [reading.requests for reading in readings],
+            requests,
             judged.truncated[whole_rows],
             judged.features.vectors[whole_rows],
+            [risky.held_back_score(reading) for reading in readings],
         )
 
     def _cut(self, message: str) -> Part:
-        return Part(clean(message)) if self._pins([message]) else parts_of(message)
+        """Cut a message into its parts. A corrected message stays whole."""
+        return Part(clean(message)) if self._corrected_labels([message]) else parts_of(message)
 
     def _judge(self, texts: list[str], question: Question, encode: Encode | None) -> _JudgedTexts:
+        """Encode the texts, and return what the detector says of each."""
         folded = [self._fold(text).strip() for text in texts]
         as_read = self.featurizer.as_read(folded)
         features = encode(folded) if encode else self.featurizer.features(as_read)
-        pins = self._pins(texts)
-        verdict = question.narrowed(self.boundary.judge(features), pins, self.confidence)
+        corrected = self._corrected_labels(texts)
+        verdict = question.narrowed(self.boundary.judge(features), corrected, self.confidence)
         unreadable = self.featurizer.reads_nothing(as_read) | np.array([not text for text in folded])
-        unreadable[list(pins)] = False
+        unreadable[list(corrected)] = False
         scores = np.where(unreadable, np.maximum(verdict.score, 1), verdict.score)
         # Accepted texts are asked too, so that the answer does not depend on where the threshold is.
         like_marked = self.boundary.are_like_marked(features, np.ones(len(texts)))
@@ -117,7 +132,7 @@ class Answerer:
     def _with_scores(self, part: Part, rows: Iterator[int], judged: _JudgedTexts) -> JudgedPart:
         """Give a part, and those within it, their scores. `rows` counts the texts in the order of `Part.texts`."""
         row = next(rows)
-        inner = tuple(self._with_scores(each, rows, judged) for each in part.parts)
+        inner = tuple(self._with_scores(inner_part, rows, judged) for inner_part in part.parts)
         # What the model has learnt of a text holds, whatever is in it.
         if inner and not judged.truncated[row] and self._has_learnt(row, judged):
             inner = ()
@@ -125,15 +140,19 @@ class Answerer:
         gives_way = nearest in self.asides or (bool(inner) and part.is_reply)
         return JudgedPart(part, row, float(judged.verdict.score[row]), nearest, gives_way, inner)
 
-    def _pins(self, texts: list[str]) -> dict[int, int]:
-        found = {}
-        for row, text in enumerate(texts if self.pinned else ()):
-            for key in (pin_of(text), *correction_keys(text, self.featurizer.vocabulary)):
-                if key in self.pinned:
-                    found[row] = self.pinned[key]
-        return found
+    def _corrected_labels(self, texts: list[str]) -> dict[int, int]:
+        """Map the place of each text that was corrected to its label."""
+        if not self.corrections:
+            return {}
+        labels = {}
+        for row, text in enumerate(texts):
+            for key in correction_keys(text, self.featurizer.vocabulary):
+                if key in self.corrections:
+                    labels[row] = self.corrections[key]
+        return labels
 
     def _has_learnt(self, row: int, judged: _JudgedTexts) -> bool:
+        """Say whether a judged text is one of the model's rows, or like those that it learnt to reject."""
         if judged.like_marked[row]:
             return True
         vector = judged.features.vectors[row]
@@ -141,8 +160,10 @@ class Answerer:
 
     @cached_property
     def _lengths(self) -> np.ndarray:
+        """Return the length of each learnt row's vector."""
         return np.linalg.norm(self.learnt, axis=1)
 
     @cached_property
     def _fold(self) -> Callable[[str], str]:
+        """Return the function that gives a text the spellings of the model's own sentences."""
         return Folder(self.featurizer.spelt_rightly)

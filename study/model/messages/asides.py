@@ -48,10 +48,17 @@ _MOST_CHARACTERS = 120
 
 def aside_intents(rows: Iterable[Row]) -> list[str]:
     """Find the intents of which half the sentences are little else than asides, whatever their names."""
-    votes = defaultdict(list)
+    votes_by_intent = defaultdict(list)
     for row in rows:
-        found = list(_ANY_ASIDE.finditer(text := row.text[:_MOST_CHARACTERS]))
-        rest = WORD.findall(_PLAIN_WORDS.sub(" ", _ANY_ASIDE.sub(" ", text)))
-        # One may greet by a name, and bring an address in many ways.
-        votes[row.label].append(bool(found) and len(rest) <= ("@" in text or any(each["courtesy"] for each in found)))
-    return sorted(label for label, own in votes.items() if label and 2 * sum(own) >= len(own))
+        if row.label:
+            votes_by_intent[row.label].append(_is_aside(row.text[:_MOST_CHARACTERS]))
+    return sorted(intent for intent, votes in votes_by_intent.items() if 2 * sum(votes) >= len(votes))
+
+
+def _is_aside(text: str) -> bool:
+    """Say whether a text is little else than a greeting, thanks, a yes, a no or contact details."""
+    asides = list(_ANY_ASIDE.finditer(text))
+    other_words = WORD.findall(_PLAIN_WORDS.sub(" ", _ANY_ASIDE.sub(" ", text)))
+    # One may greet by a name, and bring an address in many ways.
+    most_other_words = 1 if "@" in text or any(aside["courtesy"] for aside in asides) else 0
+    return bool(asides) and len(other_words) <= most_other_words

@@ -46,7 +46,7 @@ _POSTSCRIPT = re.compile(r"p\.? ?s\b", re.IGNORECASE)
 
 
 class Part(NamedTuple):
-    """A message, one of its sentences, or one of their clauses."""
+    """A part is a message, one of its sentences, or one of their clauses."""
 
     text: str
     parts: tuple["Part", ...] = ()
@@ -54,40 +54,45 @@ class Part(NamedTuple):
 
     @property
     def words(self) -> int:
+        """Count its words."""
         return len(WORD.findall(self.text))
 
     @property
     def negates(self) -> bool:
-        """Whether it has a negation, which may reach into the clauses after it."""
+        """Say whether it has a negation, which may reach into the clauses after it."""
         return self.is_clause and bool(_NEGATION.search(self.text))
 
     @property
     def has_clauses(self) -> bool:
-        """Whether its parts are clauses, and not sentences."""
+        """Say whether its parts are clauses, and not sentences."""
         return any(part.is_clause for part in self.parts)
 
     @property
     def has_joint(self) -> bool:
-        """Whether it has a word such as "and"."""
+        """Say whether it has a word such as "and"."""
         return bool(re.search(_JOINT, self.text, re.IGNORECASE))
 
     @property
     def is_reply(self) -> bool:
-        """Whether it quotes lines of an earlier message."""
-        return any(found["line"] for found in _QUOTATION.finditer(self.text))
+        """Say whether it quotes lines of an earlier message."""
+        return any(match["line"] for match in _QUOTATION.finditer(self.text))
 
     @property
     def signs_off(self) -> bool:
-        """Whether it is a sentence such as "Kind regards"."""
+        """Say whether it is a sentence such as "Kind regards"."""
         return not self.is_clause and bool(_SIGN_OFF.fullmatch(self.text))
 
     @property
     def is_postscript(self) -> bool:
+        """Say whether it starts with "P.S."."""
         return bool(_POSTSCRIPT.match(self.text))
 
     def texts(self) -> list[str]:
         """List its own text, and then those of all parts within it."""
-        return [self.text, *(text for part in self.parts for text in part.texts())]
+        texts = [self.text]
+        for part in self.parts:
+            texts += part.texts()
+        return texts
 
 
 def cut(message: str) -> Part:
@@ -95,7 +100,7 @@ def cut(message: str) -> Part:
     if len(message) > MOST_CHARACTERS:
         message = f"{message[: MOST_CHARACTERS // 2]}\n{message[-MOST_CHARACTERS // 2 :]}"
     own_words = _QUOTATION.sub(" ", message.replace("\r\n", "\n"))
-    sentences = [sentence for text in _SENTENCE_END.split(own_words) if (sentence := _sentence(text))]
+    sentences = list(filter(None, map(_sentence, _SENTENCE_END.split(own_words))))
     whole = Part(message, tuple(sentences))
     if len(sentences) == 1 and sentences[0].words >= whole.words:
         whole = Part(message, sentences[0].parts)
@@ -105,10 +110,11 @@ def cut(message: str) -> Part:
 def answers_in(message: str) -> list[str]:
     """Find a yes, a no or contact details, for when the dialogue waits for one."""
     own_words = _QUOTATION.sub(" ", message[:MOST_CHARACTERS])
-    clauses = (clause for sentence in _SENTENCE_END.split(own_words) for clause in _CLAUSE_END.split(sentence))
-    found = [clause.strip() for clause in clauses if _is_yes_or_no(clause)]
-    found += re.findall(DETAILS, own_words, re.IGNORECASE)
-    return found[:_MOST_ANSWERS]
+    answers = []
+    for sentence in _SENTENCE_END.split(own_words):
+        answers += [clause.strip() for clause in _CLAUSE_END.split(sentence) if _is_yes_or_no(clause)]
+    answers += re.findall(DETAILS, own_words, re.IGNORECASE)
+    return answers[:_MOST_ANSWERS]
 
 
 def is_plain(message: str) -> bool:
@@ -147,6 +153,7 @@ def _with_conditions_joined(sentence: str, stretches: list[tuple[int, int]]) -> 
 
 
 def _is_yes_or_no(clause: str) -> bool:
+    """Say whether a clause is only a yes or a no, perhaps with "please"."""
     return bool(YES_OR_NO.fullmatch(clause.lower().replace("please", "").strip()))
 
 

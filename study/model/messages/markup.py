@@ -36,9 +36,13 @@ def without_markup(message: str) -> str:
 
 def _text_of_html(source: str) -> str:
     """Drop the tags. A block becomes a line, and each line of a blockquote starts with ">", as in a plain mail."""
-    pieces, start, quote_depth, is_seen = [], 0, 0, True
+    pieces = []
+    start = 0
+    quote_depth = 0
+    is_seen = True
     for tag in _TAG.finditer(source):
-        name, closes = (tag["name"] or "").lower(), bool(tag["slash"])
+        name = (tag["name"] or "").lower()
+        closes = bool(tag["slash"])
         if is_seen:
             pieces.append(source[start : tag.start()].replace("\n", "\n> " if quote_depth > 0 else "\n"))
         if name in _UNSEEN:

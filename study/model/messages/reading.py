@@ -25,30 +25,39 @@ _FEWEST_WORDS_TO_REJECT = 3
 
 
 class JudgedPart(NamedTuple):
-    """What the detector says of a message, or of one of its parts."""
+    """This is what the detector says of a message, or of one of its parts."""
 
     part: Part
     row: int
-    """Its place among all the texts that were judged together."""
+    """This is its place among all the texts that were judged together."""
     score: float
     nearest: int
     gives_way: bool
-    """Whether it answers only if nothing in it is a request. That holds for a greeting, and for a reply that quotes."""
+    """If true, it answers only if nothing in it is a request. That holds for a greeting and a quoting reply."""
     parts: tuple["JudgedPart", ...] = ()
 
     def all_parts(self) -> list["JudgedPart"]:
-        return [each for part in self.parts for each in (part, *part.all_parts())]
+        """List the parts within this one, each followed by those within it."""
+        parts = []
+        for part in self.parts:
+            parts += [part, *part.all_parts()]
+        return parts
 
 
 class Reading(NamedTuple):
+    """This is the answer to one message, with its score and all its requests."""
+
     answer: JudgedPart
-    """The message or the part whose nearest intent is the answer."""
+    """This is the message or the part whose nearest intent is the answer."""
     score: float
     requests: list[int]
 
 
 def read(whole: JudgedPart, awaited: Sequence[JudgedPart] = ()) -> Reading:
-    """Read a message. `awaited` has each yes, no or address in it, if the dialogue waits for one."""
+    """Choose the part that answers a message, and list its requests.
+
+    `awaited` has each yes, no or address in the message, if the dialogue waits for one.
+    """
     surest, request_score = _surest_request(whole)
     whole_score = whole.score
     if whole.gives_way and surest is not whole and surest.part.words >= _FEWEST_WORDS_TO_REJECT:
@@ -59,10 +68,18 @@ def read(whole: JudgedPart, awaited: Sequence[JudgedPart] = ()) -> Reading:
     if request_score <= 0 and not is_one_word:
         answer, requests = _answer_and_requests(whole, surest)
         return Reading(answer, min(whole_score, request_score), requests)
-    candidates = [(whole, whole_score), (surest, request_score), *((each, each.score) for each in awaited)]
+    candidates = [(whole, whole_score), (surest, request_score), *((inner, inner.score) for inner in awaited)]
     answer, score = min(candidates, key=lambda candidate: candidate[1])
     answer = whole if is_one_word else answer
     return Reading(answer, score, [answer.nearest] if score <= 0 else [])
+
+
+def free_parts(whole: JudgedPart) -> Iterator[JudgedPart]:
+    """Yield the parts, at any depth, that may be a request and that no negation reaches."""
+    for part, negation in _free_standing(whole):
+        if negation <= 0:
+            yield part
+            yield from free_parts(part)
 
 
 def _surest_request(whole: JudgedPart) -> tuple[JudgedPart, float]:
@@ -73,7 +90,8 @@ def _surest_request(whole: JudgedPart) -> tuple[JudgedPart, float]:
         requests.append((request, max(score, negation)))
         # A part that is an accepted greeting or address does not speak against the others.
         part_scores.append(max(min(score, part.score), negation))
-    surest, best = whole, math.inf if whole.gives_way else whole.score
+    surest = whole
+    best = math.inf if whole.gives_way else whole.score
     for place, (request, score) in enumerate(requests):
         if score < best:
             weight_before, weight_after = _weights(whole, request)
@@ -90,13 +108,13 @@ def _free_standing(whole: JudgedPart) -> Iterator[tuple[JudgedPart, float]]:
     A negation reaches to the end of its sentence, unless its own clause is accepted, as "I can't log in" may be.
     A single word, such as a name, counts only where there is nothing longer.
     """
-    fewest_words = 2 if any(each.part.words > 1 for each in whole.parts) else 1
+    fewest_words = 2 if any(inner.part.words > 1 for inner in whole.parts) else 1
     negation = -math.inf
-    for each in whole.parts:
-        if each.part.words >= fewest_words:
-            yield each, negation
-        if each.part.negates:
-            negation = max(negation, each.score)
+    for inner in whole.parts:
+        if inner.part.words >= fewest_words:
+            yield inner, negation
+        if inner.part.negates:
+            negation = max(negation, inner.score)
 
 
 def _weights(whole: JudgedPart, request: JudgedPart) -> tuple[float, float]:
@@ -115,48 +133,48 @@ def _answer_and_requests(whole: JudgedPart, surest: JudgedPart) -> tuple[JudgedP
     """List what an accepted message asks for. Its own intent answers if that is among them."""
     parts = whole.all_parts()
     # One of many parts may be accepted by chance, so a further request must lie a little inside.
-    limit = -_WEIGHT_IN_A_MAIL * max([0.0, *(each.score for each in parts)])
+    limit = -_WEIGHT_IN_A_MAIL * max([0.0, *(inner.score for inner in parts)])
     requests = _requests(whole, limit) or [surest.nearest]
     if whole.score <= 0 and whole.nearest in requests:
         return whole, requests
     if surest.nearest in requests:
         return surest, requests
-    return min((each for each in parts if each.nearest in requests), key=lambda each: each.score), requests
+    return min((inner for inner in parts if inner.nearest in requests), key=lambda inner: inner.score), requests
 
 
 def _requests(whole: JudgedPart, limit: float) -> list[int]:
     """List the intents that a text asks for, in order."""
-    free = {each.row for each, negation in _free_standing(whole) if negation <= 0}
-    found: list[int] = []
+    free = {inner.row for inner, negation in _free_standing(whole) if negation <= 0}
+    intents: list[int] = []
     is_signature = False
-    for each in whole.parts:
+    for inner in whole.parts:
         # Once a request has been signed, the opening hours below the name are no second one.
-        is_signature = (is_signature or (bool(found) and each.part.signs_off)) and not each.part.is_postscript
-        if each.row in free and not is_signature:
-            found += [intent for intent in _requests(each, limit) if intent not in found]
+        is_signature = (is_signature or (bool(intents) and inner.part.signs_off)) and not inner.part.is_postscript
+        if inner.row in free and not is_signature:
+            intents += [intent for intent in _requests(inner, limit) if intent not in intents]
     if whole.gives_way or whole.score > 0:
-        return found
-    if found:
-        return _against_the_whole(whole, found)
+        return intents
+    if intents:
+        return _against_the_whole(whole, intents)
     return [whole.nearest] if whole.score <= limit else []
 
 
-def _against_the_whole(whole: JudgedPart, found: list[int]) -> list[int]:
+def _against_the_whole(whole: JudgedPart, intents: list[int]) -> list[int]:
     """Choose between the one request of an accepted text and those that were found in its parts."""
     whole_depth = -whole.score
     depths: dict[int, float] = {}
-    for each in whole.all_parts():
-        depths[each.nearest] = max(-each.score, depths.get(each.nearest, -math.inf))
-    if whole.nearest not in found:
+    for inner in whole.all_parts():
+        depths[inner.nearest] = max(-inner.score, depths.get(inner.nearest, -math.inf))
+    if whole.nearest not in intents:
         # Its intent may be a mere blend of two others. Then no part leans to it, and one is clearly surer.
-        is_blend = whole.nearest not in depths and max(depths[intent] for intent in found) > _CLEARLY * whole_depth
-        return found if is_blend and any(each.part.words > 1 for each in whole.parts) else [whole.nearest]
+        is_blend = whole.nearest not in depths and max(depths[intent] for intent in intents) > _CLEARLY * whole_depth
+        return intents if is_blend and any(inner.part.words > 1 for inner in whole.parts) else [whole.nearest]
     has_only_commas = whole.part.has_clauses and not whole.part.has_joint
     # A second request would make the whole less sure than its part. If it does not, it only explains the first.
     if depths[whole.nearest] < whole_depth * (_ACROSS_A_COMMA if has_only_commas else 1):
         return [whole.nearest]
     if not has_only_commas:
-        return found
+        return intents
     # What leads up to a clearly surer request is its background, as in "I sent it back, where is my money?"
-    place = found.index(whole.nearest)
-    return [intent for intent in found[:place] if _CLEARLY * depths[intent] > depths[whole.nearest]] + found[place:]
+    place = intents.index(whole.nearest)
+    return [intent for intent in intents[:place] if _CLEARLY * depths[intent] > depths[whole.nearest]] + intents[place:]

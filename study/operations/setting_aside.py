@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from study.operations.removal import Removal
+from study.operations.remove import Removal
 from study.operations.selection import all_on
 from study.options import StudyFolder
 from study.store.disk import Disk

@@ -1,6 +1,5 @@
 """A report on studies, as `study report` and `study.report` give it."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,6 +10,7 @@ from study.reports.formats.writers import FORMATS, as_html
 from study.reports.provenance import provenance
 from study.reports.report import score_names, series_shown, tables_of
 from study.reports.results import Results
+from study.text import say
 from trainers.errors import unknown_name
 
 if TYPE_CHECKING:
@@ -20,16 +20,22 @@ _FORMAT_OF_SUFFIX = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".json":
 
 
 class Report:
-    """`str` gives it in its format. A notebook shows it with its figures."""
+    """This holds a report's tables. `str` gives them in its format, and a notebook shows them with the figures."""
 
     def __init__(self, request: ReportRequest) -> None:
-        output, self._request, self._scores = request.output, request, score_names(request.scores)
-        self.format = request.format or _FORMAT_OF_SUFFIX.get(output.suffix.lower() if output else "", "text")
+        self._request = request
+        self._scores = score_names(request.scores)
+        suffix = request.output.suffix.lower() if request.output else ""
+        self.format = request.format or _FORMAT_OF_SUFFIX.get(suffix, "text")
         if self.format not in FORMATS:
             raise unknown_name("format", self.format, FORMATS)
-        rows = {"methods": request.method, "renames": request.rename}
         self._results = Results(
-            request.folders, request.recipe, request.dataset, request.known_ratio, None, None, **rows
+            request.folders,
+            request.recipe,
+            request.dataset,
+            request.known_ratio,
+            methods=request.method,
+            renames=request.rename,
         )
         self.tables = tables_of(self._results, request.table, request.published, request.against, self._scores)
         self._shown = series_shown(self._results, request.table)
@@ -40,11 +46,13 @@ class Report:
 
         return draw_figures(self._results, self._shown, self._scores)
 
-    def write_files(self) -> Iterator[str]:
-        """Those that were asked for. Gives lines for the user."""
-        if figures := self._request.figures:
-            lines = [picture.write(figures, "--figures") for picture in self._pictures]
-            yield from lines or ["These studies hold nothing to draw."]
+    def write_files(self) -> None:
+        """Write the figures and the output file that were asked for."""
+        if self._request.figures:
+            for picture in self._pictures:
+                say(picture.write(self._request.figures, "--figures"))
+            if not self._pictures:
+                say("These studies hold nothing to draw.")
         if self._request.output:
             write_output(self._request.output, "--output", str(self))
 
