@@ -13,7 +13,8 @@ _FEWEST_OF_A_KIND = 5
 _LEAST_SHARE_OF_A_KIND = 0.08
 _LEAST_AUROC = 60
 # On practice bots, fair samples had at least 13 % of sure messages, even with typos, and doubtful ones had none.
-_LEAST_SHARE_OF_SURE = 0.05
+# But a few doubtful messages become sure when they lose their identifiers.
+_LEAST_SHARE_OF_SURE = 0.09
 
 
 def has_both_kinds(rows: list[Row]) -> bool:

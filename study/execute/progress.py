@@ -143,11 +143,12 @@ class Progress:
         """Stop if a signal has come. Otherwise show what the executor is doing, and save about once a second."""
         self.check_stop()
         activity = f"waiting for {waiting_for}" if waiting_for else f"running up to {count(slots, 'job')} at a time"
-        if activity != self.activity:
+        has_changed = activity != self.activity
+        if has_changed:
             self.activity = activity
             if not self.console.is_interactive:
                 self.say(f"[{self.counts}] {activity[0].upper()}{activity[1:]}")
-        if time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
+        if has_changed or time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
             self._save()
 
     def say(self, line: str) -> None:

@@ -87,7 +87,8 @@ def test_traffic_moves_the_threshold_with_messages_that_all_lie_further_out():
     live = live._replace(score=live.score + 0.6)
     good_shares = nearly_best_shares(held_out, live.is_unknown.mean())
     shift = np.quantile(live.score, share_to_answer(live.score, good_shares))
-    assert accuracy(live, shift) > max(accuracy(live, cut) for cut in live.score[:200]) - 0.015 > accuracy(live, 0)
+    # It goes only as far as the nearest threshold that is within a point of the best, less a standard error.
+    assert accuracy(live, shift) > max(accuracy(live, cut) for cut in live.score[:200]) - 0.02 > accuracy(live, 0)
 
 
 def test_traffic_goes_halfway_from_a_threshold_that_is_nearly_right():

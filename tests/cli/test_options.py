@@ -25,8 +25,8 @@ def test_help_shows_no_type_of_pythons(command):
 
 def test_the_export_command_takes_a_later_seed_of_an_old_search(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(shutil.copytree(ROOT / "tests/releases/format1", tmp_path / "format1"))
-    app(["export", "study", "--to", "again", "--seed", "1", "--max-false-reject", "0.2"], standalone_mode=False)
-    assert "Exported seed 1 of clab (space-trial0) to again." in capsys.readouterr().err
+    ended = run_study("export", "study", "--to", "again", "--seed", 1, "--max-false-reject", 0.2)
+    assert "Exported seed 1 of clab (space-trial0) to again." in ended.stderr
     card = Path("again/README.md").read_text()
     assert "estimated F1" in card
     assert "turns away 20.0%" in card

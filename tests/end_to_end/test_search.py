@@ -66,7 +66,9 @@ def test_optunas_own_storage_opens_the_study_with_every_searched_setting(searche
     assert found.study_name.startswith("bot, 100% known, seed 0: clab in default")
     assert [trial.state.name for trial in found.trials] == [trial["state"] for trial in trials]
     best = trials[found.best_trial.number]
-    assert found.best_params == json.loads(best["proposal"]) | json.loads(best["boundary"])
+    searched_values = json.loads(best["proposal"]) | json.loads(best["boundary"])
+    del searched_values["boundary.open_share"]
+    assert found.best_params == searched_values
     assert {"boundary.keep", "boundary.eta", "encoder.learning_rate"} < set(found.best_params)
 
 

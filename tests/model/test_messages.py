@@ -314,7 +314,7 @@ class TestWithAModel:
 
     @pytest.mark.parametrize("folder", ["format1/model", "format2/model"])
     def test_stored_models_read_a_message_in_parts_too(self, folder):
-        model = study.load(ROOT / "tests" / folder)
+        model = study.load(ROOT / "tests/releases" / folder)
         row = model.examples.rows[0]
         alone, in_a_mail = model.predict([row.text, f"<@U1> Hi Bo,\n\nThanks Bo.\n\n{row.text}"])
         assert in_a_mail.intent == row.label

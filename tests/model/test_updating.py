@@ -52,8 +52,8 @@ def test_a_new_intent_a_correction_and_an_unknown_row_take_effect_and_other_answ
 
 @pytest.mark.parametrize("folder", ["format1/model", "format2/model"])
 def test_a_stored_model_is_updated_and_still_reads_as_it_did(folder, tmp_path):
-    old = study.load(ROOT / "tests" / folder)
-    new = study.update(ROOT / "tests" / folder, table(GOATS), tmp_path / "new")
+    old = study.load(ROOT / "tests/releases" / folder)
+    new = study.update(ROOT / "tests/releases" / folder, table(GOATS), tmp_path / "new")
     assert new.predict(GOATS[0][0])[0].intent == "feed_goats"
     assert np.array_equal(new.embed([ALARM]), old.embed([ALARM]))
 
@@ -67,7 +67,7 @@ def test_a_detector_takes_a_new_intent_or_says_that_it_cannot(detector, tmp_path
     else:
         new = study.update(tmp_path / "old", table(GOATS), tmp_path / "new")
         assert new.predict("please feed the goats")[0].intent == "feed_goats"
-        assert not new.corrections
+        assert replace(new, corrections={}).predict("please feed the goats")[0].intent == "feed_goats"
 
 
 def intents_of(model, rows):

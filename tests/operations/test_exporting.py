@@ -213,7 +213,7 @@ def test_calibrating_fits_no_model_for_the_added_rows_and_judges_its_messages_on
     monkeypatch.setattr(Model, "verdict", lambda *given: judged.extend(given[1]) or judge(*given))
     study.export(tmp_path / "out", tmp_path / "model", calibrate=write_csv(tmp_path / "live.csv", live))
     assert refits == []
-    assert judged.count(live[0][0]) == 1
+    assert judged.count("new alarm, quarter to ten") == 1
     study.export(tmp_path / "out", tmp_path / "model")
     assert refits
 

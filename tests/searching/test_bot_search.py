@@ -1,6 +1,7 @@
 """A user's file with no options, from the search to the model."""
 
 import json
+import re
 
 import pytest
 from sklearn.metrics import accuracy_score
@@ -98,9 +99,9 @@ def test_a_report_lists_only_the_searches_asked_for_with_each_label_on_one_line(
 
 
 @pytest.mark.parametrize(
-    ("options", "reason"), [({"space": "frozen"}, "which candidates do well"), ({"time": 600}, "--time sets it")]
+    ("options", "said"),
+    [({"space": "frozen"}, "not estimated.*which candidates do well"), ({"time": 600}, "10 min, as --time sets")],
 )
-def test_a_time_that_cannot_be_known_is_not_estimated(bot_file, tmp_path, options, reason):
+def test_a_dry_run_says_what_decides_the_time(bot_file, tmp_path, options, said):
     *_, last = dry_run(make_plan(SearchRequest.of({"dataset": bot_file, "model": TINY, "out": tmp_path} | options)))
-    assert "not estimated" in last
-    assert reason in last
+    assert re.search(said, last)

@@ -119,18 +119,23 @@ def test_another_studys_leaders_are_tried_first_and_its_winner_can_be_a_base(sea
 def test_a_joint_search_ranks_by_the_mean_and_runs_one_setting_everywhere(search, bot_file, all_rows):
     files = [bot_file, write_csv(Path("other.csv"), demo_rows(14)[180:])]
     space, options = {WORDS: {"choices": [0.0, 0.3]}, "encoder.all_rows": all_rows}, {"dataset": files, "trials": 2}
-    options |= {"known_ratio": [0.8, 1]}
+    options |= {"known_ratio": [0.8, 0.7]}
     search(space, jointly=True, seeds=1, **options)
     search(space, out="apart", **options | {"trials": 1})
     (first, _), (winner,), runs = (stored("out", table) for table in ("trials", "winners", "runs"))
     assert first["rankings"] == pytest.approx(np.mean([t["rankings"] for t in stored("apart", "trials")], axis=0))
     assert len({(run["dataset"], run["known_ratio"]) for run in runs}) == 4
     for run in runs:
-        own = {"boundary.open_share": 0.2 if all_rows and run["known_ratio"] < 1 else 0.3}
+        own = {"boundary.open_share": round(1 - run["known_ratio"], 1)}
         assert flat(read_settings(run["settings"])) == flat(read_settings(winner["params"])) | own
-    assert "bot + other, 80% known + 100% known" in str(study.report("out", dataset="other", format="markdown"))
-    assert study.export("out", "model", dataset="other", known_ratio=1).intents[0] in dict(demo_rows(14)).values()
+    assert "bot + other, 80% known + 70% known" in str(study.report("out", dataset="other", format="markdown"))
+    assert study.export("out", "model", dataset="other", known_ratio=0.8).intents[0] in dict(demo_rows(14)).values()
     assert search(space, jointly=True, seeds=1, **options) == 0
+
+
+def test_a_joint_search_takes_a_file_with_all_and_with_some_intents_known(search):
+    search({WORDS: {"choices": [0.0, 0.3]}}, jointly=True, known_ratio=[0.8, 1], trials=1, seeds=1)
+    assert {run["known_ratio"] for run in stored("out", "runs")} == {0.8, 1}
 
 
 def test_a_limit_on_the_time_to_predict_drops_an_architecture_after_one_fold(search, monkeypatch):

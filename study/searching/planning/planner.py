@@ -47,7 +47,9 @@ def plan_searches(plan: SearchPlan) -> None:
     places = []
     for dataset in plan.inputs.datasets.values():
         places += places_of(request, dataset, table)
-    if request.jointly and len({_profile(plan, place) for place in places}) > 1:
+    origins = {dataset.is_users_file for dataset in plan.inputs.datasets.values()}
+    profiles = {_profile(plan, place) for place in places}
+    if request.jointly and len(origins) > 1 and len(profiles) > 1:
         raise BadInput("--jointly takes benchmarks or bots' files, but not both, as they are scored differently.")
 
     places_by_search = [places] if request.jointly else [[place] for place in places]
