@@ -23,6 +23,8 @@ class Strategy(NamedTuple):
     """In a table, each of these methods takes the training that was chosen for another with the same loss."""
     trials: int = 0
     """Each search gets this many trials, unless the command gives `--trials` or `--time`. 0 leaves it open."""
+    short_minutes: float = 0.0
+    """If set, a search with no options is short. Its one rival may train for so many minutes of a typical core."""
 
     @staticmethod
     def taken_from(written: dict[str, Any]) -> "Strategy":
@@ -38,7 +40,8 @@ class Strategy(NamedTuple):
         minutes = _pop_number(written, "minutes")
         head_start = _pop_number(written, "head_start")
         trials = math.ceil(_pop_number(written, "trials"))
-        return Strategy(entries, minutes, head_start, _pop_trained_as(written), trials)
+        short_minutes = _pop_number(written, "short_minutes")
+        return Strategy(entries, minutes, head_start, _pop_trained_as(written), trials, short_minutes)
 
 
 def _pop_trained_as(written: dict[str, Any]) -> dict[str, str]:

@@ -185,7 +185,10 @@ def _texts(given: Any) -> list[str]:
 
 
 def _packed(model: Model) -> tuple[Description, Files]:
+    from cluster.versions import project_version
     from study.model.folder.packing import packed
     from trainers.views.torch_featurizer import TorchFeaturizer
 
-    return packed(model, cast(TorchFeaturizer, model.featurizer), with_examples=True, run_id="")
+    return packed(
+        model, cast(TorchFeaturizer, model.featurizer), with_examples=True, run_id="", study_version=project_version()
+    )

@@ -228,11 +228,15 @@ class SearchRequest(Request):
     ] = "default"
     trials: Annotated[
         int,
-        Option("The most trials. Left out: 20, 12 for paper, or as many as --time allows.", "N", show_default=False),
+        Option(
+            "The most trials. Left out: 2 for a bot, 12 for paper, else 20, or as --time allows.",
+            "N",
+            show_default=False,
+        ),
     ] = Field(20, ge=1)
     time: Annotated[
         Annotated[str, BeforeValidator(_duration)] | None,
-        Option("End about then, final runs included, as in 30m. Left out: 9m for auto.", "LENGTH"),
+        Option("End about then, final runs included, as in 30m.", "LENGTH"),
     ] = None
     tune_on: Annotated[
         tuple[TunedOn, ...],

@@ -25,22 +25,29 @@ _LEFT_OUT = {
     "spending_history",
 }
 _MOST_INTENTS, _ROWS_OF_AN_INTENT, _LIVE_ROWS, _OPEN_SHARE = 24, (6, 20), 1000, 0.3
+_SMALL_BOTS_INTENTS, _SMALL_BOTS_ROWS = 10, (3, 6)
 
 
-def practice_bot(dataset: str, seed: int, parent: Path, unbalanced: bool = False, live_rows: int = _LIVE_ROWS) -> Path:
+def practice_bot(
+    dataset: str, seed: int, parent: Path, unbalanced: bool = False, live_rows: int = _LIVE_ROWS, is_small: bool = False
+) -> Path:
     """A folder with `train.csv`, and `test.csv` with other rows and other intents.
 
     `dataset` is a benchmark, or a bot's training file, as for other languages. A small one gives fewer rows.
+    `thai.csv` beside this file is one for Thai. It is model-written and model-labelled.
     """
     draw, texts = random.Random(seed), defaultdict(list)
     source = load_dataset(dataset)
     for row in source.train + (source.dev + source.test if source.is_users_file else []):
         if row.label and row.label not in _LEFT_OUT:
             texts[row.label].append(row.text)
-    known = draw.sample(sorted(texts), min(_MOST_INTENTS, 2 * len(texts) // 3))
+    known = draw.sample(sorted(texts), min(_SMALL_BOTS_INTENTS if is_small else _MOST_INTENTS, 2 * len(texts) // 3))
     train, inside = [], []
     for label in known:
-        rows, size = [(text, label) for text in texts.pop(label)], draw.randint(*_ROWS_OF_AN_INTENT)
+        rows, size = (
+            [(text, label) for text in texts.pop(label)],
+            draw.randint(*(_SMALL_BOTS_ROWS if is_small else _ROWS_OF_AN_INTENT)),
+        )
         size = min(round(3 * 25 ** (draw.random() ** 2)) if unbalanced else size, (2 * len(rows) + 1) // 3)
         draw.shuffle(rows)
         train += rows[:size]
@@ -60,9 +67,9 @@ def _name_of(source: Path) -> str:
 
 
 def named_bot(name: str, parent: Path, live_rows: int = _LIVE_ROWS) -> Path:
-    """From DATASET:SEED. An odd seed's intents are unbalanced."""
-    dataset, _, seed = name.rpartition(":")
-    return practice_bot(dataset, int(seed), parent, bool(int(seed) % 2), live_rows)
+    """Cut the bot DATASET:SEED, or DATASET:SEED:small with about 45 rows. An odd seed's intents are unbalanced."""
+    dataset, _, seed = name.removesuffix(":small").rpartition(":")
+    return practice_bot(dataset, int(seed), parent, bool(int(seed) % 2), live_rows, name.endswith(":small"))
 
 
 def kept_result(

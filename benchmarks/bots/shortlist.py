@@ -49,7 +49,7 @@ CANDIDATES: dict[str, dict[str, dict[str, Any]]] = {
         "twice the temperatures": _WHOLE | {"encoder.temperature": 0.2, "encoder.logit_scale": 8},
     },
 }
-_RATES = {MINILM: 1.2e-4, MULTILINGUAL_MODEL: 8.4e-5}
+_RATES = {MINILM: 1.2e-4, MULTILINGUAL_MODEL: 4e-5}
 
 
 def scored(kind: str, bot: Path) -> dict[str, tuple[float, float]]:

@@ -7,7 +7,8 @@ model: sentence-transformers/all-mpnet-base-v2
 encoder: {trained_layers: 0, words: 0.2, characters: 0.2, batch_size: 32, epochs: 10, steps: 40, learning_rate: 5.0e-5}
 boundary: {sharpness: 2, neighbours: 1, nearness: 0.5}
 
-minutes: 9
+# With no options, a search tries only the start and the first entry below that trains within these minutes.
+short_minutes: 20
 head_start: 2
 
 # Tried first, in this order, as far as the time allows. What an entry leaves out is as in the best trial so far.
@@ -43,7 +44,7 @@ overrides:
       keep: {low: 0.4, high: 0.99}
 
   - when: {own_data: true}
-    encoder: {respell: true, emoji: true}
+    encoder: {respell: true, emoji: true, names: true}
   - when: {own_data: true, known_ratio: 1}
     encoder: {all_rows: true}
   - when: {marked_rows: true}
@@ -51,10 +52,12 @@ overrides:
   - when: {marked_rows: true}
     boundary: {marked_weight: {choices: [0.5, 1.0, 2.0]}}
   - when: {multilingual: true}
-    model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+    model: sentence-transformers/paraphrase-multilingual-mpnet-base-v2
   - when: {multilingual: true}
     model:
-      choices: [sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, sentence-transformers/all-mpnet-base-v2]
+      choices:
+        - sentence-transformers/paraphrase-multilingual-mpnet-base-v2
+        - sentence-transformers/all-mpnet-base-v2
 
   # The methods that train. The top half of twelve layers costs 60 % of the whole.
   - when: {loss: [kccl, kcl, sigmoid, lmcl, da]}
@@ -63,12 +66,17 @@ overrides:
     encoder: {trained_layers: all}
   - when:
       loss: kccl
-      model: [sentence-transformers/all-mpnet-base-v2, sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2]
+      model:
+        - sentence-transformers/all-mpnet-base-v2
+        - sentence-transformers/paraphrase-multilingual-mpnet-base-v2
+        - sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
     encoder: {trained_layers: {choices: [all, 6]}}
   - when: {model: sentence-transformers/all-MiniLM-L6-v2}
     encoder: {learning_rate: 1.2e-4}
   - when: {model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2}
     encoder: {learning_rate: 8.0e-5}
+  - when: {model: sentence-transformers/paraphrase-multilingual-mpnet-base-v2}
+    encoder: {learning_rate: 4.0e-5}
   - when: {encoder.trained_layers: 6}
     encoder: {learning_rate: 1.0e-4}
   - when: {}

@@ -27,7 +27,7 @@ overrides:
       keep: {low: 0.4, high: 0.99}
 
   - when: {own_data: true}
-    encoder: {respell: true, emoji: true}
+    encoder: {respell: true, emoji: true, names: true}
   - when: {own_data: true, known_ratio: 1}
     encoder: {all_rows: true}
   - when: {marked_rows: true}
@@ -35,10 +35,12 @@ overrides:
   - when: {marked_rows: true}
     boundary: {marked_weight: {choices: [0.5, 1.0, 2.0]}}
   - when: {multilingual: true}
-    model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+    model: sentence-transformers/paraphrase-multilingual-mpnet-base-v2
   - when: {multilingual: true}
     model:
-      choices: [sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, sentence-transformers/all-mpnet-base-v2]
+      choices:
+        - sentence-transformers/paraphrase-multilingual-mpnet-base-v2
+        - sentence-transformers/all-mpnet-base-v2
 
   - when: {detector: kernel}
     boundary:

@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,10 @@ from study.cli.output import show
 from study.options import Option, ScoreNames
 from study.requests import RunRequest, SearchRequest
 from study.text import say
+
+if TYPE_CHECKING:
+    from study.operations.driver import Outcome
+    from study.plan.plan import Plan
 
 DryRun = Annotated[bool, Option("List what is missing, and estimate its time.")]
 
@@ -35,18 +39,15 @@ def run(options: RunOptions) -> None:
 
 
 def _plan_and_execute(options: SearchOptions | RunOptions) -> None:
-    from rich.console import Console
-
+    """Do the work that the options ask for, and then show its result and the next command."""
     from study.operations.choosing import options_for
     from study.operations.driver import data_summary, execute
     from study.operations.dry_run import dry_run
     from study.operations.planning import make_plan
-    from study.reports.formats.terminal import print_tables
-    from study.reports.report import score_names, tables_of
-    from study.reports.results import Results
-    from study.store.reader import Study, files_in
+    from study.reports.report import score_names
+    from study.store.reader import Study
 
-    searching, scores = isinstance(options, SearchOptions), score_names(options.scores)
+    scores = score_names(options.scores)
     try:
         plan = make_plan(options)
         plan.warn()
@@ -60,19 +61,39 @@ def _plan_and_execute(options: SearchOptions | RunOptions) -> None:
     except KeyboardInterrupt:
         say(f"Stopped. All finished work is kept. To go on: {shlex.join(['study', *sys.argv[1:]])}")
         raise typer.Exit(130) from None
-    if outcome.run_ids or searching or options.table == "datasets":
-        results = Results([plan.folder], None, list(plan.inputs.datasets), (), outcome.run_ids, outcome.search_ids)
-        # Without a run, a search has only its trials to show.
-        table = options.table if outcome.run_ids or not searching else None
-        print_tables(tables_of(results, table, published=searching, scores=scores), Console())
-        if isinstance(options, RunOptions) and options.sweep:
-            from study.reports.figures import draw_figures
-
-            for picture in draw_figures(results, results.series, scores, only="sweep"):
-                say(picture.write_in_study(files_in(plan.folder)))
+    _show_result(options, plan, outcome, scores)
     recipes = f", and its winner's settings in {plan.folder}/recipes" if outcome.has_winner else ""
     say(f"The study is in {plan.folder}{recipes}.")
     if outcome.run_ids and any(dataset.is_users_file for dataset in plan.inputs.datasets.values()):
         options_needed = options_for(Study(plan.folder), outcome.run_ids)
         say(f"For a model: {shlex.join(['study', 'export', str(plan.folder), '--to', 'model', *options_needed])}")
     outcome.raise_failures()
+
+
+def _show_result(options: SearchOptions | RunOptions, plan: "Plan", outcome: "Outcome", scores: list[str]) -> None:
+    """Print the tables of what was asked for. One bot's search with no test file gives one estimate instead."""
+    from rich.console import Console
+
+    from study.reports.expectation import chosen_model, expectation, winner_of_one_bot
+    from study.reports.formats.terminal import print_tables
+    from study.reports.report import tables_of
+    from study.reports.results import Results
+    from study.store.reader import files_in
+
+    searching = isinstance(options, SearchOptions)
+    if not (outcome.run_ids or searching or options.table == "datasets"):
+        return
+    results = Results([plan.folder], None, list(plan.inputs.datasets), (), outcome.run_ids, outcome.search_ids)
+    winner = winner_of_one_bot(results) if searching and not scores and not options.table else None
+    if winner:
+        for line in (chosen_model(winner), *expectation(winner)):
+            show(line)
+        return
+    # Without a run, a search has only its trials to show.
+    table = options.table if outcome.run_ids or not searching else None
+    print_tables(tables_of(results, table, published=searching, scores=scores), Console())
+    if isinstance(options, RunOptions) and options.sweep:
+        from study.reports.figures import draw_figures
+
+        for picture in draw_figures(results, results.series, scores, only="sweep"):
+            say(picture.write_in_study(files_in(plan.folder)))

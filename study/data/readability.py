@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from trainers.pretrained.tokenizing import TextTokenizer
 
-MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
 
 # Above this share of unknown tokens in a text, the encoder mostly sees placeholders.
 _UNKNOWN_SHARE = 0.3

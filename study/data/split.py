@@ -29,6 +29,8 @@ class Split:
     """These are the out-of-scope rows to learn from."""
     share: float = 1.0
     """A fold's split has this share of the training rows of the model that it stands in for."""
+    names: list[Row] = field(default_factory=list)
+    """These rows are made of the intents' names. They are learnt from, and never scored or shown."""
 
 
 @dataclass(frozen=True, eq=False)

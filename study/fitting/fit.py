@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from study.data.dataset import Row, texts_of
+from study.data.intent_names import NAME_MARK, name_rows
 from study.data.split import Fold, Split, labels_of
 from study.fitting.workbench import Workbench
 from study.model.model import Examples, Model
@@ -31,6 +32,7 @@ def fit(settings: Settings, split: Split, seed: int, workbench: Workbench) -> Mo
 
 def refit(model: Model, featurizer: Featurizer, split: Split, seed: int) -> Model:
     """Fit the model's detector again on another featurizer's output, such as ONNX's. Return the new model."""
+    split = _with_names(split, model.settings)
     encoded = _EncodedSplit(split, seed, featurizer, model.curve, model.boundary.detector.learned, model.featurizer)
     return next(encoded.models([model.settings], "cpu"))
 
@@ -78,10 +80,16 @@ def _fit_each(candidates: Iterable[Settings], split: Split, seed: int, workbench
     """
     for _, alike in groupby(candidates, _feature_settings):
         sharing = list(alike)
-        featurizer, curve = workbench.featurizer(sharing[0], split, seed)
+        named = _with_names(split, sharing[0])
+        featurizer, curve = workbench.featurizer(sharing[0], named, seed)
         learned = {name: tensor.numpy() for name, tensor in featurizer.encoder.of_loss.items()}
-        encoded = _EncodedSplit(split, seed, featurizer, curve, learned)
+        encoded = _EncodedSplit(named, seed, featurizer, curve, learned)
         yield from encoded.models(sharing, workbench.hardware.device)
+
+
+def _with_names(split: Split, settings: Settings) -> Split:
+    """Return the split with a row for each intent's name, if the settings ask for those."""
+    return replace(split, names=name_rows(split.intents, split.train)) if settings.encoder.names else split
 
 
 def _feature_settings(settings: Settings) -> tuple[Any, ...]:
@@ -105,6 +113,7 @@ class _EncodedSplit:
     def models(self, candidates: Sequence[Settings], device: str) -> Iterator[Model]:
         """Fit each candidate's detector on these features, and yield its model."""
         split = self.split
+        rows = split.train + [Row("", name.label, fingerprint=NAME_MARK) for name in split.names]
         for (_, dropout), group in groupby(candidates, lambda settings: (settings.method, settings.boundary.dropout)):
             alike = list(group)
             boundary_settings = [settings.boundary for settings in alike]
@@ -114,7 +123,7 @@ class _EncodedSplit:
                 alike[0].parts, boundary_settings, train, self._dev, self.seed, marked, device, self.learned
             )
             for settings, boundary in zip(alike, boundaries, strict=True):
-                examples = Examples(split.train, self._train, split.marked if boundary.marked else [])
+                examples = Examples(rows, self._train, split.marked if boundary.marked else [])
                 yield Model(settings, split.intents, self.featurizer, boundary, examples, curve=self.curve)
 
     def _features(self, rows: list[Row], with_dropout: bool = False) -> Features:
@@ -127,12 +136,12 @@ class _EncodedSplit:
 
     @cached_property
     def _train(self) -> Features:
-        return self._features(self.split.train)
+        return self._features(self.split.train + self.split.names)
 
     @cached_property
     def _train_with_dropout(self) -> Features:
         torch.manual_seed(self.seed)
-        drawn = self._features(self.split.train, with_dropout=True)
+        drawn = self._features(self.split.train + self.split.names, with_dropout=True)
         return DrawnFeatures(drawn.vectors, drawn.logits, drawn.labels, self._train)
 
     @cached_property

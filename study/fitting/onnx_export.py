@@ -7,6 +7,7 @@ import numpy as np
 
 from study.data.dataset import Dataset, Row
 from study.data.folds import FEWEST_INTENTS
+from study.data.intent_names import is_name
 from study.data.place import Place
 from study.data.protocols import RUN_PARTS, Protocol
 from study.data.split import Fold, labels_of
@@ -96,7 +97,8 @@ def _compared(model: Model, in_onnx: Model, protocol: Protocol) -> tuple[float, 
 
 def _folds_to_compare(model: Model, protocol: Protocol, hides_intents: bool) -> list[Fold]:
     """Deal a sample of the model's training rows into folds. Each row's number is its index among the model's rows."""
-    rows = model.examples.rows
+    # The names' rows come last, so leaving them out moves no other row.
+    rows = [row for row in model.examples.rows if not is_name(row)]
     step = math.ceil(len(rows) / _MOST_COMPARED)
     _, first_of_each_intent = np.unique(model.examples.features.labels, return_index=True)
     taken = np.union1d(np.arange(0, len(rows), step), first_of_each_intent)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from study.data.dataset import Row, texts_of
+from study.data.intent_names import name_as_text
 from study.data.privacy import redactor_of
 from study.data.split import Split, labels_of
 from study.fitting.inputs import Inputs
@@ -16,6 +17,7 @@ from trainers.common.keys import key_of
 from trainers.encoders import encoder_training
 from trainers.encoders.corpus import Corpus
 from trainers.encoders.encoder import Encoder
+from trainers.encoders.noise import noisy_copies
 from trainers.encoders.objective import LabelledStates
 from trainers.encoders.states import States
 from trainers.features import Point
@@ -30,6 +32,7 @@ from trainers.views.featurizer import readable
 from trainers.views.torch_featurizer import FrozenStages, TorchFeaturizer
 
 _STAGES_KEPT = 6
+_DRAWS_WITH_NOISE = 6
 _OF_LOSS = "loss."
 
 
@@ -49,7 +52,7 @@ class Workbench:
         self._cache = Cache()
         self._on_all_ranks = on_all_ranks
         self._backbones: dict[tuple[str, bool, bool], Backbone] = {}
-        self._corpora: dict[tuple[str, bool], Corpus] = {}
+        self._corpora: dict[tuple[str, bool, bool], Corpus] = {}
         self._recent_stages: dict[str, Any] = {}
         # What was imported before the plan was made may be older than the files that the plan has the digests of.
         self._own_code_is_current = sys.modules.keys().isdisjoint(inputs.module_bundles)
@@ -65,6 +68,7 @@ class Workbench:
         encoder_settings = settings.encoder
         stages = self._stages(settings)
         loss_digest = self.inputs.modules.get(source_of(settings.parts.loss))
+        learnt = split.train + split.names
         key = key_of(
             ["encoder", encoder_training.STAGE_VERSION, stages.trunk.key, self.rank_count, seed],
             # Graphs draw other dropout masks.
@@ -75,7 +79,7 @@ class Workbench:
             # A stored draw's masks depend on the rows beside each.
             stages.draws and self.inputs.datasets[split.dataset].digest,
             round(encoder_settings.steps * split.share),
-            [[_readable(rows, settings), [row.label for row in rows]] for rows in (split.train, split.dev)],
+            [[_readable(rows, settings), [row.label for row in rows]] for rows in (learnt, split.dev)],
         )
         may_store = not loss_digest or self._own_code_is_current
         entry = self._cache.get(key, lambda: self._train_on_all_ranks(settings, split, seed), may_store)
@@ -112,13 +116,18 @@ class Workbench:
 
         With several ranks, all call this at once, and all but the first return None.
         """
+        learnt = split.train + split.names
         train, dev = (
             LabelledStates(self.frozen_states(settings, split.dataset, rows), labels_of(rows, split.intents))
-            for rows in (split.train, split.dev)
+            for rows in (learnt, split.dev)
         )
         stages = self._stages(settings)
-        texts = _readable(split.train, settings)
-        draws = stages.drawn(self._corpus(split.dataset, settings), texts) if settings.encoder.epochs else []
+        texts = _readable(learnt, settings)
+        draws = []
+        if settings.encoder.epochs:
+            draws = stages.drawn(self._corpus(split.dataset, settings), texts)
+        if settings.encoder.epochs and settings.encoder.noise:
+            draws = _with_noisy_draws(draws or [train.states], texts, stages, settings.encoder.noise, seed)
         encoder, curve = encoder_training.train_encoder(
             stages.trunk.backbone,
             settings,
@@ -163,12 +172,27 @@ class Workbench:
 
     def _corpus(self, dataset: str, settings: Settings) -> Corpus:
         """Return a dataset's texts as the encoder reads them. Only the latest corpus is kept in memory."""
-        key = (dataset, settings.encoder.emoji)
+        key = (dataset, settings.encoder.emoji, settings.encoder.names)
         if key not in self._corpora:
             parts = [_readable(rows, settings) for _, rows in self.inputs.datasets[dataset].splits()]
+            if settings.encoder.names:
+                intents = self.inputs.datasets[dataset].intents
+                parts.insert(0, readable(list(map(name_as_text, intents)), settings.encoder.emoji))
             earlier = [readable(texts, settings.encoder.emoji) for texts in self.inputs.earlier_texts.get(dataset, ())]
             self._corpora = {key: Corpus(parts, earlier, self._cache)}
         return self._corpora[key]
+
+
+def _with_noisy_draws(
+    clean: list[States], texts: list[str], stages: FrozenStages, share: float, seed: int
+) -> list[States]:
+    """Return several draws of the training rows' frozen output, of which this share are of noisy copies."""
+    noisy_count = round(share * _DRAWS_WITH_NOISE)
+    draws = [clean[number % len(clean)] for number in range(_DRAWS_WITH_NOISE - noisy_count)]
+    for number in range(noisy_count):
+        copies = noisy_copies(texts, seed * _DRAWS_WITH_NOISE + number)
+        draws.append(States.of([stages.trunk.encode(copies)]))
+    return draws
 
 
 def _readable(rows: list[Row], settings: Settings) -> list[str]:

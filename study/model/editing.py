@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from study.data.dataset import Row, texts_of
+from study.data.intent_names import is_name
 from study.data.privacy import fingerprint_of, known_by, redacted_row, with_new_intents
 from study.data.relabelling import same_text
 from study.data.split import labels_of
@@ -86,8 +87,10 @@ def edited(model: Model, lessons: Lessons) -> Model:
     new_rows = list(compress(rows, is_in_scope))
 
     stays = ~_are_replaced(model, old.rows, old.features.vectors, lessons)
+    labels = {str(row.label) for row in (*compress(old.rows, stays), *new_rows) if not is_name(row)}
+    # A name alone does not keep its intent.
+    stays &= np.array([row.label in labels for row in old.rows])
     examples = [*compress(old.rows, stays), *new_rows]
-    labels = {str(row.label) for row in examples}
     intents = [name for name in model.intents if name in labels] + sorted(labels - set(model.intents))
     if len(intents) < 2:
         raise BadInput("That would leave fewer than two intents. Check the labels.")

@@ -74,6 +74,8 @@ def _search_lines(plan: SearchPlan, search: Search, trials: int) -> Iterator[str
         running += f" in each of {cells} cells"
     yield f"The {search}: {racing}, then {running}"
     yield f"It starts from {search.start.method} on {search.start.model}."
+    if search.is_short and search.trials > 1:
+        yield f"Its rival is {search.last_to_try.method}, which trains {search.last_to_try.model}."
     if line := changed_space_line(search):
         yield line
 
@@ -81,8 +83,9 @@ def _search_lines(plan: SearchPlan, search: Search, trials: int) -> Iterator[str
 def _time_line(plan: Plan, runs: list[Run], unfinished: list[_Unfinished]) -> str:
     searches = [each.search for each in unfinished]
     if isinstance(plan, SearchPlan) and searches and plan.seconds:
-        return time_limit_line(plan, searches) or f"It ends in about {duration(plan.seconds)}, as --time sets."
-    if any(len(search.space.branches) > 1 for search in searches):
+        source = "--time" if searches[0].time_limit else "the space"
+        return time_limit_line(plan, searches) or f"It ends in about {duration(plan.seconds)}, as {source} sets."
+    if any(len(search.space.branches) > 1 and not search.is_short for search in searches):
         return "The time is not estimated, as it depends on which candidates do well; --time limits it."
     precision, pace = measure_one_core()
     estimate = TimeEstimate(plan.inputs)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, cast
 
+from cluster.versions import project_version
 from study.calibration.finalize import finalize
 from study.calibration.goal import GivenMessages, Goal, read_given_messages
 from study.calibration.rules.least_confidence import refuse_unknown_intents
@@ -27,6 +28,7 @@ from study.model.folder.layout import CARD, REQUIREMENTS, Files
 from study.model.folder.packing import packed
 from study.model.model import Model
 from study.operations.choosing import CHOOSERS, choose
+from study.operations.provenance import recorded_command
 from study.operations.rebuilding import code_warnings, difference_warnings, hardware_of, settings_and_inputs
 from study.reports.model_card import Choice, model_card
 from study.requests import ExportRequest
@@ -122,11 +124,13 @@ def build(request: ExportRequest, show_progress: bool = False) -> Export:
     with_examples = not request.no_examples and not hides_added
     # A run's id is a digest of its rows, so it would confirm a guess at their identifiers.
     run_id = run["run_id"] if is_as_it_ran else ""
-    description, files = packed(model, in_torch, with_examples, graphs, onnx=request.onnx, run_id=run_id)
+    command = recorded_command(study.manifest["commands"], ["study", "export", "STUDY"], request)
+    origin = {"study_version": project_version(), "data_digest": dataset.digest, "command": command, "run_id": run_id}
+    description, files = packed(model, in_torch, with_examples, graphs, onnx=request.onnx, **origin)
     if graphs:
         files[REQUIREMENTS] = onnx_export.requirements(settings.parts.detector)
     is_scored = _scored_texts(dataset) == _scored_texts(stored)
-    files[CARD] = model_card(choice, protocol, remarks, with_examples, is_scored)
+    files[CARD] = model_card(choice, protocol, description, remarks, with_examples, is_scored)
     title = f"Exported seed {run['seed']} of {run['method']} ({run['recipe']}) to {request.to}."
     return Export(model, description, files, title, remarks)
 
@@ -157,9 +161,8 @@ def _goal(
     winner = choice.winner or {}
     entry = study.manifest["searches"].get(run["search_id"]) or study.manifest["groups"].get(run["group_id"], {})
     set_by_user = entry.get("own", ())
-    all_folds = REPEATS * RUN_PARTS
-    # Folds that the confirmation had no time for would each cost a training.
-    has_all_folds = bool(winner) and (winner.get("fresh_folds") or all_folds) >= all_folds
+    # Folds that the search has not trained would each cost a training.
+    has_all_folds = (winner.get("fresh_folds") or 0) >= REPEATS * RUN_PARTS
     return Goal(
         options=request,
         messages=messages,

@@ -28,23 +28,18 @@ def changed_space_line(search: Search) -> str | None:
 
 
 def time_limit_line(plan: SearchPlan, unfinished: Sequence[Search]) -> str | None:
-    """Say that the time limit can't be kept, or else what it is, if the space has set it."""
+    """Say that the time limit can't be kept, or return None if it can."""
     if not plan.seconds:
         return None
     given = unfinished[0].time_limit
     if (needed := _seconds_needed(plan, unfinished)) > _LATENESS * plan.seconds:
-        limit = f"--time {given}" if given else f"The usual {duration(plan.seconds)}"
+        limit = f"--time {given}" if given else f"The space's {duration(plan.seconds)}"
         return (
             f"{limit} can't be kept. With an empty cache, the starting recipe alone needs about {duration(needed)} "
             f"on these rows and {count(usable_cpus(), 'core')}. It goes on with that recipe. "
             f"To try others too, give more than --time {math.ceil(needed / 60)}m, or a smaller --model."
         )
-    if given:
-        return None
-    return (
-        f"This takes up to about {duration(plan.seconds)}, and trains encoders as far as that allows. "
-        "--time 1m or --space frozen is quicker, and a longer --time or a GPU tries more."
-    )
+    return None
 
 
 def _seconds_needed(plan: SearchPlan, searches: Sequence[Search]) -> float:

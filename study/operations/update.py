@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from cluster.versions import project_version
 from study.calibration.finalize import finalize
 from study.calibration.goal import Goal
 from study.data.dataset import Row, texts_of
@@ -23,6 +24,7 @@ from study.model.folder.description import Description, read_description
 from study.model.folder.layout import CARD, DESCRIPTION, Files, located
 from study.model.folder.upgrade import upgrade_warnings
 from study.model.model import Model
+from study.operations.provenance import recorded_command
 from study.requests import UpdateRequest
 from study.text import Remarks, count, first_few, quoted
 from trainers.errors import BadInput
@@ -44,9 +46,10 @@ def update_model(request: UpdateRequest) -> None:
         remarks = _changes(before, model, lessons)
         model = finalize(model, Goal(), None, remarks)
 
-        description = description_of(
-            model, architectures=old.architectures, precision=old.precision, onnx=old.onnx, run_id=old.run_id
-        )
+        kept = {name: getattr(old, name) for name in ("architectures", "precision", "onnx", "run_id", "data_digest")}
+        update = recorded_command([], ["study", "update", "MODEL", request.file.name], request)
+        command = f"{old.command} && {update}" if old.command else update
+        description = description_of(model, study_version=project_version(), command=command, **kept)
         files = files_of(model, description, {} if old.onnx else _encoder_weights(before), before.can_explain)
         copies = _other_files(folder, old, files)
     # The card gets only the remarks so far, as the later ones quote rows.

@@ -8,7 +8,9 @@ from study.data.dataset import Row, texts_of
 from study.data.privacy import are_among, redactor_of
 from study.data.protocols import Protocol
 from study.escaping import markdown
+from study.model.folder.description import Description
 from study.reports.cells import PAPERS_SCORES, cross_validation_note, held_out_estimate
+from study.reports.expectation import expectation, has_expectation
 from study.reports.statistics import summarise
 from study.store.reader import Record
 from study.text import Remarks, count, first_few
@@ -37,7 +39,9 @@ class Choice:
     """If a search found the recipe, this is its row of `winners`, or else its best trial."""
 
 
-def model_card(choice: Choice, protocol: Protocol, remarks: Remarks, with_examples: bool, is_scored: bool) -> str:
+def model_card(
+    choice: Choice, protocol: Protocol, description: Description, remarks: Remarks, with_examples: bool, is_scored: bool
+) -> str:
     """Write the card. `is_scored` says whether the study's scores are of the sentences that the model has learnt."""
     run = choice.run
     intents = sorted(protocol.split.intents)
@@ -53,6 +57,11 @@ def model_card(choice: Choice, protocol: Protocol, remarks: Remarks, with_exampl
         "## Scores",
         *(_scores(choice, protocol) if is_scored else [_NOT_SCORED]),
     ]
+    paragraphs += [
+        "## Origin",
+        markdown(f"study {description.study_version} made it from rows with the digest {description.data_digest}:"),
+        markdown(description.command),
+    ]
     if remarks.lines():
         paragraphs += [
             "## At export",
@@ -64,6 +73,11 @@ def model_card(choice: Choice, protocol: Protocol, remarks: Remarks, with_exampl
 
 def _scores(choice: Choice, protocol: Protocol) -> list[str]:
     """Return the paragraphs on the study's scores, and on the search's estimate."""
+    if protocol.is_cross_validated and choice.winner and has_expectation(choice.winner):
+        return [
+            markdown(" ".join(expectation(choice.winner))),
+            "`study evaluate` measures it on labelled live messages.",
+        ]
     paragraphs = [
         "The study judged each text as a whole. The model also judges a message's sentences and clauses.",
         *_test_scores(choice, protocol),
@@ -85,7 +99,9 @@ def _test_scores(choice: Choice, protocol: Protocol) -> list[str]:
     if run["accuracy"] is None:
         return ["The data had too few rows to hold some out for scoring."]
     source = "cut from the training file" if "test" in dataset.made else "of the given test file"
-    lines = [f"| in percent | this seed | {count(len(choice.siblings), 'seed')} |", "|---|--:|--:|"]
+    # A cross-validated seed is one fold, and not this model.
+    own = "one fold" if run["cross_validated"] else "this seed"
+    lines = [f"| in percent | {own} | {count(len(choice.siblings), 'seed')} |", "|---|--:|--:|"]
     for name, title in PAPERS_SCORES.items():
         if run[name] is not None:
             lines.append(f"| {title} | {run[name]:.2f} | {summarise([other[name] for other in choice.siblings])} |")

@@ -12,7 +12,7 @@ from study.reports.results import Results
 from study.reports.table import Cell, Column, Table, TableRow
 from study.searching.importance.effects import CONFIDENCE, Effect
 from study.searching.importance.importances import importances
-from study.searching.standings import head_start, leader, rankings_of, start_among
+from study.searching.standings import head_start, is_confirmed, leader, rankings_of, start_among
 from study.store.conflicts import describe_conflicts
 from study.store.reader import Record
 from study.store.settings import flat, read_settings
@@ -48,9 +48,13 @@ def summary(results: Results) -> Table:
             notes += _remarks(winner, trials)
     if any(winner["gain"] is not None for winner in winners.values()):
         metrics = dict.fromkeys(winner["metric"] for winner in winners.values())
-        notes.insert(1, _GAIN_NOTE.format(metrics=" or ".join(metrics)))
+        are_fresh = all(map(is_confirmed, winners.values()))
+        folds = (
+            "fresh folds that chose nothing" if are_fresh else "folds, which in a short search also chose the winner"
+        )
+        notes.insert(1, _GAIN_NOTE.format(metrics=" or ".join(metrics), folds=folds))
     notes += [
-        f"On {_place(searches[search_id][0])}, {_contender(winner)} led, but did not prove better on fresh folds. "
+        f"On {_place(searches[search_id][0])}, {_contender(winner)} led, but did not prove better. "
         "So the starting recipe stays."
         for search_id, winner in winners.items()
         if _contender_lost(winner)
@@ -66,8 +70,8 @@ def summary(results: Results) -> Table:
 
 
 _GAIN_NOTE = (
-    "Score and gain are in {metrics}, from fresh folds that chose nothing. The gain is the leading trial's over the "
-    "starting recipe, each with its own threshold, and has its 95% interval."
+    "Score and gain are in {metrics}, from {folds}. The gain is the leading trial's over the starting recipe, each "
+    "with its own threshold, and has its 95% interval. On other messages it may be less, or none."
 )
 
 
@@ -91,7 +95,7 @@ def _remarks(winner: Record, trials: list[Record]) -> Iterator[str]:
     if not winner["start_stays"] and winner["gain"] is not None and winner["gain"] <= 0:
         points = next(head_start(trial) for trial in trials if trial["number"] == winner["number"])
         yield (
-            f"{where}, the fresh folds show no gain. The trained encoder wins by its head start of {points:g} points: "
+            f"{where}, the folds show no gain. The trained encoder wins by its head start of {points:g} points: "
             "a fold has only half of the rows, and training gains more from them all."
         )
 

@@ -3,7 +3,6 @@
 import hmac
 import json
 import time
-from collections.abc import Callable
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response, Security
@@ -19,6 +18,7 @@ from study.model.model import Model
 from study.model.prediction import Prediction
 from study.serving import rasa
 from study.serving.batching import Overloaded
+from study.serving.message_log import Log
 from study.serving.metrics import Metrics
 from study.serving.served import Served
 from trainers.errors import BadInput, unknown_name
@@ -39,6 +39,7 @@ class Texts(BaseModel):
 
 class Predictions(BaseModel):
     predictions: list[Prediction]
+    model: str = Field(description="The digest of the model that answered.")
 
 
 class RasaMessage(BaseModel):
@@ -55,7 +56,7 @@ def _json(content: object, status: int = 200) -> Response:
     return Response(json.dumps(content), status, media_type="application/json")
 
 
-def make_app(served: Served, token: str | None, log: Callable[[list[Prediction]], object]) -> FastAPI:
+def make_app(served: Served, token: str | None, log: Log) -> FastAPI:
     """Build the app with all its routes. With a token, every route that answers texts or gives metrics asks for it."""
     app = FastAPIOffline(title="study", summary="Names a text's intent, or none.", redoc_url=None)
     metrics = served.metrics
@@ -80,7 +81,7 @@ def make_app(served: Served, token: str | None, log: Callable[[list[Prediction]]
         except BadInput as error:
             raise HTTPException(422, str(error).encode(errors="replace").decode()) from None
         metrics.count(predictions)
-        log(predictions)
+        log(predictions, model.digest)
         return predictions
 
     secured: Any = [Security(_BEARER)] if token else []
@@ -91,8 +92,9 @@ def make_app(served: Served, token: str | None, log: Callable[[list[Prediction]]
         authorise(request)
         if len(body.texts) * min(body.top, len(served.model.intents)) > MOST_CANDIDATES:
             raise HTTPException(422, f"That is over {MOST_CANDIDATES:,} candidates. Lower top, or send fewer texts.")
-        predictions = await answers(served.model, body.texts, allowed=body.allowed, top=body.top)
-        return _json({"predictions": [prediction.as_dict() for prediction in predictions]})
+        model = served.model
+        predictions = await answers(model, body.texts, allowed=body.allowed, top=body.top)
+        return _json({"predictions": [prediction.as_dict() for prediction in predictions], "model": model.digest})
 
     @app.post("/model/parse", dependencies=secured)
     async def parse(body: RasaMessage, request: Request) -> Response:
@@ -102,7 +104,7 @@ def make_app(served: Served, token: str | None, log: Callable[[list[Prediction]]
             return _json(button)
         model = served.model
         (prediction,) = await answers(model, [body.text or ""], allowed=None, top=SHOWN)
-        return _json(rasa.predicted(prediction, model.out_of_scope_intent))
+        return _json(rasa.predicted(prediction, model.out_of_scope_intent) | {"model": model.digest})
 
     # Load balancers often ask with HEAD.
     @app.head("/health", include_in_schema=False)

@@ -13,22 +13,25 @@ from study.text import warn
 from trainers.common.files import writing
 from trainers.errors import BadInput
 
+Log = Callable[[list[Prediction], str], object]
+"""A log takes predictions, and the digest of the model that gave them."""
 
-def message_log(path: Path | None) -> Callable[[list[Prediction]], object]:
+
+def message_log(path: Path | None) -> Log:
     """Check that the log can be written, and return a function that appends predictions to it.
 
     Without a path, the function does nothing.
     """
     if path is None:
-        return lambda predictions: None
+        return lambda predictions, model: None
     if path.suffix.lower() != ".jsonl":
         raise BadInput("The log is JSON Lines. Give --log a name that ends in .jsonl.")
 
-    def log(predictions: list[Prediction]) -> None:
+    def log(predictions: list[Prediction], model: str) -> None:
         now = datetime.now(UTC).isoformat(timespec="seconds")
         rows = (
-            {"time": now, "text": prediction.text, "predicted": prediction.intent, "confidence": prediction.confidence}
-            for prediction in predictions
+            {"time": now, "text": each.text, "predicted": each.intent, "confidence": each.confidence, "model": model}
+            for each in predictions
         )
         try:
             _append(path, "".join(f"{json.dumps(row)}\n" for row in rows).encode())

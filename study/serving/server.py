@@ -6,14 +6,13 @@ import os
 import resource
 import signal
 import socket
-from collections.abc import Callable
 from contextlib import suppress
 
 import uvicorn
 
-from study.model.prediction import Prediction
 from study.serving import connections
 from study.serving.app import make_app
+from study.serving.message_log import Log
 from study.serving.served import Served
 from trainers.errors import BadInput
 
@@ -38,7 +37,7 @@ def bound_socket(host: str, port: int, may_be_open: bool) -> socket.socket:
         raise BadInput(f"Cannot listen on {host}, port {port} ({error}). Choose another --host or --port.") from None
 
 
-def configured(served: Served, log: Callable[[list[Prediction]], object]) -> uvicorn.Config:
+def configured(served: Served, log: Log) -> uvicorn.Config:
     """Return uvicorn's configuration for the app, with our limits on connections."""
     return uvicorn.Config(
         make_app(served, os.environ.get(TOKEN), log),
@@ -53,7 +52,7 @@ def configured(served: Served, log: Callable[[list[Prediction]], object]) -> uvi
     )
 
 
-def serve(served: Served, bound: socket.socket, log: Callable[[list[Prediction]], object]) -> None:
+def serve(served: Served, bound: socket.socket, log: Log) -> None:
     """Answer requests until SIGTERM or Ctrl-C, and then until the requests in flight have their answers."""
     # The usual 1,024 open files run out before idle connections are dropped, and then the log cannot be opened.
     with suppress(ValueError):

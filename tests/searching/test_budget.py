@@ -7,7 +7,6 @@ import pytest
 
 import study
 from study.fitting.workbench import Workbench
-from study.operations.dry_run import dry_run
 from study.operations.planning import make_plan
 from study.plan.costs import Costs, Pace
 from study.plan.estimate import START_SECONDS, TimeEstimate
@@ -53,8 +52,8 @@ def machine(monkeypatch, tmp_path):
     return state
 
 
-def test_with_no_options_it_trains_each_encoder_once_and_has_its_model_in_time(machine, bot_file, tmp_path):
-    options = {"dataset": bot_file, "trials": 6, "set": FEW_STEPS, "out": tmp_path / "out"}
+def test_under_a_limit_it_trains_each_encoder_once_and_has_its_model_in_time(machine, bot_file, tmp_path):
+    options = {"dataset": bot_file, "trials": 6, "time": "9m", "set": FEW_STEPS, "out": tmp_path / "out"}
     work_here(**options)
     (winner,), runs = stored(tmp_path / "out", "winners"), stored(tmp_path / "out", "runs")
     assert (winner["method"], winner["fresh_folds"], winner["left_out"]) == ("kccl+kernel", 3, None)
@@ -86,21 +85,25 @@ def test_a_minute_gives_a_frozen_model_and_names_the_time_that_would_train_one(m
 
 def test_faster_hardware_runs_every_fold_and_seed_in_the_same_time(machine, bot_file, tmp_path):
     machine.rate = 20 * SLOW
-    work_here(dataset=bot_file, trials=2, set=FEW_STEPS, out=tmp_path / "out")
+    work_here(dataset=bot_file, trials=2, time="9m", set=FEW_STEPS, out=tmp_path / "out")
     (winner,) = stored(tmp_path / "out", "winners")
     assert (winner["method"], winner["fresh_folds"], winner["seeds"]) == ("kccl+kernel", 6, 10)
     assert len(machine.trained) == 6 + 10
 
 
 def test_seeds_that_were_asked_for_are_all_run_and_leave_less_time_to_train(machine, bot_file, tmp_path):
-    work_here(dataset=bot_file, trials=2, seeds=12, set=FEW_STEPS, out=tmp_path / "out")
+    work_here(dataset=bot_file, trials=2, time="9m", seeds=12, set=FEW_STEPS, out=tmp_path / "out")
     assert len(stored(tmp_path / "out", "runs")) == 12
     assert not machine.trained
 
 
 def test_each_of_several_searches_gets_the_same_time(machine, bot_file, tmp_path):
     other = write_csv(tmp_path / "other.csv", demo_rows(12)[180:])
-    plan = make_plan(SearchRequest.of({"dataset": [bot_file, other], "model": TINY, "out": tmp_path / "out"}))
+    space = tmp_path / "timed.yaml"
+    space.write_text("minutes: 9\nencoder.words: {choices: [0.0, 0.1]}")
+    plan = make_plan(
+        SearchRequest.of({"dataset": [bot_file, other], "model": TINY, "out": tmp_path / "out", "space": space})
+    )
     for slots, admitted in ((2, [True, False]), (8, [True, True])):
         budgets, timetable = [Budget(search, None, range(1, 2)) for search in plan.searches], Timetable(plan)
         timetable.slots, machine.seconds = slots, 0
@@ -122,10 +125,3 @@ def test_encoding_the_intents_of_other_seeds_does_not_make_a_first_fold_look_slo
     whole = sum(costs.frozen_stages(trained, len(demo.train) + len(demo.dev)).values())
     budget.record(trained, 1, {"fold_seconds": START_SECONDS + 1.1 * (whole + budget._expected_fold(trained))})
     assert expected < budget.seconds_for(trained) < 1.1 * expected
-
-
-def test_a_dry_run_says_where_it_starts_how_long_it_takes_and_how_to_be_quicker(bot_file, tmp_path):
-    *_, start, last = dry_run(make_plan(SearchRequest.of({"dataset": bot_file, "model": TINY, "out": tmp_path})))
-    assert TINY in start
-    assert "up to about 9 min" in last
-    assert "--space frozen" in last

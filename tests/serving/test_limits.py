@@ -81,25 +81,25 @@ def answered(texts):
 
 def test_a_full_disk_leaves_the_log_whole_and_private(tmp_path, caplog):
     log = message_log(path := tmp_path / "log.jsonl")
-    log(answered(["first"]))
+    log(answered(["first"]), "")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, limits[1]))
     try:
-        log(answered(["fits", "x" * 500_000]))
+        log(answered(["fits", "x" * 500_000]), "")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    log(answered(["last"]))
+    log(answered(["last"]), "")
     assert [json.loads(line)["text"] for line in path.read_text().splitlines()] == ["first", "last"]
     assert "Cannot write" in caplog.text
     assert path.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_log_that_was_torn_anywhere_is_read_and_the_line_is_named(tmp_path, caplog, refused):
-    message_log(path := tmp_path / "log.jsonl")(answered(["first", 'a {"time": " b', "last"]))
+    message_log(path := tmp_path / "log.jsonl")(answered(["first", 'a {"time": " b', "last"]), "")
     first, second, last = path.read_text().splitlines(keepends=True)
     for end in range(1, len(second) - 1):
         path.write_text(first + second[:end] + last + second[:end])
-        message_log(path)(answered(["new"]))
+        message_log(path)(answered(["new"]), "")
         assert read_texts(path, Columns()) == ["first", "last", "new"]
         assert "half written is left out, on line 2, 3" in caplog.messages[-1]
     path.write_text(first + '{"text": "typed by hand}\n')
@@ -110,7 +110,7 @@ def test_a_log_that_was_torn_anywhere_is_read_and_the_line_is_named(tmp_path, ca
 async def listening(predict=answered, served=None):
     """Gives a function that connects and sends."""
     model = SimpleNamespace(predict=lambda texts, **_: predict(texts), digest="", intents=[])
-    server, writers = uvicorn.Server(configured(served or Served(model, None, len), len)), []
+    server, writers = uvicorn.Server(configured(served or Served(model, None, len), message_log(None))), []
 
     async def connect(content=b""):
         reader, writer = await asyncio.open_connection(*bound.getsockname())

@@ -30,7 +30,7 @@ class LabelledStates:
     texts: Sequence[str] = ()
     """For a loss that makes rows from them."""
     draws: Sequence[States] = ()
-    """The same rows with dropout in the frozen layers, on which the steps then train."""
+    """The steps train on these: the same rows as noisy copies, or with dropout in the frozen layers."""
 
     def first_of_each_class(self, rows: int, classes: int) -> "LabelledStates":
         chosen = np.concatenate([own[:rows] for own in rows_by_class(self.labels, classes)[:classes]])
@@ -102,7 +102,7 @@ class FixedShapeObjective(Objective):
             # With room to spare, as each new capacity needs a new graph.
             self.capacity = 64 * math.ceil(1.1 * len(tokens) / 64)
         filler = self.capacity - len(tokens)
-        longest = min(64 * math.ceil(states.lengths.max() / 64), self.rows.states.lengths.max())
+        longest = min(64 * math.ceil(states.lengths.max() / 64), self.draws.states.lengths.max())
         real, places = padded_places(states.lengths, longest, filler)
         of_batch = batch.rows, batch.labels, batch.anchors, batch.groups, batch.negatives
         return [np.pad(tokens, (0, filler)), real, places, *of_batch]

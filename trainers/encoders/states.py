@@ -100,7 +100,7 @@ class States:
 
 @dataclass(frozen=True)
 class Draws:
-    """The same rows several times, each time with other dropout."""
+    """The same rows several times, each time with other dropout or noise."""
 
     states: States
     count: int

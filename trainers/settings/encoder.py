@@ -32,6 +32,7 @@ _OF_TRAINING = (
     "batch_size",
     "positives",
     "lora",
+    "noise",
 )
 
 TrainedLayers = int | Literal["all"]
@@ -61,6 +62,8 @@ class CommonEncoderSettings(Frozen):
     respell: bool = Field(False, description="Correct typos toward the training words.")
     emoji: bool = Field(False, description="Read an emoji as its name.")
     all_rows: bool = Field(False, description="Learn from dev too, and from test rows cut from the training file.")
+    names: bool = Field(False, description="Learn each intent's name as one more sentence.")
+    noise: float = Field(0.0, ge=0, le=1, description="The share of training rows that are noisy copies, in sixths.")
     dropout: float = Field(0.1, ge=0, lt=1, description="In the trained layers and the head.")
     frozen_draws: int = Field(0, ge=0, le=16, description="Frozen layers drop out too, in so many stored draws.")
     classifier: Literal["cosine", "linear"] = Field("cosine", description="How features become logits.")

@@ -36,6 +36,11 @@ class Description(Frozen):
     onnx: Literal["fp32", "int8"] | None = None
     """If given, the encoders are in ONNX files, and not among the weights."""
     run_id: str
+    study_version: str = ""
+    data_digest: str = ""
+    """This is the digest of the dataset's rows, after customers' identifiers were removed."""
+    command: str = ""
+    """These are the commands that made the model, joined by `&&`."""
     digests: dict[str, str] = Field({})
     """Maps the name of each file that `export` wrote to its SHA-256."""
 

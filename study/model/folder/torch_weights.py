@@ -17,6 +17,9 @@ from trainers.pretrained.backbone import Backbone
 from trainers.views.characters import CharacterNgrams
 from trainers.views.torch_featurizer import FrozenStages, TorchFeaturizer
 
+_MOVED_IDS = "trained_words.ids"
+_MOVED_ROWS = "trained_words.rows"
+
 
 def _prefix(index: int) -> str:
     """Return what the names of a backbone's weights start with."""
@@ -38,12 +41,22 @@ def arrays_of(featurizer: TorchFeaturizer) -> dict[str, np.ndarray]:
     summed = featurizer.backbones[0].architecture.word_table if encoder.settings.words else None
     if encoder.top:
         for name, tensor in encoder.top.trained_tensors().items():
-            prefix = "trained." if name == summed else _prefix(0)
-            tensors[prefix + name] = tensor
+            if name == summed:
+                tensors |= _changes_to_table(name, tensors[_prefix(0) + name], tensor.cpu())
+            else:
+                tensors[_prefix(0) + name] = tensor
     for name, tensor in encoder.learned().items():
         if not name.startswith("top."):
             tensors[f"encoder.{name}"] = tensor
     return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
+
+
+def _changes_to_table(name: str, pretrained: Tensor, trained: Tensor) -> dict[str, Tensor]:
+    """Return the rows of the table of words that training has moved, or the whole table if it has moved them all."""
+    moved = (trained != pretrained).any(1)
+    if moved.all():
+        return {f"trained.{name}": trained}
+    return {_MOVED_IDS: moved.nonzero()[:, 0], _MOVED_ROWS: trained[moved]}
 
 
 def featurizer_of(
@@ -65,6 +78,9 @@ def featurizer_of(
     backbones = [backbone(index) for index in range(len(tokenizers))]
     stages = FrozenStages.of(settings, backbones, hardware)
     trained = _under(_prefix(0), tensors) | _under("trained.", tensors)
+    if _MOVED_IDS in tensors:
+        table = description.architectures[0].word_table
+        trained[table] = trained[table].index_copy(0, tensors[_MOVED_IDS], tensors[_MOVED_ROWS])
     with torch.random.fork_rng(devices=[]):
         main = replace(stages.trunk.backbone, tensors=lambda: trained, is_final=True)
         encoder = Encoder(main, settings.with_adapters_merged(), len(tensors["encoder.classifier.weight"]), hardware)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from study.data.dataset import Row
+from study.data.intent_names import is_name
 
 _GREETINGS = (
     r"hi(?:ya)?|hello|hey+|howdy|greetings|good (?:morning|afternoon|evening|day|night)|morning(?=\W*$|,)|"
@@ -50,7 +51,7 @@ def aside_intents(rows: Iterable[Row]) -> list[str]:
     """Find the intents of which half the sentences are little else than asides, whatever their names."""
     votes_by_intent = defaultdict(list)
     for row in rows:
-        if row.label:
+        if row.label and not is_name(row):
             votes_by_intent[row.label].append(_is_aside(row.text[:_MOST_CHARACTERS]))
     return sorted(intent for intent, votes in votes_by_intent.items() if 2 * sum(votes) >= len(votes))
 

@@ -85,6 +85,8 @@ class Search:
     """It names what a table's line changes in the space."""
     training: ChosenTraining | None = None
     """If another search has chosen its training, it chooses only a boundary."""
+    is_short: bool = False
+    """If true, it has one round of folds and no fresh ones. The same folds give the model's scores."""
 
     @property
     def places(self) -> list[Place]:
@@ -142,6 +144,8 @@ class Search:
             additions[CHOICES] = ids.choices_digest(self.space)
         if self.jointly:
             additions["jointly"] = [[*place, share] for place, share in self.jointly.items()]
+        if self.is_short:
+            additions["short"] = True
         additions |= self.id_additions
         if self.reused is not None:
             additions["reused"] = self.reused
@@ -153,19 +157,31 @@ class Search:
         return ANY_METHOD if "method" in self.space.branches[0].decided else self.space.start.method
 
     @property
+    def rounds(self) -> int:
+        """Count the rounds of folds that a trial runs if it is not stopped."""
+        return 1 if self.is_short else REPEATS
+
+    @property
     def fold_count(self) -> int:
         """Count the folds that a trial runs if it is not stopped: those of all rounds."""
-        return self.folds * REPEATS
+        return self.folds * self.rounds
 
     @property
     def seconds(self) -> float:
         """Return its time limit in seconds, from `--time` or else from the space. 0 is no limit."""
+        if self.is_short:
+            return 0.0
         return seconds_in(self.time_limit) if self.time_limit else 60 * self.space.strategy.minutes
 
     @cached_property
     def start(self) -> Settings:
         """Return the settings of its first trial."""
         return self.space.at(self.space.nearest(self.reused or {}))
+
+    @property
+    def last_to_try(self) -> Settings:
+        """Return the settings of a short search's last trial, which is the one that may train an encoder."""
+        return self.space.at(self.hints[0]) if self.trials > 1 else self.start
 
     def seconds_to_train(self, settings: Settings, estimate: TimeEstimate) -> float:
         """Estimate the seconds to train and run the encoders for one of a trial's folds, at all places."""
@@ -254,7 +270,10 @@ class Search:
 
     def deal(self, protocols: Sequence[Protocol], purpose: Purpose = "search") -> list[tuple[Fold, ...]]:
         """Deal the folds for the trials or the confirmation. Return a tuple for each step, with each place's fold."""
-        folds_by_place = [protocol.folds(self.folds, REPEATS, purpose) for protocol in protocols]
+        if self.is_short:
+            # The first seeds and `export` take these folds too, so each encoder is trained once.
+            purpose = "confirmation"
+        folds_by_place = [protocol.folds(self.folds, self.rounds, purpose) for protocol in protocols]
         return list(zip(*folds_by_place, strict=True))
 
     def stored_winner(self, winners: list[Record]) -> Record | None:

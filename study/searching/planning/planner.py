@@ -22,6 +22,7 @@ from study.searching.definition.search import Search
 from study.searching.planning.hints import leaders_in, with_hints
 from study.searching.planning.last_winner import with_last_winner
 from study.searching.planning.search_plan import PlannedCell, SearchPlan
+from study.searching.planning.short_search import is_short, shortened
 from study.searching.scoring.open_dev import check_open_dev
 from study.store.entries import CHOICES
 from study.store.reader import Study
@@ -208,7 +209,8 @@ def _searches_of(
         search = replace(search, id_additions=id_additions(plan.study.manifest["searches"], search.id))
     seeds = request.seeds_to_run if request.per_seed else [0]
     for seed in seeds:
-        yield _with_held_rows(replace(search, seed=seed), plan.inputs)
+        counted = _with_held_rows(replace(search, seed=seed), plan.inputs)
+        yield shortened(counted, plan.inputs) if is_short(request, counted) else counted
 
 
 def _open_share(request: SearchRequest, place: Place) -> float:
@@ -286,6 +288,9 @@ def _search_warnings(search: Search) -> Iterator[str]:
             f"'{search.dataset}' can spare {count(search.held_rows, 'sentence')}, too few to compare settings on. So "
             "the starting recipe stays, and only its threshold is set. A second sentence for each intent would help."
         )
+    elif search.is_short and search.reused is None and not search.last_to_try.training_key():
+        if any(settings.training_key() for settings in search.space.corners):
+            yield f"Training on '{search.dataset}' would take long, so the encoder stays frozen. --trials 2 trains it."
     elif search.sampler == "grid":
         first_untried = next(islice(search.space.grid(), search.trials, None), None)
         if first_untried is not None:

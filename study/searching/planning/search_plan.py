@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from search_spaces.values import from_settings
+from study.data.protocols import RUN_PARTS
 from study.plan.plan import Plan
 from study.plan.runs import Run
 from study.requests import SearchRequest
@@ -82,11 +83,15 @@ class SearchPlan(Plan):
     def seeds_allowed(self, search: Search) -> range:
         """Return the numbers of seeds that a winner may get.
 
-        A bot's time limit may cut those that the user left open.
+        A bot's short search or its time limit may cut those that the user left open.
         """
         asked = 1 if search.per_seed else len(self.request.seeds_to_run)
         profile = self.inputs.datasets[search.dataset].profile_at(search.known_ratio)
         may_drop = profile.may_drop_seeds and self.request.model_fields_set.isdisjoint(("seeds", "seed"))
+        if may_drop and search.is_short:
+            # Cross-validated seeds are the search's own folds, and seed 0 on a test file is the model that ships.
+            is_cross_validated = search.protocol(self.inputs.datasets[search.dataset]).is_cross_validated
+            asked = min(asked, RUN_PARTS if is_cross_validated else 1)
         fewest = 1 if may_drop and search.seconds else asked
         return range(fewest, asked + 1)
 

@@ -1,5 +1,6 @@
 """A plan's searches, each on its way from its trials through its confirmation to its winner's runs."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -19,13 +20,14 @@ from study.searching.scheduling.searcher import Searcher
 from study.searching.scheduling.timetable import Timetable
 from study.searching.scheduling.work_left import most_fresh_folds, seconds_of_search
 from study.searching.scoring.confirmation import Confirmation, sides_named
-from study.searching.scoring.jobs import FreshFoldJob, TrialJob
+from study.searching.scoring.jobs import FreshFoldJob, TrainingJob, TrialJob
 from study.searching.standings import rankings_of, settings_of, standing_text
 from study.store.entries import outdate_searches
 from study.store.reader import Record
 from study.store.writer import StudyWriter
 
 _MOST_AT_ONCE = 32
+Job = TrialJob | FreshFoldJob | TrainingJob | RunsJob
 
 
 class SearchQueue:
@@ -42,6 +44,7 @@ class SearchQueue:
         self._stored_trials = store.records("trials")
         self._stored_winners = store.records("winners")
         self._winners: dict[str, Record | None] = {}
+        self._trainings: dict[str, deque[TrainingJob]] = {}
         self._timetable = Timetable(plan)
         self.deadline = self._timetable.deadline
         # Budgets follow a worker's measured pace. The unit of `work_left` must stay as it is, so it has another.
@@ -62,8 +65,18 @@ class SearchQueue:
         self._winners[search.id] = winner
         self.searchers[search.id] = searcher
         self.unfinished[search.id] = searcher
+        self._trainings[search.id] = deque(self._trainings_ahead(searcher))
         if winner or not searcher.leader:
             self._advance(searcher)
+
+    def _trainings_ahead(self, searcher: Searcher) -> list[TrainingJob]:
+        """List the encoders that a short search will need, the slowest first. Other nodes' caches would not help."""
+        search = searcher.search
+        if not search.is_short or self.plan.address or not search.last_to_try.training_key() or searcher.is_over:
+            return []
+        # The trial begins with the first fold, so that one is left to it.
+        folds = [TrainingJob(search, fold) for fold in reversed(range(1, search.folds))]
+        return [TrainingJob(search, None), *folds] if self.plan.request.seeds_to_run else folds
 
     def set_slots(self, slots: int) -> None:
         """Take note of how many jobs can run at a time."""
@@ -79,19 +92,21 @@ class SearchQueue:
         """Say whether any of the searches has a winner."""
         return any(self._winners.values())
 
-    def next_job(self) -> TrialJob | FreshFoldJob | RunsJob | None:
+    def next_job(self) -> Job | None:
         """Hand out the next trial, fresh fold or job of runs, or None if none can start now."""
         # Under a time limit, each search has a share of the time for its own runs too.
         if self.deadline and (job := self.runs.next_job()):
             return job
         return self._next_search_job() or self.runs.next_job()
 
-    def _next_search_job(self) -> TrialJob | FreshFoldJob | None:
+    def _next_search_job(self) -> Job | None:
         """Hand out a trial or a fresh fold of the first search that can start one, or None if none can."""
         budgets = [searcher.budget for searcher in self.unfinished.values()]
         for search_id, searcher in list(self.unfinished.items()):
             if not self._timetable.admits(searcher.budget, budgets):
                 return None
+            if self._trainings[search_id]:
+                return self._trainings[search_id].popleft()
             # An earlier command may have ended its trials.
             if search_id not in self.confirmations and searcher.is_over and searcher.leader:
                 self._advance(searcher)
@@ -112,23 +127,26 @@ class SearchQueue:
         usual = max(4, search.trials // 4)
         return min(usual, _MOST_AT_ONCE) if self.deadline else usual
 
-    def resumed(self, job: TrialJob | FreshFoldJob | RunsJob) -> TrialJob | FreshFoldJob | RunsJob:
+    def resumed(self, job: Job) -> Job:
         """Return the rest of a job whose worker is gone, for another worker to do."""
         if isinstance(job, TrialJob):
             return replace(job, done=tuple(self.searchers[job.search.id].folds[job.number]))
         return self.runs.resumed(job) if isinstance(job, RunsJob) else job
 
-    def on_step(self, job: TrialJob | FreshFoldJob | RunsJob, outcome: Any) -> Step:
+    def on_step(self, job: Job, outcome: Any) -> Step:
         """Take the result of a fold or a run, move its search on, and say whether the job goes on."""
         if isinstance(job, RunsJob):
             return self.runs.on_step(job, outcome)
+        if isinstance(job, TrainingJob):
+            return Step(f"{job}: done", goes_on=False)
         search = job.search
         searcher = self.searchers[search.id]
         if isinstance(job, FreshFoldJob):
             confirmation = self.confirmations[search.id]
             confirmation.on_fold(job, outcome)
             sides = sides_named(job)
-            line = f"Confirming the {search}: fresh fold {job.fold + 1} of {confirmation.folds} for the {sides}"
+            stage = f"Scoring the {search}:" if search.is_short else f"Confirming the {search}: fresh"
+            line = f"{stage} fold {job.fold + 1} of {confirmation.folds} for the {sides}"
         else:
             row = searcher.on_fold(job, outcome)
             if row is None:
@@ -138,10 +156,13 @@ class SearchQueue:
         self._advance(searcher)
         return Step(line, goes_on=False)
 
-    def on_failure(self, job: TrialJob | FreshFoldJob | RunsJob, reason: str) -> Failure:
+    def on_failure(self, job: Job, reason: str) -> Failure:
         """Record that a trial, a fresh fold or a run has failed, and move its search on."""
         if isinstance(job, RunsJob):
             return self.runs.on_failure(job, reason)
+        if isinstance(job, TrainingJob):
+            # Whatever needs this encoder trains it again, and records the failure if it recurs.
+            return Failure(f"{job}: failed: {reason}", is_new=False)
         searcher = self.searchers[job.search.id]
         if isinstance(job, FreshFoldJob):
             self.confirmations[job.search.id].on_failure(job, reason)

@@ -213,8 +213,8 @@ class Searcher:
             return "COMPLETE"
         best = self.leader
         is_start = trial.number == self._start_number
-        # The starting recipe is always a candidate.
-        may_drop = not is_start and not self._lacks_a_candidate
+        # The starting recipe is always a candidate. A short search must not depend on which trial ends first.
+        may_drop = not is_start and not self._lacks_a_candidate and not search.is_short
         rankings = [fold.standing.ranking for fold in self.folds[trial.number]]
         if may_drop and best and is_beaten(rankings, best, search.head_start_of(settings)):
             return "PRUNED"

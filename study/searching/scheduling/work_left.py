@@ -14,6 +14,8 @@ def seconds_of_search(plan: SearchPlan, search: Search, trials: int, fresh_folds
 
     Each trial counts as one of the starting recipe. The frozen stages are left out.
     """
+    if search.is_short:
+        return _seconds_of_short_search(search, trials, estimate)
     folds_a_trial = search.fold_count * (_SHARE_OF_FOLDS if search.trials > 1 else 1)
     seconds = (trials * folds_a_trial + fresh_folds) * _seconds_a_fold(search, estimate)
     if search.training:
@@ -25,6 +27,15 @@ def seconds_of_search(plan: SearchPlan, search: Search, trials: int, fresh_folds
         if cell.search.place != search.place and HELD_OUT in plan.request.tune_on:
             seconds += (search.fold_count + search.folds) * _seconds_a_fold(cell.search, estimate)
     return seconds
+
+
+def _seconds_of_short_search(search: Search, trials: int, estimate: TimeEstimate) -> float:
+    """Estimate one worker's seconds for a short search's trials and its model. All else comes from the cache."""
+    if not trials:
+        return 0.0
+    settings = search.last_to_try
+    fold = search.seconds_to_train(settings, estimate) + trials * search.seconds_to_judge(settings, estimate)
+    return search.folds * fold + estimate.whole_model(search.place, settings)
 
 
 def most_fresh_folds(search: Search) -> int:

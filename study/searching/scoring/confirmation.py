@@ -1,4 +1,7 @@
-"""The best trial meets the starting recipe on folds that chose nothing, and the better of the two wins."""
+"""The best trial meets the starting recipe on folds that chose nothing, and the better of the two wins.
+
+In a short search they meet on the folds that both have run, whose encoders are in the cache.
+"""
 
 from collections import deque
 from typing import NamedTuple
@@ -115,7 +118,7 @@ class Confirmation:
             "value": values.get(winning_side),
             "start_value": values.get("start"),
             "reason": self.reason,
-            "fresh_folds": self.folds,
+            "fresh_folds": 0 if search.is_short else self.folds,
         }
 
     def _complete_answers(self) -> dict[str, list[FreshAnswers]]:

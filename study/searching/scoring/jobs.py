@@ -1,7 +1,8 @@
-"""What workers do for a search: a trial, fold by fold, and one fold of the confirmation."""
+"""What workers do for a search: a trial, one fold of the confirmation, and a training ahead of its use."""
 
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from statistics import median_low
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from study.data.split import Fold, labels_of
 from study.execute.stopwatch import Stopwatch
+from study.searching.definition.search import Search
 from study.searching.scoring.confirmation import FreshAnswers, FreshResult
 from study.searching.scoring.scorer import JudgedCandidates
 from study.searching.scoring.speed import predict_ms
@@ -64,6 +66,32 @@ class FreshFoldJob(FreshFold):
             for side, answers in zip(self.sides, judged.answers(), strict=True):
                 answers_by_side[side].append(FreshAnswers(answers, sources, len(fold.known)))
         yield FreshResult(answers_by_side, watch.columns())
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    """This job trains an encoder into the cache before it is needed, so that a short search leaves no core idle."""
+
+    search: Search
+    fold: int | None
+    """None stands for the model that learns from all rows."""
+
+    def __str__(self) -> str:
+        what = "all rows" if self.fold is None else f"fold {self.fold + 1} of {self.search.folds}"
+        return f"Training on {what} for the {self.search}"
+
+    def steps(self, workbench: "Workbench") -> Iterator[None]:
+        """Fit the model, which leaves its weights and its rows' features in the cache."""
+        from study.fitting.fit import fit
+
+        search = self.search
+        (protocol,) = search.protocols(workbench.inputs)
+        if self.fold is None:
+            fit(search.last_to_try, protocol.split, protocol.seed, workbench)
+        else:
+            (fold,) = search.deal([protocol])[self.fold]
+            _fit_and_judge([search.last_to_try], fold, workbench)
+        yield None
 
 
 def _fit_and_judge(candidates: list[Settings], fold: Fold, workbench: "Workbench") -> tuple["Model", JudgedCandidates]:

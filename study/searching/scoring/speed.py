@@ -26,7 +26,7 @@ def predict_ms(model: "Model") -> float:
 
     It takes the least of several timings, without the time that other processes took.
     """
-    texts = sorted((row.text for row in model.examples.rows), key=len)
+    texts = sorted((row.text for row in model.examples.rows if row.text), key=len)
     text = texts[len(texts) // 2]
     boundary = model.boundary.on_host()
     timings: list[float] = []
