@@ -7,6 +7,8 @@ from study.options import Option, Options
 
 
 class CacheOptions(Options):
+    """These are the options of `study cache`."""
+
     clear: Annotated[bool, Option("Empty it. Studies and models lose nothing.")] = False
 
 
@@ -15,5 +17,6 @@ def cache(options: CacheOptions) -> None:
     from trainers.common.cache_location import cache_folder, cache_limit, cache_size, clear_cache
 
     if options.clear:
-        show(f"Removed {clear_cache() / 1e6:,.1f} MB.")
+        removed_bytes = clear_cache()
+        show(f"Removed {removed_bytes / 1e6:,.1f} MB.")
     show(f"{cache_folder()} holds {cache_size() / 1e6:,.1f} MB, and may hold {cache_limit() / 1e9:g} GB.")

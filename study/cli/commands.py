@@ -14,25 +14,30 @@ from study.text import warn
 
 
 def _without_type_names(parameters: list[Any]) -> list[Any]:
-    """Typer shows Python's name for the type of a flag or an argument."""
+    """Keep Typer's help from showing Python's name for the type of each parameter, and return the parameters."""
     for parameter in parameters:
         parameter.display_type = lambda _: ""
     return parameters
 
 
 class Commands(TyperGroup):
+    """This is the group of all commands. Its help shows no names of types."""
+
     def get_params(self, ctx: Any) -> list[Any]:
         return _without_type_names(super().get_params(ctx))
 
 
 class _Command(TyperCommand):
+    """This is one command. Its help shows no names of types, and it warns of an option that is given twice."""
+
     def get_params(self, ctx: Any) -> list[Any]:
         return _without_type_names(super().get_params(ctx))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        values, _, given = self.make_parser(ctx).parse_args(list(args))
-        for parameter, times in Counter[Any](given).items():
-            # Not an error, as a script may override an option on purpose.
+        """Warn of each option that is repeated though it takes one value, and then parse as Typer does."""
+        values, _, given_parameters = self.make_parser(ctx).parse_args(list(args))
+        for parameter, times in Counter[Any](given_parameters).items():
+            # This is no error, as a script may override an option on purpose.
             if times > 1 and not (parameter.multiple or parameter.is_flag):
                 hint = " For several, put commas between them." if parameter.metavar.endswith(",...") else ""
                 last = values[parameter.name]
@@ -40,34 +45,50 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
+def add_command(app: typer.Typer, function: Callable[[Any], None]) -> None:
+    """Add a command with the function's name and docstring, and with a parameter for each field of its `Options`."""
+    options_class: type[Options] = next(iter(get_type_hints(function).values()))
+
+    def command(context: Any, **values: Any) -> None:
+        """Call the function with only the options that the user typed, as some defaults depend on the others."""
+        typed = {name: value for name, value in values.items() if context.get_parameter_source(name).name != "DEFAULT"}
+        function(options_class.of(typed))
+
+    # Typer finds a command's parameters in its signature.
+    parameters = [inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)]
+    parameters += [_parameter_for(name, field) for name, field in options_class.model_fields.items()]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    register = app.command(function.__name__, cls=_Command, help=function.__doc__)
+    register(command)
+
+
+def _parameter_for(name: str, field: FieldInfo) -> inspect.Parameter:
+    """Return the parameter that declares a field of an `Options` class to Typer."""
     (option,) = (entry for entry in field.metadata if isinstance(entry, Option))
-    shown: dict[str, Any] = {"help": option.help, "metavar": option.metavar, "rich_help_panel": option.panel}
-    shown["show_default"] = option.show_default
-    declared = typer.Argument(**shown) if option.positional else typer.Option(flag(name), **shown)
-    kind: Any = list[str] if option.many else str
-    default: Any
-    if field.is_required():
-        default = inspect.Parameter.empty
-    elif isinstance(field.default, int | float | str):
-        kind, default = field.annotation if field.annotation is float else type(field.default), field.default
-    else:
-        # It goes on as text, for the `Options` class to read.
-        kind, default = kind | None, None
+    for_help: dict[str, Any] = {
+        "help": option.help,
+        "metavar": option.metavar,
+        "rich_help_panel": option.panel,
+        "show_default": option.show_default,
+    }
+    declaration = typer.Argument(**for_help) if option.positional else typer.Option(flag(name), **for_help)
+    value_type, default = _type_and_default(field, option)
     return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, declared]
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[value_type, declaration]
     )
 
 
-def add_command(app: typer.Typer, function: Callable[[Any], None]) -> None:
-    options: type[Options] = next(iter(get_type_hints(function).values()))
+def _type_and_default(field: FieldInfo, option: Option) -> tuple[Any, Any]:
+    """Return the type that Typer parses a field's value to, and the default that it shows.
 
-    def command(context: Any, **values: Any) -> None:
-        given = (name for name in values if context.get_parameter_source(name).name != "DEFAULT")
-        function(options.of({name: values[name] for name in given}))
-
-    parameters = [inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)]
-    parameters += [_parameter(name, field) for name, field in options.model_fields.items()]
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app.command(function.__name__, cls=_Command, help=function.__doc__)(command)
+    Only a field with a plain default is parsed by Typer. Any other goes on as text, for its `Options` class to read.
+    """
+    text_type: Any = list[str] if option.many else str
+    if field.is_required():
+        return text_type, inspect.Parameter.empty
+    if not isinstance(field.default, int | float | str):
+        return text_type | None, None
+    # A float's default may be written as a whole number.
+    value_type = float if field.annotation is float else type(field.default)
+    return value_type, field.default

@@ -10,6 +10,8 @@ from study.options import AllowImport, FileOptions, ModelFolder, Option, Threads
 
 
 class DiscoverOptions(FileOptions):
+    """These are the options of `study discover`."""
+
     model: ModelFolder
     file: Annotated[Path, Option("Live messages: a table, or a .txt file with one a line.", "FILE", positional=True)]
     groups: Annotated[int | None, Option("How many groups to make. By default it finds that out.", "N")] = Field(
@@ -29,7 +31,7 @@ def discover(options: DiscoverOptions) -> None:
     from study.model.streaming import write
 
     messages = read_texts(options.file, Columns.of(options))
-    groups = discovery.discover(
-        load(options.model, options.allow_import, threads=options.threads), messages, options.groups, options.all
-    )
-    write(discovery.GROUP_FORMATS[options.format](groups, messages))
+    model = load(options.model, options.allow_import, threads=options.threads)
+    groups = discovery.discover(model, messages, options.groups, options.all)
+    formatter = discovery.GROUP_FORMATS[options.format]
+    write(formatter(groups, messages))

@@ -7,6 +7,8 @@ from study.text import count, say
 
 
 class MergeOptions(Options):
+    """These are the options of `study merge`."""
+
     folders: Annotated[tuple[Folder, ...], Option("The studies.", "DIR", positional=True, many=True)]
     to: Annotated[Folder, Option("A new folder.", "DIR")]
     scores_only: Annotated[bool, Option("Leave out predictions, curves and data.")] = False
@@ -16,5 +18,5 @@ def merge(options: MergeOptions) -> None:
     """Join studies into one, with one file for each table."""
     from study.store import merging
 
-    runs = merging.merge(options.folders, options.to, options.scores_only)
-    say(f"{options.to} has {count(runs, 'run')}.")
+    run_count = merging.merge(options.folders, options.to, options.scores_only)
+    say(f"{options.to} has {count(run_count, 'run')}.")

@@ -49,7 +49,7 @@ def predict(options: PredictOptions) -> None:
 
 
 def _names(given: str | None, intents: list[str]) -> list[str] | None:
-    """An intent's name may have a comma, if it stands alone."""
+    """Split `--allowed` into the names of intents. A name may have a comma if it is the only one."""
     if given is None:
         return None
     return [given] if given in intents else [name.strip() for name in given.split(",") if name.strip()]

@@ -2,8 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from study.cli.output import show
 from study.options import Folder, Option, Options
@@ -11,42 +10,67 @@ from study.text import printable
 
 
 class StatusOptions(Options):
+    """These are the options of `study status`."""
+
     folder: Annotated[Folder | None, Option("By default, all under studies/.", "DIR", positional=True)] = None
     watch: Annotated[bool, Option("Keep it up to date, until the work ends.")] = False
 
 
+class _Snapshot(NamedTuple):
+    """This is the status of some studies at one moment."""
+
+    lines: list[str]
+    will_change: bool
+    """This is true if the studies are being watched, and a driver still works in one of them."""
+
+
 def status(options: StatusOptions) -> None:
     """Show how far a running or finished study is, with its running trials and its leaders."""
-    from study.operations.status import status_lines
-    from study.store.reader import Studies
-
-    def look() -> tuple[list[str], bool]:
-        studies = Studies([options.folder] if options.folder else []).members
-        # Asked first, so that the last lines are of the end.
-        goes_on = options.watch and any(study.files.is_locked() for study in studies)
-        return [line for study in studies for line in status_lines(study)], goes_on
-
-    for line in _watched(look) if options.watch else look()[0]:
+    lines = _watch(options) if options.watch else _take_snapshot(options).lines
+    for line in lines:
         show(line)
 
 
-def _watched(look: Callable[[], tuple[list[str], bool]]) -> list[str]:
-    """The last lines. A terminal shows the earlier ones in one place, and elsewhere each change is printed."""
+def _take_snapshot(options: StatusOptions) -> _Snapshot:
+    """Read the studies that the options name, and return their status."""
+    from study.operations.status import status_lines
+    from study.store.reader import Studies
+
+    studies = Studies([options.folder] if options.folder else []).members
+    # This is asked before the lines are made, so that the last snapshot shows the finished work.
+    will_change = options.watch and any(study.files.is_locked() for study in studies)
+    lines = [line for study in studies for line in status_lines(study)]
+    return _Snapshot(lines, will_change)
+
+
+def _watch(options: StatusOptions) -> list[str]:
+    """Show the status until the work ends, and return the final lines.
+
+    A terminal shows it in one place. Anywhere else it is printed again whenever more than a time has changed.
+    """
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text
 
-    before: list[str] = []
-    with Live(console=(console := Console()), transient=True, auto_refresh=False) as live:
+    console = Console()
+    last_printed: list[str] = []
+    with Live(console=console, transient=True, auto_refresh=False) as live:
         while True:
-            start, (lines, goes_on) = time.monotonic(), look()
-            if not goes_on:
+            start = time.monotonic()
+            lines, will_change = _take_snapshot(options)
+            if not will_change:
                 return lines
             if console.is_interactive:
                 live.update(Text("\n".join(map(printable, lines))), refresh=True)
-            elif (without_times := [re.sub(r"[\d.]+ (s|min|h)\b", "", line) for line in lines]) != before:
-                before = without_times
+            elif _without_times(lines) != _without_times(last_printed):
+                last_printed = lines
                 for line in (*lines, ""):
                     show(line)
             # A large study takes seconds to read.
-            time.sleep(max(1, 3 * (time.monotonic() - start)))
+            seconds_to_read = time.monotonic() - start
+            time.sleep(max(1, 3 * seconds_to_read))
+
+
+def _without_times(lines: list[str]) -> list[str]:
+    """Return the lines without lengths of time, such as "40 s"."""
+    return [re.sub(r"[\d.]+ (s|min|h)\b", "", line) for line in lines]
