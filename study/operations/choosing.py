@@ -22,89 +22,154 @@ from trainers.settings.methods import Method
 CHOOSERS = ("dataset", "known_ratio", "labeled_ratio", "shots", "method", "recipe")
 
 
-class _Run(NamedTuple):
+class _NamedRun(NamedTuple):
+    """This is a finished run, with the names by which a user may ask for it."""
+
     row: Record
     shown: Record
-    """With its dataset and its recipe as a report names them."""
-    recipes: tuple[RecipeName, ...]
+    """This is the row with its dataset and its recipe as a report names them."""
+    recipe_names: tuple[RecipeName, ...]
+    """These are its recipe's names, with and without the mark that a report may add."""
+
+
+class _SearchedRun(NamedTuple):
+    """This is a run that a search asked for, with the search's row of `winners`."""
+
+    run: _NamedRun
+    winner: Record
 
 
 def choose(study: Study, seed: int, wanted: dict[str, Any]) -> Choice:
-    """Of several that match, the newest rows and recipes count. Then a search's winner goes before plain runs."""
-    runs = _runs(study)
+    """Return the run of this seed that has the `wanted` values, or raise `BadInput` if there is none or several.
+
+    Of several that match, those on the newest rows and recipes count. Then a search's winner goes before plain runs.
+    """
+    runs = _named_runs(study)
     winners = current_winners(study.records("winners"), study.manifest["searches"])
     wanted = {name: value for name, value in wanted.items() if value is not None}
     if "method" in wanted:
         wanted["method"] = Method.parse(wanted["method"]).name
     if not runs:
         raise BadInput(f"{study.folder} has no finished run yet. See `study status`: it needs a seed to end.")
+
     matching = runs
     for name, value in (wanted | {"seed": seed}).items():
-        offered = sorted({run.shown[name] for run in matching})
-        meant = meant_by(str(value), (own for run in matching for own in run.recipes)) if name == "recipe" else [value]
-        if not (matching := [run for run in matching if run.shown[name] in meant or run.row[name] in meant]):
-            raise BadInput(f"{study.folder} has no run with {flag(name)} {value}. It has: {_listed(offered)}.")
-    matching = [run for run in matching if not _is_outdated(run.row, study)] or matching
-    found = {run.row["run_id"]: winner_behind(run.row, winners) for run in matching}
+        matching = _having(matching, name, value, study)
+    current = [run for run in matching if not _is_outdated(run.row, study)]
+    matching = current or matching
     # Scores on other rows can't choose, so the user must.
-    datasets = {(run.row["dataset"], run.row["data_digest"]) for run in matching}
-    if len(datasets) == len(dict(datasets)) and any(found.values()):
-        searched = [(row, run) for run in matching if (row := found[run.row["run_id"]])]
-        searched = [(winner, run) for winner, run in searched if is_confirmed(winner)] or searched
-        searched.sort(key=lambda pair: pair[0]["trials_tried"])
-        searched = list({row["search_id"]: (row, run) for row, run in searched}.values())
-        if len({_scoring(row, study) for row, _ in searched}) == 1:
-            searched = [max(searched, key=lambda pair: pair[0]["value"] or 0)]
-        matching = [run for _, run in searched]
-    for name in CHOOSERS:
-        if len(offered := sorted({run.shown[name] for run in matching})) > 1:
-            raise BadInput(f"{study.folder} has several models. Choose with {flag(name)}: {_listed(offered)}.")
-    own = matching[0].row
-    return Choice(own, [run.row for run in runs if run.row["group_id"] == own["group_id"]], found[own["run_id"]])
+    if not _has_other_rows_under_one_name(matching):
+        matching = _of_best_searches(matching, winners, study) or matching
+    _refuse_several(matching, study)
 
-
-def _is_outdated(run: Record, study: Study) -> bool:
-    sections = {"datasets": "data_digest", "groups": "group_id", "searches": "search_id"}
-    return any(study.manifest[section].get(run[column], {}).get("outdated") for section, column in sections.items())
-
-
-def _scoring(found: Record, study: Study) -> tuple[Any, ...]:
-    """Equal for searches whose scores are of one kind, on the same folds."""
-    values = study.manifest["searches"].get(found["search_id"], {}).get("values") or {}
-    folds = (
-        found["seed"],
-        values.get("folds"),
-        found["fresh_folds"],
-        read_settings(found["params"])["encoder"]["all_rows"],
-    )
-    return Place.of(found), found["jointly"], found["metric"], found["open_share"], *folds
+    chosen = matching[0].row
+    siblings = [run.row for run in runs if run.row["group_id"] == chosen["group_id"]]
+    return Choice(chosen, siblings, winner_behind(chosen, winners))
 
 
 def options_for(study: Study, run_ids: Collection[str]) -> list[str]:
-    """What `study export` needs in order to take a model from among these runs."""
+    """Return the command-line words that `study export` needs in order to take one of these runs."""
     with suppress(BadInput):
         if choose(study, 0, {}).run["run_id"] in run_ids:
             return []
-    runs = sorted(
-        (run.shown for run in _runs(study)),
-        key=lambda run: (run["seed"], bool(run["shots"]), -run["shots"], -run["labeled_ratio"]),
-    )
-    if (own := next((run for run in runs if run["run_id"] in run_ids), None)) is None:
+    runs = sorted((run.shown for run in _named_runs(study)), key=_by_seed_then_most_rows)
+    target = next((run for run in runs if run["run_id"] in run_ids), None)
+    if target is None:
         return []
-    rivals = [run for run in runs if run["seed"] == own["seed"]]
-    needed = [name for name in CHOOSERS if any(run[name] != own[name] for run in rivals)] + ["seed"] * bool(own["seed"])
-    return [word for name in needed for word in (flag(name), str(own[name]))]
+    rivals = [run for run in runs if run["seed"] == target["seed"]]
+    words = []
+    for name in CHOOSERS:
+        if any(rival[name] != target[name] for rival in rivals):
+            words += [flag(name), str(target[name])]
+    if target["seed"]:
+        words += [flag("seed"), str(target["seed"])]
+    return words
 
 
-def _runs(study: Study) -> list[_Run]:
-    """`--shots 0` chooses those with all rows."""
-    return [
-        _Run(row, row | {"dataset": s.dataset, "recipe": s.full_recipe}, (s.full_name, unmarked))
-        for s in Results([study.folder]).series
-        for row in (run | {"shots": run["shots"] or 0} for run in s.runs.values())
-        for unmarked in [recipe_of(row, study.manifest["groups"]).with_variant(s.first["variant"])]
-    ]
+def _named_runs(study: Study) -> list[_NamedRun]:
+    """List a study's finished runs. A run on all rows gets 0 shots, so that `--shots 0` chooses it."""
+    runs = []
+    for series in Results([study.folder]).series:
+        for stored in series.runs.values():
+            row = stored | {"shots": stored["shots"] or 0}
+            shown = row | {"dataset": series.dataset, "recipe": series.full_recipe}
+            unmarked_name = recipe_of(row, study.manifest["groups"]).with_variant(series.first["variant"])
+            runs.append(_NamedRun(row, shown, (series.full_name, unmarked_name)))
+    return runs
+
+
+def _having(runs: list[_NamedRun], name: str, value: Any, study: Study) -> list[_NamedRun]:
+    """Return the runs that have this value for an option. If none has, refuse it, and list their values."""
+    meant = [value]
+    if name == "recipe":
+        meant = meant_by(str(value), (recipe_name for run in runs for recipe_name in run.recipe_names))
+    matching = [run for run in runs if run.shown[name] in meant or run.row[name] in meant]
+    if not matching:
+        offered = _listed(_values_of(runs, name))
+        raise BadInput(f"{study.folder} has no run with {flag(name)} {value}. It has: {offered}.")
+    return matching
+
+
+def _is_outdated(run: Record, study: Study) -> bool:
+    """Say whether a run's rows, recipe or space have since been replaced by others of the same name."""
+    id_columns = {"datasets": "data_digest", "groups": "group_id", "searches": "search_id"}
+    entries = [study.manifest[section].get(run[column], {}) for section, column in id_columns.items()]
+    return any(entry.get("outdated") for entry in entries)
+
+
+def _has_other_rows_under_one_name(runs: list[_NamedRun]) -> bool:
+    """Say whether two of these runs name the same dataset, but ran on different rows."""
+    names = {run.row["dataset"] for run in runs}
+    versions = {(run.row["dataset"], run.row["data_digest"]) for run in runs}
+    return len(versions) > len(names)
+
+
+def _of_best_searches(runs: list[_NamedRun], winners: list[Record], study: Study) -> list[_NamedRun]:
+    """Return the run of each search's latest winner, or only the best of those if their scores compare.
+
+    Winners that fresh folds have confirmed go before the others. The list is empty if no search asked for a run.
+    """
+    searched = []
+    for run in runs:
+        if winner := winner_behind(run.row, winners):
+            searched.append(_SearchedRun(run, winner))
+    confirmed = [each for each in searched if is_confirmed(each.winner)]
+    by_trials_tried = sorted(confirmed or searched, key=lambda each: each.winner["trials_tried"])
+    latest_by_search = {each.winner["search_id"]: each for each in by_trials_tried}
+    latest = list(latest_by_search.values())
+    if len({_scoring_key(each.winner, study) for each in latest}) == 1:
+        best = max(latest, key=lambda each: each.winner["value"] or 0)
+        return [best.run]
+    return [each.run for each in latest]
+
+
+def _scoring_key(winner: Record, study: Study) -> tuple[Any, ...]:
+    """Return a key that is equal for winners whose scores are of one kind, and from the same folds."""
+    values = study.manifest["searches"].get(winner["search_id"], {}).get("values") or {}
+    uses_all_rows = read_settings(winner["params"])["encoder"]["all_rows"]
+    kind = (Place.of(winner), winner["jointly"], winner["metric"], winner["open_share"])
+    folds = (winner["seed"], values.get("folds"), winner["fresh_folds"], uses_all_rows)
+    return kind + folds
+
+
+def _refuse_several(runs: list[_NamedRun], study: Study) -> None:
+    """Raise `BadInput` if an option could still tell these runs apart, and name that option."""
+    for name in CHOOSERS:
+        offered = _values_of(runs, name)
+        if len(offered) > 1:
+            raise BadInput(f"{study.folder} has several models. Choose with {flag(name)}: {_listed(offered)}.")
+
+
+def _by_seed_then_most_rows(run: Record) -> tuple[Any, ...]:
+    """Return a key that sorts the lowest seed first, and within a seed the run that learnt from most rows."""
+    return run["seed"], bool(run["shots"]), -run["shots"], -run["labeled_ratio"]
+
+
+def _values_of(runs: list[_NamedRun], name: str) -> list[Any]:
+    """List the different values that these runs have for an option, as a report shows them."""
+    return sorted({run.shown[name] for run in runs})
 
 
 def _listed(values: list[Any]) -> str:
+    """Write the first ten values as they would be typed in a shell."""
     return first_few([shlex.quote(str(value)) for value in values], 10)

@@ -39,8 +39,10 @@ _SECONDS_TO_START_RAY = 10
 
 @dataclass(frozen=True)
 class Outcome:
+    """This is what came of executing a plan."""
+
     run_ids: set[str]
-    """Of all that the plan asked for, whenever it was done."""
+    """These are of all runs that the plan asked for, even those that an earlier command finished."""
     search_ids: set[str]
     failures: list[str]
     has_winner: bool = False
@@ -52,7 +54,7 @@ class Outcome:
 
 
 def data_summary(plan: Plan) -> list[str]:
-    """Of users' own datasets."""
+    """Return the lines that summarise each of the plan's datasets that is a user's file."""
     lines = []
     for name, settings in plan.starts().items():
         if (dataset := plan.inputs.datasets[name]).is_users_file:

@@ -4,7 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from study.data.place import Place
 from study.options import StudyFolder, flag
@@ -19,79 +19,122 @@ from trainers.settings.methods import Method
 
 @dataclass(frozen=True)
 class Selection:
+    """A selection is the runs and the searches that are to be removed from a study."""
+
     runs: list[Record]
-    """Failed ones too."""
+    """These include failed runs."""
     searches: dict[str, list[Record]]
-    """Their trials, by id."""
+    """This maps each search's id to its trials."""
 
     def lines(self) -> Iterator[str]:
-        groups = defaultdict(list)
+        """Yield a line for the runs of each recipe at each place, and one for each search."""
+        seeds_by_name = defaultdict(list)
         for run in sorted(self.runs, key=lambda run: (Place.of(run), run["method"], run["recipe"], run["seed"])):
-            groups[f"{run['method']} ({run['recipe']}) on {Place.of(run)}"].append(run["seed"])
-        for name, seeds in groups.items():
+            name = f"{run['method']} ({run['recipe']}) on {Place.of(run)}"
+            seeds_by_name[name].append(run["seed"])
+        for name, seeds in seeds_by_name.items():
             yield f"{count(len(seeds), 'run')} of {name}: seed {first_few(seeds, 10)}"
-        for first, *others in self.searches.values():
+        for trials in self.searches.values():
+            first = trials[0]
             where = f"{Place.of(first)}, seed {first['seed']}"
-            methods = first_few(sorted({trial["method"] for trial in (first, *others)}), 4)
-            yield f"The search in {first['space']} on {where}: {count(1 + len(others), 'trial')} of {methods}"
+            methods = first_few(sorted({trial["method"] for trial in trials}), 4)
+            yield f"The search in {first['space']} on {where}: {count(len(trials), 'trial')} of {methods}"
+
+
+class _Candidate(NamedTuple):
+    """A candidate for removal is a run, or a search that has no run."""
+
+    run: Record | None
+    search_id: str | None
+    values: dict[str, set[Any]]
+    """This maps each option of `study remove` to the values that choose this candidate."""
 
 
 def selected(study: Study, request: RemoveRequest) -> Selection:
-    """All conditions must hold. A search goes with its last runs, unless those are named by their ids."""
+    """Return the runs and searches that meet all of the request's conditions, or refuse a value that matches nothing.
+
+    A search goes with its last runs, unless those are named by their ids.
+    """
     if not (request.recipe or request.method or request.run or request.search):
         raise BadInput("Say what to remove, with --recipe, --method, --run or --search. `study report` has the names.")
-    all_runs, searches = study.records("runs") + study.records("failures"), _trials_by_search(study)
-    shown = {run["group_id"]: (s.recipe, s.full_recipe) for s in Results([study.folder]).series for run in [s.first]}
-    # Each run and each search, with the names that it answers to for each option.
-    candidates: list[tuple[Record | str, dict[str, set[Any]]]] = []
-    for run in all_runs:
-        names = {"recipe": {run["recipe"], *shown[run["group_id"]]}, "run": {run["run_id"]}}
-        candidates.append((run, _names(run, [run], searches.get(run["search_id"], [])) | names))
-    for search_id, trials in searches.items():
-        if not any(run["search_id"] == search_id for run in all_runs):
-            candidates.append((search_id, _names(trials[0], trials, trials) | {"recipe": set(), "run": set()}))
-    for option, wanted in _conditions(request, {name for _, names in candidates for name in names["recipe"]}).items():
-        _refuse_absent(study.folder, option, wanted, {name for _, names in candidates for name in names[option]})
-        candidates = [(each, names) for each, names in candidates if names[option].intersection(wanted)]
-    runs = [each for each, _ in candidates if isinstance(each, dict)]
-    run_ids = {run["run_id"] for run in runs}
-    going = {each for each, _ in candidates if isinstance(each, str)}
+    all_runs = study.records("runs") + study.records("failures")
+    trials_by_search = _trials_by_search(study)
+    candidates = _candidates(study, all_runs, trials_by_search)
+    conditions = _conditions(request, _values_of(candidates, "recipe"))
+    for option, wanted in conditions.items():
+        _refuse_absent(study.folder, option, wanted, _values_of(candidates, option))
+        candidates = [candidate for candidate in candidates if candidate.values[option].intersection(wanted)]
+
+    runs = [candidate.run for candidate in candidates if candidate.run]
+    search_ids = {candidate.search_id for candidate in candidates if not candidate.run}
     if not request.run:
-        going |= {run["search_id"] for run in runs} - {r["search_id"] for r in all_runs if r["run_id"] not in run_ids}
-    return Selection(runs, {search_id: trials for search_id, trials in searches.items() if search_id in going})
+        run_ids = {run["run_id"] for run in runs}
+        with_runs_left = {run["search_id"] for run in all_runs if run["run_id"] not in run_ids}
+        search_ids |= {run["search_id"] for run in runs} - with_runs_left
+    searches = {search_id: trials for search_id, trials in trials_by_search.items() if search_id in search_ids}
+    return Selection(runs, searches)
 
 
 def all_on(study: Study, datasets: Collection[str]) -> Selection:
-    """With the searches that have no trial yet."""
-    runs = [run for table in ("runs", "failures") for run in study.records(table) if run["dataset"] in datasets]
-    entries, trials = study.manifest["searches"].items(), _trials_by_search(study)
-    return Selection(
-        runs,
-        {
-            key: trials[key]
-            for key, entry in entries
-            if entry["inputs"]["dataset"].keys() & {*datasets} or entry["place"]["dataset"] in datasets
-        },
-    )
+    """Return all runs and searches on any of these datasets, even the searches that have no trial yet."""
+    all_runs = study.records("runs") + study.records("failures")
+    runs = [run for run in all_runs if run["dataset"] in datasets]
+    trials_by_search = _trials_by_search(study)
+    searches = {}
+    for search_id, entry in study.manifest["searches"].items():
+        searched_datasets = {entry["place"]["dataset"], *entry["inputs"]["dataset"]}
+        if searched_datasets.intersection(datasets):
+            searches[search_id] = trials_by_search.get(search_id, [])
+    return Selection(runs, searches)
 
 
 def _trials_by_search(study: Study) -> dict[str, list[Record]]:
-    searches = defaultdict(list)
+    """Group a study's trials by the id of their search."""
+    trials_by_search = defaultdict(list)
     for trial in study.records("trials"):
-        searches[trial["search_id"]].append(trial)
-    return searches
+        trials_by_search[trial["search_id"]].append(trial)
+    return trials_by_search
 
 
-def _names(row: Record, own: list[Record], trials: list[Record]) -> dict[str, set[Any]]:
-    methods = {each["method"] for each in own}
-    return {
-        **{name: {value} for name, value in Place.of(row)._asdict().items()},
-        "method": methods if len(methods) == 1 else set(),
-        "search": {trial["space"] for trial in trials},
-    }
+def _candidates(study: Study, runs: list[Record], trials_by_search: dict[str, list[Record]]) -> list[_Candidate]:
+    """List a candidate for each run, and one for each search that has no run."""
+    shown_recipes = {}
+    for series in Results([study.folder]).series:
+        shown_recipes[series.first["group_id"]] = {series.recipe, series.full_recipe}
+    candidates = []
+    for run in runs:
+        values = _option_values([run], trials_by_search.get(run["search_id"], []))
+        values["recipe"] = {run["recipe"], *shown_recipes[run["group_id"]]}
+        values["run"] = {run["run_id"]}
+        candidates.append(_Candidate(run, run["search_id"], values))
+    with_runs = {run["search_id"] for run in runs}
+    for search_id, trials in trials_by_search.items():
+        if search_id not in with_runs:
+            candidates.append(_Candidate(None, search_id, _option_values(trials, trials)))
+    return candidates
+
+
+def _option_values(rows: list[Record], trials: list[Record]) -> dict[str, set[Any]]:
+    """Return, for each option, the values that choose these rows. They are one run, or all trials of a search.
+
+    `trials` are those of the rows' search. No `--method` chooses a search that has tried several.
+    """
+    values: dict[str, set[Any]] = {option: {value} for option, value in Place.of(rows[0])._asdict().items()}
+    methods = {row["method"] for row in rows}
+    values["method"] = methods if len(methods) == 1 else set()
+    values["search"] = {trial["space"] for trial in trials}
+    values["recipe"] = set()
+    values["run"] = set()
+    return values
+
+
+def _values_of(candidates: list[_Candidate], option: str) -> set[Any]:
+    """Return all values of an option that choose one of these candidates."""
+    return {value for candidate in candidates for value in candidate.values[option]}
 
 
 def _conditions(request: RemoveRequest, recipes: set[str]) -> dict[str, list[Any]]:
+    """Return the wanted values of each option that was given. `recipes` are the names that the study has."""
     conditions: dict[str, list[Any]] = {
         "dataset": list(request.dataset),
         "known_ratio": list(request.known_ratio),
@@ -106,7 +149,9 @@ def _conditions(request: RemoveRequest, recipes: set[str]) -> dict[str, list[Any
 
 
 def _refuse_absent(folder: StudyFolder, option: str, wanted: list[Any], offered: set[Any]) -> None:
-    if absent := [value for value in wanted if value not in offered]:
+    """Raise `BadInput` if a wanted value of an option is not on offer, and list those that are."""
+    absent = [value for value in wanted if value not in offered]
+    if absent:
         listed = first_few([shlex.quote(str(value)) for value in sorted(offered)], 10) or "none"
         raise BadInput(
             f"Nothing in {folder} matches {flag(option)} {absent[0]}, so nothing was removed. It has: {listed}."
