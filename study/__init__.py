@@ -28,7 +28,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """scikit-learn takes a second to import."""
+    """Import `OpenIntentClassifier` only when it is asked for, as scikit-learn takes a second to import."""
     if name != "OpenIntentClassifier":
         raise AttributeError(f"module 'study' has no attribute '{name}'")
     from study.estimator import OpenIntentClassifier

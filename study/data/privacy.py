@@ -53,7 +53,7 @@ def with_new_intents(vocabulary: Vocabulary, rows: Iterable[Row], intents: Itera
 
 
 class Redactor:
-    """Takes the identifiers out of customers' rows, by the words of a bot's other rows."""
+    """A redactor takes the identifiers out of customers' rows, by the words of a bot's other rows."""
 
     def __init__(self, rows: Sequence[Row], is_private: IsPrivate) -> None:
         own = [row for row in rows if row.label and not row.fingerprint and not is_private(row)]

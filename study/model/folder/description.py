@@ -37,7 +37,7 @@ class Description(Frozen):
     """If given, the encoders are in ONNX files, and not among the weights."""
     run_id: str
     digests: dict[str, str] = Field({})
-    """Maps the name of each file that `export` wrote to its SHA-256."""
+    """This maps the name of each file that `export` wrote to its SHA-256."""
 
     @model_validator(mode="after")
     def _names_only_its_intents(self) -> Self:

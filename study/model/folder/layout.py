@@ -13,7 +13,7 @@ CARD = "README.md"
 REQUIREMENTS = "requirements.txt"
 DRAFT = ".new"
 Files = dict[str, bytes | str | dict[str, np.ndarray]]
-"""Maps each file's name to its content. The weights stay arrays until they are written, which saves a copy."""
+"""This maps each file's name to its content. Weights stay arrays until they are written, which saves a copy."""
 
 
 def tokenizer_file(index: int) -> str:

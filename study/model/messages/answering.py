@@ -25,7 +25,7 @@ from trainers.views.folding import Folder
 SAME_COSINE = 0.999
 
 Encode = Callable[[list[str]], Features]
-"""Gives the features of texts that have not been respelled yet, as `Featurizer.stored_features` does."""
+"""This gives the features of texts that have not been respelled yet, as `Featurizer.stored_features` does."""
 
 
 class Answers(NamedTuple):

@@ -19,7 +19,7 @@ class RiskyIntents:
     """This applies the least confidences to the readings of one batch of messages."""
 
     least_confidence: Mapping[int, float]
-    """Maps an intent's place to the confidence that it must exceed."""
+    """This maps an intent's place to the confidence that it must exceed."""
     confidence: Confidence
     verdict: Verdict
     """This is the verdict on every message and part of the batch."""
