@@ -42,7 +42,7 @@ class Description(Frozen):
     command: str = ""
     """These are the commands that made the model, joined by `&&`."""
     digests: dict[str, str] = Field({})
-    """Maps the name of each file that `export` wrote to its SHA-256."""
+    """This maps the name of each file that `export` wrote to its SHA-256."""
 
     @model_validator(mode="after")
     def _names_only_its_intents(self) -> Self:
