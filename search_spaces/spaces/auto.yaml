@@ -44,7 +44,7 @@ overrides:
       keep: {low: 0.4, high: 0.99}
 
   - when: {own_data: true}
-    encoder: {respell: true, emoji: true, names: true}
+    encoder: {respell: true, emoji: true, names: true, noise: 0.67}
   - when: {own_data: true, known_ratio: 1}
     encoder: {all_rows: true}
   - when: {marked_rows: true}

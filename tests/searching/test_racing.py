@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 from study.searching.scheduling.racing import contender, is_beaten
 from study.searching.scoring.confirmation import FreshAnswers, _margin
 from study.searching.scoring.scorer import FoldAnswers, MeanScorer
-from study.searching.scoring.trial_scores import best_shift
+from study.searching.scoring.shifts import best_shift, normal_shift
 from study.searching.standings import leader
 from trainers.scores import auroc, oscr
 
@@ -89,3 +89,14 @@ def test_the_gains_interval_covers_when_intents_differ_and_folds_share_rows():
         first, second = (scorer([fold.answers for fold in side]) for side in sides)
         covered.append(abs(first - second) < _margin(scorer, *sides) < 25)
     assert np.mean(covered) > 0.88
+
+
+@pytest.mark.parametrize("open_share", [0.2, 0.5])
+def test_the_normal_shift_is_where_the_weighted_densities_cross(open_share):
+    random = np.random.default_rng(0)
+    labels = np.repeat([0, 1, -1], 20_000)
+    scores = random.normal(np.where(labels < 0, 1, 0), 0.5)
+    # Half of the known rows have the wrong intent nearest, so accepting them gains nothing.
+    fold = FoldAnswers(labels, np.zeros_like(labels), scores)
+    crossing = 0.5 + 0.25 * np.log(0.5 * (1 - open_share) / open_share)
+    assert normal_shift([fold], open_share, -1, 2) == pytest.approx(crossing, abs=0.03)

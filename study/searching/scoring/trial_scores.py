@@ -11,14 +11,12 @@ from search_spaces.tree import Proposal
 from study.data.protocols import Protocol
 from study.searching.definition.search import Search
 from study.searching.scoring.scorer import FoldAnswers, JudgedCandidates, MeanScorer, joined
+from study.searching.scoring.shifts import best_shift, blur_of, normal_shift
 from study.searching.scoring.trials import Standing
 from trainers.features import UNKNOWN
 
 KEEP = "boundary.keep"
 _KEEPS_TRIED = 50
-_SHIFTS_TRIED = 80
-# Times the rule of thumb for a kernel's width.
-_BLUR = 0.7
 # With no in-scope row to hold out, the threshold accepts this share of the hidden intents' rows.
 _ACCEPTED_WITHOUT_EVIDENCE = 0.25
 
@@ -126,20 +124,15 @@ class TrialScores:
         if not isinstance(self.branch.ranges.get(KEEP), Interval) or len(keeps) == 1:
             best = int(np.argmax([scorer(folds, shift) for shift in shifts])) if len(keeps) > 1 else 0
             return keeps[best], float(shifts[best])
-        blur = _BLUR * known.std() / len(known) ** 0.2
-        shift = best_shift(scorer, folds, shifts[0], shifts[-1], blur)
+        if self._has_normal_scores(scorer):
+            shift = normal_shift(folds, self.search.open_share, shifts[0], shifts[-1])
+        else:
+            shift = best_shift(scorer, folds, shifts[0], shifts[-1], blur_of(known))
         return round(float(np.interp(shift, shifts, keeps)), 4), shift
 
-
-def best_shift(scorer: MeanScorer, folds: Sequence[FoldAnswers], low: float, high: float, blur: float) -> float:
-    """Return the shift between `low` and `high` that scores best if all scores move by about `blur`.
-
-    The final model's scores do move so, and the highest point of a noisy curve is mostly noise.
-    """
-    tried = np.linspace(low - 3 * blur, high + 3 * blur, _SHIFTS_TRIED)
-    scores = scorer.by_shift(folds, tried)
-    shifts = np.linspace(low, high, 2 * _SHIFTS_TRIED)
-    width = max(blur, tried[1] - tried[0], 1e-9)
-    weights = np.exp(-0.5 * ((shifts[:, None] - tried) / width) ** 2)
-    smoothed = weights @ scores / weights.sum(1)
-    return float(shifts[smoothed.argmax()])
+    def _has_normal_scores(self, scorer: MeanScorer) -> bool:
+        """Say whether the aim is one dataset's accuracy, with scores that are near normal, as `kernel`'s are."""
+        settings = self.settings[0]
+        # Out-of-scope rows that were learnt lift their like into a group of its own.
+        is_plain_kernel = settings.parts.detector == "kernel" and not settings.boundary.marked_weight
+        return is_plain_kernel and [place.metric for place in scorer.scorers] == ["accuracy"]
