@@ -17,7 +17,10 @@ _SPEEDS = (
     "boundaries overhead busy training encoding predicting scaling reporting bucket scheduling discovering shipping "
     "serving estimate gpu"
 )
-PARTS = {part: f"benchmarks.speed.{part}" for part in _SPEEDS.split()} | {"groups": "benchmarks.bots.groups"}
+PARTS = {part: f"benchmarks.speed.{part}" for part in _SPEEDS.split()} | {
+    "groups": "benchmarks.bots.groups",
+    "streaming": "benchmarks.streaming",
+}
 
 
 def main(parts: list[str]) -> None:

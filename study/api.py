@@ -101,7 +101,7 @@ def load(
 ) -> Model:
     """Load an exported model. It imports a user's own detector only if `allow_import` names its module.
 
-    `device` is "cpu" or "cuda". By default it is a GPU, if there is one. More `threads` than one are faster
+    `device` is "cpu" or "cuda". By default it is a GPU, if one can be used. More `threads` than one are faster
     for many texts on idle cores, and several times slower on shared ones.
     """
     from study.model.folder.contents import load_model
@@ -159,7 +159,7 @@ def _as_path(data: Any) -> AbstractContextManager[Path]:
 
 def _loading_options(options: dict[str, Any]) -> dict[str, Any]:
     """Take the options that say how to load a model out of `options`, and return them."""
-    return {name: options.pop(name) for name in options.keys() & {"allow_import", "threads"}}
+    return {name: options.pop(name) for name in options.keys() & {"allow_import", "device", "threads"}}
 
 
 def _loaded(model: Model | str | Path, options: dict[str, Any]) -> Model:

@@ -159,6 +159,9 @@ Added = Annotated[Names, Option("More labelled rows to learn from. The newest la
 AllowImport = Annotated[Names, Option("Let a loss or detector come from this module.", "MODULE,...", FILES)]
 Address = Annotated[str | None, Option("Join a running Ray cluster. Also RAY_ADDRESS.", "auto|HOST:PORT", COMPUTE)]
 ModelFolder = Annotated[Path, Option("A folder that `study export` wrote.", "MODEL", positional=True)]
+Device = Annotated[
+    Literal["cpu", "cuda"] | None, Option("By default a GPU, if there is one that can be used.", "cpu|cuda")
+]
 Threads = Annotated[int, Field(ge=1), Option("More are faster for many texts, if the cores are idle.", "N")]
 ScoreNames = Annotated[
     Names,

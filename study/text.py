@@ -53,10 +53,11 @@ def quoted(text: str, most: int = 60) -> str:
     return f"'{text if len(text) <= most else text[: most - 1] + '…'}'"
 
 
-def first_few(items: Sequence[object], most: int = 5) -> str:
-    """List the first items, and say how many more there are."""
+def first_few(items: Sequence[object], most: int = 5, total: int | None = None) -> str:
+    """List the first items, and say how many more there are. Give `total` if `items` has only the first of them."""
+    total = len(items) if total is None else total
     shown = ", ".join(map(str, items[:most]))
-    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+    return shown if total <= most else f"{shown} and {total - most:,} more"
 
 
 def count(number: int, noun: str) -> str:

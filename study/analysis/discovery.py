@@ -12,7 +12,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from study.analysis.grouping import NO_GROUP, grouped, narrowed
 from study.model.model import Model
-from study.model.streaming import csv_line
+from study.model.streaming.lines import csv_line
 from study.text import count, printable, quoted
 from trainers.errors import BadInput
 

@@ -26,7 +26,7 @@ def discover(options: DiscoverOptions) -> None:
     from study.analysis import discovery
     from study.data.readers.columns import Columns
     from study.data.readers.reading import read_texts
-    from study.model.streaming import write
+    from study.model.streaming.lines import write
 
     messages = read_texts(options.file, Columns.of(options))
     groups = discovery.discover(

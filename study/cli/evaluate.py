@@ -1,6 +1,7 @@
 """`study evaluate`."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ from study.api import load
 from study.cli.output import show
 from study.options import (
     AllowImport,
+    Device,
     LabelledFileOptions,
     ModelFolder,
     Option,
@@ -31,6 +33,7 @@ class EvaluateOptions(LabelledFileOptions):
     errors: Annotated[Path | None, Option("Write the wrong rows here, as CSV to correct and add.", "FILE")] = None
     against: Annotated[Path | None, Option("Count what it fixes and breaks beside this model.", "MODEL")] = None
     fail_if_worse: Annotated[bool, Option("Exit with 1 if it is significantly worse than --against.")] = False
+    device: Device = None
     threads: Threads = 1
     allow_import: AllowImport = ()
 
@@ -41,8 +44,9 @@ def evaluate(options: EvaluateOptions) -> None:
     from study.operations.evaluate import evaluate_model
 
     _check(options)
-    model = load(options.model, options.allow_import, threads=options.threads)
-    other = load(options.against, options.allow_import, threads=options.threads) if options.against else None
+    load_model = partial(load, allow_import=options.allow_import, device=options.device, threads=options.threads)
+    model = load_model(options.model)
+    other = load_model(options.against) if options.against else None
     explain = bool(options.errors) and model.can_explain
     evaluation = evaluate_model(model, options.file, options.file.name, options, other, explain)
     scores = evaluation.scores

@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from study.api import load
-from study.options import AllowImport, ModelFolder, Option, Options, Threads
+from study.options import AllowImport, Device, ModelFolder, Option, Options, Threads
 from study.text import count, say
 
 
@@ -18,6 +18,7 @@ class ServeOptions(Options):
     port: Annotated[int, Option("0 takes any free one.", "N")] = Field(8000, ge=0, le=65535)
     no_token: Annotated[bool, Option("Let anyone who reaches --host use the model.")] = False
     log: Annotated[Path | None, Option("Add each message and its answer to this .jsonl file.", "FILE")] = None
+    device: Device = None
     threads: Threads = 1
     allow_import: AllowImport = ()
 
@@ -36,7 +37,7 @@ def serve(options: ServeOptions) -> None:
 
     def loaded() -> Model:
         with kept_still(options.model) as folder:
-            return load(folder, options.allow_import, threads=options.threads)
+            return load(folder, options.allow_import, device=options.device, threads=options.threads)
 
     with server.bound_socket(options.host, options.port, options.no_token) as bound:
         log = message_log(options.log)

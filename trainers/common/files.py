@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from trainers.errors import CannotWrite
 
@@ -23,8 +24,16 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def write_atomically(path: Path, content: bytes | memoryview | str, private: bool = False, synced: bool = True) -> None:
-    """The caller must be the only writer of `path`: the draft has a fixed name, so none piles up.
+    """Write a whole file at once, as `drafting` does."""
+    with drafting(path, private, synced) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
 
+
+@contextmanager
+def drafting(path: Path, private: bool = False, synced: bool = True) -> Iterator[BinaryIO]:
+    """Open a draft, which takes the place of `path` if the block ends well, and is otherwise removed.
+
+    The caller must be the only writer of `path`: the draft has a fixed name, so none piles up.
     A new file that is `private` is its owner's alone. One that is replaced keeps its mode. One that is not
     `synced` outlasts a kill, but a power cut may damage it.
     """
@@ -35,7 +44,7 @@ def write_atomically(path: Path, content: bytes | memoryview | str, private: boo
             with open(draft, "wb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
                 with suppress(FileNotFoundError):
                     shutil.copymode(path, draft)
-                file.write(content.encode() if isinstance(content, str) else content)
+                yield file
                 if synced:
                     file.flush()
                     os.fsync(file.fileno())

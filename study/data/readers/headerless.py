@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from itertools import chain
 
-from study.data.dataset import Row, Splits
+from study.data.dataset import Row
 from study.data.readers.columns import USUAL_NAMES, has_guesses
 from study.data.readers.sheet import Nested, Sheet, filled, opening_of
 from study.data.readers.source import Source, UnclearLayout
@@ -79,7 +79,7 @@ def are_pairs(rows: list[list[str]]) -> bool:
     return len(shape.places) > 1 and shape.words(shape.text) > 1.5 and (shape.is_pairs or has_repeats(labels))
 
 
-def read(source: Source, sheets: list[Sheet]) -> tuple[str, Splits]:
+def read(source: Source, sheets: list[Sheet]) -> tuple[str, Iterator[Row]]:
     """Read a table in which no header was found. Return the name of its layout and its rows, or refuse it."""
     columns = source.columns
     sheet = sheets[0]
@@ -104,8 +104,8 @@ def read(source: Source, sheets: list[Sheet]) -> tuple[str, Splits]:
     if layout == "by-intent":
         if not columns.layout:
             source.warnings.append("It is read as a column for each intent. If it is not, give --text-column.")
-        return "a column for each intent", {"train": source.taken(sheet, _by_intent(source, sheet))}
-    return "table without a header", {"train": source.taken(sheet, _pairs(source, sheet, shape))}
+        return "a column for each intent", source.settled(sheet, _by_intent(source, sheet))
+    return "table without a header", source.settled(sheet, _pairs(source, sheet, shape))
 
 
 def _refusal(source: Source, shape: _Shape, has_only_names: bool) -> BadInput:

@@ -11,10 +11,14 @@ MOST_CHARACTERS = 100_000
 MOST_INTENTS = 5_000
 
 
+class TooLarge(BadInput):
+    """A file has more bytes or rows than are read at once."""
+
+
 def refuse_beyond_the_limit(size: int, what: str) -> None:
     """Refuse a size in bytes that is over the limit, with a message that begins with `what`."""
     if size > MOST_BYTES:
-        raise BadInput(f"{what} {size / 1e6:,.0f} MB or more, and the limit is {MOST_BYTES / 1e6:.0f}. Take a sample.")
+        raise TooLarge(f"{what} {size / 1e6:,.0f} MB or more, and the limit is {MOST_BYTES / 1e6:.0f}. Take a sample.")
 
 
 def within_limits(rows: Iterable[Row]) -> Iterator[Row]:
@@ -22,7 +26,7 @@ def within_limits(rows: Iterable[Row]) -> Iterator[Row]:
     size = 0
     for number, row in enumerate(rows, 1):
         if number > MOST_ROWS:
-            raise BadInput(f"It has over {MOST_ROWS:,} rows, which is the limit. Take a sample.")
+            raise TooLarge(f"It has over {MOST_ROWS:,} rows, which is the limit. Take a sample.")
         size += len(row.text) + len(row.label or "")
         refuse_beyond_the_limit(size, "Its texts come to")
         yield row

@@ -1,6 +1,5 @@
 """From any file or folder that we know to checked rows of text and label."""
 
-import io
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -95,14 +94,19 @@ def read_rows(path: Path, columns: Columns, split: str = "test") -> list[Row]:
     return [row for name in taken for row in contents.splits[name]]
 
 
+def is_a_list_of_lines(path: Path) -> bool:
+    """Tell whether a file's name says that each of its lines is one text."""
+    return path.name.lower().endswith((".txt", ".txt.gz")) or path.name == lines.TEXTS
+
+
 def read_texts(path: Path, columns: Columns, others: list[dict[str, str]] | None = None) -> list[str]:
     """Read the texts to predict from a file, which needs no labels, and print the warnings.
 
     If the file is a table with a header, each row's other cells are appended to `others`.
     """
-    if path.suffix.lower() == ".txt" or path.name.lower().endswith(".txt.gz") or path.name == lines.TEXTS:
+    if is_a_list_of_lines(path):
         with naming(path), unpacked(Source(path, columns)) as source:
-            texts = [line.removesuffix("\n") for line in io.StringIO(source.text, newline=None)]
+            texts = [line.removesuffix("\n") for line in source.lines()]
         warnings = [f"{path}: {warning}" for warning in source.warnings]
     else:
         contents = _contents(Source(path, columns, ("text",), others=others))

@@ -21,7 +21,7 @@ _APOSTROPHE = re.compile(r"^'(?=[=+@-])")
 def checked(source: Source, given: Iterable[Row]) -> list[Row]:
     """Clean and check a reader's rows. Return the usable ones, with None as the label of those out of scope."""
     # An export's rows are numbered in their order.
-    rows = [_cleaned(source, row, number) for number, row in enumerate(limits.within_limits(given), 1)]
+    rows = [cleaned(source, row, number) for number, row in enumerate(limits.within_limits(given), 1)]
     if "label" not in source.roles:
         return rows
     empty = [row for row in rows if not row.text]
@@ -40,7 +40,7 @@ def checked(source: Source, given: Iterable[Row]) -> list[Row]:
     return [Row(row.text, meanings[row.label], row.number, picked=row.picked) for row in usable]
 
 
-def _cleaned(source: Source, row: Row, number: int) -> Row:
+def cleaned(source: Source, row: Row, number: int) -> Row:
     """Return the row with its text and label in one spelling, and with `number` if it has no number yet."""
     text = clean(row.text).strip()
     label = row.label and as_label(row.label)

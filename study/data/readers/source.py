@@ -1,18 +1,21 @@
 """A file or folder that is being read: its text, its JSON, and the warnings so far."""
 
+import builtins
+import gzip
+import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 from study.data.dataset import Row
 from study.data.readers.columns import TELLING_NAMES, Columns
 from study.data.readers.documents import parse_json
 from study.data.readers.ledger import Ledger
-from study.data.readers.limits import refuse_beyond_the_limit, within_limits
+from study.data.readers.limits import MOST_BYTES, refuse_beyond_the_limit, within_limits
 from study.data.readers.sheet import Sheet
 from study.data.readers.spelling import as_name
 from study.text import first_few, quoted
@@ -25,6 +28,8 @@ _ENCODINGS = (
     *("cp874", "cp932", "cp949", "cp950", "gb18030"),
 )
 _BEYOND_ASCII = re.compile(r"\w{0,15}[^\x00-\x7f]\w{0,15}")
+_OPENING_CHARACTERS = 100_000
+_BYTES_TO_DETECT_FROM = 1 << 20
 
 
 class UnclearLayout(BadInput):
@@ -53,9 +58,13 @@ class Source:
     """If it is given, a table's reader adds each row's other cells to it."""
     class_names: Mapping[str, str | None] = field(default_factory=dict)
     """The dataset around this table gives these names to the labels that are numbers. None is out of scope."""
+    is_streamed: bool = False
+    """A streamed file is read piece by piece, and unpacked on the way if it is a .gz. So it may have any size."""
 
     @property
     def suffix(self) -> str:
+        if self.is_streamed:
+            return Path(self.path.name.lower().removesuffix(".gz")).suffix
         return "" if self.path.is_dir() else self.path.suffix.lower()
 
     @property
@@ -81,11 +90,13 @@ class Source:
 
     def taken(self, sheet: Sheet, rows: Iterable[Row]) -> list[Row]:
         """Collect the rows that were made of this sheet's lines, and settle those lines in the ledger."""
-        taken = []
-        for row in within_limits(rows):
+        return list(within_limits(self.settled(sheet, rows)))
+
+    def settled(self, sheet: Sheet, rows: Iterable[Row]) -> Iterator[Row]:
+        """Yield the rows that were made of this sheet's lines, and settle each line in the ledger as it passes."""
+        for row in rows:
             self.ledger.settle_line(sheet, row.number)
-            taken.append(row)
-        return taken
+            yield row
 
     def notice(self, **kinds: object) -> None:
         """Note what an export has beside its sentences, as in `notice(entities=True)`. A false value notes nothing."""
@@ -108,19 +119,66 @@ class Source:
     @cached_property
     def text(self) -> str:
         """Return the file's text, in the encoding that was given or detected. Warn if a guess is not Unicode."""
-        import chardet
-
         content = self.bytes()
         if self.columns.encoding:
             return content.decode(self.columns.encoding).removeprefix("\ufeff")
-        guess = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+        return content.decode(self._detect_encoding(content, len(content) + 1))
+
+    @cached_property
+    def opening(self) -> str:
+        """Return the start of the file's text, which is enough to tell its form."""
+        if not self.is_streamed:
+            return self.text[:_OPENING_CHARACTERS]
+        with self._opened_as_text() as file:
+            return file.read(_OPENING_CHARACTERS).removeprefix("\ufeff")
+
+    def lines(self) -> Iterator[str]:
+        """Yield the file's lines. Whatever ends a line in the file becomes a line feed."""
+        if not self.is_streamed:
+            yield from io.StringIO(self.text, newline=None)
+            return
+        with self._opened_as_text() as file:
+            line = file.readline(MOST_BYTES + 1).removeprefix("\ufeff")
+            while line:
+                if len(line) > MOST_BYTES:
+                    raise BadInput(f"It has a line of over {MOST_BYTES / 1e6:.0f} MB. Give each text its own line.")
+                yield line
+                line = file.readline(MOST_BYTES + 1)
+
+    def opened(self) -> IO[builtins.bytes]:
+        """Open the file for reading its bytes."""
+        if not self.is_streamed:
+            return io.BytesIO(self.bytes())
+        if self.path.suffix.lower() == ".gz":
+            return cast(IO[bytes], gzip.open(self.path))
+        return self.path.open("rb")
+
+    def _opened_as_text(self) -> io.TextIOWrapper:
+        encoding = self.columns.encoding or self._encoding_of_stream
+        return io.TextIOWrapper(self.opened(), encoding)
+
+    @cached_property
+    def _encoding_of_stream(self) -> str:
+        """Detect the encoding from the first part of the file that is not ASCII, as only that can tell."""
+        sample = b""
+        with self.opened() as file:
+            while sample.isascii() and b"\0" not in sample and (block := file.read(_BYTES_TO_DETECT_FROM)):
+                sample = block
+        return self._detect_encoding(sample, _BYTES_TO_DETECT_FROM - 1)
+
+    def _detect_encoding(self, content: builtins.bytes, most_bytes: int) -> str:
+        """Guess the encoding from so many of these bytes. Warn if the guess is not Unicode."""
+        import chardet
+
+        guess = chardet.detect(content, max_bytes=most_bytes, include_encodings=_ENCODINGS)
         encoding = guess["encoding"] or "utf-8"
-        text = content.decode(encoding)
-        if not encoding.lower().startswith("utf") and (sample := _BEYOND_ASCII.search(text)):
-            self.warnings.append(
-                f"It is read as {encoding}, as in {quoted(sample[0])}. If that is wrong, give --encoding."
-            )
-        return text
+        if not encoding.lower().startswith("utf"):
+            sample = _BEYOND_ASCII.search(content.decode(encoding, "replace"))
+            if sample:
+                self.warnings.append(
+                    f"It is read as {encoding}, as in {quoted(sample[0])}. If that is wrong, give --encoding."
+                )
+        return encoding
 
     @cached_property
     def json(self) -> Any:

@@ -8,7 +8,9 @@ from study.data.readers.sheet import Line
 from study.text import count, first_few, quoted
 from trainers.errors import BadInput
 
+# No more rows or labels than these are remembered, so that a file of any size can be watched.
 _MOST_KEPT = 10_000
+_ROWS_SHOWN = 5
 _LIKE_A_LABEL = re.compile(r"[^\W\d][\w./-]*")
 _QUOTING = 'Put a text in quotes if it has a separator or a quotation mark, and double the marks inside: "a ""b"", c".'
 
@@ -21,18 +23,22 @@ class StrayMarks:
         self.label = label
         self.labels: Counter[str] = Counter()
         self.firsts: dict[str, Line] = {}
-        self.of_width: dict[int, list[int]] = {}
+        self.widths: Counter[int] = Counter()
+        self.firsts_of_width: dict[int, list[int]] = {}
         self.spanning: list[Line] = []
 
     def see(self, number: int, cells: list[str]) -> None:
         """Record a line's width and its label, and whether one of its cells spans several lines."""
         if not self.delimiter or not cells:
             return
-        self.of_width.setdefault(len(cells), []).append(number)
+        self.widths[len(cells)] += 1
+        if self.widths[len(cells)] <= _ROWS_SHOWN:
+            self.firsts_of_width.setdefault(len(cells), []).append(number)
         if self.label is not None and self.label < len(cells):
             label = cells[self.label].strip()
-            self.labels[label] += 1
-            self.firsts.setdefault(label, (number, cells))
+            if label in self.labels or len(self.labels) < _MOST_KEPT:
+                self.labels[label] += 1
+                self.firsts.setdefault(label, (number, cells))
         if len(self.spanning) < _MOST_KEPT and any("\n" in cell.strip() for cell in cells):
             self.spanning.append((number, cells))
 
@@ -68,7 +74,7 @@ class StrayMarks:
 
     def _of_delimiters(self) -> Iterator[str]:
         """Warn of, or refuse, a row in which a delimiter inside the text has pushed the label into a later cell."""
-        usual = max(self.of_width, key=lambda width: len(self.of_width[width]), default=0)
+        usual = max(self.widths, key=lambda width: self.widths[width], default=0)
         spaced = sum(" " in label for label in self.labels)
         # For each label, how many rows the commonest intent has that stands in a later cell of its first row.
         later = {}
@@ -89,6 +95,9 @@ class StrayMarks:
             if is_sure:
                 raise BadInput(message)
             yield message
-        wider = sorted(number for width, numbers in self.of_width.items() if width > usual for number in numbers)
-        if not moved and wider and 4 * len(wider) < len(self.of_width[usual]):
-            yield f"Row {first_few(wider)} has more cells than most rows, so its text may be cut. {_QUOTING}"
+        greater_widths = [width for width in self.widths if width > usual]
+        wider_rows = sum(self.widths[width] for width in greater_widths)
+        if not moved and 0 < 4 * wider_rows < self.widths[usual]:
+            firsts = sorted(number for width in greater_widths for number in self.firsts_of_width[width])
+            shown = first_few(firsts, _ROWS_SHOWN, total=wider_rows)
+            yield f"Row {shown} has more cells than most rows, so its text may be cut. {_QUOTING}"

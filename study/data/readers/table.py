@@ -8,6 +8,7 @@ from study.data.dataset import Row, Splits, split_named
 from study.data.readers import headerless
 from study.data.readers.class_names import with_names
 from study.data.readers.columns import SPLIT_COLUMNS, is_picked
+from study.data.readers.limits import within_limits
 from study.data.readers.sheet import HEADER_WITHIN, Line, Nested, Sheet, filled, opening_of
 from study.data.readers.sheets import READERS
 from study.data.readers.source import Source
@@ -18,27 +19,15 @@ from trainers.errors import BadInput
 
 _NAMES = "label names"
 
+_SheetAndLines = tuple[Sheet, list[Line]]
+
 
 def read(source: Source) -> tuple[str, Splits]:
     """Read a table of any format by finding each sheet's header. Return the layout's name and the rows by split."""
-    if source.suffix not in READERS:
-        formats = ", ".join([*READERS, ".lu"])
-        raise BadInput(f"Cannot tell this file's format. Save it as one of: {formats}, or Rasa's .yml or .md.")
-    with_header: dict[str, tuple[Sheet, list[Line]]] = {}
-    others = []
-    for sheet in map(source.entered, READERS[source.suffix](source)):
-        lines = iter(sheet.lines)
-        opening = opening_of(lines, HEADER_WITHIN)
-        place = next((i for i, (_, cells) in enumerate(opening) if source.is_header(cells)), None)
-        if place is not None and not source.columns.layout:
-            _check_what_is_above(source, opening[:place], opening[place], opening[place + 1 :])
-            with_header[sheet.name] = sheet._replace(lines=chain(opening[place:], lines)), opening[:place]
-        elif any(filled(cells) for _, cells in opening):
-            others.append((sheet._replace(lines=chain(opening, lines)), opening))
-    if not with_header and not others:
-        raise BadInput(f"It has no rows. It needs a table with the columns {' and '.join(source.roles)}.")
+    with_header, others = _find_headers(source)
     if not with_header:
-        return headerless.read(source, [sheet for sheet, _ in others])
+        layout, rows = headerless.read(source, [sheet for sheet, _ in others])
+        return layout, {"train": list(within_limits(rows))}
     for sheet, opening in others:
         _refuse_rows_under_another_header(source, sheet.name, opening)
     if len(with_header) == 1:
@@ -51,6 +40,40 @@ def read(source: Source) -> tuple[str, Splits]:
     for name, (sheet, above) in splits.items():
         rows_by_split |= placed(name, _splits(source, sheet, above))
     return "tables of splits", rows_by_split
+
+
+def stream(source: Source) -> Iterator[Row]:
+    """Return the rows of a table to predict that has one sheet. Each is read only when it is asked for."""
+    with_header, others = _find_headers(source)
+    if not with_header:
+        _, rows = headerless.read(source, [sheet for sheet, _ in others])
+        return rows
+    ((sheet, _),) = with_header.values()
+    lines = iter(sheet.lines)
+    header = next(lines)
+    source.ledger.settle_line(sheet, header[0])
+    return source.settled(sheet, _rows(source, sheet, header, lines, side_cells={}))
+
+
+def _find_headers(source: Source) -> tuple[dict[str, _SheetAndLines], list[_SheetAndLines]]:
+    """Return by name the sheets that have a header, with the lines above it, and the others with their first lines."""
+    if source.suffix not in READERS:
+        formats = ", ".join([*READERS, ".lu"])
+        raise BadInput(f"Cannot tell this file's format. Save it as one of: {formats}, or Rasa's .yml or .md.")
+    with_header: dict[str, _SheetAndLines] = {}
+    others = []
+    for sheet in map(source.entered, READERS[source.suffix](source)):
+        lines = iter(sheet.lines)
+        opening = opening_of(lines, HEADER_WITHIN)
+        place = next((i for i, (_, cells) in enumerate(opening) if source.is_header(cells)), None)
+        if place is not None and not source.columns.layout:
+            _check_what_is_above(source, opening[:place], opening[place], opening[place + 1 :])
+            with_header[sheet.name] = sheet._replace(lines=chain(opening[place:], lines)), opening[:place]
+        elif any(filled(cells) for _, cells in opening):
+            others.append((sheet._replace(lines=chain(opening, lines)), opening))
+    if not with_header and not others:
+        raise BadInput(f"It has no rows. It needs a table with the columns {' and '.join(source.roles)}.")
+    return with_header, others
 
 
 def placed(split: str, inner: dict[str, list[Row]]) -> dict[str, list[Row]]:

@@ -15,7 +15,8 @@ from study.data.readers.layouts import LAYOUTS
 from study.data.readers.reading import read_contents, read_texts
 from study.model.messages.question import Question
 from study.model.prediction import Prediction
-from study.model.streaming import batches_of_texts, write_lines
+from study.model.streaming.lines import write_lines
+from study.model.streaming.texts import read_input
 from tests.data.readers.writers import (
     EXPORTS,
     PLAIN,
@@ -237,27 +238,26 @@ def test_no_row_of_any_files_or_sheets_put_together_vanishes_unnamed(tmp_path, n
     assert outcomes.count(True) > 50
 
 
-def answers(path, format, capfd):
-    batches = batches_of_texts(path, Columns(), others := [])
-    write_lines(
-        ([Prediction(text, "a", "a", -1.0, ()) for text in batch] for batch in batches), format, Question(), others
-    )
-    return capfd.readouterr().out
+def answers(path, format):
+    batches, kept_names = read_input(path, Columns(), keep_columns=True)
+    answered = (([Prediction(text, "a", "a", -1.0, ()) for text in texts], kept) for texts, kept in batches)
+    write_lines(file := io.BytesIO(), answered, format, Question(), kept_names)
+    return file.getvalue().decode()
 
 
-def test_kept_columns_are_all_there_as_they_were(tmp_path, capfd):
+def test_kept_columns_are_all_there_as_they_were(tmp_path):
     header = ["", "text", "note", "note", "amount", "intent", "input_intent"]
     rows = [["7", "two\nlines", " a", "b\tc", "-5.20", "+44 12", "-"], ["8", "", "=1+1", "@x", "-1+2", "\x1b", "c"]]
     path = saved(tmp_path / "a.csv", as_csv([header, *rows]))
-    names, first, second = csv.reader(io.StringIO(answers(path, "csv", capfd)))
+    names, first, second = csv.reader(io.StringIO(answers(path, "csv")))
     assert names[-6:] == ["column_1", "note", "note_2", "amount", "input_intent", "input_intent_2"]
     assert [first[-6], first[0], *first[-5:]] == rows[0]
     assert second[-5:-1] == ["'=1+1", "'@x", "'-1+2", "\\x1b"]
-    kept = [list(json.loads(line)["columns"].values()) for line in answers(path, "jsonl", capfd).splitlines()]
+    kept = [list(json.loads(line)["columns"].values()) for line in answers(path, "jsonl").splitlines()]
     assert kept == [[row[0], *row[2:]] for row in rows]
 
 
-def test_every_record_gets_an_answer_in_its_place(tmp_path, capfd):
+def test_every_record_gets_an_answer_in_its_place(tmp_path):
     content = b'{"text": "a", "split": "test"}\n{}\nnull\n{"text": "b", "split": "train", "x": [1.50, true]}\n{}\n'
     assert read_texts(path := saved(tmp_path / "a.jsonl", content), Columns()) == ["a", "", "", "b", ""]
-    assert json.loads(answers(path, "jsonl", capfd).splitlines()[3])["columns"]["x"] == "[1.50, true]"
+    assert json.loads(answers(path, "jsonl").splitlines()[3])["columns"]["x"] == "[1.50, true]"

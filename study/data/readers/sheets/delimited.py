@@ -1,7 +1,6 @@
 """CSV and TSV."""
 
 import csv
-import io
 from collections import Counter
 from collections.abc import Iterator
 
@@ -14,7 +13,7 @@ from trainers.errors import BadInput
 def sheets(source: Source) -> list[Sheet]:
     """Return a CSV or TSV file as one sheet, split at the delimiter that fits its first lines best."""
     csv.field_size_limit(MOST_BYTES)
-    opening = [line for line in source.text[:100_000].splitlines() if line.strip(" \t;,|")][:HEADER_WITHIN]
+    opening = [line for line in source.opening.splitlines() if line.strip(" \t;,|")][:HEADER_WITHIN]
 
     def fit(delimiter: str) -> tuple[int, int]:
         """Rate a delimiter by the header's width, or else by how many lines it splits into as many cells."""
@@ -25,18 +24,16 @@ def sheets(source: Source) -> list[Sheet]:
 
     delimiter = max(["\t" if source.suffix == ".tsv" else ",", *"\t;,|"], key=fit)
     # A cell that is passed on keeps its spaces, unless one may stand before a quotation mark.
-    skips_spaces = source.others is None or f'{delimiter} "' in source.text
-    return [Sheet("", trimmed(_records(source.text, delimiter, skips_spaces)), delimiter)]
+    skips_spaces = source.others is None or any(f'{delimiter} "' in line for line in source.lines())
+    return [Sheet("", trimmed(_records(source, delimiter, skips_spaces)), delimiter)]
 
 
-def _records(text: str, delimiter: str, skips_spaces: bool) -> Iterator[Line]:
+def _records(source: Source, delimiter: str, skips_spaces: bool) -> Iterator[Line]:
     """Yield each record's number and cells. Refuse a quotation mark that is not closed."""
-    reader = csv.reader(
-        io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=skips_spaces, strict=True
-    )
+    reader = csv.reader(source.lines(), delimiter=delimiter, skipinitialspace=skips_spaces, strict=True)
     number = 0
     # Excel reads such a first line as the delimiter's name.
-    skipped = int(text.startswith(f"sep={delimiter}"))
+    skipped = int(source.opening.startswith(f"sep={delimiter}"))
     try:
         for number, cells in enumerate(reader, 1):
             if number > skipped:

@@ -1,7 +1,8 @@
 """JSON and JSON Lines that hold a table: objects, lists of cells, or columns."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
@@ -35,24 +36,47 @@ def of_document(source: Source) -> list[Sheet]:
 
 def of_lines(source: Source) -> list[Sheet]:
     """Return a JSON Lines file as one sheet."""
-    if re.match(r"\s*\[\s*\{", source.text):
+    if re.match(r"\s*\[\s*\{", source.opening):
         raise BadInput("It has one list of objects, and not an object on each line. Name it .json.")
-    lines = whole_lines(source)
-    return [_of_items(source, "", ((i + 1, parse_json(line, i)) for i, line in lines if line.strip()))]
+    return [_of_items(source, "", _ParsedLines(source))]
+
+
+@dataclass(frozen=True)
+class _ParsedLines:
+    """These are a file's numbered JSON values. Each loop over them reads the file again."""
+
+    source: Source
+
+    def __iter__(self) -> Iterator[tuple[int, Any]]:
+        for lines_before, line in whole_lines(self.source):
+            if line.strip():
+                yield lines_before + 1, parse_json(line, lines_before)
 
 
 def _of_items(source: Source, name: str, numbered: Iterable[tuple[int, Any]]) -> Sheet:
     """Make a sheet of numbered items, which are objects, lists of cells or single values. Keys become its header."""
-    items = list(islice(numbered, MOST_ROWS + 1))
-    keys = list(dict.fromkeys(key for _, item in items if isinstance(item, dict) for key in item))
+    items = numbered if source.is_streamed else list(islice(numbered, MOST_ROWS + 1))
+    keys, first_stray = _keys_and_first_stray(items)
     if not keys:
         return Sheet(name, ((number, list(map(cell, _as_list(item)))) for number, item in items))
-    if strays := [number for number, item in items if not isinstance(item, dict | None)]:
-        raise BadInput(f'Row {strays[0]} is not an object. Write it as {{"text": "…", "label": "…"}}.')
+    if first_stray:
+        raise BadInput(f'Row {first_stray} is not an object. Write it as {{"text": "…", "label": "…"}}.')
     if not source.is_header(keys):
         return Sheet(name, [(0, keys[:_KEYS_SHOWN])])
     keys = source.needed(keys)
     return Sheet(name, chain([(0, keys)], ((number, _cells(source, item or {}, keys)) for number, item in items)))
+
+
+def _keys_and_first_stray(items: Iterable[tuple[int, Any]]) -> tuple[list[str], int | None]:
+    """Return the keys of all objects in their order, and the number of the first item that is no object or null."""
+    keys: dict[str, None] = {}
+    first_stray = None
+    for number, item in items:
+        if isinstance(item, dict):
+            keys |= dict.fromkeys(item)
+        elif item is not None and first_stray is None:
+            first_stray = number
+    return list(keys), first_stray
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -13,6 +13,8 @@ from trainers.errors import BadInput
 
 # A file of a few bytes may repeat one long text in every row.
 _ROWS_AT_ONCE = 128
+# Without a buffer, pyarrow reads a row group's whole column at once.
+_BUFFER_BYTES = 1 << 16
 
 
 class _Info(BaseModel):
@@ -33,9 +35,8 @@ def _lines(source: Source) -> Iterator[Line]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    content = source.bytes()
-    with readable("Parquet file", "Save it again", pa.ArrowException, OverflowError):
-        file = pq.ParquetFile(pa.BufferReader(content))
+    with source.opened() as content, readable("Parquet file", "Save it again", pa.ArrowException, OverflowError):
+        file = pq.ParquetFile(content, buffer_size=_BUFFER_BYTES, pre_buffer=False)
         if not source.is_header(file.schema_arrow.names):
             yield 0, file.schema_arrow.names
             return
@@ -46,10 +47,8 @@ def _lines(source: Source) -> Iterator[Line]:
         used = [names[place] for role in source.roles for place in source.columns.places(role, names)]
         if nested := [name for name in used if pa.types.is_nested(file.schema_arrow.field(name).type)]:
             raise BadInput(f"Its column '{nested[0]}' has several values in a cell. Give each row one text and label.")
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        chunks = (chunk for group in groups for chunk in map(group.column, range(group.num_columns)))
-        size = sum(chunk.total_uncompressed_size for chunk in chunks if chunk.path_in_schema in names)
-        refuse_beyond_the_limit(size, "Its texts unpack to")
+        if not source.is_streamed:
+            refuse_beyond_the_limit(_unpacked_size(file, names), "Its texts unpack to")
         classes = [_class_names(file.schema_arrow.metadata, name) for name in names]
         number = 0
         for batch in file.iter_batches(_ROWS_AT_ONCE, columns=names, use_threads=False):
@@ -57,6 +56,13 @@ def _lines(source: Source) -> Iterator[Line]:
                 number += 1
                 pairs = zip(classes, values, strict=True)
                 yield number, [cell(named.get(value, value) if named else value) for named, value in pairs]
+
+
+def _unpacked_size(file: Any, names: list[str]) -> int:
+    """Return the bytes that these columns of a Parquet file declare."""
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    chunks = (chunk for group in groups for chunk in map(group.column, range(group.num_columns)))
+    return sum(chunk.total_uncompressed_size for chunk in chunks if chunk.path_in_schema in names)
 
 
 def _class_names(metadata: dict[bytes, bytes] | None, column: str) -> dict[Any, Any]:

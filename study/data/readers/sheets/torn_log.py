@@ -1,6 +1,5 @@
 """The lines of a JSON Lines file, less any half messages that a kill or a full disk left in a server's log."""
 
-import io
 import json
 import re
 from collections.abc import Iterator
@@ -18,9 +17,9 @@ _NEXT_WRITE = re.compile(r'(?=\{"time": ")')
 
 def whole_lines(source: Source) -> Iterator[tuple[int, str]]:
     """Yield each line with its number from 0. Of a log's torn line, yield only the whole messages, and warn."""
-    is_log = bool(_MESSAGE.search(source.text))
+    is_log = any(map(_MESSAGE.search, source.lines()))
     torn = []
-    for number, line in enumerate(io.StringIO(source.text, newline=None)):
+    for number, line in enumerate(source.lines()):
         if is_log and _is_torn(line.strip()):
             torn.append(number + 1)
             for part in _NEXT_WRITE.split(line):

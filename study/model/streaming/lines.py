@@ -1,90 +1,54 @@
-"""`study predict`'s input and output: a line is answered as soon as it has come."""
+"""Answers as lines of text, JSON or CSV. A line is written as soon as its answer has come."""
 
-import codecs
 import csv
 import io
 import json
-import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import chain, repeat
-from pathlib import Path
+from typing import BinaryIO
 
-from study.data.readers.columns import Columns
-from study.data.readers.reading import read_texts
-from study.data.readers.table import distinct_names
 from study.escaping import spreadsheet
 from study.model.messages.question import SHOWN, Question
 from study.model.prediction import Prediction
+from study.model.streaming.answers import Answers, Kept, beside_kept_columns
 from study.text import printable, quoted
-from trainers.errors import BadInput
 
 LINE_FORMATS = ("text", "jsonl", "csv")
-_BATCH = 512
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 # An amount or a phone number starts like a formula, and is none.
 _NUMBER = re.compile(r"[+-][\d., ]*([eE][+-]?\d+)?%?")
 _CSV_COLUMNS = ("text", "intent", "nearest", "score", "second", "third")
-Kept = dict[str, str]
 
 
-def batches_of_texts(path: Path | None, columns: Columns, others: list[Kept] | None = None) -> Iterable[list[str]]:
-    """Return the texts of a file, or else of standard input, in batches. `others` gets each row's other cells."""
-    is_a_file = path is not None and str(path) != "-"
-    texts = read_texts(path, columns, others) if path and is_a_file else []
-    if others is not None and (not is_a_file or len(others) < len(texts)):
-        raise BadInput("--keep-columns needs a table with a header as --input. Leave it out for this input.")
-    if not is_a_file:
-        return _arriving_lines(columns.encoding)
-    return (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
-
-
-def _arriving_lines(encoding: str | None) -> Iterator[list[str]]:
-    """Yield the whole lines that standard input has at each moment: many from a pipe, and one from a keyboard."""
-    decoder = codecs.getincrementaldecoder(encoding or "utf-8-sig")(errors="replace")
-    rest = ""
-    while block := os.read(sys.stdin.fileno(), 1 << 16):
-        *lines, rest = (rest + decoder.decode(block)).split("\n")
-        yield [line.removesuffix("\r") for line in lines]
-    rest += decoder.decode(b"", final=True)
-    if rest:
-        yield [rest]
-
-
-def write_lines(batches: Iterable[list[Prediction]], format: str, question: Question, others: list[Kept]) -> None:
-    """Write a line for each prediction to standard output, with the other cells of its row."""
+def write_lines(
+    file: BinaryIO, batches: Answers, format: str, question: Question, kept_names: list[str] | None
+) -> None:
+    """Write a line for each prediction, with its row's cells in the kept columns."""
     as_line: Callable[[Prediction, Kept], str] = _as_text if format == "text" else _as_json
     if format == "csv":
-        kept_names = _column_names(others)
-        write([_csv_header(question, kept_names)])
-        as_line = partial(_as_csv, explain=question.explain, kept_names=kept_names if others else None)
-    kept = chain(others, repeat({}))
-    for batch in batches:
-        write(map(as_line, batch, kept))
-
-
-def _column_names(rows: list[Kept]) -> list[str]:
-    """Return the columns of all rows, as the tables of a workbook may differ in theirs."""
-    return list(dict.fromkeys(chain.from_iterable(rows)))
+        write([_csv_header(question, kept_names or [])], file)
+        as_line = partial(_as_csv, explain=question.explain, kept_names=kept_names)
+    for predictions, kept in batches:
+        write(map(as_line, predictions, kept), file)
 
 
 def _csv_header(question: Question, kept_names: list[str]) -> str:
-    """Return the header. A kept column that has the name of one of ours gets a prefix."""
+    """Return the header, with the kept columns last."""
     names = list(_CSV_COLUMNS)
     if question.explain:
         names.append("closest_example")
     names += ["truncated", "confidence", "requests"]
     names += [f"candidate_{rank + 1}" for rank in range(SHOWN, question.top)]
-    kept_names = [f"input_{name}" if name in names else name for name in kept_names]
-    return csv_line(distinct_names(names + kept_names))
+    return csv_line(beside_kept_columns(names, kept_names))
 
 
-def write(lines: Iterable[str]) -> None:
-    """Write lines to standard output at once, in UTF-8."""
-    sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode(errors="replace"))
-    sys.stdout.buffer.flush()
+def write(lines: Iterable[str], file: BinaryIO | None = None) -> None:
+    """Write lines at once in UTF-8, by default to standard output."""
+    file = file or sys.stdout.buffer
+    file.write("".join(f"{line}\n" for line in lines).encode(errors="replace"))
+    file.flush()
 
 
 def _as_text(prediction: Prediction, kept: Kept) -> str:
