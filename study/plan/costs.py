@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from study.data.dataset import texts_of
 from study.fitting.inputs import Inputs
-from trainers.detectors.kernel import MOST_ROWS
+from trainers.detectors.kernel import MOST_ROWS, QUERIES_AT_ONCE
+from trainers.encoders.length_batches import MOST_PADDED_TOKENS
 from trainers.settings import Settings
 from trainers.settings.encoder import TrainedLayers
 from trainers.views.characters import WIDTH as NGRAMS_WIDTH
@@ -20,7 +21,9 @@ _GPU_SECONDS_A_LAYER = 3e-3
 # Guesses too: a process's kernels and workspaces, and what a layer keeps for each value of each token.
 _BYTES_OF_CUDA = 1.2e9
 _BYTES_A_VALUE = 50
-_TOKENS_ENCODED_AT_ONCE = 16_384
+# Traced on tensors without data, in fp32, and with attention that holds all its scores.
+_BYTES_AN_ENCODED_VALUE = 64
+_COPIES_OF_FEATURES = 3
 _SAMPLED_TEXTS = 200
 # Detectors compute in fp32, whatever the encoder's precision. These are one core's, and a GPU is guessed at 50 cores.
 _DETECTORS_OPERATIONS_A_SECOND = 7e10
@@ -35,6 +38,23 @@ class Pace(NamedTuple):
 
     matmul_rate: float = 1e11
     on_gpu: bool = False
+
+
+def encoding_memory(width: int) -> float:
+    """Estimate the bytes of the activations while a model of this width encodes one batch."""
+    return _BYTES_AN_ENCODED_VALUE * MOST_PADDED_TOKENS * width
+
+
+def kernel_memory(rows: int, width: int, has_marked_rows: bool) -> float:
+    """Estimate the bytes with which a search fits the `kernel` detector on so many rows, and judges a fold."""
+    kept = min(rows, MOST_ROWS)
+    queries = min(rows, QUERIES_AT_ONCE)
+    # Marked rows get a regression of their own. Each keeps its cosines for all boundaries, and copies of the features.
+    regressions = 2 if has_marked_rows else 1
+    held = regressions * ((kept + queries) * kept + _COPIES_OF_FEATURES * (rows + queries) * width)
+    # While one is solved, there are also its matrix, that one's factor, and the solver's copy of the factor.
+    solving = 3 * kept**2
+    return 4 * (held + solving)
 
 
 @dataclass
@@ -88,12 +108,7 @@ class Costs:
         """Estimate the seconds to fit so many boundaries on these rows, and to judge the queries with each."""
         encoder = settings.encoder
         detector = settings.parts.detector
-        widths = [self.inputs.models[name].width for name in settings.models]
-        width = sum(widths)
-        if encoder.words:
-            width += widths[0]
-        if encoder.characters:
-            width += NGRAMS_WIDTH
+        width = self._feature_width(settings)
         operations = 2 * (rows + queries) * intents * width
         elements = boundaries * queries * intents
         if detector == "kernel":
@@ -125,12 +140,25 @@ class Costs:
         weights = sum(4 * 12 * (models[name].depth + 1) * models[name].width ** 2 for name in settings.models)
         optimizer = 16 * 12 * width**2 * trained_layers
         tokens_a_step = self._texts_in_a_batch(settings, encoder.batch_size) * encoder.max_length * running_layers
-        activations = _BYTES_A_VALUE * max(tokens_a_step, _TOKENS_ENCODED_AT_ONCE) * width
+        widest = max(models[name].width for name in settings.models)
+        activations = max(_BYTES_A_VALUE * tokens_a_step * width, encoding_memory(widest))
         total = _BYTES_OF_CUDA + weights + optimizer + activations
         if settings.parts.detector == "kernel":
-            rows = len(self.inputs.datasets[self.dataset].train)
-            total += 3 * 4 * min(rows, MOST_ROWS) ** 2
+            dataset = self.inputs.datasets[self.dataset]
+            rows = len(dataset.train) + len(dataset.dev)
+            has_marked_rows = any(row.label is None for row in dataset.train + dataset.dev)
+            total += kernel_memory(rows, self._feature_width(settings), has_marked_rows)
         return total
+
+    def _feature_width(self, settings: Settings) -> int:
+        """Count the features of a text, with all views side by side."""
+        widths = [self.inputs.models[name].width for name in settings.models]
+        width = sum(widths)
+        if settings.encoder.words:
+            width += widths[0]
+        if settings.encoder.characters:
+            width += NGRAMS_WIDTH
+        return width
 
     def _texts_in_a_batch(self, settings: Settings, rows: float) -> float:
         """Count the texts that a step encodes for a batch of so many rows, with their partners or repeated passes."""

@@ -20,7 +20,7 @@ MOST_KEPT = 6_000
 MOST_UNKNOWNS = 2_000
 _RIDGE_OF_UNKNOWNS = 0.3
 # A fold has no more, so that its settings share one product.
-_QUERIES_AT_ONCE = 8000
+QUERIES_AT_ONCE = 8000
 
 
 class KernelSettings(DetectorSettings):
@@ -147,8 +147,8 @@ def _nearest_rows(cosines: Array, labels: np.ndarray, count: int) -> Array:
 
 @memoized
 def _parts(features: Features) -> list[Features]:
-    unit, starts = _of_unit_length(features), range(0, len(features) or 1, _QUERIES_AT_ONCE)
-    return [unit.select(slice(start, start + _QUERIES_AT_ONCE)) for start in starts]
+    unit, starts = _of_unit_length(features), range(0, len(features) or 1, QUERIES_AT_ONCE)
+    return [unit.select(slice(start, start + QUERIES_AT_ONCE)) for start in starts]
 
 
 @memoized

@@ -10,10 +10,11 @@ from torch.nn import functional as F
 from trainers.common.clock import busy
 from trainers.common.hardware import Hardware, send
 from trainers.encoders.layer import dropout
+from trainers.encoders.length_batches import similar_length_batches
 from trainers.encoders.network import network_of
 from trainers.encoders.pooling import Pooler
 from trainers.encoders.states import States
-from trainers.encoders.token_layouts import Layout, similar_length_batches
+from trainers.encoders.token_layouts import Layout
 from trainers.features import UNKNOWN, Features
 from trainers.pretrained.backbone import Backbone
 from trainers.settings import Settings
@@ -91,7 +92,9 @@ class Encoder(nn.Module):
         """`forward` for any number of rows, without gradients."""
         self.train(with_dropout)
         vectors = self.classifier.weight.new_empty(len(states), self.classifier.in_features)
-        for rows in similar_length_batches(states.lengths, self.hardware.device):
+        # Without trained layers a row is one vector, and the cut by padded size only bounds their number.
+        is_padded = self.top.network.is_padded if self.top else self.hardware.device != "cpu"
+        for rows in similar_length_batches(states.lengths, self.hardware.device, is_padded):
             vectors[send(rows, vectors.device)] = self(states.select(rows))
         return vectors
 

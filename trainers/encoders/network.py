@@ -38,6 +38,11 @@ class Network(nn.Module, ABC):
     def train_words(self, ids: Tensor) -> None:
         """Only these words occur, so a network that trains its table may train just their rows, as `word_ids`."""
 
+    @property
+    @abstractmethod
+    def is_padded(self) -> bool:
+        """Tell whether its layout pads all texts of a batch to the longest."""
+
     @abstractmethod
     def layout(self, lengths: np.ndarray) -> Layout: ...
 

@@ -73,6 +73,10 @@ class OwnNetwork(Network):
             self.register_buffer("word_places", places, persistent=False)
             self.word_rows = nn.Parameter(self.words[ids])
 
+    @property
+    def is_padded(self) -> bool:
+        return self.hardware.device != "cpu"
+
     def layout(self, lengths: np.ndarray) -> Layout:
         return layout_for(lengths, self.hardware.device)
 

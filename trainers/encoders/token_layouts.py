@@ -133,13 +133,6 @@ def without_cudnn() -> AbstractContextManager[None]:
     return sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.MATH])
 
 
-def similar_length_batches(lengths: np.ndarray, device: str) -> list[np.ndarray]:
-    """Indices into `lengths`, shortest first, in batches whose activations suit the device's caches."""
-    order = np.argsort(lengths, kind="stable")
-    batch_numbers = np.cumsum(lengths[order]) // (1024 if device == "cpu" else 16384)
-    return np.split(order, np.flatnonzero(np.diff(batch_numbers)) + 1) if len(order) else []
-
-
 def _attend(block: Tensor, bias: Tensor | None, mask: Tensor | None, dropout: float) -> Tensor:
     sentences, length = block.shape[:2]
     if bias is not None:

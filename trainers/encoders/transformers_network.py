@@ -66,6 +66,10 @@ class TransformersNetwork(Network):
             module.train(mode)
         return self
 
+    @property
+    def is_padded(self) -> bool:
+        return True
+
     def layout(self, lengths: np.ndarray) -> PaddedBlock:
         return padded_block(lengths, self.hardware.device)
 

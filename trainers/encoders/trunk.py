@@ -12,10 +12,10 @@ from torch import Tensor
 from trainers.common.clock import busy
 from trainers.common.hardware import Hardware, send
 from trainers.common.keys import key_of
+from trainers.encoders.length_batches import similar_length_batches
 from trainers.encoders.network import Network, network_of
 from trainers.encoders.pooling import Pooler
 from trainers.encoders.states import Encoded, one_for_each_text
-from trainers.encoders.token_layouts import similar_length_batches
 from trainers.pretrained.backbone import Backbone
 from trainers.settings.encoder import TrainedLayers
 
@@ -53,10 +53,12 @@ class Trunk:
     def encode(self, texts: Sequence[str]) -> Encoded:
         ids = self.tokenizer.ids(texts)
         lengths = np.array([len(row) for row in ids], np.int64)
-        batches = similar_length_batches(lengths, self.hardware.device)
+        is_padded = self._network is not None and self._network.is_padded
+        batches = similar_length_batches(lengths, self.hardware.device, is_padded)
         order = np.concatenate([np.empty(0, np.int64), *batches])
-        parts = [self._forward([ids[row] for row in rows], lengths[rows]) for rows in batches]
-        states = torch.cat(parts).cpu() if parts else torch.empty(0, self.backbone.vector_width)
+        # Each part leaves a GPU at once, as the states of many long texts outweigh a batch's activations.
+        parts = [self._forward([ids[row] for row in rows], lengths[rows]).cpu() for rows in batches]
+        states = torch.cat(parts) if parts else torch.empty(0, self.backbone.vector_width)
         if not self.trained:
             return one_for_each_text(states[np.argsort(order)])
         starts = np.empty_like(lengths)
