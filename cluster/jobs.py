@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from cluster.resources import Resources
+from trainers.common.gpu_faults import is_out_of_gpu_memory
 from trainers.errors import BadInput, WorkFailed
 
 
@@ -67,6 +68,6 @@ def describe(error: BaseException) -> str:
     if isinstance(error, BadInput | WorkFailed):
         return text
     # torch has an error class for CUDA's memory, and only a message for the CPU's.
-    if "MemoryError" in type(error).__name__ or "can't allocate memory" in text:
+    if "MemoryError" in type(error).__name__ or "can't allocate memory" in text or is_out_of_gpu_memory(error):
         return f"Out of memory: {text} Lower encoder.batch_size, or give each trial more of the machine."
     return f"{type(error).__name__}: {text}"

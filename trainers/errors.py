@@ -17,6 +17,10 @@ class MachineFault(WorkFailed):
     """A fault of the machine, not of the job that met it."""
 
 
+class UnusableGpu(MachineFault):
+    """The GPU is busy or full, or does not suit this build of torch."""
+
+
 class CannotWrite(MachineFault):
     """The disk is full or read-only."""
 

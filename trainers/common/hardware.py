@@ -1,6 +1,7 @@
 """The device and precision that this process computes with."""
 
 import os
+import time
 import timeit
 from dataclasses import dataclass, replace
 from functools import cache
@@ -8,10 +9,13 @@ from typing import Literal
 
 import torch
 
-from trainers.errors import MachineFault, unknown_name
+from trainers.common.gpu_faults import first_sentence, is_gpu_busy, is_out_of_gpu_memory
+from trainers.errors import UnusableGpu, unknown_name
 
 DEVICES = ("cpu", "cuda")
 Precision = Literal["fp32", "bf16"]
+# Ray hands a GPU on before the process that had it has ended. In exclusive mode, it is busy until then.
+_SECONDS_TO_WAIT_FOR_A_BUSY_GPU = 20
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Hardware:
         if device not in DEVICES:
             raise unknown_name("device", device, DEVICES)
         if device == "cuda":
-            _check_cuda()
+            _check_cuda_for_a_study()
             native = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
             abilities = torch.cpu.get_capabilities()
@@ -56,21 +60,42 @@ class Hardware:
         return torch.autocast(self.device, torch.bfloat16, enabled=self.precision == "bf16")
 
 
-def _check_cuda() -> None:
-    """`torch.cuda.is_available` hides the cause, and says yes to a GPU that this build has no kernels for."""
+def check_cuda() -> None:
+    """Raise `UnusableGpu`, with the cause and its fix, unless torch can compute on the GPU.
+
+    `torch.cuda.is_available` hides the cause, and says yes to a GPU that this build has no kernels for.
+    """
+    problem = f"torch {torch.__version__} cannot use the GPU"
     if torch.version.cuda is None and torch.version.hip is None:
-        cause, fix = "it is a build for CPUs", "Install a CUDA build of torch"
-    else:
-        try:
-            torch.ones(1, device="cuda").item()
-            return
-        except RuntimeError as error:
-            cause = str(error).strip().splitlines()[0].split(". ")[0].rstrip(".")
-        fix = f"It needs a free GPU whose driver supports CUDA {torch.version.cuda}, which nvidia-smi shows. "
-        fix += "Update the driver, or install a build of torch that suits it and the GPU"
-    raise MachineFault(
-        f"torch {torch.__version__} cannot use the GPU: {cause}. {fix}. To study on CPUs, give --gpus-per-trial 0."
+        raise UnusableGpu(f"{problem}: it is a build for CPUs. Install a CUDA build of torch.")
+    try:
+        torch.ones(1, device="cuda").item()
+    except RuntimeError as error:
+        raise UnusableGpu(f"{problem}: {first_sentence(error)}. {_fix_for(error)}") from error
+
+
+def _fix_for(error: RuntimeError) -> str:
+    """Say what to do about an error in the first use of a GPU."""
+    if is_gpu_busy(error):
+        return "In exclusive mode a GPU takes one process. Wait for the other, which nvidia-smi shows, or end it."
+    if is_out_of_gpu_memory(error):
+        return "Other processes hold its memory. Wait for them, or end them: nvidia-smi shows which they are."
+    return (
+        f"It needs a driver that supports CUDA {torch.version.cuda}, which nvidia-smi shows. "
+        "Update the driver, or install a build of torch that suits it and the GPU."
     )
+
+
+def _check_cuda_for_a_study() -> None:
+    """Check the GPU, and give one that is busy some time to become free."""
+    for seconds_left in range(_SECONDS_TO_WAIT_FOR_A_BUSY_GPU, -1, -1):
+        try:
+            check_cuda()
+            return
+        except UnusableGpu as error:
+            if not (seconds_left and is_gpu_busy(error)):
+                raise UnusableGpu(f"{error} To study on CPUs, give --gpus-per-trial 0.") from error
+        time.sleep(1)
 
 
 def send(values: object, device: torch.device | str) -> torch.Tensor:

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trainers.common.gpu_faults import is_out_of_gpu_memory
 from trainers.errors import WorkFailed
 
 Step = Callable[[list[Tensor]], Tensor]
@@ -66,6 +67,8 @@ class GraphedStep:
             # This fails too if the step spoilt the recording, and would hide the cause.
             with suppress(RuntimeError):
                 graph.capture_end()
+            if is_out_of_gpu_memory(error):
+                raise
             raise WorkFailed(
                 f"A step cannot be recorded as a CUDA graph, so set STUDY_CUDA_GRAPHS=0. {error}"
             ) from error

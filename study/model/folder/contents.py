@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -151,13 +152,14 @@ def _featurizer(
         located(folder, tokenizer_file(index)).read_text(encoding="utf-8") for index in range(len(architectures))
     ]
     if not description.onnx:
+        from study.model.folder.devices import on_usable_device
         from study.model.folder.torch_weights import featurizer_of
         from trainers.pretrained.model_files import refuse_remote_code
 
         for name, architecture in zip(description.settings.models, architectures, strict=False):
             if architecture.details.get("remote_code"):
                 refuse_remote_code(name, {Path(allowed).name for allowed in allow_import})
-        return featurizer_of(folder, description, sources, characters, device)
+        return on_usable_device(device, partial(featurizer_of, folder, description, sources, characters))
     if device not in (None, "cpu"):
         raise BadInput(f"{folder} holds ONNX, which runs on the CPU. For '{device}', export it without --onnx.")
     prompts = [encoder.prompt, *(view.prompt for view in encoder.views)]

@@ -51,12 +51,12 @@ def featurizer_of(
     description: Description,
     tokenizers: list[str],
     characters: CharacterNgrams | None,
-    device: str | None,
+    device: str,
 ) -> TorchFeaturizer:
-    """Build a stored model's encoders in torch, on this device or else the best one."""
+    """Build a stored model's encoders in torch, on this device."""
     tensors = safetensors.torch.load_file(located(folder, WEIGHTS))
     settings = description.settings
-    hardware = (Hardware.of(device) if device else Hardware.detect()).at_most(description.precision)
+    hardware = Hardware.of(device).at_most(description.precision)
 
     def backbone(index: int) -> Backbone:
         weights = _under(_prefix(index), tensors)
