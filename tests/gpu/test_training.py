@@ -5,6 +5,7 @@ import os
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 
+import numpy as np
 import pytest
 import torch
 import transformers
@@ -12,11 +13,13 @@ import transformers
 from tests.gpu.support import CPU, TINY, demo_split, tiny_backbone, trained, without_collector
 from trainers.common.hardware import Hardware
 from trainers.encoders.encoder_training import train_encoder
+from trainers.encoders.token_layouts import padded_block
 from trainers.pretrained.conversion import load_backbone
 from trainers.pretrained.model_files import find_model
 from trainers.settings import Settings
 from trainers.settings.methods import LOSSES
 from trainers.training import ranks
+from trainers.training.repeatable_attention import repeatable_attention
 
 # Uncorrected steps are several times longer, and at the default rate they blow up the rounding of bf16.
 BERT_ADAM = {"bias_correction": False, "epsilon": 1e-6, "learning_rate": 2e-5}
@@ -80,6 +83,21 @@ def test_a_seed_repeats_to_the_bit_whatever_ran_before(device, graphs):
     other, _ = trained(Hardware.of(device), graphs=graphs, dropout=0.2)
     assert torch.equal(trained(Hardware.of(device), graphs=graphs, dropout=0.1)[0], first)
     assert not torch.equal(other, first)
+
+
+def test_attentions_backward_pass_repeats_on_long_texts(device):
+    """With few texts of many tokens, the fused kernel would split their keys among blocks."""
+    hardware = Hardware.of(device)
+    layout = padded_block(np.array([512, 300]), device)
+    qkv = torch.randn(812, 3, 2, 64, device=device, dtype=hardware.dtype, requires_grad=True)
+
+    def gradient():
+        loss = layout.attend(qkv, None, 0.0).float().square().sum()
+        with repeatable_attention(loss):
+            return torch.autograd.grad(loss, qkv)[0]
+
+    first = gradient()
+    assert all(torch.equal(gradient(), first) for _ in range(10))
 
 
 def test_each_replay_draws_new_dropout(device):

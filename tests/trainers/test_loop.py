@@ -91,3 +91,24 @@ def test_a_configuration_that_deepspeed_cannot_take_is_refused_by_the_plan(confi
     (file := tmp_path / "deepspeed.json").write_text(json.dumps(config))
     request = RunRequest.of({"dataset": "demo", "model": TINY, "deepspeed": file, "out": tmp_path / "study"})
     assert cause in refused(make_plan, request)
+
+
+@pytest.mark.parametrize("zero", [{"stage": 1}, {"stage": 2}, True])
+def test_zero_on_one_rank_takes_the_same_steps_with_buckets_of_the_models_size(zero, monkeypatch):
+    def trained(**deepspeed):
+        line = Line()
+        # ZeRO refuses a bucket of an odd size, and this leaves three weights.
+        line.bias.requires_grad_(False)
+        fit(line, lambda: BATCHES, Schedule(1, 10, 0.01, deepspeed=deepspeed))
+        return line.weight
+
+    def empty_and_noted(*arguments, **options):
+        tensor = empty(*arguments, **options)
+        sizes.append(tensor.numel())
+        return tensor
+
+    expected = trained()
+    empty, sizes = torch.empty, []
+    monkeypatch.setattr(torch, "empty", empty_and_noted)
+    assert torch.equal(trained(zero_optimization=zero), expected)
+    assert 0 < max(sizes) < 1000

@@ -19,9 +19,11 @@ from trainers.errors import WorkFailed
 from trainers.features import Point
 from trainers.training import ranks
 from trainers.training.cuda_graphs import graphed
+from trainers.training.repeatable_attention import repeatable_attention
 
 # So late a step that Adam's bias correction is 1.
 _LATE_STEP = 1e6
+_MOST_WEIGHTS_IN_A_BUCKET = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,8 @@ def _training_step(
             for group in engine.optimizer.param_groups:
                 group["lr"] = rate
             loss = engine(batch)
-            engine.backward(loss)
+            with repeatable_attention(loss):
+                engine.backward(loss)
             engine.step()
             return loss.detach()
 
@@ -193,11 +196,7 @@ def _engine(objective: nn.Module, schedule: Schedule, device: torch.device, capt
         "timers": {"throughput": {"enabled": False}},
         **schedule.deepspeed,
     }
-    if ranks.rank_count() > 1:
-        # ZeRO allocates its buckets whole, and by default they are 2 GB each.
-        bucket = min(sum(p.numel() for p in trained), 50_000_000)
-        zero = {"stage": 1, "reduce_bucket_size": bucket, "allgather_bucket_size": bucket}
-        config["zero_optimization"] = zero | schedule.deepspeed.get("zero_optimization", {})
+    config["zero_optimization"] = _zero_settings(schedule.deepspeed.get("zero_optimization", {}), trained)
     attributes = {parameter: set(vars(parameter)) for parameter in trained}
     engine, *_ = deepspeed.initialize(model=objective, optimizer=optimizer, config=config)
     engine.enable_backward_allreduce = not alone
@@ -206,6 +205,19 @@ def _engine(objective: nn.Module, schedule: Schedule, device: torch.device, capt
     finally:
         engine.destroy()
         _break_cycles(engine, attributes)
+
+
+def _zero_settings(given: dict[str, Any] | bool, trained: list[nn.Parameter]) -> dict[str, Any]:
+    """Complete the user's settings of ZeRO. By default, several ranks use its first stage, and one rank none."""
+    if isinstance(given, bool):
+        # This is DeepSpeed's older spelling of the first stage, or of none.
+        given = {"stage": int(given)}
+    # ZeRO allocates its buckets whole at each step, on one rank too, and by default they are 2 GB each.
+    bucket = min(sum(parameter.numel() for parameter in trained), _MOST_WEIGHTS_IN_A_BUCKET)
+    # It refuses an odd size.
+    bucket += bucket % 2
+    stage = 1 if ranks.rank_count() > 1 else 0
+    return {"stage": stage, "reduce_bucket_size": bucket, "allgather_bucket_size": bucket} | given
 
 
 def _break_cycles(engine: Any, attributes: dict[nn.Parameter, set[str]]) -> None:
