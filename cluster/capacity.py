@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import ray
 
-from cluster.node_checks import gpu_memory
+from cluster.node_checks import gpu_facts
 from cluster.node_losses import on_node
-from cluster.resources import GPU_MEMORY, Node, Resources, doubled, read_launch
+from cluster.resources import EXCLUSIVE_GPUS, GPU_MEMORY, Node, Resources, doubled, read_launch
 
 _SECONDS_BETWEEN_REFRESHES = 1.0
 _SECONDS_TO_ASK_A_NODE = 60
@@ -34,8 +34,8 @@ class Capacity:
         """Decide what a trial takes. True while that must wait: only a worker can show if there are GPUs."""
         self.nodes = _live_nodes()
         planned = self.launch.nodes if self.launch else None
-        memory = _gpu_memory() if self.asked.gpus is None else {}
-        self.resources = self.asked.resolved([node | memory for node in planned or self.nodes])
+        facts = _gpu_facts() if self.asked.gpus is None else {}
+        self.resources = self.asked.resolved([node | facts for node in planned or self.nodes])
         head_alone = bool(self.launch and self.launch.workers and not planned and len(self.nodes) == 1)
         in_time = time.monotonic() - self._had_room < self.patience
         return head_alone and self.asked.gpus is None and not self.resources.gpus and in_time
@@ -79,12 +79,16 @@ class Capacity:
         return self.launch.nodes if self.launch else None
 
 
-def _gpu_memory() -> Node:
-    """Of the smallest GPU that is up. Ray itself does not say."""
-    asking = [on_node(n["NodeID"], gpu_memory) for n in ray.nodes() if n["Alive"] and n["Resources"].get("GPU")]
-    with suppress(ray.exceptions.RayError, ValueError):
-        return {GPU_MEMORY: min(ray.get(asking, timeout=_SECONDS_TO_ASK_A_NODE))}
-    return {}
+def _gpu_facts() -> Node:
+    """Return the memory of the smallest GPU that is up, and whether any is in exclusive mode. Ray does not say."""
+    asking = [on_node(n["NodeID"], gpu_facts) for n in ray.nodes() if n["Alive"] and n["Resources"].get("GPU")]
+    answers: list[Node] = []
+    with suppress(ray.exceptions.RayError):
+        answers = ray.get(asking, timeout=_SECONDS_TO_ASK_A_NODE)
+    facts = {EXCLUSIVE_GPUS: float(any(answer[EXCLUSIVE_GPUS] for answer in answers))}
+    if answers and all(GPU_MEMORY in answer for answer in answers):
+        facts[GPU_MEMORY] = min(answer[GPU_MEMORY] for answer in answers)
+    return facts
 
 
 def _live_nodes() -> list[Node]:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cluster.rank_group import prepare_process
-from cluster.resources import Resources
+from cluster.resources import EXCLUSIVE_GPUS, GPU_MEMORY, Node, Resources
 from cluster.versions import all_versions, check_version
 from trainers.common.cache_location import cache_limit, writable_cache_folder
 from trainers.errors import WorkFailed
@@ -40,9 +40,19 @@ def nvidia_driver() -> str:
     return "none from NVIDIA"
 
 
-def gpu_memory() -> float:
-    """The smallest one's, in bytes."""
-    return min(map(float, of_each_gpu("memory.total"))) * 2**20
+def gpu_facts() -> Node:
+    """Return what decides how this node's GPUs may be shared: their mode, and the smallest one's bytes if it tells."""
+    facts = {EXCLUSIVE_GPUS: float(has_exclusive_gpus())}
+    with suppress(OSError, ValueError, subprocess.SubprocessError):
+        facts[GPU_MEMORY] = min(map(float, of_each_gpu("memory.total"))) * 2**20
+    return facts
+
+
+def has_exclusive_gpus() -> bool:
+    """Tell whether a GPU of this node takes only one process at a time, as some Slurm sites set it."""
+    with suppress(OSError, subprocess.SubprocessError):
+        return any("exclusive" in mode.lower() for mode in of_each_gpu("compute_mode"))
+    return False
 
 
 def of_each_gpu(fact: str) -> list[str]:
@@ -58,9 +68,10 @@ def gpus_by_kind() -> dict[str, list[str]]:
 
     Hardware.of("cuda")
     visible, kinds = os.environ.get("CUDA_VISIBLE_DEVICES"), dict[str, list[str]]()
+    mode = ", in exclusive mode, so one trial on each" if has_exclusive_gpus() else ""
     for index in range(torch.cuda.device_count()):
         gpu = torch.cuda.get_device_properties(index)
-        name = f"{gpu.name}, {gpu.total_memory / 2**30:.0f} GiB"
+        name = f"{gpu.name}, {gpu.total_memory / 2**30:.0f} GiB{mode}"
         kinds.setdefault(name, []).append(visible.split(",")[index] if visible else str(index))
     return kinds
 

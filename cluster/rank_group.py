@@ -83,8 +83,9 @@ class Rank:
 class RankActors:
     """The first rank is a process apart from the worker, whose own process group has one member."""
 
-    def __init__(self, resources: Resources, factory: Any, version: str) -> None:
+    def __init__(self, resources: Resources, factory: Any, version: str, first_gpu: str) -> None:
         self.resources, self.factory, self.version = resources, factory, version
+        self.first_gpu = first_gpu
         self.actors: list[Any] = []
 
     def run(self, work: Callable[..., Any], *arguments: Any) -> Any:
@@ -110,7 +111,7 @@ class RankActors:
             }
             self.actors.append(ray.remote(Rank).options(**options).remote(self.resources))
         places = _all_or_first_error([actor.node_and_gpu.remote() for actor in self.actors])
-        places[0] = places[0][0], os.environ["CUDA_VISIBLE_DEVICES"]
+        places[0] = places[0][0], self.first_gpu
         seeing = zip(self.actors, shared_gpus(places), strict=True)
         _all_or_first_error([actor.prepare.remote(self.version, [self.factory], gpus) for actor, gpus in seeing])
         host = ray.get(self.actors[0].host_store.remote())

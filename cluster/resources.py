@@ -10,6 +10,8 @@ import yaml
 from trainers.errors import BadInput
 
 GPU_MEMORY = "bytes of each GPU"
+# A node has this if a GPU of its takes only one process at a time.
+EXCLUSIVE_GPUS = "GPUs in exclusive mode"
 # A T4's, for a node that has not started, or can't say.
 _LEAST_GPU_MEMORY = 15e9
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
@@ -44,6 +46,8 @@ class Resources:
             return self
         if not (with_gpus := [node for node in nodes if node.get("GPU")]) or self.ranks > 1:
             return replace(self, gpus=float(bool(with_gpus)))
+        if any(node.get(EXCLUSIVE_GPUS) for node in with_gpus):
+            return replace(self, gpus=1.0)
         by_cores = max(math.ceil(node.get("CPU", 0) // self.cpus / node["GPU"]) for node in with_gpus)
         by_memory = min(node.get(GPU_MEMORY, _LEAST_GPU_MEMORY) for node in with_gpus) // self.gpu_memory
         return replace(self, gpus=_one_in(min(by_cores, by_memory)))

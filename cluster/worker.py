@@ -2,25 +2,24 @@
 
 import os
 import pickle
-import re
 import socket
 import sys
 import traceback
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import ray
 from ray import tune
 
 from cluster.jobs import Opaque, describe
+from cluster.node_checks import has_exclusive_gpus
 from cluster.node_losses import nodes_of_this_trial
 from cluster.rank_group import RankActors, prepare_process
 from cluster.resources import Resources
 from cluster.versions import check_version
+from trainers.common.gpu_faults import is_gpu_busy, is_out_of_gpu_memory
 from trainers.errors import BadInput, MachineFault, WorkFailed
-
-# As torch's allocator, CUDA itself, and libraries such as cuBLAS say it.
-_OUT_OF_GPU_MEMORY = "OutOfMemoryError|CUDA error: out of memory|_STATUS_ALLOC_FAILED"
 
 
 class FailedOnGpu(Exception):
@@ -28,7 +27,7 @@ class FailedOnGpu(Exception):
 
 
 class NeedsMoreOfTheGpu(Exception):
-    """Its memory has run out, and the job had only a share of it."""
+    """The job had only a share of it, and its memory has run out, or it takes only one process."""
 
 
 class Worker(tune.Trainable):
@@ -69,7 +68,7 @@ class Worker(tune.Trainable):
         except Exception as error:
             traceback.print_exc()
             reason = f"{describe(error)} (on {socket.gethostname()})"
-            if 0 < self.gpus < 1 and re.search(_OUT_OF_GPU_MEMORY, f"{type(error).__name__} {error}"):
+            if 0 < self.gpus < 1 and (is_out_of_gpu_memory(error) or is_gpu_busy(error)):
                 raise NeedsMoreOfTheGpu(reason) from None
             if isinstance(error, MachineFault):
                 # Recorded as a failure, it would use up one trial after another.
@@ -79,6 +78,13 @@ class Worker(tune.Trainable):
             return {"failure": reason}
 
     def _make_workbench(self) -> Any:
-        prepare_process(self.resources, os.environ.get("CUDA_VISIBLE_DEVICES", ""))
-        rank_group = RankActors(self.resources, self.factory, self.driver_version) if self.resources.ranks > 1 else None
-        return ray.get(self.factory)(self.resources, rank_group)
+        resources = self.resources
+        gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "")
+        rank_group = None
+        if resources.ranks > 1:
+            rank_group = RankActors(resources, self.factory, self.driver_version, gpu)
+            if resources.gpus and has_exclusive_gpus():
+                # The first rank is another process on this GPU, which takes only one.
+                resources = replace(resources, gpus=0)
+        prepare_process(resources, gpu)
+        return ray.get(self.factory)(resources, rank_group)

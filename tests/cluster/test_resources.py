@@ -6,7 +6,7 @@ from ray.autoscaler._private.util import prepare_config, validate_config
 
 from cluster.capacity import Capacity
 from cluster.rank_group import shared_gpus
-from cluster.resources import GPU_MEMORY, Resources, read_launch
+from cluster.resources import EXCLUSIVE_GPUS, GPU_MEMORY, Resources, read_launch
 from tests.support import ROOT
 from trainers.common.file_bundle import FileBundle
 
@@ -30,6 +30,7 @@ def test_later_jobs_start_with_a_larger_share_once_three_have_needed_it():
         ({"CPU": 16, "GPU": 1, GPU_MEMORY: 24e9}, Resources(gpu_memory=99e9), 1),
         ({"CPU": 11, "GPU": 4, GPU_MEMORY: 80e9}, Resources(), 11),
         ({"CPU": 64, "GPU": 1}, Resources(gpu_memory=5e9), 3),
+        ({"CPU": 16, "GPU": 2, GPU_MEMORY: 80e9, EXCLUSIVE_GPUS: 1}, Resources(), 2),
     ],
 )
 def test_the_usual_share_follows_the_cores_the_memory_and_the_model(node, resources, slots):

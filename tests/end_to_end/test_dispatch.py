@@ -186,6 +186,49 @@ def test_workers_outlast_a_wait_and_a_gpu_is_shared_by_its_memory(tmp_path, monk
         assert "out of memory" in reasons[0]
 
 
+def device_and_ranks(resources, ranks):
+    return resources.device, ranks
+
+
+class OnRanks:
+    """Gives the device and the visible GPUs of its worker, and then of its first rank."""
+
+    def steps(self, workbench):
+        # The ranks are not started, as their process group would need NCCL.
+        device, ranks = workbench
+        yield (device, os.environ["CUDA_VISIBLE_DEVICES"]), (ranks.resources.device, ranks.first_gpu)
+
+
+class Unwelcome:
+    """Meets a GPU in exclusive mode that nobody had known of, as on a node that came up late."""
+
+    def steps(self, workbench):
+        (share,) = (bundle["GPU"] for bundle in ray.util.get_current_placement_group().bundle_specs)
+        if share < 1:
+            raise MachineFault("cannot use the GPU") from RuntimeError("device(s) is/are busy or unavailable")
+        yield share
+
+
+@pytest.mark.slow
+def test_a_gpu_in_exclusive_mode_gets_one_process(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    script = "#!/bin/sh\ncase $1 in *compute_mode) echo Default; echo Exclusive_Process ;; *) echo 80000 ;; esac"
+    (tool := tmp_path / "nvidia-smi").write_text(script)
+    tool.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    with connected(None, cpus=4, gpus=2) as scratch:
+
+        def outcome(job, resources):
+            dispatch(queue := Queue([job]), device_and_ranks, Capacity(resources, private=True, patience=0), scratch)
+            return queue.outcomes[0]
+
+        assert outcome(Hungry(0), Resources()) == (0, 1)
+        assert outcome(Unwelcome(), Resources(gpus=0.5)) == 1
+        worker, first_rank = outcome(OnRanks(), Resources(ranks=2))
+        assert worker == ("cpu", "")
+        assert first_rank in {("cuda", "0"), ("cuda", "1")}
+
+
 @pytest.mark.slow
 class TestWithOneCpu:
     @pytest.fixture(scope="class")
