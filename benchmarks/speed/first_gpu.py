@@ -28,7 +28,7 @@ _STEPS = {
     "tests": "pytest -q -rP --confcutdir tests/gpu tests/gpu",
     "benchmark": "benchmarks gpu",
     "search": "study search --dataset banking",
-    "table": "study run --table main --recipe paper",
+    "table": "study search --table main --space paper --tune-on held-out,open-dev",
 }
 _SECONDS_TO_STOP = 20
 
