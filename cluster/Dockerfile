@@ -12,6 +12,9 @@ COPY search_spaces /source/search_spaces
 COPY study /source/study
 COPY trainers /source/trainers
 RUN pip install --no-cache-dir -c /source/constraints.txt '/source[cluster]'
+# GKE mounts NVIDIA's driver and nvidia-smi here, and leaves it to the image to look there.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
+ENV PATH=$PATH:/usr/local/nvidia/bin
 RUN useradd --create-home --uid 1000 study
 USER 1000
 WORKDIR /home/study
