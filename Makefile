@@ -7,7 +7,7 @@ PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 # The tests start hundreds of processes, and each would compile torch and Ray anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install models demo test test-fast test-faults test-cluster test-rasa test-gpu gpu-bundle lint bench results
+.PHONY: install models demo test test-fast test-faults test-cluster test-packages test-rasa test-gpu wheels gpu-bundle lint bench results
 
 install: $(VENV)/.dev
 
@@ -32,7 +32,7 @@ test: $(VENV)/.dev
 	$(PYTEST)
 
 test-fast: $(VENV)/.dev
-	$(PYTEST) -m 'not slow and not faults and not cluster and not rasa'
+	$(PYTEST) -m 'not slow and not faults and not cluster and not rasa and not packages'
 
 test-faults: $(VENV)/.dev
 	$(BIN)/pytest -q -m 'faults and not cluster'
@@ -40,6 +40,13 @@ test-faults: $(VENV)/.dev
 # QUICK=1 leaves out Slurm, and the tests in which machines vanish.
 test-cluster: $(VENV)/.dev $(VENV)/.cluster
 	$(BIN)/pytest -q -m 'cluster$(if $(QUICK), and not faults)'
+
+test-packages: $(VENV)/.dev
+	$(BIN)/pytest -q -m packages tests/packages
+
+# open-intent-study, and open-intent-study-serve for serving alone.
+wheels:
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir dist . ./serving
 
 # Rasa 3.6 needs Python 3.10 or older, so it gets an environment of its own. RASA names one that you have.
 RASA_PYTHON ?= python3.10

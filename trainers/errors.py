@@ -38,12 +38,12 @@ def unknown_name(kind: str, name: str, choices: Iterable[str]) -> BadInput:
 
 @contextmanager
 def naming_what_to_install() -> Iterator[None]:
-    """A light install has only what a model in ONNX needs."""
+    """Turn a missing package into advice, as open-intent-study-serve has only what a model in ONNX needs."""
     try:
         yield
     except ModuleNotFoundError as error:
         raise BadInput(
-            f"This needs the package {str(error.name).split('.')[0]}, which is not installed. A light install only "
-            "predicts and serves, with a model that was exported with --onnx and with its requirements.txt. "
-            "For all else, install this project's wheel or git URL again, without --no-deps."
+            f"This needs the package {str(error.name).split('.')[0]}, which is not installed. "
+            "open-intent-study-serve only predicts and serves, with a model that was exported with --onnx and with "
+            "its requirements.txt. For all else, install open-intent-study in its place, from its wheel or git URL."
         ) from None

@@ -12,9 +12,10 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import tomllib
 from collections.abc import Callable
 from functools import partial
-from importlib.metadata import distribution, requires, version
+from importlib.metadata import requires, version
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -63,8 +64,6 @@ def needed_packages(
 
 def _add_packages(pins: dict[str, str], python: str, root: Path) -> None:
     folder, scratch = root / "packages", root.with_name("wheels")
-    # The project itself travels as source. Only its version is read from the metadata.
-    metadata = folder / f"study-{pins.pop('study')}.dist-info"
     pip = [sys.executable, "-m", "pip", "--quiet"]
     # DeepSpeed publishes no wheel, and the one built here is pure Python.
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", scratch, f"deepspeed=={pins['deepspeed']}"], check=True)
@@ -73,8 +72,6 @@ def _add_packages(pins: dict[str, str], python: str, root: Path) -> None:
     subprocess.run([*pip, "install", *target, *options, *map("==".join, pins.items())], check=True)
     for name in _UNUSED:
         shutil.rmtree(folder / name)
-    metadata.mkdir()
-    (metadata / "METADATA").write_text(distribution("study").read_text("METADATA") or "")
 
 
 def _add_model(model: str, root: Path) -> None:
@@ -125,8 +122,10 @@ def write_bundle(folder: Path, python: str, encoders: list[str]) -> None:
     write_parts(folder, "code.tar.xz", _add_code_and_data)
     for model in (TINY, *(_ENCODERS.get(name, name) for name in encoders)):
         write_parts(folder, f"{Path(model).name}.tar", partial(_add_model, model), find_model(model).digest)
-    pins = needed_packages([Requirement("study"), Requirement("pytest")])
-    write_parts(folder, "packages.tar.xz", partial(_add_packages, dict(pins), python), key_of(pins, python))
+    # The project itself travels as source.
+    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    pins = needed_packages([Requirement(line) for line in (*dependencies, "pytest")])
+    write_parts(folder, "packages.tar.xz", partial(_add_packages, pins, python), key_of(pins, python))
     shutil.copy(Path(__file__).with_name("first-gpu.sh"), folder)
 
 

@@ -52,8 +52,8 @@ def _speeds(model: Path, texts: list[str]) -> Iterator[str]:
 
 def _light_python(scratch: Path, model: Path) -> Path:
     subprocess.run([sys.executable, "-m", "venv", scratch / "light"], check=True)
-    for what in (["-r", model / "requirements.txt"], ["--no-deps", ROOT]):
-        subprocess.run([scratch / "light/bin/pip", "install", "--quiet", *map(str, what)], check=True)
+    install = [scratch / "light/bin/pip", "install", "--quiet"]
+    subprocess.run([*map(str, install), "-r", model / "requirements.txt", ROOT / "serving"], check=True)
     return scratch / "light/bin/python"
 
 

@@ -29,7 +29,7 @@ _MOST_COMPARED = 3000
 def requirements(detector: str) -> str:
     """Return the text of a requirements file with the packages that serve an ONNX model with this detector."""
     pins = (f"{name}=={version(name)}\n" for name in sorted([*_NEEDED, *_OF_DETECTORS.get(detector, [])]))
-    return "# Install these, and then this project's own wheel or git URL with --no-deps.\n" + "".join(pins)
+    return "# Install these together with the wheel of open-intent-study-serve.\n" + "".join(pins)
 
 
 def served(model: Model, graphs: list[bytes], protocol: Protocol) -> tuple[Model, str]:

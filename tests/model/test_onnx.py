@@ -15,6 +15,7 @@ from packaging.utils import canonicalize_name
 
 import study
 from benchmarks.speed.bundle import needed_packages
+from cluster.versions import PACKAGES
 from tests.support import ROOT, TINY, demo_rows, random_model, work_here, write_csv
 from trainers.onnx.size import refuse_too_large
 from trainers.pretrained.model_files import find_model
@@ -134,9 +135,10 @@ main()
 
 def test_the_folders_requirements_are_enough_to_predict_and_other_commands_say_what_to_install(small):
     lines = (small / "onnx/requirements.txt").read_text().splitlines()[1:]
-    wanted = {*needed_packages([Requirement(line) for line in lines], left_out=set()), "study"}
+    wanted = set(needed_packages([Requirement(line) for line in lines], left_out=set()))
     assert wanted.isdisjoint({"torch", "transformers", "ray", "deepspeed", "scipy", "pyarrow"})
     absent = [name for name, of in packages_distributions().items() if wanted.isdisjoint(map(canonicalize_name, of))]
+    absent = [name for name in absent if name not in PACKAGES]
 
     def light(*arguments):
         command = [sys.executable, "-c", ONLY_THESE, " ".join(absent), *arguments]
@@ -148,7 +150,7 @@ def test_the_folders_requirements_are_enough_to_predict_and_other_commands_say_w
     )
     for arguments in (["predict", "torch", "hi"], ["search", "--dataset", "demo", "--model", TINY], ["report", "out"]):
         assert (ended := light(*arguments)).returncode == 2
-        assert "without --no-deps" in ended.stderr
+        assert "install open-intent-study in its place" in ended.stderr
 
 
 def test_a_model_that_no_onnx_file_holds_is_refused_from_its_configuration(tmp_path, refused):
