@@ -8,6 +8,8 @@ from typing import Any, Literal, NamedTuple
 from cluster.capacity import Capacity
 from cluster.jobs import Job, JobSource
 from cluster.node_losses import RollCall
+from cluster.versions import FIX_FOR_IMPORTS
+from trainers.errors import MachineFault
 
 # A job whose worker dies is started again this many times. One that raises is not.
 RESTARTS = 2
@@ -106,6 +108,9 @@ class ActiveJobs:
         self._again.append(attempt._replace(job=self.source.resumed(attempt.job), stage="waiting"))
 
     def on_death(self, attempt: Attempt, last_words: str) -> None:
+        if attempt.stage == "waiting" and "ModuleNotFoundError" in last_words:
+            # No other job would start there either.
+            raise MachineFault(f"A worker could not start: {last_words[:200]}. {FIX_FOR_IMPORTS}")
         if attempt.stage == "inheriting":
             # The worker had died while it was idle.
             self.start_again(attempt)

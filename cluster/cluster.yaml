@@ -35,15 +35,14 @@ setup_commands:
   - bash ~/study-source/cluster/setup.sh 3.11
 
 # Ray's newer autoscaler does not start the workers of a `local` provider.
-# Ray's memory monitor is off, as its kills stop Tune, where the kernel's only fail a trial.
 head_start_ray_commands:
   - ray stop
   - >-
-    RAY_enable_autoscaler_v2=0 RAY_USAGE_STATS_REPORT_URL= RAY_memory_monitor_refresh_ms=0
+    RAY_enable_autoscaler_v2=0 RAY_USAGE_STATS_REPORT_URL=
     ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml --disable-usage-stats
 
 worker_start_ray_commands:
   - ray stop
   - >-
-    RAY_USAGE_STATS_REPORT_URL= RAY_memory_monitor_refresh_ms=0
+    RAY_USAGE_STATS_REPORT_URL=
     ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats

@@ -1,5 +1,6 @@
 """A connection to Ray: to a running cluster, or to a private one that lives as long as the work."""
 
+import json
 import logging
 import os
 import shutil
@@ -7,11 +8,13 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 from filelock import FileLock, Timeout
 
 from cluster.resources import usable_cpus
+from cluster.versions import package_folders
 from trainers.common.cache_location import cache_folder
 from trainers.errors import BadInput, MachineFault
 
@@ -46,7 +49,7 @@ def private_environment(scratch: Path) -> dict[str, str]:
         "STUDY_CACHE_DIR": str(cache_folder()),
         "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE", str(Path.home() / ".local")),
         "HF_HUB_OFFLINE": "1",
-        # A kill by Ray's memory monitor would stop Tune. The kernel's, which picks workers first, does not.
+        # On a desktop whose other programs fill the memory, Ray's monitor would kill jobs that could have finished.
         "RAY_memory_monitor_refresh_ms": "0",
         # At Ray's own 15, a study starves beside any other work.
         "RAY_worker_niceness": os.environ.get("RAY_worker_niceness", "0"),  # noqa: SIM112
@@ -86,12 +89,13 @@ def _joined(address: str) -> Iterator[None]:
             f"'{address}' is a client or dashboard address. Run the command on a node of the cluster, "
             "by `ray submit` or `ray job submit`, with --address auto."
         )
-    with environment(_EVERY_DRIVER):
+    # Inside a Ray job, Ray would refuse our `py_modules` if the job has some too. Ours include those.
+    with environment(_EVERY_DRIVER | {"RAY_OVERRIDE_JOB_RUNTIME_ENV": "1"}):
         import ray
 
         try:
             try:
-                ray.init(address=address)
+                ray.init(address=address, runtime_env=_code_to_send())
             except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
                 raise BadInput(
                     f"Cannot join Ray at '{address}': {_first_sentence(error)}. "
@@ -100,6 +104,13 @@ def _joined(address: str) -> Iterator[None]:
             yield
         finally:
             ray.shutdown()
+
+
+def _code_to_send() -> dict[str, Any]:
+    """Return a `runtime_env` that gives every node our packages, ahead of any version that it has installed."""
+    job = json.loads(os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}"))
+    job_modules = job.get("runtime_env", {}).get("py_modules", [])
+    return {"py_modules": [*map(str, package_folders()), *job_modules], "excludes": ["__pycache__"]}
 
 
 @contextmanager

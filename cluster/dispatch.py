@@ -21,6 +21,7 @@ from cluster.active_jobs import ActiveJobs
 from cluster.capacity import Capacity
 from cluster.connection import environment
 from cluster.jobs import JobSource, MakeWorkbench, Opaque, describe
+from cluster.memory_kills import surviving_memory_kills
 from cluster.resources import doubled
 from cluster.versions import project_version
 from cluster.worker import FailedOnGpu, NeedsMoreOfTheGpu, Worker
@@ -61,7 +62,7 @@ def dispatch(
     if capacity.slots:
         # A time limit chooses the first jobs by it.
         source.on_tick(active.slots, None)
-    with environment(_TUNE_SETTINGS):
+    with environment(_TUNE_SETTINGS), surviving_memory_kills():
         try:
             tune.Tuner(
                 tune.with_resources(worker, bundles),
@@ -83,7 +84,6 @@ def dispatch(
         except _Abort as leave:
             raise leave.args[0] from None
         except (RuntimeError, tune.TuneError) as error:
-            # Among these is a kill by Ray's memory monitor, which Tune doesn't take for a worker's death.
             raise WorkFailed(f"Ray Tune stopped: {describe(error)} The same command goes on.") from error
 
 

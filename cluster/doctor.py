@@ -1,6 +1,6 @@
 """Running the checks on every node of a Ray that this process has joined."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from cluster import node_checks as checks
 from cluster.jobs import describe
-from cluster.versions import project_version
+from cluster.versions import FIX_FOR_IMPORTS, all_versions
 
 _SECONDS_FOR_A_CHECK = 300
 
@@ -20,10 +20,12 @@ class Finding(NamedTuple):
     failed: bool = False
 
 
-def findings_by_node() -> Iterator[tuple[str, list[Finding]]]:
+def findings_by_node(job_modules: Sequence[str]) -> Iterator[tuple[str, list[Finding]]]:
+    """Check all live nodes at once, and yield each one's heading and findings. Each must import `job_modules`."""
     nodes = sorted((node for node in ray.nodes() if node["Alive"]), key=lambda node: node["NodeManagerHostname"])
     with ThreadPoolExecutor(len(nodes)) as pool:
-        for node, findings in zip(nodes, pool.map(lambda node: list(_findings(node)), nodes), strict=True):
+        all_findings = pool.map(lambda node: list(_findings(node, job_modules)), nodes)
+        for node, findings in zip(nodes, all_findings, strict=True):
             cpus, gpus = (node["Resources"].get(name, 0) for name in ("CPU", "GPU"))
             yield f"{node['NodeManagerHostname']} ({node['NodeManagerAddress']}): {cpus:g} CPU, {gpus:g} GPU", findings
 
@@ -44,11 +46,11 @@ def _run(node: dict[str, Any], check: Callable[..., Any], *arguments: Any, new_p
         raise _CheckFailed(f"No answer in {_SECONDS_FOR_A_CHECK} s. See whether the node is overloaded.") from None
     except ray.exceptions.RayError as error:
         lacks_code = "ModuleNotFoundError" in str(error) or "ImportError" in str(error)
-        fix = " Install study on this node as on the driver, and start its Ray again." if lacks_code else ""
+        fix = f" {FIX_FOR_IMPORTS}" if lacks_code else ""
         raise _CheckFailed(describe(error) + fix) from None
 
 
-def _findings(node: dict[str, Any]) -> Iterator[Finding]:
+def _findings(node: dict[str, Any], job_modules: Sequence[str]) -> Iterator[Finding]:
     def finding(subject: str, check: Callable[..., str], *arguments: Any, new_process: bool = False) -> Finding:
         try:
             return Finding(subject, _run(node, check, *arguments, new_process=new_process))
@@ -56,12 +58,15 @@ def _findings(node: dict[str, Any]) -> Iterator[Finding]:
             return Finding(subject, str(failure), failed=True)
 
     yield finding("Python", checks.check_python)
-    yield (versions := finding("versions", checks.check_versions, project_version()))
+    yield (versions := finding("versions", checks.check_versions, all_versions(), job_modules))
     if versions.failed:
-        # The other checks would run other code.
+        # The other checks would run other code, or miss the same library.
         return
     yield finding("driver", checks.nvidia_driver)
     yield finding("cache", checks.check_cache)
+    if not node["Resources"].get("CPU"):
+        yield Finding("CPU", "none for trials, so nothing was trained here")
+        return
     yield finding("CPU", checks.train_a_few_steps, None, new_process=True)
     try:
         kinds = _run(node, checks.gpus_by_kind, new_process=True) if node["Resources"].get("GPU") else {}

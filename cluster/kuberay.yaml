@@ -39,8 +39,6 @@ spec:
               # Built from cluster/Dockerfile.
               image: &image YOUR_IMAGE
               env: &env
-                # Ray's memory monitor is off, as its kills stop Tune, where the kernel's only fail a trial.
-                - {name: RAY_memory_monitor_refresh_ms, value: "0"}
                 - {name: RAY_USAGE_STATS_ENABLED, value: "0"}
                 - {name: RAY_USAGE_STATS_REPORT_URL, value: ""}
               resources:

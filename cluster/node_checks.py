@@ -1,17 +1,19 @@
 """The checks that run on a node, each in a new process, set up as a trial's would be."""
 
+import importlib
 import os
 import platform
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from cluster.rank_group import prepare_process
 from cluster.resources import Resources
-from cluster.versions import all_versions, check_version
+from cluster.versions import all_versions, check_version, needing_libraries
 from trainers.common.cache_location import cache_limit, writable_cache_folder
 from trainers.errors import WorkFailed
 
@@ -24,9 +26,18 @@ def check_python() -> str:
     return platform.python_version()
 
 
-def check_versions(drivers: str) -> str:
-    check_version(drivers)
-    return ", ".join(f"{name} {version}" for name, version in all_versions().items())
+def check_versions(drivers: dict[str, str], job_modules: Sequence[str]) -> str:
+    """Check that the node runs the driver's code and can import its jobs. List its versions, beside any that differ."""
+    check_version(drivers["study"])
+    with needing_libraries():
+        versions = all_versions()
+        for module in job_modules:
+            importlib.import_module(module)
+    listed = []
+    for name, version in versions.items():
+        difference = "" if version == drivers[name] else f" (the driver has {drivers[name]})"
+        listed.append(f"{name} {version}{difference}")
+    return ", ".join(listed)
 
 
 def check_cache() -> str:

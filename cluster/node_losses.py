@@ -37,6 +37,9 @@ class RollCall(Generic[Subject]):
             try:
                 ray.get(list(calls))
                 is_there = True
+            except ray.exceptions.OutOfMemoryError:
+                # Only a live node's monitor can kill the call.
+                is_there = True
             except ray.exceptions.RayError:
                 is_there = False
             yield self.open.pop(calls), is_there

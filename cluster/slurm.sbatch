@@ -30,8 +30,6 @@ trap '[[ $(scontrol show job "$SLURM_JOB_ID") =~ JobState=[RC].*PreemptTime=[0-9
 # A new token for each job. srun hands it to the other nodes with the environment, so `ps` does not show it.
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
 export RAY_AUTH_TOKEN RAY_AUTH_MODE=token
-# Ray's memory monitor is off, as its kills stop Tune, where the kernel's only fail a trial.
-export RAY_memory_monitor_refresh_ms=0
 export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=
 # The default is in your home, which the nodes usually share. This should be on each node's own disk.
 export STUDY_CACHE_DIR="${STUDY_CACHE_DIR:-/tmp/study-cache-$UID}"

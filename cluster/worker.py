@@ -13,10 +13,11 @@ import ray
 from ray import tune
 
 from cluster.jobs import Opaque, describe
+from cluster.memory_kills import death_by_monitor
 from cluster.node_losses import nodes_of_this_trial
 from cluster.rank_group import RankActors, prepare_process
 from cluster.resources import Resources
-from cluster.versions import check_version
+from cluster.versions import check_version, needing_libraries
 from trainers.errors import BadInput, MachineFault, WorkFailed
 
 # As torch's allocator, CUDA itself, and libraries such as cuBLAS say it.
@@ -58,14 +59,18 @@ class Worker(tune.Trainable):
         except BadInput as error:
             return {"stop": Opaque(error)}
         try:
-            if self.workbench is None:
-                self.workbench = self._make_workbench()
-            if self.outcomes is None:
-                self.outcomes = pickle.loads(self.job).steps(self.workbench)
+            with needing_libraries():
+                if self.workbench is None:
+                    self.workbench = self._make_workbench()
+                if self.outcomes is None:
+                    self.outcomes = pickle.loads(self.job).steps(self.workbench)
             return {"outcome": Opaque(next(self.outcomes))}
         except ray.exceptions.RayActorError:
             # A rank has died. The job starts again on new actors.
             raise
+        except ray.exceptions.OutOfMemoryError as error:
+            # The memory monitor has killed a rank.
+            raise death_by_monitor() from error
         except Exception as error:
             traceback.print_exc()
             reason = f"{describe(error)} (on {socket.gethostname()})"

@@ -17,6 +17,8 @@ from trainers.pretrained.model_files import find_model
 pytestmark = pytest.mark.cluster
 
 SUBMIT = "ray submit cluster/cluster.yaml cluster/submit.py --"
+# With the test's libraries on its path, pip would find the test's own install first.
+LEAVE_ONLY_LIBRARIES = "PYTHONPATH= ~/study-env/bin/pip uninstall --yes open-intent-study"
 # Dropout is off, as ranks draw masks of their own.
 WITHOUT_DROPOUT = {"encoder.dropout": 0, "encoder.epochs": 3, "encoder.patience": 0}
 
@@ -53,7 +55,9 @@ def bed():
         for stage in (1, 2):
             (checkout / f"inputs/zero{stage}.json").write_text(json.dumps({"zero_optimization": {"stage": stage}}))
         shutil.copytree(checkout / "inputs", bed.home("head") / "inputs")
-        shutil.copy(ROOT / "tests/own_parts.py", bed.home("head") / "mine.py")
+        shutil.copy(ROOT / "tests/cluster/greedy_parts.py", bed.home("head") / "mine.py")
+        with (checkout / "cluster/cluster.yaml").open("a") as file:
+            file.write(f"worker_setup_commands: [{LEAVE_ONLY_LIBRARIES}]\n")
         yield bed
 
 
@@ -78,20 +82,36 @@ def test_ray_up_installs_the_checkout_on_the_head(bed, page, request):
     assert where.startswith(f"{HOME}/study-env/")
 
 
-def test_a_search_on_the_laptops_data_runs_on_both_workers(bed, page):
-    options = "--model inputs/encoder --method mine:Smoothed+adbes --allow-import mine --trials 6 --seeds 4"
+def test_the_doctor_fails_while_no_worker_has_joined(bed):
+    shown = bed.run("laptop", f"{SUBMIT} doctor --wait 1", fails=True)
+    assert "head (10." in shown
+    assert "No worker was checked" in shown
+
+
+def test_a_search_runs_on_workers_that_lack_our_code_and_outlives_a_kill_by_the_memory_monitor(bed, page):
+    method = "mine:GreedyLoss+mine:GreedyDetector"
+    options = f"--model inputs/encoder --method {method} --allow-import mine --trials 6 --seeds 4"
+    (bed.home("worker1") / "greedy-once").touch()
     progress = bed.home("head") / "studies/intents/progress.json"
     search = bed.start("laptop", f"{page.take(f'{SUBMIT} search')} {options}")
     # The workers are switched on only once the search is waiting for them.
     wait_for(lambda: search.poll() is not None or (progress.exists() and "waiting for" in progress.read_text()))
     for name in WORKERS:
         bed.boot(name)
-    assert "Waiting for the first worker" in output_of(search)
+    bed.limit_memory("worker1", gigabytes=3)
+    shown = output_of(search)
+    assert "Waiting for the first worker" in shown
+    assert shown.count("another worker goes on") == 1
+    assert "The memory monitor killed the worker" in (progress.parent / "study.log").read_text()
+    for name in WORKERS:
+        assert "No module named 'trainers'" in bed.run(name, "python -c 'import trainers'", fails=True)
     bed.run("laptop", page.take("ray rsync-down"))
     assert "over 4 seeds" in bed.run("laptop", page.take("study report"))
     trials, runs = (stored(bed.home("laptop") / "checkout/studies/intents", table) for table in ("trials", "runs"))
     assert (len(trials), len(runs)) == (6, 4)
-    assert {row["node"] for row in trials + runs} == WORKERS
+    assert not stored(progress.parent, "failures")
+    # The other worker may have finished all jobs while the first replaced its process.
+    assert {"worker2"} <= {row["node"] for row in trials + runs} <= WORKERS
     assert not any((bed.home(name) / file).exists() for name in WORKERS for file in ("inputs", "intents.csv"))
     assert (bed.home("worker1") / ".ray/auth_token").exists()
 
@@ -102,7 +122,7 @@ def test_a_search_on_the_laptops_data_runs_on_both_workers(bed, page):
 def test_the_doctor_checks_every_node(bed, page):
     shown = bed.run("laptop", page.take(f"{SUBMIT} doctor"))
     assert all(f"{name} (10." in shown for name in ("head", *WORKERS))
-    assert shown.count("fp32, ten steps took the loss") == 3
+    assert shown.count("fp32, ten steps took the loss") == 2
     assert "A study can run here" in shown
 
 
@@ -201,6 +221,9 @@ def test_ray_down_stops_the_head_and_ray_stop_a_worker(bed, page):
 
 @pytest.mark.faults
 def test_two_ranks_of_a_slurm_job_reach_the_weights_of_one_with_zero_2(bed, page, one_rank):
+    # A restart ends the machine's memory limit, whose files hide the cgroups from Slurm.
+    bed.power_off("worker1")
+    bed.boot("worker1")
     setup = bed.start(
         "worker1", f"cd study-source && {page.take('bash cluster/setup.sh')}".replace("3.11", PYTHON_VERSION)
     )

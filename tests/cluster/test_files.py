@@ -131,7 +131,6 @@ def test_the_kuberay_pods_and_volume_pass_the_schemas_of_kubernetes(kuberay):
     kubernetes_validate.validate(volume, "1.33", strict=True)
     for pod in pods:
         kubernetes_validate.validate({"apiVersion": "v1", "kind": "Pod"} | pod, "1.33", strict=True)
-        assert {"name": "RAY_memory_monitor_refresh_ms", "value": "0"} in pod["spec"]["containers"][0]["env"]
 
 
 def test_the_images_user_may_write_to_the_volume_and_the_image_has_what_an_install_needs(kuberay):

@@ -17,6 +17,7 @@ from pathlib import Path
 
 import psutil
 
+from tests.cluster import memory_gauge
 from tests.support import ROOT, wait_until
 
 ADDRESSES = {"laptop": "10.77.0.9", "head": "10.77.0.10", "worker1": "10.77.0.11", "worker2": "10.77.0.12"}
@@ -110,7 +111,10 @@ class Testbed:
         settings |= {"PATH": f"{HOME}/bin:{Path(sys.executable).resolve().parent}:/usr/sbin:/usr/bin:/sbin:/bin"}
         # bf16's rounding would hide a fault in how ranks combine their gradients.
         settings |= {"STUDY_FP32": "1", "SLURM_CONF": f"{HOME}/slurm/slurm.conf"}
-        (home / ".bashrc").write_text(f"export {shlex.join(f'{key}={value}' for key, value in settings.items())}\n")
+        # Under SSH, the shell that starts a Ray worker reads this file too, so it must keep what Ray put on the path.
+        libraries = f'export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}"{shlex.quote(settings.pop("PYTHONPATH"))}'
+        exports = shlex.join(f"{key}={value}" for key, value in settings.items())
+        (home / ".bashrc").write_text(f"{libraries}\nexport {exports}\n")
         # pip writes no command for a library that it finds in place. These run with the PATH's first Python.
         (home / "bin").mkdir()
         for program in ("ray", "pip"):
@@ -149,6 +153,13 @@ class Testbed:
         ]
         self.machines[name] = subprocess.Popen(command, env={"PATH": os.environ["PATH"]}, stdin=subprocess.DEVNULL)
         wait_until((folder / "tmp/booted").exists, self.machines[name])
+
+    def limit_memory(self, name, gigabytes):
+        """Make the machine look like a container of this size, until it is switched off. Ray looks when it starts."""
+        shutil.copy(memory_gauge.__file__, self.home(name))
+        self.run(name, f"mount -t tmpfs none {memory_gauge.FOLDER}")
+        gauge = self.start(name, f"python{PYTHON_VERSION} ~/memory_gauge.py {gigabytes * 10**9}")
+        assert gauge.stdout.readline() == "ready\n"
 
     def power_off(self, name):
         """All its processes die at once."""
