@@ -1,5 +1,6 @@
 """The dispatcher, on a real Ray that is told it has GPUs."""
 
+import importlib
 import os
 import signal
 import time
@@ -38,6 +39,10 @@ class Meeting:
 
 def no_pipeline(resources, ranks):
     return None
+
+
+def needing_a_missing_library(resources, ranks):
+    return importlib.import_module("absent_library")
 
 
 @dataclass(frozen=True)
@@ -216,6 +221,24 @@ class TestWithOneCpu:
         dispatch(waves, no_pipeline, Capacity(Resources(gpus=0), private=False, patience=0), scratch)
         assert len(waves.outcomes) == 6
         assert len(set(waves.outcomes)) == 1
+
+
+@pytest.mark.slow
+def test_a_library_that_the_node_lacks_stops_all_work_and_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    # Work that is stopped keeps its CPU until Ray ends.
+    with connected(None, cpus=2) as scratch:
+        capacity = Capacity(Resources(gpus=0), private=True, patience=0)
+        with pytest.raises(WorkFailed, match=r"The library absent_library is missing.*\(on "):
+            dispatch(Queue([Reporting()]), needing_a_missing_library, capacity, scratch)
+
+        # A worker needs this module before it can start, and only the driver finds it.
+        source = "from cluster.resources import Resources\nclass Own(Resources): ..."
+        (tmp_path / "drivers_own.py").write_text(source)
+        monkeypatch.syspath_prepend(tmp_path)
+        capacity = Capacity(importlib.import_module("drivers_own").Own(gpus=0), private=True, patience=0)
+        with pytest.raises(WorkFailed, match=r"A worker could not start.*drivers_own"):
+            dispatch(Queue([Reporting()]), no_pipeline, capacity, scratch)
 
 
 def test_a_ray_that_is_too_slow_to_start_is_tried_again_and_then_named(monkeypatch, caplog):

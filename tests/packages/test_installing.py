@@ -166,6 +166,6 @@ def test_the_serving_distribution_installs_from_a_git_url_with_a_models_requirem
 
 def test_the_full_distribution_installs_from_a_git_url(tmp_path, repository, model):
     environment = Environment(tmp_path, borrows_libraries=True)
-    environment.install(f"open-intent-study @ git+{repository.as_uri()}")
+    environment.install(f"git+{repository.as_uri()}")
     assert environment.intent_from(model) == INTENT
     assert "Accuracy" in environment.study("report", model.with_name("out"))
