@@ -35,7 +35,7 @@ def package_folders() -> list[Path]:
 @cache
 def project_version() -> str:
     """Return the version with a digest of the source, as two installs from git can differ under one number."""
-    sources = {}
+    sources: dict[str, Path] = {}
     for folder in package_folders():
         sources |= {str(path.relative_to(folder.parent)): path for path in folder.rglob("*.py")}
     return f"{VERSION}+{files_key(sources)[:8]}"
