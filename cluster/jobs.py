@@ -16,6 +16,9 @@ class Job(Protocol):
 class RankGroup(Protocol):
     """The ranks of one trial."""
 
+    resources: Resources
+    """Each rank has these. Its worker has the same, unless it must leave an exclusive GPU to the first rank."""
+
     def run(self, work: Callable[..., Any], *arguments: Any) -> Any:
         """Call `work(workbench, *arguments)` on all ranks at once, and give the first rank's result."""
 

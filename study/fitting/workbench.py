@@ -40,15 +40,22 @@ class Workbench:
     """A workbench makes the featurizers of one process, and keeps what is costly to make again."""
 
     def __init__(
-        self, inputs: Inputs, hardware: Hardware, rank_count: int = 1, on_all_ranks: Callable[..., Any] | None = None
+        self,
+        inputs: Inputs,
+        hardware: Hardware,
+        rank_count: int = 1,
+        on_all_ranks: Callable[..., Any] | None = None,
+        ranks_device: str | None = None,
     ) -> None:
         """Make the user's code importable, and open the cache.
 
         `on_all_ranks(work, *arguments)` calls `work` with each rank's workbench, and gives the first's result.
+        The ranks train on `ranks_device`, which is by default this process's.
         """
         self.inputs = inputs
         self.hardware = hardware
         self.rank_count = rank_count
+        self._training_device = ranks_device or hardware.device
         self._cache = Cache()
         self._on_all_ranks = on_all_ranks
         self._backbones: dict[tuple[str, bool, bool], Backbone] = {}
@@ -72,7 +79,8 @@ class Workbench:
         key = key_of(
             ["encoder", encoder_training.STAGE_VERSION, stages.trunk.key, self.rank_count, seed],
             # Graphs draw other dropout masks.
-            self.hardware.device == "cuda" and graphs_wanted(),
+            self._training_device == "cuda" and graphs_wanted(),
+            self._training_device,
             # The trunk's key and the texts as they are read stand for the model and for `emoji`.
             settings.training_inputs() | {"model": None, "emoji": None, "code": loss_digest},
             split.intents,

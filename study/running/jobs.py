@@ -33,7 +33,10 @@ def make_workbench(inputs: Inputs, resources: Resources, rank_group: RankGroup |
     from study.fitting.workbench import Workbench
     from trainers.common.hardware import Hardware
 
-    return Workbench(inputs, Hardware.of(resources.device), resources.ranks, rank_group.run if rank_group else None)
+    hardware = Hardware.of(resources.device)
+    if not rank_group:
+        return Workbench(inputs, hardware, resources.ranks)
+    return Workbench(inputs, hardware, resources.ranks, rank_group.run, rank_group.resources.device)
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class Files(ABC):
     def on_disk(self, name: str) -> Path:
         """Return a local path for a file or folder that a library appends to.
 
-        Only the lock's holder may call this. A kill may lose what the library adds.
+        For a bucket, it downloads a copy first. The caller must hold the lock. A kill may lose what the library adds.
         """
 
     @abstractmethod

@@ -45,7 +45,7 @@ class Timetable:
         return max(self.deadline, time.monotonic() + self.least_seconds(unfinished))
 
     def least_seconds(self, unfinished: Collection[Budget]) -> float:
-        """Estimate how long these searches take if each tries only its starting recipe."""
+        """Share the slots out among these budgets, and estimate the time to try only each search's starting recipe."""
         at_once = self._searches_at_once(len(unfinished))
         for budget in unfinished:
             budget.slots = max(self.slots // at_once, 1)
