@@ -33,6 +33,7 @@ from study.operations.rebuilding import code_warnings, difference_warnings, hard
 from study.reports.model_card import Choice, model_card
 from study.requests import ExportRequest
 from study.searching.definition.search import REPEATS
+from study.searching.standings import is_confirmed
 from study.store.reader import Study
 from study.store.upgrade import hides_added_rows
 from study.text import Remarks, count, duration, say
@@ -162,7 +163,8 @@ def _goal(
     entry = study.manifest["searches"].get(run["search_id"]) or study.manifest["groups"].get(run["group_id"], {})
     set_by_user = entry.get("own", ())
     # Folds that the search has not trained would each cost a training.
-    has_all_folds = (winner.get("fresh_folds") or 0) >= REPEATS * RUN_PARTS
+    all_folds = REPEATS * RUN_PARTS
+    has_all_folds = bool(winner) and is_confirmed(winner) and (winner["fresh_folds"] or all_folds) >= all_folds
     return Goal(
         options=request,
         messages=messages,

@@ -121,7 +121,7 @@ def test_a_condition_may_ask_about_a_chosen_setting(planned, refused):
 
 
 def test_a_training_that_lost_does_not_keep_others_from_being_tried(planned):
-    losing = proposed(planned(), lambda settings: -settings.encoder.epochs)
+    losing = proposed(planned(trials=20), lambda settings: -settings.encoder.epochs)
     assert len(losing) == 20
     assert losing[1].trained_layers == "all"
     assert len(trainings(losing)) >= 8

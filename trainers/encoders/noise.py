@@ -61,6 +61,6 @@ def _with_typo(text: str, draw: random.Random) -> str:
         return text
     word = draw.choice(long_words)
     place = draw.randrange(word.start() + 2, word.end() - 1)
-    letter, following = text[place : place + 2]
+    letter, following = text[place], text[place + 1]
     mistyped = draw.choice([following, letter + letter + following, following + letter])
     return text[:place] + mistyped + text[place + 2 :]

@@ -9,7 +9,8 @@ from study.text import first_few
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _MESSAGE = re.compile(
-    rf'\{{"time": {_STRING}, "text": {_STRING}, "predicted": (?:null|{_STRING}), "confidence": [\w.+-]+\}}'
+    rf'\{{"time": {_STRING}, "text": {_STRING}, "predicted": (?:null|{_STRING}), "confidence": [\w.+-]+'
+    rf'(?:, "model": {_STRING})?\}}'
 )
 # What a failed write leaves is followed, on the same line, by the next write.
 _NEXT_WRITE = re.compile(r'(?=\{"time": ")')
