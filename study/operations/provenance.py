@@ -1,13 +1,15 @@
 """The command that a model records as its origin."""
 
+import re
 import shlex
 from collections.abc import Iterable
-from pathlib import PurePosixPath
 
 from study.options import Options, flag
 
 # These say only where things are, or how many cores do the work.
 _NOT_RECORDED = {"folder", "model", "file", "to", "data_dir", "threads"}
+# A path may be one of a list, or a value inside a setting's YAML.
+_FOLDERS_OF_A_PATH = re.compile(r"""(?:^|(?<=[\s,=\[{'"]))/[^,\]}]*/(?=[^,\]}/])""")
 
 
 def recorded_command(earlier: Iterable[str], words: list[str], request: Options) -> str:
@@ -25,6 +27,4 @@ def recorded_command(earlier: Iterable[str], words: list[str], request: Options)
 
 def _without_folders(word: str) -> str:
     """Shorten the absolute paths in one of a command's words, as a user's folders may name them or a customer."""
-    key, equals, value = word.rpartition("=")
-    items = [PurePosixPath(item).name if item.startswith("/") else item for item in value.split(",")]
-    return key + equals + ",".join(items)
+    return _FOLDERS_OF_A_PATH.sub("", word)

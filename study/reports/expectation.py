@@ -8,7 +8,7 @@ from study.searching.standings import METRIC_NAMES, is_confirmed, settings_of, w
 from study.store.reader import Record
 
 # docs/results.md has the measurement behind this.
-_ON_PUBLIC_BOTS = "On ten public bots, test messages scored GAP."
+_ON_PUBLIC_BOTS = "On ten public bots, test messages scored 2 points lower on average, and up to 13 points lower."
 
 
 def winner_of_one_bot(results: Results) -> Record | None:

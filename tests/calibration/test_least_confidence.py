@@ -71,8 +71,9 @@ def test_the_server_holds_them_back_too(plain, least, careful):
             reader, _ = await connect(post(*NEW_TEXTS).replace(b"\r\n", b"\r\nConnection: close\r\n", 1))
             return json.loads((await reader.read()).partition(b"\r\n\r\n")[2])
 
-    answers = asyncio.run(client())["predictions"]
-    assert [each["intent"] for each in answers] == expected_intents(plain, least)
+    body = asyncio.run(client())
+    assert body["model"] == careful.digest
+    assert [each["intent"] for each in body["predictions"]] == expected_intents(plain, least)
 
 
 def test_it_holds_after_an_update(root, least, careful):

@@ -54,7 +54,9 @@ def test_few_shot_searches_share_a_study_and_export_only_their_shots(tmp_path, b
     assert "--shots" in refused(study.export, tmp_path / "out", tmp_path / "model", seed=7)
     study.export(tmp_path / "out", tmp_path / "model", seed=7, shots=4)
     assert "4-shot" in (tmp_path / "model/README.md").read_text().replace("\\", "")
-    assert np.bincount(json.loads((tmp_path / "model/examples.json").read_text())["labels"]).tolist() == [4] * 6
+    listing = json.loads((tmp_path / "model/examples.json").read_text())
+    of_sentences = [label for label, text in zip(listing["labels"], listing["texts"], strict=True) if text]
+    assert np.bincount(of_sentences).tolist() == [4] * 6
 
 
 @pytest.mark.slow

@@ -41,7 +41,7 @@ def test_the_colab_notebook_runs_the_readmes_search(tmp_path, monkeypatch):
         search: f"{search} --model {TINY} --trials 1 --seeds 1 --folds 2",
     }
     installed, *_, answers = executed("colab.ipynb", tmp_path, replacements)
-    assert "Would install study" in installed["stdout"]
+    assert "Would install open-intent-study" in installed["stdout"]
     assert answers["text/plain"].startswith("['set_alarm', ")
     assert len(stored(tmp_path / "studies/intents", "runs")) == 1
 

@@ -18,6 +18,7 @@ from search_spaces.loader import shipped
 from study.analysis.grouping import grouped, narrowed
 from study.calibration.stored_answers import StoredAnswers
 from study.cli import app
+from study.data.intent_names import is_name, name_as_text
 from study.data.loading import load_dataset
 from study.data.place import Place
 from study.data.protocols import CrossValidated
@@ -306,9 +307,8 @@ def test_training_again_keeps_the_earlier_study_and_encodes_only_new_texts(tmp_p
     assert json.loads(trial["params"])["encoder"] == json.loads(winner["params"])["encoder"]
     assert work_here(trials=2, reuse=True, **options) == 0
     model = study.export("o", "model")
-    assert model.embed(row.text for row in model.examples.rows) == pytest.approx(
-        model.examples.features.vectors, abs=0.02
-    )
+    texts = [name_as_text(row.label) if is_name(row) else row.text for row in model.examples.rows]
+    assert model.embed(texts) == pytest.approx(model.examples.features.vectors, abs=0.02)
 
 
 def test_predictions_have_confidences_and_can_keep_their_rows_other_columns(command, tmp_path):

@@ -46,12 +46,11 @@ def test_the_progress_names_the_trial_that_wins(auto):
 def test_the_model_has_all_rows_and_its_card_says_what_it_assumes_and_accepts(auto):
     texts, labels = zip(*demo_rows(8), strict=True)
     assert tuple(p.intent for p in study.export(auto / "out", auto / "model").predict(texts)) == labels
-    assert sorted(json.loads((auto / "model/examples.json").read_text())["texts"]) == sorted(texts)
+    assert sorted(filter(None, json.loads((auto / "model/examples.json").read_text())["texts"])) == sorted(texts)
     (winner,), card = stored(auto / "out", "winners"), (auto / "model/README.md").read_text()
-    assert "Cross-validated" in card
-    assert "at 30% of rows" in card
-    assert card.index("| Accuracy |") < card.index("Go by the table") < card.index("the search estimated")
-    assert f"accepts {winner['false_accepts']:.1f}% of out-of-scope" in card.replace("\\", "")
+    assert f"Expected accuracy: {winner['value']:.0f}%, if 30% of messages are out of scope" in card
+    assert f"accepts {winner['false_accepts']:.0f}% of out-of-scope" in card.replace("\\", "")
+    assert f"turns away {winner['false_rejects']:.0f}%" in card
 
 
 def test_a_false_reject_rate_is_set_from_rows_that_take_turns_out_of_the_model(tmp_path):

@@ -59,7 +59,9 @@ def test_under_a_limit_it_trains_each_encoder_once_and_has_its_model_in_time(mac
     assert (winner["method"], winner["fresh_folds"], winner["left_out"]) == ("kccl+kernel", 3, None)
     assert sorted(run["seed"] for run in runs) == list(range(winner["seeds"]))
     assert 3 <= winner["seeds"] < 10
-    searched = {settings_of(t).training_key(): len(t["rankings"]) for t in stored(tmp_path / "out", "trials")}
+    # Of the trials that share an encoder, the longest counts.
+    trials = sorted(stored(tmp_path / "out", "trials"), key=lambda trial: len(trial["rankings"]))
+    searched = {settings_of(trial).training_key(): len(trial["rankings"]) for trial in trials}
     trainings = sum(folds for key, folds in searched.items() if key) + winner["seeds"]
     assert len(machine.trained) == trainings
     study.export(tmp_path / "out", tmp_path / "model")

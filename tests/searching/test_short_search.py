@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
+from safetensors.numpy import load_file
 
 import study
 from study.fitting.workbench import Workbench
@@ -53,6 +54,11 @@ def test_four_trainings_give_the_choice_the_threshold_the_seeds_and_the_model(tr
     # The longest training starts first.
     assert trained[0] == 180
     assert work_here(dataset=bot_file, space="auto", set=QUICK, out=tmp_path / "out") == 0
+
+    weights = load_file(tmp_path / "model/model.safetensors")
+    assert [name for name, array in weights.items() if array.shape == weights["backbone.words"].shape] == [
+        "backbone.words"
+    ]
 
     card = (tmp_path / "model/README.md").read_text()
     assert f"Expected accuracy: {winner['value']:.0f}%" in card

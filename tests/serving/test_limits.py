@@ -95,8 +95,9 @@ def test_a_full_disk_leaves_the_log_whole_and_private(tmp_path, caplog):
 
 
 def test_a_log_that_was_torn_anywhere_is_read_and_the_line_is_named(tmp_path, caplog, refused):
-    message_log(path := tmp_path / "log.jsonl")(answered(["first", 'a {"time": " b', "last"]), "")
+    message_log(path := tmp_path / "log.jsonl")(answered(["first", 'a {"time": " b', "last"]), "9f2c")
     first, second, last = path.read_text().splitlines(keepends=True)
+    assert json.loads(first)["model"] == "9f2c"
     for end in range(1, len(second) - 1):
         path.write_text(first + second[:end] + last + second[:end])
         message_log(path)(answered(["new"]), "")
