@@ -27,7 +27,7 @@ from study.calibration.evidence import Evidence
 from study.data.dataset import Dataset, Row, texts_of
 from study.data.readers.columns import Columns
 from study.data.readers.reading import read_rows
-from study.data.split import labels_of
+from study.data.split import Split, labels_of
 from study.fitting.inputs import Inputs
 from study.fitting.workbench import Workbench
 from study.model.model import Model
@@ -47,7 +47,7 @@ class Bot:
         self.first = study.export(self.study, scratch / "first-model")
         # The frozen layers encode each message once for all rounds' studies, and once for all their models.
         (inputs := Inputs(datasets={"live": Dataset("live", self.live, [], [])})).add(self.first_settings, ())
-        Workbench(inputs, Hardware.detect()).frozen_states(self.first_settings, "live", self.live)
+        Workbench(inputs, Hardware.detect()).frozen_states(self.first_settings, Split("live", [], []), self.live)
         self.corpus = Corpus([self.first.featurizer.readable(texts_of(self.live))], [], Cache(scratch / "cache"))
 
     @property

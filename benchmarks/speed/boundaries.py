@@ -15,7 +15,7 @@ from trainers.scores import ranking_areas
 def measure(scratch: Path) -> Iterator[str]:
     settings, run, workbench = first_run(known_ratio=0.75)
     banking, split, classes = workbench.inputs.datasets["banking"], run.split, len(run.known)
-    workbench.frozen_states(settings, "banking", banking.train + banking.dev)
+    workbench.frozen_states(settings, split, banking.train + banking.dev)
     training_seconds = seconds(lambda: workbench.featurizer(settings, split, 0))
     # As in a fold, the unknown rows are the other intents' training rows.
     fold = replace(run, held_out=split.dev + [row for row in banking.train if row.label not in split.intents])

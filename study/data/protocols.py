@@ -23,6 +23,7 @@ RUN_PARTS = 3
 Purpose = Literal["search", "confirmation", "run"]
 _STREAMS: dict[Purpose, int] = {"search": 0, "confirmation": 1, "run": 2}
 _NO_ROWS = np.empty(0, int)
+_USUAL_SEEDS = 10
 
 
 class _FoldIndices(NamedTuple):
@@ -57,7 +58,15 @@ class Protocol:
         """Return the intents and the rows that the seed's model learns from."""
         known, train, dev = self._drawn
         dev = self._capped(dev)
-        return Split(self.dataset.name, known, self._rows(train), self._rows(dev), self._rows(self._marked_to_learn()))
+        marked = self._rows(self._marked_to_learn())
+        return Split(self.dataset.name, known, self._rows(train), self._rows(dev), marked, few_rows=self._few_rows)
+
+    @cached_property
+    def _few_rows(self) -> list[Row]:
+        """Return the seed's train and dev rows if ten seeds would not need more than the whole pool, or else none."""
+        _, train, dev = self._drawn
+        is_few = _USUAL_SEEDS * (len(train) + len(dev)) <= len(self._pool)
+        return self._rows(np.append(train, dev)) if is_few else []
 
     @property
     def spare(self) -> list[Row]:
@@ -68,12 +77,13 @@ class Protocol:
         """Return the fold that gives the seed's run its scores."""
         return Fold(self.split, self.dataset.test, np.arange(len(self.dataset.test)), self.split.intents, self.seed)
 
-    def folds(self, parts: int, repeats: int, purpose: Purpose) -> list[Fold]:
+    def folds(self, parts: int, repeats: int, purpose: Purpose, shuffle: int = 0) -> list[Fold]:
         """Return `parts` folds for each repeat, in which every known intent is hidden once.
 
-        Each time that an intent is shown, the next quarter of its rows is held out.
+        Each time that an intent is shown, the next quarter of its rows is held out. Each `shuffle` deals them anew.
         """
-        dealt_folds = self._deal(self.split.intents, parts, repeats, self.seed, purpose)
+        seeds = [self.seed, _STREAMS[purpose], shuffle] if shuffle else [self.seed, _STREAMS[purpose]]
+        dealt_folds = self._deal(self.split.intents, parts, repeats, seeds)
         return [self._fold(dealt) for dealt in dealt_folds]
 
     def open_dev(self) -> Fold:
@@ -197,9 +207,9 @@ class Protocol:
         caps = counted_sizes(np.array(list(sizes.values()))).tolist()
         return {name: cap / size for (name, size), cap in zip(sizes.items(), caps, strict=True) if cap < size}
 
-    def _deal(self, known: list[str], parts: int, repeats: int, seed: int, purpose: Purpose) -> Iterator[_FoldIndices]:
+    def _deal(self, known: list[str], parts: int, repeats: int, seeds: list[int]) -> Iterator[_FoldIndices]:
         """Yield `parts` folds for each repeat. Each hides other intents, and holds out a quarter of the rest's rows."""
-        random = np.random.RandomState([seed, _STREAMS[purpose]])
+        random = np.random.RandomState(seeds)
         marked = _indices_with_labels(self._pool, [None])
         turns = {name: quarters(self._known_units[name], random) for name in known}
         # If it learns from marked rows, they take turns too. If not, every fold is scored on them all.
@@ -222,7 +232,8 @@ class Protocol:
         train = self._rows(dealt.train)
         dev = self._rows(dealt.held) if self.keeps_dev else []
         share = len(train) / len(self.split.train)
-        split = Split(self.dataset.name, dealt.shown, train, dev, self._rows(dealt.marked), share)
+        marked = self._rows(dealt.marked)
+        split = Split(self.dataset.name, dealt.shown, train, dev, marked, share, few_rows=self._few_rows)
         numbers = np.append(dealt.held, dealt.unknown)
         return Fold(split, self._rows(numbers), numbers, self.split.intents, self.seed)
 
@@ -255,16 +266,16 @@ class CrossValidated(Protocol):
     pooled = ("train", "dev", "test")
     is_cross_validated = True
 
-    def folds(self, parts: int, repeats: int, purpose: Purpose) -> list[Fold]:
+    def folds(self, parts: int, repeats: int, purpose: Purpose, shuffle: int = 0) -> list[Fold]:
         """Return the folds for a purpose. A confirmation gets those of the first seeds, to share their encoders."""
         if purpose != "confirmation":
-            return super().folds(parts, repeats, purpose)
+            return super().folds(parts, repeats, purpose, shuffle)
         dealt_folds = [dealt for repeat in range(repeats) for dealt in self._folds_of_runs(parts, repeat)]
         return [replace(self._fold(dealt), seed=seed) for seed, dealt in enumerate(dealt_folds)]
 
     def _folds_of_runs(self, parts: int, repeat: int) -> list[_FoldIndices]:
         """Deal the folds of `parts` seeds in a row, which hide each intent once."""
-        return list(self._deal(sorted(self.split.intents), parts, 1, repeat, "run"))
+        return list(self._deal(sorted(self.split.intents), parts, 1, [repeat, _STREAMS["run"]]))
 
     def scored(self, open_share: float) -> Fold:
         """Return the fold of this seed, with unknown rows at the open share.

@@ -31,6 +31,11 @@ class Split:
     """A fold's split has this share of the training rows of the model that it stands in for."""
     names: list[Row] = field(default_factory=list)
     """These rows are made of the intents' names. They are learnt from, and never scored or shown."""
+    few_rows: list[Row] = field(default_factory=list)
+    """If its seed uses only a small share of the dataset, as with few shots, these are all of the seed's rows.
+
+    They are then encoded on their own.
+    """
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,7 +59,7 @@ class Workbench:
         self._cache = Cache()
         self._on_all_ranks = on_all_ranks
         self._backbones: dict[tuple[str, bool, bool], Backbone] = {}
-        self._corpora: dict[tuple[str, bool, bool], Corpus] = {}
+        self._corpora: dict[tuple[str, bool, bool, str], Corpus] = {}
         self._recent_stages: dict[str, Any] = {}
         # What was imported before the plan was made may be older than the files that the plan has the digests of.
         self._own_code_is_current = sys.modules.keys().isdisjoint(inputs.module_bundles)
@@ -69,6 +69,11 @@ class Workbench:
             folder = str(self._unpacked.enter_context(bundle.opened()))
             if folder not in sys.path:
                 sys.path.append(folder)
+
+    @property
+    def cores(self) -> int:
+        """Count the CPU cores that a job has here, with those of all its ranks."""
+        return self.hardware.threads * self.rank_count
 
     def featurizer(self, settings: Settings, split: Split, seed: int) -> tuple[TorchFeaturizer, list[Point]]:
         """Return a featurizer whose encoder is trained on the split or taken from the cache, and its training curve."""
@@ -104,7 +109,7 @@ class Workbench:
                 readable(texts, encoder_settings.emoji), encoder_settings.shortest_ngram
             )
         backbones = self._backbones_of(settings)
-        corpus = self._corpus(split.dataset, settings)
+        corpus = self._corpus(split, settings)
         stored_as = key if may_store and settings.trained_layers else None
         featurizer = TorchFeaturizer(
             encoder_settings, stages.tokenizers, characters, texts, stages, encoder, backbones, corpus, stored_as
@@ -126,14 +131,14 @@ class Workbench:
         """
         learnt = split.train + split.names
         train, dev = (
-            LabelledStates(self.frozen_states(settings, split.dataset, rows), labels_of(rows, split.intents))
+            LabelledStates(self.frozen_states(settings, split, rows), labels_of(rows, split.intents))
             for rows in (learnt, split.dev)
         )
         stages = self._stages(settings)
         texts = _readable(learnt, settings)
         draws = []
         if settings.encoder.epochs:
-            draws = stages.drawn(self._corpus(split.dataset, settings), texts)
+            draws = stages.drawn(self._corpus(split, settings), texts)
         if settings.encoder.epochs and settings.encoder.noise:
             draws = _with_noisy_draws(draws or [train.states], texts, stages, settings.encoder.noise, seed)
         encoder, curve = encoder_training.train_encoder(
@@ -149,9 +154,9 @@ class Workbench:
         weights = {name: tensor.cpu().clone() for name, tensor in learned.items()}
         return None if ranks.rank() else CacheEntry(weights, {"curve": curve})
 
-    def frozen_states(self, settings: Settings, dataset: str, rows: list[Row]) -> States:
-        """Return the output of the frozen layers, below the trained ones, for some of a dataset's rows."""
-        return self._stages(settings).stored(self._corpus(dataset, settings), _readable(rows, settings))[0]
+    def frozen_states(self, settings: Settings, split: Split, rows: list[Row]) -> States:
+        """Return the output of the frozen layers, below the trained ones, for some rows of a split's dataset."""
+        return self._stages(settings).stored(self._corpus(split, settings), _readable(rows, settings))[0]
 
     def _backbones_of(self, settings: Settings) -> list[Backbone]:
         """Return the pretrained network of each model that the settings name. Each is loaded only once."""
@@ -178,11 +183,14 @@ class Workbench:
         views = [(self._recent_stages.get(stage.key, stage), share) for stage, share in stages.views]
         return replace(stages, trunk=self._recent_stages.get(stages.trunk.key, stages.trunk), views=views)
 
-    def _corpus(self, dataset: str, settings: Settings) -> Corpus:
-        """Return a dataset's texts as the encoder reads them. Only the latest corpus is kept in memory."""
-        key = (dataset, settings.encoder.emoji, settings.encoder.names)
+    def _corpus(self, split: Split, settings: Settings) -> Corpus:
+        """Return the texts of a split's dataset as the encoder reads them. Only the latest corpus is kept in memory."""
+        dataset = split.dataset
+        key = (dataset, settings.encoder.emoji, settings.encoder.names, key_of(texts_of(split.few_rows)))
         if key not in self._corpora:
             parts = [_readable(rows, settings) for _, rows in self.inputs.datasets[dataset].splits()]
+            if split.few_rows:
+                parts.insert(0, _readable(split.few_rows, settings))
             if settings.encoder.names:
                 intents = self.inputs.datasets[dataset].intents
                 parts.insert(0, readable(list(map(name_as_text, intents)), settings.encoder.emoji))

@@ -25,6 +25,8 @@ class _Sizes(NamedTuple):
     dev: int
     test: int
     is_cross_validated: bool
+    has_few_rows: bool
+    """If true, each seed encodes its own rows, and not the whole of train and dev."""
 
 
 class TimeEstimate:
@@ -45,12 +47,12 @@ class TimeEstimate:
     def frozen_stages(self, place: Place, settings: Settings, with_test: bool) -> dict[object, float]:
         """Estimate the seconds of each frozen stage, under a key that is equal for all work that shares its output.
 
-        Whole splits are encoded, with the intents that only other seeds know.
+        Whole splits are encoded, with the intents that only other seeds know. Few rows count with each run instead.
         """
         dataset = self.inputs.datasets[place.dataset]
-        needs_test = with_test or self._sizes_at(place, settings).is_cross_validated
-        rows_by_part = {"train and dev": len(dataset.train) + len(dataset.dev)}
-        if needs_test:
+        sizes = self._sizes_at(place, settings)
+        rows_by_part = {} if sizes.has_few_rows else {"train and dev": len(dataset.train) + len(dataset.dev)}
+        if with_test or sizes.is_cross_validated:
             rows_by_part["test"] = len(dataset.test)
         stages: dict[object, float] = {}
         for part, rows in rows_by_part.items():
@@ -84,6 +86,8 @@ class TimeEstimate:
         costs = self._costs[place.dataset]
         sizes = self._sizes_at(place, settings)
         encoder = costs.training(settings, sizes.train) + costs.encoding(settings, sizes.train + sizes.dev + queries)
+        if sizes.has_few_rows:
+            encoder += sum(costs.frozen_stages(settings, sizes.train + sizes.dev).values())
         return SECONDS_A_MODEL + encoder + costs.detecting(settings, sizes.train, sizes.dev + queries, sizes.intents)
 
     def run(self, place: Place, settings: Settings) -> float:
@@ -121,6 +125,7 @@ class TimeEstimate:
                 dev=len(split.dev),
                 test=len(protocol.dataset.test),
                 is_cross_validated=protocol.is_cross_validated,
+                has_few_rows=bool(split.few_rows),
             )
         return self._sizes[key]
 

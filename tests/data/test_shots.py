@@ -15,6 +15,7 @@ from study.reports.report import tables_of
 from study.reports.results import Results
 from study.requests import SearchRequest
 from tests.support import demo_plan, stored, work_here
+from trainers.encoders.trunk import Trunk
 
 
 @pytest.mark.parametrize("all_rows", [False, True])
@@ -67,3 +68,21 @@ def test_cross_validated_shots_are_scored_on_as_many_rows_as_a_full_run(tmp_path
     whole, one = (stored(tmp_path / name, "predictions") for name in ("all", "one"))
     assert [row["row"] for row in whole] == [row["row"] for row in one] != []
     assert np.mean([row["distance"] for row in one]) > np.mean([row["distance"] for row in whole])
+
+
+def test_a_few_shot_run_encodes_only_its_own_rows_and_the_test_and_scores_as_with_all(tmp_path, monkeypatch):
+    encoded, encode = [], Trunk.encode
+    monkeypatch.setattr(Trunk, "encode", lambda trunk, texts: encoded.extend(texts) or encode(trunk, texts))
+    monkeypatch.setenv("STUDY_FP32", "1")
+    demo = load_dataset("demo")
+
+    def scores(name):
+        monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path / f"cache-{name}"))
+        work_here(dataset="demo", shots=2, seeds=1, out=tmp_path / name)
+        return [row["score"] for row in stored(tmp_path / name, "predictions")]
+
+    alone = scores("alone")
+    assert len(encoded) == 4 * len(demo.intents) // 2 + len(demo.test)
+    monkeypatch.setattr(HeldOutDev, "_few_rows", [])
+    assert scores("with-all") == pytest.approx(alone, abs=1e-3)
+    assert set(encoded) >= {row.text for row in demo.train}

@@ -17,34 +17,42 @@ SHARD_ROWS = 512
 
 
 class Corpus:
+    """It holds a dataset's texts in parts, such as train, dev and test. A part is encoded whole, once it is needed."""
+
     def __init__(self, parts: list[list[str]], earlier: list[list[str]], cache: Cache) -> None:
-        """A part is encoded once it or a later one is asked for. The cache may have `earlier`, a former version."""
-        self._parts, self._earlier, self._cache = parts, earlier, cache
-        texts, self._ends = [text for part in parts for text in part], np.cumsum(list(map(len, parts)))
-        self._places = {text: place for place, text in reversed(list(enumerate(texts)))}
-        self._held: dict[tuple[str, str], dict[int, States]] = {}
+        """Index the parts. The cache may have the output for `earlier`, a former version of them."""
+        self._parts = parts
+        self._earlier = earlier
+        self._cache = cache
+        self._places_by_part = [_first_places(part) for part in parts]
+        self._places = _first_places([text for part in parts for text in part])
+        self._ends = np.cumsum(list(map(len, parts)))
+        self._held: dict[tuple[str, str], dict[range, States]] = {}
 
     def states(self, stages: Sequence[tuple[FrozenStage, str]], texts: Sequence[str]) -> list[States]:
-        """Of some of its texts, from each of these stages, on the device that it is given with."""
+        """Return each stage's output for some of the corpus's texts, on the device that the stage is given with."""
         # Only what is in use is held, as it may be on a GPU.
         keys = [(stage.key, device) for stage, device in stages]
         self._held = {key: self._held.get(key, {}) for key in keys}
-        places, count = self._found(texts)
+        places, needed = self._find(texts)
         for key, (stage, device) in zip(keys, stages, strict=True):
-            if count not in self._held[key]:
-                parts = [cached_states(stage, part, self._cache, self._earlier) for part in self._parts[:count]]
-                self._held[key][count] = States.chained(parts).moved_to(device)
-        return [self._held[key][count].select(places) for key in keys]
+            if needed not in self._held[key]:
+                parts = [cached_states(stage, self._parts[part], self._cache, self._earlier) for part in needed]
+                self._held[key][needed] = States.chained(parts).moved_to(device)
+        return [self._held[key][needed].select(places) for key in keys]
 
     def drawn_states(self, stage: FrozenStage, texts: Sequence[str]) -> States:
-        """Of a stage whose output depends on a whole shard, so that none of an earlier version will do."""
-        places, count = self._found(texts)
-        return States.chained([cached_states(stage, part, self._cache) for part in self._parts[:count]]).select(places)
+        """Return the output of a stage that depends on a whole shard, so that none of an earlier version will do."""
+        places, needed = self._find(texts)
+        return States.chained([cached_states(stage, self._parts[part], self._cache) for part in needed]).select(places)
 
-    def _found(self, texts: Sequence[str]) -> tuple[np.ndarray, int]:
-        """Their places, and how many parts it takes to have them all."""
-        places = np.array([self._places[text] for text in texts], int)
-        return places, 1 + int(np.searchsorted(self._ends, places.max(initial=-1), "right"))
+    def _find(self, texts: Sequence[str]) -> tuple[np.ndarray, range]:
+        """Return the texts' places within some parts, and those parts: one that has them all, or else the first few."""
+        for part, places in enumerate(self._places_by_part):
+            if all(text in places for text in texts):
+                return np.array([places[text] for text in texts], int), range(part, part + 1)
+        in_all_parts = np.array([self._places[text] for text in texts], int)
+        return in_all_parts, range(1 + int(np.searchsorted(self._ends, in_all_parts.max(), "right")))
 
     def other_states(self, stage: FrozenStage, texts: Sequence[str]) -> States:
         """Of texts that are made from its own, as by respelling."""
@@ -54,6 +62,11 @@ class Corpus:
         """Of the encoder whose weights have this key. Its other views, its seed's run and an export all need them."""
         key = key_of(STAGE_VERSION, weights, list(texts))
         return self._cache.get(key, lambda: CacheEntry({"vectors": encode()})).tensors["vectors"].clone()
+
+
+def _first_places(texts: list[str]) -> dict[str, int]:
+    """Map each text to the index at which it first stands."""
+    return {text: place for place, text in reversed(list(enumerate(texts)))}
 
 
 def cached_states(stage: FrozenStage, texts: Sequence[str], cache: Cache, earlier: Sequence[list[str]] = ()) -> States:
