@@ -25,7 +25,7 @@ from study.requests import SearchRequest
 from study.searching.definition.search import Search
 from study.searching.importance.importances import importances
 from study.searching.proposing.proposals import Proposer
-from study.searching.scheduling.racing import is_beaten
+from study.searching.pruning.race import is_beaten
 from study.searching.standings import leader
 from study.store.reader import Record
 
@@ -54,7 +54,7 @@ def searched(search: Search, effect: Callable[[float], float]) -> list[Record]:
         proposal = proposer.propose(number, ended, []) or {}
         score = effect(proposal[REAL]) - 10 * np.tanh(np.log10(proposal[RATE] / 2e-4) ** 2) + random.normal()
         running = (np.cumsum(of_folds + score) / np.arange(1, len(of_folds) + 1)).tolist()
-        state = "PRUNED" if (best := leader(ended)) and is_beaten(running[:2], best) else "COMPLETE"
+        state = "PRUNED" if (best := leader(ended)) and is_beaten(running[:2], best["rankings"]) else "COMPLETE"
         ended.append(
             {"number": number, "state": state, "rankings": running if state == "COMPLETE" else running[:2]}
             | {

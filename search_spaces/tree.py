@@ -97,14 +97,16 @@ class SpaceTree:
         unused = {key for key in settings.unused() if key.startswith("encoder.")}
         return json.dumps({key: value for key, value in from_settings(settings).items() if key not in unused})
 
-    def boundary_candidates(self, proposal: Proposal, without: str = "") -> list[dict[str, Any]]:
+    def boundary_candidates(self, proposal: Proposal, without: str = "", seed: int = 0) -> list[dict[str, Any]]:
         """List the boundary values that a trial tries, beginning with the starting recipe's.
 
         They are a Latin hypercube over the boundary's ranges but for the key `without`, and the same for all folds.
+        An enqueued proposal may have boundary values of its own, which all candidates then keep.
         """
         branch = self.branch_of(proposal)
         ranges = {key: span for key, span in branch.section("boundary").items() if key != without}
-        random = np.random.RandomState(0)
+        ranges |= {key: Choices(choices=[proposal[key]]) for key in ranges if key in proposal}
+        random = np.random.RandomState(seed)
         candidates: list[dict[str, Any]] = [{} for _ in range(BOUNDARY_CANDIDATES)]
         for key, span in ranges.items():
             shares = (random.permutation(BOUNDARY_CANDIDATES) + 0.5) / BOUNDARY_CANDIDATES
@@ -136,6 +138,16 @@ class SpaceTree:
         proposal = self.nearest(wanted)
         branch = self.branch_of(proposal)
         return SpaceTree([ResolvedSpace(branch.at(proposal), branch.section("boundary"))])
+
+    def ranges_by_method(self) -> dict[str, dict[str, list[dict[str, Any]]]]:
+        """Return each method's searched settings as plain data, each with the ranges that its branches give it."""
+        by_method: dict[str, dict[str, list[dict[str, Any]]]] = {}
+        for branch in self.branches:
+            ranges = by_method.setdefault(branch.start.method, {})
+            for key, span in (branch.decided | branch.ranges).items():
+                if span.model_dump() not in ranges.setdefault(key, []):
+                    ranges[key].append(span.model_dump())
+        return by_method
 
     @cached_property
     def log_scaled(self) -> list[str]:

@@ -163,6 +163,12 @@ class Request(LabelledFileOptions):
     data_dir: DataDir = None
     allow_import: AllowImport = ()
     address: Address = None
+    executor: Annotated[
+        Literal["ray", "process"] | None,
+        Option(
+            "`process` works without Ray, one job at a time. By default only small runs do.", "ray|process", COMPUTE
+        ),
+    ] = None
     cpus_per_trial: Annotated[int, Option("CPUs for a trial, or for each of its ranks.", "N", COMPUTE)] = Field(1, ge=1)
     gpus_per_trial: Annotated[
         float | None, Option("A GPU's share, or 0. By default, what cores and memory allow.", "G", COMPUTE)
@@ -247,7 +253,11 @@ class SearchRequest(Request):
             "held-out|open-dev,...",
         ),
     ] = (HELD_OUT,)
-    sampler: Annotated[Literal["tpe", "random", "grid"], Option("What proposes trials.", "tpe|random|grid")] = "tpe"
+    sampler: Annotated[Name, Option("What proposes trials: tpe, gp, random, grid, or MODULE:CLASS.", "NAME")] = "tpe"
+    pruner: Annotated[Name, Option("What stops poor trials early: race, asha, none, or MODULE:CLASS.", "NAME")] = "race"
+    search_seed: Annotated[
+        Seeds, Field(min_length=1), Option("Search once with each of these seeds. Left out: 0.", "N,...")
+    ] = (0,)
     folds: Annotated[int, Option("How many parts the known intents are dealt into.", "N")] = Field(3, ge=2)
     open_share: Annotated[
         float | None, Option("The share of unknown texts in use. By default 1 − known ratio, or 0.3.", "S")
@@ -278,10 +288,6 @@ class RunRequest(Request):
         BeforeValidator(_sweeps),
         Option("Run each of these values of a setting. Repeat it for a grid.", "KEY=V1,V2,...", many=True),
     ] = Field({})
-    executor: Annotated[
-        Literal["ray", "process"] | None,
-        Option("`process` runs without Ray, for debugging. By default only small work does.", "ray|process", COMPUTE),
-    ] = None
 
 
 class ThresholdOptions(Options):

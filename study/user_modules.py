@@ -1,9 +1,10 @@
-"""Users' own losses and detectors. A recipe, study or model may name a module, but only the user allows it."""
+"""Users' own classes, such as losses. A recipe, study or model may name a module, but only the user allows it."""
 
 import importlib
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
+from pkgutil import resolve_name
 
 from trainers.errors import BadInput
 from trainers.settings.methods import CELLS, Method
@@ -31,12 +32,12 @@ def import_allowed(module: str, allowed: Collection[str]) -> None:
 def check_own_parts(method: Method, allowed: Collection[str]) -> None:
     """Import the user's own loss and detector of a method, if it has any, and check their base classes."""
     if ":" in method.loss:
-        _check_users_class(method.loss, "trainers.losses:Loss", method.loss_class, allowed)
+        check_users_class(method.loss, "trainers.losses:Loss", allowed)
     if ":" in method.detector:
-        _check_users_class(method.detector, "trainers.detectors:Detector", method.detector_class, allowed)
+        check_users_class(method.detector, "trainers.detectors:Detector", allowed)
 
 
-def _check_users_class(name: str, base: str, load: Callable[[], type], allowed: Collection[str]) -> None:
+def check_users_class(name: str, base: str, allowed: Collection[str]) -> None:
     """Refuse the class `name` unless it can be loaded and is a subclass of `base`. Both are given as MODULE:CLASS."""
     module, class_name = name.split(":")[:2]
     # A class from a cell is the caller's own, and nothing is imported for it.
@@ -44,10 +45,9 @@ def _check_users_class(name: str, base: str, load: Callable[[], type], allowed: 
         import_allowed(module, allowed)
     elif not hasattr(sys.modules[CELLS], class_name):
         raise BadInput(f"'{name}' is not defined here. Run the cell that defines it, and use it from Python.")
-    base_module, base_class = base.split(":")
     try:
-        is_subclass = issubclass(load(), getattr(importlib.import_module(base_module), base_class))
-    except (AttributeError, TypeError):
+        is_subclass = issubclass(resolve_name(name), resolve_name(base))
+    except (AttributeError, TypeError, ValueError):
         is_subclass = False
     if not is_subclass:
-        raise BadInput(f"'{name}' is not a subclass of {base_module}.{base_class}. Check its name.")
+        raise BadInput(f"'{name}' is not a subclass of {base.replace(':', '.')}. Check its name.")

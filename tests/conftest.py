@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 
 import study
 from study.data.loading import load_dataset
-from study.execute.in_process import execute_in_process
 from tests.support import TINY, demo_rows, run_in_new_process, write_csv
 from trainers.errors import BadInput
 from trainers.pretrained.model_files import find_model
@@ -79,16 +78,6 @@ def refused():
         return str(caught.value)
 
     return message
-
-
-@pytest.fixture
-def without_ray(monkeypatch):
-    """Let a command do in this process the jobs that it would give to Ray."""
-
-    def execute(queue, make_workbench, resources, request, signals):
-        execute_in_process(queue, make_workbench, resources)
-
-    monkeypatch.setattr("study.operations.driver.execute_on_ray", execute)
 
 
 @pytest.fixture(scope="session")

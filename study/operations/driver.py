@@ -23,7 +23,6 @@ from study.plan.costs import Costs
 from study.plan.estimate import TimeEstimate
 from study.plan.plan import Plan
 from study.reports.tracking.tracking import Tracking, check_tracker
-from study.requests import RunRequest
 from study.running.jobs import make_workbench
 from study.running.queue import RunQueue
 from study.searching.planning.search_plan import SearchPlan
@@ -75,7 +74,7 @@ def execute(plan: Plan) -> Outcome:
             f"The rows have changed, so {first_few(plan.changed)} starts anew. Its earlier study is kept in {earlier}."
         )
     # A debugger and a loss's own prints need the terminal.
-    debugging = _chosen_executor(plan) == "process"
+    debugging = plan.request.executor == "process"
     with (
         open_for_writing(plan.folder) as store,
         StopSignals() as signals,
@@ -85,7 +84,7 @@ def execute(plan: Plan) -> Outcome:
         ) as (queue, runs),
     ):
         workbench = partial(make_workbench, plan.inputs)
-        if queue.work.has_work and (_chosen_executor(plan) or _usual_executor(plan, runs)) == "process":
+        if queue.work.has_work and (plan.request.executor or _usual_executor(plan, runs)) == "process":
             from study.execute.in_process import execute_in_process
 
             execute_in_process(queue, workbench, plan.resources, signals.raising)
@@ -99,11 +98,10 @@ def execute(plan: Plan) -> Outcome:
         return Outcome(runs.asked, set(), runs.failures)
 
 
-def _chosen_executor(plan: Plan) -> str | None:
-    return plan.request.executor if isinstance(plan.request, RunRequest) else "ray"
-
-
 def _usual_executor(plan: Plan, queue: RunQueue) -> str:
+    """Choose the executor when the user has not: Ray, unless these are runs that take less time than its start."""
+    if isinstance(plan, SearchPlan):
+        return "ray"
     # A user's code may crash, and a GPU's error spoils a process, so both get workers that can be replaced.
     if plan.address or plan.resources.ranks > 1 or may_use_gpu(plan) or plan.inputs.modules:
         return "ray"
@@ -138,6 +136,9 @@ def queue_for(
             for line in (time_limit_line(searches.plan, unfinished), *map(changed_space_line, unfinished)):
                 if line:
                     progress.say(line)
+        for searcher in searches.searchers.values() if searches else ():
+            for line in searcher.notes:
+                progress.say(line)
         progress.begin(f"Study {plan.folder}", work.counts())
         track()
         yield JobQueue(work, progress, track), runs

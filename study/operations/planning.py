@@ -30,7 +30,7 @@ def make_plan(request: Request, in_memory: InMemory | None = None) -> Plan:
     in_memory = in_memory or InMemory()
     started, address = time.monotonic(), ray_address(request.address)
     resources = Resources(request.cpus_per_trial, request.gpus_per_trial, request.ranks)
-    if isinstance(request, RunRequest) and request.executor == "process" and (address or request.ranks > 1):
+    if request.executor == "process" and (address or request.ranks > 1):
         raise BadInput("--executor process uses no Ray. Leave it out, or else --ranks, --address and RAY_ADDRESS.")
     if isinstance(request, RunRequest) and len(request.model) > 1:
         raise BadInput("`study run` takes one --model. Give a command for each, or let `study search` choose.")

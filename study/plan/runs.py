@@ -74,6 +74,7 @@ class RunGroup:
     """If each seed has its own search, this and `digests` are the space's, as even the methods may differ."""
     digests: list[str] | None = None
     tuned_on: TunedOn | None = None
+    search_seed: int | None = None
     tuner: BoundaryTuner | None = None
 
     def run(self, seed: int, settings: Settings, inputs: Inputs) -> Run:
@@ -101,6 +102,7 @@ class RunGroup:
             "settings": canonical_json(settings.model_dump()),
             "search_id": self.search_id,
             "tuned_on": self.tuned_on,
+            "search_seed": self.search_seed,
         }
         digests_by_name = inputs.digests_by_name(dataset.name, [settings])
         entry = entry_of(
@@ -109,5 +111,5 @@ class RunGroup:
         entry["variant"] = self.variant
         if self.search_id:
             # A search defines its winner, which the user can't edit.
-            entry |= {"values": None, "tuned_on": self.tuned_on}
+            entry |= {"values": None, "tuned_on": self.tuned_on, "search_seed": self.search_seed}
         return Run(self.place, seed, settings, identity, entry, self.tuner)

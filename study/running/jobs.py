@@ -122,6 +122,7 @@ def _machine_columns(workbench: "Workbench") -> Record:
     """Return the columns of `runs` that say on which hardware and library versions a run was made."""
     return {
         "device": workbench.hardware.device,
+        "processor": workbench.hardware.processor,
         "gpu": os.environ.get("CUDA_VISIBLE_DEVICES") or None,
         "precision": workbench.hardware.precision,
         "threads": workbench.hardware.threads,

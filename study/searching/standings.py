@@ -1,6 +1,6 @@
 """Reading trials' and winners' rows: who leads, by how much, and which run came of them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from study.store.settings import flat, read_settings
 from trainers.settings import Settings
 
 METRIC_NAMES = {"accuracy": "accuracy", "f1": "F1", "auroc": "AUROC"}
+# Trials tie if their ranking scores differ by less than this many points.
+_TIE = 0.1
 
 
 def leader(trials: Iterable[Record]) -> Record | None:
@@ -26,6 +28,16 @@ def ranked(trials: Iterable[Record]) -> list[tuple[Record, float]]:
     longest = _longest(complete)
     leads = [(trial, ranked_lead(trial, longest)) for trial in complete]
     return sorted(leads, key=lambda pair: (-pair[1], pair[0]["number"]))
+
+
+def contender(trials: Iterable[Record], size_of: Callable[[Record], float]) -> Record | None:
+    """Return the trial that goes on to the confirmation: the smallest of the leader and those that tie with it."""
+    leads = ranked(trials)
+    if not leads:
+        return None
+    _, best_lead = leads[0]
+    tied = [trial for trial, lead in leads if lead > best_lead - _TIE]
+    return min(tied, key=size_of, default=None)
 
 
 def start_among(trials: Sequence[Record]) -> Record:

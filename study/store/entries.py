@@ -16,7 +16,7 @@ Digests = dict[str, dict[str, str]]
 """This maps `dataset`, `model` and `module` each to the digests of such inputs, by their names."""
 CHOICES = "digest of the choices"
 SECTIONS = {"groups": "recipe", "searches": "space"}
-_WINNERS_ENDING = re.compile(rf"(-trial\d+)?(-{OPEN_DEV})?$")
+_WINNERS_ENDING = re.compile(rf"(-search\d+)?(-trial\d+)?(-{OPEN_DEV})?$")
 
 
 def entry_of(
@@ -56,7 +56,7 @@ def outdate_namesakes(groups: Mapping[str, Entry], now: Entry) -> None:
 
 
 def space_of(recipe: RecipeName) -> RecipeName:
-    """Take a tuned recipe's trial number and protocol off its name, which leaves the name of its space."""
+    """Take a tuned recipe's search seed, trial number and protocol off its name, which leaves its space's name."""
     if recipe.ending:
         return recipe._replace(ending=_WINNERS_ENDING.sub("", recipe.ending))
     return recipe._replace(base=_WINNERS_ENDING.sub("", recipe.base))
@@ -68,7 +68,8 @@ def replace_earlier_winners(groups: Mapping[str, Entry], now: Entry) -> None:
     def row_of(entry: Entry) -> list[Any]:
         """Return what decides which row of a table a group belongs in."""
         space = space_of(RecipeName(**entry["recipe"]))
-        return [str(space), *(entry.get(key) for key in ("place", "method", "variant", "tuned_on"))]
+        cell = [entry.get(key) for key in ("place", "method", "variant", "tuned_on")]
+        return [str(space), *cell, entry.get("search_seed") or 0]
 
     row = row_of(now)
     for entry in groups.values():

@@ -40,7 +40,8 @@ _SEARCH_IDENTITY = {
 
 _SEARCHED_ROWS = {"labeled_ratio": _REAL, "shots": _WHOLE}
 _SEARCH_OPTIONS = {"revision": _TEXT, "jointly": _TEXT, "max_predict_ms": _REAL}
-_TUNING = {"tuned_on": _TEXT}
+_TUNING = {"tuned_on": _TEXT, "search_seed": _WHOLE}
+_ALGORITHM = {"sampler": _TEXT, "pruner": _TEXT, "cores": _WHOLE}
 
 SCHEMAS = {
     "runs": pa.schema(
@@ -70,6 +71,7 @@ SCHEMAS = {
             "shots": _WHOLE,
         }
         | _TUNING
+        | {"processor": _TEXT}
     ),
     "failures": pa.schema(_RUN_IDENTITY | {"reason": _TEXT, "shots": _WHOLE} | _TUNING),
     "predictions": pa.schema(
@@ -107,7 +109,8 @@ SCHEMAS = {
         | {"head_start": _REAL, "matmul_rate": _REAL, "on_gpu": pa.bool_(), "boundaries": _TEXT}
         | _SEARCH_OPTIONS
         | _TUNING
-        | {"log_scaled": pa.list_(_TEXT)}
+        | {"log_scaled": pa.list_(_TEXT), "boundary_candidates": _WHOLE}
+        | _ALGORITHM
     ),
     "winners": pa.schema(
         _SEARCH_IDENTITY
@@ -134,6 +137,7 @@ SCHEMAS = {
         | {"start": _WHOLE}
         | _SEARCH_OPTIONS
         | _TUNING
+        | _ALGORITHM
     ),
     "curves": pa.schema({"run_id": _TEXT, "stage": _TEXT, "step": _WHOLE, "name": _TEXT, "value": _REAL}),
     "data": pa.schema(

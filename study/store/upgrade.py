@@ -51,6 +51,12 @@ def upgraded_rows(name: str, table: pa.Table, searches: Mapping[str, Entry]) -> 
     if "tuned_on" in table.column_names:
         # Held-out intents were once the only way to tune.
         table = _fill_nulls(table, "tuned_on", pc.if_else(table["search_id"].is_valid(), HELD_OUT, None))
+        # Searches once had one seed.
+        table = _fill_nulls(table, "search_seed", pc.if_else(table["search_id"].is_valid(), 0, None))
+    if "sampler" in table.column_names:
+        samplers = [_sampler(searches.get(search_id, {})) for search_id in table["search_id"].to_pylist()]
+        table = _fill_nulls(table, "sampler", pa.array(samplers, pa.string()))
+        table = _fill_nulls(table, "pruner", pa.array(["race"] * len(table), pa.string()))
     if name == "trials":
         # Release 1 ranked trials by the metric.
         table = _fill_nulls(table, "rankings", table["running_values"])
@@ -96,6 +102,11 @@ def _fill_nulls(table: pa.Table, column: str, values: pa.Array) -> pa.Table:
     """Put these values where the column is null."""
     index = table.schema.get_field_index(column)
     return table.set_column(index, table.schema.field(column), pc.coalesce(table[column], values))
+
+
+def _sampler(search: Entry) -> str:
+    """Return the sampler that a search's entry names, or the default."""
+    return (search.get("values") or {}).get("sampler", "tpe")
 
 
 def _log_scaled(search: Entry) -> list[str]:

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from study.searching.scheduling.racing import contender, is_beaten
+from study.searching.pruning.pruners import Pruning, make_pruner
 from study.searching.scoring.confirmation import FreshAnswers, _margin
 from study.searching.scoring.scorer import FoldAnswers, MeanScorer
 from study.searching.scoring.shifts import best_shift, normal_shift
-from study.searching.standings import leader
+from study.searching.standings import contender, leader
 from trainers.scores import auroc, oscr
 
 
@@ -46,7 +46,15 @@ def test_the_ranking_scores_equal_plain_loops_and_scikit_learn(seed):
     ],
 )
 def test_a_trial_drops_out_by_its_differences_on_the_same_folds_and_the_head_starts(scores, own, leaders, beaten):
-    assert is_beaten(running(scores), trial(0, [60, 90, 70, 80]) | {"head_start": leaders}, own) == beaten
+    pruning = Pruning(make_pruner("race"), [trial(0, [60, 90, 70, 80]) | {"head_start": leaders}])
+    verdicts = [pruning.should_stop(1, fold, value + own) for fold, value in enumerate(running(scores), 1)]
+    assert verdicts[-1] == beaten
+
+
+@pytest.mark.parametrize(("pruner", "verdicts"), [("asha", [True, False]), ("none", [False, False])])
+def test_asha_judges_a_first_fold_by_the_trials_that_ended_before_a_restart(pruner, verdicts):
+    pruning = Pruning(make_pruner(pruner), [trial(number, [60 + number] * 4) for number in range(3)])
+    assert [pruning.should_stop(3, 1, 61), pruning.should_stop(4, 1, 63)] == verdicts
 
 
 def test_a_trial_with_one_round_of_folds_is_ranked_on_those_alone():

@@ -103,7 +103,7 @@ def test_a_range_in_an_option_goes_on_only_if_it_holds_all_trials(search):
 
 def test_another_studys_leaders_are_tried_first_and_its_winner_can_be_a_base(search, refused):
     space = {CHARACTERS: {"low": 0.0, "high": 0.5}}
-    search(space | {"encoder.max_length": 20}, trials=5, out="first", sampler="random")
+    search(space | {"encoder.max_length": 20}, trials=5, out="first", sampler="random", pruner="none")
     leaders = study.trials("first").to_pandas().query("state == 'COMPLETE' and number > 0")
     search(space, trials=2, start_from="first", dataset=write_csv(Path("other.csv"), demo_rows(5)))
     assert tried(CHARACTERS) == [0.0, leaders.sort_values(["won", "ranking"]).iloc[-1][CHARACTERS]]

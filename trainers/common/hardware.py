@@ -50,6 +50,13 @@ class Hardware:
     def dtype(self) -> torch.dtype:
         return torch.bfloat16 if self.precision == "bf16" else torch.float32
 
+    @property
+    def processor(self) -> str | None:
+        """Return the model name of the GPU or the CPU, if torch knows it."""
+        if self.device == "cuda":
+            return torch.cuda.get_device_name()
+        return torch.cpu.get_capabilities().get("cpu_name")
+
     @cache  # noqa: B019
     def matmul_rate(self) -> float:
         """In operations a second, at best."""

@@ -15,7 +15,17 @@ from trainers.errors import BadInput
 from trainers.settings import Settings
 
 # Trials compare only if their searches agree on these keys.
-_SCORING_KEYS = ("folds", "open_share", "metric", "sampler", "labelled ratio and shots", "jointly", "short")
+_SCORING_KEYS = (
+    "folds",
+    "open_share",
+    "metric",
+    "sampler",
+    "pruner",
+    "search seed",
+    "labelled ratio and shots",
+    "jointly",
+    "short",
+)
 _KEYS_SET_BY_A_SEARCH = ("boundary.shift", "boundary.open_share")
 
 

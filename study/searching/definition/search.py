@@ -65,6 +65,9 @@ class Search:
     """The search sees the known intents of this seed."""
     per_seed: bool = False
     sampler: str = "tpe"
+    pruner: str = "race"
+    search_seed: int = 0
+    """It decides the search's own chance: the trials' folds, the sampler's draws and the boundaries to try."""
     time_limit: str | None = None
     held_rows: int = 0
     """Its folds can hold out this many in-scope rows."""
@@ -138,6 +141,10 @@ class Search:
     def _optional_id_parts(self) -> dict[str, Any]:
         """Return the options that are part of the id only where they are used, by name."""
         additions: dict[str, Any] = {} if self.sampler == "tpe" else {"sampler": self.sampler}
+        if self.pruner != "race":
+            additions["pruner"] = self.pruner
+        if self.search_seed:
+            additions["search seed"] = self.search_seed
         if not self.place.has_all_rows:
             additions["labelled ratio and shots"] = [self.place.labeled_ratio, self.place.shots]
         if len(self.space.branches) > 1 or self.space.strategy.shortlist or self.space.strategy.head_start:
@@ -208,9 +215,31 @@ class Search:
     def __str__(self) -> str:
         method = f"{self.method} ({self.variant})" if self.variant else self.method
         if self.jointly:
-            return f"joint search for {method} on {named_together(self.places)}"
+            return f"joint search for {method} on {named_together(self.places)}{self.how_searched}"
         kind = "boundary search" if self.training else "search"
-        return f"{kind} for {method} on {self.dataset} at {self.known_ratio:.0%} known{self.place.labelling}"
+        where = f"{self.dataset} at {self.known_ratio:.0%} known{self.place.labelling}"
+        return f"{kind} for {method} on {where}{self.how_searched}"
+
+    @property
+    def how_searched(self) -> str:
+        """Name the sampler, pruner and search seed that are not the defaults, as in " (sampler random)", or give ""."""
+        options = self._optional_id_parts()
+        named = [f"{name} {options[name]}" for name in ("sampler", "pruner", "search seed") if name in options]
+        return f" ({', '.join(named)})" if named else ""
+
+    @property
+    def _algorithm_ending(self) -> str:
+        """Return what keeps the winners of other samplers and pruners apart by name, such as "-random-asha"."""
+        # The winners of grids are stored under the space's plain name.
+        parts = [] if self.sampler in ("tpe", "grid") else [self.sampler]
+        if self.pruner != "race":
+            parts.append("unpruned" if self.pruner == "none" else self.pruner)
+        return "".join(f"-{part.rpartition(':')[2]}" for part in parts)
+
+    @property
+    def _seed_ending(self) -> str:
+        """Return what keeps the winners of further search seeds apart by name, such as "-search2"."""
+        return f"-search{self.search_seed}" if self.search_seed else ""
 
     def definition(self) -> Record:
         """Return the settings, ranges and scoring options that define the search, by dotted key."""
@@ -223,6 +252,9 @@ class Search:
             "search_id": self.id,
             "space": self.full_space_name,
             "tuned_on": HELD_OUT,
+            "search_seed": self.search_seed,
+            "sampler": self.sampler,
+            "pruner": self.pruner,
             **self.place.columns(),
             "seed": self.seed,
             "metric": self.metric,
@@ -241,6 +273,7 @@ class Search:
         digests["dataset"] = {place.dataset: inputs.datasets[place.dataset].digest for place in self.places}
         entry = entry_of(self.place, self.method, self.space_name, self.definition(), self.given_keys, digests)
         entry["boundaries"] = self._boundaries_digest()
+        entry["ranges"] = self.space.ranges_by_method()
         if self.revisions:
             entry |= {"revisions": self.revisions, "revision": self.revision}
         if self.variant:
@@ -273,7 +306,9 @@ class Search:
         if self.is_short:
             # The first seeds and `export` take these folds too, so each encoder is trained once.
             purpose = "confirmation"
-        folds_by_place = [protocol.folds(self.folds, self.rounds, purpose) for protocol in protocols]
+        # All search seeds are confirmed on the same folds, so that their winners' scores compare.
+        shuffle = self.search_seed if purpose == "search" else 0
+        folds_by_place = [protocol.folds(self.folds, self.rounds, purpose, shuffle) for protocol in protocols]
         return list(zip(*folds_by_place, strict=True))
 
     def stored_winner(self, winners: list[Record]) -> Record | None:
@@ -306,7 +341,8 @@ class Search:
 
     def recipe_name(self, trial: int) -> RecipeName:
         """Name a winner after the trial that chose its training."""
-        return self.space_name.ending_in(f"-trial{self.training.trial if self.training else trial}")
+        number = self.training.trial if self.training else trial
+        return self.space_name.ending_in(f"{self._algorithm_ending}{self._seed_ending}-trial{number}")
 
     def recipe_file(self, winner: Record) -> str:
         """Return a safe name for the YAML file of a winner's recipe."""
@@ -316,6 +352,7 @@ class Search:
             "jointly" if self.jointly else "",
             winner["method"][:40],
             self.variant,
+            f"{self._algorithm_ending}{self._seed_ending}".lstrip("-"),
             f"seed{self.seed}" if self.seed else "",
             f"trial{self.training.trial if self.training else winner['number']}",
         ]
@@ -326,11 +363,13 @@ class Search:
         """Return the group of the runs that have a winner's settings."""
         name = self.recipe_name(trial)
         params = settings.model_dump()
-        group = RunGroup(self.place, name, params, self.variant, search_id=self.id, tuned_on=HELD_OUT)
+        group = RunGroup(
+            self.place, name, params, self.variant, search_id=self.id, tuned_on=HELD_OUT, search_seed=self.search_seed
+        )
         if not self.per_seed:
             return group
         budget = self.time_limit or f"{self.trials}-trials"
-        name = self.space_name.ending_in(f"-per-seed-{budget}")
+        name = self.space_name.ending_in(f"{self._algorithm_ending}-per-seed-{budget}{self._seed_ending}")
         params = ids.per_seed_params(self.definition())
         return replace(group, recipe=name, params=params, start=self.space.start, digests=self.digests)
 

@@ -21,6 +21,7 @@ from study.searching.definition.continuing import continued
 from study.searching.definition.search import Search
 from study.searching.planning.hints import leaders_in, with_hints
 from study.searching.planning.last_winner import with_last_winner
+from study.searching.planning.optuna_parts import check_sampler_and_pruner
 from study.searching.planning.search_plan import PlannedCell, SearchPlan
 from study.searching.planning.short_search import is_short, shortened
 from study.searching.scoring.open_dev import check_open_dev
@@ -40,6 +41,7 @@ _TRIALS_UNDER_A_TIME_LIMIT = 10_000
 def plan_searches(plan: SearchPlan) -> None:
     """Fill the plan with a cell for each method at each place, and with the searches that choose their training."""
     request = plan.request
+    check_sampler_and_pruner(request)
     planner = _Planner(plan)
     lines = lines_asked(request.table, request.method)
     if not lines:
@@ -84,7 +86,7 @@ class _Planner:
         self._leaders = leaders_in(Study(self.request.start_from)) if self.request.start_from else None
 
     def searches(self, places: list[Place], line: Line) -> list[Search]:
-        """Return the search for one line at these places, or with `--per-seed` one for each seed."""
+        """Return one line's searches at these places: one for each search seed, and with `--per-seed` each seed."""
         key = (tuple(places), line.method, line.variant)
         if key not in self._planned:
             self._planned[key] = [self._after_earlier_work(search) for search in self._new_searches(places, line)]
@@ -103,7 +105,8 @@ class _Planner:
         if _profile(self.plan, place) != _profile(self.plan, search.place):
             place = search.place
         method = search.space.strategy.trained_as.get(line.method, line.method)
-        return self.searches([place], replace(line, method=method))[0]
+        candidates = self.searches([place], replace(line, method=method))
+        return next(other for other in candidates if other.search_seed == search.search_seed)
 
     def _new_searches(self, places: list[Place], line: Line) -> Iterator[Search]:
         """Load the space for one line at these places, add its inputs to the plan, and return its searches."""
@@ -182,7 +185,7 @@ def _space_tree(space: Space, context: RecipeContext, method: str | None, warnin
 def _searches_of(
     plan: Plan, request: SearchRequest, places: list[Place], space: Space, tree: SpaceTree, variant: str
 ) -> Iterator[Search]:
-    """Yield the search of this space at these places, or with `--per-seed` one for each seed."""
+    """Yield the search of this space at these places: one for each search seed, and with `--per-seed` each seed."""
     tree = replace(tree, branches=[branch.without_unused_ranges() for branch in tree.branches])
     ending = "-jointly" if len(places) > 1 else ""
     if request.max_predict_ms:
@@ -201,15 +204,17 @@ def _searches_of(
         trials=_trial_count(request, tree),
         per_seed=request.per_seed,
         sampler=request.sampler,
+        pruner=request.pruner,
         time_limit=request.time,
         given_keys=_given_keys(request, space, tree),
         variant=variant,
     )
-    if plan.study:
-        search = replace(search, id_additions=id_additions(plan.study.manifest["searches"], search.id))
     seeds = request.seeds_to_run if request.per_seed else [0]
-    for seed in seeds:
-        counted = _with_held_rows(replace(search, seed=seed), plan.inputs)
+    for search_seed, seed in product(dict.fromkeys(request.search_seed), seeds):
+        seeded = replace(search, search_seed=search_seed, seed=seed)
+        if plan.study:
+            seeded = replace(seeded, id_additions=id_additions(plan.study.manifest["searches"], seeded.id))
+        counted = _with_held_rows(seeded, plan.inputs)
         yield shortened(counted, plan.inputs) if is_short(request, counted) else counted
 
 

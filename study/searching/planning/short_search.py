@@ -12,7 +12,17 @@ from study.requests import SearchRequest
 from study.searching.definition.search import Search
 
 # Each of these asks for more than two candidates.
-_OPTIONS_OF_A_FULL_SEARCH = ("trials", "time", "sampler", "start_from", "max_predict_ms", "jointly", "table")
+_OPTIONS_OF_A_FULL_SEARCH = (
+    "trials",
+    "time",
+    "sampler",
+    "pruner",
+    "search_seed",
+    "start_from",
+    "max_predict_ms",
+    "jointly",
+    "table",
+)
 
 
 def is_short(request: SearchRequest, search: Search) -> bool:

@@ -15,9 +15,11 @@ from optuna.trial import TrialState
 
 from search_spaces.tree import Proposal
 from study.searching.definition.search import Search
+from study.searching.proposing.enqueued import enqueued_proposal
 from study.searching.proposing.parameters import Parameters
 from study.store.reader import Record
 from trainers.common.files import write_atomically, writing
+from trainers.errors import BadInput
 
 JOURNAL = "optuna.journal"
 
@@ -65,11 +67,11 @@ class SearchJournal:
         self.parameters = Parameters(search.space)
         self.path = path
         where = f"{search.dataset}, {search.known_ratio:.0%} known{search.place.labelling}, seed {search.seed}"
-        name = f"{where}: {search.method} in {search.full_space_name} #{search.id[:6]}"
+        name = f"{where}: {search.method} in {search.full_space_name}{search.how_searched} #{search.id[:6]}"
+        self.storage = storage
         with self._writing():
             # Optuna refuses other choices under a setting's name, so a changed space begins anew there.
-            if search.revisions:
-                _delete_other_revisions(search, storage)
+            self.enqueued_earlier = _delete_other_revisions(search, storage) if search.revisions else []
             self.study = optuna.create_study(
                 storage=storage, study_name=name, direction="maximize", load_if_exists=True
             )
@@ -79,11 +81,32 @@ class SearchJournal:
                 self.study.set_user_attr("revision", search.revision)
 
     def proposal(self, number: int) -> Proposal | None:
-        """Return the proposal with which the trial of this number began, or None if it has not begun."""
+        """Return the proposal with which the trial of this number began or was enqueued, or None if there is none."""
         trials = self.study.get_trials(deepcopy=False)
         if number >= len(trials):
             return None
+        if "proposal" not in trials[number].user_attrs and "fixed_params" in trials[number].system_attrs:
+            try:
+                return enqueued_proposal(self.parameters, trials[number].system_attrs["fixed_params"])
+            except BadInput as error:
+                raise BadInput(f"The enqueued trial {number} of '{self.study.study_name}' can't run: {error}") from None
         return trials[number].user_attrs.get("proposal")
+
+    def enqueued_numbers(self) -> list[int]:
+        """List the numbers of the trials that a user has enqueued, and that have not begun."""
+        return [trial.number for trial in self.study.get_trials(deepcopy=False, states=[TrialState.WAITING])]
+
+    def enqueue_again(self) -> None:
+        """Enqueue the trials that waited in an earlier revision's study. Call it once the ended trials are told."""
+        with self._writing():
+            while self.enqueued_earlier:
+                self.study.enqueue_trial(self.enqueued_earlier.pop(0))
+
+    def refuse(self, number: int) -> None:
+        """End the enqueued trial of this number as failed."""
+        with self._writing():
+            trial = self.study.get_trials(deepcopy=False)[number]
+            self.storage.set_trial_state_values(trial._trial_id, TrialState.FAIL)
 
     def begin(self, number: int, proposal: Proposal) -> None:
         """Record that a trial begins with this proposal, unless it has already ended."""
@@ -109,9 +132,11 @@ class SearchJournal:
         while len(self.study.get_trials(deepcopy=False)) <= number:
             self.study.ask()
         trial = self.study.get_trials(deepcopy=False)[number]
-        if trial.state != TrialState.RUNNING:
+        if trial.state.is_finished():
             return None
-        # Optuna has no public way to take up a running trial.
+        # Optuna has no public way to take up a trial by its number.
+        if trial.state == TrialState.WAITING:
+            self.storage.set_trial_state_values(trial._trial_id, TrialState.RUNNING)
         return optuna.Trial(self.study, trial._trial_id)
 
     def _record_params(self, trial: optuna.Trial, values: dict[str, Any]) -> None:
@@ -128,11 +153,18 @@ class SearchJournal:
             yield
 
 
-def _delete_other_revisions(search: Search, storage: JournalStorage) -> None:
-    """Delete the Optuna studies that this search had while its space was different."""
+def _delete_other_revisions(search: Search, storage: JournalStorage) -> list[dict[str, Any]]:
+    """Delete the Optuna studies that this search had while its space was different.
+
+    Return the parameters of the trials that were still enqueued there.
+    """
+    enqueued = []
     for study in storage.get_all_studies():
         if study.user_attrs.get("search_id") == search.id and study.user_attrs.get("revision") != search.revision:
+            waiting = storage.get_all_trials(study._study_id, states=[TrialState.WAITING])
+            enqueued += [trial.system_attrs.get("fixed_params", {}) for trial in waiting]
             optuna.delete_study(study_name=study.study_name, storage=storage)
+    return enqueued
 
 
 def forget(path: Path, search_ids: Collection[str]) -> None:

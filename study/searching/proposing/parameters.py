@@ -51,6 +51,17 @@ class Parameters:
         """Return the searched ones of these values as Optuna's parameters."""
         return {self.name(key, span): _scalar(values[key]) for key, span in self.ranges(values).items()}
 
+    def values(self, params: dict[str, Any]) -> dict[str, Any]:
+        """Return Optuna's parameters as the values of settings, by their keys."""
+        values = {}
+        for name, value in params.items():
+            key = name.partition(" #")[0]
+            values[key] = value
+            for kind in self._kinds.get(key, ()):
+                if isinstance(kind, Choices):
+                    values[key] = next((choice for choice in kind.choices if _scalar(choice) == value), values[key])
+        return values
+
     def distributions(self, values: dict[str, Any]) -> dict[str, BaseDistribution]:
         """Return Optuna's distribution for each of the searched ones of these values."""
         return {self.name(key, span): _distribution(span) for key, span in self.ranges(values).items()}

@@ -1,26 +1,25 @@
 """What to try next: the starting recipe, the space's shortlist, and then the sampler's choices, each only once."""
 
 import json
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from typing import NamedTuple
-
-import optuna
-from optuna.samplers import RandomSampler, TPESampler
 
 from search_spaces.tree import Proposal
 from study.searching.definition.search import Search
 from study.searching.proposing.parameters import Parameters
-from study.searching.standings import leader, ranked_lead
+from study.searching.proposing.samplers import SAMPLERS, Sampling, make_sampler
+from study.searching.standings import leader
 from study.store.reader import Record
+from trainers.common.keys import key_of
 from trainers.errors import BadInput
 from trainers.settings import Settings
 from trainers.settings.encoder import is_view
 
-_RANDOM_TRIALS = 6
-_TPE_DRAWS = 6
+# These samplers follow the space's shortlist, and prefer cheap trials. All others' draws are tried as they come.
+_STEERED_SAMPLERS = ("tpe", "gp")
+_STEERED_DRAWS = 6
 _RANDOM_DRAWS = 50
 # The others try another view or detector on an encoder that is paid for.
 _TRIALS_FOR_A_TRAINING = 2
@@ -43,6 +42,7 @@ class Proposer:
         self.search = search
         self.space = search.space
         self.parameters = Parameters(search.space)
+        self.is_steered = search.sampler in _STEERED_SAMPLERS
         self._has_frozen = not all(settings.encoder.epochs for settings in self.space.corners)
         searched_keys: set[str] = set()
         for branch in self.space.branches:
@@ -73,9 +73,14 @@ class Proposer:
             if self._keys_of(offer) in seen:
                 return False
             # A trial that shared an encoder with one that is still training it would only wait.
-            return not (self._has_frozen and self._training_key(offer) in in_training)
+            return not (self.is_steered and self._has_frozen and self._training_key(offer) in in_training)
 
-        new_offers = filter(is_new, self._offers(number, ended, tried, bool(in_training)))
+        offers: Iterator[Proposal] = iter([self.space.nearest(self.search.reused or {}), *self.search.hints])
+        if self.is_steered:
+            offers = chain(offers, self._steered_offers(number, ended, running, bool(in_training)))
+        else:
+            offers = chain(offers, self._plain_offers(number, ended, running))
+        new_offers = filter(is_new, offers)
         for offer in islice(new_offers, _MOST_OFFERS):
             if number == 0 or is_affordable(self.space.at(offer)):
                 return offer
@@ -96,24 +101,28 @@ class Proposer:
                 self._keys_known[text] = None
         return self._keys_known[text]
 
-    def _offers(
-        self, number: int, ended: Sequence[Record], tried: list[Proposal], is_training: bool
+    def _plain_offers(self, number: int, ended: Sequence[Record], running: Sequence[Proposal]) -> Iterator[Proposal]:
+        """Yield the sampler's own draws, and then the grid, so that a small space is tried in full."""
+        if self.search.sampler != "grid":
+            # After a restart, a user's sampler may first draw the ended trials again.
+            yield from self._draws(self.search.sampler, number, ended, running, _RANDOM_DRAWS + number)
+        yield from self.space.grid()
+
+    def _steered_offers(
+        self, number: int, ended: Sequence[Record], running: Sequence[Proposal], is_training: bool
     ) -> Iterator[Proposal]:
         """Yield proposals in the order in which they are wanted. Some may have been tried, or be invalid."""
-        yield self.space.nearest(self.search.reused or {})
-        yield from self.search.hints
-        if self.search.sampler == "grid":
-            yield from self.space.grid()
-            return
+        tried = [json.loads(trial["proposal"]) for trial in ended] + list(running)
         best = leader(ended)
         leading = json.loads(best["proposal"]) if best else {}
         yield from self._shortlisted(leading, tried)
+        yield from self._untried_methods(tried)
         # A third of the trials wait for an encoder that is being trained, or quick ones would use up the budget.
         if self._has_frozen and is_training and 3 * number > 2 * self.search.trials:
             return
         # The weights of these are in the cache, so other views of them cost as little as a frozen trial.
         paid_for = {None, *map(self._training_key, tried)}
-        sampled = partial(self._sampled, number, ended, best)
+        sampled = partial(self._sampled, number, ended, running)
         if len(paid_for) * _TRIALS_FOR_A_TRAINING <= number + 1:
             yield from (offer for offer in sampled() if self._training_key(offer) not in paid_for)
         if self._has_views:
@@ -150,38 +159,38 @@ class Proposer:
             if changes_only_views or not any(self.space.nearest(entry, earlier) == earlier for earlier in tried):
                 yield offer
 
-    def _sampled(self, number: int, ended: Sequence[Record], best: Record | None) -> Iterator[Proposal]:
-        """Yield the sampler's proposals for this trial: a few by TPE if that is the sampler, and then random ones."""
-        study = self._optuna_study_of(ended, best)
-        # Seeded by the trial, or a restarted search would propose its first trials again.
-        seed = (1_000_003 * self.search.seed + number) % 2**32
-        if self.search.sampler == "tpe":
-            with warnings.catch_warnings(category=optuna.exceptions.ExperimentalWarning, action="ignore"):
-                study.sampler = TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS, multivariate=True, group=True)
-            for _ in range(_TPE_DRAWS):
-                yield self._draw(study)
-        study.sampler = RandomSampler(seed)
-        for _ in range(_RANDOM_DRAWS):
-            yield self._draw(study)
+    def _untried_methods(self, tried: Sequence[Proposal]) -> Iterator[Proposal]:
+        """Yield the starting settings of each method that has had no trial, as a sampler may never come to it."""
+        methods = {self.space.branch_of(self.space.nearest(proposal)).start.method for proposal in tried}
+        for branch in self.space.branches:
+            if branch.start.method not in methods:
+                methods.add(branch.start.method)
+                yield self.space.nearest({key: branch.values[key] for key in branch.decided})
 
-    def _optuna_study_of(self, ended: Sequence[Record], best: Record | None) -> optuna.Study:
-        """Build an Optuna study in memory, in which each ended trial has its lead over the best as its value.
+    def _sampled(self, number: int, ended: Sequence[Record], running: Sequence[Proposal]) -> Iterator[Proposal]:
+        """Yield a few of the sampler's proposals for this trial, and then random ones."""
+        yield from self._draws(self.search.sampler, number, ended, running, _STEERED_DRAWS)
+        yield from self._draws("random", number, [], [], _RANDOM_DRAWS)
 
-        It is not the journal's study, so that the journal has only what is tried, and pruned trials count too.
-        """
-        study = optuna.create_study(direction="maximize")
-        if not best:
-            return study
-        for trial in ended:
-            if trial["state"] != "FAIL":
-                values = json.loads(trial["proposal"])
-                params = self.parameters.params(values)
-                distributions = self.parameters.distributions(values)
-                lead = ranked_lead(trial, best)
-                study.add_trial(optuna.create_trial(params=params, distributions=distributions, value=lead))
-        return study
+    def _draws(
+        self, sampler: str, number: int, ended: Sequence[Record], running: Sequence[Proposal], count: int
+    ) -> Iterator[Proposal]:
+        """Yield so many draws of this sampler for the trial of this number."""
+        if sampler in SAMPLERS:
+            # It is seeded by the trial, so a restart or another number of workers changes no random draw.
+            sampling = Sampling(self.parameters, make_sampler(sampler, self._seed_for(number)))
+        else:
+            sampling = self._users_sampling
+        sampling.catch_up(ended, running)
+        for _ in range(count):
+            yield sampling.draw()
 
-    def _draw(self, study: optuna.Study) -> Proposal:
-        """Draw one proposal from the study's present sampler."""
-        trial = study.ask()
-        return self.space.walk(lambda key, span, _: self.parameters.suggest(trial, key, span))
+    @cached_property
+    def _users_sampling(self) -> Sampling:
+        """Build the user's sampler. It lasts for the whole search, as it may keep a state of its own."""
+        return Sampling(self.parameters, make_sampler(self.search.sampler, self._seed_for(0)))
+
+    def _seed_for(self, number: int) -> int:
+        """Return the sampler's seed for a trial. Each method and each seed of the search has draws of its own."""
+        search = self.search
+        return int(key_of(search.search_seed, search.seed, search.method, number)[:8], 16)

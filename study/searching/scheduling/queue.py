@@ -15,13 +15,12 @@ from study.searching.definition.search import Search
 from study.searching.planning.search_plan import SearchPlan
 from study.searching.proposing.journal import JOURNAL, SearchJournal, open_journal
 from study.searching.scheduling.budget import Budget
-from study.searching.scheduling.racing import contender
 from study.searching.scheduling.searcher import Searcher
 from study.searching.scheduling.timetable import Timetable
 from study.searching.scheduling.work_left import most_fresh_folds, seconds_of_search
 from study.searching.scoring.confirmation import Confirmation, sides_named
 from study.searching.scoring.jobs import FreshFoldJob, TrainingJob, TrialJob
-from study.searching.standings import rankings_of, settings_of, standing_text
+from study.searching.standings import contender, rankings_of, settings_of, standing_text
 from study.store.entries import outdate_searches
 from study.store.reader import Record
 from study.store.writer import StudyWriter
@@ -121,7 +120,7 @@ class SearchQueue:
         return None
 
     def _most_trials_at_once(self, search: Search) -> int:
-        """Return how many trials of a search may run together. TPE and the race learn only from ended ones."""
+        """Return how many trials of a search may run together. A sampler learns only from ended ones."""
         if self.plan.request.concurrency:
             return self.plan.request.concurrency
         usual = max(4, search.trials // 4)

@@ -1,10 +1,11 @@
-"""One search's trials: it hands them out, races them, and stores them.
+"""One search's trials: it hands them out, prunes them, and stores them.
 
 A trial's row in `trials/` is written before Optuna is told, and is the truth. A trial that began but has no row is run
 again under its own number. So a search that was killed goes on with exactly the trials asked for, and repeats none.
 """
 
 import json
+from collections.abc import Iterator
 from functools import partial
 from itertools import count
 from math import ceil, inf
@@ -14,8 +15,8 @@ from search_spaces.tree import Proposal
 from study.searching.definition.continuing import kept_trials, number_limit
 from study.searching.proposing.journal import SearchJournal
 from study.searching.proposing.proposals import Proposer
+from study.searching.pruning.pruners import Pruning, make_pruner
 from study.searching.scheduling.budget import Budget
-from study.searching.scheduling.racing import is_beaten
 from study.searching.scoring.speed import architecture_of
 from study.searching.scoring.trials import FoldResult, Trial
 from study.searching.standings import leader, ranked_lead, settings_of
@@ -23,6 +24,7 @@ from study.store.reader import Record
 from study.store.schemas import SCHEMAS
 from study.store.writer import StudyWriter
 from trainers.common.keys import canonical_json
+from trainers.errors import BadInput
 from trainers.settings import Settings
 
 
@@ -64,10 +66,32 @@ class Searcher:
                 self._tell_optuna(self.ended.get(trial["number"], trial))
         for trial in self.trials:
             budget.record(settings_of(trial), len(trial["rankings"]), trial)
+        self.pruning = Pruning(make_pruner(self.search.pruner), self.trials)
+        journal.enqueue_again()
+        self.notes = list(self._check_enqueued())
         if self.leader is None and self.is_over:
             # The search has come to nothing, so its failed trials are tried again.
             self.ended = {number: trial for number, trial in self.ended.items() if trial["state"] != "FAIL"}
             self._upcoming_cache.clear()
+
+    def _check_enqueued(self) -> Iterator[str]:
+        """Yield a line for each enqueued trial that will not run. One that the space does not hold ends as failed."""
+        search = self.search
+        for number in self.journal.enqueued_numbers():
+            if number >= self.number_limit:
+                can_grow = search.space.has_proposals and search.can_rank and not search.is_short
+                fix = f"To run it, give --trials {number + 1}." if can_grow else "Try its settings with `study run`."
+                yield f"The enqueued trial {number} of the {search} is not run, as the search ends before it. {fix}"
+                continue
+            try:
+                self.journal.proposal(number)
+            except BadInput as error:
+                trial = Trial(search, number, search.space.nearest())
+                self.journal.refuse(number)
+                self.running[number] = trial.proposal
+                self.folds[number] = []
+                self.on_failure(trial, str(error))
+                yield f"{error} It counts as failed."
 
     @property
     def trials(self) -> list[Record]:
@@ -93,7 +117,7 @@ class Searcher:
         """Name the shortlist's first encoder to train, and the `--time` that it needs, if there was no time for it."""
         search = self.search
         first = self.proposer.first_to_train()
-        if not first or not search.seconds or search.trials == 1 or search.sampler == "grid":
+        if not first or not search.seconds or search.trials == 1 or not self.proposer.is_steered:
             return None
         if any(settings_of(trial).training_key() == first.training_key() for trial in self.trials):
             return None
@@ -203,25 +227,29 @@ class Searcher:
             result.columns["predict_ms"] = milliseconds
         if self._is_too_slow(milliseconds):
             return self._end(trial, "PRUNED", f"It takes {milliseconds:.1f} ms to predict, above --max-predict-ms.")
-        state = self._final_state(trial, settings, done)
+        value = result.standing.ranking + self.search.head_start_of(settings)
+        is_pruned = self.pruning.should_stop(trial.number, done, value)
+        state = self._final_state(trial, settings, done, is_pruned)
         return self._end(trial, state) if state else None
 
-    def _final_state(self, trial: Trial, settings: Settings, done: int) -> str | None:
-        """Return "COMPLETE" or "PRUNED" if a trial ends after `done` folds, and None if it goes on."""
+    def _final_state(self, trial: Trial, settings: Settings, done: int, is_pruned: bool) -> str | None:
+        """Return "COMPLETE" or "PRUNED" if a trial ends after `done` folds, and None if it goes on.
+
+        `is_pruned` is the pruner's verdict. The time limit may end a trial too.
+        """
         search = self.search
         if done == search.fold_count:
             return "COMPLETE"
-        best = self.leader
         is_start = trial.number == self._start_number
         # The starting recipe is always a candidate. A short search must not depend on which trial ends first.
         may_drop = not is_start and not self._lacks_a_candidate and not search.is_short
-        rankings = [fold.standing.ranking for fold in self.folds[trial.number]]
-        if may_drop and best and is_beaten(rankings, best, search.head_start_of(settings)):
+        if may_drop and is_pruned:
             return "PRUNED"
         # A round of folds hides each intent once. A trial counts as complete after any whole round.
         done_in_round = done % search.folds
         rest_of_round = range(done, done + search.folds - done_in_round)
         if done_in_round:
+            best = self.leader
             rivals = [settings_of(best)] if best else []
             is_late = self.budget.seconds_short(settings, rest_of_round, rivals) > self.budget.grace
             return "PRUNED" if may_drop and is_late else None
@@ -265,6 +293,7 @@ class Searcher:
         self.ended[trial.number] = row
         del self.running[trial.number]
         self._upcoming_cache.clear()
+        self.pruning.end(row)
         self._tell_optuna(row)
         return row
 

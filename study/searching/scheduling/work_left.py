@@ -5,7 +5,7 @@ from study.searching.definition.search import Search
 from study.searching.planning.search_plan import SearchPlan
 from study.tuning import HELD_OUT
 
-# The race drops most trials early, so a trial runs about this share of the folds.
+# A pruner drops most trials early, so a trial runs about this share of the folds.
 _SHARE_OF_FOLDS = 0.6
 
 
@@ -16,7 +16,7 @@ def seconds_of_search(plan: SearchPlan, search: Search, trials: int, fresh_folds
     """
     if search.is_short:
         return _seconds_of_short_search(search, trials, estimate)
-    folds_a_trial = search.fold_count * (_SHARE_OF_FOLDS if search.trials > 1 else 1)
+    folds_a_trial = search.fold_count * (_SHARE_OF_FOLDS if search.trials > 1 and search.pruner != "none" else 1)
     seconds = (trials * folds_a_trial + fresh_folds) * _seconds_a_fold(search, estimate)
     if search.training:
         return seconds + _seconds_of_runs(plan, search, estimate)

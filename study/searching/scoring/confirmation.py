@@ -66,12 +66,14 @@ class Confirmation:
         self.answers: dict[str, dict[int, list[FreshAnswers]]] = {side: {} for side in self.sides}
         self.reason: str | None = None
         self.times = {"seconds": 0.0, "busy_seconds": 0.0}
+        self.cores: int | None = None
 
     def on_fold(self, job: FreshFold, result: FreshResult) -> None:
         """Keep a fresh fold's answers, and add up its time."""
         for side in job.sides:
             self.answers[side][job.fold] = result.answers[side]
         self.times = {name: seconds + result.columns[name] for name, seconds in self.times.items()}
+        self.cores = result.columns["cores"]
         self.folds_left -= 1
 
     def on_failure(self, job: FreshFold, reason: str) -> None:
@@ -106,6 +108,7 @@ class Confirmation:
             **gains,
             **self.times,
             **_rates_of(joined([fold.answers for fold in answers[winning_side]]), search.can_rank),
+            "cores": self.cores,
             "method": settings.method,
             "trials_asked": search.trials,
             "time_limit": search.time_limit,

@@ -37,6 +37,7 @@ class TrialJob(Trial):
         protocols = search.protocols(workbench.inputs)
         scores = TrialScores(search, self.proposal, protocols)
         pace = {"matmul_rate": workbench.hardware.matmul_rate(), "on_gpu": workbench.hardware.device != "cpu"}
+        effort = {"cores": workbench.cores, "boundary_candidates": len(scores.candidates)}
         for result in self.done:
             scores.add(result.judged)
         folds_by_step = search.deal(protocols)
@@ -47,7 +48,8 @@ class TrialJob(Trial):
             standing = scores.add(judged)
             durations.append(time.perf_counter() - start)
             milliseconds = milliseconds or max(map(predict_ms, models))
-            columns = watch.columns() | {"fold_seconds": median_low(durations), "predict_ms": milliseconds} | pace
+            columns = watch.columns() | {"fold_seconds": median_low(durations), "predict_ms": milliseconds}
+            columns |= pace | effort
             yield FoldResult(index, standing, columns, tuple(at_place.packed() for at_place in judged))
 
 
@@ -65,7 +67,7 @@ class FreshFoldJob(FreshFold):
             _, judged = _fit_and_judge(list(self.sides.values()), fold, workbench)
             for side, answers in zip(self.sides, judged.answers(), strict=True):
                 answers_by_side[side].append(FreshAnswers(answers, sources, len(fold.known)))
-        yield FreshResult(answers_by_side, watch.columns())
+        yield FreshResult(answers_by_side, watch.columns() | {"cores": workbench.cores})
 
 
 @dataclass(frozen=True)

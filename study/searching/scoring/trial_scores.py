@@ -31,8 +31,8 @@ class TrialScores:
         self.search = search
         self.branch = search.space.branch_of(proposal)
         self.keeps_dev = protocols[0].keeps_dev
-        self.keeps = self._keeps_to_try()
-        candidates = search.space.boundary_candidates(proposal, without=KEEP if self.keeps else "")
+        self.keeps = self._keeps_to_try(proposal)
+        candidates = search.space.boundary_candidates(proposal, KEEP if self.keeps else "", search.search_seed)
         self.candidates = candidates if search.can_rank else candidates[:1]
         unshifted = {KEEP: None, "boundary.shift": 0.0} if self.keeps else {}
         self.settings = self.branch.with_boundaries(proposal, [values | unshifted for values in self.candidates])
@@ -43,12 +43,12 @@ class TrialScores:
         self.counts: list[Any] = [0] * len(protocols)
         self.folds = 0
 
-    def _keeps_to_try(self) -> list[float]:
+    def _keeps_to_try(self, proposal: Proposal) -> list[float]:
         """List the shares of known rows that a threshold may accept. List none if each candidate has its own."""
         span = self.branch.ranges.get(KEEP)
-        reused_keep = (self.search.reused or {}).get(KEEP, 0)
-        if span and span.holds(reused_keep):
-            return [reused_keep]
+        given_keep = proposal.get(KEEP) or (self.search.reused or {}).get(KEEP, 0)
+        if span and span.holds(given_keep):
+            return [given_keep]
         if isinstance(span, Interval):
             return np.linspace(span.low, span.high, _KEEPS_TRIED).round(4).clip(span.low, span.high).tolist()
         keeps: list[Any] = span.choices if span else [self.branch.start.boundary.keep]
