@@ -147,9 +147,9 @@ def main(root: Path, figure: Path | None) -> None:
     stock_seconds = np.mean([curve.seconds for curve in stock])
     print(f"Stock ends at {stock_f1} after {stock_seconds:.0f} s. Ours ends at {summarise(c.final for c in ours)}.")
     print(f"Our lead: {over_seeds([mine.final - theirs.final for theirs, mine in zip(stock, ours, strict=True)])}.")
-    print(
-        f"Our mean reaches the stock study's after {reached:.0f} s, which is 1/{stock_seconds / reached:.1f} of its time."
-    )
+    for verb, seconds_to in (("first reaches", seconds_to_reach), ("stays above", seconds_to_stay)):
+        seconds = seconds_to(ours, stock_f1.mean or 0)
+        print(f"Our mean {verb} the stock study's after {seconds:.0f} s: 1/{stock_seconds / seconds:.1f} of its time.")
     if figure:
         draw({"study search": ours, "Ray Tune, OptunaSearch and ASHA": stock}, figure)
 

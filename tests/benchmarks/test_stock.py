@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.common import planned_search
-from benchmarks.stock.curves import Curve, seconds_to_reach
+from benchmarks.stock.curves import Curve, seconds_to_reach, seconds_to_stay
 from benchmarks.stock.plain_clab import PlainClab
 from study.fitting.fit import judge_each
 from tests.support import TINY
@@ -25,6 +25,7 @@ def test_the_plain_loop_learns_the_same_kind_of_model_as_ours(dropout):
     assert plain.scores.mean() == pytest.approx(ours.score.mean(), abs=0.1)
 
 
-def test_a_score_counts_as_reached_once_the_mean_stays_there():
+def test_the_mean_curve_may_reach_a_score_before_it_stays_there():
     curves = [Curve([(1, 50), (3, 70), (5, 50), (8, 80)], 10), Curve([(2, 60)], 10)]
-    assert [seconds_to_reach(curves, f1) for f1 in (55, 65, 71)] == [2, 8, math.inf]
+    assert [seconds_to_reach(curves, f1) for f1 in (55, 65, 71)] == [2, 3, math.inf]
+    assert [seconds_to_stay(curves, f1) for f1 in (55, 65, 71)] == [2, 8, math.inf]
