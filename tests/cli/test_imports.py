@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support import run_in_new_process
+from tests.support import TINY, run_in_new_process, work_here
 
 
 def test_settings_need_neither_torch_nor_scipy():
@@ -34,3 +34,11 @@ def test_reading_imports_neither_torch_nor_ray(command):
 @pytest.mark.slow
 def test_predicting_imports_neither_ray_nor_deepspeed():
     assert imported("predict", "tests/releases/format1/model", "hello") & {"torch", "ray", "deepspeed"} == {"torch"}
+
+
+@pytest.mark.slow
+def test_a_searchs_driver_imports_neither_torch_nor_transformers_once_the_model_has_been_used(bot_file, tmp_path):
+    work_here(dataset=bot_file, space="frozen", trials=1, seeds=0, folds=2, out=tmp_path / "out")
+    options = ["--space", "frozen", "--trials", 1, "--seeds", 0, "--folds", 2, "--out", tmp_path / "out"]
+    modules = imported("search", "--dataset", bot_file, "--model", TINY, *options)
+    assert modules & {"optuna", "torch", "transformers"} == {"optuna"}

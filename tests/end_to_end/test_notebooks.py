@@ -38,7 +38,7 @@ def test_the_colab_notebook_runs_the_readmes_search(tmp_path, monkeypatch):
     assert search in (ROOT / "README.md").read_text()
     replacements = {
         "--quiet git+URL": f"--dry-run --no-index --no-build-isolation {ROOT}",
-        search: f"{search} --model {TINY} --trials 1 --seeds 1 --folds 2",
+        search: f"{search} --model {TINY} --trials 1 --seeds 1 --folds 2 --executor process",
     }
     installed, *_, answers = executed("colab.ipynb", tmp_path, replacements)
     assert "Would install open-intent-study" in installed["stdout"]

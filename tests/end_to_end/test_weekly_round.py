@@ -70,7 +70,7 @@ def test_the_pages_commands_run_and_the_second_model_is_better(tmp_path, monkeyp
     )
     for line in lines:
         words, _, file = line.partition(" > ")
-        quick = ["--model", TINY, "--trials", 1, "--seeds", 1] * line.startswith("search")
+        quick = ["--model", TINY, "--trials", 1, "--seeds", 1, "--executor", "process"] * line.startswith("search")
         app([*shlex.split(words.replace("precision 0.9", "precision 0.7")), *map(str, quick)], standalone_mode=False)
         printed[line] = capfd.readouterr().out
         if file:

@@ -8,6 +8,7 @@ from typing import Any
 
 from trainers.common.keys import files_key, key_of
 from trainers.errors import BadInput
+from trainers.pretrained.cached_tokenizer import cached_tokenizer_json
 from trainers.pretrained.declaration import Declaration
 from trainers.pretrained.declaring_files import read_declaration, with_truncation
 from trainers.pretrained.families import FAMILIES, fits_own_layers
@@ -66,7 +67,9 @@ class ModelFiles:
             ) from None
 
     def text_tokenizer(self, max_length: int, prompt: str | None = None) -> TextTokenizer:
-        return self.declaration.overridden(None, prompt).tokenizer(self.tokenizer_json(), max_length)
+        """Return the model's tokenizer, for a process that needs nothing else of the model."""
+        tokenizer_json = cached_tokenizer_json(self.digest, self.tokenizer_json)
+        return self.declaration.overridden(None, prompt).tokenizer(tokenizer_json, max_length)
 
 
 def find_model(name: str, allow_import: Collection[str] = ()) -> ModelFiles:
