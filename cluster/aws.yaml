@@ -11,6 +11,15 @@
 #     {"Effect": "Allow", "Action": ["s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload"],
 #      "Resource": "arn:aws:s3:::YOUR_BUCKET/studies/*"}]}
 #
+# Ray gives the head a role with AmazonEC2FullAccess and AmazonS3FullAccess, and the workers none. If you name an
+# IamInstanceProfile below, it makes no role. By Ray's source, that profile needs the bucket's rights and these:
+#
+#   ec2:Describe*                      in your region
+#   ec2:RunInstances, ec2:CreateTags   in your region, and RunInstances for the workers' instance type
+#   ec2:TerminateInstances             on instances whose tag ray-cluster-name is study
+#
+# Your account must then already have the service-linked role for spot instances. No such profile has been tried.
+#
 # This file passes Ray's schema, but has not been run on AWS.
 cluster_name: study
 max_workers: 8

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: find-python.sh VERSION
 # Prints the path of a Python of that version (3.11, or 3.11.9): this machine's, or else one that uv downloads.
+# That download has been run only from a local archive.
 set -euo pipefail
 version=${1:?give a version of Python, such as 3.11}
 downloads=~/study-python

@@ -30,8 +30,16 @@ _SEED_COUNT = 2**32
 class OpenIntentClassifier(ClassifierMixin, BaseEstimator):
     """This classifier names a text's intent, or gives `unknown_label`. It needs neither Ray nor a study.
 
-    By default it is a frozen encoder under the `kernel` detector. `recipe` may be a search's winner, and `settings`
-    holds what `--set` takes, as in {"encoder.words": 0.3}. The threshold suits `open_share` of unknown texts.
+    By default it is a frozen encoder under the `kernel` detector. It uses the cache, and can be cloned and pickled.
+
+    - `model` and `method` are as `--model` and `--method`.
+    - `recipe` is a recipe's name or file, such as a search's winner. One that trains starts DeepSpeed in this process.
+    - `settings` holds what `--set` takes, as in {"encoder.words": 0.3}.
+    - `open_share` is the share of unknown texts that the threshold should suit. A recipe's own threshold stays.
+    - `unknown_label` is predicted for an unknown text. scikit-learn's metrics need a value of the labels' type.
+    - `keep_intents` lists the labels, such as "none", that are intents and do not mark rows to reject.
+    - `random_state` is a seed, or a NumPy `RandomState` or `Generator` from which each `fit` draws one. None is 0.
+    - `threads` and `allow_import` are as for `study.load`.
     """
 
     def __init__(

@@ -3,6 +3,9 @@
     python -m benchmarks.bots.confidence DATASET,... SEED,...
 
 Each pair of dataset and seed is a practice bot, so no one's test rows are used.
+
+With `banking,oos,stackoverflow 0,1,2`, our refit left a calibration error of 3.7 points, Platt scaling 3.8 and isotonic
+regression 4.5. Much of that is noise: a perfect confidence showed 2.5 on 800 scored messages, and 4.7 on 200.
 """
 
 import sys

@@ -1,4 +1,9 @@
-"""Which files of a Rasa project are held out. Rasa itself trains on all of `data/`, whatever a file is called."""
+"""Which files of a Rasa project are held out. Rasa itself trains on all of `data/`, whatever a file is called.
+
+A folder `test` or `tests` beside `data/` is always the test, and `data/nlu_test.yml` is always learnt. Another file
+that is named like a split is held out, unless it is the only source of an intent that the domain lists. With no domain,
+it is held out unless it shares no intent with the training files.
+"""
 
 from pathlib import Path
 
