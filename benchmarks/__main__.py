@@ -18,6 +18,8 @@ _SPEEDS = (
     "serving estimate gpu"
 )
 PARTS = {part: f"benchmarks.speed.{part}" for part in _SPEEDS.split()} | {
+    "commands": "benchmarks.commands.two_sizes",
+    "update": "benchmarks.commands.large_update",
     "groups": "benchmarks.bots.groups",
     "streaming": "benchmarks.streaming",
 }

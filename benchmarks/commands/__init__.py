@@ -1,0 +1,1 @@
+"""The CPU time of whole commands, and of their Python functions."""
