@@ -86,7 +86,7 @@ def edited(model: Model, lessons: Lessons) -> Model:
     is_in_scope = np.array([row.label is not None for row in rows], bool)
     new_rows = list(compress(rows, is_in_scope))
 
-    stays = ~_are_replaced(model, old.rows, old.features.vectors, lessons)
+    stays = ~_are_replaced(model, old.rows, old.fingerprints, old.features.vectors, lessons)
     labels = {str(row.label) for row in (*compress(old.rows, stays), *new_rows) if not is_name(row)}
     # A name alone does not keep its intent.
     stays &= np.array([row.label in labels for row in old.rows])
@@ -94,7 +94,7 @@ def edited(model: Model, lessons: Lessons) -> Model:
     intents = [name for name in model.intents if name in labels] + sorted(labels - set(model.intents))
     if len(intents) < 2:
         raise BadInput("That would leave fewer than two intents. Check the labels.")
-    example_vectors = np.concatenate([old.features.vectors[stays], vectors[is_in_scope]])
+    example_vectors = _staying_and_new(old.features.vectors, stays, vectors[is_in_scope])
     features = Features(example_vectors, np.empty((len(examples), len(intents))), labels_of(examples, intents))
     touched = {row.label for row in (*compress(old.rows, ~stays), *new_rows)}
     edit = Edit(
@@ -104,7 +104,8 @@ def edited(model: Model, lessons: Lessons) -> Model:
         corrected=np.array([row.picked for row in examples]),
     )
 
-    marked_stays = ~_are_replaced(model, old.marked, model.marked_vectors, lessons)
+    marked_fingerprints = [known_by(row) for row in old.marked]
+    marked_stays = ~_are_replaced(model, old.marked, marked_fingerprints, model.marked_vectors, lessons)
     marked = [*compress(old.marked, marked_stays), *compress(rows, ~is_in_scope)][-MOST_KEPT:]
     marked_vectors = np.concatenate([model.marked_vectors[marked_stays], vectors[~is_in_scope]])[-MOST_KEPT:]
 
@@ -117,6 +118,13 @@ def edited(model: Model, lessons: Lessons) -> Model:
         corrections=_corrections_after(model, lessons, labels),
         least_confidence={name: least for name, least in model.least_confidence.items() if name in labels},
     )
+
+
+def _staying_and_new(old: np.ndarray, stays: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Return the old vectors that stay, and then the new. They may be hundreds of MB, so they are copied only once."""
+    leaving = np.flatnonzero(~stays)
+    first_stretch, *later_stretches = np.split(old, leaving)
+    return np.concatenate([first_stretch, *(stretch[1:] for stretch in later_stretches), new])
 
 
 def _corrections_after(model: Model, lessons: Lessons, intents: set[str]) -> dict[str, str | None]:
@@ -132,7 +140,8 @@ def _corrections_after(model: Model, lessons: Lessons, intents: set[str]) -> dic
 
 def _own_sentences(model: Model) -> set[str]:
     """Return the fingerprints of the bot's own sentences in the model."""
-    return {known_by(row) for row in model.examples.rows if not row.added} - {""}
+    examples = model.examples
+    return set(compress(examples.fingerprints, (not row.added for row in examples.rows))) - {""}
 
 
 def _for_the_detector(model: Model, rows: list[Row]) -> list[Row]:
@@ -151,12 +160,15 @@ def _refuse_too_many(new: int, held: int) -> None:
         )
 
 
-def _are_replaced(model: Model, held: list[Row], vectors: np.ndarray, lessons: Lessons) -> np.ndarray:
+def _are_replaced(
+    model: Model, held: list[Row], fingerprints: list[str], vectors: np.ndarray, lessons: Lessons
+) -> np.ndarray:
     """Tell which of the model's rows are given again. No customer's message replaces a sentence of the bot's own."""
     of_any = {known_by(row) for row in lessons.rows.values()}
     of_own = {known_by(row) for row in lessons.rows.values() if not row.added}
-    is_replaced = np.array([known_by(row) in (of_any if row.added else of_own) for row in held], bool)
-    nameless = [place for place, row in enumerate(held) if not known_by(row)]
+    pairs = zip(held, fingerprints, strict=True)
+    is_replaced = np.array([fingerprint in (of_any if row.added else of_own) for row, fingerprint in pairs], bool)
+    nameless = [place for place, fingerprint in enumerate(fingerprints) if not fingerprint]
     if nameless:
         is_replaced[nameless] = _are_among(vectors[nameless], model.embed(texts_of(lessons.given)))
     return is_replaced

@@ -11,12 +11,13 @@ import numpy as np
 
 from study.data.cutting import copy_key
 from study.data.dataset import Row, texts_of
-from study.data.privacy import are_among
+from study.data.privacy import are_among, known_by
 from study.data.split import labels_of
 from study.model.batches import in_batches
 from study.model.confidence import RANKS, Confidence
-from study.model.messages.answering import SAME_COSINE, Answerer, Answers, Encode
+from study.model.messages.answering import Answerer, Answers, Encode
 from study.model.messages.asides import aside_intents
+from study.model.messages.learnt_vectors import SAME_COSINE
 from study.model.messages.question import SHOWN, Question
 from study.model.prediction import Example, Nearby, Prediction
 from study.model.row_features import stored_row_features
@@ -41,6 +42,11 @@ class Examples:
     features: Features
     marked: list[Row]
     """These are the rows that it learnt to reject."""
+
+    @cached_property
+    def fingerprints(self) -> list[str]:
+        """Return what each of `rows` is known by. An update asks several times, and a model may have many rows."""
+        return [known_by(row) for row in self.rows]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

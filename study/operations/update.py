@@ -1,6 +1,7 @@
 """`study update`: from an exported model and some rows to a new folder."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -27,6 +28,7 @@ from study.model.model import Model
 from study.operations.provenance import recorded_command
 from study.requests import UpdateRequest
 from study.text import Remarks, count, first_few, quoted
+from trainers.common.blas import limiting_blas
 from trainers.errors import BadInput
 
 
@@ -42,7 +44,8 @@ def update_model(request: UpdateRequest) -> None:
         lessons = lessons_from(model, rows, request.own_sentences)
         if not lessons.rows:
             raise BadInput(" ".join(_not_learnt(lessons)))
-        model = edited(model, lessons)
+        with _using_threads(request.threads):
+            model = edited(model, lessons)
         remarks = _changes(before, model, lessons)
         model = finalize(model, Goal(), None, remarks)
 
@@ -60,6 +63,14 @@ def update_model(request: UpdateRequest) -> None:
     remarks.warnings += upgrade_warnings(model.examples.rows + model.examples.marked)
     remarks.warnings += installing.install(request.to, description, {**copies, **files})
     remarks.log()
+
+
+def _using_threads(count: int) -> AbstractContextManager[None]:
+    """Limit the detector's fit to so many threads. On shared cores, more would spend their time waiting."""
+    # Only a BLAS that is already loaded can be limited, and SciPy has its own. A light install has no SciPy.
+    with suppress(ImportError):
+        import scipy.linalg  # noqa: F401
+    return limiting_blas(count)
 
 
 def _encoder_weights(model: Model) -> dict[str, np.ndarray]:

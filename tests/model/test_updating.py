@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.stats import binomtest
+from sklearn.kernel_ridge import KernelRidge
 
 import study
 from study.analysis.regressions import regressions
@@ -15,6 +16,7 @@ from study.model.corrections import key_of_copies
 from tests.support import ROOT, TINY, blobs, demo_rows, run_study, write_csv
 from trainers.detectors import Edit, kernel
 from trainers.detectors.geometry import unit_length
+from trainers.detectors.marked_rows import marked_vote
 from trainers.detectors.neighbours import Neighbours, NeighboursSettings
 
 pytestmark = pytest.mark.slow
@@ -110,6 +112,41 @@ def test_no_correction_is_thinned_out_of_a_large_model(live_folder, live_model, 
     for held in (new.boundary.state["rows"], new.boundary.marked["rows"]):
         assert len(held) <= 40
         assert (held @ unit_length(new.examples.features.vectors[-6:]).T).max(0) == pytest.approx(1, abs=1e-5)
+
+
+def plain_votes(vectors, targets, asked, sharpness, ridge):
+    regression = KernelRidge(ridge, kernel="rbf", gamma=sharpness / 2)
+    return regression.fit(unit_length(vectors).astype(float), targets).predict(unit_length(asked))
+
+
+@pytest.mark.parametrize("case", ["new", "corrected", "out of scope", "own row out of scope", "intent removed"])
+def test_an_edited_model_votes_as_a_plain_refit_on_its_rows_does(live_model, case):
+    own = [row for row in live_model.examples.rows if row.text]
+    given = {
+        "new": [Row(*row) for row in GOATS],
+        "corrected": [own[place]._replace(label="welcome") for place in (0, 1, 40)],
+        "out of scope": [Row("sell the house", None)],
+        "own row out of scope": [own[40]._replace(label=None)],
+        "intent removed": [row._replace(label=None) for row in own if row.label == "welcome"],
+    }[case]
+    new = editing.edited(live_model, editing.lessons_from(live_model, given, are_own=True))
+    # Each row keeps its own vector, wherever it has moved.
+    places = [place for place, row in enumerate(new.examples.rows) if row.text]
+    held = new.examples.features
+    again = new.embed([new.examples.rows[place].text for place in places])
+    assert (unit_length(held.vectors[places]) * unit_length(again)).sum(1).min() > 0.99
+
+    asked = new.features([text for text, _ in demo_rows(8)[1::9]] + [row.text for row in given])
+    settings = new.settings.boundary
+    members = np.eye(len(new.intents))[held.labels]
+    expected = plain_votes(held.vectors, members, asked.vectors, settings.sharpness, settings.ridge)
+    assert new.boundary.detector.votes(new.boundary.state, asked) == pytest.approx(expected, abs=1e-4)
+    assert (new.boundary.state is live_model.boundary.state) == (case == "out of scope")
+    if given[0].label is None:
+        assert new.marked_vectors == pytest.approx(unit_length(asked.vectors[-len(given) :]), abs=0.01)
+        vectors = np.concatenate([held.vectors, new.marked_vectors])
+        expected = plain_votes(vectors, np.arange(len(vectors)) >= len(held), asked.vectors, 2, 0.1)
+        assert marked_vote(new.boundary.marked, asked) == pytest.approx(expected, abs=1e-4)
 
 
 def test_too_many_rows_for_a_large_model_are_refused(live_folder, tmp_path, monkeypatch, refused):

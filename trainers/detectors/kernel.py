@@ -54,7 +54,11 @@ class Kernel(Detector):
         return state | self.solved(held.joined(examples))
 
     def edited(self, state: State, edit: Edit) -> State:
-        edited = {"limit": state["limit"], **self.solved(with_room_for(edit.rows, edit.corrected))}
+        # Rows that are out of scope go to a regression of their own, and may leave this one as it is.
+        if not edit.changed.any() and edit.rows.classes == state["weights"].shape[1]:
+            return state
+        held = edit.rows.select(places_with_room_for(edit.rows.labels, edit.corrected))
+        edited = {"limit": state["limit"], **self.solved(held)}
         if "unknown_rows" not in state:
             return edited
         # Messages that nobody has checked give way to an intent that is now near them.
@@ -122,11 +126,15 @@ def _weights(train: Features, sharpness: float, ridge: float) -> Array:
 
 def leave_one_out_votes(train: Features, sharpness: float, ridge: float) -> np.ndarray:
     """[rows, classes]: each row's votes from a fit to all the others, in closed form."""
-    from scipy.linalg import inv
+    from scipy.linalg import cho_solve, cholesky, get_lapack_funcs
 
     gram, members = _system(_of_unit_length(train), sharpness, ridge)
-    inverse = inv(gram, overwrite_a=True)
-    return members - inverse @ members / np.diag(inverse)[:, None]
+    factor = cholesky(gram.T, overwrite_a=True, check_finite=False)
+    weights = cho_solve((factor, False), members, check_finite=False)
+    # Only the inverse's diagonal is needed, and the inverted factor gives that for a third of the work.
+    inverted_factor, _ = get_lapack_funcs("trtri", [factor])(factor, overwrite_c=True)
+    diagonal = np.einsum("ij,ij->i", inverted_factor, inverted_factor)
+    return members - weights / diagonal[:, None]
 
 
 @memoized
@@ -161,14 +169,15 @@ def _thinned(train: Features, most: int) -> Features:
     return train if len(train) <= most else train.select(_evenly_spaced(train.labels, train.classes, most))
 
 
-def with_room_for(train: Features, wanted: np.ndarray) -> Features:
-    """Return as many rows as a fit takes, in their order, and among them those that `wanted` flags."""
-    if len(train) <= MOST_ROWS:
-        return train
+def places_with_room_for(labels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Return the places of as many rows as a fit takes, ascending, and among them those that `wanted` flags."""
+    places = np.arange(len(labels))
+    if len(labels) <= MOST_ROWS:
+        return places
     kept = np.flatnonzero(wanted)[-MOST_KEPT:]
-    others = np.setdiff1d(np.arange(len(train)), kept)
-    spaced = _evenly_spaced(train.labels[others], train.classes, MOST_ROWS - len(kept))
-    return train.select(np.union1d(kept, others[spaced]))
+    others = np.setdiff1d(places, kept)
+    spaced = _evenly_spaced(labels[others], labels.max() + 1, MOST_ROWS - len(kept))
+    return np.union1d(kept, others[spaced])
 
 
 def _evenly_spaced(labels: np.ndarray, count: int, most: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from trainers.common.arrays import Array, library_of
 from trainers.common.memoize import memoized
 from trainers.detectors import Edit, State
-from trainers.detectors.kernel import Kernel, KernelSettings, with_room_for
+from trainers.detectors.kernel import Kernel, KernelSettings, places_with_room_for
 from trainers.features import Features
 
 _REGRESSION = Kernel(KernelSettings(sharpness=2, nearness=0))
@@ -24,8 +24,10 @@ def fit_marked(train: Features, marked: Features) -> State:
 def refit_marked(edit: Edit, marked: np.ndarray) -> State:
     """Fit an edited model's rows against these vectors. No thinning takes one of those, or a correction."""
     labels = np.repeat([0, 1], [len(edit.rows), len(marked)])
-    rows = Features(np.concatenate([edit.rows.vectors, marked]), np.empty((len(labels), 2)), labels)
-    return _REGRESSION.solved(with_room_for(rows, np.append(edit.corrected, np.ones(len(marked), bool))))
+    places = places_with_room_for(labels, np.append(edit.corrected, np.ones(len(marked), bool)))
+    in_scope, out_of_scope = np.split(places, [np.searchsorted(places, len(edit.rows))])
+    vectors = np.concatenate([edit.rows.vectors[in_scope], marked[out_of_scope - len(edit.rows)]])
+    return _REGRESSION.solved(Features(vectors, np.empty((len(places), 2)), labels[places]))
 
 
 @memoized

@@ -6,7 +6,7 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 
 from study.data.dataset import Row
-from study.data.privacy import fingerprint_of, known_by
+from study.data.privacy import fingerprint_of
 from study.model.folder.layout import WEIGHTS, damaged
 from trainers.pretrained.architecture import Architecture
 from trainers.views.redaction import Vocabulary
@@ -56,6 +56,6 @@ def upgraded_listing(listing: dict[str, Any]) -> dict[str, Any]:
 
 def upgrade_warnings(rows: list[Row]) -> list[str]:
     """Return warnings about what no migration can mend in a model that has learnt these rows."""
-    if all(known_by(row) for row in rows):
+    if all(row.fingerprint or row.text for row in rows):
         return []
     return ["An older release made this model, so customers' words may be read from it. Export it again."]

@@ -11,6 +11,7 @@ from study.data.readers.spelling import clean
 from study.model.confidence import Confidence
 from study.model.corrections import correction_keys
 from study.model.messages.clauses import Part, answers_in, cut
+from study.model.messages.learnt_vectors import LearntVectors
 from study.model.messages.markup import without_markup
 from study.model.messages.question import Question
 from study.model.messages.reading import JudgedPart, read
@@ -20,9 +21,6 @@ from trainers.detectors import Verdict
 from trainers.features import Features
 from trainers.views.featurizer import Featurizer
 from trainers.views.folding import Folder
-
-# Rounding leaves a text this close to itself, even in bf16.
-SAME_COSINE = 0.999
 
 Encode = Callable[[list[str]], Features]
 """This gives the features of texts that have not been respelled yet, as `Featurizer.stored_features` does."""
@@ -153,15 +151,12 @@ class Answerer:
 
     def _has_learnt(self, row: int, judged: _JudgedTexts) -> bool:
         """Say whether a judged text is one of the model's rows, or like those that it learnt to reject."""
-        if judged.like_marked[row]:
-            return True
-        vector = judged.features.vectors[row]
-        return bool((self.learnt @ vector > SAME_COSINE * np.linalg.norm(vector) * self._lengths).any())
+        return bool(judged.like_marked[row]) or judged.features.vectors[row] in self._learnt_vectors
 
     @cached_property
-    def _lengths(self) -> np.ndarray:
-        """Return the length of each learnt row's vector."""
-        return np.linalg.norm(self.learnt, axis=1)
+    def _learnt_vectors(self) -> LearntVectors:
+        """Return the features of the model's rows, ready to be searched."""
+        return LearntVectors(self.learnt)
 
     @cached_property
     def _fold(self) -> Callable[[str], str]:
