@@ -14,6 +14,7 @@ from study.analysis.grouping import NO_GROUP, grouped, narrowed
 from study.model.model import Model
 from study.model.streaming.lines import csv_line
 from study.text import count, printable, quoted
+from trainers.common.blas import limiting_blas
 from trainers.errors import BadInput
 
 _KEYWORDS = 5
@@ -54,7 +55,8 @@ def discover(model: Model, messages: list[str], groups: int | None, everything: 
             nearest.update((predictions[row].text, predictions[row].nearest) for row in taken)
             yield vectors[taken]
 
-    vectors = narrowed(features())
+    with limiting_blas(model.threads):
+        vectors = narrowed(features())
     if groups and groups > len(vectors):
         which = "different messages" if everything else "different rejected messages"
         raise BadInput(f"There are {len(vectors):,} {which}, too few for {groups} groups. Lower --groups.")
