@@ -19,7 +19,7 @@ _SPEEDS = (
 )
 PARTS = {part: f"benchmarks.speed.{part}" for part in _SPEEDS.split()} | {
     "commands": "benchmarks.commands.two_sizes",
-    "update": "benchmarks.commands.large_update",
+    "large-model": "benchmarks.commands.large_model",
     "groups": "benchmarks.bots.groups",
     "streaming": "benchmarks.streaming",
 }

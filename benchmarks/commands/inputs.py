@@ -14,7 +14,7 @@ from study.data.loading import load_dataset
 RECIPE = Path(__file__).with_name("recipe.yaml")
 SPACE = Path(__file__).with_name("space.yaml")
 UPDATED_ROWS = 10
-_INTENTS = 40
+_INTENTS = 30
 
 
 class Inputs(NamedTuple):

@@ -16,7 +16,7 @@ from benchmarks.commands.tasks import Task, tasks_for
 from benchmarks.common import command
 from study.execute.logs import output_redirected
 
-ROWS = 400, 4_000
+ROWS = 300, 3_000
 TRIALS = 2, 20
 _COLUMNS = (
     *("command", "grows in", "small", "large", "large / small"),
