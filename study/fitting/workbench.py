@@ -58,7 +58,7 @@ class Workbench:
         self._training_device = ranks_device or hardware.device
         self._cache = Cache()
         self._on_all_ranks = on_all_ranks
-        self._backbones: dict[tuple[str, bool, bool], Backbone] = {}
+        self._backbones: dict[tuple[str, bool], Backbone] = {}
         self._corpora: dict[tuple[str, bool, bool, str], Corpus] = {}
         self._recent_stages: dict[str, Any] = {}
         # What was imported before the plan was made may be older than the files that the plan has the digests of.
@@ -160,14 +160,14 @@ class Workbench:
 
     def _backbones_of(self, settings: Settings) -> list[Backbone]:
         """Return the pretrained network of each model that the settings name. Each is loaded only once."""
-        keys = [(settings.model, bool(settings.trained_layers), settings.has_adapters)]
-        keys += [(name, False, False) for name in settings.models[1:]]
+        keys = [(settings.model, settings.has_adapters)]
+        keys += [(name, False) for name in settings.models[1:]]
         for key in set(keys) - self._backbones.keys():
-            name, is_trained, has_adapters = key
+            name, has_adapters = key
             files = self.inputs.models[name]
             bundle = self.inputs.model_bundles[name]
             files = files.on_general_path() if has_adapters else files
-            self._backbones[key] = cached_backbone(files, bundle.opened, self._cache, is_trained)
+            self._backbones[key] = cached_backbone(files, bundle.opened, self._cache)
         return [self._backbones[key] for key in keys]
 
     def _stages(self, settings: Settings) -> FrozenStages:

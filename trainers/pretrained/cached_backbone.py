@@ -17,10 +17,8 @@ from trainers.pretrained.model_files import ModelFiles
 STAGE_VERSION = 2
 
 
-def cached_backbone(
-    files: ModelFiles, opened: Callable[[], AbstractContextManager[Path]], cache: Cache, is_trained: bool
-) -> Backbone:
-    """Weights are stored only for training, whose workers share one map of them. A frozen model is soon done with."""
+def cached_backbone(files: ModelFiles, opened: Callable[[], AbstractContextManager[Path]], cache: Cache) -> Backbone:
+    """Return the model's backbone. Its weights are converted once, and all of a node's workers share one map of them."""
     just_converted: list[Backbone] = []
 
     def converted() -> Backbone:
@@ -37,7 +35,7 @@ def cached_backbone(
     def tensors() -> dict[str, Tensor]:
         made = just_converted.pop() if just_converted else None
         key = key_of("weights", STAGE_VERSION, files.digest)
-        return cache.get(key, lambda: CacheEntry(dict((made or converted()).tensors())), is_trained).tensors
+        return cache.get(key, lambda: CacheEntry(dict((made or converted()).tensors()))).tensors
 
     found = cache.get(key_of("backbone", STAGE_VERSION, files.digest), notes).notes
     return Backbone(Architecture.model_validate(found["architecture"]), found["tokenizer"], tensors, files.digest)
