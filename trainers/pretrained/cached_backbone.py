@@ -18,7 +18,7 @@ STAGE_VERSION = 2
 
 
 def cached_backbone(files: ModelFiles, opened: Callable[[], AbstractContextManager[Path]], cache: Cache) -> Backbone:
-    """Return the model's backbone. Its weights are converted once, and all of a node's workers share one map of them."""
+    """Return the model's backbone. Its weights are converted once, and a node's workers share one map of them."""
     just_converted: list[Backbone] = []
 
     def converted() -> Backbone:
