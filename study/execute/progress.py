@@ -1,11 +1,12 @@
-"""One live display on a terminal, plain lines elsewhere, and `progress.json` for `study status`."""
+"""One live display on a terminal, a few plain lines elsewhere, and `progress.json` for `study status`."""
 
 import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -18,19 +19,43 @@ from study.text import count, duration, printable
 from trainers.errors import WorkFailed
 
 PROGRESS = "progress.json"
+LOG = "study.log"
 # The time left is shown once so much steady work is done: in steps, and as a share of what is left.
 _LEAST_STEPS = 3
 _LEAST_SHARE = 0.15
 _SECONDS_BETWEEN_SAVES = 1.0
+_SECONDS_BETWEEN_LINES = 60.0
+
+
+class Phase(NamedTuple):
+    """A phase is one kind of work that is under way, such as a search's trials."""
+
+    name: str
+    """It says what is being done, as in "Trying settings"."""
+    unit: str
+    """It says what is counted, as in "trial". It may be empty."""
+    done: int
+    total: int | None
+    """It is None if a time limit decides how many there will be."""
+    remark: str = ""
+
+    def __str__(self) -> str:
+        """Name the phase and the piece that it is on, as in "Trying settings: trial 4 of 20, best so far 87.1"."""
+        position = str(self.done + 1) if self.total is None else f"{min(self.done + 1, self.total)} of {self.total}"
+        piece = f"{self.unit} {position}" if self.unit else position
+        return f"{self.name}: {piece}, {self.remark}" if self.remark else f"{self.name}: {piece}"
 
 
 @dataclass(frozen=True)
 class Counts:
     """The counts say how far a command's work has come."""
 
+    phases: tuple[Phase, ...] = ()
+    """Several are under way at once if there are several searches or workers. There is none at the end."""
     trials_done: int = 0
     trials: int = 0
-    leader: str = ""
+    winner: str = ""
+    """If there is one search and it has ended, this names what has won, as in "trial 3"."""
     runs_done: int = 0
     runs_failed: int = 0
     runs: int = 0
@@ -47,15 +72,15 @@ class Counts:
         return self.trials_done >= self.trials and self.runs_done + self.runs_failed >= self.runs and not self.work_left
 
     def __str__(self) -> str:
-        parts = []
+        """Name the phases that are under way. If there are none, count what is done."""
+        if self.phases:
+            return ". ".join(map(str, self.phases))
+        text = f"{self.runs_done} of {count(self.runs, 'run')} done"
         if self.trials:
-            parts.append(f"trials {self.trials_done}/{self.trials}")
-        if self.leader:
-            parts.append(self.leader)
-        parts.append(f"seeds {self.runs_done}/{self.runs}")
+            text = f"{self.trials_done} of {count(self.trials, 'trial')} and {text}"
         if self.runs_failed:
-            parts.append(f"{self.runs_failed} failed")
-        return ", ".join(parts)
+            text += f", {self.runs_failed} failed"
+        return f"{text}; {self.winner} won" if self.winner else text
 
 
 @dataclass
@@ -79,7 +104,9 @@ class Progress:
         self.counts = Counts()
         self.activity = "starting"
         self.running: dict[int, Running] = {}
-        self._start = self._saved_at = time.monotonic()
+        self._start = self._saved_at = self._printed_at = time.monotonic()
+        self._printed_phases: tuple[Phase, ...] = ()
+        self._printed_names: set[str] = set()
         self._steady_since: tuple[float, float] | None = None
         self._steady_steps = 0
         self._ends_at: float | None = None
@@ -113,13 +140,25 @@ class Progress:
         self._save()
 
     def note(self, line: str, counts: Counts, routine: bool = False) -> None:
-        """Take the new counts, and print this line. On a terminal, the bars stand in for a routine line."""
+        """Take the new counts, and print this line unless it is routine. The phases stand in for routine lines."""
         self.counts = counts
         self._ends_at = counts.ends_by or self._estimated_end()
-        if not self.console.is_interactive:
-            self.say(f"[{counts}{self._time_left(', ')}] {line}")
-        elif not routine:
+        if not routine:
             self.say(line)
+        self._print_phases_if_due()
+
+    def _print_phases_if_due(self) -> None:
+        """Without a live display, print the phases when a new one begins, and otherwise at most once a minute."""
+        phases = self.counts.phases
+        if self.console.is_interactive or not phases or phases == self._printed_phases:
+            return
+        # Several searches go through the same phases in turn, and only the first time is news.
+        new_names = {phase.name for phase in phases} - self._printed_names
+        if new_names or time.monotonic() - self._printed_at >= _SECONDS_BETWEEN_LINES:
+            self.say(f"{self.counts}{self._time_left(', ')}")
+            self._printed_at = time.monotonic()
+            self._printed_phases = phases
+            self._printed_names |= new_names
 
     def _estimated_end(self) -> float | None:
         """Say when the work will end, if it keeps the pace that it has had since it became steady."""
@@ -147,7 +186,8 @@ class Progress:
         if has_changed:
             self.activity = activity
             if not self.console.is_interactive:
-                self.say(f"[{self.counts}] {activity[0].upper()}{activity[1:]}")
+                self.say(f"{activity[0].upper()}{activity[1:]}")
+        self._print_phases_if_due()
         if has_changed or time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
             self._save()
 
@@ -179,16 +219,17 @@ class Progress:
             self._saved_state = state
 
     def _draw(self) -> Group:
-        """Build the live display: a bar each for trials and seeds, and a line with the time."""
-        counts = self.counts
+        """Build the live display: a bar for each phase, and a line with the time."""
         bars = Table.grid(padding=(0, 1))
-        failed = f"{counts.runs_failed} failed" if counts.runs_failed else ""
-        for name, done, total, remark in (
-            ("Trials", counts.trials_done, counts.trials, counts.leader),
-            ("Seeds", counts.runs_done, counts.runs, failed),
-        ):
-            if total:
-                bars.add_row(name, ProgressBar(total, done, width=32), f"{done}/{total}", remark)
+        for phase in self.counts.phases:
+            bars.add_row(ProgressBar(phase.total, phase.done, width=20), Text(str(phase)))
         elapsed = duration(time.monotonic() - self._start)
         self._spinner.update(text=Text(f"{elapsed}{self._time_left(', ')}; {self.activity}"))
         return Group(bars, self._spinner)
+
+
+def add_to_log(log: Path, line: str) -> None:
+    """Add a line to a study's log, with the date and time."""
+    # A full disk is reported by the write that matters.
+    with suppress(OSError), log.open("a", encoding="utf-8") as file:
+        print(time.strftime("%Y-%m-%d %H:%M:%S"), printable(line), file=file)

@@ -6,9 +6,9 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from study.execute.progress import PROGRESS, Counts, Running
+from study.execute.progress import PROGRESS, Counts, Phase, Running
 from study.reports.searches import search_title
-from study.searching.standings import ranked, rankings_of, standing_text
+from study.searching.standings import head_start, ranked, rankings_of, standing_text
 from study.store.reader import Record, Study
 from study.text import count, duration, first_few
 
@@ -36,7 +36,7 @@ def status_lines(study: Study) -> Iterator[str]:
     if study.manifest["commands"]:
         yield f"  Last command: {study.manifest['commands'][-1]} --out {shlex.quote(str(study.folder))}"
     if counts:
-        yield f"  Its progress: {counts}"
+        yield f"  Progress: {counts}"
     yield _totals_line(runs, trials)
     nodes = sorted({row["node"] for row in runs + trials if row["node"]})
     if nodes:
@@ -54,6 +54,7 @@ def _read_progress(study: Study) -> tuple[Record, Counts | None]:
     try:
         progress = json.loads(study.files.read(PROGRESS))
         known_fields = {name: value for name, value in progress["counts"].items() if hasattr(Counts, name)}
+        known_fields["phases"] = tuple(Phase(*fields) for fields in known_fields.get("phases", ()))
         return progress, Counts(**known_fields)
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         # A merged study has none, and nothing depends on it.
@@ -87,14 +88,18 @@ def _job_line(running: Running) -> str:
 
 
 def _leader_lines(trials: list[Record]) -> Iterator[str]:
-    """Yield a line with the best trials of each of the first few searches."""
+    """Yield a line with the best trials of each of the first few searches, and explain their order if need be."""
     trials_by_search = defaultdict(list)
     for trial in sorted(trials, key=lambda trial: trial["number"]):
         trials_by_search[trial["search_id"]].append(trial)
     searches = sorted(trials_by_search.values(), key=search_title)
+    points_for_training = 0.0
     for its_trials in searches[:_MOST_SEARCHES]:
         rankings = rankings_of(its_trials)
-        leaders = [trial for trial, _ in ranked(its_trials) if trial["value"] is not None]
+        leaders = [trial for trial, _ in ranked(its_trials) if trial["value"] is not None][:_MOST_LEADERS]
         if leaders:
-            listed = ", ".join(standing_text(trial, rankings) for trial in leaders[:_MOST_LEADERS])
-            yield f"  Leaders on {search_title(its_trials)}: {listed}"
+            listed = ", ".join(standing_text(trial, rankings) for trial in leaders)
+            yield f"  Best trials on {search_title(its_trials)}: {listed}"
+            points_for_training = max(points_for_training, *map(head_start, leaders))
+    if points_for_training:
+        yield f"  A trial that trains its encoder is ranked as if it scored {points_for_training:g} points more."

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 
-from study.execute.progress import Counts
+from study.execute.progress import LOG, Counts, Phase, add_to_log
 from study.execute.queue import Failure, Step
 from study.plan.estimate import SECONDS_A_MODEL, TimeEstimate
 from study.plan.runs import Run
@@ -27,6 +27,7 @@ class RunQueue:
         self._failed_runs = 0
         self._seconds_left: dict[str, float] = {}
         self._runs_of_first_seed: set[str] = set()
+        self._group_ids: set[str] = set()
 
     def set_slots(self, slots: int) -> None:
         """Ignore the number of slots, as runs have no time limit to share out."""
@@ -48,6 +49,7 @@ class RunQueue:
                 self._seconds_left[run.id] = SECONDS_A_MODEL if shares_its_encoder else self.estimate.runs([run])
                 by_encoder[run.encoder_id].append(run)
             self.asked.add(run.id)
+            self._group_ids.add(run.identity["group_id"])
             if run.seed == self.seeds[0]:
                 self._runs_of_first_seed.add(run.id)
         self.store.save_manifest()
@@ -82,13 +84,16 @@ class RunQueue:
     def on_step(self, job: RunsJob, result: RunResult) -> Step:
         """Store one run's result, and say whether its job has further runs."""
         run = next(run for run in job.runs if run.id == result.row["run_id"])
-        return Step(self._store_result(run, result), goes_on=run is not job.runs[-1])
+        line = self._store_result(run, result)
+        self.log(line)
+        return Step(line, goes_on=run is not job.runs[-1])
 
     def on_failure(self, job: RunsJob, reason: str) -> Failure:
         """Store the failure of the run that the job was on, and queue the job's other runs again."""
         run, *rest = self.resumed(job).runs
         self.store.write("failures", run.id, [run.identity | {"reason": reason}])
         self.failures.append(f"Seed {run.seed} of {run} failed: {reason}")
+        self.log(self.failures[-1])
         self._failed_runs += 1
         self._seconds_left.pop(run.id, None)
         self._runs_of_first_seed.discard(run.id)
@@ -96,9 +101,21 @@ class RunQueue:
             self.waiting.append(RunsJob(tuple(rest)))
         return Failure(self.failures[-1], is_new=run.id not in self._failed_before)
 
+    def log(self, line: str) -> None:
+        """Say in the study's log how a job has ended."""
+        add_to_log(self.store.files.on_disk(LOG), line)
+
+    def phase(self, name: str, runs: int) -> Phase:
+        """Describe the work on so many runs as a phase of this name. Runs that differ only in seed count as seeds."""
+        ended = len(self.asked & self.finished) + self._failed_runs
+        unit = "seed" if runs <= len(self.seeds) and len(self._group_ids) == 1 else "run"
+        return Phase(name, unit, ended, runs, f"{self._failed_runs} failed" if self._failed_runs else "")
+
     def counts(self) -> Counts:
         """Count the runs that are done, failed and asked for, and the estimated seconds that are left."""
+        phase = self.phase("Training and scoring", len(self.asked))
         return Counts(
+            phases=(phase,) if phase.done < len(self.asked) else (),
             runs_done=len(self.asked & self.finished),
             runs_failed=self._failed_runs,
             runs=len(self.asked),

@@ -67,9 +67,8 @@ def rankings_of(trials: Sequence[Record]) -> dict[int, float]:
 
 
 def standing_text(trial: Record, rankings: dict[int, float]) -> str:
-    """Describe a trial by its ranking score and any head start, as in "trial 3 at 81.20 + 1"."""
-    ahead = f" + {head_start(trial):g}" if head_start(trial) else ""
-    return f"trial {trial['number']} at {rankings[trial['number']]:.2f}{ahead}"
+    """Describe a trial by its number and its ranking score, as in "trial 3 (81.2)"."""
+    return f"trial {trial['number']} ({rankings[trial['number']]:.1f})"
 
 
 def _longest(trials: Sequence[Record]) -> Record:

@@ -11,7 +11,7 @@ from study.store.reader import Study
 from tests import s3_server
 from tests.cluster import testbed
 from tests.cluster.testbed import ADDRESSES, HOME, output_of, wait_for
-from tests.support import ROOT, TINY, demo_rows, predictions_by_run, stored, work_here, write_csv
+from tests.support import ROOT, TINY, demo_rows, predictions_by_run, stored, wait_until, work_here, write_csv
 from trainers.pretrained.model_files import find_model
 
 pytestmark = [pytest.mark.cluster, pytest.mark.faults]
@@ -76,6 +76,12 @@ def in_the_bucket(bed, name):
     return bed.home("laptop") / name
 
 
+def wait_for_the_log(bed, driver, sign):
+    """Wait until the head's own copy of study.log has this text. The bucket gets that file only at the end."""
+    buckets = bed.home("head") / ".cache/study/buckets"
+    wait_until(lambda: any(sign in log.read_text() for log in buckets.glob("*/*/study.log")), driver)
+
+
 def results_in(folder):
     return {path: path.read_bytes() for table in ("trials", "winners", "runs") for path in folder.glob(f"{table}/*")}
 
@@ -88,7 +94,7 @@ def test_a_new_cluster_keeps_all_that_had_finished_before_the_head_and_its_disk_
         new_cluster(bed)
         driver = search(bed, "head-lost", options)
         if sign:
-            assert any(sign in line for line in driver.stdout)
+            wait_for_the_log(bed, driver, sign)
             bed.power_off("head")
         else:
             output_of(driver)

@@ -24,11 +24,13 @@ pytestmark = pytest.mark.slow
 def test_it_prints_a_table_and_no_library_output(searched):
     assert "±" in searched.stdout
     assert "F1 unknown" in searched.stdout
-    assert "trials 6/6" in searched.stderr
-    assert "seeds 2/2" in searched.stderr
+    assert re.search(r"trial 1 of 6\n.*on new folds: 1 of .*the winner: seed 1 of 2", searched.stderr, re.DOTALL)
+    assert "6 of 6 trials and 2 of 2 runs done" in run_study("status", searched.folder).stdout
+    log = (searched.folder / "study.log").read_text()
+    assert sorted(re.findall(r"Trial (\d) of the search", log)) == list("012345")
     for word in ("Ray", "pid=", "WARNING", "Loading weights", "Traceback", "\x1b"):
         assert word not in searched.stdout + searched.stderr
-    assert "Ray" in (searched.folder / "study.log").read_text()
+    assert "Ray" in log
 
 
 def test_the_confirmed_winner_is_the_recipe_that_was_run(searched):

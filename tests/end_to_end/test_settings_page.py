@@ -29,7 +29,7 @@ def test_the_page_goes_from_a_space_to_figures_and_widens_it(tmp_path, monkeypat
     assert re.search(r"\n  On \S+ for \d+ s.*: Trial \d of the search for clab", watched)
     (winner,), last = stored("studies/demo-kccl", "winners"), watched.split("\n\n")[-1]
     assert "finished" in last
-    assert re.search(rf"Leaders on demo.*: .*trial {winner['contender']} at \d", last)
+    assert re.search(rf"Best trials on demo.*: .*trial {winner['contender']} \(\d", last)
 
     monkeypatch.setenv("COLUMNS", "200")
     shown = run_study(*listing[1:]).stdout

@@ -39,7 +39,7 @@ def test_each_seed_has_cross_validated_scores_that_its_predictions_give(auto):
 
 def test_the_progress_names_the_trial_that_wins(auto):
     (winner,) = stored(auto / "out", "winners")
-    named = "the starting recipe stays" if winner["start_stays"] else f"leader trial {winner['number']} at "
+    named = "; the starting recipe won" if winner["start_stays"] else f"; trial {winner['number']} won"
     assert named in run_study("status", auto / "out").stdout
 
 

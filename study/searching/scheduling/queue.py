@@ -1,12 +1,12 @@
 """A plan's searches, each on its way from its trials through its confirmation to its winner's runs."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from search_spaces.loader import as_recipe
-from study.execute.progress import Counts
+from study.execute.progress import Counts, Phase
 from study.execute.queue import Failure, Step
 from study.plan.estimate import TimeEstimate
 from study.running.jobs import RunsJob
@@ -20,7 +20,7 @@ from study.searching.scheduling.timetable import Timetable
 from study.searching.scheduling.work_left import most_fresh_folds, seconds_of_search
 from study.searching.scoring.confirmation import Confirmation, sides_named
 from study.searching.scoring.jobs import FreshFoldJob, TrainingJob, TrialJob
-from study.searching.standings import contender, rankings_of, settings_of, standing_text
+from study.searching.standings import contender, rankings_of, settings_of
 from study.store.entries import outdate_searches
 from study.store.reader import Record
 from study.store.writer import StudyWriter
@@ -44,6 +44,8 @@ class SearchQueue:
         self._stored_winners = store.records("winners")
         self._winners: dict[str, Record | None] = {}
         self._trainings: dict[str, deque[TrainingJob]] = {}
+        self._trainings_planned = 0
+        self._ended_jobs: Counter[type[Job]] = Counter()
         self._timetable = Timetable(plan)
         self.deadline = self._timetable.deadline
         # Budgets follow a worker's measured pace. The unit of `work_left` must stay as it is, so it has another.
@@ -52,7 +54,6 @@ class SearchQueue:
         self._storage = open_journal(self._journal_path)
         for search in plan.searches:
             self._take_up(search)
-        self._latest_searcher = self.searchers[plan.searches[0].id] if plan.searches else None
 
     def _take_up(self, search: Search) -> None:
         """Begin a search, or go on from what the study has of it."""
@@ -65,6 +66,7 @@ class SearchQueue:
         self.searchers[search.id] = searcher
         self.unfinished[search.id] = searcher
         self._trainings[search.id] = deque(self._trainings_ahead(searcher))
+        self._trainings_planned += len(self._trainings[search.id])
         if winner or not searcher.leader:
             self._advance(searcher)
 
@@ -137,7 +139,7 @@ class SearchQueue:
         if isinstance(job, RunsJob):
             return self.runs.on_step(job, outcome)
         if isinstance(job, TrainingJob):
-            return Step(f"{job}: done", goes_on=False)
+            return Step(self._record_end(job, f"{job}: done"), goes_on=False)
         search = job.search
         searcher = self.searchers[search.id]
         if isinstance(job, FreshFoldJob):
@@ -151,24 +153,30 @@ class SearchQueue:
             if row is None:
                 return Step(None, goes_on=True)
             line = f"{job}: {_how_trial_ended(row, searcher)}"
-        self._latest_searcher = searcher
         self._advance(searcher)
-        return Step(line, goes_on=False)
+        return Step(self._record_end(job, line), goes_on=False)
 
     def on_failure(self, job: Job, reason: str) -> Failure:
         """Record that a trial, a fresh fold or a run has failed, and move its search on."""
         if isinstance(job, RunsJob):
             return self.runs.on_failure(job, reason)
+        line = self._record_end(job, f"{job}: failed: {reason}")
         if isinstance(job, TrainingJob):
             # Whatever needs this encoder trains it again, and records the failure if it recurs.
-            return Failure(f"{job}: failed: {reason}", is_new=False)
+            return Failure(line, is_new=False)
         searcher = self.searchers[job.search.id]
         if isinstance(job, FreshFoldJob):
             self.confirmations[job.search.id].on_failure(job, reason)
         else:
             searcher.on_failure(job, reason)
         self._advance(searcher)
-        return Failure(f"{job}: failed: {reason}")
+        return Failure(line)
+
+    def _record_end(self, job: Job, line: str) -> str:
+        """Count a job as ended, and log the line that says how. Return that line."""
+        self._ended_jobs[type(job)] += 1
+        self.runs.log(line)
+        return line
 
     def trials(self) -> Iterator[Record]:
         """Yield the rows of all searches' ended trials."""
@@ -187,16 +195,17 @@ class SearchQueue:
         """Count the trials and runs that are done and to come, and estimate the work that is left."""
         of_runs = self.runs.counts()
         unfinished = self.unfinished.values()
-        return replace(
+        counts = replace(
             of_runs,
             trials_done=sum(len(searcher.ended) for searcher in self.searchers.values()),
             trials=sum(self._trials_in_all(searcher) for searcher in self.searchers.values()),
-            leader=self._leader_text(self._latest_searcher) if self._latest_searcher else "",
+            winner=self._winner_text(),
             runs=of_runs.runs + sum(self.plan.runs_expected(searcher.search) for searcher in unfinished),
             work_left=of_runs.work_left + sum(self._work_left(searcher) for searcher in unfinished),
             is_steady=of_runs.is_steady and self._is_steady,
             ends_by=self._timetable.ends_by([searcher.budget for searcher in unfinished]),
         )
+        return replace(counts, phases=self._phases(counts))
 
     def _trials_in_all(self, searcher: Searcher) -> int:
         """Count a search's trials. Under `--time`, only those that have begun are known."""
@@ -214,15 +223,57 @@ class SearchQueue:
         fresh_folds = confirmation.folds_left if confirmation else most_fresh_folds(search)
         return seconds_of_search(self.plan, search, trials, fresh_folds, self.runs.estimate)
 
-    def _leader_text(self, searcher: Searcher) -> str:
-        """Describe the trial that would go on to the fresh folds or that has won them, for the progress line."""
-        winner = self._winners[searcher.search.id]
-        if winner and winner["start_stays"]:
-            return "the starting recipe stays"
+    def _phases(self, counts: Counts) -> tuple[Phase, ...]:
+        """List the phases that are under way: the first that has work left, and the later ones that have begun."""
+        phases = [self._training_phase(), self._trial_phase(counts), self._fold_phase(), self._run_phase(counts)]
+        with_work_left = [phase for phase in phases if phase]
+        return (*with_work_left[:1], *(phase for phase in with_work_left[1:] if phase.done))
+
+    def _training_phase(self) -> Phase | None:
+        """Describe the trainings that short searches do ahead, or return None if none is left."""
+        done = self._ended_jobs[TrainingJob]
+        return Phase("Training encoders", "", done, self._trainings_planned) if done < self._trainings_planned else None
+
+    def _trial_phase(self, counts: Counts) -> Phase | None:
+        """Describe the trials of all searches, or return None if no search has any left."""
+        racing = [searcher for search_id, searcher in self.unfinished.items() if search_id not in self.confirmations]
+        if not racing:
+            return None
+        total = None if any(searcher.search.time_limit for searcher in racing) else counts.trials
+        # The scores of different searches don't compare.
+        remark = f"in {len(self.searchers)} searches" if len(self.searchers) > 1 else self._best_so_far(racing[0])
+        return Phase("Trying settings", "trial", counts.trials_done, total, remark)
+
+    def _fold_phase(self) -> Phase | None:
+        """Describe the folds of the confirmations that have begun, or return None if none is left."""
+        unfinished = [confirmation for confirmation in self.confirmations.values() if confirmation.folds_left]
+        if not unfinished:
+            return None
+        name = "Checking the best trials" if len(self.searchers) > 1 else "Checking the best trial"
+        if not any(confirmation.search.is_short for confirmation in unfinished):
+            name += " on new folds"
+        done = self._ended_jobs[FreshFoldJob]
+        return Phase(name, "", done, done + sum(confirmation.folds_left for confirmation in unfinished))
+
+    def _run_phase(self, counts: Counts) -> Phase | None:
+        """Describe the winners' runs, or return None if none is left."""
+        phase = self.runs.phase("Running the winners" if len(self.searchers) > 1 else "Running the winner", counts.runs)
+        return phase if phase.done < counts.runs else None
+
+    def _best_so_far(self, searcher: Searcher) -> str:
+        """Give the ranking score of the trial that would go on to the fresh folds, or "" if there is none yet."""
         best = contender(searcher.trials, self._size_of)
         if not best or best["value"] is None:
             return ""
-        return f"leader {standing_text(best, rankings_of(searcher.trials))}"
+        return f"best so far {rankings_of(searcher.trials)[best['number']]:.1f}"
+
+    def _winner_text(self) -> str:
+        """Name what has won, if there is just one search and it has a winner."""
+        winners = list(self._winners.values())
+        winner = winners[0] if len(winners) == 1 else None
+        if not winner:
+            return ""
+        return "the starting recipe" if winner["start_stays"] else f"trial {winner['number']}"
 
     def _advance(self, searcher: Searcher) -> None:
         """Move a search on if its present stage is over: from its trials to its confirmation, and then to its end."""
