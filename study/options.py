@@ -21,9 +21,17 @@ from pydantic import (
 from trainers.common.frozen import Frozen
 from trainers.errors import BadInput, unknown_name
 
-# These are the titles of panels in `--help`.
-FILES = "Your own files"
-COMPUTE = "Compute"
+# These are the titles of panels in `--help`. The few options that most people need have none, and come first.
+EXPERIMENTS = "Experiments"
+SEARCH = "How to search"
+TRAINING_AGAIN = "Training again"
+THRESHOLD = "When to say unknown"
+CHOOSING = "If the study has several models"
+NARROWING = "Limiting what is removed"
+FILES = "Reading your files"
+COMPUTE = "CPUs, GPUs and clusters"
+ELSEWHERE = "Code and data from elsewhere"
+PANELS = (None, EXPERIMENTS, SEARCH, TRAINING_AGAIN, THRESHOLD, CHOOSING, NARROWING, FILES, COMPUTE, ELSEWHERE)
 _MOST_BYTES_IN_A_NAME = 255
 # pathlib leaves one slash of the two.
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+]+):/")
@@ -154,15 +162,25 @@ Seeds = Annotated[
 ]
 
 Folder = Annotated[StudyFolder, PlainValidator(study_folder)]
-DataDir = Annotated[Path | None, Option("Where the benchmarks' files are, or go. Also STUDY_DATA_DIR.", "DIR")]
-Added = Annotated[Names, Option("More labelled rows to learn from. The newest label wins.", "FILE,...", FILES)]
-AllowImport = Annotated[Names, Option("Let a loss or detector come from this module.", "MODULE,...", FILES)]
-Address = Annotated[str | None, Option("Join a running Ray cluster. Also RAY_ADDRESS.", "auto|HOST:PORT", COMPUTE)]
+DataDir = Annotated[
+    Path | None,
+    Option("Where the benchmarks' files are, or are downloaded to. STUDY_DATA_DIR sets it too.", "DIR", ELSEWHERE),
+]
+Added = Annotated[
+    Names, Option("More labelled rows to learn from. A text gets its newest label.", "FILE,...", TRAINING_AGAIN)
+]
+AllowImport = Annotated[
+    Names, Option("Trust these modules, such as one with your own loss or detector.", "MODULE,...", ELSEWHERE)
+]
+Address = Annotated[
+    str | None, Option("Join a Ray cluster: auto, or HOST:PORT. RAY_ADDRESS sets it too.", "ADDRESS", COMPUTE)
+]
 ModelFolder = Annotated[Path, Option("A folder that `study export` wrote.", "MODEL", positional=True)]
 Device = Annotated[
-    Literal["cpu", "cuda"] | None, Option("By default a GPU, if there is one that can be used.", "cpu|cuda")
+    Literal["cpu", "cuda"] | None,
+    Option("Where the model runs. By default, on a GPU if there is one.", "cpu|cuda", COMPUTE),
 ]
-Threads = Annotated[int, Field(ge=1), Option("More are faster for many texts, if the cores are idle.", "N")]
+Threads = Annotated[int, Field(ge=1), Option("CPU threads. More are faster for many texts.", "N", COMPUTE)]
 ScoreNames = Annotated[
     Names,
     Option(
@@ -179,9 +197,11 @@ class FileOptions(Options):
     text_column: Annotated[str | None, Option("The column of texts, if its name is unusual.", "NAME", FILES)] = None
     layout: Annotated[
         Literal["no-header", "by-intent"] | None,
-        Option("For a table with no header, or with a column for each intent.", "no-header|by-intent", FILES),
+        Option(
+            "no-header for a table without a header, or by-intent for one with a column for each intent.", "NAME", FILES
+        ),
     ] = None
-    language: Annotated[str | None, Option("Which language of an export or dataset to read.", "TAG", FILES)] = None
+    language: Annotated[str | None, Option("The language to read, if the file has several.", "TAG", FILES)] = None
     encoding: Annotated[
         Annotated[str, AfterValidator(_check_encoding)] | None,
         Option("The encoding of text files, such as cp1252. By default it is detected.", "NAME", FILES),
@@ -206,5 +226,5 @@ class LabelledFileOptions(FileOptions):
     keep_intent: Annotated[
         tuple[str, ...],
         BeforeValidator(several),
-        Option("Labels that are intents as they stand, even oos or none.", "NAME,...", FILES),
+        Option("Treat these labels as intents, even if they are named oos or none.", "NAME,...", FILES),
     ] = ()

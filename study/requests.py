@@ -10,7 +10,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from study.options import (
+    CHOOSING,
     COMPUTE,
+    ELSEWHERE,
+    EXPERIMENTS,
+    NARROWING,
+    SEARCH,
+    THRESHOLD,
+    TRAINING_AGAIN,
     Added,
     Address,
     AllowImport,
@@ -34,8 +41,6 @@ from study.tuning import HELD_OUT, TunedOn
 from trainers.errors import BadInput
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
-_CHOOSING = "If the study has several models"
-_THRESHOLD = "When to say unknown"
 # A comma ends an item only after its value, as an intent's name may have one.
 _LEAST_CONFIDENCE = re.compile(r"(?P<intent>[^,].*?)=(?P<value>[^,=]*)(?:,\s*|$)")
 
@@ -129,35 +134,53 @@ def seconds_in(duration: str) -> float:
 class Request(LabelledFileOptions):
     """These are the options that `search` and `run` share."""
 
-    dataset: Annotated[Names, Option("banking, oos, stackoverflow, demo, a file or a folder.", "NAME|PATH,...")] = ()
+    dataset: Annotated[Names, Option("Your file or folder, or banking, oos, stackoverflow or demo.", "NAME,...")] = ()
     known_ratio: Annotated[
-        Ratios, Option("The share of intents that are known. Usually 0.25; 1 for your data; 0.5 for demo.", "R,...")
+        Ratios,
+        Option(
+            "The share of intents that the model learns. By default 1 for your file, 0.5 for demo, and else 0.25. "
+            "Below 1, your file counts as a benchmark.",
+            "R,...",
+        ),
     ] = ()
-    method: Annotated[Names, Option("msp, doc, openmax, deepunk, adb, da-adb, clab, or LOSS+DETECTOR.", "M,...")] = ()
+    method: Annotated[
+        Names, Option("msp, doc, openmax, deepunk, adb, da-adb, clab, knncl, elidecide, or LOSS+DETECTOR.", "NAME,...")
+    ] = ()
     table: Annotated[
         str | None,
-        Option("A table of the papers: main, accuracy, ablation, contrastive, positives or labeled-ratio.", "NAME"),
+        Option(
+            "A table of the papers: main, accuracy, ablation, contrastive, positives or labeled-ratio.",
+            "NAME",
+            EXPERIMENTS,
+        ),
     ] = None
-    seeds: Annotated[int, Option("Run seeds 0 to N−1.", "N")] = Field(10, ge=0)
-    seed: Annotated[Seeds, Option("Run these seeds alone.", "N,...")] = ()
-    labeled_ratio: Annotated[Ratios, Option("The share of training rows that are used.", "R,...")] = ()
-    shots: Annotated[Counts, Option("Use only so many training rows, and dev rows, of each intent.", "K,...")] = ()
+    seeds: Annotated[int, Option("Run seeds 0 to N−1.", "N", EXPERIMENTS)] = Field(10, ge=0)
+    seed: Annotated[Seeds, Option("Run only these seeds.", "N,...", EXPERIMENTS)] = ()
+    labeled_ratio: Annotated[Ratios, Option("Use only this share of the training rows.", "R,...", EXPERIMENTS)] = ()
+    shots: Annotated[
+        Counts, Option("Use only K training rows and K dev rows of each intent.", "K,...", EXPERIMENTS)
+    ] = ()
     model: Annotated[
-        Names, Option("An encoder, by Hugging Face name or folder. A search takes several.", "ID,...")
+        Names, Option("The encoder: a Hugging Face name, or a folder. A search can choose among several.", "NAME,...")
     ] = ()
     set: Annotated[
         dict[str, Any],
         BeforeValidator(_changes),
-        Option("Change a setting, as in encoder.epochs=3. Repeatable.", "KEY=VALUE", many=True),
+        Option("Change a setting, as in encoder.epochs=3. Repeatable.", "KEY=VALUE", EXPERIMENTS, many=True),
     ] = Field({})
     out: Annotated[
-        Folder | None, Option("The study's folder, or s3://BUCKET/PATH. By default, under studies/.", "DIR")
+        Folder | None, Option("Where results go: a folder, or s3://BUCKET/PATH. By default, under studies/.", "DIR")
     ] = None
     update: Annotated[
-        bool, Option("If your file has changed, move its study aside and start anew. Automatic without --out.")
+        bool,
+        Option(
+            "If your file has changed, move its old results aside. Without --out, this is automatic.",
+            panel=TRAINING_AGAIN,
+        ),
     ] = False
     track: Annotated[
-        Literal["tensorboard", "mlflow"] | None, Option("Also log curves and scores there.", "tensorboard|mlflow")
+        Literal["tensorboard", "mlflow"] | None,
+        Option("Also log curves and scores to tensorboard or mlflow.", "NAME", EXPERIMENTS),
     ] = None
     add: Added = ()
     data_dir: DataDir = None
@@ -166,19 +189,28 @@ class Request(LabelledFileOptions):
     executor: Annotated[
         Literal["ray", "process"] | None,
         Option(
-            "`process` works without Ray, one job at a time. By default only small runs do.", "ray|process", COMPUTE
+            "ray, or process to run one job at a time without Ray. By default, only small runs do without it.",
+            "NAME",
+            COMPUTE,
         ),
     ] = None
-    cpus_per_trial: Annotated[int, Option("CPUs for a trial, or for each of its ranks.", "N", COMPUTE)] = Field(1, ge=1)
+    cpus_per_trial: Annotated[int, Option("CPUs for a trial, or for each of its --ranks.", "N", COMPUTE)] = Field(
+        1, ge=1
+    )
     gpus_per_trial: Annotated[
-        float | None, Option("A GPU's share, or 0. By default, what cores and memory allow.", "G", COMPUTE)
+        float | None,
+        Option(
+            "The share of a GPU for a trial, or 0 for none. By default, it depends on cores and memory.",
+            "SHARE",
+            COMPUTE,
+        ),
     ] = Field(None, ge=0)
-    ranks: Annotated[int, Option("Train each trial data-parallel on N ranks, with ZeRO.", "N", COMPUTE)] = Field(
+    ranks: Annotated[int, Option("Train each trial data-parallel in N processes, with ZeRO.", "N", COMPUTE)] = Field(
         1, ge=1
     )
     deepspeed: Annotated[Path | None, Option("JSON to add to DeepSpeed's configuration.", "FILE", COMPUTE)] = None
     concurrency: Annotated[int | None, Option("The most trials at a time.", "N", COMPUTE)] = Field(None, ge=1)
-    wait: Annotated[float, Option("How long to wait for a joined cluster to fit one trial.", "SECONDS", COMPUTE)] = (
+    wait: Annotated[float, Option("How long to wait until a cluster has room for a trial.", "SECONDS", COMPUTE)] = (
         Field(900, ge=0)
     )
 
@@ -227,66 +259,86 @@ class SearchRequest(Request):
     space: Annotated[
         Name,
         Option(
-            "auto, frozen, default, paper, best, or a YAML file. Left out: auto for a bot's file, else default.",
-            "NAME|FILE",
+            "The search space: auto, frozen, default, paper, best, or a YAML file. "
+            "Your own file gets auto, and a benchmark gets default.",
+            "NAME",
             show_default=False,
         ),
     ] = "default"
     trials: Annotated[
         int,
         Option(
-            "The most trials. Left out: 2 for a bot, 12 for paper, else 20, or as --time allows.",
+            "The most trials. By default 2 for your own file, 12 in the paper space, and else 20, "
+            "or as many as --time allows.",
             "N",
             show_default=False,
         ),
     ] = Field(20, ge=1)
     time: Annotated[
         Annotated[str, BeforeValidator(_duration)] | None,
-        Option("End about then, final runs included, as in 30m.", "LENGTH"),
+        Option("Roughly how long the whole command may take, such as 30m.", "LENGTH"),
     ] = None
     tune_on: Annotated[
         tuple[TunedOn, ...],
         BeforeValidator(several),
         Field(min_length=1),
         Option(
-            "Set boundaries on hidden known intents, or on the dev rows of unknown ones. Left out: held-out.",
-            "held-out|open-dev,...",
+            "What stands for unknown texts in tuning. held-out, the default, hides some known intents. "
+            "open-dev takes the dev rows of the unknown ones.",
+            "NAME,...",
+            SEARCH,
         ),
     ] = (HELD_OUT,)
-    sampler: Annotated[Name, Option("What proposes trials: tpe, gp, random, grid, or MODULE:CLASS.", "NAME")] = "tpe"
-    pruner: Annotated[Name, Option("What stops poor trials early: race, asha, none, or MODULE:CLASS.", "NAME")] = "race"
+    sampler: Annotated[
+        Name, Option("What proposes trials: tpe, gp, random, grid, or MODULE:CLASS.", "NAME", SEARCH)
+    ] = "tpe"
+    pruner: Annotated[
+        Name, Option("What stops poor trials early: race, asha, none, or MODULE:CLASS.", "NAME", SEARCH)
+    ] = "race"
     search_seed: Annotated[
-        Seeds, Field(min_length=1), Option("Search once with each of these seeds. Left out: 0.", "N,...")
+        Seeds, Field(min_length=1), Option("Search once with each of these seeds. By default, 0.", "N,...", SEARCH)
     ] = (0,)
-    folds: Annotated[int, Option("How many parts the known intents are dealt into.", "N")] = Field(3, ge=2)
+    folds: Annotated[int, Option("Folds of cross-validation. Each hides a part of the known intents.", "N", SEARCH)] = (
+        Field(3, ge=2)
+    )
     open_share: Annotated[
-        float | None, Option("The share of unknown texts in use. By default 1 − known ratio, or 0.3.", "S")
+        float | None,
+        Option(
+            "The share of texts that you expect to be out of scope. By default 1 − known ratio, or 0.3.",
+            "SHARE",
+            SEARCH,
+        ),
     ] = Field(None, gt=0, lt=1)
     metric: Annotated[
         Literal["f1", "accuracy", "auroc"],
         Option(
-            "What the search aims at. Left out: accuracy for a bot's file, else f1.",
-            "f1|accuracy|auroc",
+            "The score to aim at: f1, accuracy or auroc. Your own file gets accuracy, and a benchmark gets f1.",
+            "NAME",
+            SEARCH,
             show_default=False,
         ),
     ] = "f1"
-    per_seed: Annotated[bool, Option("Search again inside each seed's known intents.")] = False
-    reuse: Annotated[bool, Option("Skip the search: take the last winner, and only fit its boundary anew.")] = False
-    jointly: Annotated[bool, Option("Find one setting for all the datasets and ratios, by their mean score.")] = False
+    per_seed: Annotated[bool, Option("Give each seed its own search, on its own known intents.", panel=SEARCH)] = False
+    reuse: Annotated[
+        bool, Option("Skip the search. Take the last winner, and tune only its detector again.", panel=TRAINING_AGAIN)
+    ] = False
+    jointly: Annotated[
+        bool, Option("Find the same settings for all datasets and ratios, by their mean score.", panel=SEARCH)
+    ] = False
     max_predict_ms: Annotated[
-        float | None, Option("Keep to the candidates that predict one text within this time.", "MS")
+        float | None, Option("Accept only models that predict one text within this time.", "MS", SEARCH)
     ] = Field(None, gt=0)
-    start_from: Annotated[Folder | None, Option("First try the leaders of this study.", "DIR")] = None
+    start_from: Annotated[Folder | None, Option("First try the best trials of this study.", "DIR", SEARCH)] = None
 
 
 class RunRequest(Request):
     """These are the options of `study run`."""
 
-    recipe: Annotated[Name, Option("default, paper, best, or a YAML file.", "NAME|FILE")] = "default"
+    recipe: Annotated[Name, Option("The settings: default, paper, best, or a YAML file.", "NAME")] = "default"
     sweep: Annotated[
         dict[str, Annotated[list[Any], Field(min_length=1)]],
         BeforeValidator(_sweeps),
-        Option("Run each of these values of a setting. Repeat it for a grid.", "KEY=V1,V2,...", many=True),
+        Option("Run each of these values of a setting. Repeat it for a grid.", "KEY=A,B,...", EXPERIMENTS, many=True),
     ] = Field({})
 
 
@@ -294,27 +346,27 @@ class ThresholdOptions(Options):
     """These are the options that the threshold rules read."""
 
     max_false_reject: Annotated[
-        float | None, Option("Set the threshold to turn away this share of in-scope texts.", "RATE", _THRESHOLD)
+        float | None, Option("Set the threshold to turn away this share of in-scope texts.", "SHARE", THRESHOLD)
     ] = Field(None, gt=0, lt=1)
     min_precision: Annotated[
-        float | None, Option("Set the threshold so that this share of the answers given is right.", "P", _THRESHOLD)
+        float | None, Option("Set the threshold so that this share of the answers given is right.", "SHARE", THRESHOLD)
     ] = Field(None, gt=0, lt=1)
     calibrate: Annotated[
         Path | None,
-        Option("Set the threshold and the confidence from these labelled live messages.", "FILE", _THRESHOLD),
+        Option("Set the threshold and the confidence from these labelled live messages.", "FILE", THRESHOLD),
     ] = None
     traffic: Annotated[
-        Path | None, Option("Correct the threshold from these unlabelled live messages.", "FILE", _THRESHOLD)
+        Path | None, Option("Correct the threshold from these unlabelled live messages.", "FILE", THRESHOLD)
     ] = None
     open_share: Annotated[
         float | None,
-        Option("The share of live messages that is out of scope. By default, the search's.", "S", _THRESHOLD),
+        Option("The share of live messages that is out of scope. By default, the search's.", "SHARE", THRESHOLD),
     ] = Field(None, gt=0, lt=1)
     least_confidence: Annotated[
         dict[str, float],
         BeforeValidator(_least_confidences),
         Option(
-            "Name these intents only above a confidence, and else say unknown.", "INTENT=P,...", _THRESHOLD, many=True
+            "Name these intents only above a confidence, and else say unknown.", "INTENT=P,...", THRESHOLD, many=True
         ),
     ] = Field({})
 
@@ -331,21 +383,23 @@ class ThresholdOptions(Options):
 class ExportRequest(LabelledFileOptions, ThresholdOptions):
     """These are the options of `study export`."""
 
-    folder: Annotated[Folder, Option("A study.", "DIR", positional=True)]
-    to: Annotated[Path, Option("The model's folder.", "MODEL")]
-    seed: Annotated[int, Option("Whose run to export.", "N")] = Field(0, ge=0)
+    folder: Annotated[Folder, Option("The study's folder.", "DIR", positional=True)]
+    to: Annotated[Path, Option("The folder to write the model to.", "MODEL")]
+    seed: Annotated[int, Option("Its seed.", "N", CHOOSING)] = Field(0, ge=0)
     onnx: Annotated[
         Literal["fp32", "int8"] | None, Option("Write the encoders as ONNX, which runs without torch.", "fp32|int8")
     ] = None
-    no_examples: Annotated[bool, Option("Leave out your own sentences too. The model then can't --explain.")] = False
-    model: Annotated[Name | None, Option("Where the study's encoder is now, if it has moved.", "ID|DIR")] = None
+    no_examples: Annotated[bool, Option("Store no training sentences in the model. It then can't --explain.")] = False
+    model: Annotated[
+        Name | None, Option("Where the study's encoder is now, if it has moved.", "NAME|DIR", ELSEWHERE)
+    ] = None
     data_dir: DataDir = None
-    dataset: Annotated[str | None, Option("Its dataset.", "NAME", _CHOOSING)] = None
-    known_ratio: Annotated[float | None, Option("Its known ratio.", "R", _CHOOSING)] = None
-    labeled_ratio: Annotated[float | None, Option("Its labelled ratio.", "R", _CHOOSING)] = None
-    shots: Annotated[int | None, Option("Its shots, or 0 for all rows.", "K", _CHOOSING)] = None
-    method: Annotated[str | None, Option("Its method.", "M", _CHOOSING)] = None
-    recipe: Annotated[str | None, Option("Its recipe, as the report names it.", "NAME", _CHOOSING)] = None
+    dataset: Annotated[str | None, Option("Its dataset.", "NAME", CHOOSING)] = None
+    known_ratio: Annotated[float | None, Option("Its known ratio.", "R", CHOOSING)] = None
+    labeled_ratio: Annotated[float | None, Option("Its labelled ratio.", "R", CHOOSING)] = None
+    shots: Annotated[int | None, Option("Its shots, or 0 for all rows.", "K", CHOOSING)] = None
+    method: Annotated[str | None, Option("Its method.", "NAME", CHOOSING)] = None
+    recipe: Annotated[str | None, Option("Its recipe, as the report names it.", "NAME", CHOOSING)] = None
     allow_import: AllowImport = ()
 
 
@@ -355,7 +409,10 @@ class UpdateRequest(LabelledFileOptions):
     model: ModelFolder
     file: Annotated[Path, Option("Texts to add or correct, and their intents.", "FILE", positional=True)]
     to: Annotated[Path, Option("The new model's folder. It may be MODEL.", "NEW")]
-    own_sentences: Annotated[bool, Option("The texts are no customer's: learn them whole, and keep them.")] = False
+    own_sentences: Annotated[
+        bool,
+        Option("You wrote the texts, and no customer did. Learn them with their names and numbers, and store them."),
+    ] = False
     threads: Threads = 1
     allow_import: AllowImport = ()
 
@@ -363,13 +420,15 @@ class UpdateRequest(LabelledFileOptions):
 class RemoveRequest(Options):
     """These are the options of `study remove`."""
 
-    folder: Annotated[Folder, Option("A study.", "DIR", positional=True)]
-    recipe: Annotated[str | None, Option("The runs of these recipes, by their whole names.", "NAME,...")] = None
-    method: Annotated[Names, Option("The runs of these methods.", "M,...")] = ()
-    run: Annotated[Names, Option("These runs, by run_id.", "ID,...")] = ()
-    search: Annotated[str | None, Option("The searches in this space, with their runs.", "SPACE")] = None
-    dataset: Annotated[Names, Option("Only on these datasets.", "NAME,...")] = ()
-    known_ratio: Annotated[Ratios, Option("Only at these known ratios.", "R,...")] = ()
-    labeled_ratio: Annotated[Ratios, Option("Only at these labelled ratios.", "R,...")] = ()
-    shots: Annotated[Counts, Option("Only with these shots.", "K,...")] = ()
-    yes: Annotated[bool, Option("Don't ask.")] = False
+    folder: Annotated[Folder, Option("The study's folder.", "DIR", positional=True)]
+    recipe: Annotated[str | None, Option("Remove the runs of these recipes. Give their whole names.", "NAME,...")] = (
+        None
+    )
+    method: Annotated[Names, Option("Remove the runs of these methods.", "NAME,...")] = ()
+    run: Annotated[Names, Option("Remove these runs, by run_id.", "ID,...")] = ()
+    search: Annotated[str | None, Option("Remove the searches in this space, with their runs.", "SPACE")] = None
+    dataset: Annotated[Names, Option("Only on these datasets.", "NAME,...", NARROWING)] = ()
+    known_ratio: Annotated[Ratios, Option("Only at these known ratios.", "R,...", NARROWING)] = ()
+    labeled_ratio: Annotated[Ratios, Option("Only at these labelled ratios.", "R,...", NARROWING)] = ()
+    shots: Annotated[Counts, Option("Only with these shots.", "K,...", NARROWING)] = ()
+    yes: Annotated[bool, Option("Don't ask before removing.")] = False

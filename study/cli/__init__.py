@@ -24,26 +24,30 @@ from study.cli import (
     trials,
     update,
 )
-from study.cli.commands import Commands, add_command
+from study.cli.commands import Command, Commands, add_command
 from study.cli.output import show, showing_notes
 from study.text import say
 from trainers.errors import BadInput, WorkFailed, naming_what_to_install
 
+COMMANDS_BY_JOB: dict[str, tuple[Command, ...]] = {
+    "Train and tune": (studies.search, studies.run, check.check),
+    "See the results": (report.report, trials.trials, status.status),
+    "Use a model": (export.export, predict.predict, serve.serve),
+    "Improve a model": (evaluate.evaluate, discover.discover, update.update),
+    "Manage studies and machines": (merge.merge, remove.remove, doctor.doctor, cache.cache),
+}
+
 app = typer.Typer(
     help="Study and tune open intent classifiers: they name a text's intent, or say that it is none they know.",
+    epilog="To try it: study search --dataset demo --time 1m",
     cls=Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (
-    check.check,
-    *(studies.search, studies.run),
-    *(report.report, trials.trials, status.status, merge.merge, remove.remove),
-    *(export.export, update.update, predict.predict, evaluate.evaluate, discover.discover, serve.serve),
-    *(doctor.doctor, cache.cache),
-):
-    add_command(app, command)
+for job, commands in COMMANDS_BY_JOB.items():
+    for command in commands:
+        add_command(app, command, job)
 
 
 def _show_version(asked: bool) -> None:

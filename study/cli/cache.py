@@ -9,7 +9,7 @@ from study.options import Option, Options
 class CacheOptions(Options):
     """These are the options of `study cache`."""
 
-    clear: Annotated[bool, Option("Empty it. Studies and models lose nothing.")] = False
+    clear: Annotated[bool, Option("Empty the cache. Studies and models lose nothing.")] = False
 
 
 def cache(options: CacheOptions) -> None:

@@ -17,8 +17,8 @@ class CheckOptions(LabelledFileOptions):
 
     file: Annotated[Path, Option("A file or folder of sentences.", "FILE", positional=True)]
     labels: Annotated[bool, Option("Also look for wrong labels. This encodes the texts.")] = False
-    format: Annotated[Literal["text", "json"], Option("How to show it.", "text|json")] = "text"
-    model: Annotated[Name | None, Option("The encoder to check with. By default, all-MiniLM-L6-v2.", "ID")] = None
+    format: Annotated[Literal["text", "json"], Option("The format of the output.", "text|json")] = "text"
+    model: Annotated[Name | None, Option("The encoder to check with. By default, all-MiniLM-L6-v2.", "NAME")] = None
     add: Added = ()
 
 

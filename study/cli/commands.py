@@ -9,8 +9,10 @@ import typer
 from pydantic.fields import FieldInfo
 from typer.core import TyperCommand, TyperGroup
 
-from study.options import Option, Options, flag
+from study.options import PANELS, Option, Options, flag
 from study.text import warn
+
+Command = Callable[[Any], None]
 
 
 def _without_type_names(parameters: list[Any]) -> list[Any]:
@@ -45,9 +47,29 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-def add_command(app: typer.Typer, function: Callable[[Any], None]) -> None:
-    """Add a command with the function's name and docstring, and with a parameter for each field of its `Options`."""
-    options_class: type[Options] = next(iter(get_type_hints(function).values()))
+def options_of(function: Command) -> type[Options]:
+    """Return the class that declares a command's options."""
+    return next(iter(get_type_hints(function).values()))
+
+
+def option_of(field: FieldInfo) -> Option:
+    """Return the annotation that says how the command line shows a field."""
+    (option,) = (entry for entry in field.metadata if isinstance(entry, Option))
+    return option
+
+
+def fields_by_panel(options_class: type[Options]) -> dict[str, FieldInfo]:
+    """Return the fields of an `Options` class by name, in the order in which the help shows them."""
+    fields = options_class.model_fields.items()
+    return dict(sorted(fields, key=lambda pair: PANELS.index(option_of(pair[1]).panel)))
+
+
+def add_command(app: typer.Typer, function: Command, job: str) -> None:
+    """Add a command with the function's name and docstring, and with a parameter for each field of its `Options`.
+
+    The help lists it under the title `job`.
+    """
+    options_class = options_of(function)
 
     def command(context: Any, **values: Any) -> None:
         """Call the function with only the options that the user typed, as some defaults depend on the others."""
@@ -56,16 +78,16 @@ def add_command(app: typer.Typer, function: Callable[[Any], None]) -> None:
 
     # Typer finds a command's parameters in its signature.
     parameters = [inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)]
-    parameters += [_parameter_for(name, field) for name, field in options_class.model_fields.items()]
+    parameters += [_parameter_for(name, field) for name, field in fields_by_panel(options_class).items()]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    register = app.command(function.__name__, cls=_Command, help=function.__doc__)
+    register = app.command(function.__name__, cls=_Command, help=function.__doc__, rich_help_panel=job)
     register(command)
 
 
 def _parameter_for(name: str, field: FieldInfo) -> inspect.Parameter:
     """Return the parameter that declares a field of an `Options` class to Typer."""
-    (option,) = (entry for entry in field.metadata if isinstance(entry, Option))
+    option = option_of(field)
     for_help: dict[str, Any] = {
         "help": option.help,
         "metavar": option.metavar,

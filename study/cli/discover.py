@@ -14,11 +14,14 @@ class DiscoverOptions(FileOptions):
 
     model: ModelFolder
     file: Annotated[Path, Option("Live messages: a table, or a .txt file with one a line.", "FILE", positional=True)]
-    groups: Annotated[int | None, Option("How many groups to make. By default it finds that out.", "N")] = Field(
+    groups: Annotated[int | None, Option("How many groups to make. By default, the messages decide.", "N")] = Field(
         None, ge=1
     )
     all: Annotated[bool, Option("Group all messages, and not only the rejected ones.")] = False
-    format: Annotated[Literal["text", "jsonl", "csv"], Option("csv is a table to label.", "text|jsonl|csv")] = "text"
+    format: Annotated[
+        Literal["text", "jsonl", "csv"],
+        Option("The format of the output. csv gives a table for you to label.", "text|jsonl|csv"),
+    ] = "text"
     threads: Threads = 1
     allow_import: AllowImport = ()
 

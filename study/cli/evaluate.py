@@ -29,10 +29,12 @@ _MARKS = ("oos", "out_of_scope", "out_of_domain", "no_intent")
 class EvaluateOptions(LabelledFileOptions):
     model: ModelFolder
     file: Annotated[Path, Option("Texts and their intents.", "FILE", positional=True)]
-    format: Annotated[str, Option("How to show the scores.", "text|json")] = "text"
+    format: Annotated[str, Option("The format of the output.", "text|json")] = "text"
     errors: Annotated[Path | None, Option("Write the wrong rows here, as CSV to correct and add.", "FILE")] = None
-    against: Annotated[Path | None, Option("Count what it fixes and breaks beside this model.", "MODEL")] = None
-    fail_if_worse: Annotated[bool, Option("Exit with 1 if it is significantly worse than --against.")] = False
+    against: Annotated[
+        Path | None, Option("Compare with this older model: count the rows that are fixed and broken.", "MODEL")
+    ] = None
+    fail_if_worse: Annotated[bool, Option("Exit with 1 if the model is significantly worse than --against.")] = False
     device: Device = None
     threads: Threads = 1
     allow_import: AllowImport = ()

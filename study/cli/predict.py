@@ -24,14 +24,19 @@ _FORMAT_OF_SUFFIX = {".parquet": "parquet", ".csv": "csv", ".jsonl": "jsonl", ".
 
 class PredictOptions(FileOptions):
     model: ModelFolder
-    texts: Annotated[tuple[str, ...], Option("By default, standard input.", "TEXT", positional=True, many=True)] = ()
-    input: Annotated[Path | None, Option("A table, or a .txt file with one text a line.", "FILE")] = None
+    texts: Annotated[
+        tuple[str, ...],
+        Option("The texts. By default, the lines of standard input.", "TEXT", positional=True, many=True),
+    ] = ()
+    input: Annotated[
+        Path | None, Option("Read the texts from a table, or from a .txt file with one a line.", "FILE")
+    ] = None
     output: Annotated[Path | None, Option("Write the answers to this .parquet, .csv or .jsonl file.", "FILE")] = None
-    format: Annotated[str, Option("One line for each text.", "text|jsonl|csv")] = "text"
+    format: Annotated[str, Option("The format of the output.", "text|jsonl|csv")] = "text"
     explain: Annotated[bool, Option("Add the closest training sentences.")] = False
-    allowed: Annotated[str | None, Option("Name only these intents.", "A,B,...")] = None
-    top: Annotated[int, Option("How many candidates to give.", "N")] = Field(3, ge=1)
-    keep_columns: Annotated[bool, Option("Add the other columns of --input.")] = False
+    allowed: Annotated[str | None, Option("Answer only with these intents.", "A,B,...")] = None
+    top: Annotated[int, Option("How many of the nearest intents to list.", "N")] = Field(3, ge=1)
+    keep_columns: Annotated[bool, Option("Copy the other columns of --input to the output.")] = False
     device: Device = None
     threads: Threads = 1
     allow_import: AllowImport = ()

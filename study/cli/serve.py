@@ -14,8 +14,10 @@ from study.text import count, say
 
 class ServeOptions(Options):
     model: ModelFolder
-    host: Annotated[str, Option("Beyond loopback, it needs STUDY_TOKEN or --no-token.", "ADDRESS")] = "127.0.0.1"
-    port: Annotated[int, Option("0 takes any free one.", "N")] = Field(8000, ge=0, le=65535)
+    host: Annotated[
+        str, Option("The address to listen on. To serve other machines, set STUDY_TOKEN or give --no-token.", "ADDRESS")
+    ] = "127.0.0.1"
+    port: Annotated[int, Option("The port to listen on. 0 takes any free one.", "N")] = Field(8000, ge=0, le=65535)
     no_token: Annotated[bool, Option("Let anyone who reaches --host use the model.")] = False
     log: Annotated[Path | None, Option("Add each message and its answer to this .jsonl file.", "FILE")] = None
     device: Device = None
@@ -24,7 +26,10 @@ class ServeOptions(Options):
 
 
 def serve(options: ServeOptions) -> None:
-    """Answer over HTTP: /predict, Rasa's /model/parse, /health, /metrics and /docs. SIGHUP loads MODEL again."""
+    """Serve a model over HTTP.
+
+    The routes are /predict, Rasa's /model/parse, /health, /metrics and /docs. SIGHUP loads MODEL again.
+    """
     # One that comes while the first model loads must wait, and not end the server. Later threads inherit this.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     # The tokenizer would start a thread for each core, with a heap for each, and the server's batches are small.

@@ -12,8 +12,10 @@ from study.text import printable
 class StatusOptions(Options):
     """These are the options of `study status`."""
 
-    folder: Annotated[Folder | None, Option("By default, all under studies/.", "DIR", positional=True)] = None
-    watch: Annotated[bool, Option("Keep it up to date, until the work ends.")] = False
+    folder: Annotated[
+        Folder | None, Option("The study's folder. By default, all under studies/.", "DIR", positional=True)
+    ] = None
+    watch: Annotated[bool, Option("Keep showing the progress until the work ends.")] = False
 
 
 class _Snapshot(NamedTuple):
@@ -25,7 +27,7 @@ class _Snapshot(NamedTuple):
 
 
 def status(options: StatusOptions) -> None:
-    """Show how far a running or finished study is, with its running trials and its leaders."""
+    """Show a study's progress, and its best trials so far."""
     lines = _watch(options) if options.watch else _take_snapshot(options).lines
     for line in lines:
         show(line)

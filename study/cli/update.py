@@ -4,7 +4,7 @@ from study.requests import UpdateRequest
 
 
 def update(request: UpdateRequest) -> None:
-    """Add or correct a model's sentences in seconds, without a training."""
+    """Add or correct a model's sentences in seconds, without training again."""
     from study.operations.update import update_model
 
     update_model(request)

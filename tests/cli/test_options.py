@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import study
 from study.cli import app
+from study.requests import SearchRequest
 from tests.support import ROOT, TINY, run_study, work_here
 
 DEMO = ["--dataset", "demo", "--model", TINY]
@@ -21,6 +22,35 @@ def test_help_shows_no_type_of_pythons(command):
     shown = CliRunner().invoke(app, [*command.split(), "--help"]).output
     assert "Show this message" in shown
     assert not re.search(r"<\w", shown)
+
+
+def panels_of(*command):
+    """Give the first word of each entry in a command's help, by the title of its panel."""
+    shown = CliRunner().invoke(app, [*command, "--help"]).output
+    panels = re.findall(r"╭─ (.+?) ─+╮\n(.*?)╰", re.sub(r"\x1b\[[\d;]*m", "", shown), re.DOTALL)
+    return {title: re.findall(r"^│ (\S+)", text, re.MULTILINE) for title, text in panels}
+
+
+def test_the_help_groups_the_commands_by_job():
+    panels = panels_of()
+    assert "Commands" not in panels
+    assert panels["Use a model"] == ["export", "predict", "serve"]
+
+
+@pytest.mark.parametrize(("command", "own"), [("search", "--time"), ("run", "--recipe")])
+def test_the_help_begins_with_a_few_options_and_ends_with_the_rare_ones(command, own):
+    first, *others = panels_of(command).values()
+    assert first[0] == "--dataset"
+    assert own in first
+    assert len(first) <= 12
+    assert "--seeds" in others[0]
+    assert "--allow-import" in others[-1]
+
+
+def test_a_stored_command_has_its_options_in_the_order_of_their_declaration_and_not_of_the_help():
+    typed = "--dataset demo --seeds 2 --model tiny --ranks 2 --trials 3 --folds 2 --reuse --jointly --language en"
+    options = {"language": "en", "jointly": True, "reuse": True, "folds": 2, "trials": 3, "ranks": 2, "seeds": 2}
+    assert SearchRequest.of(options | {"model": "tiny", "dataset": "demo"}).command() == f"study search {typed}"
 
 
 def test_the_export_command_takes_a_later_seed_of_an_old_search(tmp_path, monkeypatch, capsys):
