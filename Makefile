@@ -7,7 +7,7 @@ PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 # The tests start hundreds of processes, and each would compile torch and Ray anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install models demo test test-fast test-faults test-cluster test-packages test-rasa test-gpu wheels gpu-bundle lint bench results
+.PHONY: install models demo test test-fast test-faults test-cluster test-packages test-rasa test-gpu wheels gpu-bundle lint bench results docs
 
 install: $(VENV)/.dev
 
@@ -81,3 +81,7 @@ bench: $(VENV)/.bench
 # Writes the tables of README.md, docs/results.md and docs/all-tables.md from the study in docs/results.
 results: $(VENV)/.base
 	$(BIN)/python -m benchmarks.pages.blocks
+
+# Writes docs/options.md and docs/all-settings.md from the declarations of the options and the settings.
+docs: $(VENV)/.base
+	$(BIN)/python -m benchmarks.reference

@@ -123,10 +123,10 @@ def test_parts_that_share_a_settings_name_agree_on_its_values():
 
 
 def test_the_docs_give_each_setting_with_its_default_and_who_reads_it():
-    _, *tables = re.split(r"### `(\w+)`", (ROOT / "docs/recipes.md").read_text())
-    rows = {
-        f"{section}.{name}": (default, readers)
-        for section, table in zip(tables[::2], tables[1::2], strict=True)
-        for name, default, readers in re.findall(r"^\| `(\w+)` \| (.+?) \| (.+?) \|", table, re.MULTILINE)
-    }
-    assert rows == {key: (as_typed(field.default), readers_of(key)[1]) for key, field in FIELDS.items()}
+    _, *tables = re.split(r"## `(\w+)`", (ROOT / "docs/all-settings.md").read_text())
+    documented = {}
+    for section, table in zip(tables[::2], tables[1::2], strict=True):
+        for name, default, readers in re.findall(r"^\| `(\w+)` \| `(.+?)` \| (.+?) \| \S.* \|$", table, re.MULTILINE):
+            documented.setdefault((f"{section}.{name}", default), set()).update(readers.split(", "))
+    declared = {(key, as_typed(field.default)): set(readers_of(key)[1].split(", ")) for key, field in FIELDS.items()}
+    assert documented == declared

@@ -53,12 +53,20 @@ class Edit(NamedTuple):
 class DetectorSettings(Frozen):
     """The `boundary` settings that apply to every detector."""
 
-    keep: float | None = Field(None, gt=0, lt=1, description="Move the threshold to keep this share of dev.")
-    shift: float = Field(0.0, description="Taken off the scores. With `encoder.all_rows`, a search sets it by `keep`.")
+    keep: float | None = Field(
+        None, gt=0, lt=1, description="Move the threshold until it accepts this share of the dev rows."
+    )
+    shift: float = Field(
+        0.0,
+        description="Subtracted from the scores, so more accepts more texts. "
+        "With `encoder.all_rows`, a search sets it by `keep`.",
+    )
     open_share: float = Field(0.3, gt=0, lt=1, description="The share of unknown rows in cross-validated scores.")
-    marked_weight: float = Field(0.0, ge=0, description="How much rows marked as out of scope raise scores near them.")
+    marked_weight: float = Field(
+        0.0, ge=0, description="How strongly rows labelled as out of scope make it reject texts near them."
+    )
     dropout: bool = Field(False, description="Fit on features drawn with dropout on, as ADB's code does.")
-    options: dict[str, Any] = Field({}, description="Free values for a detector of your own.")
+    options: dict[str, Any] = Field({}, description="Any values that a detector of your own reads.")
 
     replaced_by_keep: ClassVar[tuple[str, ...]] = ()
     """The settings that only place the threshold."""

@@ -19,19 +19,27 @@ _OF_DESCENT = ("learning_rate", "batch_size", "epochs", "patience", "ties_gain",
 
 
 class ADBSettings(DetectorSettings):
-    scale: float = Field(1.0, gt=0, description="Multiplies the radii.")
-    rule: Literal["any", "nearest"] = Field("any", description="Which balls may accept a text.")
+    scale: float = Field(1.0, gt=0, description="A factor for the radius.")
+    rule: Literal["any", "nearest"] = Field(
+        "any", description="Whether any class's ball may accept a text, or only the nearest one."
+    )
     unit_centres: bool = Field(False, description="Scale the centres to unit length.")
-    plain_centres: bool = Field(False, description="With `dropout`, take the centres without it.")
-    prior_rows: float = Field(0.0, ge=0, description="The pooled radius's weight, in rows.")
-    solver: Literal["exact", "gradient"] = Field("exact", description="How radii are found.")
-    learning_rate: float = Field(0.05, gt=0, description="Gradient solver: Adam's rate.")
-    batch_size: int = Field(128, ge=1, description="Gradient solver: rows in a step.")
-    epochs: int = Field(100, ge=1, description="Gradient solver: the most epochs.")
-    patience: int = Field(10, ge=0, description="Gradient solver: epochs with no gain in dev F1. 0 is off.")
-    ties_gain: bool = Field(False, description="Gradient solver: an equal dev F1 counts as a gain.")
-    keeps_last: bool = Field(False, description="Gradient solver: keep the last radii, and not the best on dev.")
-    start_spread: float = Field(1.0, ge=0, description="Gradient solver: radii start at softplus(this × N(0, 1)).")
+    plain_centres: bool = Field(False, description="With `dropout`, compute the centres without it.")
+    prior_rows: float = Field(
+        0.0, ge=0, description="Pull each radius toward the mean radius, which weighs as this many rows."
+    )
+    solver: Literal["exact", "gradient"] = Field(
+        "exact", description="Whether the radii are solved exactly, or by gradient descent."
+    )
+    learning_rate: float = Field(0.05, gt=0, description="The gradient solver's learning rate.")
+    batch_size: int = Field(128, ge=1, description="The rows in a step of the gradient solver.")
+    epochs: int = Field(100, ge=1, description="The most epochs of the gradient solver.")
+    patience: int = Field(
+        10, ge=0, description="The gradient solver stops after this many epochs with no gain in dev F1. 0 is off."
+    )
+    ties_gain: bool = Field(False, description="The gradient solver counts an equal dev F1 as a gain.")
+    keeps_last: bool = Field(False, description="The gradient solver keeps its last radii, and not the best on dev.")
+    start_spread: float = Field(1.0, ge=0, description="The gradient solver starts radii at softplus(this × N(0, 1)).")
 
     replaced_by_keep = ("scale",)
 
@@ -113,9 +121,13 @@ class ADB(Detector):
 
 
 class ADBESSettings(ADBSettings):
-    eta: float = Field(0.1, ge=0, description="η, the weight of other classes' rows.")
-    expand: float = Field(0.5, ge=0, description="e. Rows further out than this widen the ball.")
-    shrink: float = Field(0.1, ge=0, description="s. Rows nearer than this narrow the ball.")
+    eta: float = Field(0.1, ge=0, description="η, how much other classes' rows count in fitting a radius.")
+    expand: float = Field(
+        0.5, ge=0, description="e: other classes' rows that lie further than this outside a ball widen it."
+    )
+    shrink: float = Field(
+        0.1, ge=0, description="s: other classes' rows that lie inside a ball or within this of it narrow it."
+    )
 
 
 class ADBES(ADB):

@@ -6,8 +6,8 @@ from trainers.features import Features
 
 
 class DOCSettings(DetectorSettings):
-    threshold: float = Field(0.5, ge=0, le=1, description="The least probability.")
-    sigmas: float = Field(3.0, ge=0, description="Standard deviations below 1.")
+    threshold: float = Field(0.5, ge=0, le=1, description="The least probability that is accepted.")
+    sigmas: float = Field(3.0, ge=0, description="A class's threshold lies this many standard deviations below 1.")
 
 
 class DOC(Detector):

@@ -16,9 +16,13 @@ _SMALLEST_RADIUS = 1e-3
 
 
 class EllipsoidsSettings(DetectorSettings):
-    mixing: float = Field(0.6, gt=0, description="α of the Dirichlet weights that mix rows into unknowns.")
-    repulsion: float = Field(0.5, ge=0, description="β, how hard an unknown outside still pushes.")
-    shape_rate: float = Field(1e-3, gt=0, description="Adam's rate for the ellipsoids.")
+    mixing: float = Field(
+        0.6, gt=0, description="α of the Dirichlet weights that mix rows into synthetic unknown ones."
+    )
+    repulsion: float = Field(
+        0.5, ge=0, description="β, how hard a synthetic row still pushes from outside an ellipsoid."
+    )
+    shape_rate: float = Field(1e-3, gt=0, description="Adam's learning rate for the ellipsoids.")
     shape_epochs: int = Field(100, ge=1, description="The most epochs for the ellipsoids.")
 
 

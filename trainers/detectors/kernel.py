@@ -24,11 +24,13 @@ QUERIES_AT_ONCE = 8000
 
 
 class KernelSettings(DetectorSettings):
-    threshold: float = Field(0.5, ge=0, le=1, description="The least vote.")
-    neighbours: int = Field(3, ge=1, description="How many rows of a class are averaged.")
-    sharpness: float = Field(4.0, gt=0, le=80, description="γ in exp(γ · (cosine − 1)).")
-    ridge: float = Field(0.1, ge=0.01, description="Added to the diagonal. More gives smoother votes.")
-    nearness: float = Field(1.0, ge=0, description="The weight of the distance to the nearest rows.")
+    threshold: float = Field(0.5, ge=0, le=1, description="The least vote for a class that is accepted.")
+    neighbours: int = Field(3, ge=1, description="How many of a class's nearest rows give the distance to it.")
+    sharpness: float = Field(
+        4.0, gt=0, le=80, description="γ in the kernel exp(γ · (cosine − 1)). More makes votes more local."
+    )
+    ridge: float = Field(0.1, ge=0.01, description="The ridge regression's penalty. More gives smoother votes.")
+    nearness: float = Field(1.0, ge=0, description="The weight of the distance to the nearest rows, beside the vote.")
 
     replaced_by_keep = ("threshold",)
 

@@ -11,8 +11,8 @@ from trainers.features import Features
 
 
 class LOFSettings(DetectorSettings):
-    lof_neighbours: int = Field(20, ge=1, description="Neighbours.")
-    contamination: float = Field(0.05, gt=0, le=0.5, description="The share of training outliers.")
+    lof_neighbours: int = Field(20, ge=1, description="How many neighbours the local outlier factor uses.")
+    contamination: float = Field(0.05, gt=0, le=0.5, description="The share of training rows that count as outliers.")
 
     replaced_by_keep = ("contamination",)
 

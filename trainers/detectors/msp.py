@@ -5,7 +5,7 @@ from trainers.features import Features
 
 
 class MSPSettings(DetectorSettings):
-    threshold: float = Field(0.5, ge=0, le=1, description="The least probability.")
+    threshold: float = Field(0.5, ge=0, le=1, description="The least probability that is accepted.")
 
     replaced_by_keep = ("threshold",)
 

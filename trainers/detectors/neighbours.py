@@ -14,8 +14,8 @@ _FEW_QUERIES = 8
 
 
 class NeighboursSettings(DetectorSettings):
-    neighbours: int = Field(3, ge=1, description="How many rows of a class are averaged.")
-    scale: float = Field(1.0, gt=0, description="Multiplies the radius.")
+    neighbours: int = Field(3, ge=1, description="How many of a class's nearest rows give the distance to it.")
+    scale: float = Field(1.0, gt=0, description="A factor for the radius.")
 
     replaced_by_keep = ("scale",)
 

@@ -12,10 +12,10 @@ from trainers.features import Features, rows_by_class
 
 
 class OpenMaxSettings(DetectorSettings):
-    threshold: float = Field(0.5, ge=0, le=1, description="The least probability.")
-    tail: int = Field(20, ge=2, description="Distances in each Weibull fit.")
+    threshold: float = Field(0.5, ge=0, le=1, description="The least probability that is accepted.")
+    tail: int = Field(20, ge=2, description="How many of the largest distances each Weibull fit uses.")
     revised: int = Field(10, ge=1, description="How many top logits are revised.")
-    centred: bool = Field(False, description="Take each row's mean off its logits first.")
+    centred: bool = Field(False, description="Subtract each row's mean logit from its logits first.")
 
 
 class OpenMax(Detector):

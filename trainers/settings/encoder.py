@@ -48,48 +48,75 @@ class EncoderView(Frozen):
 
 
 class CommonEncoderSettings(Frozen):
-    trained_layers: TrainedLayers = Field(1, description="How many top layers are trained. `all` adds the embeddings.")
-    lora: int = Field(0, ge=0, description="Train adapters of this rank in those layers, not their weights. 0 is off.")
-    pooling: PoolingMode | None = Field(None, description="Null follows the model.")
-    prompt: str | None = Field(None, description="Put before each text. Null follows the model.")
+    trained_layers: TrainedLayers = Field(
+        1, description="How many top layers are trained. `all` trains the embeddings too."
+    )
+    lora: int = Field(0, ge=0, description="Train LoRA adapters of this rank, and not the layers' weights. 0 is off.")
+    pooling: PoolingMode | None = Field(None, description="How tokens become one vector. Null follows the model.")
+    prompt: str | None = Field(None, description="A text to put before each text. Null follows the model.")
     max_length: int = Field(64, ge=4, description="Texts are cut at this many tokens.")
-    head: Literal["none", "relu"] = Field("none", description="`relu` adds Linear, ReLU and dropout.")
-    normalize: bool | None = Field(None, description="Unit-length features. Null follows the method.")
-    words: float = Field(0.0, ge=0, lt=1, description="The share of two features' cosine that their words decide.")
-    characters: float = Field(0.0, ge=0, lt=1, description="The share that their character n-grams decide.")
-    shortest_ngram: int = Field(3, ge=1, le=5, description="N-grams have so many characters, or up to two more.")
-    views: list[EncoderView] = Field([], description="More models, frozen, each with its share as `weight`.")
+    head: Literal["none", "relu"] = Field("none", description="`relu` adds a linear layer, ReLU and dropout on top.")
+    normalize: bool | None = Field(None, description="Scale features to unit length. Null follows the method.")
+    words: float = Field(0.0, ge=0, lt=1, description="The share of two texts' similarity that their words decide.")
+    characters: float = Field(
+        0.0, ge=0, lt=1, description="The share of two texts' similarity that character n-grams decide."
+    )
+    shortest_ngram: int = Field(3, ge=1, le=5, description="N-grams have this many characters, or up to two more.")
+    views: list[EncoderView] = Field(
+        [], description="Further frozen models, each with its share of the similarity as `weight`."
+    )
     respell: bool = Field(False, description="Correct typos toward the training words.")
     emoji: bool = Field(False, description="Read an emoji as its name.")
-    all_rows: bool = Field(False, description="Learn from dev too, and from test rows cut from the training file.")
+    all_rows: bool = Field(
+        False, description="Also learn from the dev rows, and from test rows cut from the training file."
+    )
     names: bool = Field(False, description="Learn each intent's name as one more sentence.")
-    noise: float = Field(0.0, ge=0, le=1, description="The share of training rows that are noisy copies, in sixths.")
-    dropout: float = Field(0.1, ge=0, lt=1, description="In the trained layers and the head.")
-    frozen_draws: int = Field(0, ge=0, le=16, description="Frozen layers drop out too, in so many stored draws.")
+    noise: float = Field(
+        0.0, ge=0, le=1, description="The share of training rows that are copies with typos or filler, in sixths."
+    )
+    dropout: float = Field(0.1, ge=0, lt=1, description="The dropout rate in the trained layers and the head.")
+    frozen_draws: int = Field(
+        0,
+        ge=0,
+        le=16,
+        description="Apply dropout in the frozen layers too. This many draws of their output are stored, "
+        "and a step takes any one for each row. 0 is off.",
+    )
     classifier: Literal["cosine", "linear"] = Field("cosine", description="How features become logits.")
-    logit_scale: float = Field(16.0, gt=0, description="Multiplies cosine logits.")
+    logit_scale: float = Field(16.0, gt=0, description="The factor by which cosines become logits.")
     start_from_means: bool = Field(True, description="Start a cosine classifier at the class means.")
-    uniform_start: bool = Field(False, description="Otherwise draw it from U(0, 1), as CLAB's code does.")
-    centred_means: bool = Field(False, description="Take the mean of all classes off the means that it starts at.")
-    batches: Literal["grouped", "sampled", "shuffled"] = Field("grouped", description="How a batch is drawn.")
-    batch_size: int = Field(64, ge=1, description="Rows in a step; anchors, for sampled batches.")
-    positives: int = Field(3, ge=1, description="K: an anchor's rows of the same class.")
-    negatives: int = Field(1, ge=1, description="M: an anchor's rows of other classes, in sampled batches.")
-    epochs: int = Field(4, ge=0, description="The most epochs.")
+    uniform_start: bool = Field(
+        False, description="Without `start_from_means`, draw its weights from U(0, 1), as CLAB's code does."
+    )
+    centred_means: bool = Field(False, description="Subtract the mean of all classes from those class means.")
+    batches: Literal["grouped", "sampled", "shuffled"] = Field(
+        "grouped",
+        description="How a batch is drawn: in groups of one class, as anchors that each bring positives and "
+        "negatives, or at random.",
+    )
+    batch_size: int = Field(64, ge=1, description="The rows in a step, or the anchors if batches are sampled.")
+    positives: int = Field(3, ge=1, description="K: how many rows of its own class an anchor is paired with.")
+    negatives: int = Field(
+        1, ge=1, description="M: how many rows of other classes an anchor brings to a sampled batch."
+    )
+    epochs: int = Field(4, ge=0, description="The most epochs. 0 trains nothing.")
     steps: int = Field(0, ge=0, description="End after so many steps, but not within the first epoch. 0 is off.")
     patience: int = Field(0, ge=0, description="Stop after this many epochs with no gain on dev. 0 is off.")
-    stop_on: Literal["accuracy", "loss", "centres"] = Field("accuracy", description="The dev score that is watched.")
-    min_gain: float = Field(0.0, ge=0, description="A smaller relative gain on dev counts as none.")
-    ties_gain: bool = Field(False, description="An equal score on dev counts as a gain.")
-    learning_rate: float = Field(2e-4, gt=0, description="AdamW's peak rate.")
-    weight_decay: float = Field(0.01, ge=0, description="Not applied to biases and norms.")
-    warmup: float = Field(0.1, ge=0, lt=1, description="The share of steps over which the rate rises.")
-    decay: Literal["linear", "none"] = Field("linear", description="How the rate falls after the warm-up.")
-    bias_correction: bool = Field(True, description="Adam's. ADB's released optimiser has none.")
-    epsilon: float = Field(1e-8, gt=0, description="Adam's. A gradient below it takes a shorter step.")
+    stop_on: Literal["accuracy", "loss", "centres"] = Field(
+        "accuracy",
+        description="The dev score that early stopping watches. `centres` is the accuracy of the nearest class mean.",
+    )
+    min_gain: float = Field(0.0, ge=0, description="Early stopping ignores a relative gain below this.")
+    ties_gain: bool = Field(False, description="Early stopping counts an equal score as a gain.")
+    learning_rate: float = Field(2e-4, gt=0, description="AdamW's peak learning rate.")
+    weight_decay: float = Field(0.01, ge=0, description="AdamW's weight decay. Biases and norms get none.")
+    warmup: float = Field(0.1, ge=0, lt=1, description="The share of steps over which the learning rate rises.")
+    decay: Literal["linear", "none"] = Field("linear", description="How the learning rate falls after the warm-up.")
+    bias_correction: bool = Field(True, description="Use Adam's bias correction. ADB's code has none.")
+    epsilon: float = Field(1e-8, gt=0, description="Adam's ε. A gradient below it takes a shorter step.")
     clip: float = Field(1.0, ge=0, description="The largest gradient norm. 0 is off.")
-    deepspeed: dict[str, Any] = Field({}, description="Added to DeepSpeed's configuration.")
-    options: dict[str, Any] = Field({}, description="Free values for a loss of your own.")
+    deepspeed: dict[str, Any] = Field({}, description="Entries to add to DeepSpeed's configuration.")
+    options: dict[str, Any] = Field({}, description="Any values that a loss of your own reads.")
 
     @field_validator("trained_layers", mode="wrap")
     @classmethod

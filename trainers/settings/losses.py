@@ -8,19 +8,23 @@ from trainers.settings.encoder import CommonEncoderSettings
 
 
 class ContrastiveSettings(CommonEncoderSettings):
-    temperature: float = Field(0.1, gt=0, description="τ of a contrastive loss.")
-    contrastive_weight: float = Field(0.25, ge=0, le=1, description="λ. The rest is cross-entropy.")
+    temperature: float = Field(0.1, gt=0, description="τ, the temperature of the contrastive loss.")
+    contrastive_weight: float = Field(
+        0.25, ge=0, le=1, description="λ, the contrastive term's share of the loss. The rest is cross-entropy."
+    )
 
 
 class NearestKeysSettings(ContrastiveSettings):
-    nearest_keys: int = Field(25, ge=1, description="A row's positives are so many keys of its class.")
-    queue: int = Field(6500, ge=1, le=100_000, description="How many keys are kept.")
-    momentum: float = Field(0.999, ge=0, lt=1, description="The share of the keys' encoder that a step leaves.")
+    nearest_keys: int = Field(25, ge=1, description="How many of its class's nearest keys are a row's positives.")
+    queue: int = Field(6500, ge=1, le=100_000, description="How many earlier rows are kept as keys.")
+    momentum: float = Field(
+        0.999, ge=0, lt=1, description="The share of the keys' encoder that a step leaves unchanged."
+    )
 
 
 class GroupSettings(ContrastiveSettings):
-    all_pairs: bool = Field(False, description="A pair stands against its group's other pairs too, as in CLAB's code.")
-    count_partners: bool = Field(False, description="Cross-entropy counts an anchor's partners too.")
+    all_pairs: bool = Field(False, description="Contrast a pair with its group's other pairs too, as CLAB's code does.")
+    count_partners: bool = Field(False, description="Cross-entropy also counts an anchor's positives and negatives.")
 
     @model_validator(mode="after")
     def _has_positives(self) -> Self:
