@@ -14,7 +14,7 @@ from study.data.protocols import protocol_of
 from study.data.summary import summarise
 from study.execute.logs import output_redirected
 from study.execute.on_ray import execute_on_ray
-from study.execute.progress import PROGRESS, Progress
+from study.execute.progress import LOG, PROGRESS, Progress
 from study.execute.queue import JobQueue
 from study.execute.signals import StopSignals
 from study.operations.notices import changed_space_line, may_use_gpu, time_limit_line
@@ -32,7 +32,6 @@ from study.text import first_few, warn
 from trainers.common.cache_location import writable_cache_folder
 from trainers.errors import WorkFailed
 
-LOG = "study.log"
 _SECONDS_TO_START_RAY = 10
 
 
