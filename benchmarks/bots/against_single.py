@@ -5,6 +5,16 @@
 Each argument is a practice bot. On it the `auto` search runs its first trials, with all-MiniLM-L6-v2 for English. Each
 single recipe gets its detector and its threshold from the same folds. All are then scored on the bot's live rows, which
 chose nothing. FOLDER keeps each bot's result.
+
+docs/search.md has the main results, from 15 bots that had neither the intents' names nor noisy copies. The same bots
+gave these means, in points, with their 95 % intervals:
+
+    a frozen model's own threshold, against its best one in hindsight       -1.3 [-1.8, -0.7]
+    a trained model's own threshold, against its best one in hindsight      -1.8 [-2.8, -0.9]
+    training's gain in the ranking score on live rows, less that on folds   +2.5 [-1.0, +6.0]
+
+The last line has a median of 2.0, which is the head start of `auto`. Two other rules did no better than the search's:
+keeping the earlier candidate unless a rival leads by a standard error, and a stricter threshold for trained encoders.
 """
 
 import sys

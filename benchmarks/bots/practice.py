@@ -1,4 +1,7 @@
-"""Small bots cut from the benchmarks' training files, for comparing designs without touching anyone's test rows."""
+"""Small bots cut from the benchmarks' training files, for comparing designs without touching anyone's test rows.
+
+Some have unbalanced intents, and some have only about 45 rows. Those in Spanish and Chinese come from public bots.
+"""
 
 import csv
 import json

@@ -5,6 +5,23 @@
 `frozen` compares a frozen encoder with and without the names, and both ways to set its threshold from one round of
 folds. `noise` trains with and without noisy copies. `trained` compares the thresholds of a trained encoder. Each bot
 has 400 live rows. Noisy ones get a typo and filler of other words than training uses.
+
+The `auto` space rests on the results below. They are means ± their standard error, in points, with the number of bots
+in brackets. A gain is in accuracy at the best threshold. A pair has the blurred threshold first, and then the normal.
+
+                                              all-MiniLM-L6-v2   all-mpnet-base-v2   the multilingual mpnet
+    the names' gain, frozen                   +2.6 ± 0.5 (27)    +0.5 ± 0.5 (6)      +0.9 ± 0.6 (6)
+    the noise's gain on clean rows             0.0 ± 0.3 (12)    −1.7 ± 1.1 (3)
+    the noise's gain on noisy rows            +1.4 ± 0.7 (12)    +1.4 ± 0.8 (3)
+    frozen: loss against the best threshold   2.3, 2.3 (27)      1.7, 1.7 (6)        2.9, 2.8 (6)
+    frozen: false accepts                     23.6, 19.6         18.8, 15.6          22.2, 17.5
+    trained: loss against the best threshold  2.3, 2.2 (12)
+    trained: false accepts                    22.0, 18.3
+
+So the normal threshold has about four points fewer false accepts, at the same accuracy. It was chosen on other seeds
+than the 27 frozen bots', but the 12 trained bots helped to choose it. It wins back none of the loss against the best
+threshold. Nor did a shift by the number of rows, a stricter open share, or a cap on false accepts. Part of that loss is
+hindsight, as the best threshold is found on so few live rows.
 """
 
 import random

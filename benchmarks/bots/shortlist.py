@@ -6,6 +6,20 @@ Each candidate is fitted once for each practice bot, and scored on 600 live rows
 compares how much of the starting encoder to train, and with which views. `settings` varies the training, on a small
 encoder. FOLDER keeps each bot's results. Then each candidate is taken in turn that adds most, for its cost, to the best
 of those before it.
+
+The shortlist of `auto` rests on the gains below, which are over the frozen start. They are means ± their standard error
+over six English bots with all-mpnet-base-v2, and two others with the multilingual MiniLM. The bots had neither the
+intents' names nor noisy copies. The seconds are an estimate for one core.
+
+                                                             points of accuracy   seconds to train
+    frozen, with n-grams of 1 to 3 characters                +0.3 ± 0.2
+    the top half trained                                     +5.0 ± 2.2           38
+    all layers trained                                       +6.2 ± 2.2           75
+    the same, with words and characters at 0.2 and not 0.1   +5.5 ± 1.9           75
+    all layers trained, and joined with the frozen encoder   +5.1 ± 1.8           75
+
+The gain of training all layers ranged from −1.3 to +19.8, so it has to be tried on each bot. With `settings` on eight
+bots, no change to a MiniLM's learning rate, steps or KCCL settings beat the values of `auto` on average.
 """
 
 import sys

@@ -1,6 +1,6 @@
 # The choices that matter most: the encoder, how it is trained, its views, and the detector.
 # The first values here are the starting recipe, which is frozen. They, the shortlist and the head start were chosen on
-# practice bots: see docs/search.md.
+# practice bots: see docs/search.md, and the scripts in benchmarks/bots/.
 base: null
 method: ce+kernel
 model: sentence-transformers/all-mpnet-base-v2
@@ -9,9 +9,11 @@ boundary: {sharpness: 2, neighbours: 1, nearness: 0.5}
 
 # With no options, a search tries only the start and the first entry below that trains within these minutes.
 short_minutes: 20
+# Folds understate what training gains. This is the median gap that benchmarks/bots/against_single.py measured.
 head_start: 2
 
 # Tried first, in this order, as far as the time allows. What an entry leaves out is as in the best trial so far.
+# The two trainings come first, as they take longest and can run side by side.
 shortlist:
   - &trained {method: kccl+kernel, encoder.trained_layers: all, encoder.words: 0.1, encoder.characters: 0.1}
   - {<<: *trained, encoder.trained_layers: 6}
