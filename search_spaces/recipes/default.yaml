@@ -26,6 +26,7 @@ overrides:
 
   # Cosine logits are mostly positive, where a linear classifier's lie around 0, as OpenMax assumes.
   # And similar intents' logits are high: among many intents, ten of them would add up to "unknown" for most rows.
+  # Of 1, 2, 3, 5 and 10, two has the best mean score on BANKING's held-out intents at 25 and 50 %.
   - when: {detector: openmax}
     boundary: {centred: true, revised: 2}
 

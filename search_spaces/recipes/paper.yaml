@@ -3,7 +3,7 @@ base: null
 method: clab
 model: google-bert/bert-base-uncased
 
-# ADB's training, which the four baselines share.
+# ADB's training, which the four baselines share. The defaults add a warm-up of 10 %, and a linear decay.
 encoder:
   head: relu
   frozen_draws: 3
@@ -13,6 +13,7 @@ encoder:
   batch_size: 128
   learning_rate: 2.0e-5
   bias_correction: false
+  # This matters for CLAB. Its top layer's gradients are about as small as ε, which therefore shortens their steps.
   epsilon: 1.0e-6
   epochs: 100
   patience: 10
@@ -51,6 +52,8 @@ overrides:
     encoder: {all_pairs: true}
   - when: {method: [clab, kccl+adb, kcl+adbes, kcl+adb, ce+adbes, ce+adb]}
     encoder: *clab
+    # Dev has only known intents, so it favours wide radii. From a wider start, the first epoch's radii would be kept
+    # before they have shrunk.
     boundary: {unit_centres: true, batch_size: 64, keeps_last: false, start_spread: 0.2}
   - when: {method: [ce+adbes, ce+adb]}
     encoder: {batches: shuffled}
