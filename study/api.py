@@ -52,12 +52,16 @@ def results(*folders: str | Path) -> pa.Table:
     return pa.Table.from_pylist(with_all_scores(studies, studies.records("runs")), SCHEMAS["runs"])
 
 
-def trials(*folders: str | Path) -> pa.Table:
-    """Return one row for each trial of these studies, with a column for each setting that was searched."""
-    from study.reports.results import Results
-    from study.reports.trial_list import as_arrow
+def trials(*folders: str | Path, method: str | list[str] | None = None) -> pa.Table:
+    """Return one row for each trial of these studies, with a column for each setting that was searched.
 
-    return as_arrow(Results(folders))
+    `method` keeps only the trials of one method, or of several.
+    """
+    from study.report_request import TrialsRequest
+    from study.reports.results import Results
+    from study.reports.searches.trial_list import TrialList, as_arrow
+
+    return as_arrow(TrialList(Results(folders), TrialsRequest.of({"method": method}).method))
 
 
 def report(*folders: str | Path, **options: Any) -> Report:
@@ -65,11 +69,12 @@ def report(*folders: str | Path, **options: Any) -> Report:
     from study.operations.report import Report
     from study.report_request import ReportRequest
 
-    renames = options.get("rename")
-    if isinstance(renames, str):
-        options["rename"] = [renames]
-    elif isinstance(renames, Mapping):
-        options["rename"] = [f"{old}={new}" for old, new in renames.items()]
+    for name in ("rename", "latex_label"):
+        given = options.get(name)
+        if isinstance(given, str):
+            options[name] = [given]
+        elif isinstance(given, Mapping):
+            options[name] = [f"{old}={new}" for old, new in given.items()]
     made = Report(ReportRequest.of({"folders": folders, **options}))
     made.write_files()
     return made

@@ -1,13 +1,33 @@
-"""The grid of runs behind each of the papers' tables."""
+"""The grid of runs behind each of the papers' tables, and the names that tables give to things."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from trainers.errors import BadInput, unknown_name
 from trainers.settings.methods import Method
 
 PAPERS_SCORES = {"accuracy": "Accuracy", "f1_all": "F1 all", "f1_unknown": "F1 unknown", "f1_known": "F1 known"}
+BENCHMARK_NAMES = {"banking": "BANKING", "oos": "OOS", "stackoverflow": "StackOverflow"}
+_PROPER_NAMES = {
+    name.lower(): name
+    for name in (
+        *("MSP", "DOC", "OpenMax", "DeepUnk", "ADB", "DA-ADB", "CLAB", "KNNCL", "EliDecide"),
+        *("CE", "KCL", "KCCL", "LMCL", "DA", "KNN", "SupCon", "ADBES", "LOF"),
+    )
+}
+
+
+def is_users(method: str) -> bool:
+    """Say whether a method has a user's own loss or detector."""
+    return ":" in method
+
+
+def method_name(method: str) -> str:
+    """Spell a method as its paper does, which `--method` takes too. A user's own stays as it was typed."""
+    if is_users(method):
+        return method
+    return "+".join(_PROPER_NAMES.get(part, part) for part in method.split("+"))
 
 
 @dataclass(frozen=True)
@@ -39,6 +59,11 @@ class PaperTable:
     def takes_other_methods(self) -> bool:
         """Say whether the table compares whole methods, so that a user's own belongs in it."""
         return self.lines == _SIX_METHODS
+
+    @property
+    def is_users_ablation(self) -> bool:
+        """Say whether this is the ablation of a user's own method, and so in no paper."""
+        return is_users(self.reference)
 
 
 def _sampled_line(label: str, method: str, positives: int = 3) -> Line:
@@ -91,11 +116,39 @@ TABLES = {
 }
 
 
-def paper_table(name: str) -> PaperTable:
-    """Return the table of this name, and refuse an unknown name."""
+def paper_table(name: str, methods: Sequence[str] = ()) -> PaperTable:
+    """Return the table of this name, and refuse an unknown name.
+
+    If one of `methods` is a user's own, `ablation` is the ablation of that method.
+    """
     if name not in TABLES:
         raise unknown_name("table", name, TABLES)
+    if name == "ablation" and any(map(is_users, methods)):
+        return _users_ablation(methods)
     return TABLES[name]
+
+
+def _users_ablation(methods: Sequence[str]) -> PaperTable:
+    """Return the table of a user's method with these methods beside it. Alone, it gets the lines that CLAB has."""
+    whole = max(filter(is_users, methods), key=lambda method: len(_lines_without_a_part(method)))
+    ablated = [Line(whole, whole), *_lines_without_a_part(whole)]
+    if len(methods) == 1:
+        lines = [Line("ADB", "adb"), *ablated]
+    else:
+        others = [method for method in methods if method not in {line.method for line in ablated}]
+        lines = [Line(method_name(method), method) for method in others]
+        lines += [line for line in ablated if line.method in methods]
+    return replace(TABLES["ablation"], title="Ablation", lines=tuple(lines), reference=whole)
+
+
+def _lines_without_a_part(method: str) -> list[Line]:
+    """Return a line with ADB's detector in place of the method's own, and one with cross-entropy for its loss."""
+    parts = Method.parse(method)
+    lines = []
+    for part, rest in ((parts.detector, replace(parts, detector="adb")), (parts.loss, replace(parts, loss="ce"))):
+        if rest != parts:
+            lines.append(Line(f"w/o {method_name(part).rpartition(':')[2]}", rest.name))
+    return lines
 
 
 def lines_asked(table_name: str | None, method_names: Sequence[str]) -> list[Line]:
@@ -103,7 +156,9 @@ def lines_asked(table_name: str | None, method_names: Sequence[str]) -> list[Lin
     methods = list(dict.fromkeys(Method.parse(name).name for name in method_names))
     if not table_name:
         return [Line(method, method) for method in methods or [""]]
-    table = paper_table(table_name)
+    table = paper_table(table_name, methods)
+    if table.is_users_ablation:
+        return list(table.lines)
     offered = list(dict.fromkeys(line.method for line in table.lines))
     others = [method for method in methods if method not in offered]
     if others and not table.takes_other_methods:

@@ -6,7 +6,7 @@ from study.report_request import ReportRequest
 
 
 def report(options: ReportRequest) -> None:
-    """Show studies' scores, with spreads and paired comparisons."""
+    """Show studies' scores, or lay them out as a table for a paper."""
     from rich.console import Console
 
     from study.operations.report import Report

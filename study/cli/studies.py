@@ -40,12 +40,10 @@ def run(options: RunOptions) -> None:
 
 def _plan_and_execute(options: SearchOptions | RunOptions) -> None:
     """Do the work that the options ask for, and then show its result and the next command."""
-    from study.operations.choosing import options_for
     from study.operations.driver import data_summary, execute
     from study.operations.dry_run import dry_run
     from study.operations.planning import make_plan
     from study.reports.report import score_names
-    from study.store.reader import Study
 
     scores = score_names(options.scores)
     try:
@@ -64,20 +62,37 @@ def _plan_and_execute(options: SearchOptions | RunOptions) -> None:
     _show_result(options, plan, outcome, scores)
     recipes = f", and its winner's settings in {plan.folder}/recipes" if outcome.has_winner else ""
     say(f"The study is in {plan.folder}{recipes}.")
-    if outcome.run_ids and any(dataset.is_users_file for dataset in plan.inputs.datasets.values()):
-        options_needed = options_for(Study(plan.folder), outcome.run_ids)
-        say(f"For a model: {shlex.join(['study', 'export', str(plan.folder), '--to', 'model', *options_needed])}")
+    say(_next_command(options, plan, outcome))
     outcome.raise_failures()
 
 
+def _next_command(options: SearchOptions | RunOptions, plan: "Plan", outcome: "Outcome") -> str:
+    """Return the line with the command that most people give next."""
+    from study.operations.choosing import options_for
+    from study.store.reader import Study
+
+    folder = str(plan.folder)
+    if outcome.run_ids and not options.table and any(each.is_users_file for each in plan.inputs.datasets.values()):
+        options_needed = options_for(Study(plan.folder), outcome.run_ids)
+        return f"For a model: {shlex.join(['study', 'export', folder, '--to', 'model', *options_needed])}"
+    if not outcome.run_ids and outcome.search_ids:
+        return f"For each trial: {shlex.join(['study', 'trials', folder])}"
+    table = ["--table", options.table] if options.table else []
+    return f"For more: {shlex.join(['study', 'report', folder, *table, '--details'])}"
+
+
 def _show_result(options: SearchOptions | RunOptions, plan: "Plan", outcome: "Outcome", scores: list[str]) -> None:
-    """Print the tables of what was asked for. One bot's search with no test file gives one estimate instead."""
+    """Print the table of what was asked for, and what the searches gained.
+
+    One bot's search with no test file gives one estimate instead.
+    """
     from rich.console import Console
 
     from study.reports.expectation import chosen_model, expectation, winner_of_one_bot
     from study.reports.formats.terminal import print_tables
     from study.reports.report import tables_of
     from study.reports.results import Results
+    from study.reports.searches.gains import findings
     from study.store.reader import files_in
 
     searching = isinstance(options, SearchOptions)
@@ -91,7 +106,10 @@ def _show_result(options: SearchOptions | RunOptions, plan: "Plan", outcome: "Ou
         return
     # Without a run, a search has only its trials to show.
     table = options.table if outcome.run_ids or not searching else None
-    print_tables(tables_of(results, table, published=searching, scores=scores), Console())
+    tables = tables_of(results, table, published=searching, scores=scores, details=False)
+    if table:
+        tables[-1].findings = findings(results)
+    print_tables(tables, Console())
     if isinstance(options, RunOptions) and options.sweep:
         from study.reports.figures import draw_figures
 

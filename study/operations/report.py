@@ -8,15 +8,18 @@ from study.report_request import ReportRequest
 from study.reports.formats.latex import as_latex
 from study.reports.formats.writers import FORMATS, as_html
 from study.reports.provenance import provenance
-from study.reports.report import score_names, series_shown, tables_of
+from study.reports.report import TABLES_OF_SEARCHES, score_names, series_shown, tables_of
 from study.reports.results import Results
+from study.tables import is_users, lines_asked
 from study.text import say
-from trainers.errors import unknown_name
+from trainers.errors import BadInput, unknown_name
 
 if TYPE_CHECKING:
     from study.reports.figures import Picture
 
 _FORMAT_OF_SUFFIX = {".md": "markdown", ".tex": "latex", ".csv": "csv", ".json": "json", ".html": "html"}
+# Programs read the first two, and a page has the room.
+_ALWAYS_IN_DETAIL = ("csv", "json", "html")
 
 
 class Report:
@@ -29,6 +32,8 @@ class Report:
         self.format = request.format or _FORMAT_OF_SUFFIX.get(suffix, "text")
         if self.format not in FORMATS:
             raise unknown_name("format", self.format, FORMATS)
+        if request.caption is not None and not request.caption.strip():
+            raise BadInput("--caption is empty. Give a text, or leave it out.")
         self._results = Results(
             request.folders,
             request.recipe,
@@ -36,15 +41,27 @@ class Report:
             request.known_ratio,
             methods=request.method,
             renames=request.rename,
+            further_methods=_ablated_methods(request),
         )
-        self.tables = tables_of(self._results, request.table, request.published, request.against, self._scores)
+        self.tables = tables_of(
+            self._results,
+            request.table,
+            request.published,
+            request.against,
+            self._scores,
+            details=request.details or self.format in _ALWAYS_IN_DETAIL,
+            spread=not request.no_spread,
+        )
+        if request.caption:
+            self.tables[0] = self.tables[0].with_caption(request.caption.strip())
         self._shown = series_shown(self._results, request.table)
 
     @cached_property
     def _pictures(self) -> list["Picture"]:
-        from study.reports.figures import draw_figures
+        from study.reports.figures import BUDGET, draw_figures
 
-        return draw_figures(self._results, self._shown, self._scores)
+        only = BUDGET if self._request.table in TABLES_OF_SEARCHES else None
+        return draw_figures(self._results, self._shown, self._scores, only)
 
     def write_files(self) -> None:
         """Write the figures and the output file that were asked for."""
@@ -66,5 +83,13 @@ class Report:
     def __repr__(self) -> str:
         output = self._request.output
         if self.format == "latex":
-            return as_latex(self.tables, output.stem if output else self._request.table or "study")
+            name = output.stem if output else self._request.table or "study"
+            return as_latex(self.tables, name, self._request.latex_label)
         return self._html(is_page=True) if self.format == "html" else FORMATS[self.format](self.tables)
+
+
+def _ablated_methods(request: ReportRequest) -> list[str]:
+    """List the methods that the ablation of a user's method adds to those that were named."""
+    if request.table != "ablation" or not any(map(is_users, request.method)):
+        return []
+    return [line.method for line in lines_asked(request.table, request.method)]

@@ -8,6 +8,7 @@ from search_spaces.values import as_typed
 from study.reports.recipe_names import short_keys
 from study.reports.renaming import Renames
 from study.reports.results import Series
+from study.tables import method_name
 
 _MOST_SWEPT = 4
 
@@ -68,8 +69,8 @@ class Labels:
         return series.method, self._recipe(series, self.swept), *ranks
 
     def method(self, series: Series) -> str:
-        """Return the series' method, as the user may have renamed it."""
-        return self.rename(series.method)
+        """Return the proper name of the series' method, as the user may have renamed it."""
+        return self.rename(method_name(series.method))
 
     def recipe(self, series: Series, without: Sequence[str] = ()) -> str:
         """Return the series' short recipe name, as the user may have renamed it, less the settings in `without`."""

@@ -9,10 +9,11 @@ from study.data.privacy import are_among, redactor_of
 from study.data.protocols import Protocol
 from study.escaping import markdown
 from study.model.folder.description import Description
-from study.reports.cells import PAPERS_SCORES, cross_validation_note, held_out_estimate
 from study.reports.expectation import expectation, has_expectation
+from study.reports.notes import cross_validation_note, held_out_estimate
 from study.reports.statistics import summarise
 from study.store.reader import Record
+from study.tables import PAPERS_SCORES
 from study.text import Remarks, count, first_few
 
 _WITH_EXAMPLES = (

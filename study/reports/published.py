@@ -8,14 +8,10 @@ from study.data.place import Place
 from study.reports.results import Series
 
 ENCODER = "BERT-base"
-NOTE = (
-    f"Published: Zhang, Xu and Lin 2021 (ADB), Zhang et al. 2023 (DA-ADB) and Liu et al. 2023 (CLAB), with {ENCODER}, "
-    "in their papers or repositories. All other scores were measured here."
-)
-UNLIKE_NOTE = (
-    f"A difference from a published score is shown only for {ENCODER} alone, with no search and no threshold "
-    "beyond the papers'. --recipe paper gives such runs."
-)
+_SOURCES = "Zhang, Xu and Lin 2021 (ADB), Zhang et al. 2023 (DA-ADB) and Liu et al. 2023 (CLAB)"
+NOTE = f"Published scores are with {ENCODER}, from {_SOURCES}. All others were measured here."
+IN_CELLS_NOTE = f"In brackets: published scores, with {ENCODER}, from {_SOURCES}. All others were measured here."
+UNLIKE_NOTE = "Not all rows have the papers' encoder and protocol, so a gap need not be the method's."
 _MODEL = "bert-base-uncased"
 # The papers train the top layer on the training split, add no features, and leave the boundary where it was fitted.
 _PROTOCOL = {

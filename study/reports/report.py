@@ -3,14 +3,20 @@
 from collections.abc import Sequence
 
 from study.reports.by_class import BY_CLASS, by_class
-from study.reports.cells import PAPERS_SCORES, SCORE_NAMES
-from study.reports.layouts import paper_layouts
+from study.reports.cells import SCORE_NAMES
 from study.reports.overview import overview
-from study.reports.paper_rows import series_of
+from study.reports.papers.layouts import paper_layouts
+from study.reports.papers.rows import papers_of, series_of
 from study.reports.results import Results, Series
+from study.reports.search_seeds import joined
+from study.reports.searches.appendix import appendix
+from study.reports.searches.budget import budget_tables
 from study.reports.table import Table
-from study.tables import paper_table
+from study.reports.view import View
+from study.tables import PAPERS_SCORES, TABLES
 from trainers.errors import BadInput, unknown_name
+
+TABLES_OF_SEARCHES = {"budget": budget_tables, "appendix": appendix}
 
 
 def score_names(typed: Sequence[str]) -> list[str]:
@@ -28,26 +34,39 @@ def _plain(name: str) -> str:
 
 
 def series_shown(results: Results, table: str | None) -> list[Series]:
-    """Return the series of the named paper's table, or all of them if no table is named."""
-    return series_of(results, paper_table(table)) if table else results.series
+    """Return the series of the named paper's table, or else all of them. Search seeds are joined into one series."""
+    if table not in TABLES:
+        return joined(results, results.series)
+    of_papers = {series for paper in papers_of(results, table) for series in series_of(results, paper)}
+    return joined(results, [series for series in results.series if series in of_papers])
 
 
 def tables_of(
-    results: Results, table: str | None, published: bool = False, against: str | None = None, scores: Sequence[str] = ()
+    results: Results,
+    table: str | None,
+    published: bool = False,
+    against: str | None = None,
+    scores: Sequence[str] = (),
+    details: bool = True,
+    spread: bool = True,
 ) -> list[Table]:
-    """Build all tables of a report: those of the named paper's table, or else the overview."""
+    """Build all tables of a report: those of the named table, or else the overview."""
     if set(scores) - set(PAPERS_SCORES):
         results.compute_missing_scores()
-    columns = [score for score in scores if score != BY_CLASS]
-    if table:
-        tables = list(paper_layouts(results, paper_table(table), published, against, columns))
+    view = View([score for score in scores if score != BY_CLASS], against, published, details, spread)
+    if not table:
+        tables = overview(results, view)
+    elif table in TABLES:
+        tables = list(paper_layouts(results, table, view))
+    elif table in TABLES_OF_SEARCHES:
+        tables = TABLES_OF_SEARCHES[table](results)
     else:
-        tables = list(overview(results, against, columns))
-        if not tables:
-            raise BadInput(
-                "No finished run or trial matches. See `study status`, or leave out --dataset and --known-ratio."
-            )
+        raise unknown_name("table", table, [*TABLES, *TABLES_OF_SEARCHES])
+    if not tables:
+        raise BadInput(
+            "No finished run or trial matches. See `study status`, or leave out --dataset and --known-ratio."
+        )
     if BY_CLASS in scores:
-        tables += by_class(series_shown(results, table), results.rename)
+        tables += by_class(series_shown(results, table), results.rename, view)
     results.rename.refuse_unused()
     return tables

@@ -48,6 +48,18 @@ class Series:
     runs: dict[int, Record] = field(default_factory=dict)
     failures: dict[int, Record] = field(default_factory=dict)
     conflicts: list[Conflict] = field(default_factory=list)
+    searches: list["Series"] = field(default_factory=list)
+    """If it joins the winners of several search seeds, these are their series, and `runs` has their mean scores."""
+
+    @property
+    def parts(self) -> list["Series"]:
+        """Return the series of its search seeds, or just itself. The runs of these are as they were stored."""
+        return self.searches or [self]
+
+    @property
+    def stored_runs(self) -> list[Record]:
+        """List the runs behind its scores, by seed."""
+        return [part.runs[seed] for seed in sorted(self.runs) for part in self.parts]
 
     @property
     def place(self) -> Place:
@@ -59,7 +71,7 @@ class Series:
 
     @property
     def encoder(self) -> str:
-        return Path(self.first["model"]).name
+        return " / ".join(dict.fromkeys(Path(part.first["model"]).name for part in self.parts))
 
     @property
     def recipe(self) -> str:
@@ -73,6 +85,11 @@ class Series:
     @property
     def full_recipe(self) -> str:
         return str(self.full_name)
+
+    @property
+    def joined_name(self) -> RecipeName:
+        """Return the name that it shares with the winners of other search seeds, such as `paper-searches`."""
+        return self.space.ending_in("-searches") if self.space else self.name
 
     @property
     def tuned_on(self) -> str | None:
@@ -114,10 +131,17 @@ class Series:
         """Return the mean and the spread of a score over the seeds."""
         return summarise(run[score] for _, run in sorted(self.runs.items()))
 
+    def search_spread(self, score: str) -> float | None:
+        """Return the standard deviation between the search seeds' means of a score, or None without several."""
+        means = [summarise(part.runs[seed][score] for seed in self.runs).mean for part in self.searches]
+        return summarise(means).std
+
     def describe(self) -> Record:
         """Return the columns that say which series a cell's record is of."""
         made_by = {"method": self.method, "model": self.first["model"], "recipe": self.full_recipe}
-        return self.place.columns() | made_by | {"tuned_on": self.tuned_on}
+        search_seeds = len(self.parts) if self.space else None
+        tuning = {"tuned_on": self.tuned_on, "search_seed": self.first["search_seed"], "search_seeds": search_seeds}
+        return self.place.columns() | made_by | tuning
 
 
 class Results:
@@ -133,10 +157,12 @@ class Results:
         search_ids: Collection[str] | None = None,
         methods: Sequence[str] = (),
         renames: Sequence[str] = (),
+        further_methods: Collection[str] = (),
     ) -> None:
         """Read the studies, and keep what passes every filter that is given.
 
         `run_ids` keeps only the series that have one of these runs, and `search_ids` only these searches.
+        `further_methods` pass the filter of `methods` too, but need not have been run.
         """
         self.studies = Studies(folders)
         self.rename = Renames(renames)
@@ -151,17 +177,24 @@ class Results:
         self.datasets = [dataset for dataset in self.datasets if dataset["name"] in chosen]
         self.series = _sort_into_series(self.studies, tables, names)
         self.trials = _with_dataset_names(self.studies, self.series, names)
+        self.all_methods = {row["method"] for rows in (*tables.values(), self.trials) for row in rows}
+        """These are the methods of all runs and trials, whatever the filters keep."""
         self.winners = self.studies.records("winners")
         confirmed = [winner for winner in self.winners if is_confirmed(winner)]
         self._current_winners = current_winners(confirmed, self.studies.merged("searches"))
+        unrun = self._trials_without_runs()
         if run_ids is not None:
             self.series = [series for series in self.series if _has_any_run(series, run_ids)]
         if recipe is not None:
             self.series = _of_recipes(self.series, recipe)
-        if methods:
-            self.series = _of_methods(self.series, self.methods)
-        if recipe is not None or methods:
             search_ids = self._searches_behind_series()
+            unrun = []
+        if methods:
+            _refuse_absent(self.methods, {series.method for series in self.series} | {each["method"] for each in unrun})
+            wanted = {*self.methods, *further_methods}
+            self.series = [series for series in self.series if series.method in wanted]
+            search_ids = self._searches_behind_series()
+            search_ids |= {trial["search_id"] for trial in unrun if trial["method"] in wanted}
         if search_ids is not None:
             self.trials = [trial for trial in self.trials if trial["search_id"] in search_ids]
         if datasets:
@@ -173,6 +206,11 @@ class Results:
             self.trials = [
                 trial for trial in self.trials if any(place.known_ratio in known_ratios for place in places_in(trial))
             ]
+
+    def _trials_without_runs(self) -> list[Record]:
+        """Return the trials of the searches that have no run, as after `--seeds 0`."""
+        with_runs = {run["search_id"] for series in self.series for run in series.runs.values()}
+        return [trial for trial in self.trials if trial["search_id"] not in with_runs]
 
     def _searches_behind_series(self) -> set[str]:
         """Return the ids of the searches that chose the series, and of those that their training came from."""
@@ -200,6 +238,11 @@ class Results:
         shown = list(filter(None, (winner_behind(run, winners) for run in runs)))
         return max(shown or winners, key=lambda winner: winner["trials_tried"])
 
+    def outcome_of(self, search_id: str) -> Record | None:
+        """Return a search's winner even if no fresh fold has confirmed it, or None if it has none."""
+        winners = [winner for winner in self.winners if winner["search_id"] == search_id]
+        return self.winner_of(search_id) or max(winners, key=lambda winner: winner["trials_tried"], default=None)
+
     def trials_behind(self, series: Series) -> int:
         """Count the trials that its search had tried when it chose this series."""
         winner = winner_behind(series.first, self.winners)
@@ -208,9 +251,12 @@ class Results:
     def trials_by_search(self) -> dict[str, list[Record]]:
         """Return each search's trials in order, by the search's id."""
         searches = defaultdict(list)
-        for trial in sorted(self.trials, key=lambda trial: (Place.of(trial), trial["search_id"], trial["number"])):
+        for trial in sorted(self.trials, key=lambda trial: trial["number"]):
             searches[trial["search_id"]].append(trial)
-        return dict(searches)
+        order = ("method", "space", "sampler", "pruner", "search_seed", "seed", "search_id")
+        firsts = [trials[0] for trials in searches.values()]
+        firsts.sort(key=lambda first: (Place.of(first), *(first[column] for column in order)))
+        return {first["search_id"]: searches[first["search_id"]] for first in firsts}
 
 
 def _has_any_run(series: Series, run_ids: Collection[str]) -> bool:
@@ -222,7 +268,7 @@ def _of_recipes(all_series: list[Series], listed: str) -> list[Series]:
     """Keep the series of the recipes in a list such as "A,B". Refuse a name that no run has."""
     by_method: dict[str, list[RecipeName]] = defaultdict(list)
     for series in all_series:
-        by_method[series.method] += [series.name, series.full_name]
+        by_method[series.method] += _names_of(series)
     offered = {str(recipe) for recipes in by_method.values() for recipe in recipes}
     wanted = set()
     for name in recipes_in(listed, offered):
@@ -236,19 +282,19 @@ def _of_recipes(all_series: list[Series], listed: str) -> list[Series]:
             there = first_few(sorted({series.recipe for series in all_series}), 10)
             raise BadInput(f"No run has the recipe '{name}'. There are: {there or 'none'}.")
         wanted.update(meant)
-    return [
-        series
-        for series in all_series
-        if wanted & {(series.method, series.recipe), (series.method, series.full_recipe)}
-    ]
+    return [series for series in all_series if wanted & {(series.method, str(name)) for name in _names_of(series)}]
 
 
-def _of_methods(all_series: list[Series], methods: list[str]) -> list[Series]:
-    """Keep the series of these methods. Refuse a method that no run has."""
-    offered = sorted({series.method for series in all_series})
+def _names_of(series: Series) -> list[RecipeName]:
+    """List the recipe names under which a report may show a series."""
+    return [series.name, series.full_name, series.joined_name, series.joined_name.with_variant(series.first["variant"])]
+
+
+def _refuse_absent(methods: list[str], offered: set[str]) -> None:
+    """Refuse a method that is not among those that were run."""
     if missing := [method for method in methods if method not in offered]:
-        raise BadInput(f"No run has the method '{missing[0]}'. There are: {first_few(offered, 10) or 'none'}.")
-    return [series for series in all_series if series.method in methods]
+        there = first_few(sorted(offered), 10)
+        raise BadInput(f"No run has the method '{missing[0]}'. There are: {there or 'none'}.")
 
 
 def _dataset_names(studies: Studies, tables: dict[str, list[Record]]) -> DatasetNames:

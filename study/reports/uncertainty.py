@@ -36,7 +36,7 @@ def draws_its_tasks(series: Series) -> bool:
 def estimate(series: Series, score: str, reference: Series | None = None) -> Estimate | None:
     """Estimate the series' score, or its lead over `reference` on the seeds that both have.
 
-    Return None if no seed has the score.
+    Return None if no seed has the score. Search seeds are averaged within each seed, as they share its task.
     """
     sides = [(1, series)]
     if reference:
@@ -49,24 +49,26 @@ def estimate(series: Series, score: str, reference: Series | None = None) -> Est
     values = [sum(sign * side.runs[seed][score] for sign, side in sides) for seed in seeds]
     if len(seeds) == 1 or all(draws_its_tasks(side) for _, side in sides):
         return over_seeds(values)
-    runs = [(sign, side.predictions.get(seed)) for sign, side in sides for seed in seeds]
-    kept = [(sign, run) for sign, run in runs if run]
+    runs = []
+    for sign, side in sides:
+        runs += [(sign / len(side.parts), part.predictions.get(seed)) for part in side.parts for seed in seeds]
+    kept = [(weight, run) for weight, run in runs if run]
     if len(kept) < len(runs):
         return Estimate(float(np.mean(values)), len(seeds))
     return over_rows_and_seeds(values, _left_out(kept, score) / len(seeds))
 
 
-def _left_out(runs: Sequence[tuple[int, RunPredictions]], score: str) -> np.ndarray:
-    """Return the signed sum of the runs' scores without each row, or each group of rows, in turn.
+def _left_out(runs: Sequence[tuple[float, RunPredictions]], score: str) -> np.ndarray:
+    """Return the weighted sum of the runs' scores without each row, or each group of rows, in turn.
 
     A row leaves all runs at once.
     """
     rows = np.unique(np.concatenate([run.rows for _, run in runs]))
     if score in _OF_RANKS:
         groups = np.random.default_rng(0).permutation(len(rows)) % _GROUPS
-        parts = (sign * _without_groups(run, _OF_RANKS[score], groups, rows) for sign, run in runs)
+        parts = (weight * _without_groups(run, _OF_RANKS[score], groups, rows) for weight, run in runs)
     else:
-        parts = (sign * _without_rows(run, *_OF_TALLIES[score], rows) for sign, run in runs)
+        parts = (weight * _without_rows(run, *_OF_TALLIES[score], rows) for weight, run in runs)
     return np.sum(list(parts), axis=0)
 
 

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,13 +13,17 @@ from matplotlib.figure import Figure
 
 from study.outputs import write_output
 from study.reports.cells import SCORE_NAMES
-from study.reports.figures import boundaries, confusions, scores, searches, training
+from study.reports.figures import boundaries, budget, confusions, scores, searches, training
+from study.reports.figures.colours import Palette
 from study.reports.figures.focus import Focus
 from study.reports.figures.lettering import choose_fonts
 from study.reports.results import Results, Series
+from study.reports.searches.names import Searches, search_titles
+from study.searching.definition.search import ANY_METHOD
 from study.store.files import Files
 
 Subject = TypeVar("Subject")
+BUDGET = "search-budget"
 
 _STYLE: Any = {
     "text.parse_math": False,
@@ -81,26 +86,42 @@ def draw_figures(
     The first of `scores` replaces the usual one in the figures of scores.
     """
     pictures: list[Picture] = []
+    palette = _palette(results)
     if finished := [series for series in shown if series.runs]:
         score = next((name for name in scores if name in SCORE_NAMES), None)
-        pictures += _pictures(_OF_RUNS, Focus(results, finished, score), only)
-    if trials := results.trials_by_search():
-        pictures += _pictures(_OF_SEARCHES, max(trials.values(), key=len), only)
+        pictures += _pictures(_OF_RUNS, Focus(results, finished, score, palette), only)
+    if all_searches := results.trials_by_search():
+        pictures += _budget(results, all_searches, palette, only)
+        longest = max(all_searches, key=lambda search_id: len(all_searches[search_id]))
+        search = searches.Drawn(all_searches[longest], search_titles(all_searches)[longest], palette)
+        pictures += _pictures(_OF_SEARCHES, search, only)
     return pictures
 
 
-def draw_searches(results: Results) -> Iterator[Picture]:
-    """Draw the figures of each search, with `-2` and so on in the names after the first.
+def draw_searches(results: Results, shown: Searches) -> Iterator[Picture]:
+    """Draw these searches' scores against their budget, and then each one's figures, with `-2` and so on in the names.
 
     Where each seed has a search of its own, only the first seed's is drawn.
     """
-    searches = list(results.trials_by_search().values())
-    first_seed = min(trials[0]["seed"] for trials in searches)
-    drawn = [trials for trials in searches if trials[0]["seed"] == first_seed]
-    for number, trials in enumerate(drawn, 1):
+    palette = _palette(results)
+    yield from _budget(results, shown, palette, None)
+    titles = search_titles(shown)
+    first_seed = min(trials[0]["seed"] for trials in shown.values())
+    drawn = [search_id for search_id, trials in shown.items() if trials[0]["seed"] == first_seed]
+    for number, search_id in enumerate(drawn, 1):
         suffix = f"-{number}" if number > 1 else ""
-        for picture in _pictures(_OF_SEARCHES, trials, None):
+        for picture in _pictures(_OF_SEARCHES, searches.Drawn(shown[search_id], titles[search_id], palette), None):
             yield replace(picture, name=picture.name + suffix)
+
+
+def _palette(results: Results) -> Palette:
+    """Make the palette of all that the studies hold, so that no option changes a method's colour."""
+    return Palette([*results.all_methods, ANY_METHOD])
+
+
+def _budget(results: Results, shown: Searches, palette: Palette, only: str | None) -> list[Picture]:
+    """Draw the one figure that compares all these searches."""
+    return _pictures({BUDGET: partial(budget.by_budget, palette=palette, rename=results.rename)}, shown, only)
 
 
 def _pictures(

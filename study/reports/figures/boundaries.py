@@ -29,6 +29,16 @@ def _stretch(focus: Focus, run: Record) -> float:
     return 1 + focus.curves(run)["shift"].get(0, 0.0)
 
 
+def _at_each_scale(focus: Focus, run: Record, name: str) -> list[float]:
+    """Return a run's test score with its radii at each scale. The list is empty if its predictions were not kept."""
+    rows = focus.predictions(run)
+    if not rows:
+        return []
+    reach = 1 + rows["score"] / _stretch(focus, run)
+    answers = (np.where(reach > scale, UNKNOWN, rows["nearest"]) for scale in _SCALES)
+    return [getattr(score(rows["label"], predicted, len(run["known_classes"])), name) for predicted in answers]
+
+
 def _by_radius(figure: Figure, focus: Focus, name: str, source: str) -> str | None:
     """Draw a test score against the scale of the radii, with a line for each series. Return the caption, or None."""
     figure.set_size_inches(6, 3.5)
@@ -36,18 +46,16 @@ def _by_radius(figure: Figure, focus: Focus, name: str, source: str) -> str | No
     names = []
     for series in focus.with_balls:
         by_seed = []
-        for run in series.runs.values():
-            if rows := focus.predictions(run):
-                reach = 1 + rows["score"] / _stretch(focus, run)
-                answers = (np.where(reach > scale, UNKNOWN, rows["nearest"]) for scale in _SCALES)
-                classes = len(run["known_classes"])
-                by_seed.append([getattr(score(rows["label"], predicted, classes), name) for predicted in answers])
+        for seed in series.runs:
+            runs = (part.runs[seed] for part in series.parts)
+            if by_search_seed := [scores for run in runs if (scores := _at_each_scale(focus, run, name))]:
+                by_seed.append(np.mean(by_search_seed, axis=0))
         if by_seed:
             mean = np.mean(by_seed, axis=0)
             std = np.std(by_seed, axis=0, ddof=1 if len(by_seed) > 1 else 0)
-            axes.plot(_SCALES, mean, marker=".")
+            axes.plot(_SCALES, mean, ms=3, **focus.styles[series])
             names.append(focus.label(series))
-            axes.fill_between(_SCALES, mean - std, mean + std, alpha=0.15)
+            axes.fill_between(_SCALES, mean - std, mean + std, alpha=0.15, color=focus.palette.colour(series.method))
     if not axes.lines:
         return None
     axes.axvline(1, color="grey", linestyle="--", linewidth=1)

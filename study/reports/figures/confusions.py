@@ -25,7 +25,12 @@ def most_confused(figure: Figure, focus: Focus) -> str | None:
     panels = figure.subplots(len(mistakes), squeeze=False)[:, 0]
     for axes, (series, pairs) in zip(panels, mistakes.items(), strict=True):
         names = [f"{short(label)} → {short(predicted)}" for (label, predicted), _ in pairs]
-        axes.barh(range(len(pairs)), [times for _, times in pairs], tick_label=names)
+        axes.barh(
+            range(len(pairs)),
+            [times for _, times in pairs],
+            tick_label=names,
+            color=focus.palette.colour(series.method),
+        )
         axes.invert_yaxis()
         axes.set(
             title=wrapped(focus.label(series), 3.5), xlabel=f"test rows, mean of {count(len(series.runs), 'seed')}"
@@ -37,10 +42,10 @@ def most_confused(figure: Figure, focus: Focus) -> str | None:
 def _mistakes(focus: Focus, series: Series) -> list[tuple[tuple[str, str], float]]:
     """Return the most frequent pairs of a true and a wrongly predicted intent, each with its mean count in a seed."""
     mistakes: Counter[tuple[str, str]] = Counter()
-    for run in series.runs.values():
+    for run in series.stored_runs:
         names = [*run["known_classes"], "(unknown)"]
         if rows := focus.predictions(run):
             pairs = zip(rows["label"], rows["predicted"], strict=True)
             mistakes.update((names[label], names[predicted]) for label, predicted in pairs if label != predicted)
     # A sum would count one row again in each seed.
-    return [(pair, times / len(series.runs)) for pair, times in mistakes.most_common(_MOST_PAIRS)]
+    return [(pair, times / len(series.stored_runs)) for pair, times in mistakes.most_common(_MOST_PAIRS)]

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from study.reports.figures.colours import Palette
 from study.reports.labels import Labels
 from study.reports.results import Results, Series
 from study.store.reader import Record
@@ -15,7 +16,7 @@ from study.store.scores import indices_of
 from study.text import printable
 from trainers.settings.methods import NAMED, Method
 
-# As many lines as there are colours.
+# More lines than these can't be told apart.
 _MOST_SERIES = 10
 Curve = dict[int, float]
 
@@ -23,9 +24,10 @@ Curve = dict[int, float]
 class Focus:
     """This is the place that figures show: the one with the most series, unless the report's options choose another."""
 
-    def __init__(self, results: Results, shown: list[Series], score: str | None) -> None:
+    def __init__(self, results: Results, shown: list[Series], score: str | None, palette: Palette) -> None:
         self.all_series = shown
         self.score = score
+        self.palette = palette
         self.rename = results.rename
         sizes = Counter(series.place for series in shown)
         self.place = max(sizes, key=lambda place: (place.has_all_rows, place.labeled_ratio, sizes[place], place.shots))
@@ -34,13 +36,15 @@ class Focus:
 
         def interest(series: Series) -> tuple[Any, ...]:
             """Return a key that sorts the series of most interest first."""
-            asked = results.methods.index(series.method) if results.methods else 0
+            asked = [*results.methods, series.method].index(series.method)
             return asked, series.method in NAMED, series.method not in ("clab", "da-adb"), self.labels.order(series)
 
         self.series = sorted(self.here, key=interest)[:_MOST_SERIES]
         """Those that were asked about come first, and a user's own before the papers'."""
+        self.styles = palette.styles({series: series.method for series in self.series})
+        """This has the colour, dashes and marker of each series' line."""
         self._studies = results.studies
-        self._run_ids = [run["run_id"] for series in self.series for run in series.runs.values()]
+        self._run_ids = [run["run_id"] for series in self.series for run in series.stored_runs]
 
     @property
     def where(self) -> str:
@@ -55,7 +59,8 @@ class Focus:
     @property
     def with_balls(self) -> list[Series]:
         """Return the series whose detector draws a ball around each intent."""
-        return [series for series in self.series if Method.parse(series.method).detector in ("adb", "adbes")]
+        detectors = {series: {Method.parse(part.method).detector for part in series.parts} for series in self.series}
+        return [series for series in self.series if detectors[series] <= {"adb", "adbes"}]
 
     @cached_property
     def _predictions(self) -> pa.Table:

@@ -55,13 +55,15 @@ def _by_rows(
     datasets = sorted({dataset for dataset, _, _ in lines})
     ratios = sorted({ratio for _, ratio, _ in lines})
     names = sorted({name for _, _, name in lines})
+    methods = {labels.full_label(series): series.method for series in shown}
+    styles = focus.palette.styles({name: methods[name] for name in names})
     handles = {}
     figure.set_size_inches(2.5 + 3.2 * len(ratios), 0.8 + 2.8 * len(datasets))
     panels = figure.subplots(len(datasets), len(ratios), squeeze=False).ravel()
     for axes, (dataset, ratio) in zip(panels, product(datasets, ratios), strict=True):
-        for index, name in enumerate(names):
+        for name in names:
             if points := lines.get((dataset, ratio, name)):
-                handles[name] = _line(axes, points, index)
+                handles[name] = _line(axes, points, styles[name])
         axes.set(title=wrapped(str(Place(dataset, ratio)), 2.8), xlabel=axis, ylabel=f"{SCORE_NAMES[score]} (%)")
         axes.locator_params(axis="x", integer=True)
     legend_below(figure, list(handles.values()), list(handles))
@@ -84,6 +86,7 @@ def by_setting(figure: Figure, focus: Focus) -> str | None:
     figure.set_size_inches(1.5 + 4.5 * len(labels.swept), 3.6)
     panels = figure.subplots(1, len(labels.swept), squeeze=False, sharey=True)[0]
     handles: dict[str, Any] = {}
+    methods: dict[str, str] = {}
     for axes, key in zip(panels, labels.swept, strict=True):
         values = {series: labels.value(series, key) for series in shown}
         values = {series: value for series, value in values.items() if value is not None}
@@ -94,10 +97,13 @@ def by_setting(figure: Figure, focus: Focus) -> str | None:
         lines: dict[str, dict[Any, Estimate]] = defaultdict(dict)
         for series in shown:
             if series in values or all(labels.value(series, other) is None for other in labels.swept):
-                lines[labels.full_label(series, [key])][values.get(series)] = shown[series]
+                name = labels.full_label(series, [key])
+                lines[name][values.get(series)] = shown[series]
+                methods[name] = series.method
+        styles = focus.palette.styles(methods)
         for name, points in lines.items():
-            index = list(handles).index(name) if name in handles else len(handles)
-            handles[name] = _band(axes, points[None], index) if None in points else _line(axes, points, index)
+            style = styles[name]
+            handles[name] = _band(axes, points[None], style["color"]) if None in points else _line(axes, points, style)
         if numbers := sorted({value for value in values.values() if not isinstance(value, str)}):
             ticks = numbers[:: 1 + len(numbers) // 9]
             axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
@@ -113,17 +119,16 @@ def _margin(point: Estimate) -> float:
     return math.nan if point.high is None else point.high - point.mean
 
 
-def _line(axes: Axes, points: Mapping[Any, Estimate], index: int) -> Any:
-    """Draw a line with error bars through the points, in the colour of `index`. Return its handle for the legend."""
+def _line(axes: Axes, points: Mapping[Any, Estimate], style: dict[str, Any]) -> Any:
+    """Draw a line with error bars through the points, in this style. Return its handle for the legend."""
     positions = list(points) if isinstance(next(iter(points)), str) else sorted(points)
     means = [points[position].mean for position in positions]
     margins = [_margin(points[position]) for position in positions]
-    marker = "osD^v"[index // 10 % 5]
-    return axes.errorbar(positions, means, margins, marker=marker, ms=4, capsize=3, color=f"C{index}")
+    return axes.errorbar(positions, means, margins, ms=4, capsize=3, **style)
 
 
-def _band(axes: Axes, point: Estimate, index: int) -> Any:
+def _band(axes: Axes, point: Estimate, colour: str) -> Any:
     """Draw an estimate across the panel, as a dashed line in a band. Return its handle for the legend."""
     if point.low is not None and point.high is not None:
-        axes.axhspan(point.low, point.high, color=f"C{index}", alpha=0.12, linewidth=0)
-    return axes.axhline(point.mean, color=f"C{index}", linestyle="--")
+        axes.axhspan(point.low, point.high, color=colour, alpha=0.12, linewidth=0)
+    return axes.axhline(point.mean, color=colour, linestyle="--")

@@ -2,8 +2,9 @@
 
 import json
 import math
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,36 +12,45 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from study.reports.figures.colours import Palette
 from study.reports.figures.lettering import short
-from study.reports.searches import search_title, shown_value
+from study.reports.searches.names import shown_value
 from study.searching.importance import importances as importance
 from study.searching.importance.effects import CONFIDENCE, is_logarithmic, is_numeric
 from study.searching.standings import rankings_of, scored
 from study.store.reader import Record
+from study.tables import method_name
 
 _RANKING = "ranking score on held-out intents"
 _PANELS_IN_A_ROW = 4
 # In parallel coordinates, a trial passes under the axis of a setting that it does not use.
 _UNUSED_HEIGHT = -0.15
-_MARKS: dict[str, dict[str, Any]] = {
-    "PRUNED": {"marker": "x", "color": "grey", "label": "pruned"},
-    "COMPLETE": {"marker": "o", "color": "C0", "label": "complete"},
-}
 
 
-def _scatter(axes: Axes, trials: Sequence[Record], positions: Sequence[float], rankings: dict[int, float]) -> None:
-    """Plot each trial's ranking score at its position, as a dot if it is complete and a cross if it was pruned."""
-    for state, marks in _MARKS.items():
-        points = [
-            (x, rankings[trial["number"]])
-            for trial, x in zip(trials, positions, strict=True)
-            if trial["state"] == state
-        ]
-        axes.plot(*zip(*points, strict=True), linestyle="", markersize=5, **marks)
+class Drawn(NamedTuple):
+    """This is the search that a figure shows, with its title and the methods' colours."""
+
+    trials: list[Record]
+    title: str
+    palette: Palette
 
 
-def history(figure: Figure, trials: list[Record]) -> str | None:
+def _scatter(axes: Axes, search: Drawn, trials: Sequence[Record], positions: Sequence[float]) -> None:
+    """Plot each trial's ranking score at its position: as a cross if it was pruned, or a dot in its method's colour."""
+    rankings = rankings_of(search.trials)
+    points: dict[Any, list[tuple[float, float]]] = defaultdict(list)
+    for trial, position in zip(trials, positions, strict=True):
+        points[trial["method"] if trial["state"] == "COMPLETE" else None].append((position, rankings[trial["number"]]))
+    if pruned := points.pop(None, None):
+        axes.plot(*zip(*pruned, strict=True), "x", markersize=5, color="0.6", label="pruned")
+    for method, complete in points.items():
+        label = short(method_name(method))
+        axes.plot(*zip(*complete, strict=True), "o", markersize=5, color=search.palette.colour(method), label=label)
+
+
+def history(figure: Figure, search: Drawn) -> str | None:
     """Draw each trial's score in the order of the trials, with the best so far. Return the caption, or None."""
+    trials = search.trials
     complete = [trial["number"] for trial in trials if trial["state"] == "COMPLETE"]
     if not complete:
         return None
@@ -48,13 +58,13 @@ def history(figure: Figure, trials: list[Record]) -> str | None:
     axes = figure.subplots()
     ran = scored(trials)
     rankings = rankings_of(trials)
-    _scatter(axes, ran, [trial["number"] for trial in ran], rankings)
+    _scatter(axes, search, ran, [trial["number"] for trial in ran])
     best = np.maximum.accumulate([rankings[number] for number in complete])
-    axes.step([*complete, trials[-1]["number"]], [*best, best[-1]], where="post", color="C1", label="best so far")
+    axes.step([*complete, trials[-1]["number"]], [*best, best[-1]], where="post", color="0.3", label="best so far")
     axes.set(xlabel="trial", ylabel=_RANKING)
     axes.locator_params(axis="x", integer=True)
     figure.legend(loc="outside lower center", ncols=3)
-    return f"The search on {search_title(trials)}. A pruned trial is placed by how far it trailed on its own folds."
+    return f"The search on {search.title}. A pruned trial is placed by how far it trailed on its own folds."
 
 
 def _varied(tried: Sequence[dict[str, Any]]) -> list[str]:
@@ -91,10 +101,10 @@ def _label(axes: Axes, key: str, values: Sequence[Any], names: list[str], log_sc
         axes.xaxis.set_major_formatter("{x:g}")
 
 
-def by_setting(figure: Figure, trials: list[Record]) -> str | None:
+def by_setting(figure: Figure, search: Drawn) -> str | None:
     """Draw the ranking score against each setting that varied, in a panel each. Return the caption, or None."""
+    trials = search.trials
     ran = scored(trials)
-    rankings = rankings_of(trials)
     boundaries = importance.tried_boundaries(trials)
     proposed = importance.proposed_settings(ran)
     keys = _varied(proposed) + _varied(boundaries.values)
@@ -108,18 +118,21 @@ def by_setting(figure: Figure, trials: list[Record]) -> str | None:
         values = [settings[key] for settings in proposed + boundaries.values if key in settings]
         positions, names = _positions(key, values)
         if key.startswith("boundary."):
-            axes.plot(positions, boundaries.scores, ".", color="C2", alpha=0.5, markersize=4)
+            axes.plot(positions, boundaries.scores, ".", color="0.3", alpha=0.4, markersize=4)
         else:
             with_key = [trial for trial, settings in zip(ran, proposed, strict=True) if key in settings]
-            _scatter(axes, with_key, positions, rankings)
+            _scatter(axes, search, with_key, positions)
         _label(axes, key, values, names, importance.log_scaled(trials))
     figure.supylabel(_RANKING, fontsize="medium")
-    of_boundaries = " Green dots are the boundaries that one leading trial tried." if _varied(boundaries.values) else ""
-    return f"The score against each setting, on {search_title(trials)}. Crosses are pruned trials.{of_boundaries}"
+    of_boundaries = (
+        " Small grey dots are the boundaries that one leading trial tried." if _varied(boundaries.values) else ""
+    )
+    return f"The score against each setting, on {search.title}. Crosses are pruned trials.{of_boundaries}"
 
 
-def parallel_coordinates(figure: Figure, trials: list[Record]) -> str | None:
+def parallel_coordinates(figure: Figure, search: Drawn) -> str | None:
     """Draw each trial as a line through its settings' values and its score. Return the caption, or None."""
+    trials = search.trials
     rankings = rankings_of(trials)
     ran = sorted(scored(trials), key=lambda trial: rankings[trial["number"]])
     proposed = importance.proposed_settings(ran)
@@ -149,7 +162,7 @@ def parallel_coordinates(figure: Figure, trials: list[Record]) -> str | None:
     axes.set(xticks=range(len(names)), xticklabels=names, yticks=[], xlim=(-0.5, len(keys) + 0.4))
     axes.set_ylim(heights.min() - 0.06, 1.06)
     axes.spines[:].set_visible(False)
-    return f"Each trial as a line through its settings, on {search_title(trials)}. Darker lines scored higher."
+    return f"Each trial as a line through its settings, on {search.title}. Darker lines scored higher."
 
 
 def _heights(key: str, values: list[Any], log_scaled: list[str]) -> tuple[np.ndarray, dict[float, str]]:
@@ -164,8 +177,9 @@ def _heights(key: str, values: list[Any], log_scaled: list[str]) -> tuple[np.nda
     return heights, {0: shown_value(key, min(values)), 1: shown_value(key, max(values))}
 
 
-def importances(figure: Figure, trials: list[Record]) -> str | None:
+def importances(figure: Figure, search: Drawn) -> str | None:
     """Draw how many points each setting is worth, with its interval. Return the caption, or None."""
+    trials = search.trials
     effects = importance.importances(trials)[::-1]
     highs = [effect.high for effect in effects if effect.points is not None]
     if not highs:
@@ -176,20 +190,21 @@ def importances(figure: Figure, trials: list[Record]) -> str | None:
         if effect.points is None:
             axes.text(0, row, " too few trials that differ in it", va="center", color="grey")
         else:
-            colour = "C0" if effect.shown else "grey"
+            colour = "black" if effect.shown else "0.6"
             axes.plot([effect.low, effect.high], [row, row], color=colour, linewidth=2, solid_capstyle="butt")
             axes.plot(effect.points, row, "o", color=colour, markerfacecolor=colour if effect.shown else "white")
     axes.set_yticks(range(len(effects)), [short(effect.setting, 36) for effect in effects])
     axes.set(xlim=(0, 1.04 * max(*highs, 0.1)), ylim=(-0.7, len(effects) - 0.3))
     axes.set_xlabel("points between the best and the worst value")
     return (
-        f"What mattered on {search_title(trials)}, with {CONFIDENCE:.0%} intervals. "
+        f"What mattered on {search.title}, with {CONFIDENCE:.0%} intervals. "
         "Of a grey setting, the trials cannot tell whether it matters."
     )
 
 
-def by_speed(figure: Figure, trials: list[Record]) -> str | None:
+def by_speed(figure: Figure, search: Drawn) -> str | None:
     """Draw each trial's score against its time to predict. Return the caption, or None."""
+    trials = search.trials
     ran = [trial for trial in scored(trials) if trial["predict_ms"]]
     times = [trial["predict_ms"] for trial in ran]
     limit = trials[-1]["max_predict_ms"]
@@ -197,9 +212,9 @@ def by_speed(figure: Figure, trials: list[Record]) -> str | None:
         return None
     figure.set_size_inches(6, 3.6)
     axes = figure.subplots()
-    _scatter(axes, ran, times, rankings_of(trials))
+    _scatter(axes, search, ran, times)
     if limit and limit < 3 * max(times):
-        axes.axvline(limit, color="C3", linestyle="--", label="--max-predict-ms")
+        axes.axvline(limit, color="0.3", linestyle="--", label="--max-predict-ms")
     axes.set(xlabel="milliseconds to predict one text", ylabel=_RANKING, xlim=(0, None))
     figure.legend(loc="outside lower center", ncols=3)
-    return f"The score against the time to predict, on one worker, for {search_title(trials)}."
+    return f"The score against the time to predict, on one worker, for {search.title}."

@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 from study.reports.figures.focus import Focus
 from study.reports.figures.lettering import legend_below
+from study.reports.results import Series
 
 
 def similarity(figure: Figure, focus: Focus) -> str | None:
@@ -13,18 +14,18 @@ def similarity(figure: Figure, focus: Focus) -> str | None:
     panels = dict(zip(("within", "between"), figure.subplots(1, 2), strict=True))
     for kind, axes in panels.items():
         # Methods that share an encoder share a line.
-        lines: dict[tuple[tuple[int, float], ...], list[str]] = {}
+        lines: dict[tuple[tuple[int, float], ...], list[Series]] = {}
         for series in focus.series:
-            curves = [focus.curves(run)[f"similarity_{kind}"] for run in series.runs.values()]
+            curves = [focus.curves(run)[f"similarity_{kind}"] for run in series.stored_runs]
             points = _mean_curve(curves)
             if len(points) > 1:
-                lines.setdefault(points, []).append(focus.label(series))
-        for points in lines:
-            axes.plot(*zip(*points, strict=True), marker=".")
+                lines.setdefault(points, []).append(series)
+        for points, sharing in lines.items():
+            axes.plot(*zip(*points, strict=True), ms=3, **focus.styles[sharing[0]])
         axes.set(xlabel="step", ylabel="mean cosine similarity", title=f"{kind.capitalize()} classes")
     if not lines:
         return None
-    legend_below(figure, panels["between"].lines, [" / ".join(labels) for labels in lines.values()])
+    legend_below(figure, panels["between"].lines, [" / ".join(map(focus.label, each)) for each in lines.values()])
     return f"Similarity of dev rows during training, mean over seeds (CLAB Figure 2). {focus.where}."
 
 

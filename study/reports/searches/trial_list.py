@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -12,11 +12,15 @@ from search_spaces.values import as_typed
 from study import escaping
 from study.data.place import Place
 from study.reports.results import Results
-from study.reports.searches import search_title, shown_value, what_mattered
+from study.reports.searches.names import USUAL, search_titles, searched_method, shown_value
+from study.reports.searches.runners_up import what_mattered
 from study.reports.table import Cell, Column, Table, TableRow
 from study.searching.importance.importances import importances, proposed_settings
 from study.searching.standings import METRIC_NAMES, head_start, rankings_of
 from study.store.reader import Record
+from study.text import first_few
+from trainers.errors import BadInput
+from trainers.settings.methods import Method
 
 _TEXT = pa.string()
 _REAL = pa.float64()
@@ -40,15 +44,40 @@ _COLUMNS = {
     "node": _TEXT,
     "reason": _TEXT,
     "tuned_on": _TEXT,
+    "method": _TEXT,
+    "sampler": _TEXT,
+    "pruner": _TEXT,
+    "search_seed": _INTEGER,
+    "cores": _INTEGER,
+    "boundary_candidates": _INTEGER,
 }
 
 
-def trial_records(results: Results) -> list[Record]:
-    """Return a record for each trial of all searches. Its `settings` has what was searched, with its best boundary."""
-    records: list[Record] = []
-    for search_id, trials in results.trials_by_search().items():
-        records += _records(trials, results.winner_of(search_id))
-    return records
+class TrialList:
+    """This holds the searches that have a trial of some methods, or of any, and lists those trials."""
+
+    def __init__(self, results: Results, methods: Sequence[str] = ()) -> None:
+        """Choose the trials of these methods. Refuse a method that no trial has."""
+        tried = sorted({trial["method"] for trial in results.trials})
+        self.results = results
+        self.methods = [Method.parse(name).name for name in methods] or tried
+        if missing := [method for method in self.methods if method not in tried]:
+            raise BadInput(f"No trial has the method '{missing[0]}'. There are: {first_few(tried, 10) or 'none'}.")
+        self.searches = {
+            search_id: trials
+            for search_id, trials in results.trials_by_search().items()
+            if any(trial["method"] in self.methods for trial in trials)
+        }
+
+    def records_of(self, search_id: str) -> list[Record]:
+        """Return a record for each chosen trial of a search. Its `settings` has what was searched."""
+        # A trial is ranked among all of its search, whatever their methods.
+        records = _records(self.searches[search_id], self.results.winner_of(search_id))
+        return [record for record in records if record["method"] in self.methods]
+
+    def records(self) -> list[Record]:
+        """Return the records of all searches' chosen trials."""
+        return [record for search_id in self.searches for record in self.records_of(search_id)]
 
 
 def _records(trials: list[Record], winner: Record | None) -> Iterator[Record]:
@@ -72,12 +101,13 @@ def _keys(records: list[Record]) -> list[str]:
     return sorted(keys, key=lambda key: ("." in key, key.startswith("boundary.")))
 
 
-def as_arrow(results: Results) -> pa.Table:
+def as_arrow(listed: TrialList) -> pa.Table:
     """Return the trials as an Arrow table, with a column for each setting and all of them as JSON in `settings`."""
-    records = trial_records(results)
+    records = listed.records()
     table = pa.Table.from_pylist(records, pa.schema(_COLUMNS))
     table = table.append_column("settings", pa.array([json.dumps(record["settings"]) for record in records], _TEXT))
-    for key in _keys(records):
+    # The method is a setting in some searches, and has its column already.
+    for key in (key for key in _keys(records) if key not in _COLUMNS):
         values = [record["settings"].get(key) for record in records]
         kinds = {type(value) for value in values if value is not None}
         is_plain = kinds <= {int, float} or kinds == {bool}
@@ -87,9 +117,9 @@ def as_arrow(results: Results) -> pa.Table:
     return table
 
 
-def as_csv(results: Results) -> str:
+def as_csv(listed: TrialList) -> str:
     """Return the trials as CSV, with a column for each setting."""
-    table = as_arrow(results)
+    table = as_arrow(listed)
     file = io.StringIO()
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(escaping.spreadsheet, table.column_names))
@@ -97,21 +127,21 @@ def as_csv(results: Results) -> str:
     return file.getvalue()
 
 
-def as_json(results: Results) -> str:
+def as_json(listed: TrialList) -> str:
     """Return the trials and the settings' importances as JSON."""
-    effects: list[dict[str, Any]] = [
-        {"search_id": search_id, **Place.of(trials[0]).columns(), **effect._asdict(), "shown": effect.shown}
-        for search_id, trials in results.trials_by_search().items()
-        for effect in importances(trials)
-    ]
-    return json.dumps({"trials": trial_records(results), "importances": effects}, indent=1) + "\n"
+    effects: list[dict[str, Any]] = []
+    for search_id, trials in listed.searches.items():
+        search = {"search_id": search_id, **Place.of(trials[0]).columns(), "method": searched_method(trials)}
+        search |= {column: trials[0][column] for column in USUAL}
+        effects += [search | effect._asdict() | {"shown": effect.shown} for effect in importances(trials)]
+    return json.dumps({"trials": listed.records(), "importances": effects}, indent=1) + "\n"
 
 
-def as_tables(results: Results) -> Iterator[Table]:
+def as_tables(listed: TrialList) -> Iterator[Table]:
     """Yield each search's table of trials, and its table of what mattered."""
-    for search_id, trials in results.trials_by_search().items():
-        yield _listed(search_title(trials), list(_records(trials, results.winner_of(search_id))))
-        if table := what_mattered(trials, most_settings=None):
+    for search_id, title in search_titles(listed.searches).items():
+        yield _listed(title, listed.records_of(search_id))
+        if table := what_mattered(title, listed.searches[search_id], most_settings=None):
             yield table
 
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from study.data.place import Place
 from study.reports.labels import Labels
 from study.reports.results import Results, Series
-from study.tables import TABLES, Line, PaperTable
+from study.reports.search_seeds import joined, latest_winners
+from study.tables import TABLES, Line, PaperTable, is_users, method_name, paper_table
 
 # These are the ablations of CLAB, which share the folder of the tables.
 _OF_OTHER_TABLES = {line.method for table in TABLES.values() for line in table.lines}
@@ -34,6 +35,22 @@ class TableRows(NamedTuple):
     rows: list[PaperRow]
     subtitle: str
     notes: list[str]
+
+
+def papers_of(results: Results, name: str) -> list[PaperTable]:
+    """Return the tables that a name stands for. `ablation` may be CLAB's, that of a user's method, or both."""
+    were_run = list(dict.fromkeys(series.method for series in results.series))
+    if results.is_narrowed:
+        return [paper_table(name, list(dict.fromkeys([*results.methods, *were_run])))]
+    paper = paper_table(name)
+    own_methods = list(filter(is_users, were_run))
+    if name != "ablation" or not own_methods:
+        return [paper]
+    whole = paper_table(name, own_methods).reference
+    its_methods = [line.method for line in paper_table(name, [whole]).lines if line.method in were_run]
+    own = paper_table(name, list(dict.fromkeys([*its_methods, *own_methods])))
+    has_runs_of_its_own = any(line.method in were_run and line.method not in its_methods for line in paper.lines)
+    return [paper, own] if has_runs_of_its_own else [own]
 
 
 def series_of(results: Results, paper: PaperTable) -> list[Series]:
@@ -67,7 +84,7 @@ def _may_join(series: Series, paper: PaperTable, results: Results) -> bool:
 def tables_rows(results: Results, paper: PaperTable) -> Iterator[TableRows]:
     """Yield the tables of tuned rows, and then those of each encoder's other rows."""
     shown = series_of(results, paper)
-    if tuned := _latest_winners(results, [series for series in shown if series.space]):
+    if tuned := _tuned_cells(results, shown):
         yield from _tables_of(tuned, paper, results)
     by_encoder = defaultdict(list)
     for series in shown:
@@ -77,12 +94,10 @@ def tables_rows(results: Results, paper: PaperTable) -> Iterator[TableRows]:
         yield from _tables_of(untuned, paper, results)
 
 
-def _latest_winners(results: Results, tuned: list[Series]) -> list[Series]:
-    """Keep one series for each cell of each space and protocol, and name it after its space."""
-    latest = {}
-    for series in sorted(tuned, key=lambda series: (not series.is_replaced, results.trials_behind(series))):
-        latest[series.place, series.method, series.first["variant"], str(series.space), series.tuned_on] = series
-    return [replace(series, name=series.space or series.name) for series in tuned if series in latest.values()]
+def _tuned_cells(results: Results, shown: list[Series]) -> list[Series]:
+    """Return one series for each cell of each space and protocol, named after its space."""
+    tuned = joined(results, latest_winners(results, [series for series in shown if series.space]))
+    return [replace(series, name=series.space or series.name) for series in tuned]
 
 
 def _tables_of(shown: list[Series], paper: PaperTable, results: Results) -> Iterator[TableRows]:
@@ -93,7 +108,8 @@ def _tables_of(shown: list[Series], paper: PaperTable, results: Results) -> Iter
     lines = {}
     for name, of_recipe in recipes.items():
         lines[name] = len({series.method for series in of_recipe if _line(series, paper)})
-    hosts = [name for name in recipes if lines[name] > 1 or not paper.takes_other_methods]
+    takes_guests = paper.takes_other_methods or paper.is_users_ablation
+    hosts = [name for name in recipes if lines[name] > 1 or not takes_guests]
     hosts = hosts or [max(recipes, key=lambda name: (lines[name], -len(name)))]
     guests = [series for name in recipes if name not in hosts for series in recipes[name]]
     firsts = [recipes[host][0] for host in hosts]
@@ -101,7 +117,7 @@ def _tables_of(shown: list[Series], paper: PaperTable, results: Results) -> Iter
     for host, first in zip(hosts, firsts, strict=True):
         members = recipes[host] + [series for series in guests if _nearest(series, firsts) == host]
         labels = Labels(members, results.rename)
-        only_run = results.is_narrowed or not lines[host] or bool(first.space)
+        only_run = results.is_narrowed or not lines[host] or bool(first.space) or paper.is_users_ablation
         rows = [*_papers_rows(paper, recipes[host], labels, only_run), *_other_rows(paper, host, members, labels)]
         name = of_hosts.recipe(first).removesuffix(f"/{first.first['variant']}")
         encoders = ", ".join(dict.fromkeys(results.rename(series.encoder) for series in members))
@@ -143,7 +159,8 @@ def _other_rows(paper: PaperTable, host: str, members: list[Series], labels: Lab
             others[series.method, series.recipe, series.tuned_on][series.place] = series
     for (method, recipe, tuned_on), by_place in others.items():
         first = next(iter(by_place.values()))
-        line = _line(first, paper) or Line("DA-ADB" if method == "da-adb" else method, method)
+        line = _line(first, paper) or Line(method_name(method), method)
         label = labels.method(first) if recipe == host and not labels.changes(first) else labels.full_label(first)
-        label = line.label + label.removeprefix(method) if label.startswith(method) else label
+        if label.startswith(method_name(method)):
+            label = line.label + label.removeprefix(method_name(method))
         yield PaperRow(labels.rename(label), line, by_place, False, tuned_on)

@@ -1,0 +1,1 @@
+"""The tables of the papers, with our runs in them."""
