@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from study.cli.output import show
-from study.options import Option, ScoreNames
+from study.options import Option, ScoreNames, flag
 from study.requests import RunRequest, SearchRequest
 from study.text import say
 
@@ -77,8 +77,14 @@ def _next_command(options: SearchOptions | RunOptions, plan: "Plan", outcome: "O
         return f"For a model: {shlex.join(['study', 'export', folder, '--to', 'model', *options_needed])}"
     if not outcome.run_ids and outcome.search_ids:
         return f"For each trial: {shlex.join(['study', 'trials', folder])}"
-    table = ["--table", options.table] if options.table else []
-    return f"For more: {shlex.join(['study', 'report', folder, *table, '--details'])}"
+    words = ["study", "report", folder]
+    if options.table:
+        # The tables share a folder, and by default each shows its paper's methods and ratios.
+        words += ["--table", options.table]
+        for name in ("method", "known_ratio"):
+            if values := getattr(options, name):
+                words += [flag(name), ",".join(map(str, values))]
+    return f"For more: {shlex.join([*words, '--details'])}"
 
 
 def _show_result(options: SearchOptions | RunOptions, plan: "Plan", outcome: "Outcome", scores: list[str]) -> None:

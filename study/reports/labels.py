@@ -9,6 +9,7 @@ from study.reports.recipe_names import short_keys
 from study.reports.renaming import Renames
 from study.reports.results import Series
 from study.tables import method_name
+from study.tuning import OPEN_DEV
 
 _MOST_SWEPT = 4
 
@@ -87,6 +88,13 @@ class Labels:
 
     def full_label(self, series: Series, without: Sequence[str] = ()) -> str:
         """Return one label with the series' method and as much of its recipe as tells it from the others."""
+        label = self._method_and_recipe(series, without)
+        # The name of a single winner has its protocol, and that of several search seeds' has not.
+        is_unnamed = series.tuned_on == OPEN_DEV and series.name == series.joined_name
+        return f"{label}, {OPEN_DEV}" if is_unnamed else label
+
+    def _method_and_recipe(self, series: Series, without: Sequence[str]) -> str:
+        """Return the series' method, and its recipe unless all series have the same."""
         recipe = self.recipe(series, without)
         name = self._names[series]
         if recipe != self._recipe(series, without):

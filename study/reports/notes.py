@@ -146,7 +146,7 @@ def marks_note(rows: list[TableRow], scores: Collection[str], reference: str) ->
     if any(cell.is_significant for row in rows for cell in row.cells):
         tested = " or ".join(SCORE_NAMES[score] for score in scores)
         test = f"paired t-test over the seeds, p < {SIGNIFICANCE} after Holm's correction"
-        yield f"{MARK} {tested} differs from that of {reference} ({test})."
+        yield f"A {MARK} marks a difference in {tested} from {reference} ({test})."
 
 
 def held_out_estimate(winner: Record) -> str:

@@ -168,6 +168,7 @@ class Results:
         self.rename = Renames(renames)
         self.methods = [Method.parse(name).name for name in methods]
         self.is_narrowed = bool(methods) or run_ids is not None
+        self.has_chosen_ratios = bool(known_ratios) or run_ids is not None
         tables = {name: self.studies.records(name) for name in ("runs", "failures")}
         sizes = self.studies.merged("datasets")
         names = _dataset_names(self.studies, tables)

@@ -52,8 +52,10 @@ def test_the_confirmed_winner_is_the_recipe_that_was_run(searched):
 
 def test_the_report_says_what_the_search_was_worth(searched):
     (winner,) = stored(searched.folder, "winners")
-    assert "{gain:+.2f} [{gain_low:+.2f}, {gain_high:+.2f}]".format(**winner) in searched.stdout
-    runners_up, mattered = searched.stdout.split("Runners-up")[1].split("What mattered")
+    assert "(95% interval {gain_low:+.2f} to {gain_high:+.2f})".format(**winner) in " ".join(searched.stdout.split())
+    details = run_study("report", searched.folder, "--details").stdout
+    assert "{gain:+.2f} [{gain_low:+.2f}, {gain_high:+.2f}]".format(**winner) in details
+    runners_up, mattered = details.split("Runners-up")[1].split("What mattered")
     assert re.search(r"^\d +(words|characters) 0\.\d.* \d +[-+]\d+\.\d\d +\d+\.\d$", runners_up, re.MULTILINE)
     assert "boundary.eta" in mattered
     assert "encoder." in mattered

@@ -17,10 +17,12 @@ def tuned_runs(method, scores, search_seed=0, tuned_on="held-out", dataset="bank
     shared = {"dataset": dataset, "known_ratio": known_ratio, "labeled_ratio": 1.0, "variant": "", "own_data": False}
     shared |= {"method": method, "model": "bert-base-uncased", "recipe": f"paper{ending}", "group_id": group_id}
     shared |= {"search_id": search_id, "search_seed": search_seed, "tuned_on": tuned_on}
-    return [
-        shared | dict.fromkeys(PAPERS_SCORES, float(score)) | {"run_id": f"{group_id}{seed}", "seed": seed} | columns
-        for seed, score in enumerate(scores)
-    ]
+    runs = []
+    for seed, score in enumerate(scores):
+        run = {"run_id": f"{group_id}{seed}", "seed": seed, "known_classes": ["a", f"b{seed}"]}
+        run |= dict.fromkeys(PAPERS_SCORES, float(score)) | {"f1_by_class": [float(score), 0.0]}
+        runs.append(shared | run | columns)
+    return runs
 
 
 def trials_of(method, scores, seconds, sampler="tpe", search_seed=0, pruner="race", cores=1):
@@ -40,12 +42,14 @@ def trials_of(method, scores, seconds, sampler="tpe", search_seed=0, pruner="rac
     return trials
 
 
-def study_of(folder, runs=(), **tables):
-    """Write a study with these runs, and with the rows of any further tables."""
+def study_of(folder, runs=(), searches=None, **tables):
+    """Write a study with these runs, these entries of searches, and the rows of any further tables."""
     with open_for_writing(folder) as store:
         for name, rows in ({"runs": runs} | tables).items():
             if rows:
                 store.write(name, "merged", list(rows))
+        store.manifest["searches"] |= searches or {}
+        store.save_manifest()
     return folder
 
 

@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 import study
 from study.reports.figures import lettering, searches
+from study.reports.figures.colours import Palette
 from study.reports.formats.writers import as_html, as_text
 from study.reports.provenance import provenance
 from study.reports.report import score_names, tables_of
@@ -66,7 +67,7 @@ def test_rows_are_chosen_by_method_and_recipe_and_renamed(folder):
     recipes, renames = f"default[words=0.2],{LONG.format('')}", [f"{OWN}=Ours", "ADB=K=1"]
     results = Results([folder], recipes, methods=["adb", "kccl+adb", OWN], renames=renames)
     scores, comparison = tables_of(results, "main", against="k=1")
-    assert labels(scores) == ["K=1", "Ours, words=0.2", "kccl+adb"] == ["K=1", *labels(comparison)]
+    assert labels(scores) == ["K=1", "Ours, words=0.2", "KCCL+ADB"] == ["K=1", *labels(comparison)]
     assert {record["method"] for record in scores.records()} == {"adb", "kccl+adb", OWN}
 
 
@@ -150,10 +151,9 @@ def test_no_character_is_drawn_as_a_box():
 def test_no_pruned_trial_lies_above_the_best_so_far():
     from matplotlib.figure import Figure
 
-    first = {"dataset": "a", "known_ratio": 1, "method": "clab", "space": "s", "seed": 0}
     trials = [
-        first | {"number": number, "state": state, "rankings": rankings}
+        {"method": "clab", "number": number, "state": state, "rankings": rankings}
         for number, (state, rankings) in enumerate([("COMPLETE", [90, 85, 80]), ("PRUNED", [91, 83])])
     ]
-    searches.history(figure := Figure(), trials)
+    searches.history(figure := Figure(), searches.Drawn(trials, "a search", Palette(["clab"])))
     assert figure.axes[0].lines[0].get_xydata().tolist() == [[1, 78]]

@@ -109,6 +109,7 @@ def test_a_verdict_counts_its_claims_comparisons(committed):
 
 
 def test_a_tuned_boundary_that_lost_is_said_to_have_lost(committed):
-    tables = tables_of(committed, None)
-    notes = {table.title.partition(", space")[0]: " ".join(table.notes) for table in tables}
-    assert "On stackoverflow, 25% known, trial 0 with a tuned boundary led" in notes["Searches"]
+    notes = " ".join(tables_of(committed, None)[0].notes)
+    assert re.search(
+        r"On stackoverflow, 25% known, any method, space auto[^.]*, trial 0 with a tuned boundary led", notes
+    )

@@ -60,7 +60,7 @@ def test_every_table_prints_in_every_format(tables_by_name, name, format):
     elif format == "json":
         assert [cell["mean"] for table in json.loads(content)["tables"] for cell in table["cells"]] == means
     else:
-        assert all(cell.text.split()[0] in content for cell in cells if cell.text)
+        assert all(cell.value.split()[0] in content for cell in cells if cell.value)
     if format == "text":
         assert max(map(len, content.splitlines())) <= 80
         assert "…" not in content
@@ -109,14 +109,14 @@ def test_every_figure_is_drawn_from_what_is_stored(tabled, searched, tmp_path):
     page, figures = tmp_path / "page.html", tmp_path / "figures"
     ended = run_study("report", tabled, searched.folder, "--output", page, "--figures", figures)
     assert ended.returncode == 0, ended.stderr
-    assert len(list(figures.glob("*.png"))) == len(list(figures.glob("*.pdf"))) == 11
-    assert page.read_text().count('src="data:image/png') == page.read_text().count("src=") == 11
+    assert len(list(figures.glob("*.png"))) == len(list(figures.glob("*.pdf"))) == 12
+    assert page.read_text().count('src="data:image/png') == page.read_text().count("src=") == 12
 
 
 def test_confusions_are_of_the_methods_asked_about(tabled):
     results = Results([tabled], methods=["openmax", "doc"])
     (picture,) = draw_figures(results, results.series, only="confusions")
-    assert picture.caption.startswith("The most confused intents of openmax; doc,")
+    assert picture.caption.startswith("The most confused intents of OpenMax; DOC,")
 
 
 def test_a_merged_study_has_one_file_a_table_and_the_same_report(tabled, searched, tmp_path, refused):
@@ -174,10 +174,11 @@ def test_means_bold_published_rows_and_paired_differences(tmp_path):
     results = invented(tmp_path, {("clab", "c"): clab, ("adb", "a"): adb, ("msp", "m"): msp})
     scores, comparison = tables_of(results, "main", published=True)
     cells = {row.labels[1]: row.cells[0] for row in scores.rows}
-    assert (cells["CLAB"].text, cells["CLAB"].bold, cells["ADB"].bold) == ("77.50 ± 6.45", True, False)
-    assert cells["CLAB, published"].text == "75.87"
-    assert "CLAB, difference" not in cells
-    assert (cells["MSP"].text, cells["DOC"].text) == ("73.00 ± 11.53 (3/4)", "not run")
+    assert (cells["CLAB"].text, cells["CLAB"].bold, cells["ADB"].bold) == ("77.50 ± 6.45 (75.87)", True, False)
+    assert list(cells) == [line.label for line in TABLES["main"].lines]
+    assert "difference" not in {record["kind"] for record in scores.records()}
+    assert (cells["MSP"].text, cells["DOC"].text) == ("73.00 ± 11.53 (3/4) (50.09)", "not run (58.03)")
+    assert cells["ADB"].text == "75.50 ± 6.34* (71.62)"
     records = {record["method"]: record for record in comparison.records()}
     assert records["adb"]["p_holm"] == pytest.approx(2 * stats.ttest_rel(adb, clab).pvalue)
     assert records["msp"]["mean"] == pytest.approx(np.mean(msp) - np.mean(clab[:3]))

@@ -9,6 +9,7 @@ from scipy import stats
 
 from study.reports.cells import SCORE_NAMES
 from study.reports.figures import confusions, scores
+from study.reports.figures.colours import Palette
 from study.reports.figures.focus import Focus
 from study.reports.formats.writers import FORMATS, as_text
 from study.reports.report import tables_of
@@ -150,7 +151,7 @@ def test_figures_count_a_row_once_however_many_seeds_repeat_it(tmp_path):
     for shots in (2, 4):
         write(tmp_path, "adb", [answers(range(40))] * 10, shots=shots)
     results = Results([tmp_path])
-    scores.by_shots(figure := Figure(), focus := Focus(results, results.series, "accuracy"))
+    scores.by_shots(figure := Figure(), focus := Focus(results, results.series, "accuracy", Palette(["adb"])))
     (_, low), (_, high) = figure.axes[0].collections[0].get_segments()[0]
     assert (low, high) == pytest.approx(stats.binomtest(160, 200).proportion_ci(method="wilson") * np.array(100), abs=1)
     confusions.most_confused(figure := Figure(), focus)
@@ -171,9 +172,12 @@ def test_figures_count_a_row_once_however_many_seeds_repeat_it(tmp_path):
 def test_a_paper_is_subtracted_only_from_its_own_encoder_and_protocol(tmp_path, columns, is_like):
     on_banking = {"dataset": "banking", "known_ratio": 0.25, "own_data": False, "model": BERT}
     write(tmp_path, "clab", [answers(range(40))], **on_banking | columns)
-    table = tables_of(Results([tmp_path], methods=["clab"], renames=["clab=Ours"]), "accuracy", published=True)[0]
-    found = {row.labels[1]: row.cells[1].text for row in table.rows}
-    assert found == {"Ours": "80.00", "CLAB, published": "75.87"} | ({"Ours, difference": "+4.13"} if is_like else {})
+    results = Results([tmp_path], methods=["clab"], renames=["clab=Ours"])
+    table, *differences = tables_of(results, "accuracy", published=True)
+    assert {row.labels[1]: row.cells[1].text for row in table.rows} == {"Ours": "80.00 (75.87)"}
+    assert [each.rows[0].cells[1].text for each in differences] == ["+4.13"] * is_like
+    labels = [record["label"] for record in table.records() if record["score"] == "f1_all"]
+    assert labels[1:] == ["25%, CLAB, published", *["25%, Ours, difference"] * is_like]
 
 
 def test_the_committed_study_sets_only_runs_with_their_protocol_against_the_papers():

@@ -88,7 +88,7 @@ def test_a_report_lists_only_the_searches_asked_for_with_each_label_on_one_line(
         work_here(dataset=bot_file, method=method, trials=1, seeds=1, set=changes, out=tmp_path / "out")
     trial = next(trial for trial in stored(tmp_path / "out", "trials") if trial["method"] == "ce+kernel")
     tables = tables_of(Results([tmp_path / "out"], search_ids={trial["search_id"]}), None)
-    assert [row.labels[1] for row in tables[0].rows] == ["ce+kernel"]
+    assert [row.labels[1] for row in tables[0].rows] == ["CE+kernel"]
     text = as_text(tables)
     assert "auto[1]" in text
     assert f"[1] is {trial['space'].removeprefix('auto')}\n" in text

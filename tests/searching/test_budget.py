@@ -68,7 +68,7 @@ def test_under_a_limit_it_trains_each_encoder_once_and_has_its_model_in_time(mac
     assert machine.trained[trainings:] == [180]
     assert 400 < machine.seconds < 540
     assert work_here(**options) == 0
-    shown = run_study("report", tmp_path / "out").stdout
+    shown = run_study("report", tmp_path / "out", "--details").stdout
     assert "Gain over frozen" in shown
     assert "{gain:+.2f} [{gain_low:+.2f},".format(**winner) in shown
 

@@ -69,7 +69,7 @@ def test_a_trial_outside_a_narrowed_space_cannot_win_nor_be_its_start(search):
     assert tried() == [0.0, 0.3, 0.8, 0.9]
     assert winner["start"] == 2
     assert winner["number"] in (2, 3)
-    assert "The lead is over trial 2" in " ".join(str(study.report("out")).split())
+    assert "The lead is over trial 2" in " ".join(str(study.report("out", details=True)).split())
 
 
 def test_export_takes_the_winner_of_the_space_as_it_is_now(search):
@@ -128,7 +128,9 @@ def test_a_joint_search_ranks_by_the_mean_and_runs_one_setting_everywhere(search
     for run in runs:
         own = {"boundary.open_share": round(1 - run["known_ratio"], 1)}
         assert flat(read_settings(run["settings"])) == flat(read_settings(winner["params"])) | own
-    assert "bot + other, 80% known + 70% known" in str(study.report("out", dataset="other", format="markdown"))
+    assert "bot + other, 80% known + 70% known" in str(
+        study.report("out", dataset="other", format="markdown", details=True)
+    )
     assert study.export("out", "model", dataset="other", known_ratio=0.8).intents[0] in dict(demo_rows(14)).values()
     assert search(space, jointly=True, seeds=1, **options) == 0
 

@@ -147,26 +147,26 @@ def test_dev_rows_of_unknown_intents_move_only_the_open_dev_boundary(tmp_path, o
 
 
 def test_tuned_rows_form_one_table_and_each_says_how_it_was_tuned(tuned):
-    scores, _ = study.report(tuned, table="main").tables
+    (scores,) = study.report(tuned, table="main").tables
     assert [row.labels for row in scores.rows] == [
-        (ratio, method, tuned_on)
+        (f"{ratio}, {tuned_on}", method)
         for ratio in ("25%", "50%")
-        for method in ("MSP", "ADB", "CLAB", OWN_METHOD)
         for tuned_on in ("held-out", "open-dev")
+        for method in ("MSP", "ADB", "CLAB", OWN_METHOD)
     ]
-    assert all(cell.record["tuned_on"] == row.labels[2] for row in scores.rows for cell in row.cells)
+    assert all(row.labels[0].endswith(cell.record["tuned_on"]) for row in scores.rows for cell in row.cells)
 
 
 def test_the_best_of_each_protocol_is_bold(tuned):
-    scores, _ = study.report(tuned, table="main").tables
-    for ratio, tuned_on in {(row.labels[0], row.labels[2]) for row in scores.rows}:
-        rivals = [row.cells[0] for row in scores.rows if (row.labels[0], row.labels[2]) == (ratio, tuned_on)]
+    (scores,) = study.report(tuned, table="main").tables
+    for block in {row.labels[0] for row in scores.rows}:
+        rivals = [row.cells[0] for row in scores.rows if row.labels[0] == block]
         assert [cell for cell in rivals if cell.bold] == [max(rivals, key=lambda cell: cell.record["mean"])]
 
 
 @pytest.mark.parametrize("table", ["main", None])
 def test_a_row_is_tested_only_against_one_that_was_tuned_alike(tuned, table):
-    records = [record for each in study.report(tuned, table=table).tables for record in each.records()]
+    records = [record for each in study.report(tuned, table=table, details=True).tables for record in each.records()]
     means = {
         (r["method"], r["known_ratio"], r["tuned_on"]): r["mean"]
         for r in records
@@ -180,7 +180,7 @@ def test_a_row_is_tested_only_against_one_that_was_tuned_alike(tuned, table):
 
 
 def test_a_tables_tests_are_one_family(tuned):
-    records = study.report(tuned, table="main").tables[1].records()
+    records = study.report(tuned, table="main", details=True).tables[1].records()
     assert [record["p_holm"] for record in records] == pytest.approx(holm([record["p"] for record in records]))
 
 
@@ -195,7 +195,7 @@ def test_a_sweep_and_an_earlier_winner_stay_out_of_the_tuned_table(tuned, tmp_pa
     assert [row.labels for row in after.rows] == [row.labels for row in before.rows]
     latest = study.results(out).to_pylist()
     first_trials = {run["f1_all"] for run in latest if run["recipe"].endswith("-trial0") and run["method"] == "adb"}
-    (shown,) = (row.cells[0].record for row in after.rows if row.labels == ("50%", "ADB", "held-out"))
+    (shown,) = (row.cells[0].record for row in after.rows if row.labels == ("50%, held-out", "ADB"))
     assert any((one + other) / 2 == pytest.approx(shown["mean"]) for one in first_trials for other in first_trials)
 
 

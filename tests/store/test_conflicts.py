@@ -107,7 +107,7 @@ def test_results_on_different_rows_have_their_own_headings(marked, merged):
     searches, *scores = (table for table in tables_of(results, None) if not table.title.startswith("What mattered"))
     assert {table.title: measured(table) for table in scores} == {f"{d}, 100% known": {(d, m)} for d, m in expected}
     assert all("different rows under the name intents" in " ".join(table.notes) for table in scores)
-    assert {row.labels[:2] for row in searches.rows} == {(f"{d}, 100% known", m) for d, m in expected}
+    assert {row.labels[:2] for row in searches.rows} == {(f"{d}, 100% known", m.upper()) for d, m in expected}
     (main,) = tables_of(results, "main")
     assert measured(main) == expected
     assert {name for name, _ in main.column_groups()} == set(marked.values())

@@ -19,7 +19,6 @@ from study.reports.figures.focus import Focus
 from study.reports.figures.lettering import choose_fonts
 from study.reports.results import Results, Series
 from study.reports.searches.names import Searches, search_titles
-from study.searching.definition.search import ANY_METHOD
 from study.store.files import Files
 
 Subject = TypeVar("Subject")
@@ -86,7 +85,7 @@ def draw_figures(
     The first of `scores` replaces the usual one in the figures of scores.
     """
     pictures: list[Picture] = []
-    palette = _palette(results)
+    palette = Palette(results.all_methods)
     if finished := [series for series in shown if series.runs]:
         score = next((name for name in scores if name in SCORE_NAMES), None)
         pictures += _pictures(_OF_RUNS, Focus(results, finished, score, palette), only)
@@ -103,7 +102,7 @@ def draw_searches(results: Results, shown: Searches) -> Iterator[Picture]:
 
     Where each seed has a search of its own, only the first seed's is drawn.
     """
-    palette = _palette(results)
+    palette = Palette(results.all_methods)
     yield from _budget(results, shown, palette, None)
     titles = search_titles(shown)
     first_seed = min(trials[0]["seed"] for trials in shown.values())
@@ -112,11 +111,6 @@ def draw_searches(results: Results, shown: Searches) -> Iterator[Picture]:
         suffix = f"-{number}" if number > 1 else ""
         for picture in _pictures(_OF_SEARCHES, searches.Drawn(shown[search_id], titles[search_id], palette), None):
             yield replace(picture, name=picture.name + suffix)
-
-
-def _palette(results: Results) -> Palette:
-    """Make the palette of all that the studies hold, so that no option changes a method's colour."""
-    return Palette([*results.all_methods, ANY_METHOD])
 
 
 def _budget(results: Results, shown: Searches, palette: Palette, only: str | None) -> list[Picture]:

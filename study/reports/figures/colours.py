@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from itertools import cycle
 from typing import Any
 
-_OF_THE_PAPERS = {
+from study.searching.definition.search import ANY_METHOD
+
+_FIXED = {
     "msp": "tab:gray",
     "doc": "tab:brown",
     "openmax": "tab:olive",
@@ -15,8 +17,9 @@ _OF_THE_PAPERS = {
     "clab": "tab:red",
     "knncl": "tab:pink",
     "elidecide": "#1b4d3e",
+    ANY_METHOD: "black",
 }
-_FOR_OTHERS = ("tab:green", "tab:orange", "black", "#393b79", "#e7ba52", "#b5179e", "#66c2a5", "#843c39")
+_FOR_OTHERS = ("tab:green", "tab:orange", "#393b79", "#b5179e", "#e7ba52", "#66c2a5", "#843c39")
 _DASHES = ("-", "--", ":", "-.")
 _MARKERS = "osD^v"
 
@@ -25,8 +28,8 @@ class Palette:
     """A palette has the colours of all methods in some studies. Those of the papers are the same in any study."""
 
     def __init__(self, methods: Iterable[str]) -> None:
-        others = sorted(set(methods) - _OF_THE_PAPERS.keys())
-        self._colours = _OF_THE_PAPERS | dict(zip(others, cycle(_FOR_OTHERS)))
+        others = sorted(set(methods) - _FIXED.keys())
+        self._colours = _FIXED | dict(zip(others, cycle(_FOR_OTHERS)))
 
     def colour(self, method: str) -> str:
         return self._colours[method]

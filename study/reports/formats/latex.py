@@ -115,7 +115,9 @@ class _TabularWriter:
 
     def _cell(self, cell: Cell, has_marks: bool) -> list[str]:
         """Return the code of each of a cell's lines."""
-        value = f"\\textbf{{{escape(cell.value)}}}" if cell.bold else escape(cell.value)
+        value = escape(self.style.value_text(cell))
+        if cell.bold:
+            value = f"\\textbf{{{value}}}"
         room_for_a_mark = f"\\phantom{{{MARK}}}" if has_marks else ""
         score = value + escape(self.style.spread_text(cell)) + (MARK if cell.is_significant else room_for_a_mark)
         additions = [escape(text) for text in cell.additions if text]

@@ -37,15 +37,24 @@ class Style(NamedTuple):
     stretch: float
     """Small letters are so much wider than their size says."""
     is_tight: bool = False
-    """If true, a spread has one decimal and no spaces, and a column's name may have two lines."""
+    """If true, a spread has two digits and no spaces, and a column's name may have two lines."""
     stacks_cells: bool = False
     """If true, whatever follows a score stands under it."""
+    rounds_means: bool = False
+    """If true, a mean has one decimal. That leaves room for long labels."""
+
+    def value_text(self, cell: Cell) -> str:
+        """Return a cell's value."""
+        mean = cell.record["mean"] if cell.record and cell.record["kind"] == "measured" else None
+        return f"{mean:.1f}" if self.rounds_means and mean is not None else cell.value
 
     def spread_text(self, cell: Cell) -> str:
         """Return what follows a cell's value to give its spread."""
         if cell.spread is None:
             return ""
-        return f"±{cell.spread:.1f}" if self.is_tight else f" ± {cell.spread:.2f}"
+        if not self.is_tight:
+            return f" ± {cell.spread:.2f}"
+        return f"±{cell.spread:.1f}" if round(cell.spread, 1) < 10 else f"±{cell.spread:.0f}"
 
     def head_lines(self, name: str) -> list[str]:
         """Return the lines of a column's name."""
@@ -61,15 +70,16 @@ class Style(NamedTuple):
         return ems * self.points * self.stretch
 
 
-# A font that can be scaled has 7 points at the least size even by a PDF's measure, whose points are larger than TeX's.
-_SMALL = Style(7.03, 7.6, 4, 1.14, is_tight=True)
+_SMALL = Style(7, 9, 3.5, 1.14, is_tight=True)
 _STYLES = (
     Style(9, 11, 10, 1.03),
     Style(8, 9.6, 7, 1.07),
-    _SMALL._replace(leading=9),
+    _SMALL,
     Style(8, 9.2, 7, 1.07, stacks_cells=True),
     _SMALL._replace(leading=8.4, stacks_cells=True),
     _SMALL._replace(leading=7.3, stacks_cells=True),
+    _SMALL._replace(rounds_means=True),
+    _SMALL._replace(leading=7.3, stacks_cells=True, rounds_means=True),
 )
 
 
@@ -162,7 +172,9 @@ class _Typesetter:
         widths = [style.width(line) for line in style.head_lines(column.name)]
         widths.append(style.width(column.group) / sum(other.group == column.group for other in self.table.columns))
         for cell in cells:
-            score = style.width(cell.value) * (_BOLD if cell.bold else 1) + style.width(style.spread_text(cell))
+            score = style.width(style.value_text(cell)) * (_BOLD if cell.bold else 1) + style.width(
+                style.spread_text(cell)
+            )
             additions = [style.width(text) for text in cell.additions if text]
             if style.stacks_cells:
                 widths.append(max([score, *additions]) + mark)

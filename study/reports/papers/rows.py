@@ -56,11 +56,13 @@ def papers_of(results: Results, name: str) -> list[PaperTable]:
 def series_of(results: Results, paper: PaperTable) -> list[Series]:
     """Return the series that belong in a paper's table.
 
-    For each dataset, these are at the paper's own known ratios if any was run at those, and otherwise at any ratio.
+    Unless the user has chosen the known ratios, a dataset that was run at the paper's own has only those.
     """
     fitting = [series for series in results.series if _line(series, paper) or _may_join(series, paper, results)]
     if len(paper.labeled_ratios) == 1:
         fitting = [series for series in fitting if series.place.labeled_ratio == 1] or fitting
+    if results.has_chosen_ratios:
+        return fitting
     usual = {series.dataset for series in fitting if series.place.known_ratio in paper.known_ratios}
     return [
         series for series in fitting if series.place.known_ratio in paper.known_ratios or series.dataset not in usual

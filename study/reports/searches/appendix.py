@@ -11,7 +11,7 @@ from study.data.place import Place, percent
 from study.reports.provenance import environment
 from study.reports.results import Results
 from study.reports.searches.budget import core_seconds
-from study.reports.searches.names import searched_method, shown_value
+from study.reports.searches.names import marks_for, searched_method, shown_value
 from study.reports.searches.tunings import Tuning, tunings_of
 from study.reports.table import Cell, Column, Table, TableRow, as_block
 from study.store.reader import Record
@@ -45,7 +45,9 @@ def _names(tunings: list[Tuning], results: Results) -> list[str]:
         alike = [theirs for other, theirs in zip(tunings, facts, strict=True) if other.method == tuning.method]
         telling = [fact for index, fact in enumerate(its_facts) if any(theirs[index] != fact for theirs in alike)]
         names.append(", ".join([results.rename(method_name(tuning.method)), *telling]))
-    return names
+    in_place = [(tuning.place, name) for tuning, name in zip(tunings, names, strict=True)]
+    marks = marks_for(in_place, [tuning.first for tuning in tunings])
+    return [name + mark for name, mark in zip(names, marks, strict=True)]
 
 
 def _record(tuning: Tuning, kind: str) -> Record:
@@ -172,7 +174,8 @@ def _choice_rows(
             searched = searched or ("fixed" if key == "model" else "not recorded")
             cells = [_chosen(by_place.get(place), tuned_on, key, searched) for place in places]
             setting = f"{key}, {OPEN_DEV}" if is_open_dev and is_boundary else key
-            yield TableRow((name, setting, searched), cells)
+            if spans or any(cell.value for cell in cells):
+                yield TableRow((name, setting, searched), cells)
 
 
 def _range_text(key: str, span: dict[str, Any]) -> str:
@@ -213,8 +216,11 @@ def _machines(results: Results) -> Table:
         facts["encoder"] = " / ".join(dict.fromkeys(run["model"] for run in runs))
         facts |= environment(runs)
     rows = []
-    for name, text in facts.items():
-        rows.append(TableRow((name,), [Cell(text, {"kind": "environment", "setting": name, "value": text})]))
+    for name, listed in facts.items():
+        # Where runs differ, each value gets a line.
+        for number, text in enumerate(listed.split(" / ")):
+            cell = Cell(text, {"kind": "environment", "setting": name, "value": text})
+            rows.append(TableRow(("" if number else name,), [cell], stored_labels=(name,)))
     notes = ["Times are as measured. Work that found its encoder in the cache did not pay for it again."]
     if any(run["device"] != "cpu" for run in runs):
         notes.append("On a GPU, core-seconds count the CPU cores that a job had beside it.")

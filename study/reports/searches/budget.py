@@ -10,7 +10,7 @@ import numpy as np
 from study.data.place import places_in
 from study.reports.results import Results
 from study.reports.searches.expected_best import Progress, as_it_went, in_any_order
-from study.reports.searches.names import Searches, data_name, repeats, searched_method
+from study.reports.searches.names import Searches, data_name, marks_for, repeats, searched_method
 from study.reports.table import Cell, Column, Table, TableRow, as_block
 from study.searching.standings import METRIC_NAMES, rankings_of
 from study.store.reader import Record
@@ -123,6 +123,9 @@ def telling_labels(lines: Sequence[BudgetLine], rename: Callable[[str], str]) ->
     ]
     heads = ["Method", "Sampler"]
     heads += [head for head in ("Pruner", "Space", "Metric") if len({each[head] for each in labels}) > 1]
+    names = [(line.data, *each.values()) for line, each in zip(lines, labels, strict=True)]
+    for each, mark in zip(labels, marks_for(names, [line.first for line in lines]), strict=True):
+        each["Method"] += mark
     return [{head: each[head] for head in heads} for each in labels]
 
 
@@ -152,8 +155,8 @@ def budget_tables(results: Results) -> list[Table]:
     for row, line in zip(by_cost.rows, lines, strict=True):
         row.cells.append(Cell(f"{line.last_cost:,.1f}"))
     by_cost.notes = [
-        "A search keeps its last score once it has ended. Times are as measured, so a trial that found its encoder "
-        "in the cache cost less."
+        "A search keeps its last score once it has ended. Times are as measured: a trial that found its encoder "
+        "in the cache cost less, and a worker's first trial also paid for loading the libraries."
     ]
     return [by_trials, by_cost]
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,9 +48,16 @@ def search_title(trials: list[Record], columns: Collection[str] | None = None) -
 def search_titles(searches: Searches) -> dict[str, str]:
     """Give each search a title of its own, by its id. Where only their definitions differ, each gets a mark."""
     columns = telling_columns(searches.values())
-    titles = {search_id: search_title(trials, columns) for search_id, trials in searches.items()}
-    uses = Counter(titles.values())
-    return {search_id: title + f" #{search_id[:4]}" * (uses[title] > 1) for search_id, title in titles.items()}
+    titles = [search_title(trials, columns) for trials in searches.values()]
+    marks = marks_for(titles, [trials[0] for trials in searches.values()])
+    return {search_id: title + mark for search_id, title, mark in zip(searches, titles, marks, strict=True)}
+
+
+def marks_for(names: Sequence[Hashable], first_trials: Sequence[Record]) -> list[str]:
+    """Return a mark such as " #3fa2" for each search whose name another has too, and "" for the others."""
+    uses = Counter(names)
+    pairs = zip(names, first_trials, strict=True)
+    return [f" #{first['search_id'][:4]}" if uses[name] > 1 else "" for name, first in pairs]
 
 
 def repeats(searches: Searches) -> list[list[list[Record]]]:
