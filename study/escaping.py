@@ -13,6 +13,8 @@ _LATEX = {
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
     "±": r"$\pm$",
+    "“": "``",
+    "”": "''",
     "…": r"\dots{}",
 }
 # Grave, acute, circumflex, tilde, diaeresis, ring, caron and cedilla.

@@ -8,6 +8,8 @@ from trainers.errors import BadInput, unknown_name
 from trainers.settings.methods import Method
 
 PAPERS_SCORES = {"accuracy": "Accuracy", "f1_all": "F1 all", "f1_unknown": "F1 unknown", "f1_known": "F1 known"}
+ANY_METHOD = "any method"
+"""A study stores this as the method of a search that chooses among several."""
 BENCHMARK_NAMES = {"banking": "BANKING", "oos": "OOS", "stackoverflow": "StackOverflow"}
 _PROPER_NAMES = {
     name.lower(): name

@@ -60,7 +60,7 @@ def _plan_and_execute(options: SearchOptions | RunOptions) -> None:
         say(f"Stopped. All finished work is kept. To go on: {shlex.join(['study', *sys.argv[1:]])}")
         raise typer.Exit(130) from None
     _show_result(options, plan, outcome, scores)
-    recipes = f", and its winner's settings in {plan.folder}/recipes" if outcome.has_winner else ""
+    recipes = ", and the chosen settings in its recipes/" if outcome.has_winner else ""
     say(f"The study is in {plan.folder}{recipes}.")
     say(_next_command(options, plan, outcome))
     outcome.raise_failures()

@@ -7,8 +7,8 @@ from typing import Any
 
 from study.reports.cells import SCORE_NAMES
 from study.reports.results import Results, Series
-from study.searching.definition.search import ANY_METHOD
 from study.store.reader import Record
+from study.tables import ANY_METHOD
 
 
 def latest_winners(results: Results, tuned: list[Series]) -> list[Series]:
@@ -29,7 +29,7 @@ def joined(results: Results, shown: list[Series]) -> list[Series]:
         chooses_method = searches.get(series.first["search_id"], {}).get("method") == ANY_METHOD
         cell = _cell_of(series, ANY_METHOD if chooses_method else series.method)
         cells[cell][series.first["search_seed"]] = series
-    replacements = {}
+    replacements: dict[Series, Series] = {}
     for by_search_seed in cells.values():
         if len(by_search_seed) > 1:
             parts = [series for _, series in sorted(by_search_seed.items())]

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import study
+from study.searching.definition.search import ANY_METHOD
 from tests.reports.invented import study_of, tuned_runs
 from tests.reports.test_uncertainty import answers, lead, write
 
@@ -68,7 +69,7 @@ def test_each_intents_f1_is_the_mean_too_and_the_rows_name_chooses_it(folder):
 
 def test_search_seeds_that_chose_different_methods_are_one_row_that_says_so(tmp_path):
     runs = tuned_runs("clab", [80, 70]) + tuned_runs("adb", [60, 50], search_seed=1)
-    entries = {run["search_id"]: {"method": "any method"} for run in runs}
+    entries = {run["search_id"]: {"method": ANY_METHOD} for run in runs}
     (table,) = study.report(study_of(tmp_path, runs, searches=entries)).tables
     assert (table.rows[0].labels, table.rows[0].cells[0].value) == (("any method",), "65.00")
     assert "different winners: ADB on bert-base-uncased, CLAB on bert-base-uncased" in " ".join(table.notes)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import cycle
 from typing import Any
 
-from study.searching.definition.search import ANY_METHOD
+from study.tables import ANY_METHOD
 
 _FIXED = {
     "msp": "tab:gray",

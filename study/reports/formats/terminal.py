@@ -99,20 +99,22 @@ class _Drawing:
                 self.lines.append([])
             self.lines += self._panel(panel)
 
-    def faults(self) -> tuple[int, bool, bool, int]:
+    def faults(self) -> tuple[int, bool, int, int]:
         """Return a key that sorts first the drawing that fits, keeps its groups whole, and has the fewest lines."""
         is_stacked_needlessly = self.layout.stacks_labels and not self.table.may_stack
-        cuts_a_group = len(self.panels) > len(self.table.column_groups())
-        return self.overflow, is_stacked_needlessly, cuts_a_group, len(self.lines)
+        cuts_in_groups = max(len(self.panels) - len(self.table.column_groups()), 0)
+        return self.overflow, is_stacked_needlessly, cuts_in_groups, len(self.lines)
 
     def _panel(self, panel: list[int]) -> Iterator[_Line]:
         """Yield the lines of one panel, which has the rows' labels and these columns."""
         table = self.table
         if any(table.columns[index].group for index in panel):
             yield self._groups_line(panel)
-        heads = [", ".join(table.heads)] if self.layout.stacks_labels else table.heads
+        on_one_line = ", ".join(table.heads)
+        is_joined = self.layout.stacks_labels and width_of(on_one_line) <= self.labels_width
+        heads = (on_one_line,) if is_joined else table.heads
         names = [[self._aligned(table.columns[index].name, index, "bold")] for index in panel]
-        yield from self._joined(self._label_lines(tuple(heads), "bold"), names, panel)
+        yield from self._joined(self._label_lines(heads, "bold"), names, panel)
         rule = _RULE * (self.labels_width + sum(self.widths[index] + _GAP for index in panel))
         number = 0
         for block, heading in zip_longest(table.blocks(), self.headings):

@@ -22,10 +22,10 @@ BEST_SO_FAR = "best so far"
 _MOST_COLUMNS = 5
 _ESTIMATOR_NOTES = {
     EXPECTED: (
-        "expected: after the starting settings, trials are independent draws, so this is the exact mean of the best "
-        "over all their orders, each at their mean cost. A pruned trial is placed by how far it trailed on its folds."
+        "“Expected” is for independent draws after the starting settings. It is the exact mean of the best over all "
+        "their orders, with each at their mean cost. A pruned trial is placed by how far it trailed on its folds."
     ),
-    BEST_SO_FAR: "best so far: the order of the trials matters, so this is the best complete trial as the search went.",
+    BEST_SO_FAR: "“Best so far” is for trials whose order matters. It is the best complete trial as the search went.",
 }
 
 

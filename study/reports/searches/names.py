@@ -8,9 +8,8 @@ from typing import Any
 
 from search_spaces.values import as_typed
 from study.data.place import named_together, places_in
-from study.searching.definition.search import ANY_METHOD
 from study.store.reader import Record
-from study.tables import method_name
+from study.tables import ANY_METHOD, method_name
 
 USUAL = {"sampler": "tpe", "pruner": "race", "search_seed": 0}
 """These columns say how a search was made. Each is mapped to its default."""

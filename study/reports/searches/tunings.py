@@ -8,10 +8,10 @@ from study.data.place import Place, places_in
 from study.reports.results import Results, Series
 from study.reports.search_seeds import joined, latest_winners
 from study.reports.searches.names import repeats, searched_method
-from study.searching.definition.search import ANY_METHOD
 from study.store.entries import Entry
 from study.store.reader import Record
 from study.store.settings import flat, read_settings
+from study.tables import ANY_METHOD
 from study.tuning import HELD_OUT, OPEN_DEV
 
 Ranges = dict[str, list[dict[str, Any]]]
