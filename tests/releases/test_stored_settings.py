@@ -61,9 +61,10 @@ def test_the_seeds_of_a_group_are_read_with_one_params(tmp_path):
     assert {run["params"] for run in group(stored(folder, "runs"))} > {fullest}
     assert len({(run["group_id"], run["params"]) for run in runs}) == len({run["group_id"] for run in runs})
     added = dict.fromkeys(runs[0].keys() - as_stored[0].keys())
-    filled = {"params": None, "tuned_on": None}
+    filled = {"params": None, "tuned_on": None, "search_seed": None}
     assert [run | filled for run in runs] == [run | added | filled for run in as_stored]
     assert all((run["tuned_on"] is None) == (run["search_id"] is None) for run in runs)
+    assert all(run["search_seed"] == (0 if run["search_id"] else None) for run in runs)
 
 
 def test_a_later_setting_that_leaves_its_default_is_a_change(refused):

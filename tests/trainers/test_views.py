@@ -89,4 +89,6 @@ def test_a_frozen_run_stores_a_vector_for_each_view_and_starts_no_deepspeed(tmp_
     monkeypatch.setenv("STUDY_CACHE_DIR", str(tmp_path / "cache"))
     subprocess.run([sys.executable, "-c", FROZEN_RUN, tmp_path / "out"], check=True, cwd=ROOT)
     vectors = len(demo_rows(999)) * 2 * 128 * 4
-    assert vectors < sum(path.stat().st_size for path in tmp_path.glob("cache/tensors/*.safetensors")) < 1.2 * vectors
+    # The largest file has the encoder's weights.
+    *sizes, _ = sorted(path.stat().st_size for path in tmp_path.glob("cache/tensors/*.safetensors"))
+    assert vectors < sum(sizes) < 1.2 * vectors

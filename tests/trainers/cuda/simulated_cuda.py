@@ -109,6 +109,7 @@ def simulated_cuda():
             "torch.cuda.set_rng_state": lambda *_: None,
             "torch.cuda.set_device": lambda _: None,
             "torch.cuda.current_device": lambda: 0,
+            "torch.cuda.get_device_name": lambda: "a simulated GPU",
             "torch.cuda.synchronize": mode.wait,
             "torch.cuda.nvtx.range_push": lambda _: None,
             "torch.cuda.nvtx.range_pop": lambda: None,

@@ -10,7 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from cluster.jobs import describe
 from tests.gpu.support import trained
 from tests.support import ROOT, run_study, write_csv
-from tests.trainers.simulated_cuda import simulated_cuda
+from tests.trainers.cuda.simulated_cuda import simulated_cuda
 from trainers.common.gpu_faults import is_gpu_busy, is_out_of_gpu_memory
 from trainers.common.hardware import Hardware
 from trainers.errors import UnusableGpu, WorkFailed

@@ -15,7 +15,7 @@ from tests.gpu.support import CPU, trained
 from tests.gpu.test_detectors import ON_TENSORS, assert_alike, judged
 from tests.gpu.test_training import CASES, apart
 from tests.support import TINY, blobs, stored
-from tests.trainers.simulated_cuda import simulated_cuda
+from tests.trainers.cuda.simulated_cuda import simulated_cuda
 from trainers.boundary import fit_boundaries, fit_boundary
 from trainers.common.hardware import Hardware
 from trainers.errors import MachineFault
