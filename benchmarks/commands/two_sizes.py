@@ -58,7 +58,7 @@ def _import_what_the_functions_need() -> None:
     import study.operations.export
     import study.operations.report
     import study.operations.update
-    import study.reports.trial_list  # noqa: F401
+    import study.reports.searches.trial_list  # noqa: F401
 
 
 def _seconds_of_command(task: Task, folder: Path) -> float:
