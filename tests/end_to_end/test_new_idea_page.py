@@ -13,6 +13,7 @@ import pytest
 
 import study
 from study.data.loading import load_dataset
+from tests.end_to_end.test_research_tutorial import MODULE as TUTORIALS_MODULE
 from tests.support import ROOT, TINY, as_whole, run_in_new_process, run_study, stored
 from trainers.batches import Batch
 from trainers.features import Features
@@ -28,7 +29,7 @@ COMMANDS = [
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_page_goes_from_a_detector_to_a_compiled_table(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("mine.py").write_text(MODULES[0])
+    Path("mine.py").write_text(TUTORIALS_MODULE)
     run, report, compile_it, remove = COMMANDS[:4]
     quick = ["--model", TINY, "--seeds", 2, "--set", "encoder.epochs=1", "--executor", "process"]
     swept = run_in_new_process(*run[1:], *quick, env={"COLUMNS": "200"})

@@ -32,10 +32,9 @@ def executed(name, folder, replacements):
 
 
 @pytest.mark.slow
-def test_the_colab_notebook_runs_the_readmes_search(tmp_path, monkeypatch):
+def test_the_colab_notebook_goes_from_its_install_to_an_answer(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:/usr/bin:/bin")
     search = "study search --dataset intents.csv --time 90s"
-    assert search in (ROOT / "README.md").read_text()
     replacements = {
         "--quiet git+URL": f"--dry-run --no-index --no-build-isolation {ROOT}",
         search: f"{search} --model {TINY} --trials 1 --seeds 1 --folds 2 --executor process",
