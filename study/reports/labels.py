@@ -104,6 +104,10 @@ class Labels:
         return ", ".join(filter(None, (self.method(series), "" if self._alike else recipe)))
 
     def notes(self) -> Iterator[str]:
-        """Yield a note with the changes that all series share, as their labels leave those out."""
-        if listed := [f"{key}={value}" for key, value in self.shared.items() if key != "model"]:
-            yield f"All rows have {', '.join(listed)}."
+        """Yield notes with the changes that all series share, as their labels leave those out."""
+        changes = {key: f"{key}={value}" for key, value in self.shared.items() if key != "model"}
+        if of_all := [change for key, change in changes.items() if ".options." not in key]:
+            yield f"All rows have {', '.join(of_all)}."
+        # The built-in methods never read these, though they are in every row's recipe.
+        if of_own_parts := [change for key, change in changes.items() if ".options." in key]:
+            yield f"Methods that read it have {', '.join(of_own_parts)}."

@@ -127,7 +127,7 @@ def comparison_notes(rows: list[TableRow]) -> Iterator[str]:
     records = [cell.record for row in rows for cell in row.cells if cell.record]
     if tested := [record for record in records if record["p"] is not None]:
         yield (
-            "The mean difference over the seeds that both have, and its 95% interval. "
+            "A cell has the mean difference over shared seeds, and its uncorrected 95% interval. "
             f"{MARK} marks p < {SIGNIFICANCE} in a paired t-test, after Holm's correction over this table."
         )
     if any(record["over"] != "seeds" for record in tested):

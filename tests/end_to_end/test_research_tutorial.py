@@ -36,5 +36,6 @@ def test_the_page_tunes_four_methods_alike_and_compiles_their_table_and_appendix
     for compiler in compilers:
         subprocess.run(compiler, capture_output=True, input=b"", check=True)
     assert sorted(path.name for path in Path().glob("*.pdf")) == ["appendix.pdf", "table.pdf"]
+    assert "Methods that read it have boundary.options.temperature" in searched.stdout
     assert "Difference from Ours" in Path("table.tex").read_text()
     assert Path("appendix.tex").read_text().count("0.25 to 4, log") == 1

@@ -66,8 +66,9 @@ def _effort(tunings: list[Tuning], names: list[str], results: Results) -> Table:
     spaces = ", ".join(dict.fromkeys(tuning.space for tuning in tunings))
     notes = [
         f"Space: {spaces}.",
-        "Trials are those of one search, and boundary candidates those of one trial, each with its best threshold. "
-        "Core-seconds are those of all searches, with their fresh folds, and of all runs.",
+        "Each search ran this many trials. Each trial compared this many settings of the detector, and tuned the "
+        "threshold. A detector with few settings has few candidates.",
+        "Core-seconds are totals, and leave out work that was found in the cache.",
     ]
     notes += _borrowed_trainings(tunings, results)
     if any(OPEN_DEV in tuning.chosen for tuning in tunings):

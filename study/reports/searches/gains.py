@@ -66,11 +66,12 @@ def gains_of(winners: list[Record]) -> str:
 
 
 def _span(winners: list[Record]) -> str:
-    """Give the least and the largest of these winners' gains, as in "0.50 to 2.10 points of F1"."""
+    """Give the least and the largest of these winners' gains, as in "between 0.50 and 2.10 points of F1"."""
     gains = [winner["gain"] for winner in winners]
     ends = dict.fromkeys(f"{gain:.2f}" for gain in (min(gains), max(gains)))
     metrics = dict.fromkeys(METRIC_NAMES[winner["metric"]] for winner in winners)
-    return f"{' to '.join(ends)} points of {' or '.join(metrics)}"
+    between = "between " if len(ends) > 1 else ""
+    return f"{between}{' and '.join(ends)} points of {' or '.join(metrics)}"
 
 
 def remarks(results: Results) -> list[str]:
