@@ -10,7 +10,8 @@ from study.reports.formats.writers import FORMATS, as_html
 from study.reports.provenance import provenance
 from study.reports.report import TABLES_OF_SEARCHES, score_names, series_shown, tables_of
 from study.reports.results import Results
-from study.tables import is_users, lines_asked
+from study.reports.searches import summary
+from study.tables import TABLES, is_users, lines_asked
 from study.text import say
 from trainers.errors import BadInput, unknown_name
 
@@ -52,6 +53,8 @@ class Report:
             details=request.details or self.format in _ALWAYS_IN_DETAIL,
             spread=not request.no_spread,
         )
+        if request.details and request.table in TABLES and self._results.trials:
+            self.tables.append(summary.in_detail(self._results))
         if request.caption:
             self.tables[0] = self.tables[0].with_caption(request.caption.strip())
         self._shown = series_shown(self._results, request.table)

@@ -110,4 +110,4 @@ class Labels:
             yield f"All rows have {', '.join(of_all)}."
         # The built-in methods never read these, though they are in every row's recipe.
         if of_own_parts := [change for key, change in changes.items() if ".options." in key]:
-            yield f"Methods that read it have {', '.join(of_own_parts)}."
+            yield f"Only methods that are not built in use {', '.join(of_own_parts)}."

@@ -30,12 +30,14 @@ def test_the_page_tunes_four_methods_alike_and_compiles_their_table_and_appendix
     assert searched.returncode == 0, searched.stderr
     for kind in ("trials", "runs"):
         assert Counter(row["method"] for row in stored("studies/tables", kind)) == dict.fromkeys(METHODS, 2)
+    details = run_study("report", "--table", "main", "--details").stdout
+    assert re.search(r"\nSearches\n.*Gain", details, re.DOTALL)
 
     for report in (table, appendix):
         assert run_study(*report[1:]).returncode == 0
     for compiler in compilers:
         subprocess.run(compiler, capture_output=True, input=b"", check=True)
     assert sorted(path.name for path in Path().glob("*.pdf")) == ["appendix.pdf", "table.pdf"]
-    assert "Methods that read it have boundary.options.temperature" in searched.stdout
+    assert "Only methods that are not built in use boundary.options.temperature" in searched.stdout
     assert "Difference from Ours" in Path("table.tex").read_text()
     assert Path("appendix.tex").read_text().count("0.25 to 4, log") == 1

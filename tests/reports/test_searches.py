@@ -49,8 +49,8 @@ def test_the_sentence_claims_no_more_than_the_folds_show(winner, said, unsaid):
 def test_several_searches_are_counted_by_what_they_showed():
     winners = [gained(2, 1, 3), gained(4, 1, 7), gained(1, -1, 3), gained(3, -1, 7, start_stays=True)]
     assert gains_of(winners).startswith(
-        "Of 4 searches, 2 gained between 2.00 and 4.00 points of F1 with a 95% interval above 0, "
-        "1 gained 1.00 points of F1 that may be chance and 1 showed no gain."
+        "Of 4 searches, 2 gained between 2.00 and 4.00 points of F1 with a 95% interval above 0; "
+        "1 gained 1.00 points of F1 that may be chance; 1 showed no gain."
     )
 
 

@@ -142,8 +142,8 @@ def _choices(tunings: list[Tuning], names: list[str]) -> Table:
         rows += as_block(list(_choice_rows(name, by_place, places, names_encoder=len(encoders) > 1)))
     columns = [Column(place.dataset, percent(place.known_ratio) + place.labelling) for place in places]
     notes = [
-        "A column has the values that were chosen at one share of known intents. Where searches or seeds chose "
-        f"differently, a cell has their values, or the least and the largest of more than {_MOST_VALUES} numbers.",
+        "A column has the values that were chosen at one share of known intents. If seeds chose different values, "
+        f"a cell lists them. For more than {_MOST_VALUES} numbers, it gives their range.",
         "The winners' files in the study's recipes/ have all other settings.",
     ]
     if len(encoders) == 1:

@@ -61,7 +61,7 @@ def gains_of(winners: list[Record]) -> str:
         parts.append(f"{len(doubtful)} gained {_span(doubtful)} that may be chance")
     if len(winners) > len(gained):
         parts.append(f"{len(winners) - len(gained)} showed no gain")
-    listed = ", ".join(parts[:-1]) + " and " * (len(parts) > 1) + parts[-1]
+    listed = "; ".join(parts)
     return f"Of {len(winners)} searches, {listed}. A gain is over the starting settings, on validation folds."
 
 
