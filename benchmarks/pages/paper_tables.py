@@ -22,10 +22,17 @@ CLAIMS = (
     *(("More positives over one", "positives", f"K={k}", "K=1") for k in range(2, 11)),
 )
 
+PROTOCOLS = ("held-out", "open-dev")
+
 
 def _by_place(results: Results, recipe: str, line: Line) -> dict[Place, Series]:
-    wanted = recipe, line.method, line.variant
-    return {s.place: s for s in results.series if (s.recipe, s.method, s.first["variant"]) == wanted}
+    """Return a line's series at each place. A space's winners count as one recipe, such as "paper, held-out"."""
+    found = {}
+    for series in results.series:
+        name = f"{series.space}, {series.tuned_on}" if series.space else series.recipe
+        if (name, series.method, series.first["variant"]) == (recipe, line.method, line.variant):
+            found[series.place] = series
+    return found
 
 
 def plain_table(heads: tuple[str, ...], columns: list[str], rows: list[TableRow]) -> Table:
@@ -55,6 +62,21 @@ def beside_published(results: Results, name: str, recipe: str, scores: tuple[str
     return plain_table(
         ("data", "method"), [n for score in scores for n in (cells.SCORE_NAMES[score], "published")], rows
     )
+
+
+def tuned(results: Results, name: str, labels: tuple[str, ...] = ()) -> Table:
+    """Build the table of F1 all by both protocols, for those of a paper's lines that have been tuned."""
+    paper = TABLES[name]
+    lines = [line for line in paper.lines if line.label in labels or not labels]
+    rows = []
+    for dataset, ratio, line in product(paper.datasets, paper.known_ratios, lines):
+        place = Place(dataset, ratio)
+        by_protocol = [_by_place(results, f"paper, {protocol}", line).get(place) for protocol in PROTOCOLS]
+        if any(by_protocol):
+            ours = [cells.measured(series, "f1_all") for series in by_protocol]
+            theirs = published(name, place)[line.label]["f1_all"]
+            rows.append(TableRow((str(place), line.label), [*ours, Cell(f"{theirs:.2f}")]))
+    return plain_table(("data", "method"), [*PROTOCOLS, "published"], rows)
 
 
 def accuracies(results: Results, name: str, recipe: str) -> Table:
