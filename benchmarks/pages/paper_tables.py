@@ -10,6 +10,7 @@ from study.reports.results import Results, Series
 from study.reports.table import Cell, Column, Table, TableRow
 from study.store.reader import Record
 from study.tables import TABLES, Line
+from study.tuning import HELD_OUT, OPEN_DEV
 
 # A claim, the table that tests it, the line that is said to be better, and the line that it is said to beat.
 CLAIMS = (
@@ -22,7 +23,7 @@ CLAIMS = (
     *(("More positives over one", "positives", f"K={k}", "K=1") for k in range(2, 11)),
 )
 
-PROTOCOLS = ("held-out", "open-dev")
+PROTOCOLS = (HELD_OUT, OPEN_DEV)
 
 
 def _by_place(results: Results, recipe: str, line: Line) -> dict[Place, Series]:

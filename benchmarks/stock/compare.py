@@ -103,7 +103,7 @@ def f1_on_test(params: str) -> float:
         fold = protocol_of(plan.inputs.datasets[search.dataset], search.place, seed, settings).scored(0)
         ((_, verdict),) = judge_each([settings], fold, workbench)
         f1s.append(score(fold.labels, verdict.predicted, len(fold.known)).f1_all)
-    return float(np.mean(f1s))
+    return summarise(f1s).mean or 0.0
 
 
 def stock_curve(folder: Path) -> Curve:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import mean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import ScalarFormatter
@@ -55,7 +55,7 @@ def draw(curves_by_name: Mapping[str, Sequence[Curve]], path: Path) -> None:
     figure = Figure(figsize=(6.4, 3.4), layout="constrained")
     axes = figure.subplots()
     for (name, curves), colour in zip(curves_by_name.items(), ("#0072b2", "#d55e00"), strict=True):
-        lines = [(curve, {"linewidth": 0.7, "alpha": 0.35}) for curve in curves]
+        lines: list[tuple[Curve, dict[str, Any]]] = [(curve, {"linewidth": 0.7, "alpha": 0.35}) for curve in curves]
         lines.append((mean_curve(curves), {"linewidth": 2.2, "label": name}))
         for curve, style in lines:
             moments, f1s = zip(*curve.points, (curve.seconds, curve.final), strict=True)
