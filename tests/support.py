@@ -4,6 +4,7 @@ import csv
 import io
 import logging
 import os
+import re
 import subprocess
 import sys
 import time
@@ -40,6 +41,12 @@ from trainers.pretrained.model_files import find_model
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-P", "-m", "study"]
+
+
+def code_blocks(page, language):
+    """Return the text of each block of code in this language on a page of the manual."""
+    text = (ROOT / "docs" / page).read_text()
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def run_study(*arguments, **options):

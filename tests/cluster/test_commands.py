@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 
 import pytest
@@ -11,7 +10,7 @@ import torch
 
 from tests.cluster import testbed
 from tests.cluster.testbed import HOME, PYTHON_VERSION, WORKERS, output_of, wait_for
-from tests.support import ROOT, TINY, demo_rows, predictions_by_run, stored, work_here, write_csv
+from tests.support import ROOT, TINY, code_blocks, demo_rows, predictions_by_run, stored, work_here, write_csv
 from trainers.pretrained.model_files import find_model
 
 pytestmark = pytest.mark.cluster
@@ -27,7 +26,7 @@ class Page:
     """The lines of the page's shell blocks."""
 
     def __init__(self):
-        blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/cluster.md").read_text(), re.DOTALL)
+        blocks = code_blocks("cluster.md", "sh")
         self.unused = [line for block in blocks for line in block.splitlines()]
 
     def take(self, start):

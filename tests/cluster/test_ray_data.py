@@ -1,6 +1,5 @@
 """The Ray Data script of docs/many-texts.md, on two machines of testbed.py."""
 
-import re
 import shutil
 from itertools import cycle, islice
 
@@ -11,7 +10,7 @@ import pytest
 import study
 from tests.cluster import testbed
 from tests.cluster.testbed import ADDRESSES, HOME
-from tests.support import ROOT, demo_rows
+from tests.support import ROOT, code_blocks, demo_rows
 
 pytestmark = pytest.mark.cluster
 
@@ -44,7 +43,7 @@ def with_node(batch):
 
 def script_of_the_page():
     """Return the page's script, with its actors on different nodes, and a column that says which has scored a row."""
-    (script,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/many-texts.md").read_text(), re.DOTALL)
+    (script,) = code_blocks("many-texts.md", "python")
     script = script.replace("num_cpus=1,", 'num_cpus=1, resources={"actor": 1},')
     return WITH_NODE + script.replace("return batch", "return with_node(batch)")
 

@@ -13,23 +13,20 @@ import pytest
 
 import study
 from study.data.loading import load_dataset
-from tests.end_to_end.test_research_tutorial import MODULE as TUTORIALS_MODULE
-from tests.support import ROOT, TINY, as_whole, run_in_new_process, run_study, stored
+from tests.support import ROOT, TINY, as_whole, code_blocks, run_in_new_process, run_study, stored
 from trainers.batches import Batch
 from trainers.features import Features
 
 PAGE = (ROOT / "docs/new-idea.md").read_text()
-MODULES = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
-COMMANDS = [
-    shlex.split(line) for block in re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL) for line in block.splitlines()
-]
+MODULES = code_blocks("new-idea.md", "python")
+COMMANDS = [shlex.split(line) for block in code_blocks("new-idea.md", "sh") for line in block.splitlines()]
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_page_goes_from_a_detector_to_a_compiled_table(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("mine.py").write_text(TUTORIALS_MODULE)
+    Path("mine.py").write_text(code_blocks("tutorial-research.md", "python")[0])
     run, report, compile_it, remove = COMMANDS[:4]
     quick = ["--model", TINY, "--seeds", 2, "--set", "encoder.epochs=1", "--executor", "process"]
     swept = run_in_new_process(*run[1:], *quick, env={"COLUMNS": "200"})

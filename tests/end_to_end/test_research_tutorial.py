@@ -9,11 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, TINY, run_study, stored
+from tests.support import TINY, code_blocks, run_study, stored
 
-PAGE = (ROOT / "docs/tutorial-research.md").read_text()
-(MODULE,) = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
-SHELL = "".join(re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)).replace("\\\n", "")
+(MODULE,) = code_blocks("tutorial-research.md", "python")
+SHELL = "".join(code_blocks("tutorial-research.md", "sh")).replace("\\\n", "")
 METHODS = ("deepunk", "adb", "clab", "ce+mine:Energy")
 
 

@@ -9,18 +9,15 @@ from pathlib import Path
 import pytest
 
 from tests.releases.release2 import output_of
-from tests.support import ROOT, TINY, run_study, start_study, stored, wait_until, work_here
+from tests.support import TINY, code_blocks, run_study, start_study, stored, wait_until, work_here
 
 pytestmark = pytest.mark.slow
 
 
 def test_the_page_goes_from_a_space_to_figures_and_widens_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs/settings.md").read_text()
-    Path("kccl.yaml").write_text(re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[0])
-    first, listing, widen, again = map(
-        shlex.split, "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines()
-    )
+    Path("kccl.yaml").write_text(code_blocks("settings.md", "yaml")[0])
+    first, listing, widen, again = map(shlex.split, "".join(code_blocks("settings.md", "sh")).splitlines())
     quick = ["--model", TINY, "--set", "encoder.epochs=1", "--folds", 2, "--concurrency", 1, "--trials"]
     running = start_study(*first[1:], *quick, 4)
     wait_until(Path("studies/demo-kccl/progress.json").exists, running)
