@@ -75,8 +75,8 @@ def tuned(results: Results, name: str, labels: tuple[str, ...] = ()) -> Table:
         by_protocol = [_by_place(results, f"paper, {protocol}", line).get(place) for protocol in PROTOCOLS]
         if any(by_protocol):
             ours = [cells.measured(series, "f1_all") for series in by_protocol]
-            theirs = published(name, place)[line.label]["f1_all"]
-            rows.append(TableRow((str(place), line.label), [*ours, Cell(f"{theirs:.2f}")]))
+            theirs = cells.as_published(place, line.label, "f1_all", published(name, place)[line.label]["f1_all"])
+            rows.append(TableRow((str(place), line.label), [*ours, theirs]))
     return plain_table(("data", "method"), [*PROTOCOLS, "published"], rows)
 
 
