@@ -66,6 +66,8 @@ def train_encoder(
     steps = chosen.steps_of(len(batches), share)
     shared |= {"steps": steps, "epochs": math.ceil(steps / len(batches))}
     probe = dev.first_of_each_class(4, min(classes, 16))
+    # No figure shows a fold's similarities, and they would take a tenth of a short training.
+    is_fold = share != 1
 
     def epoch() -> Iterable[Batch]:
         loss.start_epoch(lambda: (encoder.vectors(train.states), send(train.labels, hardware.device)))
@@ -78,7 +80,7 @@ def train_encoder(
         Schedule(steps_per_epoch=len(batches), **shared),
         dev_score=(lambda: objective.dev_score(dev)) if len(dev.labels) else None,
         unchanging=objective.unchanging,
-        watch=lambda: _similarities(encoder, probe),
+        watch=dict if is_fold else lambda: _similarities(encoder, probe),
         as_arrays=objective.arrays if isinstance(objective, FixedShapeObjective) else None,
     )
     learned = {name: t for name, t in loss.state_dict().items() if isinstance(t, Tensor)}
