@@ -3,7 +3,7 @@
     python -m benchmarks.stock.compare FOLDER [FIGURE.png]
 
 Each study is held to one core and starts with an empty cache, so its core-seconds are its seconds, start-up included.
-Ours gets the time that the stock study of the same search seed took. Finished studies in FOLDER are not run again.
+All studies get the same time. Finished studies in FOLDER are not run again.
 At any moment, a study's winner is its best trial by validation score. The test rows choose nothing.
 """
 
@@ -34,7 +34,7 @@ from trainers.scores import score
 from trainers.settings import Settings
 
 SEARCH = {"dataset": "banking", "space": "paper", "method": "clab", "model": BERT, "shots": 5, "seeds": 0}
-STOCK_TRIALS = 20
+SECONDS = 1500
 SEARCH_SEEDS = range(5)
 TEST_SEEDS = range(3)
 _free_cores: Queue[int] = Queue()
@@ -72,19 +72,18 @@ def run_studies(root: Path) -> None:
         _free_cores.put(core)
 
     def run_stock(seed: int) -> None:
-        options = SEARCH | {"search_seed": seed, "trials": STOCK_TRIALS}
-        run_on_one_core(root / f"stock-{seed}", "benchmarks.stock.tune_study", json.dumps(options), "trials.jsonl")
+        options = json.dumps(SEARCH | {"search_seed": seed})
+        run_on_one_core(root / f"stock-{seed}", "benchmarks.stock.tune_study", options, SECONDS, "trials.jsonl")
 
     def run_ours(seed: int) -> None:
-        stock_studies[seed].result()
-        _, seconds = times_of(root / f"stock-{seed}")
-        options = SEARCH | {"search_seed": seed, "time": f"{seconds:.0f}s", "executor": "process", "out": "out"}
+        options = SEARCH | {"search_seed": seed, "time": f"{SECONDS}s", "executor": "process", "out": "out"}
         words = [word for name, value in options.items() for word in (flag(name), value)]
         run_on_one_core(root / f"ours-{seed}", "study", "search", *words)
 
     with ThreadPoolExecutor(len(cores)) as pool:
-        stock_studies = {seed: pool.submit(run_stock, seed) for seed in SEARCH_SEEDS}
-        list(pool.map(run_ours, SEARCH_SEEDS))
+        studies = [pool.submit(run, seed) for run in (run_stock, run_ours) for seed in SEARCH_SEEDS]
+        for study in studies:
+            study.result()
 
 
 @cache

@@ -1,6 +1,7 @@
 """CLAB in a careful transformers loop, as an engineer would write it for one trial.
 
-It computes in our precision, keeps no gradients for the frozen layers, and pads each batch only to its longest text.
+It computes in our precision, and keeps no gradients for the frozen layers. It encodes texts of similar length together,
+in training too, so that little is padded.
 The loss, the batches and the exact radii are ours, so that equal settings give the same kind of model in both studies.
 """
 
@@ -24,7 +25,7 @@ from trainers.losses.contrastive import KCCL
 from trainers.pretrained.model_files import find_model
 from trainers.settings import Settings
 
-_TEXTS_IN_A_BATCH = 64
+_TEXTS_AT_ONCE = 16
 
 
 class PlainClab(nn.Module):
@@ -95,11 +96,19 @@ class PlainClab(nn.Module):
                 optimizer.zero_grad()
 
     def _vectors(self, texts: Sequence[str], with_dropout: bool) -> Tensor:
-        """Encode one batch of texts. Only the top layer and the head ever drop out."""
+        """Encode any number of texts, in parts of similar length."""
+        order = np.argsort([len(ids) for ids in self.tokenizer(list(texts))["input_ids"]])
+        parts = []
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            parts.append(self._encode([texts[row] for row in order[start : start + _TEXTS_AT_ONCE]], with_dropout))
+        return torch.cat(parts)[np.argsort(order)]
+
+    def _encode(self, texts: list[str], with_dropout: bool) -> Tensor:
+        """Encode texts in one pass. Only the top layer and the head ever drop out."""
         self.bert.eval()
         self.bert.encoder.layer[-1].train(with_dropout)
         longest = self.encoder_settings.max_length
-        tokens = self.tokenizer(list(texts), padding=True, truncation=True, max_length=longest, return_tensors="pt")
+        tokens = self.tokenizer(texts, padding=True, truncation=True, max_length=longest, return_tensors="pt")
         with self.hardware.autocast():
             states = self.bert(**tokens).last_hidden_state
         mask = tokens["attention_mask"][..., None]
@@ -111,12 +120,7 @@ class PlainClab(nn.Module):
 
     @torch.no_grad()
     def _unit_vectors(self, texts: list[str], with_dropout: bool = False) -> Tensor:
-        """Encode any number of texts, in batches of similar length."""
-        order = np.argsort([len(text) for text in texts])
-        parts = []
-        for start in range(0, len(texts), _TEXTS_IN_A_BATCH):
-            parts.append(self._vectors([texts[row] for row in order[start : start + _TEXTS_IN_A_BATCH]], with_dropout))
-        return F.normalize(torch.cat(parts)[np.argsort(order)])
+        return F.normalize(self._vectors(texts, with_dropout))
 
     @torch.no_grad()
     def _features(self, texts: list[str], labels: np.ndarray, with_dropout: bool = False) -> Features:

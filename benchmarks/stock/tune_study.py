@@ -1,7 +1,9 @@
 """The stock study: Ray Tune, `OptunaSearch` and ASHA around the plain loop, with our space, folds and score.
 
-`python -m benchmarks.stock.tune_study OPTIONS LOG` takes the options of `study search` as JSON. It adds a line to LOG
-for each trial that has run all folds. The boundary's settings are ordinary parameters, so a trial tries one boundary.
+    python -m benchmarks.stock.tune_study OPTIONS SECONDS LOG
+
+OPTIONS are those of `study search`, as JSON. It adds a line to LOG for each trial that has run all folds.
+The boundary's settings are ordinary parameters, so a trial tries one boundary.
 """
 
 import json
@@ -10,6 +12,8 @@ import time
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, cast
+
+import numpy as np
 
 from cluster.connection import connected
 from search_spaces.ranges import Choices, Range
@@ -59,7 +63,7 @@ def _as_tune_range(span: Range) -> Any:
     return (tune.loguniform if span.log else tune.uniform)(span.low, span.high)
 
 
-def main(options: dict[str, Any], log: Path) -> None:
+def main(options: dict[str, Any], seconds: float, log: Path) -> None:
     """Run the stock study for the search that these options describe. Its first trial is our starting recipe."""
     plan = cast(SearchPlan, make_plan(SearchRequest.of(options)))
     (search,) = plan.searches
@@ -74,7 +78,8 @@ def main(options: dict[str, Any], log: Path) -> None:
         config = tune.TuneConfig(
             metric="score",
             mode="max",
-            num_samples=search.trials,
+            num_samples=-1,
+            time_budget_s=seconds,
             search_alg=OptunaSearch(seed=search.search_seed, points_to_evaluate=[start]),
             scheduler=ASHAScheduler(max_t=len(folds), grace_period=1, reduction_factor=3),
             max_concurrent_trials=1,
@@ -89,8 +94,9 @@ def main(options: dict[str, Any], log: Path) -> None:
         results = tuner.fit()
         if results.errors:
             sys.exit(f"A stock trial failed: {results.errors[0]}")
-        print(f"{sum(result.metrics['training_iteration'] for result in results)} folds")
+        folds_run = [result.metrics.get("training_iteration", 0) for result in results]
+        print(f"{np.count_nonzero(folds_run)} trials, {sum(folds_run)} folds")
 
 
 if __name__ == "__main__":
-    main(json.loads(sys.argv[1]), Path(sys.argv[2]).absolute())
+    main(json.loads(sys.argv[1]), float(sys.argv[2]), Path(sys.argv[3]).absolute())
