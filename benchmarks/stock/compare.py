@@ -9,6 +9,7 @@ At any moment, a study's winner is its best trial by validation score. The test 
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -136,15 +137,19 @@ def main(root: Path, figure: Path | None) -> None:
     run_studies(root)
     stock = [stock_curve(root / f"stock-{seed}") for seed in SEARCH_SEEDS]
     ours = [our_curve(root / f"ours-{seed}") for seed in SEARCH_SEEDS]
-    print("| search seed | stock: seconds | stock: F1 | ours: seconds to that F1 | ours: trials | ours: F1 |")
+    print("| search seed | stock: trials | stock: F1 | ours: seconds to that F1 | ours: trials | ours: F1 |")
     print("|--:|--:|--:|--:|--:|--:|")
     for seed, theirs, mine in zip(SEARCH_SEEDS, stock, ours, strict=True):
+        (their_trials,) = re.findall(r"^(\d+) trials", (root / f"stock-{seed}/output.txt").read_text(), re.MULTILINE)
         reached = seconds_to_reach([mine], theirs.final)
         trials = len(Study(root / f"ours-{seed}/out").records("trials"))
-        print(f"| {seed} | {theirs.seconds:.0f} | {theirs.final:.2f} | {reached:.0f} | {trials} | {mine.final:.2f} |")
+        print(f"| {seed} | {their_trials} | {theirs.final:.2f} | {reached:.0f} | {trials} | {mine.final:.2f} |")
     stock_f1 = summarise(curve.final for curve in stock)
     stock_seconds = np.mean([curve.seconds for curve in stock])
-    print(f"Stock ends at {stock_f1} after {stock_seconds:.0f} s. Ours ends at {summarise(c.final for c in ours)}.")
+    last_found = np.mean([curve.points[-1][0] for curve in stock])
+    our_seconds = np.mean([curve.seconds for curve in ours])
+    print(f"Stock ends at {stock_f1} after {stock_seconds:.0f} s, with a winner that it had after {last_found:.0f} s.")
+    print(f"Ours ends at {summarise(curve.final for curve in ours)} after {our_seconds:.0f} s.")
     print(f"Our lead: {over_seeds([mine.final - theirs.final for theirs, mine in zip(stock, ours, strict=True)])}.")
     for verb, seconds_to in (("first reaches", seconds_to_reach), ("stays above", seconds_to_stay)):
         seconds = seconds_to(ours, stock_f1.mean or 0)

@@ -61,7 +61,7 @@ def draw(curves_by_name: Mapping[str, Sequence[Curve]], path: Path) -> None:
             moments, f1s = zip(*curve.points, (curve.seconds, curve.final), strict=True)
             axes.step(moments, f1s, where="post", color=colour, **style)
     axes.set(xscale="log", xlabel="Core-seconds", ylabel="Test F1 of the best trial so far")
-    axes.set_xticks([20, 50, 100, 200, 500])
+    axes.set_xticks([30, 100, 300, 1000])
     axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower right")
