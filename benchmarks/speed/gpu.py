@@ -73,7 +73,8 @@ class _Workload:
     def fold(self) -> None:
         """As in a search: a short training, the rows' features, and 300 boundaries."""
         settings = self.settings(64, 4)
-        features = self.train(settings, graphs_wanted()).features(self.rows.states, self.rows.labels)
+        encoder = self.train(settings, graphs_wanted())
+        features = encoder.features_of(encoder.vectors(self.rows.states), self.rows.labels)
         half = features.select(np.arange(len(features) // 2))
         held_out = replace(half, labels=np.where(np.arange(len(half)) % 3, half.labels, -1))
         candidates = [ADBESSettings(eta=eta) for eta in np.linspace(0, 1, 300)]

@@ -51,5 +51,5 @@ def trained(hardware, method="clab", graphs=True, backbone=None, **encoder):
     train, dev = (demo_split(split, hardware, backbone, settings.trained_layers) for split in ("train", "dev"))
     with environment({"STUDY_CUDA_GRAPHS": str(int(graphs))}):
         encoder, curve = train_encoder(backbone, settings, train, dev, 0, hardware)
-    features = encoder.features(dev.states)
+    features = encoder.features_of(encoder.vectors(dev.states))
     return torch.from_numpy(features.vectors), [point.value for point in curve if point.name == "loss"]

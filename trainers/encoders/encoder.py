@@ -98,9 +98,6 @@ class Encoder(nn.Module):
             vectors[send(rows, vectors.device)] = self(states.select(rows))
         return vectors
 
-    def features(self, states: States, labels: np.ndarray | None = None, with_dropout: bool = False) -> Features:
-        return self.features_of(self.vectors(states, with_dropout), labels)
-
     @torch.no_grad()
     def features_of(self, vectors: Tensor, labels: np.ndarray | None = None) -> Features:
         """It overwrites the vectors."""
