@@ -75,6 +75,13 @@ def _sampled_line(label: str, method: str, positives: int = 3) -> Line:
 
 
 _SIX_METHODS = tuple(Line(label, label.lower()) for label in ("MSP", "DOC", "OpenMax", "DeepUnk", "ADB", "CLAB"))
+_MAIN_ORDER = {line.method: index for index, line in enumerate(_SIX_METHODS)}
+
+
+def method_order(method: str) -> tuple[int, str]:
+    """Return a key that sorts methods as the main table does. Others follow by their names."""
+    return _MAIN_ORDER.get(method, len(_MAIN_ORDER)), method
+
 
 TABLES = {
     table.name: table

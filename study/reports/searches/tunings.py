@@ -11,7 +11,7 @@ from study.reports.searches.names import repeats, searched_method
 from study.store.entries import Entry
 from study.store.reader import Record
 from study.store.settings import flat, read_settings
-from study.tables import ANY_METHOD
+from study.tables import ANY_METHOD, method_order
 from study.tuning import HELD_OUT, OPEN_DEV
 
 Ranges = dict[str, list[dict[str, Any]]]
@@ -55,7 +55,7 @@ def tunings_of(results: Results) -> list[Tuning]:
         tunings.append(_without_runs(repeated, results))
     for tuning in tunings:
         tuning.ranges = _ranges(tuning, entries)
-    return sorted(tunings, key=lambda tuning: (tuning.place, tuning.method, tuning.space))
+    return sorted(tunings, key=lambda tuning: (tuning.place, method_order(tuning.method), tuning.space))
 
 
 def _behind(all_series: list[Series], searches: dict[str, list[Record]], entries: dict[str, Entry]) -> Tuning:
