@@ -223,9 +223,25 @@ class Protocol:
                 shown = [known[index] for index in np.setdiff1d(order, hidden_indices)]
                 held = self._to_score(sorted(row for name in shown for row in next(turns[name])))
                 train = np.setdiff1d(self._rows_in(shown), held)
+                if self.keeps_dev:
+                    train = self._no_more_than_the_model(train, np.random.RandomState([*seeds, *held]))
                 held_marked = self._to_score(next(marked_turns))
                 unknown = np.union1d(self._to_score(self._rows_in(hidden)), held_marked)
                 yield _FoldIndices(shown, train, np.setdiff1d(marked, held_marked), thinned(held), thinned(unknown))
+
+    def _no_more_than_the_model(self, rows: np.ndarray, random: np.random.RandomState) -> np.ndarray:
+        """Keep at most as many of each intent's rows as the seed's model learns from.
+
+        Folds take dev rows too, which doubles a few shots. A boundary that suits so many rows is too tight for fewer.
+        """
+        room = Counter(row.label for row in self.split.train)
+        kept = []
+        for row in random.permutation(rows).tolist():
+            label = self._pool[row].label
+            if room[label]:
+                room[label] -= 1
+                kept.append(row)
+        return np.array(sorted(kept), int)
 
     def _fold(self, dealt: _FoldIndices) -> Fold:
         """Turn a fold's indices into its rows."""

@@ -49,6 +49,18 @@ def test_a_benchmarks_folds_have_only_train_and_dev_rows_of_its_known_intents():
         assert fold.split.dev == held(fold)
 
 
+@pytest.mark.parametrize("cut", [{"shots": 3}, {"labeled_ratio": 0.2}])
+def test_a_fold_learns_from_no_more_rows_of_an_intent_than_the_model_does(cut):
+    protocol = HeldOutDev(load_dataset("demo"), Place("demo", 0.5, **cut), 0)
+    of_model = Counter(row.label for row in protocol.split.train)
+    rows = Counter(row.label for row in protocol.split.train + protocol.split.dev)
+    for fold in protocol.folds(3, 2, "search"):
+        left = rows - Counter(row.label for row in held(fold))
+        expected = {name: min(of_model[name], left[name]) for name in fold.split.intents}
+        assert Counter(row.label for row in fold.split.train) == expected
+        assert set(fold.split.train).isdisjoint(fold.held_out)
+
+
 def test_the_confirmation_has_the_first_seeds_folds_and_none_of_the_searchs(bot_file):
     searched, fresh = (cross_validated(bot_file).folds(3, 2, purpose) for purpose in ("search", "confirmation"))
     assert len({tuple(fold.split.train) for fold in searched + fresh}) == 12
