@@ -153,7 +153,8 @@ def main(root: Path, figure: Path | None) -> None:
     print(f"Our lead: {over_seeds([mine.final - theirs.final for theirs, mine in zip(stock, ours, strict=True)])}.")
     for verb, seconds_to in (("first reaches", seconds_to_reach), ("stays above", seconds_to_stay)):
         seconds = seconds_to(ours, stock_f1.mean or 0)
-        print(f"Our mean {verb} the stock study's after {seconds:.0f} s: 1/{stock_seconds / seconds:.1f} of its time.")
+        when = "never" if np.isinf(seconds) else f"after {seconds:.0f} s, 1/{stock_seconds / seconds:.1f} of its time"
+        print(f"Our mean {verb} the stock study's: {when}.")
     if figure:
         draw({"study search": ours, "Ray Tune, OptunaSearch and ASHA": stock}, figure)
 

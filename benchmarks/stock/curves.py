@@ -64,5 +64,5 @@ def draw(curves_by_name: Mapping[str, Sequence[Curve]], path: Path) -> None:
     axes.set_xticks([30, 100, 300, 1000])
     axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower right")
+    axes.legend(frameon=False, loc="lower left")
     figure.savefig(path, dpi=130)

@@ -41,5 +41,5 @@ def test_the_page_tunes_four_methods_alike_and_compiles_their_table_and_appendix
     assert "Difference from Ours" in Path("table.tex").read_text()
     assert Path("appendix.tex").read_text().count("0.25 to 4, log") == 1
     for name in ("table.tex", "appendix.tex"):
-        _, rows = Path(name).read_text().split(r"\midrule", 1)
+        _, rows = Path(name).read_text().split("\n\\midrule", 1)
         assert re.findall(r"\b(?:DeepUnk|ADB|CLAB|Ours)\b", rows)[:4] == ["DeepUnk", "ADB", "CLAB", "Ours"]
