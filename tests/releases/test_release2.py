@@ -272,7 +272,19 @@ def test_a_stored_model_gives_the_same_answers(name):
     np.testing.assert_allclose(model.embed(texts), features, atol=tolerance)
 
 
-@pytest.mark.parametrize("name", NEW)
+# In release 2, these searches' folds learnt from more shots than the model, so their scores are no longer right.
+WITH_OTHER_FOLDS = ["search with shots, intents.csv, split", "search with shots, bot, split"]
+
+
+@pytest.mark.parametrize("name", [name for name in NEW if name not in WITH_OTHER_FOLDS])
 def test_a_new_study_has_release_2s_ids_and_scores(name):
     work_here(out="new", **NEW[name])
     assert_same_outcome("new", OUTCOMES[name])
+
+
+@pytest.mark.parametrize("name", WITH_OTHER_FOLDS)
+def test_a_new_search_with_shots_has_release_2s_id_and_test_rows(name):
+    work_here(out="new", **NEW[name])
+    columns = ("search_id", "seed", "known_classes", "row", "label")
+    runs = [{column: run[column] for column in columns} for run in OUTCOMES[name]["runs"]]
+    assert_holds(outcome_of("new")["runs"], runs)
