@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import repeat
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -157,10 +157,14 @@ class Protocol:
 
     def _first_shots(self, rows: np.ndarray, random: np.random.RandomState) -> np.ndarray:
         """Draw `shots` of these rows for each intent. With one seed, more shots only add rows."""
+        return self._draw_up_to(dict.fromkeys(self.dataset.intents, self.place.shots), rows, random)
+
+    def _draw_up_to(self, limits: Mapping[Any, int], rows: np.ndarray, random: np.random.RandomState) -> np.ndarray:
+        """Draw as many of these rows for each intent as its limit allows."""
         shuffled: dict[str | None, list[int]] = defaultdict(list)
         for row in random.permutation(rows):
             shuffled[self._pool[row].label].append(row)
-        taken = [row for intent_rows in shuffled.values() for row in intent_rows[: self.place.shots]]
+        taken = [row for name, intent_rows in shuffled.items() for row in intent_rows[: limits[name]]]
         return np.array(sorted(taken), int)
 
     @cached_property
@@ -224,24 +228,12 @@ class Protocol:
                 held = self._to_score(sorted(row for name in shown for row in next(turns[name])))
                 train = np.setdiff1d(self._rows_in(shown), held)
                 if self.keeps_dev:
-                    train = self._no_more_than_the_model(train, np.random.RandomState([*seeds, *held]))
+                    # Dev rows would double a few shots. A boundary that suits so many is too tight for the model.
+                    rows_of_model = Counter(row.label for row in self.split.train)
+                    train = self._draw_up_to(rows_of_model, train, np.random.RandomState([*seeds, *held]))
                 held_marked = self._to_score(next(marked_turns))
                 unknown = np.union1d(self._to_score(self._rows_in(hidden)), held_marked)
                 yield _FoldIndices(shown, train, np.setdiff1d(marked, held_marked), thinned(held), thinned(unknown))
-
-    def _no_more_than_the_model(self, rows: np.ndarray, random: np.random.RandomState) -> np.ndarray:
-        """Keep at most as many of each intent's rows as the seed's model learns from.
-
-        Folds take dev rows too, which doubles a few shots. A boundary that suits so many rows is too tight for fewer.
-        """
-        room = Counter(row.label for row in self.split.train)
-        kept = []
-        for row in random.permutation(rows).tolist():
-            label = self._pool[row].label
-            if room[label]:
-                room[label] -= 1
-                kept.append(row)
-        return np.array(sorted(kept), int)
 
     def _fold(self, dealt: _FoldIndices) -> Fold:
         """Turn a fold's indices into its rows."""
