@@ -25,6 +25,8 @@ class Strategy(NamedTuple):
     """Each search gets this many trials, unless the command gives `--trials` or `--time`. 0 leaves it open."""
     short_minutes: float = 0.0
     """If set, a search with no options is short. Its one rival may train for so many minutes of a typical core."""
+    sampler: str = "tpe"
+    """It proposes the trials, unless the command gives `--sampler`."""
 
     @staticmethod
     def taken_from(written: dict[str, Any]) -> "Strategy":
@@ -41,7 +43,8 @@ class Strategy(NamedTuple):
         head_start = _pop_number(written, "head_start")
         trials = math.ceil(_pop_number(written, "trials"))
         short_minutes = _pop_number(written, "short_minutes")
-        return Strategy(entries, minutes, head_start, _pop_trained_as(written), trials, short_minutes)
+        sampler = str(written.pop("sampler", None) or Strategy().sampler)
+        return Strategy(entries, minutes, head_start, _pop_trained_as(written), trials, short_minutes, sampler)
 
 
 def _pop_trained_as(written: dict[str, Any]) -> dict[str, str]:

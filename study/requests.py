@@ -290,8 +290,14 @@ class SearchRequest(Request):
         ),
     ] = (HELD_OUT,)
     sampler: Annotated[
-        Name, Option("What proposes trials: tpe, gp, random, grid, or MODULE:CLASS.", "NAME", SEARCH)
-    ] = "tpe"
+        Name | None,
+        Option(
+            "What proposes trials: tpe, gp, random, grid, or MODULE:CLASS. "
+            "By default it is the space's own, which is gp in paper and tpe in the others.",
+            "NAME",
+            SEARCH,
+        ),
+    ] = None
     pruner: Annotated[
         Name, Option("What stops poor trials early: race, asha, none, or MODULE:CLASS.", "NAME", SEARCH)
     ] = "race"

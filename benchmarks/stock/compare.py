@@ -9,7 +9,6 @@ At any moment, a study's winner is its best trial by validation score. The test 
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -35,7 +34,7 @@ from trainers.scores import score
 from trainers.settings import Settings
 
 SEARCH = {"dataset": "banking", "space": "paper", "method": "clab", "model": BERT, "shots": 5, "seeds": 0}
-SECONDS = 1500
+SECONDS = 720
 SEARCH_SEEDS = range(5)
 TEST_SEEDS = range(3)
 _free_cores: Queue[int] = Queue()
@@ -140,7 +139,7 @@ def main(root: Path, figure: Path | None) -> None:
     print("| search seed | stock: trials | stock: F1 | ours: seconds to that F1 | ours: trials | ours: F1 |")
     print("|--:|--:|--:|--:|--:|--:|")
     for seed, theirs, mine in zip(SEARCH_SEEDS, stock, ours, strict=True):
-        (their_trials,) = re.findall(r"^(\d+) trials", (root / f"stock-{seed}/output.txt").read_text(), re.MULTILINE)
+        their_trials = len(json.loads((root / f"stock-{seed}/folds.json").read_text()))
         reached = seconds_to_reach([mine], theirs.final)
         trials = len(Study(root / f"ours-{seed}/out").records("trials"))
         print(f"| {seed} | {their_trials} | {theirs.final:.2f} | {reached:.0f} | {trials} | {mine.final:.2f} |")

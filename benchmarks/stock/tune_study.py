@@ -13,8 +13,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, cast
 
-import numpy as np
-
 from cluster.connection import connected
 from search_spaces.ranges import Choices, Range
 from study.data.split import Fold
@@ -64,7 +62,10 @@ def _as_tune_range(span: Range) -> Any:
 
 
 def main(options: dict[str, Any], seconds: float, log: Path) -> None:
-    """Run the stock study for the search that these options describe. Its first trial is our starting recipe."""
+    """Run the stock study for the search that these options describe. Its first trial is our starting recipe.
+
+    Beside the log, `folds.json` gets the number of folds that each trial ran.
+    """
     plan = cast(SearchPlan, make_plan(SearchRequest.of(options)))
     (search,) = plan.searches
     (branch,) = search.space.branches
@@ -95,7 +96,7 @@ def main(options: dict[str, Any], seconds: float, log: Path) -> None:
         if results.errors:
             sys.exit(f"A stock trial failed: {results.errors[0]}")
         folds_run = [result.metrics.get("training_iteration", 0) for result in results]
-        print(f"{np.count_nonzero(folds_run)} trials, {sum(folds_run)} folds")
+        (log.parent / "folds.json").write_text(json.dumps([count for count in folds_run if count]))
 
 
 if __name__ == "__main__":

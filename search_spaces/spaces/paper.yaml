@@ -3,6 +3,8 @@ base: null
 method: clab
 model: google-bert/bert-base-uncased
 trials: 12
+# It beats TPE in this space. See docs/speed.md.
+sampler: gp
 
 # In a table, these methods share the encoders of another with the same loss, as they do in the papers.
 trained_as: {msp: adb, openmax: adb, kccl+adb: clab}

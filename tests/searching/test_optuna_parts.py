@@ -185,6 +185,20 @@ def test_a_wrong_sampler_or_pruner_is_refused_before_any_work(options, refused, 
     assert message in refused(searches, options(**given))
 
 
+@pytest.mark.parametrize(
+    ("written", "given", "expected"),
+    [({}, {}, "tpe"), ({"sampler": "gp"}, {}, "gp"), ({"sampler": "gp"}, {"sampler": "tpe"}, "tpe")],
+)
+def test_the_command_chooses_the_sampler_before_the_space_does(options, written, given, expected):
+    (search,) = searches(options(FROZEN | written, **given))
+    assert search.sampler == expected
+
+
+@pytest.mark.parametrize("name", ["tpee", ["gp"], "optuna.samplers:QMCSampler"])
+def test_a_space_names_only_a_built_in_sampler(options, refused, name):
+    assert "Give one of tpe, gp, random, grid" in refused(searches, options(FROZEN | {"sampler": name}))
+
+
 def test_an_enqueued_trial_runs_with_its_boundary_once_the_search_has_room(options):
     work_here(**options(trials=2))
     wanted = {WORDS: 0.123, "boundary.neighbours": 3, "boundary.keep": 0.77}

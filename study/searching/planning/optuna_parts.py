@@ -1,22 +1,33 @@
-"""Checking `--sampler` and `--pruner`, which may name a user's own classes."""
+"""Choosing and checking the sampler and the pruner, which may name a user's own classes."""
 
 from collections.abc import Callable, Collection
 
+from search_spaces.strategy import Strategy
 from study.requests import SearchRequest
 from study.searching.proposing.samplers import SAMPLERS, make_sampler
 from study.searching.pruning.pruners import PRUNERS, make_pruner
 from study.user_modules import check_users_class
 from trainers.errors import BadInput
 
+_BUILT_IN_SAMPLERS = (*SAMPLERS, "grid")
+
 
 def check_sampler_and_pruner(request: SearchRequest) -> None:
     """Refuse a sampler or a pruner that is unknown, not allowed, or can't be built."""
-    if _is_users("--sampler", request.sampler, [*SAMPLERS, "grid"]):
-        check_users_class(request.sampler, "optuna.samplers:BaseSampler", request.allow_import)
-        _check_building(request.sampler, lambda: make_sampler(request.sampler, 0))
+    sampler = request.sampler
+    if sampler and _is_users("--sampler", sampler, _BUILT_IN_SAMPLERS):
+        check_users_class(sampler, "optuna.samplers:BaseSampler", request.allow_import)
+        _check_building(sampler, lambda: make_sampler(sampler, 0))
     if _is_users("--pruner", request.pruner, PRUNERS):
         check_users_class(request.pruner, "optuna.pruners:BasePruner", request.allow_import)
         _check_building(request.pruner, lambda: make_pruner(request.pruner))
+
+
+def chosen_sampler(request: SearchRequest, strategy: Strategy) -> str:
+    """Return the sampler of `--sampler`, or else the space's. Refuse a space that names an unknown one."""
+    if strategy.sampler not in _BUILT_IN_SAMPLERS:
+        raise BadInput(f"The space's 'sampler' is '{strategy.sampler}'. Give one of {', '.join(_BUILT_IN_SAMPLERS)}.")
+    return request.sampler or strategy.sampler
 
 
 def _is_users(option: str, name: str, built_in: Collection[str]) -> bool:

@@ -21,7 +21,7 @@ from study.searching.definition.continuing import continued
 from study.searching.definition.search import Search
 from study.searching.planning.hints import leaders_in, with_hints
 from study.searching.planning.last_winner import with_last_winner
-from study.searching.planning.optuna_parts import check_sampler_and_pruner
+from study.searching.planning.optuna_parts import check_sampler_and_pruner, chosen_sampler
 from study.searching.planning.search_plan import PlannedCell, SearchPlan
 from study.searching.planning.short_search import is_short, shortened
 from study.searching.scoring.open_dev import check_open_dev
@@ -203,7 +203,7 @@ def _searches_of(
         digests=_input_digests(plan.inputs, places, tree),
         trials=_trial_count(request, tree),
         per_seed=request.per_seed,
-        sampler=request.sampler,
+        sampler=chosen_sampler(request, tree.strategy),
         pruner=request.pruner,
         time_limit=request.time,
         given_keys=_given_keys(request, space, tree),
