@@ -55,12 +55,12 @@ def print_row(label: str, searches: list[Outcome], defaults: list[Outcome]) -> N
 
 def main(root: Path) -> None:
     """Run what is missing, and print a row for each space, sampler and pruner."""
-    print("| space, sampler, pruner | folds | validation F1 | the default's lead | test F1 | the default's lead |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| space | sampler, pruner | folds | validation F1 | the default's lead | test F1 | the default's lead |")
+    print("|---|---|--:|--:|--:|--:|--:|")
     for space, pairs in SAMPLERS_AND_PRUNERS.items():
         outcomes = [[outcome_of(root, space, *pair, seed) for seed in SEARCH_SEEDS] for pair in pairs]
         for pair, searches in zip(pairs, outcomes, strict=True):
-            print_row(", ".join([space, *pair]), searches, outcomes[0])
+            print_row(f"{space} | {', '.join(pair)}", searches, outcomes[0])
 
 
 if __name__ == "__main__":

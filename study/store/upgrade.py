@@ -105,7 +105,7 @@ def _fill_nulls(table: pa.Table, column: str, values: pa.Array) -> pa.Table:
 
 
 def _sampler(search: Entry) -> str:
-    """Return the sampler that a search's entry names, or the default."""
+    """Return the sampler that a search's entry names, or else TPE."""
     return (search.get("values") or {}).get("sampler", "tpe")
 
 

@@ -12,7 +12,7 @@ from study.store.reader import Record
 from study.tables import ANY_METHOD, method_name
 
 USUAL = {"sampler": "tpe", "pruner": "race", "search_seed": 0}
-"""These columns say how a search was made. Each is mapped to its default."""
+"""These columns say how a search was made. Each is mapped to the value that needs no mention."""
 HEADS = {"sampler": "Sampler", "pruner": "Pruner", "search_seed": "Search seed"}
 Searches = Mapping[str, list[Record]]
 """This maps each search's id to its trials, in their order."""
@@ -31,7 +31,7 @@ def data_name(trial: Record, with_seed: bool = True) -> str:
 
 
 def telling_columns(searches: Iterable[list[Record]]) -> list[str]:
-    """List those of the columns in `USUAL` in which one of these searches has another value than the default."""
+    """List those of the columns in `USUAL` in which one of these searches has another value than the usual one."""
     firsts = [trials[0] for trials in searches]
     return [column for column, usual in USUAL.items() if any(first[column] != usual for first in firsts)]
 

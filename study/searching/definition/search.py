@@ -222,7 +222,7 @@ class Search:
 
     @property
     def how_searched(self) -> str:
-        """Name the sampler, pruner and search seed that are not the defaults, as in " (sampler random)", or give ""."""
+        """Name what differs from TPE, the race and search seed 0, as in " (sampler random)", or give ""."""
         options = self._optional_id_parts()
         named = [f"{name} {options[name]}" for name in ("sampler", "pruner", "search seed") if name in options]
         return f" ({', '.join(named)})" if named else ""
