@@ -63,6 +63,7 @@ def draw(curves_by_name: Mapping[str, Sequence[Curve]], path: Path) -> None:
     axes.set(xscale="log", xlabel="Core-seconds", ylabel="Test F1 of the best trial so far")
     axes.set_xticks([30, 100, 300, 1000])
     axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower left")
+    figure.legend(frameon=False, loc="outside upper center", ncols=2)
     figure.savefig(path, dpi=130)
