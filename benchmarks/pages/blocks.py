@@ -21,7 +21,7 @@ _F1S, _PER_SEED = ("f1_all", "f1_unknown", "f1_known"), "auto-per-seed-1-trials"
 BLOCKS: dict[str, Callable[[Results], Table]] = {
     "headline": partial(score_tables.headline, recipe=_PER_SEED),
     "tuned CLAB": partial(paper_tables.tuned, name="main", labels=("CLAB",)),
-    "tuned ablation": partial(paper_tables.tuned, name="ablation"),
+    **{f"tuned {name}": partial(paper_tables.tuned, name=name) for name in ("main", "ablation")},
     **{
         f"claims, {protocol}": partial(paper_tables.claims, recipe=f"paper, {protocol}")
         for protocol in paper_tables.PROTOCOLS
