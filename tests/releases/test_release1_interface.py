@@ -14,6 +14,8 @@ from tests.releases.release1 import NEW, in_a_copy, parameters_of, pinned, table
 from tests.support import work_here, write_csv
 
 PINNED = {1: pinned, 2: release2.pinned, 3: release3.pinned}
+# A default may change, but only on purpose. Without --sampler, a search takes the sampler of its space.
+NEW_DEFAULTS = {("search", "--sampler"): None}
 
 
 @pytest.mark.parametrize(("release", "name"), [(n, name) for n in PINNED for name in PINNED[n]("commands")])
@@ -22,6 +24,7 @@ def test_a_command_takes_what_it_took(release, name):
     for parameter, facts in then.items():
         # To repeat what could not be repeated, or to leave out what was required, breaks no program.
         allowed = facts | {
+            "default": NEW_DEFAULTS.get((name, parameter), facts["default"]),
             "repeats": facts["repeats"] or now[parameter]["repeats"],
             "required": facts["required"] and now[parameter]["required"],
         }
