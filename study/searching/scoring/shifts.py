@@ -1,4 +1,4 @@
-"""Two ways to find the shift that will do best on new rows. The highest point of a noisy curve is mostly noise."""
+"""Ways to find the shift that will do best on new rows. The highest point of a noisy curve is mostly noise."""
 
 from collections.abc import Sequence
 
@@ -26,6 +26,17 @@ def best_shift(scorer: MeanScorer, folds: Sequence[FoldAnswers], low: float, hig
     weights = np.exp(-0.5 * ((shifts[:, None] - tried) / width) ** 2)
     smoothed = weights @ scores / weights.sum(1)
     return float(shifts[smoothed.argmax()])
+
+
+def best_keep(scorer: MeanScorer, shares: Sequence[FoldAnswers], low: float, high: float) -> float:
+    """Return the best share of known rows to accept, between `low` and `high`.
+
+    In `shares`, each row's score is the share of known rows that score below it.
+    """
+    known_rows = int((joined(shares).labels != UNKNOWN).sum())
+    # This is the largest standard error that a share of so many rows has.
+    blur = 0.5 / known_rows**0.5
+    return best_shift(scorer, shares, low, high, blur)
 
 
 def normal_shift(folds: Sequence[FoldAnswers], open_share: float, low: float, high: float) -> float:

@@ -11,7 +11,7 @@ from search_spaces.tree import Proposal
 from study.data.protocols import Protocol
 from study.searching.definition.search import Search
 from study.searching.scoring.scorer import FoldAnswers, JudgedCandidates, MeanScorer, joined
-from study.searching.scoring.shifts import best_shift, blur_of, normal_shift
+from study.searching.scoring.shifts import best_keep, best_shift, blur_of, normal_shift
 from study.searching.scoring.trials import Standing
 from trainers.features import UNKNOWN
 
@@ -19,6 +19,8 @@ KEEP = "boundary.keep"
 _KEEPS_TRIED = 50
 # With no in-scope row to hold out, the threshold accepts this share of the hidden intents' rows.
 _ACCEPTED_WITHOUT_EVIDENCE = 0.25
+# One blur suits the whole range of these detectors' scores. Others, such as probabilities, may crowd at its ends.
+_EVENLY_SCORING = ("adb", "adbes", "ellipsoids", "kernel", "neighbours")
 
 
 class TrialScores:
@@ -124,6 +126,9 @@ class TrialScores:
         if not isinstance(self.branch.ranges.get(KEEP), Interval) or len(keeps) == 1:
             best = int(np.argmax([scorer(folds, shift) for shift in shifts])) if len(keeps) > 1 else 0
             return keeps[best], float(shifts[best])
+        if self.settings[0].parts.detector not in _EVENLY_SCORING:
+            keep = round(best_keep(scorer, self._on_one_scale(folds), keeps[0], keeps[-1]), 4)
+            return keep, float(np.quantile(known, keep, method="weibull"))
         if self._has_normal_scores(scorer):
             shift = normal_shift(folds, self.search.open_share, shifts[0], shifts[-1])
         else:
