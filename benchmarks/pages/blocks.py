@@ -12,6 +12,7 @@ from benchmarks.pages import paper_tables, score_tables
 from study.reports.formats.writers import as_markdown
 from study.reports.results import Results
 from study.reports.table import Table
+from study.tuning import HELD_OUT, OPEN_DEV
 
 ROOT = Path(__file__).parents[2]
 PAGES = (ROOT / "README.md", ROOT / "docs/results.md", ROOT / "docs/all-tables.md")
@@ -20,12 +21,8 @@ STUDY = ROOT / "docs/results"
 _F1S, _PER_SEED = ("f1_all", "f1_unknown", "f1_known"), "auto-per-seed-1-trials"
 BLOCKS: dict[str, Callable[[Results], Table]] = {
     "headline": partial(score_tables.headline, recipe=_PER_SEED),
-    "tuned CLAB": partial(paper_tables.tuned, name="main", labels=("CLAB",)),
     **{f"tuned {name}": partial(paper_tables.tuned, name=name) for name in ("main", "ablation")},
-    **{
-        f"claims, {protocol}": partial(paper_tables.claims, recipe=f"paper, {protocol}")
-        for protocol in paper_tables.PROTOCOLS
-    },
+    "tuned methods": partial(paper_tables.tuned_methods, protocol=HELD_OUT),
     "per seed": partial(score_tables.against_best_published, recipe=_PER_SEED),
     "best": partial(score_tables.against_best_published, recipe="best"),
     "like for like": score_tables.like_for_like,
@@ -35,20 +32,20 @@ BLOCKS: dict[str, Callable[[Results], Table]] = {
     "clinc": score_tables.clinc,
     "main, paper": partial(paper_tables.beside_published, name="main", recipe="paper", scores=_F1S),
     **{
+        f"{name}, default": partial(paper_tables.beside_published, name=name, recipe="default", scores=scores)
+        for name, scores in {"main": _F1S, "ablation": _F1S, "contrastive": _F1S, "positives": ("f1_all",)}.items()
+    },
+    **{
         f"{name}, default": partial(paper_tables.accuracies, name=name, recipe="default")
         for name in ("accuracy", "labeled-ratio")
     },
 }
-for _recipe in ("as-written", "default"):
+for _name, _recipe in {"default": "default", HELD_OUT: f"paper, {HELD_OUT}", OPEN_DEV: f"paper, {OPEN_DEV}"}.items():
     BLOCKS |= {
-        f"baselines, {_recipe}": partial(paper_tables.over_baselines, recipe=_recipe),
-        f"claims, {_recipe}": partial(paper_tables.claims, recipe=_recipe),
-        f"verdicts, {_recipe}": partial(paper_tables.verdicts, recipe=_recipe),
+        f"baselines, {_name}": partial(paper_tables.over_baselines, recipe=_recipe),
+        f"claims, {_name}": partial(paper_tables.claims, recipe=_recipe),
+        f"verdicts, {_name}": partial(paper_tables.verdicts, recipe=_recipe),
     }
-    for _name, _scores in {"main": _F1S, "ablation": _F1S, "contrastive": _F1S, "positives": ("f1_all",)}.items():
-        BLOCKS[f"{_name}, {_recipe}"] = partial(
-            paper_tables.beside_published, name=_name, recipe=_recipe, scores=_scores
-        )
 
 
 def filled(page: str, results: Results) -> str:

@@ -9,7 +9,7 @@ from study.reports.published import published
 from study.reports.results import Results, Series
 from study.reports.table import Cell, Column, Table, TableRow
 from study.store.reader import Record
-from study.tables import TABLES, Line
+from study.tables import BENCHMARK_NAMES, TABLES, Line
 from study.tuning import HELD_OUT, OPEN_DEV
 
 # A claim, the table that tests it, the line that is said to be better, and the line that it is said to beat.
@@ -65,12 +65,11 @@ def beside_published(results: Results, name: str, recipe: str, scores: tuple[str
     )
 
 
-def tuned(results: Results, name: str, labels: tuple[str, ...] = ()) -> Table:
+def tuned(results: Results, name: str) -> Table:
     """Build the table of F1 all by both protocols, for those of a paper's lines that have been tuned."""
     paper = TABLES[name]
-    lines = [line for line in paper.lines if line.label in labels or not labels]
     rows = []
-    for dataset, ratio, line in product(paper.datasets, paper.known_ratios, lines):
+    for dataset, ratio, line in product(paper.datasets, paper.known_ratios, paper.lines):
         place = Place(dataset, ratio)
         by_protocol = [_by_place(results, f"paper, {protocol}", line).get(place) for protocol in PROTOCOLS]
         if any(by_protocol):
@@ -78,6 +77,20 @@ def tuned(results: Results, name: str, labels: tuple[str, ...] = ()) -> Table:
             theirs = cells.as_published(place, line.label, "f1_all", published(name, place)[line.label]["f1_all"])
             rows.append(TableRow((str(place), line.label), [*ours, theirs]))
     return plain_table(("data", "method"), [*PROTOCOLS, "published"], rows)
+
+
+def tuned_methods(results: Results, protocol: str) -> Table:
+    """Build the main table by one protocol, with a column of mean F1 all for each method that has been tuned."""
+    paper = TABLES["main"]
+    found = {line.label: _by_place(results, f"paper, {protocol}", line) for line in paper.lines}
+    labels = [label for label, places in found.items() if places]
+    rows = []
+    for place in starmap(Place, product(paper.datasets, paper.known_ratios)):
+        ours = [cells.measured(found[label].get(place), "f1_all", spread=False) for label in labels]
+        score = published("main", place)[paper.reference]["f1_all"]
+        theirs = cells.as_published(place, paper.reference, "f1_all", score)
+        rows.append(TableRow((f"{BENCHMARK_NAMES[place.dataset]} {place.known_ratio:.0%}",), [*ours, theirs]))
+    return plain_table(("data, known",), [*labels, f"{paper.reference}, published"], rows)
 
 
 def accuracies(results: Results, name: str, recipe: str) -> Table:

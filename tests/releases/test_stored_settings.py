@@ -38,10 +38,10 @@ def test_a_missing_setting_equals_its_default_and_nothing_else(encoder, number):
 def test_the_seeds_of_a_group_are_read_with_one_params(tmp_path):
     def group(runs):
         wanted = {
-            "recipe": "as-written",
+            "recipe": "default",
             "method": "adb",
             "dataset": "banking",
-            "known_ratio": 0.25,
+            "known_ratio": 0.5,
             "labeled_ratio": 1,
         }
         return [run for run in runs if wanted.items() <= run.items()]

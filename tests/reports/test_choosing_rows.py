@@ -109,7 +109,7 @@ def test_release_1s_runs_get_the_new_scores_from_their_predictions(tmp_path):
 
 
 def test_runs_that_kept_no_predictions_say_so():
-    results = Results([ROOT / "docs/results"], "as-written", ["banking"], [0.25], methods=["msp"])
+    results = Results([ROOT / "docs/results"], "default", ["banking"], [0.25], methods=["msp"])
     assert "n/a" in (text := as_text(tables_of(results, None, scores=["auroc"])))
     assert "predictions" in text
 

@@ -13,7 +13,7 @@ from study.reports.report import tables_of
 from study.reports.results import Results
 from study.searching.standings import winner_behind
 from study.tables import TABLES
-from tests.support import ROOT, stored
+from tests.support import stored
 from trainers.settings import Settings
 
 pytestmark = pytest.mark.slow
@@ -41,13 +41,12 @@ def test_each_committed_series_on_a_benchmark_has_seeds_0_to_9(committed):
 
 def test_the_shipped_recipes_still_give_the_committed_settings(committed):
     changes = {line.variant: line.changes for table in TABLES.values() for line in table.lines}
-    files = {name: name for name in shipped("recipe")} | {"as-written": str(ROOT / "benchmarks/papers/as-written.yaml")}
-    named = [series for series in committed.series if series.recipe in files]
-    assert {series.recipe for series in named} >= {"best", "default", "as-written"}
+    named = [series for series in committed.series if series.recipe in shipped("recipe")]
+    assert {series.recipe for series in named} == {"best", "default", "paper"}
     for series in named:
         variant = series.first["variant"]
         context = RecipeContext(*series.place[:2], equal_steps=bool(variant))
-        now = load(files[series.recipe], "recipe").with_values(changes[variant]).resolve(context, series.method).start
+        now = load(series.recipe, "recipe").with_values(changes[variant]).resolve(context, series.method).start
         assert now == Settings.model_validate_json(series.first["settings"])
 
 
