@@ -123,7 +123,7 @@ def over_baselines(results: Results, recipe: str) -> Table:
         )
         for label in boundaries
         for place, series in found[label].items()
-        if place[2] == 1
+        if place[2] == 1 and any(place in found[baseline] for baseline in baselines)
     ]
     cells.mark_significant(rows)
     return plain_table(("method", "data"), [f"over {baseline}" for baseline in baselines], rows)
