@@ -9,7 +9,7 @@ from study.reports.published import published
 from study.reports.results import Results, Series
 from study.reports.table import Cell, Column, Table, TableRow
 from study.store.reader import Record
-from study.tables import BENCHMARK_NAMES, TABLES, Line
+from study.tables import BENCHMARK_NAMES, TABLES, Line, PaperTable
 from study.tuning import HELD_OUT, OPEN_DEV
 
 # A claim, the table that tests it, the line that is said to be better, and the line that it is said to beat.
@@ -36,6 +36,11 @@ def _by_place(results: Results, recipe: str, line: Line) -> dict[Place, Series]:
     return found
 
 
+def _by_label(results: Results, recipe: str, paper: PaperTable) -> dict[str, dict[Place, Series]]:
+    """Return the series of each of a table's lines at each place, by the line's label."""
+    return {line.label: _by_place(results, recipe, line) for line in paper.lines}
+
+
 def plain_table(heads: tuple[str, ...], columns: list[str], rows: list[TableRow]) -> Table:
     return Table("", heads, [Column("", name) for name in columns], rows)
 
@@ -43,7 +48,7 @@ def plain_table(heads: tuple[str, ...], columns: list[str], rows: list[TableRow]
 def beside_published(results: Results, name: str, recipe: str, scores: tuple[str, ...]) -> Table:
     """The lines of a paper's table that have been run."""
     paper = TABLES[name]
-    found = {line.label: _by_place(results, recipe, line) for line in paper.lines}
+    found = _by_label(results, recipe, paper)
     rows = []
     for place in starmap(Place, product(paper.datasets, paper.known_ratios, paper.labeled_ratios)):
         block = []
@@ -82,7 +87,7 @@ def tuned(results: Results, name: str) -> Table:
 def tuned_methods(results: Results, protocol: str) -> Table:
     """Build the main table by one protocol, with a column of mean F1 all for each method that has been tuned."""
     paper = TABLES["main"]
-    found = {line.label: _by_place(results, f"paper, {protocol}", line) for line in paper.lines}
+    found = _by_label(results, f"paper, {protocol}", paper)
     labels = [label for label, places in found.items() if places]
     rows = []
     for place in starmap(Place, product(paper.datasets, paper.known_ratios)):
@@ -96,7 +101,7 @@ def tuned_methods(results: Results, protocol: str) -> Table:
 def accuracies(results: Results, name: str, recipe: str) -> Table:
     """A column for each line of a paper's table, with any published score in brackets."""
     paper = TABLES[name]
-    found = {line.label: _by_place(results, recipe, line) for line in paper.lines}
+    found = _by_label(results, recipe, paper)
 
     def cell(label: str, place: Place) -> Cell:
         theirs = published(name, place).get(label, {}).get("accuracy")
@@ -113,7 +118,7 @@ def accuracies(results: Results, name: str, recipe: str) -> Table:
 
 def over_baselines(results: Results, recipe: str) -> Table:
     """Each boundary's lead in F1 over each baseline that has been run."""
-    found = {line.label: _by_place(results, recipe, line) for line in TABLES["main"].lines}
+    found = _by_label(results, recipe, TABLES["main"])
     boundaries = ("ADB", "CLAB")
     baselines = [label for label, places in found.items() if places and label not in boundaries]
     rows = [
