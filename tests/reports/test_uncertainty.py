@@ -185,6 +185,6 @@ def test_the_committed_study_sets_only_runs_with_their_protocol_against_the_pape
     records = [record for table in tables for record in table.records()]
     differences = {(r["recipe"], r["method"], r["score"]): r["mean"] for r in records if r["kind"] == "difference"}
     assert {recipe.partition("[")[0] for recipe, *_ in differences} == {"paper"}
-    assert differences["paper", "adb", "f1_all"] == pytest.approx(79.12 - 80.83, abs=0.01)
+    assert differences["paper", "adb", "f1_all"] == pytest.approx(-1.705, abs=0.005)
     called = {record["label"].split(", ", 1)[1] for record in records if record["kind"] == "published"}
     assert called == {f"{name}, published" for name in ("MSP", "DOC", "OpenMax", "DeepUnk", "ADB", "CLAB")}
