@@ -23,7 +23,6 @@ CLINC_PUBLISHED = {"with a threshold": (96.2, 52.3), "trained on the out-of-scop
 
 # F1 on BANKING at 25 %: CLAB's from its paper, and the others' from thuiar/TEXTOIR.
 NEWER_PUBLISHED = {"CLAB": 75.87, "KNNCL": 77.01, "EliDecide": 77.75}
-_DEFAULT_ON_BANKING = Place("banking", 0.25), "default", ""
 
 INGREDIENTS = {
     "without words": ("ce+kernel", "best[encoder.words=0]-trial0"),
@@ -89,9 +88,15 @@ def ingredients(results: Results) -> Table:
     return plain_table(("recipe",), ["F1 all", "difference from best"], [first, *differences])
 
 
+def _on_banking(results: Results, recipe: str) -> dict[str, Series]:
+    """Return each method's series with this recipe on BANKING at 25 %."""
+    wanted = Place("banking", 0.25), recipe, ""
+    return {s.method: s for s in results.series if (s.place, s.recipe, s.first["variant"]) == wanted}
+
+
 def newer_methods(results: Results) -> Table:
     """On BANKING at 25 %, with the `default` recipe."""
-    here = {s.method: s for s in results.series if (s.place, s.recipe, s.first["variant"]) == _DEFAULT_ON_BANKING}
+    here = _on_banking(results, "default")
     rows = []
     for label, theirs in NEWER_PUBLISHED.items():
         series = here[label.lower()]
@@ -102,8 +107,8 @@ def newer_methods(results: Results) -> Table:
 
 
 def da_adb(results: Results) -> Table:
-    # Only today's searches have a winner.
-    searched = {s.method: s for s in results.series if s.first["search_id"] and results.winner_of(s.first["search_id"])}
+    """Build the table of ADB and DA-ADB on BANKING at 25 %, each from a search of one trial in the `default` space."""
+    searched = _on_banking(results, "default-trial0")
     rows = []
     for label in ("ADB", "DA-ADB"):
         series = searched[label.lower()]

@@ -7,6 +7,7 @@ from scipy import stats
 
 from benchmarks.pages.blocks import PAGES, STUDY, filled
 from benchmarks.pages.paper_tables import claims, verdicts
+from benchmarks.pages.score_tables import da_adb
 from search_spaces.loader import load, shipped
 from search_spaces.space import RecipeContext
 from study.reports.report import tables_of
@@ -97,6 +98,14 @@ def test_a_claim_is_the_paired_difference_of_its_two_lines(committed):
         *([r["f1_all"] for r in wanted if r["method"] == method] for method in ("clab", "ce+adbes"))
     )
     assert (row.cells[0].record["low"], row.cells[0].record["high"]) == pytest.approx(theirs.confidence_interval())
+
+
+def test_da_adb_stands_beside_the_adb_of_its_own_search(committed):
+    adb, _ = da_adb(committed).rows
+    wanted = {"recipe": "default-trial0", "method": "adb", "dataset": "banking", "known_ratio": 0.25}
+    scores = [run["f1_all"] for run in stored(STUDY, "runs") if wanted.items() <= run.items()]
+    assert adb.cells[0].text.startswith(f"{sum(scores) / len(scores):.2f} ±")
+    assert adb.cells[-1].text == "71.62"
 
 
 def test_a_verdict_counts_its_claims_comparisons(committed):
